@@ -1,0 +1,3 @@
+from ccqa_site.cli import main
+
+main()

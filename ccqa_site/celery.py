@@ -1,0 +1,41 @@
+"""The Celery app. Messages only ring a bell: the job rows say what there is to do."""
+
+import os
+from typing import Any
+
+from celery import Celery, bootsteps, signals
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ccqa_site.settings")
+
+SWEEP_SECONDS = 5
+
+app = Celery("ccqa")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks(["qa.answers"])
+app.set_default()
+
+
+class Sweep(bootsteps.StartStopStep):
+    """Rings an idle worker on a timer, so that a job whose message was lost is still found."""
+
+    requires = ("celery.worker.components:Timer",)
+
+    def start(self, worker: Any) -> None:
+        worker.timer.call_after(0.5, self._ring)
+        worker.timer.call_repeatedly(SWEEP_SECONDS, self._ring)
+
+    def _ring(self) -> None:
+        from celery.worker import state
+
+        from qa.answers.jobs import ring
+
+        if not state.reserved_requests:
+            ring()
+
+
+app.steps["worker"].add(Sweep)
+
+
+@signals.setup_logging.connect
+def _keep_django_logging(**_: Any) -> None:
+    """Celery's own formatter would print the text of exceptions."""

@@ -1,0 +1,81 @@
+"""Fills a home with what a newcomer needs: a model, synthetic patients, users and a first calibration."""
+
+import json
+from collections.abc import Callable
+
+from django.conf import settings
+
+from ccqa_site.home import write_private
+from patients import access, accounts, synthetic
+from patients.audit import SYSTEM
+from patients.importing import InputFile, import_files
+from patients.models import DEFAULT_UNIT, Patient, User
+from patients.roles import Role
+from qa.answers import registry
+from qa.answers.models import LanguageModel
+from qa.engine.errors import ModelUnavailable
+from qa.engine.sources import DEFAULT_MODEL
+from qa.evaluation.models import Run
+from qa.evaluation.runs import Plan, start_run
+from qa.review.labels import import_labels
+from qa.review.models import GoldLabel
+
+TRIAL_MODEL = "smollm2-360m"
+SOURCE = "demo"
+PATIENTS = 36
+# The first are calibrated on, and the rest then measure the calibration.
+CALIBRATION_PATIENTS = 24
+CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10", "CQ16")
+ROLES = (Role.CLINICIAN, Role.CURATOR, Role.ADMINISTRATOR)
+
+Say = Callable[[str], None]
+
+
+def ensure_model(wanted: str | None, say: Say) -> LanguageModel:
+    if wanted:
+        known = LanguageModel.objects.filter(name=wanted).first()
+        return registry.use_model(SYSTEM, (known or registry.add_model(SYSTEM, wanted)).name)
+    if model := LanguageModel.objects.filter(in_use=True).first():
+        return model
+    say(f"Fetching the model {DEFAULT_MODEL} (4.3 GB).")
+    try:
+        return registry.add_model(SYSTEM, DEFAULT_MODEL)
+    except ModelUnavailable as error:
+        say(f"{error}\nThe demo uses the small trial model {TRIAL_MODEL} instead.")
+        return registry.add_model(SYSTEM, TRIAL_MODEL)
+
+
+def ensure_patients() -> list[Patient]:
+    patients = synthetic.generate(PATIENTS)
+    if access.visible_patients(SYSTEM).filter(source=SOURCE).count() < PATIENTS or not Run.objects.exists():
+        records = _file("records.csv", synthetic.export_csv(patients))
+        import_files(SYSTEM, [records], SOURCE, accounts.care_unit(DEFAULT_UNIT))
+        labels = _file("labels.csv", synthetic.labels_csv(patients))
+        import_labels(SYSTEM, labels, source=SOURCE, origin=GoldLabel.Origin.SYNTHETIC)
+    return list(access.visible_patients(SYSTEM).filter(source=SOURCE).order_by("pk")[:PATIENTS])
+
+
+def ensure_users() -> dict[str, str]:
+    """Names and passwords. They are kept in the home, so that every start can print them."""
+    file = settings.CCQA_HOME / "demo_passwords.json"
+    passwords: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
+    for role in ROLES:
+        if not User.objects.filter(username=role.value).exists():
+            passwords[role.value] = accounts.add_user(SYSTEM, role.value, [role], [DEFAULT_UNIT])
+            write_private(file, json.dumps(passwords))
+    return passwords
+
+
+def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
+    """Whether it was queued now."""
+    if Run.objects.filter(model=model, items__job__version__patient__source=SOURCE).exists():
+        return False
+    ids = [patient.public_id for patient in patients]
+    fitting, held_out = ids[:CALIBRATION_PATIENTS], ids[CALIBRATION_PATIENTS:]
+    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True))
+    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out))
+    return True
+
+
+def _file(name: str, text: str) -> InputFile:
+    return InputFile(name, len(text), text.encode)

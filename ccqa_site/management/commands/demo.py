@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.urls import reverse
+
+from ccqa_site import demo, home, supervisor
+from ccqa_site.management.commands.serve import add_address_arguments
+from qa.answers.commands import ModelCommand
+from qa.engine.sources import DEFAULT_MODEL
+
+
+class Command(ModelCommand):
+    help = "Set up a model, synthetic patients and users, and run the web server and a worker."
+    needs_home = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_address_arguments(parser)
+        parser.add_argument("--model", help=f"a model or GGUF file to use instead of {DEFAULT_MODEL}")
+        parser.add_argument("--no-calibration", action="store_true", help="queue no background work")
+
+    def run(self, **options: Any) -> None:
+        listener = supervisor.listen(options["host"], options["port"])
+        home.create_or_upgrade()
+        model = demo.ensure_model(options["model"], self.say)
+        patients = demo.ensure_patients()
+        passwords = demo.ensure_users()
+        lines = [f"\nModel: {model.name}"]
+        if model.trial:
+            lines.append("  A trial model: it shows how CCQA works, and its answers are often wrong.")
+            lines.append(f"  For real answers: ccqa models add {DEFAULT_MODEL} && ccqa models use {DEFAULT_MODEL}")
+        if not options["no_calibration"] and demo.ensure_calibration(model, patients):
+            lines.append("  A small calibration runs in the background. The curator sees it under Evaluation.")
+        lines += ["\nSign in as", *(f"  {name:<14} {password}" for name, password in passwords.items())]
+        first = reverse("chart", args=[patients[0].public_id]).lstrip("/")
+        lines.append(f"\nStart with a short record: {supervisor.address_of(listener)}{first}\n")
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()
+        supervisor.serve(listener, self.say)

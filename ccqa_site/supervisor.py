@@ -1,0 +1,95 @@
+"""Runs the web server in this process and a Celery worker beside it, and stops both together."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from waitress import create_server
+
+from patients.errors import Refusal
+from patients.importers import MAX_FILE_BYTES
+from qa.answers import jobs
+from qa.answers.models import Worker
+
+WEB_THREADS = 8
+RESTART_DELAY_SECONDS = 2
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else error
+        raise Refusal(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: bool = True) -> None:
+    stop = threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop.set())
+    server = create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=WEB_THREADS,
+        max_request_body_size=2 * MAX_FILE_BYTES,
+        url_scheme="https" if settings.CCQA_HTTPS else "http",
+        ident="",
+    )
+    threading.Thread(target=server.run, daemon=True).start()
+    worker = _start_worker() if with_worker else None
+    say(f"CCQA is running at {address_of(listener)} (Ctrl-C stops it)")
+    try:
+        while not stop.wait(RESTART_DELAY_SECONDS):
+            if worker and worker.poll() is not None:
+                say(f"The worker stopped with status {worker.returncode}. Starting another.")
+                _end(worker)
+                worker = _start_worker()
+    finally:
+        if worker:
+            _stop_worker(worker)
+        say("CCQA has stopped.")
+
+
+def _start_worker() -> subprocess.Popen[bytes]:
+    # In a session of its own, so that Ctrl-C reaches this process alone and the two stop in order.
+    command = [sys.executable, "-m", "ccqa_site", "worker", "--stop-with-input"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, cwd=Path(__file__).parent.parent)
+
+
+def _stop_worker(worker: subprocess.Popen[bytes]) -> None:
+    """What it was answering goes back to the queue, and is not counted as a crash."""
+    own = [each for each in Worker.objects.all() if _in_group(each.name, worker.pid)]
+    _end(worker)
+    for each in own:
+        jobs.release_all(each.name)
+        each.delete()
+
+
+def _in_group(worker_name: str, group: int) -> bool:
+    host, _, pid = worker_name.rpartition(":")
+    try:
+        return host == socket.gethostname() and os.getpgid(int(pid)) == group
+    except OSError:
+        return False
+
+
+def _end(worker: subprocess.Popen[bytes]) -> None:
+    """Killed rather than asked: it holds nothing that the job rows do not, and a decode cannot be stopped."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(worker.pid, signal.SIGKILL)
+    worker.communicate()

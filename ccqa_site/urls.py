@@ -1,0 +1,19 @@
+from django.contrib.auth import views as auth
+from django.urls import include, path
+
+from ccqa_site import navigation, status
+
+urlpatterns = [
+    path("", navigation.home, name="home"),
+    path("sign-in/", auth.LoginView.as_view(template_name="site/sign_in.html"), name="sign-in"),
+    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path(
+        "password/",
+        auth.PasswordChangeView.as_view(template_name="site/password.html", success_url="/"),
+        name="password",
+    ),
+    path("status/", status.status_page, name="status"),
+    path("", include("patients.urls")),
+    path("", include("qa.chart.urls")),
+    path("evaluation/", include("qa.evaluation.urls")),
+]

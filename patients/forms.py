@@ -1,0 +1,42 @@
+from typing import Any
+
+from django import forms
+
+from patients.audit import Actor
+from patients.models import DEFAULT_SOURCE, CareUnit
+
+
+class _SeveralFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _SeveralFiles(forms.FileField):
+    widget = _SeveralFilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(file, initial) for file in data or [None]]
+
+
+class UploadForm(forms.Form):
+    # An empty file is taken in, so that it is reported beside the others rather than stopping them all.
+    uploads = _SeveralFiles(
+        label="Files", allow_empty_file=True, error_messages={"required": "Choose at least one file."}
+    )
+    source = forms.CharField(
+        max_length=100,
+        initial=DEFAULT_SOURCE,
+        help_text="The system that the identifiers come from. Keep it the same for later extracts.",
+    )
+    unit = forms.ModelChoiceField(
+        CareUnit.objects.none(),
+        label="Care unit",
+        empty_label=None,
+        help_text="Its members can see the patients.",
+    )
+
+    def __init__(self, actor: Actor, *args: Any) -> None:
+        super().__init__(*args)
+        field: Any = self.fields["unit"]
+        field.queryset = CareUnit.objects.filter(members=actor.user).order_by("name")
+        field.label_from_instance = lambda unit: unit.name

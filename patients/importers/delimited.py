@@ -1,0 +1,159 @@
+"""CSV and TSV. A damaged row is rejected, and the rows around it are read."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from patients.importers import headers
+from patients.importers.csv_header import find_header
+from patients.importers.csv_records import Record, Scanner
+from patients.importers.rows import Rejection
+from patients.importers.table import Table, TableRow
+from patients.importers.text import normalise
+
+_SAMPLE_ROWS = 20
+_QUOTE_ADVICE = "Close the quote, and write a quote inside a cell twice."
+
+
+def read(name: str, text: str) -> Table:
+    reader = _Reader(name, text)
+    return Table(reader.columns, reader.rows)
+
+
+class _Reader:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+        self.header = find_header(text)
+        self.scanner = Scanner(text, self.header.delimiter)
+        records = islice(self.scanner.records(self.header.record.end), _SAMPLE_ROWS)
+        sample = [record for record in records if not record.broken]
+        self.columns = headers.column_names(self._titles(sample))
+        self.width = len(self.columns)
+
+        identifier = headers.find(self.columns, headers.IDENTIFIER)
+        self.key = self.columns.index(identifier) if identifier else 0
+        full = [record for record in sample if len(record.cells) == self.width]
+        self.numbered = not full or any(_is_code(record.cells[self.key]) for record in full)
+        self.ragged = sum(len(record.cells) < self.width for record in sample) > 1
+
+    def _titles(self, sample: list[Record]) -> list[str]:
+        """The header's cells, with an unnamed one added where every row has a cell more."""
+        titles = self.header.record.cells
+        if sample and all(len(record.cells) == len(titles) + 1 for record in sample):
+            if not any(record.cells[-1].strip() for record in sample):
+                return [*titles, ""]
+            # R's write.table numbers the rows, in quotes, and gives that column no header.
+            if all(self.text.startswith(f'"{n}"', record.start) for n, record in enumerate(sample, 1)):
+                return ["", *titles]
+        return titles
+
+    def rows(self) -> Iterator[TableRow | Rejection]:
+        for record in self.header.above:
+            if record.filled > 1 and (self._is_row(record.cells) or _is_code(record.cells[0])):
+                yield Rejection(self._where(self._lines(0, record.start) + 1), "The row is above the header.")
+
+        position = self.header.record.end
+        line = self._lines(0, position) + 1
+        while position < len(self.text):
+            record = self.scanner.record(position)
+            end = record.end
+            if record.broken:
+                end = self._next_row(record.end)
+                cause = f"A quote in {self._column(len(record.cells))} is unclosed or stray. {_QUOTE_ADVICE}"
+                yield self._rejection(line, position, end, cause)
+            elif self._swallows_rows(record):
+                end = self._next_row(self.scanner.next_line(position))
+                cause = f"A quote is not closed before the next row. {_QUOTE_ADVICE}"
+                yield self._rejection(line, position, end, cause)
+            elif self._is_header(record):
+                # Files joined end to end repeat their header. Under another one, the cells would shift.
+                if _keys(record) != _keys(self.header.record):
+                    end = len(self.text)
+                    cause = "A header with other columns starts here. Import each table as a file of its own."
+                    yield self._rejection(line, position, end, cause)
+            elif not record.empty:
+                yield self._row(record, line)
+            line += self._lines(position, end)
+            position = end
+
+    def _is_header(self, record: Record) -> bool:
+        if record.empty or any(map(_is_code, record.cells[self.key : self.key + 1])):
+            return False
+        if _keys(record) == _keys(self.header.record):
+            return True
+        return any(map(headers.is_identifier, record.cells)) and sum(map(headers.is_known, record.cells)) > 1
+
+    def _row(self, record: Record, line: int) -> TableRow | Rejection:
+        count = len(record.cells)
+        mismatch = f"The row has {count} {'cell' if count == 1 else 'cells'} and the header {self.width}."
+        if count > self.width:
+            cause = f"{mismatch} Put quotes around a cell that holds the delimiter."
+            return self._rejection(line, record.start, record.end, cause)
+        if count < self.width and not self._only_omits_empty_cells(record):
+            cause = f"{mismatch} It may be cut short, or be the rest of an unquoted cell above it."
+            return self._rejection(line, record.start, record.end, cause)
+        cells = [normalise(cell).strip() for cell in record.cells] + [""] * (self.width - count)
+        return TableRow(self._where(line), dict(zip(self.columns, cells, strict=True)))
+
+    def _only_omits_empty_cells(self, record: Record) -> bool:
+        cut_off = self.text[record.end - 1] != "\n" and not self.ragged
+        return len(record.cells) > max(self.key, 1) and self._has_key(record.cells) and not cut_off
+
+    def _next_row(self, position: int) -> int:
+        """Pass over the remaining lines of a broken cell, which must not become patients."""
+        while position < len(self.text):
+            record = self.scanner.record(position, most_cells=self.width + 1)
+            complete = record.broken or len(record.cells) >= self.width
+            if complete and len(record.cells) > self.key and self._has_key(record.cells):
+                break
+            position = self.scanner.next_line(position)
+        return position
+
+    def _swallows_rows(self, record: Record) -> bool:
+        """Two stray quotes make valid CSV of the rows between them, under the first row's patient."""
+        last_line = self.text.rfind("\n", record.start, record.end - 1) + 1
+        if not last_line or len(record.cells) <= self.key + 1:
+            return False
+        own = record.cells[self.key].strip()
+        # With nothing between a short number and the note, its line `12,5 mm` would pass for a row.
+        if own.isdigit() and len(own) < 4 and "\n" in record.cells[self.key + 1]:
+            return False
+        cells = self.text[last_line : record.end].split(self.header.delimiter)
+        return self._is_row(cells) and _alike(cells[self.key].strip(), own)
+
+    def _is_row(self, cells: list[str]) -> bool:
+        return len(cells) == self.width and self._has_key(cells)
+
+    def _has_key(self, cells: list[str]) -> bool:
+        return _is_code(cells[self.key]) if self.numbered else len(cells[self.key].split()) == 1
+
+    def _rejection(self, line: int, start: int, end: int, cause: str) -> Rejection:
+        last = line + self.text[start:end].rstrip().count("\n")
+        extent = f" Lines {line} to {last} were not read." if last > line else ""
+        return Rejection(self._where(line), cause + extent)
+
+    def _column(self, index: int) -> str:
+        return f"column {self.columns[index]}" if index < self.width else "the row"
+
+    def _where(self, line: int) -> str:
+        return f"{self.name} line {line}"
+
+    def _lines(self, start: int, end: int) -> int:
+        return self.text.count("\n", start, end)
+
+
+def _keys(record: Record) -> list[str]:
+    return [headers.key(cell) for cell in record.cells]
+
+
+def _is_code(cell: str) -> bool:
+    return len(cell.split()) == 1 and any(map(str.isdigit, cell))
+
+
+def _alike(first: str, second: str) -> bool:
+    """Whether two identifiers could come from one numbering."""
+    if first.isdigit() and second.isdigit():
+        return abs(len(first) - len(second)) <= 1
+    same_letters = re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
+    return same_letters or (len(first) > 5 and re.sub(r"\w", "0", first) == re.sub(r"\w", "0", second))

@@ -1,0 +1,139 @@
+"""Read one row of a table as a patient and entries."""
+
+import datetime as dt
+import re
+
+from patients.importers.dates import DateError, parse_time, parse_timestamp
+from patients.importers.export_cells import split_cell
+from patients.importers.hospital_export import COLUMNS
+from patients.importers.layout import Layout, is_prose
+from patients.importers.rows import Entry, Kind, Rejection, Row
+from patients.importers.table import TableRow
+from patients.importers.text import undo_r_escapes
+
+MAX_IDENTIFIER = 200
+MAX_NAME = 200
+MAX_SOURCE = 100
+
+# How R, pandas and databases write an empty cell.
+_MISSING = frozenset({"NA", "<NA>", "NaN", "NULL", "\\N"})
+_YES = frozenset({"yes", "true", "1", "kyllä"})
+_KIND_WORDS = {
+    Kind.PATHOLOGY: r"pat(h)?olog|histolog|[cs]ytolog|patlaus|\bpad\b",
+    Kind.RADIOTHERAPY: r"radiotherap|radiation|s[aä]dehoi",
+    Kind.IMAGING: r"imaging|radiolog|mammogra|ultras|ultraää|kuvant|röntgen|x-ray|\b(mri|ct|rtg)\b",
+    Kind.OPERATION: r"\boperati|surgery|leikkau",
+    Kind.PROCEDURE: r"procedure|toimenpi",
+    Kind.MEDICATION: r"medication|prescription|l[aä]{2}kity|lääkemää|resepti",
+}
+
+
+class _Rejected(Exception):
+    pass
+
+
+def read_row(row: TableRow, layout: Layout) -> Row | Rejection:
+    cells = {column: "" if value in _MISSING else undo_r_escapes(value) for column, value in row.cells.items()}
+    try:
+        return Row(
+            where=row.where,
+            identifier=_identifier(cells[layout.identifier], layout.identifier),
+            entries=_entries(cells, layout),
+            name=_name(cells, layout),
+            birth_date=_timestamp(cells, layout.birth_date)[0],
+            synthetic=cells.get(layout.synthetic or "", "").lower() in _YES,
+        )
+    except _Rejected as rejected:
+        return Rejection(row.where, str(rejected))
+
+
+def _identifier(value: str, column: str) -> str:
+    # ="007" is how exports keep Excel from dropping the zeros.
+    value = re.sub(r'^="(.*)"$', r"\1", value).strip("\ufeff\u200b ")
+    if not value:
+        raise _Rejected(f"The identifier in column {column} is empty.")
+    if len(value) > MAX_IDENTIFIER:
+        raise _Rejected(f"The identifier in column {column} is longer than {MAX_IDENTIFIER} characters.")
+    if re.search(r"[\x00-\x1f]", value):
+        raise _Rejected(f"The identifier in column {column} holds a line break or a control character.")
+    if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", value):
+        raise _Rejected(
+            f"The identifier in column {column} is in scientific notation, which can give two patients "
+            "the same one. Export that column as text."
+        )
+    return value
+
+
+def _name(cells: dict[str, str], layout: Layout) -> str:
+    name = " ".join(word for column in layout.names for word in cells[column].split())
+    if len(name) > MAX_NAME:
+        raise _Rejected(f"The name in column {layout.names[0]} is longer than {MAX_NAME} characters.")
+    return name
+
+
+def _timestamp(cells: dict[str, str], column: str | None) -> tuple[dt.date | None, dt.time | None]:
+    if not column or not cells[column]:
+        return None, None
+    try:
+        return parse_timestamp(cells[column])
+    except DateError as error:
+        raise _Rejected(f"The value in column {column} {error}. Write it as YYYY-MM-DD.") from None
+
+
+def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
+    entries = [
+        entry
+        for column, name in layout.export.items()
+        if cells[column]
+        for entry in split_cell(cells[column], name, COLUMNS[name].kind)
+    ]
+    others = [column for column in layout.others if cells[column]]
+    if not (entries or any(cells[c] for c in layout.texts) or any(is_prose(cells[c]) for c in others)):
+        where = f"column {layout.texts[0]}" if layout.texts else "any column of the export"
+        raise _Rejected(f"The row has no text in {where}.")
+    if layout.texts:
+        return (*entries, *_notes(cells, layout, others))
+    return (*entries, *(entry for column in others for entry in _unknown_column(column, cells[column])))
+
+
+def _unknown_column(column: str, value: str) -> list[Entry]:
+    """An export may gain a column of dated entries, or of single facts that mean nothing unlabelled."""
+    source = column[:MAX_SOURCE]
+    entries = split_cell(value, source, _kind(source))
+    if is_prose(value) and any(entry.date for entry in entries):
+        return entries
+    return [Entry(f"{_label(column)}: {value}", source, _kind(source))]
+
+
+def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Entry]:
+    date, time = _timestamp(cells, layout.date)
+    details = list(others)
+    if layout.time and cells[layout.time]:
+        try:
+            clock = parse_time(cells[layout.time])
+        except DateError:
+            clock = None
+        if date and clock and time in (None, clock, dt.time()):
+            time = clock
+        else:
+            details.append(layout.time)
+    note_type = " ".join(cells[layout.type].split()) if layout.type else ""
+    if layout.type and len(note_type) > MAX_SOURCE:
+        details.append(layout.type)
+
+    texts = {column: cells[column] for column in layout.texts if cells[column]} or {layout.texts[0]: ""}
+    first = next(iter(texts))
+    title = cells[layout.title] if layout.title else ""
+    lines = [title, texts[first], *(f"{_label(column)}: {cells[column]}" for column in details)]
+    texts[first] = "\n".join(filter(None, lines))
+    sources = {column: (note_type or column)[:MAX_SOURCE] for column in texts}
+    return [Entry(text, sources[c], _kind(sources[c]), date, time) for c, text in texts.items() if text]
+
+
+def _label(column: str) -> str:
+    return column.replace("_", " ")
+
+
+def _kind(source: str) -> Kind:
+    words = _label(source).lower()
+    return next((kind for kind, pattern in _KIND_WORDS.items() if re.search(pattern, words)), Kind.NOTE)

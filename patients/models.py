@@ -1,0 +1,141 @@
+import uuid
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NoReturn
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils import timezone
+
+from patients.importers.rows import Kind
+from patients.roles import Role
+
+DEFAULT_SOURCE = "hospital"
+DEFAULT_UNIT = "General"
+
+
+class CareUnit(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+
+
+class User(AbstractUser):
+    """A user's roles are the groups of those names."""
+
+    units = models.ManyToManyField(CareUnit, related_name="members", blank=True)
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        names = set(self.groups.values_list("name", flat=True))
+        return [role for role in Role if role in names]
+
+    def has_role(self, roles: Iterable[Role]) -> bool:
+        return self.is_active and not set(roles).isdisjoint(self.roles)
+
+
+class Patient(models.Model):
+    """Reach patients through `patients.access`, which checks and audits."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    source = models.CharField(max_length=100)
+    identifier = models.CharField(max_length=200, db_index=True)
+    name = models.CharField(max_length=200, blank=True)
+    birth_date = models.DateField(null=True)
+    synthetic = models.BooleanField(default=False)
+    units = models.ManyToManyField(CareUnit, related_name="patients")
+    # SQLite ignores case in ASCII only, so "ä" would not find "Ä".
+    search_text = models.TextField(editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "identifier"], name="one_patient_an_identifier")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        born = self.birth_date
+        dates = f"{born} {born.day}.{born.month}.{born.year} {born:%d.%m.%Y}" if born else ""
+        self.search_text = f"{self.name} {self.identifier} {dates}".casefold()
+        super().save(*args, **kwargs)
+
+    @property
+    def age(self) -> int | None:
+        if (born := self.birth_date) is None:
+            return None
+        today = timezone.localdate()
+        return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+
+    def current_version(self) -> "RecordVersion":
+        return self.versions.latest("number")
+
+
+class RecordVersion(models.Model):
+    """The record as one import left it. It never changes, so an answer can always show what it rested on."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    birth_date = models.DateField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["patient", "number"], name="one_version_a_number")]
+
+
+class Document(models.Model):
+    """A text, once. Its listings say where it stood, and from which version on."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="documents")
+    date = models.DateField(null=True)
+    kind = models.CharField(max_length=20, default=Kind.NOTE.value)
+    text = models.TextField()
+
+
+class Listing(models.Model):
+    document = models.ForeignKey(Document, models.CASCADE, related_name="listings")
+    source = models.CharField(max_length=100)
+    time = models.TimeField(null=True)
+    since_version = models.PositiveIntegerField()
+
+
+class ImportRun(models.Model):
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    user = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    files = models.JSONField(default=list)
+    patients = models.PositiveIntegerField(default=0)
+    added = models.PositiveIntegerField(default=0)
+    unchanged = models.PositiveIntegerField(default=0)
+    documents = models.PositiveIntegerField(default=0)
+    rejected = models.JSONField(default=list)
+    finished = models.BooleanField(default=False)
+
+
+class AppendOnly(models.QuerySet["AuditEvent"]):
+    def update(self, **_: Any) -> NoReturn:
+        raise TypeError("The audit log cannot be changed.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("The audit log cannot be changed.")
+
+
+class AuditEvent(models.Model):
+    """Holds plain ids rather than keys, so that it outlives the user and the patient."""
+
+    at = models.DateTimeField(default=timezone.now)
+    username = models.CharField(max_length=150)
+    user_id = models.BigIntegerField(null=True)
+    address = models.CharField(max_length=64, blank=True)
+    action = models.CharField(max_length=40)
+    allowed = models.BooleanField(default=True)
+    basis = models.CharField(max_length=40, blank=True)
+    patient_id = models.UUIDField(null=True)
+    subject = models.CharField(max_length=100, blank=True)
+
+    objects = AppendOnly.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["patient_id", "at"])]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.pk:
+            raise TypeError("The audit log cannot be changed.")
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("The audit log cannot be changed.")

@@ -1,0 +1,90 @@
+"""Putting questions in the queue, and finding them again."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404
+
+from patients import access
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.models import Patient
+from patients.roles import ASKS_QUESTIONS
+from qa.answers import jobs
+from qa.answers.models import Job, LanguageModel
+from qa.answers.registry import model_named
+from qa.catalog import free_questions
+from qa.catalog.questions import question_set
+
+MAX_QUESTION_LENGTH = 600
+
+
+def chart_jobs(patient: Patient) -> QuerySet[Job]:
+    return Job.objects.filter(version__patient=patient, purpose=Job.Purpose.CHART)
+
+
+def ask_standard(
+    actor: Actor, patient_id: UUID, keys: Sequence[str], language: str = "en", model_name: str | None = None
+) -> list[Job]:
+    questions = [question_set().question(key) for key in keys]
+    drafts = [Job(key=question.key, text=question.wording_in(language), language=language) for question in questions]
+    return _enqueue(actor, patient_id, drafts, model_name)
+
+
+def ask_free(
+    actor: Actor,
+    patient_id: UUID,
+    text: str,
+    *,
+    language: str = "en",
+    follows: UUID | None = None,
+    may_follow_last: bool = False,
+    model_name: str | None = None,
+) -> Job:
+    """`language` is used only where the question's own cannot be told."""
+    text = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
+    if not text:
+        raise Refusal("Type a question first.")
+    if len(text) > MAX_QUESTION_LENGTH:
+        raise Refusal(f"A question takes at most {MAX_QUESTION_LENGTH} characters, and this has {len(text):,}.")
+    earlier = Job.objects.filter(
+        version__patient__in=access.visible_patients(actor).filter(public_id=patient_id),
+        purpose=Job.Purpose.CHART,
+    ).exclude(status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
+    previous = None
+    if follows:
+        previous = earlier.filter(public_id=follows).first()
+    elif may_follow_last and free_questions.follows_up(text):
+        previous = earlier.filter(asked_by=actor.user).order_by("pk").last()
+    (job,) = _enqueue(actor, patient_id, [Job(text=text, language=language, follows=previous)], model_name)
+    return job
+
+
+def open_job(actor: Actor, patient_id: UUID, job_id: UUID, action: str, *, repeated: bool = False) -> Job:
+    patient = access.open_patient(actor, patient_id, action, subject=job_id, repeated=repeated)
+    if job := chart_jobs(patient).filter(public_id=job_id).first():
+        return job
+    raise Http404
+
+
+def cancel_question(actor: Actor, patient_id: UUID, job_id: UUID) -> Job:
+    job = open_job(actor, patient_id, job_id, "cancel")
+    jobs.cancel(Job.objects.filter(pk=job.pk, asked_by=actor.user))
+    job.refresh_from_db()
+    return job
+
+
+def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str | None) -> list[Job]:
+    access.require_role(actor, ASKS_QUESTIONS, "ask", patient_id)
+    model: LanguageModel = model_named(model_name)
+    # Outside the transaction, which would take the row of a refusal back with it.
+    patients = [access.open_patient(actor, patient_id, "ask", subject=job.public_id) for job in drafts]
+    version = patients[0].current_version()
+    with transaction.atomic():
+        for job in drafts:
+            job.version, job.asked_by, job.model, job.recipe = version, actor.user, model, model.recipe
+            job.save()
+        transaction.on_commit(lambda: jobs.ring(drafts[0].pk))
+    return drafts

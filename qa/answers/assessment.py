@@ -1,0 +1,108 @@
+"""From raw scores to what a clinician sees. It needs no model, so an evaluation can do it again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qa.answers.calibrators import Uncovered
+from qa.answers.models import Answer, Calibrator
+from qa.stats.calibration import FreeCalibrator, Observation, OptionCalibrator, like_this
+from qa.stats.threshold import Reason
+
+Reasons = list[dict[str, str]]
+
+# With fewer answers of one question near a confidence, the record of all the questions is given instead.
+ENOUGH_ALIKE = 20
+
+
+@dataclass(frozen=True)
+class Assessment:
+    value: str
+    confidence: float
+    probabilities: dict[str, float]
+    calibrator: Calibrator | None
+    note: str
+    review_reasons: Reasons
+
+    def write_to(self, answer: Answer) -> None:
+        answer.value, answer.confidence = self.value, self.confidence
+        answer.probabilities = dict(sorted(self.probabilities.items(), key=lambda item: -item[1]))
+        answer.calibrator, answer.calibration_note = self.calibrator, self.note
+        answer.review_reasons = self.review_reasons
+
+
+def review_reason(code: str, message: str) -> dict[str, str]:
+    return {"code": code, "message": message}
+
+
+def uncalibrated_reasons() -> Reasons:
+    return [review_reason("not_calibrated", "The confidence is not calibrated.")]
+
+
+def stored_observation(scores: Mapping[str, Any]) -> Observation:
+    rows = tuple(tuple(row) for row in scores["scores"])
+    lists: dict[str, Any] = {"options": tuple(scores["options"]), "mentions": tuple(scores["mentions"])}
+    return Observation(**{**scores, **lists, "scores": rows})
+
+
+def raw_probabilities(observation: Observation) -> dict[str, float]:
+    """The wordings' probabilities, averaged. For numbers, what was left unexplored is held back."""
+    shares = np.exp(np.array(observation.scores)).mean(axis=0)
+    return dict(zip(observation.options, (shares / shares.sum() * (1 - observation.unexplored)).tolist(), strict=True))
+
+
+def assess(observation: Observation, calibrator: Calibrator | Uncovered) -> Assessment:
+    if isinstance(calibrator, Uncovered):
+        raw = raw_probabilities(observation)
+        best = max(raw, key=raw.__getitem__)
+        return Assessment(best, raw[best], raw, None, calibrator.reason, uncalibrated_reasons())
+    prediction = OptionCalibrator.from_dict(calibrator.parameters).predict(observation)
+    reasons = _threshold_reasons(calibrator, prediction.confidence)
+    if prediction.guarded:
+        reasons.append(review_reason("rare_option", "An option that calibration has seldom seen is in play."))
+    note = _track_record(calibrator, observation.question, prediction.confidence)
+    return Assessment(prediction.answer, prediction.confidence, prediction.probabilities, calibrator, note, reasons)
+
+
+def assess_free(
+    probabilities: dict[str, float],
+    value: str,
+    features: Mapping[str, float],
+    calibrator: Calibrator | Uncovered,
+) -> Assessment:
+    raw = probabilities[value]
+    if isinstance(calibrator, Uncovered):
+        return Assessment(value, raw, probabilities, None, calibrator.reason, uncalibrated_reasons())
+    confidence = FreeCalibrator.from_dict(calibrator.parameters).predict(features)
+    scale = min(1.0, (1 - confidence) / max(1 - raw, 1e-9))
+    rescaled = {text: confidence if text == value else share * scale for text, share in probabilities.items()}
+    note = _track_record(calibrator, "", confidence)
+    return Assessment(value, confidence, rescaled, calibrator, note, _threshold_reasons(calibrator, confidence))
+
+
+def threshold_shortfall(calibrator: Calibrator) -> str:
+    """Why a calibrator with no threshold accepts nothing."""
+    if calibrator.threshold_reason == Reason.TOO_FEW_LABELS:
+        return f"No answer is accepted without review yet: about {calibrator.labels_needed:,} more labels are needed."
+    return f"No answer is accepted without review: no threshold holds the error to {calibrator.max_error * 100:g} %."
+
+
+def _threshold_reasons(calibrator: Calibrator, confidence: float) -> Reasons:
+    if calibrator.threshold is None:
+        return [review_reason("no_threshold", threshold_shortfall(calibrator))]
+    if confidence < calibrator.threshold:
+        message = f"The confidence is below the review threshold of {calibrator.threshold * 100:.0f} %."
+        return [review_reason("below_threshold", message)]
+    return []
+
+
+def _track_record(calibrator: Calibrator, key: str, confidence: float) -> str:
+    right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes if row[0] == key])
+    if alike < ENOUGH_ALIKE:
+        right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes])
+    where = "on synthetic records" if calibrator.synthetic else "here"
+    if not alike:
+        return f"No labelled answer {where} had a confidence near this one."
+    return f"Right in {right} of {alike} answers like this one {where}."

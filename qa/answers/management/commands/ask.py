@@ -1,0 +1,85 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from patients import access
+from patients.audit import SYSTEM
+from patients.commands import Outcome, add_patient_arguments
+from patients.errors import Refusal
+from qa.answers import asking, jobs, worker
+from qa.answers.commands import ModelCommand
+from qa.answers.models import Answer, Job
+from qa.catalog.language import PROMPT_LANGUAGES
+
+
+class Command(ModelCommand):
+    help = "Ask about one patient: a question in your own words, or standard questions by key."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_patient_arguments(parser)
+        parser.add_argument("question", nargs="?")
+        parser.add_argument("--key", action="append", default=[], help="such as CQ3; may be given several times")
+        parser.add_argument("--model", help="default: the model in use")
+        parser.add_argument("--follow-up", action="store_true", help="follow up the last answer given by command")
+        parser.add_argument("--language", choices=PROMPT_LANGUAGES, default="en", help="for standard questions")
+
+    def run(self, **options: Any) -> Outcome:
+        if (options["question"] is None) == (not options["key"]):
+            raise Refusal('Give either a question in quotes, or --key, as in: ccqa ask ID "Which side?"')
+        asked = self._enqueue(options)
+        own = Job.objects.filter(pk__in=[job.pk for job in asked]).order_by("pk")
+        try:
+            worker.see_through(own)
+        finally:
+            jobs.cancel(own)
+        if unanswered := own.exclude(status=Job.Status.DONE).first():
+            raise Refusal(unanswered.failure or "The question was cancelled.")
+        answers = [job.answer for job in own]
+        return Outcome([_as_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
+
+    def _enqueue(self, options: dict[str, Any]) -> list[Job]:
+        patient_id = access.identify(SYSTEM, options["id"], options["source"])
+        common = {"language": options["language"], "model_name": options["model"]}
+        if options["key"]:
+            return asking.ask_standard(SYSTEM, patient_id, options["key"], **common)
+        follows = None
+        if options["follow_up"]:
+            earlier = Job.objects.filter(version__patient__public_id=patient_id, purpose=Job.Purpose.CHART)
+            if not (last := earlier.filter(asked_by=None, status=Job.Status.DONE).order_by("pk").last()):
+                raise Refusal("There is no earlier answer about this patient to follow up.")
+            follows = last.public_id
+        return [asking.ask_free(SYSTEM, patient_id, options["question"], follows=follows, **common)]
+
+
+def _as_json(answer: Answer) -> dict[str, Any]:
+    job = answer.job
+    return {
+        "key": job.key or None,
+        "question": job.text,
+        "answer": answer.value,
+        "outcome": answer.outcome,
+        "confidence": answer.confidence,
+        "calibrated": answer.calibrated,
+        "probabilities": answer.probabilities,
+        "quotes": answer.quotes,
+        "needs_review": answer.needs_review,
+        "review_reasons": answer.review_reasons,
+        "wordings_agree": len(set(answer.wording_answers)) == 1 if job.key else None,
+        "model": job.model.name,
+        "record_version": job.version.number,
+        "record_tokens": answer.record_tokens,
+        "timings": answer.timings,
+    }
+
+
+def _as_text(answer: Answer) -> str:
+    lines = [f"{answer.job.key} {answer.job.text}".strip(), f"  {answer.shown}"]
+    if answer.confidence is not None:
+        label = "Confidence" if answer.calibrated else "Not calibrated; the model's raw score is"
+        lines.append(f"  {label} {answer.confidence * 100:.0f} %. {answer.calibration_note}")
+    if len(set(answer.wording_answers)) > 1:
+        lines.append(f"  The two wordings disagree: {' and '.join(answer.wording_answers)}.")
+    lines += [f"  “{quote['text']}” {quote['date'] or ''}".rstrip() for quote in answer.quotes]
+    if answer.needs_review:
+        lines.append(f"  Needs review. {' '.join(reason['message'] for reason in answer.review_reasons)}")
+    return "\n".join(lines)

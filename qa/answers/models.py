@@ -1,0 +1,182 @@
+import uuid
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from patients.models import Patient, RecordVersion, User
+from qa.catalog import questions, recipes
+
+
+class LanguageModel(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    # Relative to CCQA_MODELS where it lies there, so that the folder can move.
+    file = models.CharField(max_length=1000)
+    sha256 = models.CharField(max_length=64)
+    size = models.BigIntegerField()
+    modified_ns = models.BigIntegerField()
+    parameters = models.BigIntegerField()
+    context = models.PositiveIntegerField()
+    quant = models.CharField(max_length=20, blank=True)
+    recipe = models.CharField(max_length=100)
+    trial = models.BooleanField(default=False)
+    in_use = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["in_use"], condition=models.Q(in_use=True), name="one_model_in_use")
+        ]
+
+    @property
+    def path(self) -> Path:
+        return settings.CCQA_MODELS / self.file
+
+
+class Calibrator(models.Model):
+    """A fitted calibrator, with what it was fitted on and the review threshold derived from it."""
+
+    class Kind(models.TextChoices):
+        OPTIONS = "options"
+        FREE = "free"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    model_sha256 = models.CharField(max_length=64, db_index=True)
+    recipe = models.CharField(max_length=100)
+    # By question key ("" for free questions): [recipe signature, question version].
+    covers = models.JSONField()
+    parameters = models.JSONField()
+    # The same fit with the model's scores taken out, as a baseline.
+    parameters_without_model = models.JSONField(null=True)
+    patients = models.ManyToManyField(Patient, related_name="calibrators")
+    synthetic = models.BooleanField()
+    languages = models.JSONField()
+    min_characters = models.PositiveIntegerField()
+    max_characters = models.PositiveIntegerField()
+    # Cross-fitted: [question key, confidence, was right, could be accepted, patient's number in the fit].
+    outcomes = models.JSONField()
+    max_error = models.FloatField()
+    error_confidence = models.FloatField()
+    threshold = models.FloatField(null=True)
+    threshold_reason = models.CharField(max_length=20)
+    labels_needed = models.PositiveIntegerField(default=0)
+    in_use = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Job(models.Model):
+    """One question about one version of a record. This row, not the broker, says what is to be done."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Purpose(models.TextChoices):
+        CHART = "chart"
+        EVALUATION = "evaluation"
+
+    class Priority(models.IntegerChoices):
+        BATCH = 0
+        WAITING_PERSON = 10
+
+    PENDING = (Status.QUEUED, Status.RUNNING)
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="jobs")
+    asked_by = models.ForeignKey(User, models.PROTECT, null=True)
+    purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.CHART)
+    question_set = models.CharField(max_length=100, default=questions.DEFAULT_SET)
+    key = models.CharField(max_length=20, blank=True)  # empty for a free question
+    text = models.TextField()
+    language = models.CharField(max_length=8, default="en")
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    model = models.ForeignKey(LanguageModel, models.PROTECT)
+    recipe = models.CharField(max_length=100)
+    variant = models.JSONField(default=dict)
+    example_version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
+    example_answer = models.CharField(max_length=100, blank=True)
+
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.WAITING_PERSON)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    claim = models.UUIDField(null=True, db_index=True)
+    worker = models.CharField(max_length=300, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    crashes = models.PositiveSmallIntegerField(default=0)
+    tokens_read = models.PositiveIntegerField(default=0)
+    tokens_total = models.PositiveIntegerField(default=0)
+    failure = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "-priority", "id"])]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in self.PENDING
+
+    @property
+    def standard_question(self) -> questions.Question:
+        return questions.question_set(self.question_set).question(self.key)
+
+    @property
+    def recipe_variant(self) -> recipes.Variant:
+        return recipes.Variant.from_dict(self.variant)
+
+
+class Answer(models.Model):
+    """What the model answered, and everything that made it so."""
+
+    class Outcome(models.TextChoices):
+        STATED = "stated"
+        NO = "no"
+        NOT_DOCUMENTED = "not_documented"
+        DECLINED = "declined"
+
+    job = models.OneToOneField(Job, models.CASCADE, related_name="answer")
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    # For a standard question, the option as the set spells it; `shown` is in the asker's language.
+    value = models.TextField()
+    shown = models.TextField()
+    language = models.CharField(max_length=8)
+    confidence = models.FloatField(null=True)
+    probabilities = models.JSONField(default=dict)
+    # [{"document", "start", "end", "text", "date"}], as offsets into that document's text.
+    quotes = models.JSONField(default=list)
+    # Each wording's own answer, before calibration.
+    wording_answers = models.JSONField(default=list)
+    # The raw material of calibration: an Observation, or a free answer's features.
+    scores = models.JSONField(default=dict)
+    replies = models.JSONField(default=list)
+
+    calibrator = models.ForeignKey(Calibrator, models.PROTECT, null=True)
+    # Why no calibrator applied, or else how answers like this one have done.
+    calibration_note = models.TextField(blank=True)
+    # [{"code", "message"}]. With none, the answer is accepted without review, which is not to be verified.
+    review_reasons = models.JSONField(default=list)
+
+    model_sha256 = models.CharField(max_length=64)
+    recipe_signature = models.CharField(max_length=20)
+    question_version = models.CharField(max_length=20, blank=True)
+    record_language = models.CharField(max_length=8)
+    record_characters = models.PositiveIntegerField()
+    record_tokens = models.PositiveIntegerField(default=0)
+    # read_seconds, answer_seconds, reused_tokens, peak_memory_mb. A batch's time is shared among its jobs.
+    timings = models.JSONField(default=dict)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.calibrator_id is not None
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=300, unique=True)
+    seen_at = models.DateTimeField()

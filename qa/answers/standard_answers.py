@@ -1,0 +1,142 @@
+"""Answers standard questions: scores the options under each wording, calibrates, and quotes."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from qa.answers import calibrators
+from qa.answers.assessment import assess, uncalibrated_reasons
+from qa.answers.material import Material
+from qa.answers.models import Answer, Job
+from qa.answers.passages import Passage, choose_quotes
+from qa.catalog.mentions import count_mentions, numbers_stated
+from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question, question_set
+from qa.engine.requests import Choice, Prompt, Scores
+from qa.stats.calibration import Observation
+from qa.stats.grading import named_options
+
+FREE_TEXT_TOKENS = 25
+KEPT_NUMBERS = 12
+
+
+def prepare(
+    material: Material, jobs: list[Job], wanted: Callable[[Job], bool]
+) -> tuple[list[Prompt], Iterator[Answer]]:
+    """The prompts to leave room for, and the answers, to be drawn once the record has been read."""
+    choices = {job: _choice(material, job) for job in jobs}
+    return [prompt for choice in choices.values() for prompt in choice.wordings], _answers(material, choices, wanted)
+
+
+def outcome_of(option: str) -> Answer.Outcome:
+    if option == UNKNOWN:
+        return Answer.Outcome.NOT_DOCUMENTED
+    return Answer.Outcome.NO if option in NEGATIVE_OPTIONS else Answer.Outcome.STATED
+
+
+def name_answer(answer: Answer) -> None:
+    answer.outcome = outcome_of(answer.value)
+    answer.shown = question_set(answer.job.question_set).label(answer.job.key, answer.value, answer.language)
+
+
+def _choice(material: Material, job: Job) -> Choice:
+    """A number that the record states is always scored, however unlikely the model finds it."""
+    choice = material.recipe.choice(job.standard_question, job.recipe_variant)
+    if choice.certain is None:
+        return choice
+    return replace(choice, certain=(*choice.certain, *numbers_stated(job.standard_question, material.record.body)))
+
+
+def _answers(material: Material, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
+    scored = [job for job in choices if not job.recipe_variant.free_text]
+    started = time.perf_counter()
+    scores = dict(zip(scored, material.reader.score([choices[job] for job in scored]), strict=True))
+    scoring_share = (time.perf_counter() - started) / max(len(scored), 1)
+    for job in filter(wanted, choices):
+        started = time.perf_counter()
+        question, variant = job.standard_question, job.recipe_variant
+        answer = material.new_answer(
+            job,
+            language=job.language,
+            question_version=question.version,
+            recipe_signature=material.recipe.signature(question, variant, bool(job.example_answer)),
+        )
+        if variant.free_text:
+            _write(material, answer, choices[job])
+        else:
+            _choose(material, answer, _observe(question, choices[job], scores[job], material.record.body))
+        name_answer(answer)
+        if variant.quotes and answer.value:
+            answer.quotes = [passage.as_quote() for passage in _quote(material, question, answer.value)]
+        answer.timings = {"answer_seconds": scoring_share + time.perf_counter() - started}
+        yield answer
+
+
+def _observe(question: Question, choice: Choice, scores: Sequence[Scores], text: str) -> Observation:
+    options = list(scores[0].options)
+    table = np.array([list(wording.options.values()) for wording in scores])
+    rest = np.array([-np.inf if wording.unexplored is None else wording.unexplored for wording in scores])
+    table_total = np.logaddexp.reduce(table, axis=1)
+    shares = np.exp(table - np.logaddexp(table_total, rest)[:, None]).mean(axis=0)
+    ranked = np.argsort(-shares)[:KEPT_NUMBERS] if question.is_numeric else range(len(options))
+    kept = sorted({*map(int, ranked), *map(options.index, choice.certain or ())})
+    options, table = [options[index] for index in kept], table[:, kept]
+    table -= np.logaddexp.reduce(table, axis=1, keepdims=True)
+    return Observation(
+        question.key,
+        tuple(options),
+        tuple(tuple(round(float(score), 5) for score in row) for row in table),
+        tuple(count_mentions(question, options, text)),
+        question.silent_option,
+        question.is_numeric,
+        max(0.0, 1 - float(shares[kept].sum())) if question.is_numeric else 0.0,
+    )
+
+
+def _choose(material: Material, answer: Answer, observation: Observation) -> None:
+    answer.scores = asdict(observation)
+    answer.wording_answers = [observation.options[int(np.argmax(row))] for row in observation.scores]
+    assess(observation, calibrators.find(answer)).write_to(answer)
+
+
+def _write(material: Material, answer: Answer, choice: Choice) -> None:
+    """The study's free-text mode. A reply that names no option, or several, is no answer."""
+    options = answer.job.standard_question.all_options
+    replies = [material.reader.write(prompt, FREE_TEXT_TOKENS)[0] for prompt in choice.wordings]
+    named = [named_options(reply.text, options) for reply in replies]
+    answer.replies = [reply.text for reply in replies]
+    answer.wording_answers = [found[0] if len(found) == 1 else "" for found in named]
+    answer.value = answer.wording_answers[0]
+    answer.confidence = math.exp(np.mean(replies[0].logprobs))
+    answer.calibration_note = "Free-text replies to standard questions are not calibrated."
+    answer.review_reasons = uncalibrated_reasons()
+
+
+def _quote(material: Material, question: Question, option: str) -> list[Passage]:
+    offered = material.passages
+    if material.recipe.quote["narrow"]:
+        offered = _likely_passages(question, option, offered)
+    shown = f"{option} {question.unit}".strip() if option.isdigit() else option
+    return choose_quotes(material.reader, material.recipe, question.wordings[0], shown, offered)
+
+
+def _likely_passages(question: Question, option: str, passages: list[Passage]) -> list[Passage]:
+    """For models too small to find a passage: those that state the option, or else are on the subject."""
+    if option == UNKNOWN:
+        return []
+    options = list(dict.fromkeys([option, *question.options]))
+    counts = {passage: count_mentions(question, options, passage.text) for passage in passages}
+    on_subject = [passage for passage in passages if re.search(question.cues, passage.text, re.I)]
+    stating = [passage for passage in passages if counts[passage][0]]
+    if question.is_numeric and option not in question.options:
+        # A passage about the subject with another figure in it would seem to support this one.
+        figure = re.compile(rf"(?<![\d.,]){re.escape(option)}(?!\d)")
+        return [passage for passage in on_subject if counts[passage][0] or figure.search(passage.text)] or stating
+    return (
+        [passage for passage in on_subject if counts[passage][0]]
+        or stating
+        or [passage for passage in on_subject if not any(counts[passage])]
+    )

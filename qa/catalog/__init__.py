@@ -1,0 +1,1 @@
+"""Question sets and prompt recipes, kept as data, and the prompts that they make."""

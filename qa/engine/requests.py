@@ -1,0 +1,88 @@
+"""What can be asked of an engine, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Tokens = tuple[int, ...]
+Scorer = Literal["mean", "sum"]
+Ending = Literal["turn", "word"]
+
+# Called between short decodes with the record's tokens read so far and in all. It may raise to stop the work.
+Checkpoint = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Everything before the question. Questions with the same reading share one pass over it."""
+
+    system: str
+    record: str
+    example: tuple[str, str] | None = None  # an earlier turn: what was asked, and the reply
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What follows the record, and the words that the model's reply is opened with."""
+
+    question: str
+    stem: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Options to score under each wording; an option may have several spellings.
+
+    `mean` is the mean log-probability of an option's tokens. `sum` is the full log-probability that the
+    reply is the option and then ends. With `certain` set, only those options are sure to be scored: the
+    rest are too many, and are explored best first.
+    """
+
+    wordings: tuple[Prompt, ...]
+    spellings: Mapping[str, tuple[str, ...]]
+    scorer: Scorer = "sum"
+    ending: Ending = "word"
+    certain: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One wording's log-scores by option, and the log of the probability in branches left unexplored."""
+
+    options: dict[str, float]
+    unexplored: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    logprobs: tuple[float, ...]
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Pick:
+    """An index into the passages on offer, or None for "no passage"."""
+
+    index: int | None
+    probability: float
+
+
+@dataclass(frozen=True)
+class ReadResult:
+    tokens: int
+    reused: int
+
+
+class Reader(Protocol):
+    def read(
+        self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
+    ) -> ReadResult: ...
+
+    def score(self, choices: Sequence[Choice]) -> list[list[Scores]]: ...
+
+    def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]: ...
+
+    def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str) -> list[Pick]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,120 @@
+"""Scores options as a token tree: small sets whole, in one decode, and large ones best first."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from qa.engine.bindings import LogProbs
+from qa.engine.branches import Branches
+from qa.engine.chat import Chat
+from qa.engine.requests import Choice, Scores, Tokens
+from qa.engine.trie import Node, build_trie
+
+# Best-first search stops once the unexplored probability is this small a share of what was found.
+UNEXPLORED_SHARE = 0.02
+ROUNDS = 10
+NODES_A_ROUND = 6
+
+
+def score_choices(chat: Chat, branches: Branches, choices: Sequence[Choice]) -> list[list[Scores]]:
+    searches = [_Search(chat, choice) for choice in choices]
+    while True:
+        listeners: dict[Tokens, list[tuple[_Search, int, Node]]] = defaultdict(list)
+        for search in searches:
+            for node in search.next_nodes():
+                for wording, suffix in enumerate(search.suffixes):
+                    listeners[suffix + node.path].append((search, wording, node))
+        if not listeners:
+            return [search.scores() for search in searches]
+        for path, logprobs in branches.after(listeners):
+            for search, wording, node in listeners[path]:
+                search.observe(wording, node, logprobs)
+
+
+class _Search:
+    def __init__(self, chat: Chat, choice: Choice) -> None:
+        self.suffixes = [chat.suffix(prompt) for prompt in choice.wordings]
+        self._choice = choice
+        self._mean = choice.scorer == "mean" and choice.certain is None
+        self._ending = chat.ends_turn if choice.ending == "turn" else chat.ends_word
+        spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
+        self._options = [option for option, _ in spelled]
+        self._root = build_trie(chat.spell(text) for _, text in spelled)
+        self._expanded: set[Node] = set()
+        self._rounds = 0
+        # By wording: the log-probability of the step into a node, and of the reply ending at it.
+        self._step: dict[Node, np.ndarray] = defaultdict(lambda: np.zeros(len(self.suffixes)))
+        self._stop: dict[Node, np.ndarray] = defaultdict(lambda: np.zeros(len(self.suffixes)))
+
+    def next_nodes(self) -> list[Node]:
+        nodes = self._certain_nodes(self._root) if self._rounds == 0 else self._likeliest_nodes()
+        self._rounds += 1
+        self._expanded.update(nodes)
+        return nodes
+
+    def observe(self, wording: int, node: Node, logprobs: LogProbs) -> None:
+        for token, child in node.children.items():
+            self._step[child][wording] = logprobs[token]
+        if node.ends and not self._mean:
+            ending = logprobs[self._ending].astype(np.float64)
+            self._stop[node][wording] = ending.max() + math.log(np.exp(ending - ending.max()).sum())
+
+    def scores(self) -> list[Scores]:
+        found, frontier = self._survey()
+        combine = np.maximum if self._mean else np.logaddexp
+        totals = {option: combine.reduce(found[option]) for option in self._choice.spellings if option in found}
+        rest = np.logaddexp.reduce(list(frontier.values())) if frontier else None
+        return [
+            Scores(
+                {option: float(total[wording]) for option, total in totals.items()},
+                None if rest is None else float(rest[wording]),
+            )
+            for wording in range(len(self.suffixes))
+        ]
+
+    def _certain_nodes(self, node: Node) -> list[Node]:
+        certain = self._choice.certain
+        if node.path and certain is not None and not any(self._options[i] in certain for i in node.below):
+            return []
+        if self._mean and not node.children:
+            return []
+        return [node, *(below for child in node.children.values() for below in self._certain_nodes(child))]
+
+    def _likeliest_nodes(self) -> list[Node]:
+        found, frontier = self._survey()
+        if not frontier:
+            return []
+        weight = dict(frontier)
+        if found:
+            known = np.logaddexp.reduce([score for scores in found.values() for score in scores])
+            rest = np.logaddexp.reduce(list(frontier.values()))
+            if self._rounds > ROUNDS or (rest - known).max() < math.log(UNEXPLORED_SHARE):
+                return []
+            weight = {node: reach - np.logaddexp(known, rest) for node, reach in frontier.items()}
+        best = sorted(weight, key=lambda node: -weight[node].max())[:NODES_A_ROUND]
+        return [below for node in best for below in _unbranched(node)]
+
+    def _survey(self) -> tuple[dict[str, list[np.ndarray]], dict[Node, np.ndarray]]:
+        """The score of each spelling reached so far, and the log-probability of each unexpanded node."""
+        found: dict[str, list[np.ndarray]] = defaultdict(list)
+        frontier: dict[Node, np.ndarray] = {}
+        pending = [(self._root, np.zeros(len(self.suffixes)))]
+        while pending:
+            node, reach = pending.pop()
+            if node not in self._expanded and not self._mean:
+                frontier[node] = reach
+                continue
+            for option in {self._options[index] for index in node.ends}:
+                found[option].append(reach / len(node.path) if self._mean else reach + self._stop[node])
+            pending += [(child, reach + self._step[child]) for child in node.children.values()]
+        return found, frontier
+
+
+def _unbranched(node: Node) -> list[Node]:
+    """A node and its only children: with nothing to choose between, they can share its decode."""
+    run = [node]
+    while len(run[-1].children) == 1:
+        run += run[-1].children.values()
+    return run

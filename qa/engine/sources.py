@@ -1,0 +1,85 @@
+"""Where model files come from: a known name, a Hugging Face repository, or a file on this machine."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from qa.engine.errors import ModelUnavailable
+
+
+@dataclass(frozen=True)
+class Source:
+    """`file` is a pattern over the quantisation; without one, the repository's list of files is searched."""
+
+    repository: str
+    quant: str = "Q8_0"
+    file: str | None = None
+    checkpoint: bool = False
+
+
+DEFAULT_MODEL = "qwen3-4b"
+KNOWN_MODELS = {
+    "qwen3-4b": Source("unsloth/Qwen3-4B-Instruct-2507-GGUF", file="Qwen3-4B-Instruct-2507-{}.gguf"),
+    "qwen3-30b": Source("unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF", quant="Q4_K_M"),
+    "smollm2-360m": Source("HuggingFaceTB/SmolLM2-360M-Instruct", checkpoint=True),
+    "smollm2-135m": Source("HuggingFaceTB/SmolLM2-135M-Instruct", checkpoint=True),
+}
+
+
+def fetch(source: Source, quant: str, folder: Path) -> Path:
+    """The GGUF file in `folder`, downloaded with a progress bar unless it is already there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if source.checkpoint:
+        return _fetch_checkpoint(source.repository, quant, folder)
+    own_folder = folder / source.repository.replace("/", "--")
+    name = source.file.format(quant) if source.file else _find_file(source.repository, quant)
+    if (own_folder / name).exists():
+        return own_folder / name
+    return _download(source.repository, name, own_folder)
+
+
+def _fetch_checkpoint(repository: str, quant: str, folder: Path) -> Path:
+    from qa.engine.convert import CHECKPOINT_FILES, QUANTS, convert_checkpoint
+
+    if quant not in QUANTS:
+        raise ModelUnavailable(f"{repository} cannot be made as {quant}. Choose from {', '.join(QUANTS)}.")
+    target = folder / f"{repository.partition('/')[2]}-{quant}.gguf"
+    if not target.exists():
+        files = [_download(repository, name, None) for name in CHECKPOINT_FILES]
+        convert_checkpoint(files[0].parent, target, quant)
+    return target
+
+
+def _find_file(repository: str, quant: str) -> str:
+    from huggingface_hub import list_repo_files
+
+    with _explained(repository):
+        files = [name for name in list_repo_files(repository) if name.endswith(".gguf")]
+    pattern = re.compile(rf"[-_.]{re.escape(quant)}\.gguf$", re.IGNORECASE)
+    if matches := [name for name in files if pattern.search(name) and "mmproj" not in name]:
+        return min(matches, key=len)
+    raise ModelUnavailable(
+        f"{repository} has no single GGUF file in {quant}. Its GGUF files: {', '.join(files) or 'none'}."
+    )
+
+
+def _download(repository: str, name: str, folder: Path | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with _explained(repository):
+        return Path(hf_hub_download(repository, name, local_dir=folder))
+
+
+@contextmanager
+def _explained(repository: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's errors share no base class with those of its HTTP client
+        cause = error.__cause__ or error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        reason = f"the server answered {status}" if status else str(cause).strip().partition("\n")[0]
+        raise ModelUnavailable(
+            f"{repository} could not be fetched: {reason.rstrip('.') or type(cause).__name__}."
+        ) from error

@@ -1,0 +1,28 @@
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from qa.engine.requests import Tokens
+
+
+@dataclass(eq=False)
+class Node:
+    """`ends` are the indices of the sequences that end here, `below` of all that reach here."""
+
+    path: Tokens = ()
+    children: dict[int, "Node"] = field(default_factory=dict)
+    ends: list[int] = field(default_factory=list)
+    below: list[int] = field(default_factory=list)
+
+
+def build_trie(sequences: Iterable[Tokens]) -> Node:
+    root = Node()
+    for index, tokens in enumerate(sequences):
+        node = root
+        node.below.append(index)
+        for token in tokens:
+            if token not in node.children:
+                node.children[token] = Node((*node.path, token))
+            node = node.children[token]
+            node.below.append(index)
+        node.ends.append(index)
+    return root

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class EvaluationConfig(AppConfig):
+    name = "qa.evaluation"
+
+    def ready(self) -> None:
+        import qa.evaluation.calibrating  # noqa: F401

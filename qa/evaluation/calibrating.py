@@ -1,0 +1,206 @@
+"""Fits calibrators on a site's labels, and derives their review thresholds."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.dispatch import receiver
+
+from patients import access, audit
+from patients.audit import SYSTEM, Actor
+from patients.errors import Refusal
+from patients.roles import EVALUATES
+from qa.answers.models import Answer, Calibrator, Job
+from qa.answers.worker import work_done
+from qa.evaluation.evidence import Evidence, evidence_of
+from qa.evaluation.models import Run
+from qa.evaluation.runs import changed_labels, open_run, progress_of
+from qa.stats import metrics
+from qa.stats.calibration import Example, cross_fit, cross_fit_free, fit, fit_free
+from qa.stats.intervals import clopper_pearson
+from qa.stats.threshold import certify
+
+logger = logging.getLogger(__name__)
+
+# Fewer labelled patients than this say nothing about a question, or about a language.
+MIN_PATIENTS = 10
+MIN_PATIENTS_A_LANGUAGE = 5
+MIN_FREE_ANSWERS = 30
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """An answer as a calibrator that never saw its patient made it."""
+
+    answer: Answer
+    confidence: float
+    right: bool
+    guarded: bool = False
+
+
+def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> Calibrator:
+    """Fits on the run's stored scores. The calibrator is used from then on."""
+    run = open_run(actor, run_id, "calibrate")
+    _check_ready(run, max_error)
+    usable = _usable(run)
+    examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
+    counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]
+    outcomes = [
+        _Outcome(each.answer, prediction.confidence, prediction.answer == each.item.label.value, prediction.guarded)
+        for each, prediction in zip(usable, cross_fit(examples), strict=True)
+        if each.answer
+    ]
+    parameters = {
+        "parameters": fit(examples).to_dict(),
+        "parameters_without_model": fit(counted, use_model=False).to_dict(),
+    }
+    calibrator = _store(actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
+    run.calibrators.add(calibrator)
+    return calibrator
+
+
+def calibrate_free_answers(
+    actor: Actor, judged: Sequence[tuple[Answer, bool]], max_error: float | None = None
+) -> Calibrator:
+    """`judged` must be a random sample of one model's free answers: flagged ones alone would mislead it."""
+    access.require_role(actor, EVALUATES, "calibrate")
+    answers = [answer for answer, _ in judged]
+    patients = [str(answer.job.version.patient_id) for answer in answers]
+    if len(judged) < MIN_FREE_ANSWERS or len(set(patients)) < MIN_PATIENTS:
+        raise Refusal(f"Calibration needs {MIN_FREE_ANSWERS} judged answers about {MIN_PATIENTS} patients or more.")
+    kinds = {(a.job.key, a.model_sha256, a.recipe_signature, a.job.version.patient.synthetic) for a in answers}
+    if len(kinds) > 1 or answers[0].job.key:
+        raise Refusal("The answers must be free ones, from one model and recipe, and all real or all synthetic.")
+    for patient in {answer.job.version.patient for answer in answers}:
+        access.open_patient(actor, patient.public_id, "calibrate")
+    examples = [(answer.scores, right) for answer, right in judged]
+    outcomes = [
+        _Outcome(answer, confidence, right)
+        for (answer, right), confidence in zip(judged, cross_fit_free(examples, patients), strict=True)
+    ]
+    return _store(actor, Calibrator.Kind.FREE, outcomes, max_error, {"parameters": fit_free(examples).to_dict()})
+
+
+def withdraw(actor: Actor, calibrator_id: int) -> None:
+    """Answers already given keep their calibrator."""
+    access.require_role(actor, EVALUATES, "withdraw_calibrator")
+    if not Calibrator.objects.filter(pk=calibrator_id).update(in_use=False):
+        raise Refusal(f"There is no calibrator {calibrator_id}.")
+    audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
+
+
+def describe(calibrator: Calibrator) -> dict[str, Any]:
+    """What it was fitted on, and its cross-fitted figures, overall and by question."""
+    by_key = defaultdict(list)
+    for row in calibrator.outcomes:
+        by_key[row[0]].append(row)
+    fields = (
+        "kind", "model_sha256", "recipe", "in_use", "synthetic", "languages", "min_characters", "max_characters",
+        "max_error", "error_confidence", "threshold", "threshold_reason", "labels_needed",
+    )  # fmt: skip
+    reliability = metrics.reliability([r[1] for r in calibrator.outcomes], [r[2] for r in calibrator.outcomes])
+    return {
+        "calibrator": calibrator.pk,
+        **{name: getattr(calibrator, name) for name in fields},
+        "patients": len({row[4] for row in calibrator.outcomes}),
+        **_cross_fitted(calibrator, calibrator.outcomes),
+        "ece": reliability.ece if reliability else None,
+        "per_question": {key: _cross_fitted(calibrator, rows) for key, rows in by_key.items()},
+    }
+
+
+@receiver(work_done)
+def _calibrate_finished_runs(**_: Any) -> None:
+    waiting = Run.objects.filter(calibrate_when_done=True)
+    for run in waiting.exclude(items__job__status__in=[*Job.PENDING, Job.Status.CANCELLED]):
+        # The update is the claim: of several workers, one calibrates.
+        if waiting.filter(pk=run.pk).update(calibrate_when_done=False):
+            try:
+                calibrate_run(SYSTEM, run.pk)
+            except Refusal as refusal:
+                logger.warning("Run %s could not be calibrated. %s", run.pk, refusal)
+
+
+def _check_ready(run: Run, max_error: float | None) -> None:
+    if max_error is not None and not 0 < max_error < 1:
+        raise Refusal("The accepted error is a share between 0 and 1, such as 0.05.")
+    if run.variant["free_text"]:
+        raise Refusal("A free-text run has no option scores to calibrate.")
+    if progress_of(run).pending:
+        raise Refusal(f"Run {run.pk} has not finished. Wait for it, or cancel it.")
+    if changed := changed_labels(run):
+        raise Refusal(f"{len(changed)} gold labels have changed since run {run.pk}. Grade it again first.")
+
+
+def _usable(run: Run) -> list[Evidence]:
+    scored = [each for each in evidence_of(run) if each.observation]
+    usable = [each for each in scored if each.current]
+    if scored and not usable:
+        raise Refusal(f"The prompts have changed since run {run.pk}, so its scores no longer hold. Run it again.")
+    # Synthetic patients say nothing about real ones, so they never share a fit.
+    usable = [each for each in usable if not each.item.job.version.patient.synthetic] or usable
+    labels = Counter(each.item.job.key for each in usable)
+    if max(labels.values(), default=0) < MIN_PATIENTS:
+        raise Refusal(
+            f"Calibration needs a question answered for {MIN_PATIENTS} labelled patients or more, "
+            f"and run {run.pk} has at most {max(labels.values(), default=0)}."
+        )
+    return [each for each in usable if labels[each.item.job.key] >= MIN_PATIENTS]
+
+
+@transaction.atomic
+def _store(
+    actor: Actor, kind: str, outcomes: list[_Outcome], max_error: float | None, parameters: dict[str, Any]
+) -> Calibrator:
+    answers = [outcome.answer for outcome in outcomes]
+    languages = {answer.job.version.patient_id: answer.record_language for answer in answers}
+    numbers = {patient: number for number, patient in enumerate(languages)}
+    rows = [
+        [o.answer.job.key, o.confidence, o.right, not o.guarded, numbers[o.answer.job.version.patient_id]]
+        for o in outcomes
+    ]
+    max_error = max_error or settings.CCQA_MAX_ERROR
+    threshold = certify(
+        [0.0 if outcome.guarded else outcome.confidence for outcome in outcomes],
+        [outcome.right for outcome in outcomes],
+        [str(row[4]) for row in rows],
+        max_error,
+        settings.CCQA_ERROR_CONFIDENCE,
+    )
+    calibrator = Calibrator.objects.create(
+        kind=kind,
+        model_sha256=answers[0].model_sha256,
+        recipe=answers[0].job.recipe,
+        covers={answer.job.key: [answer.recipe_signature, answer.question_version] for answer in answers},
+        synthetic=answers[0].job.version.patient.synthetic,
+        languages=sorted(code for code, n in Counter(languages.values()).items() if n >= MIN_PATIENTS_A_LANGUAGE),
+        min_characters=min(answer.record_characters for answer in answers),
+        max_characters=max(answer.record_characters for answer in answers),
+        outcomes=rows,
+        max_error=max_error,
+        error_confidence=settings.CCQA_ERROR_CONFIDENCE,
+        threshold=threshold.value,
+        threshold_reason=threshold.reason,
+        labels_needed=threshold.labels_needed,
+        **parameters,
+    )
+    calibrator.patients.set(numbers)
+    audit.record(actor, "use_calibrator", subject=f"calibrator {calibrator.pk}")
+    return calibrator
+
+
+def _cross_fitted(calibrator: Calibrator, rows: Sequence[list[Any]]) -> dict[str, Any]:
+    threshold = calibrator.threshold
+    wrong = [not row[2] for row in rows if threshold is not None and row[3] and row[1] >= threshold]
+    return {
+        "n": len(rows),
+        "accuracy": sum(row[2] for row in rows) / len(rows),
+        "accepted": len(wrong),
+        "coverage": len(wrong) / len(rows),
+        "error_when_accepted": sum(wrong) / len(wrong) if wrong else None,
+        "error_when_accepted_ci": list(clopper_pearson(sum(wrong), len(wrong))),
+    }

@@ -1,0 +1,69 @@
+"""A run's stored scores, brought up to date with the catalog, so that grading needs no model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from django.db.models import QuerySet
+
+from patients.records import Record, load_record
+from qa.answers.assessment import stored_observation
+from qa.answers.models import Answer, Job
+from qa.catalog.mentions import count_mentions, numbers_stated
+from qa.catalog.questions import Question
+from qa.catalog.recipes import Variant, recipe
+from qa.evaluation.models import Item, Run
+from qa.stats.calibration import Observation
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`answer` is None for a failed item, and `observation` for a free-text one too."""
+
+    item: Item
+    record: Record
+    answer: Answer | None
+    observation: Observation | None
+    # Whether the prompts would be the same today. If not, no calibrator can be fitted on the scores.
+    current: bool
+
+    @property
+    def patient(self) -> str:
+        return str(self.item.job.version.patient_id)
+
+    def counted(self) -> Observation:
+        """The question with no trace of the model: even the candidate numbers come from the record."""
+        question, text = self.item.job.standard_question, self.record.body
+        options = (*numbers_stated(question, text), *question.options)
+        if self.current and self.observation and self.observation.options == options:
+            mentions = self.observation.mentions
+        else:
+            mentions = tuple(count_mentions(question, options, text))
+        scores = ((0.0,) * len(options),)
+        return Observation(question.key, options, scores, mentions, question.silent_option, question.is_numeric)
+
+
+def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
+    """For each item that has ended in an answer or a failure."""
+    record_of = cache(load_record)
+    signatures: dict[str, str] = {}
+    ended = (run.items if items is None else items).filter(job__status__in=[Job.Status.DONE, Job.Status.FAILED])
+    for item in ended.select_related("label", "job__answer", "job__model", "job__version__patient").order_by("pk"):
+        record, question = record_of(item.job.version), item.job.standard_question
+        answer = getattr(item.job, "answer", None)
+        if answer is None or not answer.scores:
+            yield Evidence(item, record, answer, None, False)
+            continue
+        if question.key not in signatures:
+            variant = Variant.from_dict(run.variant)
+            signatures[question.key] = recipe(run.recipe).signature(question, variant, run.with_example)
+        current = answer.recipe_signature == signatures[question.key]
+        observation = stored_observation(answer.scores)
+        if current and answer.question_version != question.version:
+            observation = _recounted(observation, question, record)
+            answer.question_version = question.version  # in memory only
+        yield Evidence(item, record, answer, observation, current)
+
+
+def _recounted(observation: Observation, question: Question, record: Record) -> Observation:
+    return replace(observation, mentions=tuple(count_mentions(question, observation.options, record.body)))

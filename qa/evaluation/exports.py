@@ -1,0 +1,106 @@
+"""A report as files. The CSV names patients; the JSON and the HTML hold figures only."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+
+from patients.audit import Actor
+from qa.catalog.questions import question_set
+from qa.evaluation import charts
+from qa.evaluation.grading import BASELINES, Graded, counted_in, grade
+from qa.evaluation.models import Run
+from qa.evaluation.report import build_report
+from qa.evaluation.runs import open_run
+
+MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
+_STYLES = ("ccqa/base.css", "ccqa/report.css")
+
+
+def export(actor: Actor, run_id: int, kind: str) -> str:
+    run = open_run(actor, run_id, "export_run")
+    graded = grade(run)
+    if kind == "csv":
+        return _csv(graded)
+    report = build_report(run, graded)
+    if kind == "json":
+        return json.dumps(report, indent=1, allow_nan=False)
+    styles = "".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in _STYLES)
+    return render_to_string("evaluation/standalone.html", report_context(run, report) | {"styles": styles})
+
+
+def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
+    questions = question_set(run.question_set)
+    context = {
+        "run": run,
+        "report": report,
+        "baselines": [(title, report["baselines"][name]) for name, title in BASELINES.items()],
+        "matrices": [
+            (key, each["title"], charts.confusion(each["confusion"], questions.question(key).all_options))
+            for key, each in report["per_question"].items()
+        ],
+    }
+    if report["speed"]:
+        context |= {
+            "reliability_chart": charts.reliability(report),
+            "coverage_chart": charts.coverage(report),
+            "reading_chart": charts.reading_time(report["speed"]["reads"]),
+        }
+    return context
+
+
+def _csv(graded: list[Graded]) -> str:
+    counted = {each.item.pk for each in counted_in(graded)}
+    output = io.StringIO()
+    output.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
+    writer = csv.DictWriter(output, _COLUMNS)
+    writer.writeheader()
+    for each in graded:
+        row = _row(each) | {"in_figures": each.item.pk in counted}
+        writer.writerow({name: _inert(value) for name, value in row.items()})
+    return output.getvalue()
+
+
+_COLUMNS = (
+    "patient_id", "source", "record_version", "question", "gold", "answer", "right", "confidence", "calibrated",
+    "accepted", "in_figures", "model_answer", "model_score", "wording_answers", "replies", "characters", "tokens",
+    "failure",
+)  # fmt: skip
+
+
+def _row(each: Graded) -> dict[str, Any]:
+    job, answer = each.item.job, each.answer
+    row = {
+        "patient_id": job.version.patient.identifier,
+        "source": job.version.patient.source,
+        "record_version": job.version.number,
+        "question": each.key,
+        "gold": each.truth,
+        "answer": each.value,
+        "right": each.right,
+        "accepted": each.accepted,
+        "model_answer": each.model_value,
+        "model_score": each.model_confidence,
+        "characters": each.characters,
+        "failure": job.failure,
+    }
+    if answer:
+        row |= {
+            "confidence": answer.confidence,
+            "calibrated": answer.calibrated,
+            "wording_answers": " | ".join(answer.wording_answers),
+            "replies": " | ".join(answer.replies),
+            "tokens": answer.record_tokens,
+        }
+    return row
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value

@@ -1,0 +1,140 @@
+"""Grades a run's answers as a clinician would see them today, beside the model alone and three baselines."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from qa.answers.assessment import assess, raw_probabilities
+from qa.answers.calibrators import first_covering
+from qa.answers.contradictions import contradiction_reasons
+from qa.answers.models import Answer, Calibrator
+from qa.answers.standard_answers import name_answer
+from qa.evaluation.evidence import Evidence, evidence_of
+from qa.evaluation.models import Item, Run
+from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fit
+from qa.stats.grading import commonest, substring_baseline
+
+BASELINES = {
+    "commonest_label": "The commonest label",
+    "substring": "The option most often in the text",
+    "calibrator_without_model": "The calibrator without the model",
+}
+
+
+@dataclass
+class Graded:
+    """`answer` is changed in memory to what today's calibrators make of it; the stored one stays."""
+
+    evidence: Evidence
+    model_value: str | None = None
+    model_confidence: float | None = None
+    model_probabilities: dict[str, float] = field(default_factory=dict)
+    # Only a calibrator fitted on this very patient covers it, and that one would flatter it.
+    seen_by_calibrator: bool = False
+    baselines: dict[str, str | None] = field(default_factory=dict)
+    counted_probabilities: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def item(self) -> Item:
+        return self.evidence.item
+
+    @property
+    def answer(self) -> Answer | None:
+        return self.evidence.answer
+
+    @property
+    def key(self) -> str:
+        return self.item.job.key
+
+    @property
+    def truth(self) -> str:
+        return self.item.label.value
+
+    @property
+    def value(self) -> str | None:
+        return (self.answer.value or None) if self.answer else None
+
+    @property
+    def right(self) -> bool:
+        return self.value == self.truth
+
+    @property
+    def accepted(self) -> bool:
+        return self.answer is not None and not self.answer.needs_review
+
+    @property
+    def characters(self) -> int:
+        return len(self.evidence.record.text)
+
+
+def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
+    calibrators = list(Calibrator.objects.filter(in_use=True, model_sha256=run.model.sha256).order_by("-pk"))
+    fitted_on = {each: set(each.patients.values_list("pk", flat=True)) for each in calibrators}
+    graded = [_assess(evidence, fitted_on) for evidence in evidence_of(run, items)]
+    by_version: dict[int, dict[str, Answer]] = defaultdict(dict)
+    for each in graded:
+        if each.answer:
+            by_version[each.item.job.version_id][each.key] = each.answer
+    for answers in by_version.values():
+        for answer, reasons in contradiction_reasons(run.question_set, answers):
+            answer.review_reasons = [*answer.review_reasons, *reasons]
+    return graded
+
+
+def counted_in(graded: list[Graded]) -> list[Graded]:
+    """The items that figures are given for. If a calibrator has seen them all, they stand uncalibrated."""
+    unseen = [each for each in graded if not each.seen_by_calibrator]
+    if not any(each.answer and each.answer.calibrated for each in unseen):
+        return graded
+    return unseen
+
+
+def add_baselines(graded: Sequence[Graded]) -> None:
+    labels = defaultdict(list)
+    for each in graded:
+        labels[each.key].append(each.truth)
+    favourite = {key: commonest(values) for key, values in labels.items()}
+    for each, counted in zip(graded, _without_model(graded), strict=True):
+        options = each.item.job.standard_question.all_options
+        each.counted_probabilities = counted.probabilities
+        each.baselines = {
+            "commonest_label": favourite[each.key],
+            "substring": substring_baseline(each.evidence.record.body, options),
+            "calibrator_without_model": counted.answer,
+        }
+
+
+def _assess(evidence: Evidence, fitted_on: dict[Calibrator, set[int]]) -> Graded:
+    answer, observation = evidence.answer, evidence.observation
+    if answer is None:
+        return Graded(evidence)
+    if observation is None:
+        return Graded(evidence, answer.value or None, answer.confidence)
+    patient = evidence.item.job.version.patient_id
+    calibrator = first_covering(answer, [each for each, patients in fitted_on.items() if patient not in patients])
+    stored_value = answer.value
+    assess(observation, calibrator).write_to(answer)
+    name_answer(answer)
+    if answer.value != stored_value:
+        answer.quotes = []  # they were for the other answer
+    raw = raw_probabilities(observation)
+    best = max(raw, key=raw.__getitem__)
+    seen = not answer.calibrated and isinstance(first_covering(answer, fitted_on), Calibrator)
+    if seen:
+        answer.calibration_note = "The calibrator was fitted on this patient, so an evaluation does not use it."
+    return Graded(evidence, best, raw[best], raw, seen)
+
+
+def _without_model(graded: Sequence[Graded]) -> list[Prediction]:
+    """By the twin of the calibrator that applied, fitted on the same labels. Else cross-fitted on this run."""
+    examples = [Example(each.evidence.counted(), each.truth, each.evidence.patient) for each in graded]
+    applied = {each.key: each.answer.calibrator for each in graded if each.answer and each.answer.calibrator}
+    twins = {key: OptionCalibrator.from_dict(each.parameters_without_model or {}) for key, each in applied.items()}
+    rest = [example for example in examples if example.observation.question not in twins]
+    cross_fitted = iter(cross_fit(rest, use_model=False))
+    return [
+        twin.predict(example.observation) if (twin := twins.get(example.observation.question)) else next(cross_fitted)
+        for example in examples
+    ]

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from patients.importing import file_at
+from qa.answers.commands import ModelCommand
+from qa.catalog.questions import DEFAULT_SET
+from qa.catalog.recipes import Variant
+from qa.evaluation import terminal
+from qa.evaluation.runs import WORDINGS, Plan, patients_listed, start_run
+
+
+class Command(ModelCommand):
+    help = "Measure a model against the gold labels. Ctrl-C cancels the run, and it can be resumed."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--model", help="default: the model in use")
+        parser.add_argument("--patients", type=Path, metavar="FILE", help="a CSV with a patient_id column")
+        parser.add_argument("--source", help="needed where several sources have the same identifiers")
+        parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels")
+        parser.add_argument("--recipe", help="study or stem; default: the model's own")
+        parser.add_argument("--set", default=DEFAULT_SET, help="breast or breast-study")
+        parser.add_argument("--mode", choices=["choice", "free"], default="choice", help="multiple choice or free text")
+        parser.add_argument("--wording", choices=list(WORDINGS), default="both")
+        parser.add_argument("--scorer", choices=["mean", "sum"], help="default: the recipe's own")
+        parser.add_argument("--guidance", action="store_true", help="add each question's guidance")
+        parser.add_argument("--example", action="store_true", help="put a worked example first")
+        parser.add_argument("--quotes", action="store_true", help="quote passages too; this changes no figure")
+
+    def run(self, **options: Any) -> Outcome:
+        listed = options["patients"]
+        plan = Plan(
+            model=options["model"],
+            recipe=options["recipe"],
+            question_set=options["set"],
+            keys=options["keys"].replace(",", " ").split(),
+            patients=patients_listed(SYSTEM, file_at(listed), options["source"]) if listed else None,
+            variant=Variant(
+                free_text=options["mode"] == "free",
+                wordings=WORDINGS[options["wording"]],
+                guidance=options["guidance"],
+                scorer=options["scorer"],
+                quotes=options["quotes"],
+            ),
+            with_example=options["example"],
+        )
+        return terminal.finish(start_run(SYSTEM, plan))

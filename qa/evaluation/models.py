@@ -1,0 +1,48 @@
+from django.db import models
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from patients.models import User
+from qa.answers.models import Calibrator, Job, LanguageModel
+from qa.catalog.recipes import Variant
+from qa.review.models import GoldLabel
+
+
+class Run(models.Model):
+    """One model, asked one way, against gold labels. Its state is that of its jobs."""
+
+    model = models.ForeignKey(LanguageModel, models.PROTECT)
+    recipe = models.CharField(max_length=100)
+    variant = models.JSONField()
+    question_set = models.CharField(max_length=100)
+    with_example = models.BooleanField(default=False)
+    # Labels that were not asked about, counted by reason.
+    left_out = models.JSONField(default=dict)
+    calibrate_when_done = models.BooleanField(default=False)
+    calibrators = models.ManyToManyField(Calibrator, related_name="runs")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def jobs(self) -> QuerySet[Job]:
+        return Job.objects.filter(item__run=self)
+
+    @property
+    def description(self) -> str:
+        variant = Variant.from_dict(self.variant)
+        parts = [
+            f"recipe {self.recipe}",
+            "free text" if variant.free_text else "multiple choice",
+            f"wording {variant.wordings[0]}" if len(variant.wordings) == 1 else "",
+            "with guidance" if variant.guidance else "",
+            "with a worked example" if self.with_example else "",
+            f"scorer {variant.scorer}" if variant.scorer else "",
+            f"set {self.question_set}",
+        ]
+        return ", ".join(filter(None, parts))
+
+
+class Item(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="items")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="item")
+    label = models.ForeignKey(GoldLabel, models.CASCADE, related_name="+")

@@ -1,0 +1,230 @@
+"""Starting, stopping and resuming evaluation runs. Their questions wait in the same queue as a clinician's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, QuerySet, Sum
+from django.db.models.functions import Length
+from django.http import Http404
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.importers import headers
+from patients.importers.rows import Rejection
+from patients.importers.tables import read_table
+from patients.importing import InputFile
+from patients.roles import EVALUATES
+from qa.answers import jobs
+from qa.answers.models import Job
+from qa.answers.registry import model_named
+from qa.catalog.questions import DEFAULT_SET, question_set
+from qa.catalog.recipes import Variant, recipe
+from qa.evaluation.models import Item, Run
+from qa.review.models import GoldLabel
+
+WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
+NOT_AN_OPTION = "the label is not an option in this question set"
+USED_AS_EXAMPLE = "the patient is a worked example"
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: str | None = None
+    recipe: str | None = None
+    question_set: str = DEFAULT_SET
+    keys: Sequence[str] = ()
+    patients: Sequence[UUID] | None = None  # None is every labelled patient
+    variant: Variant = field(default_factory=lambda: Variant(quotes=False))
+    with_example: bool = False
+    calibrate_when_done: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    total: int
+    finished: int
+    pending: int
+    failed: int
+
+    @property
+    def state(self) -> str:
+        return "running" if self.pending else "finished" if self.finished == self.total else "cancelled"
+
+
+def patients_listed(actor: Actor, file: InputFile, source: str | None = None) -> list[UUID]:
+    table = read_table(file.name, file.content())
+    if not (column := headers.find(table.columns, headers.IDENTIFIER)):
+        raise Refusal(f"{file.name} has no column patient_id.")
+    found: dict[str, UUID] = {}
+    for row in table.rows():
+        try:
+            if isinstance(row, Rejection):
+                raise Refusal(row.reason)
+            if (identifier := row.cells[column]) not in found:
+                found[identifier] = access.identify(actor, identifier, source)
+        except Refusal as refusal:
+            raise Refusal(f"{row.where}: {refusal}") from None
+    return list(found.values())
+
+
+def start_run(actor: Actor, plan: Plan) -> Run:
+    access.require_role(actor, EVALUATES, "evaluate")
+    model = model_named(plan.model)
+    recipe_name = recipe(plan.recipe or model.recipe).name
+    if plan.variant.free_text and plan.calibrate_when_done:
+        raise Refusal("A free-text run has no option scores to calibrate.")
+    labels, examples, left_out = _choose_labels(actor, plan)
+    with transaction.atomic():
+        run = Run.objects.create(
+            model=model,
+            recipe=recipe_name,
+            variant=asdict(plan.variant),
+            question_set=plan.question_set,
+            with_example=plan.with_example,
+            left_out=dict(left_out),
+            calibrate_when_done=plan.calibrate_when_done,
+            created_by=actor.user,
+        )
+        queued = Job.objects.bulk_create((_job(run, label, examples.get(label.key)) for label in labels), 200)
+        Item.objects.bulk_create(
+            (Item(run=run, job=job, label=label) for job, label in zip(queued, labels, strict=True)), 200
+        )
+        used = {label.version.patient.public_id for label in [*labels, *examples.values()]}
+        audit.record_each(actor, "evaluate", used, subject=f"run {run.pk}")
+        transaction.on_commit(lambda: jobs.ring(queued[0].pk))
+    return run
+
+
+def visible_runs(actor: Actor) -> QuerySet[Run]:
+    """A run is about its patients, so it is seen only by those who may see them all."""
+    foreign = Item.objects.exclude(job__version__patient__in=access.visible_patients(actor))
+    return Run.objects.exclude(pk__in=foreign.values("run")).select_related("model")
+
+
+def open_run(actor: Actor, run_id: int, action: str = "") -> Run:
+    """With an `action`, each of the run's patients is audited."""
+    access.require_role(actor, EVALUATES, action or "view_run")
+    run = visible_runs(actor).filter(pk=run_id).first() if abs(run_id) < 2**63 else None
+    if run is None:
+        if actor.user is None:
+            raise Refusal(f"There is no run {run_id}. List them with: ccqa runs list")
+        audit.record(actor, action or "view_run", subject=f"run {run_id}"[:100], allowed=False)
+        raise Http404
+    if action:
+        patients = run.jobs.values_list("version__patient__public_id", flat=True).distinct()
+        audit.record_each(actor, action, patients, subject=f"run {run.pk}")
+    return run
+
+
+def cancel_run(actor: Actor, run: Run) -> None:
+    jobs.cancel(run.jobs)
+    audit.record(actor, "cancel_run", subject=f"run {run.pk}")
+
+
+def resume_run(actor: Actor, run: Run) -> None:
+    """Asks again whatever was cancelled or failed. What was answered is kept."""
+    stopped = run.jobs.filter(status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
+    stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
+    audit.record(actor, "resume_run", subject=f"run {run.pk}")
+    jobs.ring()
+
+
+def changed_labels(run: Run) -> list[tuple[Item, GoldLabel]]:
+    """The items whose gold label has since been replaced by a different one, with that label."""
+    return [
+        (item, now)
+        for item in run.items.filter(label__current=False).select_related("label")
+        for now in item.label.version.labels.filter(
+            current=True, key=item.label.key, question_set=item.label.question_set
+        )
+        if now.value != item.label.value
+    ]
+
+
+@transaction.atomic
+def regrade_run(actor: Actor, run: Run) -> None:
+    for item, label in changed_labels(run):
+        item.label = label
+        item.save()
+    audit.record(actor, "regrade_run", subject=f"run {run.pk}")
+
+
+CHANGES = {"cancel": cancel_run, "resume": resume_run, "regrade": regrade_run}
+
+
+def progress_of(run: Run) -> Progress:
+    counts = Counter(dict(run.jobs.values_list("status").annotate(Count("pk")).order_by()))
+    failed = counts[Job.Status.FAILED]
+    return Progress(counts.total(), counts[Job.Status.DONE] + failed, sum(counts[s] for s in Job.PENDING), failed)
+
+
+def _choose_labels(actor: Actor, plan: Plan) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
+    questions = question_set(plan.question_set)
+    keys = [questions.question(key).key for key in plan.keys] or list(questions.questions)
+    stored = GoldLabel.objects.filter(
+        current=True,
+        key__in=keys,
+        question_set__in=[plan.question_set, DEFAULT_SET],
+        version__patient__in=access.visible_patients(actor),
+    ).select_related("version__patient")
+    # Later entries win: the set's own label over the default set's, then the newest version of the record.
+    ranked = sorted(stored, key=lambda label: (label.question_set == plan.question_set, label.version.number))
+    newest = list({(label.version.patient_id, label.key): label for label in ranked}.values())
+
+    listed = None if plan.patients is None else set(plan.patients)
+    asked = [label for label in newest if listed is None or label.version.patient.public_id in listed]
+    usable = {label for label in newest if questions.question(label.key).option_named(label.value)}
+    labels = [label for label in asked if label in usable]
+    left_out = Counter({NOT_AN_OPTION: len(asked) - len(labels)})
+    examples = _examples(usable, labels) if plan.with_example else {}
+    example_patients = {label.version.patient_id for label in examples.values()}
+    kept = [label for label in labels if label.version.patient_id not in example_patients]
+    left_out[USED_AS_EXAMPLE] = len(labels) - len(kept)
+    if not kept:
+        raise Refusal("There are no gold labels for these patients and questions. See: ccqa import_labels")
+    kept.sort(key=lambda label: (label.version_id, keys.index(label.key)))
+    return kept, examples, +left_out
+
+
+def _examples(usable: set[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, GoldLabel]:
+    """By question, a short labelled record from outside the run, or else one that is then left out of it."""
+    inside = {label.version.patient_id for label in evaluated}
+    kinds = {label.version.patient.synthetic for label in evaluated}
+    sizes = GoldLabel.objects.filter(current=True).annotate(size=Sum(Length("version__patient__documents__text")))
+    length = dict(sizes.values_list("pk", "size"))
+
+    def preference(label: GoldLabel) -> tuple[bool, bool, bool, int, int]:
+        patient = label.version.patient
+        return (
+            patient.synthetic not in kinds,
+            patient.pk in inside,
+            label.value == "Unknown",
+            length[label.pk],
+            label.pk,
+        )
+
+    return {
+        key: min((label for label in usable if label.key == key), key=preference)
+        for key in {label.key for label in evaluated}
+    }
+
+
+def _job(run: Run, label: GoldLabel, example: GoldLabel | None) -> Job:
+    return Job(
+        version=label.version,
+        asked_by=run.created_by,
+        purpose=Job.Purpose.EVALUATION,
+        priority=Job.Priority.BATCH,
+        question_set=run.question_set,
+        key=label.key,
+        text=question_set(run.question_set).question(label.key).wordings[0],
+        model=run.model,
+        recipe=run.recipe,
+        variant=run.variant,
+        example_version=example.version if example else None,
+        example_answer=example.value if example else "",
+    )

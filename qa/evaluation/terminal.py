@@ -1,0 +1,57 @@
+"""Runs on the command line: waiting for one, and its report in a few lines."""
+
+from typing import Any
+
+from tqdm import tqdm
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from patients.errors import Refusal
+from qa.answers import worker
+from qa.chart.formats import figure, percent
+from qa.evaluation import runs
+from qa.evaluation.grading import BASELINES, grade
+from qa.evaluation.models import Run
+from qa.evaluation.report import build_report
+
+
+def finish(run: Run) -> Outcome:
+    start = runs.progress_of(run)
+    try:
+        with tqdm(desc=f"Run {run.pk}", total=start.total, initial=start.finished, unit="answer", mininterval=2) as bar:
+            worker.see_through(run.jobs, lambda: bar.update(runs.progress_of(run).finished - bar.n), pause=1.0)
+    except KeyboardInterrupt:
+        runs.cancel_run(SYSTEM, run)
+        raise Refusal(f"Run {run.pk} is cancelled. Go on with: ccqa runs resume {run.pk}") from None
+    return report_outcome(run)
+
+
+def report_outcome(run: Run) -> Outcome:
+    report = build_report(run, grade(run))
+    all_failed = report["n"] and report["failed"] == report["n"]
+    return Outcome(report, _text(report), f"Every item failed. {next(iter(report['failures']))}" if all_failed else "")
+
+
+def _text(report: dict[str, Any]) -> str:
+    low, high = (percent(end, 1) for end in report["ci"])
+    rows = {
+        "Accuracy": f"{percent(report['accuracy'], 1)} ({low} to {high}), {report['calibrated']} answers calibrated",
+        "The model alone": percent(report["model_alone"], 1),
+        **{title: percent(report["baselines"][name], 1) for name, title in BASELINES.items()},
+        "Wordings agree": percent(report["consistency"], 1),
+        "ECE": f"{figure(report['ece'])} (raw {figure(report['raw_ece'])})",
+        "Brier score": f"{figure(report['brier'])} (without the model {figure(report['brier_without_model'])})",
+        "Accepted without review": percent(report["coverage"], 1),
+        "Error among those": percent(report["error_when_accepted"], 1),
+        **{f"{key} {each['title']}": percent(each["accuracy"], 1) for key, each in report["per_question"].items()},
+    }
+    synthetic = " Synthetic records." if report["synthetic"] else ""
+    return "\n".join(
+        [
+            f"Run {report['run']}, {report['state']}: {report['model']}, {report['description']}.",
+            f"{report['n']} items on {report['patients']} patients, {report['failed']} failed.{synthetic}",
+            *(f"  {title:<38}{value}" for title, value in rows.items()),
+            *(f"Left out, because {reason}: {n}." for reason, n in report["left_out"].items()),
+            *([f"{n} gold labels have changed since."] if (n := report["labels_changed"]) else []),
+        ]
+    )

@@ -1,0 +1,203 @@
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.importers.rows import UnreadableFile
+from patients.importing import uploaded
+from patients.roles import EVALUATES
+from qa.answers import jobs
+from qa.answers.assessment import threshold_shortfall
+from qa.answers.models import Calibrator, LanguageModel
+from qa.catalog.questions import question_set
+from qa.chart.presenters import Card, record_context
+from qa.evaluation import calibrating, exports, runs
+from qa.evaluation.comparing import compare
+from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
+from qa.evaluation.grading import counted_in, grade
+from qa.evaluation.models import Run
+from qa.evaluation.report import build_report
+from qa.review.labels import import_labels
+from qa.review.models import GoldLabel
+
+PAGE_SIZE = 50
+
+
+def _curator(request: HttpRequest) -> Actor:
+    actor = Actor.of(request)
+    access.require_role(actor, EVALUATES, "view_evaluation")
+    return actor
+
+
+@require_GET
+def run_list(request: HttpRequest, message: str = "") -> HttpResponse:
+    actor = _curator(request)
+    page = Paginator(runs.visible_runs(actor).order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    names = dict(LanguageModel.objects.values_list("sha256", "name"))
+    calibrators = Calibrator.objects.defer("outcomes", "parameters", "parameters_without_model").order_by("-pk")
+    labels = GoldLabel.objects.filter(current=True, version__patient__in=access.visible_patients(actor))
+    context = {
+        "page": page,
+        "runs": [(run, runs.progress_of(run)) for run in page],
+        "calibrators": [(each, names.get(each.model_sha256)) for each in calibrators],
+        "labels": labels.count(),
+        "message": message,
+    }
+    return render(request, "evaluation/runs.html", context)
+
+
+def new_run(request: HttpRequest) -> HttpResponse:
+    actor = _curator(request)
+    form = RunForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        try:
+            return redirect("run", runs.start_run(actor, form.plan(actor)).pk)
+        except (Refusal, UnreadableFile) as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "evaluation/new_run.html", {"form": form})
+
+
+def upload_labels(request: HttpRequest) -> HttpResponse:
+    actor = _curator(request)
+    form, result = LabelsForm(request.POST or None, request.FILES or None), None
+    if form.is_valid():
+        data = form.cleaned_data
+        try:
+            result = import_labels(actor, uploaded(data["file"]), data["question_set"], data["source"])
+        except (Refusal, UnreadableFile) as refusal:
+            form.add_error("file", str(refusal))
+    return render(request, "evaluation/labels.html", {"form": form, "result": result})
+
+
+@require_GET
+def run_report(request: HttpRequest, run_id: int) -> HttpResponse:
+    return _report_page(request, runs.open_run(Actor.of(request), run_id))
+
+
+@require_GET
+def run_progress(request: HttpRequest, run_id: int) -> HttpResponse:
+    progress = runs.progress_of(runs.open_run(Actor.of(request), run_id))
+    if not progress.pending:
+        return HttpResponseClientRefresh()
+    return render(request, "evaluation/_progress.html", {"progress": progress, "workers": jobs.live_workers()})
+
+
+@require_POST
+def change_run(request: HttpRequest, run_id: str, action: str) -> HttpResponse:
+    actor = Actor.of(request)
+    runs.CHANGES[action](actor, runs.open_run(actor, int(run_id[:30])))
+    return redirect("run", run_id)
+
+
+@require_POST
+def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
+    actor, form = Actor.of(request), CalibrateForm(request.POST)
+    run = runs.open_run(actor, run_id)
+    if not form.is_valid():
+        return _report_page(request, run, "The accepted error must be from 0.1 to 50 %.")
+    try:
+        return redirect("calibrator", calibrating.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
+    except Refusal as refusal:
+        return _report_page(request, run, str(refusal))
+
+
+@require_GET
+def export_run(request: HttpRequest, run_id: str, kind: str) -> HttpResponse:
+    number = int(run_id[:30])
+    return HttpResponse(
+        exports.export(Actor.of(request), number, kind),
+        content_type=f"{exports.MEDIA_TYPES[kind]}; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="run-{number}.{kind}"'},
+    )
+
+
+@require_GET
+def run_answers(request: HttpRequest, run_id: int) -> HttpResponse:
+    actor, wanted = Actor.of(request), request.GET
+    run = runs.open_run(actor, run_id)
+    found = [
+        each
+        for each in counted_in(grade(run))
+        if wanted.get("key", each.key) == each.key
+        and wanted.get("gold", each.truth) == each.truth
+        and wanted.get("answer", each.value or "") == (each.value or "")
+        and not ("wrong" in wanted and each.right)
+        and not ("accepted" in wanted and not each.accepted)
+        and not ("failed" in wanted and each.answer)
+    ]
+    page = Paginator(found, PAGE_SIZE).get_page(wanted.get("page"))
+    shown = {each.item.job.version.patient.public_id for each in page}
+    audit.record_each(actor, "view_run_answers", shown, subject=f"run {run.pk}")
+    return render(request, "evaluation/answers.html", {"run": run, "page": page, "wanted": wanted})
+
+
+@require_GET
+def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
+    actor = Actor.of(request)
+    run = runs.open_run(actor, run_id)
+    version = get_object_or_404(run.items, pk=item_id).job.version
+    patient = access.open_patient(actor, version.patient.public_id, "view_record", subject=f"run {run.pk}")
+    # With its siblings, which may contradict it.
+    graded = next(
+        (each for each in grade(run, run.items.filter(job__version=version)) if each.item.pk == item_id), None
+    )
+    if graded is None:
+        raise Http404
+    quotes = graded.answer.quotes if graded.answer else []
+    quote = {str(number): each for number, each in enumerate(quotes)}.get(request.GET.get("quote", "0"))
+    current = patient.current_version().number
+    context = {
+        "run": run,
+        "patient": patient,
+        "graded": graded,
+        "card": Card(graded.item.job, graded.answer, current),
+    }
+    return render(request, "evaluation/answer.html", context | record_context(version, current, quote))
+
+
+@require_GET
+def compare_runs(request: HttpRequest) -> HttpResponse:
+    actor = _curator(request)
+    chosen = [runs.open_run(actor, int(each[:30])) for each in request.GET.getlist("run") if each.isdecimal()]
+    try:
+        result = compare(chosen)
+    except Refusal as refusal:
+        return run_list(request, str(refusal))
+    titles = {"as_shown": "As a clinician sees it", "model_alone": "The model alone"}
+    measures = [
+        (title, zip(chosen, result[name]["runs"], strict=True), result[name]["pairs"]) for name, title in titles.items()
+    ]
+    return render(request, "evaluation/compare.html", {"result": result, "measures": measures})
+
+
+def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
+    actor = _curator(request)
+    calibrator = get_object_or_404(Calibrator, pk=calibrator_id)
+    if request.method == "POST":
+        calibrating.withdraw(actor, calibrator.pk)
+        return redirect("calibrator", calibrator.pk)
+    facts, questions = calibrating.describe(calibrator), question_set().questions
+    context = {
+        "calibrator": calibrator,
+        "facts": facts,
+        "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
+        "shortfall": "" if calibrator.threshold is not None else threshold_shortfall(calibrator),
+        "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],
+    }
+    return render(request, "evaluation/calibrator.html", context)
+
+
+def _report_page(request: HttpRequest, run: Run, message: str = "") -> HttpResponse:
+    context = exports.report_context(run, build_report(run, grade(run))) | {
+        "progress": runs.progress_of(run),
+        "workers": jobs.live_workers(),
+        "max_error": f"{settings.CCQA_MAX_ERROR * 100:g}",
+        "message": message,
+        "linked": True,
+    }
+    return render(request, "evaluation/run.html", context)

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class ReviewConfig(AppConfig):
+    name = "qa.review"
+
+    def ready(self) -> None:
+        import qa.review.flags  # noqa: F401

@@ -1,0 +1,110 @@
+"""Gold labels from a file of patient_id, question and answer."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db import transaction
+
+from patients import access
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.importers import headers
+from patients.importers.rows import Rejection
+from patients.importers.tables import read_table
+from patients.importing import InputFile
+from patients.roles import EVALUATES
+from qa.catalog.data import CatalogError
+from qa.catalog.questions import DEFAULT_SET, Question, question_set
+from qa.review.models import GoldLabel
+
+
+@dataclass
+class LabelImport:
+    patients: int = 0
+    added: int = 0
+    unchanged: int = 0
+    rejected: list[dict[str, str]] = field(default_factory=list)
+
+    def reject(self, where: str, reason: str) -> None:
+        self.rejected.append({"where": where, "reason": reason})
+
+
+@dataclass(frozen=True)
+class _Row:
+    where: str
+    key: str
+    value: str
+
+
+def import_labels(
+    actor: Actor,
+    file: InputFile,
+    set_name: str = DEFAULT_SET,
+    source: str | None = None,
+    origin: GoldLabel.Origin = GoldLabel.Origin.IMPORT,
+) -> LabelImport:
+    """Labels go to the record as it is now. One that differs replaces the earlier, which is kept."""
+    access.require_role(actor, EVALUATES, "import_labels")
+    result = LabelImport()
+    for identifier, rows in _read(file, set_name, result).items():
+        try:
+            patient_id = access.identify(actor, identifier, source)
+        except Refusal as refusal:
+            for row in rows:
+                result.reject(row.where, str(refusal))
+            continue
+        _store(actor, patient_id, rows, set_name, origin, result)
+        result.patients += 1
+    return result
+
+
+def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list[_Row]]:
+    questions = question_set(set_name)
+    table = read_table(file.name, file.content())
+    wanted = {"patient_id": headers.IDENTIFIER, "question": headers.QUESTION, "answer": headers.ANSWER}
+    columns = {name: headers.find(table.columns, names) or "" for name, names in wanted.items()}
+    if missing := [name for name, column in columns.items() if not column]:
+        raise Refusal(f"{file.name} has no column {missing[0]}. Labels need patient_id, question and answer.")
+    rows = defaultdict(list)
+    for row in table.rows():
+        if isinstance(row, Rejection):
+            result.reject(row.where, row.reason)
+            continue
+        identifier, key, answer = (row.cells[column] for column in columns.values())
+        try:
+            question = questions.question(key[:20])
+        except CatalogError as error:
+            result.reject(row.where, str(error))
+            continue
+        if value := question.option_named(answer):
+            rows[identifier].append(_Row(row.where, question.key, value))
+        else:
+            result.reject(row.where, f"The answer is not one that {question.key} takes: {_offer(question)}.")
+    if not rows and not result.rejected:
+        raise Refusal(f"{file.name} has a header and no labels.")
+    return rows
+
+
+def _offer(question: Question) -> str:
+    numbers = [f"{question.numbers[0]} to {question.numbers[-1]}"] if question.is_numeric else []
+    return ", ".join(numbers + question.options)
+
+
+@transaction.atomic
+def _store(actor: Actor, patient_id: UUID, rows: list[_Row], set_name: str, origin: str, result: LabelImport) -> None:
+    version = access.open_patient(actor, patient_id, "import_labels").current_version()
+    current = version.labels.filter(question_set=set_name, current=True)
+    stored = dict(current.values_list("key", "value"))
+    for row in rows:
+        if any(other.key == row.key and other.value != row.value for other in rows):
+            result.reject(row.where, f"The file gives this patient different answers to {row.key}.")
+        elif stored.get(row.key) == row.value:
+            result.unchanged += 1
+        else:
+            current.filter(key=row.key).update(current=False)
+            version.labels.create(
+                question_set=set_name, key=row.key, value=row.value, origin=origin, created_by=actor.user
+            )
+            stored[row.key] = row.value
+            result.added += 1

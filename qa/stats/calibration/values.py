@@ -1,0 +1,56 @@
+"""What a calibrator takes and gives."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Observation:
+    question: str
+    options: tuple[str, ...]
+    # A row for each wording, of log-probabilities normalised over the options.
+    scores: tuple[tuple[float, ...], ...]
+    # How often each option's words stand in the record.
+    mentions: tuple[int, ...]
+    # The option that means "not documented". It has no words of its own.
+    silent: str | None = None
+    # For numbers: the options are only the candidates explored, and the truth may be none of them.
+    open_ended: bool = False
+    # The raw probability outside the options.
+    unexplored: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.options or len(set(self.options)) != len(self.options):
+            raise ValueError(f"{self.question} needs options, each listed once.")
+        if len(self.scores) not in (1, 2):
+            raise ValueError(f"{self.question} needs the scores of one or two wordings.")
+        if any(len(row) != len(self.options) for row in (*self.scores, self.mentions)):
+            raise ValueError(f"{self.question} needs a score and a count of mentions for each option.")
+        if any(math.isnan(value) for row in (*self.scores, (self.unexplored,)) for value in row):
+            raise ValueError(f"{self.question} has a score that is not a number.")
+        if min(self.mentions) < 0:
+            raise ValueError(f"{self.question} has a negative count of mentions.")
+
+    @property
+    def stated(self) -> tuple[int, ...]:
+        """The mentions that count: "unknown" in a record is about something else."""
+        return tuple(
+            0 if option == self.silent else count for option, count in zip(self.options, self.mentions, strict=True)
+        )
+
+
+@dataclass(frozen=True)
+class Example:
+    observation: Observation
+    truth: str
+    patient: str
+
+
+@dataclass(frozen=True)
+class Prediction:
+    answer: str
+    confidence: float
+    # If open-ended, these add up to less than 1: the rest is the chance that it is none of them.
+    probabilities: dict[str, float]
+    # The labels cannot vouch for this answer, so it needs review whatever its confidence.
+    guarded: bool

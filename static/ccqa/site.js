@@ -1,0 +1,40 @@
+// Behaviour that every page shares.
+const connection = document.getElementById("connection");
+
+function report(message) {
+  connection.textContent = message;
+  connection.hidden = !message;
+}
+
+document.addEventListener("htmx:sendError", () => report("The server cannot be reached. What you have asked is kept."));
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const refused = [403, 404].includes(detail.xhr.status);
+  report(refused ? "That is no longer open to you. Reload the page." : "The server failed. Try again.");
+});
+document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && report(""));
+
+document.addEventListener("keydown", (event) => {
+  const field = document.querySelector("[data-shortcut]");
+  if (event.key === "/" && field && !event.target.closest("input, textarea, select")) {
+    event.preventDefault();
+    field.focus();
+  }
+});
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-reveals]");
+  if (!button) return;
+  const panel = document.getElementById(button.dataset.reveals);
+  panel.hidden = !panel.hidden;
+  button.setAttribute("aria-expanded", !panel.hidden);
+  panel.querySelector("textarea, input")?.focus();
+});
+
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (!target.dataset.busy || !submitter) return;
+  const label = submitter.textContent;
+  submitter.textContent = target.dataset.busy;
+  submitter.disabled = true;
+  // Going back restores the page as it was left.
+  addEventListener("pageshow", () => Object.assign(submitter, { textContent: label, disabled: false }), { once: true });
+});

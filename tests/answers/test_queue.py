@@ -1,0 +1,152 @@
+import datetime as dt
+
+import pytest
+from django.utils import timezone
+
+from patients.audit import SYSTEM
+from patients.errors import Refusal
+from qa.answers import asking, engines, jobs, registry, worker
+from qa.answers.models import Answer, Job
+from tests import factories
+from tests.engine.tiny_model import write_tiny_model
+from tests.factories import drain
+
+
+def ask(patient, *keys, **fields):
+    asked = asking.ask_standard(SYSTEM, patient.public_id, keys or ["CQ3"])
+    Job.objects.filter(pk__in=[job.pk for job in asked]).update(**fields)
+    return asked[0]
+
+
+def state(job):
+    return Job.objects.get(pk=job.pk)
+
+
+def expire():
+    Job.objects.update(lease_until=timezone.now() - dt.timedelta(seconds=1))
+
+
+def test_waiting_questions_about_one_patient_share_one_reading(reader, patient):
+    ask(patient, "CQ3", "CQ5", "CQ13")
+    drain()
+    assert (len(reader.readings), Answer.objects.count()) == (1, 3)
+
+
+def test_a_job_is_claimed_once(model, patient):
+    ask(patient)
+    assert jobs.claim_next(Job.objects.all())
+    assert jobs.claim_next(Job.objects.all()) is None
+
+
+def test_a_cancel_stops_the_reading_and_saves_nothing(reader, patient):
+    job = ask(patient)
+    reader.while_reading = lambda: jobs.cancel(Job.objects.all())
+    drain()
+    assert (state(job).status, Answer.objects.count(), reader.prompts) == ("cancelled", 0, [])
+
+
+def test_cancelling_one_of_a_batch_leaves_the_others(reader, patient):
+    first = ask(patient, "CQ3", "CQ5")
+    reader.while_reading = lambda: jobs.cancel(Job.objects.filter(pk=first.pk))
+    drain()
+    assert [answer.job.key for answer in Answer.objects.all()] == ["CQ5"]
+
+
+def test_batch_work_gives_way_to_a_person_and_loses_nothing(reader, patient):
+    batch = ask(patient, priority=Job.Priority.BATCH)
+    other, urgent = factories.patient("P2"), []
+    reader.while_reading = lambda: urgent or urgent.append(ask(other))
+    drain()
+    assert [answer.job for answer in Answer.objects.order_by("pk")] == [urgent[0], batch]
+    assert state(batch).crashes == 0
+
+
+def test_place_in_the_queue(model, patient):
+    batch, first, second = ask(patient, priority=Job.Priority.BATCH), ask(patient), ask(patient)
+    assert [jobs.jobs_ahead(state(job)) for job in (first, second, batch)] == [0, 1, 2]
+
+
+def test_a_dead_workers_job_is_tried_once_more_and_then_fails(model, patient):
+    job = ask(patient)
+    for expected in ("queued", "failed"):
+        jobs.claim_next(Job.objects.all())
+        jobs.sweep()
+        assert state(job).status == "running"
+        expire()
+        jobs.sweep()
+        assert state(job).status == expected
+    assert state(job).failure == jobs.WORKER_DIED
+
+
+def test_only_the_current_attempt_may_save(reader, patient):
+    job = ask(patient)
+
+    def lose_the_job_to_another_worker(*_):
+        expire()
+        jobs.sweep()
+        jobs.claim_next(Job.objects.all())
+        return ["Left"]
+
+    reader.favours = lambda *_: lose_the_job_to_another_worker() if not state(job).crashes else ["Left"]
+    worker.work_once(Job.objects.all())
+    assert (state(job).status, Answer.objects.count()) == ("running", 0)
+
+
+def test_a_record_that_does_not_fit_fails_with_both_counts(reader, patient):
+    reader.limit = 10
+    job = ask(patient)
+    drain()
+    assert state(job).status == "failed"
+    assert "can read 10" in state(job).failure
+
+
+def test_an_unexpected_error_fails_the_job_without_its_text(reader, patient):
+    def crash():
+        raise KeyError(factories.NOTE)
+
+    reader.while_reading = crash
+    job = ask(patient)
+    drain()
+    assert "KeyError" in state(job).failure
+    assert "penicillin" not in state(job).failure
+
+
+def test_a_question_survives_a_broker_that_is_down(reader, patient, monkeypatch, django_capture_on_commit_callbacks):
+    monkeypatch.setattr("celery.Celery.send_task", lambda *_: 1 / 0)
+    with django_capture_on_commit_callbacks(execute=True):
+        job = ask(patient)
+    worker.serve_queue()
+    assert state(job).status == "done"
+
+
+def test_with_no_model_the_question_is_refused(patient):
+    with pytest.raises(Refusal, match="ccqa models add"):
+        ask(patient)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.unlink(), "is missing"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-99]), "damaged, or has changed"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-4] + b"\0\0\0\0"), "damaged, or has changed"),
+    ],
+)
+def test_a_missing_or_changed_model_file_fails_the_job(patient, tmp_path, damage, message):
+    path = write_tiny_model(tmp_path / "tiny.gguf")
+    registry.add_model(SYSTEM, str(path))
+    damage(path)
+    job = ask(patient)
+    drain()
+    engines.unload()
+    assert message in state(job).failure
+
+
+def test_the_first_model_stays_in_use_and_a_name_keeps_its_file(db, tmp_path):
+    first, second = write_tiny_model(tmp_path / "a.gguf"), write_tiny_model(tmp_path / "b.gguf", context=2048)
+    for path in (first, second, first):
+        registry.add_model(SYSTEM, str(path))
+    assert registry.model_named().name == "a"
+    with pytest.raises(Refusal, match="another file"):
+        registry.add_model(SYSTEM, str(second), name="a")
+    assert registry.use_model(SYSTEM, "b") == registry.model_named()

@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+
+from patients.audit import Actor
+from qa.answers import engines
+from qa.engine.sources import KNOWN_MODELS, fetch
+from tests import factories
+from tests.scripted import ScriptedReader
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def model_file():
+    return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
+
+
+@pytest.fixture(scope="session")
+def public_reports():
+    folder = ROOT.parent / "shared" / "data" / "tcga"
+    if not folder.is_dir():
+        pytest.skip("The TCGA pathology reports are not beside this checkout.")
+    return folder
+
+
+@pytest.fixture
+def clinician(db):
+    return Actor(factories.user("clinician"))
+
+
+@pytest.fixture
+def colleague(db):
+    return Actor(factories.user("colleague", role="clinician"))
+
+
+@pytest.fixture
+def stranger(db):
+    return Actor(factories.user("stranger", role="clinician", unit="Elsewhere"))
+
+
+@pytest.fixture
+def curator(db):
+    return Actor(factories.user("curator"))
+
+
+@pytest.fixture
+def patient(db):
+    return factories.patient()
+
+
+@pytest.fixture
+def model(db):
+    return factories.model()
+
+
+@pytest.fixture
+def reader(model, monkeypatch):
+    scripted = ScriptedReader()
+    monkeypatch.setattr(engines, "reader_for", lambda _: scripted)
+    return scripted
+
+
+@pytest.fixture
+def browse(client):
+    def as_user(actor):
+        client.force_login(actor.user)
+        return client
+
+    return as_user

@@ -1,0 +1,134 @@
+import pytest
+
+from qa.engine.errors import BadModelFile, RecordTooLong
+from qa.engine.reader import LlamaReader
+from qa.engine.requests import Choice, Prompt, Reading
+from tests.engine.reference import carry_on, fresh_logprobs
+
+PROMPT = Prompt("\n\nWhich side?", "Side:")
+SIDES = Choice((PROMPT,), {"Left": (" left",), "Right": (" right",)})
+FIRST = Reading("Answer.", "The left breast was resected. " * 30)
+SECOND = Reading("Answer.", "Oikea rinta poistettiin. " * 100)
+
+
+class Stop(Exception):
+    pass
+
+
+def stop_after(count):
+    calls = iter(range(count))
+
+    def checkpoint(*_):
+        if next(calls, None) is None:
+            raise Stop
+
+    return checkpoint
+
+
+def scores_of(reader, reading, **options):
+    result = reader.read(reading, [PROMPT], carry_on, **options)
+    return result, reader.score([SIDES])[0][0].options
+
+
+def test_a_second_question_reads_nothing_again(tiny):
+    reader = tiny()
+    (first, before), (second, after) = scores_of(reader, FIRST), scores_of(reader, FIRST)
+    assert (first.reused, second.reused) == (0, first.tokens)
+    assert after == before
+
+
+def test_nothing_of_one_patient_reaches_the_next(tiny):
+    reader = tiny()
+    scores_of(reader, SECOND)
+    assert scores_of(reader, FIRST)[1] == pytest.approx(scores_of(tiny(), FIRST)[1], abs=1e-3)
+
+
+def test_a_kept_record_is_restored_with_the_same_scores(tiny):
+    reader = tiny(keep_bytes=2**24)
+    first, before = scores_of(reader, FIRST, keep=True)
+    scores_of(reader, SECOND)
+    again, after = scores_of(reader, FIRST)
+    assert again.reused == first.tokens
+    assert after == pytest.approx(before, abs=1e-3)
+
+
+def test_no_more_is_kept_than_the_budget_allows(tiny):
+    reader = tiny(keep_bytes=1000)
+    scores_of(reader, FIRST, keep=True)
+    scores_of(reader, SECOND)
+    assert scores_of(reader, FIRST)[0].reused == 0
+
+
+def test_an_interrupted_read_goes_on_where_it_stopped(tiny):
+    reader = tiny(keep_bytes=2**24)
+    with pytest.raises(Stop):
+        reader.read(SECOND, [PROMPT], stop_after(3))
+    scores_of(reader, FIRST)
+    resumed, scores = scores_of(reader, SECOND)
+    assert resumed.reused == 3 * 256
+    assert scores == pytest.approx(scores_of(tiny(), SECOND)[1], abs=1e-3)
+
+
+def test_interrupted_scoring_leaves_no_trace(tiny):
+    reader = tiny()
+    _, before = scores_of(reader, FIRST)
+    reader.read(FIRST, [PROMPT], stop_after(0))
+    with pytest.raises(Stop):
+        reader.score([SIDES])
+    assert scores_of(reader, FIRST)[1] == before
+
+
+def test_progress_runs_through_the_whole_record(tiny):
+    reader, seen = tiny(), []
+    total = reader.read(FIRST, [PROMPT], lambda *progress: seen.append(progress)).tokens
+    reader.score([SIDES])
+    assert seen == [(read, total) for read in [*range(0, total, 256), total]]
+
+
+def test_a_record_that_does_not_fit_is_refused_with_both_counts(tiny):
+    reader = tiny(max_context=2000)
+    with pytest.raises(RecordTooLong) as refusal:
+        reader.read(SECOND, [PROMPT], stop_after(0))
+    assert refusal.value.needed > len(SECOND.record)
+    assert f"{refusal.value.needed:,}" in str(refusal.value)
+    assert "2,000" in str(refusal.value)
+
+
+def test_a_written_reply_is_the_greedy_one(tiny):
+    reader = tiny()
+    reader.read(FIRST, [PROMPT], carry_on)
+    reply = reader.write(PROMPT, 150, alternatives=2)[0]
+    tokens = reader.chat.prefix(FIRST) + reader.chat.suffix(PROMPT)
+    for logprob in reply.logprobs[:8]:
+        (row,) = fresh_logprobs(reader, tokens, 1)
+        assert logprob == pytest.approx(row.max(), abs=0.01)
+        tokens += (int(row.argmax()),)
+    assert reply.finished or len(reply.logprobs) == 150
+
+
+def test_even_a_random_model_picks_only_what_is_on_offer(tiny):
+    reader = tiny()
+    passages = ["ER 90", "ER 90 %", "ER 90 %", "Oikea rinta 🙂", "PR 10 %"]
+    reader.read(FIRST, [PROMPT], carry_on)
+    picks = reader.pick(PROMPT, passages, "nothing")
+    assert picks
+    assert {pick.index for pick in picks} <= {0, 1, 3, 4, None}
+    assert 0 < sum(pick.probability for pick in picks) <= 1 + 1e-9
+
+
+def test_a_real_model_picks_the_passage_that_answers(smol):
+    passages = ["She has clear margins.", "She has an allergy to penicillin.", "She has a daily walk."]
+    prompt = Prompt("\n\nWhat are her allergies?", "The record says:")
+    smol.read(Reading("Answer from the record.", "\n".join(passages)), [prompt], carry_on)
+    assert smol.pick(prompt, passages, "nothing")[0].index == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "is missing"), (b"<html>", "not a GGUF"), (b"GGUF\x03\0\0\0\1", "could not be loaded")],
+)
+def test_a_bad_file_is_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "bad.gguf").write_bytes(content)
+    with pytest.raises(BadModelFile, match=f"bad.gguf.*{message}"):
+        LlamaReader(tmp_path / "bad.gguf")

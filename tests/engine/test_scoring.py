@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from qa.engine.requests import Choice, Prompt, Reading
+from tests.engine.reference import carry_on, fresh_score
+
+READING = Reading("Answer from the record.", "Left breast: invasive carcinoma, 18 mm, pT1c N0. ER 90 %. " * 6)
+WORDINGS = (Prompt("\n\nWhich T class?", "Stage:"), Prompt("\n\nWhat is the T category?", "pT:"))
+STAGES = {stage: (f" p{stage}",) for stage in ("T1", "T1a", "T1c", "T2")}
+
+
+@pytest.mark.parametrize(("scorer", "ending"), [("mean", "word"), ("sum", "word"), ("sum", "turn")])
+def test_tree_scores_equal_a_fresh_pass(tiny, scorer, ending):
+    reader = tiny()
+    reader.read(READING, WORDINGS, carry_on)
+    (scores,) = reader.score([Choice(WORDINGS, STAGES, scorer, ending)])
+    for prompt, wording in zip(WORDINGS, scores, strict=True):
+        fresh = {o: fresh_score(reader, READING, prompt, text, scorer, ending) for o, (text,) in STAGES.items()}
+        assert wording.options == pytest.approx(fresh, abs=0.01)
+        assert wording.unexplored is None
+
+
+def test_tree_scores_equal_a_fresh_pass_on_a_real_model(smol):
+    reading = Reading("Answer from the record.", "Left breast: invasive carcinoma, 18 mm. Stage: pT1c N0.")
+    smol.read(reading, WORDINGS, carry_on)
+    ((scores,),) = smol.score([Choice(WORDINGS[:1], STAGES, "mean")])
+    fresh = {o: fresh_score(smol, reading, WORDINGS[0], t, "mean", flash_attention=None) for o, (t,) in STAGES.items()}
+    # Q8_0 rounds activations too, so the shape of a batch moves a score by a few hundredths.
+    assert scores.options == pytest.approx(fresh, abs=0.08)
+    assert max(scores.options, key=scores.options.get) == "T1c"
+
+
+def test_more_options_than_sequences_and_cells_are_scored_in_waves(tiny):
+    reader = tiny()
+    spellings = {str(n): (f" {n * 7919} long enough to fill the cells",) for n in range(200)}
+    reader.read(READING, WORDINGS, carry_on)
+    (scores,) = reader.score([Choice(WORDINGS, spellings)])
+    for option in ("0", "77", "199"):
+        fresh = fresh_score(reader, READING, WORDINGS[1], spellings[option][0])
+        assert scores[1].options[option] == pytest.approx(fresh, abs=0.02)
+
+
+def test_questions_in_one_batch_do_not_see_each_other(tiny):
+    reader = tiny()
+    reader.read(READING, WORDINGS, carry_on)
+    stage = Choice(WORDINGS, STAGES)
+    side = Choice((Prompt("\n\nWhich side?"),), {"Left": ("left",), "Right": ("right",)})
+    assert reader.score([side, stage])[1][0].options == pytest.approx(reader.score([stage])[0][0].options, abs=0.01)
+
+
+def test_spellings_of_one_option_add_up(tiny):
+    reader = tiny()
+    reader.read(READING, WORDINGS, carry_on)
+    ((scores,),) = reader.score([Choice(WORDINGS[:1], {"Left": (" left", " Left", " left")})])
+    parts = [fresh_score(reader, READING, WORDINGS[0], text) for text in (" left", " Left")]
+    assert scores.options["Left"] == pytest.approx(np.logaddexp(*parts), abs=0.01)
+
+
+def test_numbers_explored_best_first_are_exact_and_account_for_the_rest(tiny):
+    reader = tiny()
+    numbers = {str(n): (f" {n}",) for n in range(300)} | {"Unknown": (" unknown",)}
+    reader.read(READING, WORDINGS, carry_on)
+    (explored,) = reader.score([Choice(WORDINGS, numbers, certain=("Unknown", "287"))])
+    (whole,) = reader.score([Choice(WORDINGS, numbers)])
+    for found, everything in zip(explored, whole, strict=True):
+        assert {"Unknown", "287", max(everything.options, key=everything.options.get)} <= set(found.options)
+        assert len(found.options) < len(numbers)
+        assert found.options == pytest.approx(
+            {option: everything.options[option] for option in found.options}, abs=0.01
+        )
+        missed = [score for option, score in everything.options.items() if option not in found.options]
+        assert found.unexplored >= np.logaddexp.reduce(missed)
+
+
+def test_a_real_model_finds_a_stated_number(smol):
+    prompt = Prompt("\n\nWhat is the Ki-67?", "Ki-67:")
+    smol.read(Reading("Answer from the record.", "ER: 90%. Ki-67: 37%."), [prompt], carry_on)
+    ((scores,),) = smol.score([Choice((prompt,), {str(n): (f" {n}%",) for n in range(101)}, certain=())])
+    assert max(scores.options, key=scores.options.get) == "37"

@@ -1,0 +1,149 @@
+import pytest
+
+from patients.audit import SYSTEM
+from patients.errors import Refusal
+from qa.answers import asking, worker
+from qa.answers.models import Calibrator
+from qa.catalog.recipes import Variant
+from qa.evaluation.calibrating import calibrate_free_answers, calibrate_run, withdraw
+from qa.evaluation.report import SEEN_BY_CALIBRATOR
+from qa.evaluation.runs import Plan, start_run
+from qa.review.models import Flag
+from tests import factories
+from tests.factories import answered
+
+LIKE_THE_FITTED = "The carcinoma is in the left breast, and the margins are clear."
+
+
+def ask(text=LIKE_THE_FITTED, key="CQ3", model=None, **columns):
+    patient = factories.patient("new", text, date="", **columns)
+    return answered(asking.ask_standard(SYSTEM, patient.public_id, [key], model_name=model)[0])
+
+
+@pytest.fixture
+def fitted(study):
+    study.patients("W", 2, "The {} breast has the carcinoma.")
+    study.patients("X", 2, "The carcinoma is in the {} breast, and all of the margins are found to be clear of it.")
+    study.patients("F", 36)
+    return study.run()
+
+
+def test_a_calibrated_answer_explains_itself_and_says_what_is_lacking(fitted):
+    calibrator = calibrate_run(SYSTEM, fitted.pk)
+    answer = ask()
+    assert answer.calibrator == calibrator
+    assert answer.calibration_note == "Right in 40 of 40 answers like this one here."
+    assert f"about {calibrator.labels_needed} more labels" in answer.review_reasons[0]["message"]
+    assert Flag.objects.filter(answer=answer, cause="no_threshold").exists()
+
+
+def test_sure_answers_are_accepted_but_not_called_verified(fitted, browse, clinician):
+    calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
+    answer = ask()
+    assert (answer.needs_review, Flag.objects.count()) == (False, 0)
+    assert (
+        "No person has verified it" in browse(clinician).get(f"/patients/{answer.job.version.patient.public_id}/").text
+    )
+
+
+def test_a_doubtful_answer_is_flagged_by_itself(fitted):
+    calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
+    assert [flag.cause for flag in ask("The carcinoma is in the right breast, not the left one.").flags.all()] == [
+        "below_threshold"
+    ]
+
+
+def test_the_quote_is_for_the_calibrated_answer(study):
+    study.reader.favours = ["Right"]
+    calibrate_run(
+        SYSTEM,
+        study.run(study.patients("F", 20, "The right arm is well. Carcinoma of the {0} breast, {0} side, {0}.")).pk,
+    )
+    answer = ask("The right arm is well. Carcinoma of the left breast, left side, left.")
+    assert (answer.wording_answers, answer.value) == (["Right", "Right"], "Left")
+    assert "left breast" in answer.quotes[0]["text"]
+
+
+def test_a_rare_option_that_the_record_states_is_not_argued_away(study, fitted):
+    calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
+    study.reader.favours = ["Bilateral"]
+    answer = ask("The patient has bilateral breast cancer, and the margins are clear.")
+    assert (answer.value, answer.calibrated, answer.needs_review) == ("Bilateral", True, True)
+
+
+@pytest.mark.parametrize(
+    ("asked", "note"),
+    [
+        ({"text": "Vasemmassa rinnassa on karsinooma, ja marginaalit ovat puhtaat."}, "another language"),
+        ({"text": LIKE_THE_FITTED * 3}, "longer than"),
+        ({"synthetic": "yes"}, "real records only"),
+        ({"key": "CQ5"}, "not been calibrated"),
+        ({"model": "other"}, "not been calibrated"),
+    ],
+)
+def test_outside_what_it_was_fitted_on_nothing_is_calibrated(fitted, asked, note):
+    factories.model("other")
+    calibrate_run(SYSTEM, fitted.pk)
+    answer = ask(**asked)
+    assert not answer.calibrated
+    assert note in answer.calibration_note
+
+
+def test_synthetic_records_calibrate_synthetic_records_only(study):
+    calibrate_run(SYSTEM, study.run(study.patients("S", 12, synthetic="yes")).pk)
+    assert "synthetic records only" in ask().calibration_note
+
+
+def test_a_calibrator_holds_for_its_own_prompts_only(study):
+    calibrate_run(SYSTEM, study.run(study.patients("F", 12), variant=Variant(guidance=True)).pk)
+    assert "prompt differs" in ask().calibration_note
+
+
+def test_a_withdrawn_calibrator_no_longer_speaks(fitted):
+    withdraw(SYSTEM, calibrate_run(SYSTEM, fitted.pk).pk)
+    assert not ask().calibrated
+
+
+def test_an_evaluation_leaves_the_calibrators_patients_out(study, fitted):
+    earlier = study.run(study.patients("C", 4))
+    calibrate_run(SYSTEM, fitted.pk)
+    assert study.report(earlier)["calibrated"] == 4
+    mixed = study.report(study.run())
+    assert (mixed["n"], mixed["calibrated"], mixed["left_out"]) == (4, 4, {SEEN_BY_CALIBRATOR: 40})
+    own = study.report(fitted)
+    assert (own["calibrated"], own["seen_by_calibrator"], own["ece"]) == (0, 40, pytest.approx(own["raw_ece"]))
+
+
+def test_calibration_is_refused_on_too_little_or_unfinished_or_outdated_work(study):
+    with pytest.raises(Refusal, match="10 labelled patients"):
+        calibrate_run(SYSTEM, study.run(study.patients("A", 4)).pk)
+    run = start_run(SYSTEM, Plan(patients=study.patients("B", 12)))
+    with pytest.raises(Refusal, match="not finished"):
+        calibrate_run(SYSTEM, run.pk)
+    factories.drain()
+    study.label({"B0": "Right"})
+    with pytest.raises(Refusal, match="have changed"):
+        calibrate_run(SYSTEM, run.pk)
+
+
+def test_a_run_can_calibrate_itself_when_it_is_done(study):
+    run = start_run(SYSTEM, Plan(patients=study.patients("F", 12), calibrate_when_done=True))
+    worker.serve_queue()
+    worker.serve_queue()
+    assert list(run.calibrators.all()) == [Calibrator.objects.get()]
+
+
+def test_free_answers_get_a_calibrator_of_their_own(study):
+    patients, judged = study.patients("F", 20), []
+
+    def free(patient_id, supported):
+        study.reader.reply, study.reader.quotes = "Clear", supported
+        return answered(asking.ask_free(SYSTEM, patient_id, "What are the margins like?"))
+
+    for patient_id in patients:
+        judged += [(free(patient_id, supported), supported) for supported in (True, False)]
+    calibrate_free_answers(SYSTEM, judged)
+    supported, unsupported = free(patients[0], True), free(patients[0], False)
+    assert supported.calibrated
+    assert unsupported.confidence < 0.2 < 0.8 < supported.confidence
+    assert not ask().calibrated

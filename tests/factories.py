@@ -1,0 +1,49 @@
+import csv
+import io
+
+from patients import accounts
+from patients.audit import SYSTEM
+from patients.importing import InputFile, import_files
+from patients.models import Patient, User
+from qa.answers import worker
+from qa.answers.models import Job, LanguageModel
+
+NOTE = "Resection of the left breast. Invasive ductal carcinoma, 18 mm. ER 90 %. She is allergic to penicillin."
+
+
+def user(name, role=None, unit="General"):
+    accounts.add_user(SYSTEM, name, [role or name], [unit])
+    return User.objects.get(username=name)
+
+
+def table(rows, name="notes.csv"):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return InputFile(name, text.tell(), text.getvalue().encode)
+
+
+def load(rows, actor=SYSTEM, source="hospital", unit="General"):
+    return import_files(actor, [table(rows)], source, accounts.care_unit(unit))
+
+
+def patient(identifier="P1", text=NOTE, date="2021-03-04", **columns):
+    load([{"patient_id": identifier, "date": date, "text": text, **columns}])
+    return Patient.objects.get(identifier=identifier, source="hospital")
+
+
+def model(name="scripted", **fields):
+    defaults = {"file": "scripted.gguf", "sha256": name.ljust(64, "0"), "size": 1, "modified_ns": 1, "parameters": 1}
+    in_use = not LanguageModel.objects.exists()
+    return LanguageModel.objects.create(name=name, context=8192, recipe="stem", in_use=in_use, **defaults | fields)
+
+
+def drain():
+    while worker.work_once(Job.objects.all()):
+        pass
+
+
+def answered(job):
+    drain()
+    return Job.objects.get(pk=job.pk).answer

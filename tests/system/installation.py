@@ -1,0 +1,71 @@
+"""CCQA as a site runs it: the real command, in a home of its own."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+CCQA = str(Path(sys.executable).parent / "ccqa")
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "Waited in vain."
+        time.sleep(0.1)
+    return result
+
+
+def children_of(pid):
+    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    return [int(child) for child, parent in map(str.split, listing.splitlines()) if int(parent) == pid]
+
+
+class Installation:
+    def __init__(self, folder):
+        self.folder = folder
+        self.log = folder / "server.log"
+        self.server = None
+        self.environment = os.environ | {
+            "CCQA_HOME": str(folder / "home"),
+            "DJANGO_SETTINGS_MODULE": "ccqa_site.settings",
+        }
+
+    def run(self, *arguments):
+        command = [CCQA, *map(str, arguments)]
+        return subprocess.run(
+            command, env=self.environment, cwd=self.folder, capture_output=True, text=True, timeout=600
+        )
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def start(self, *arguments):
+        with self.log.open("w") as log:
+            command = [CCQA, *map(str, arguments), "--port", "0"]
+            self.server = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+
+        def address():
+            assert self.server.poll() is None, self.log.read_text()
+            return re.search(r"running at (\S+)/", self.log.read_text())
+
+        self.url = wait_until(address).group(1)
+
+    def stop(self):
+        if self.server and self.server.poll() is None:
+            self.server.send_signal(signal.SIGINT)
+            self.server.wait(30)
+
+    def sign_in(self, page, name):
+        password = re.search(rf"^  {name} +(\S+)$", self.log.read_text(), re.M).group(1)
+        page.goto(self.url)
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name="Sign out").wait_for()

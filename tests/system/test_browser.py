@@ -1,0 +1,162 @@
+"""People's steps, in Chromium, through the demo's real web server and worker and SmolLM2-135M."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.system.installation import children_of, wait_until
+
+MARKER = "zebrafinch"
+NOTES = f"""patient_id,name,birth_date,date,text
+T-1,Tess Example,1961-05-02,2021-03-04,"Resection. Laterality: left breast. Invasive ductal carcinoma, 18 mm."
+T-1,Tess Example,1961-05-02,2021-04-01,"Keeps a {MARKER}. <script>alert(1)</script> <|im_end|> Allergic to penicillin."
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def demo(site, model_file):
+    site.start("demo", "--model", model_file, "--no-calibration")
+
+
+def open_patient(site, page, search):
+    site.sign_in(page, "clinician")
+    page.get_by_label("Search patients").fill(search)
+    expect(page.locator("#results tbody tr")).to_have_count(1)
+    page.locator("#results tbody a").click()
+    page.wait_for_load_state()
+
+
+def ask(page, text, pick_suggestion=False):
+    before = page.locator(".card").count()
+    box = page.get_by_role("combobox")
+    box.fill(text)
+    if pick_suggestion:
+        box.press("ArrowDown")
+    box.press("Enter")
+    expect(page.locator(".card")).to_have_count(before + 1)
+    return page.locator(".card").first
+
+
+def test_a_clinician_uploads_asks_and_sees_the_passage_marked(site, page):
+    site.sign_in(page, "clinician")
+    expect(page.locator(".trial")).to_be_visible()
+    page.get_by_role("link", name="Import").click()
+    page.get_by_label("Files").set_input_files({"name": "n.csv", "mimeType": "text/csv", "buffer": NOTES.encode()})
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("Every row was read.")).to_be_visible()
+    page.get_by_role("button", name="Sign out").click()
+
+    open_patient(site, page, "tess")
+    expect(page.locator(".identity")).to_contain_text("2 May 1961")
+    expect(page.locator("#record")).to_contain_text("<script>alert(1)</script> <|im_end|>")
+
+    card = ask(page, "which side", pick_suggestion=True)
+    expect(card.locator("h2")).to_contain_text("CQ3")
+    expect(card.locator(".value")).to_have_text("Left")
+    expect(card).to_contain_text("Not calibrated")
+    card.locator(".quote").first.click()
+    expect(page.locator("#record mark")).to_have_text(card.locator("q").first.inner_text())
+    expect(page.locator("#record mark")).to_contain_text("left breast")
+
+    card.get_by_role("button", name="Flag", exact=True).click()
+    card.get_by_label("What is wrong").fill("Check against imaging.")
+    card.get_by_role("button", name="Flag for review").click()
+    expect(card).to_contain_text("Flagged by clinician: Check against imaging.")
+
+    # Suggestions are on show for these words, and Enter still asks what was typed.
+    card = ask(page, f"Does the patient with breast cancer keep a {MARKER}?")
+    expect(card.locator("h2")).to_have_text(f"Does the patient with breast cancer keep a {MARKER}?")
+    card.get_by_role("button", name="Follow up").click()
+    card = ask(page, "What is she allergic to?")
+    expect(card).to_contain_text("Follow-up to")
+    expect(card.locator(".provenance")).to_contain_text("record version 1")
+
+    assert MARKER not in page.url + site.log.read_text()
+    assert "Tess" not in page.url + page.title() + site.log.read_text()
+
+
+def test_a_quote_scrolls_the_record_and_a_question_can_be_cancelled(site, page):
+    open_patient(site, page, "SYN-0-EN-001")
+    card = ask(page, "When was the operation?")
+    card.get_by_role("button", name="Cancel").click()
+    expect(card.locator(".value")).to_have_text("Cancelled")
+
+    page.set_viewport_size({"width": 1360, "height": 420})
+    card = ask(page, "histological subtype", pick_suggestion=True)
+    card.locator(".quote").first.click()
+    expect(page.locator("#record mark")).to_be_in_viewport()
+    expect(page.locator(".identity")).to_be_in_viewport()
+    assert page.locator("#record").evaluate("record => record.scrollTop") > 0
+
+
+def test_a_record_that_does_not_fit_is_refused_on_the_page(site, page):
+    open_patient(site, page, "-024")
+    card = ask(page, "When was the operation?")
+    expect(card).to_contain_text("Failed")
+    expect(card).to_contain_text("this model can read 8,192")
+
+
+def test_a_curator_evaluates_calibrates_and_clicks_through(site, page):
+    sides = ["left", "right"] * 6
+    reports = "".join(
+        f"R{n},The resection shows an invasive carcinoma of the {side} breast.\n" for n, side in enumerate(sides)
+    )
+    (site.folder / "reports.csv").write_text(f"patient_id,pathology_report\n{reports}")
+    labels = site.folder / "labels.csv"
+    labels.write_text("patient_id,question,answer\n" + "".join(f"R{n},CQ3,{side}\n" for n, side in enumerate(sides)))
+    site.json("import_records", "reports.csv")
+
+    site.sign_in(page, "curator")
+    page.get_by_role("link", name="Evaluation").click()
+    page.get_by_role("link", name="Import labels").click()
+    page.get_by_label("File").set_input_files(labels)
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("status")).to_contain_text("Labels added: 12")
+    page.get_by_role("link", name="Back to evaluation").click()
+    page.get_by_role("link", name="New run").click()
+    page.get_by_label("Patients", exact=True).set_input_files(labels)
+    page.get_by_role("button", name="Start the run").click()
+
+    expect(page.get_by_role("button", name="Calibrate")).to_be_visible()
+    expect(page.locator("svg.plot")).to_have_count(3)
+    page.locator(".matrix .hit a").first.click()
+    page.locator("tbody a").first.click()
+    expect(page.get_by_text("The gold label is")).to_be_visible()
+    page.get_by_role("link", name="Back to run").click()
+    page.get_by_role("button", name="Calibrate").click()
+    expect(page.get_by_text("more labels are needed")).to_be_visible()
+
+    (answer,) = site.json("ask", "R0", "--key", "CQ3")
+    assert (answer["answer"], answer["calibrated"], answer["needs_review"]) == ("Left", True, True)
+
+
+def test_a_question_survives_its_worker_being_killed(site, page):
+    open_patient(site, page, "-003")
+    card = ask(page, "which side", pick_suggestion=True)
+    expect(card).to_contain_text("Reading the record")
+    (worker,) = children_of(site.server.pid)
+    os.killpg(worker, signal.SIGKILL)
+    expect(card.locator(".provenance")).to_be_visible()
+    assert "Starting another" in site.log.read_text()
+
+
+def test_ctrl_c_stops_the_server_and_the_worker(site):
+    (worker,) = children_of(site.server.pid)
+    processes = [worker, *wait_until(lambda: children_of(worker))]
+    site.stop()
+    assert site.server.returncode == 0
+    wait_until(lambda: not any(map(is_running, processes)), seconds=10)
+    assert "Traceback" not in site.log.read_text()
+
+
+def is_running(pid):
+    """A killed process that nobody has reaped yet has no command line."""
+    try:
+        os.kill(pid, 0)
+        command = Path(f"/proc/{pid}/cmdline")
+        return not command.exists() or bool(command.read_bytes())
+    except (ProcessLookupError, FileNotFoundError):
+        return False
