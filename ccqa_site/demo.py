@@ -22,10 +22,12 @@ from qa.review.models import GoldLabel
 
 TRIAL_MODEL = "smollm2-360m"
 SOURCE = "demo"
-PATIENTS = 36
+PATIENTS = 40
 # The first are calibrated on, and the rest then measure the calibration.
-CALIBRATION_PATIENTS = 24
-CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10", "CQ16")
+CALIBRATION_PATIENTS = 28
+# Holding the usual 5 % takes hundreds of patients, and a newcomer would then see no answer accepted.
+MAX_ERROR = 0.2
+CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
 ROLES = (Role.CLINICIAN, Role.CURATOR, Role.ADMINISTRATOR)
 
 Say = Callable[[str], None]
@@ -72,7 +74,7 @@ def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
         return False
     ids = [patient.public_id for patient in patients]
     fitting, held_out = ids[:CALIBRATION_PATIENTS], ids[CALIBRATION_PATIENTS:]
-    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True))
+    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR))
     start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out))
     return True
 

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,5 +29,6 @@ class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         """A poll that followed the redirect would put the sign-in page inside an answer."""
         if page := request.headers.get("HX-Current-URL"):
-            return HttpResponseClientRedirect(redirect_to_login(urlsplit(page).path).url)
+            with suppress(ValueError):
+                return HttpResponseClientRedirect(redirect_to_login(urlsplit(page).path).url)
         return super().handle_no_permission(request, view_func)

@@ -50,7 +50,7 @@ def files_under(paths: Iterable[Path]) -> Iterator[InputFile]:
         if not path.is_dir():
             yield file_at(path)
             continue
-        inside = [each.relative_to(path) for each in sorted(path.rglob("*")) if not each.is_dir()]
+        inside = [each.relative_to(path) for each in _walk(path, set())]
         shown = [each for each in inside if not any(part.startswith(".") for part in each.parts)]
         if not shown:
             raise Refusal(f"The folder {path} holds no files.")
@@ -73,6 +73,16 @@ def import_files(actor: Actor, files: list[InputFile], source: str, unit: CareUn
         run.patients = len(patients)
         run.save()
     return run
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Unlike `rglob`, this follows links to folders and fails on one that cannot be read: neither is passed over."""
+    seen.add(folder.resolve())
+    for each in sorted(folder.iterdir()):
+        if not each.is_dir():
+            yield each
+        elif each.resolve() not in seen:
+            yield from _walk(each, seen)
 
 
 def _read_to_limit(path: Path) -> bytes:

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from patients.errors import Refusal
 from patients.records import load_record
 from qa.answers import free_answers, standard_answers
 from qa.answers.material import Material
@@ -14,7 +15,7 @@ from qa.catalog.recipes import recipe
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 
-Result = tuple[Job, Answer | RecordTooLong]
+Result = tuple[Job, Answer | RecordTooLong | Refusal]
 Wanted = Callable[[Job], bool]
 
 
@@ -30,7 +31,7 @@ def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wan
             continue
         try:
             yield from _answer_group(material, reading, group, checkpoint, wanted)
-        except RecordTooLong as error:
+        except (RecordTooLong, Refusal) as error:
             yield from ((job, error) for job in group)
 
 

@@ -1,11 +1,13 @@
 """Putting questions in the queue, and finding them again."""
 
+import datetime as dt
 from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
+from django.utils import timezone
 
 from patients import access
 from patients.audit import Actor
@@ -13,12 +15,14 @@ from patients.errors import Refusal
 from patients.models import Patient
 from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
-from qa.answers.models import Job, LanguageModel
+from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.registry import model_named
 from qa.catalog import free_questions
 from qa.catalog.questions import question_set
 
 MAX_QUESTION_LENGTH = 600
+# "And when?" follows up a question no older than this.
+CONVERSATION = dt.timedelta(minutes=30)
 
 
 def chart_jobs(patient: Patient) -> QuerySet[Job]:
@@ -52,12 +56,13 @@ def ask_free(
     earlier = Job.objects.filter(
         version__patient__in=access.visible_patients(actor).filter(public_id=patient_id),
         purpose=Job.Purpose.CHART,
-    ).exclude(status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
+    )
     previous = None
     if follows:
         previous = earlier.filter(public_id=follows).first()
     elif may_follow_last and free_questions.follows_up(text):
-        previous = earlier.filter(asked_by=actor.user).order_by("pk").last()
+        recent = earlier.filter(asked_by=actor.user, created_at__gt=timezone.now() - CONVERSATION)
+        previous = recent.exclude(answer__outcome=Answer.Outcome.DECLINED).order_by("pk").last()
     (job,) = _enqueue(actor, patient_id, [Job(text=text, language=language, follows=previous)], model_name)
     return job
 

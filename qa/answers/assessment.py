@@ -43,7 +43,7 @@ def uncalibrated_reasons() -> Reasons:
 
 def stored_observation(scores: Mapping[str, Any]) -> Observation:
     rows = tuple(tuple(row) for row in scores["scores"])
-    lists: dict[str, Any] = {"options": tuple(scores["options"]), "mentions": tuple(scores["mentions"])}
+    lists: dict[str, Any] = {name: tuple(value) for name, value in scores.items() if isinstance(value, list)}
     return Observation(**{**scores, **lists, "scores": rows})
 
 
@@ -60,9 +60,10 @@ def assess(observation: Observation, calibrator: Calibrator | Uncovered) -> Asse
         return Assessment(best, raw[best], raw, None, calibrator.reason, uncalibrated_reasons())
     prediction = OptionCalibrator.from_dict(calibrator.parameters).predict(observation)
     reasons = _threshold_reasons(calibrator, prediction.confidence)
-    if prediction.guarded:
-        reasons.append(review_reason("rare_option", "An option that calibration has seldom seen is in play."))
     note = _track_record(calibrator, observation.question, prediction.confidence)
+    if prediction.guarded:
+        reasons.append(review_reason("unlike_the_labels", "Calibration has seen too few cases like this one."))
+        note = "Too few labelled answers were like this one to say how often they are right."
     return Assessment(prediction.answer, prediction.confidence, prediction.probabilities, calibrator, note, reasons)
 
 
@@ -99,10 +100,11 @@ def _threshold_reasons(calibrator: Calibrator, confidence: float) -> Reasons:
 
 
 def _track_record(calibrator: Calibrator, key: str, confidence: float) -> str:
-    right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes if row[0] == key])
-    if alike < ENOUGH_ALIKE:
-        right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes])
     where = "on synthetic records" if calibrator.synthetic else "here"
-    if not alike:
-        return f"No labelled answer {where} had a confidence near this one."
-    return f"Right in {right} of {alike} answers like this one {where}."
+    right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes if row[0] == key])
+    if alike >= ENOUGH_ALIKE:
+        return f"Right in {right} of {alike} answers like this one {where}."
+    right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes])
+    if alike:
+        return f"Right in {right} of {alike} answers of about this confidence {where}, over all questions."
+    return f"No labelled answer {where} had a confidence near this one."

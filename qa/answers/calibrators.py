@@ -11,19 +11,27 @@ class Uncovered:
     reason: str
 
 
+FITTED_ON_PATIENT = Uncovered("The calibrator was fitted on this patient, so an evaluation does not use it.")
+
+
 def find(answer: Answer) -> Calibrator | Uncovered:
-    """The newest that covers the answer. An evaluation never uses one that was fitted on its patient."""
+    """The newest that covers the answer. An evaluation does not use it if it was fitted on the patient."""
     job = answer.job
-    candidates = Calibrator.objects.filter(in_use=True, model_sha256=answer.model_sha256).order_by("-pk")
-    if job.purpose == Job.Purpose.EVALUATION:
-        candidates = candidates.exclude(patients=job.version.patient_id)
-    return first_covering(answer, candidates)
+    found = first_covering(answer, in_use_for(answer.model_sha256))
+    evaluating = job.purpose == Job.Purpose.EVALUATION
+    if evaluating and isinstance(found, Calibrator) and found.patients.filter(pk=job.version.patient_id).exists():
+        return FITTED_ON_PATIENT
+    return found
+
+
+def in_use_for(model_sha256: str) -> list[Calibrator]:
+    return list(Calibrator.objects.filter(in_use=True, model_sha256=model_sha256).order_by("-pk"))
 
 
 def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrator | Uncovered:
     reasons = []
     for calibrator in candidates:
-        if calibrator.model_sha256 == answer.model_sha256 and answer.job.key in calibrator.covers:
+        if answer.job.key in calibrator.covers:
             if not (reason := _objection(calibrator, answer)):
                 return calibrator
             reasons.append(reason)
@@ -34,11 +42,13 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
 def _objection(calibrator: Calibrator, answer: Answer) -> str:
     if calibrator.synthetic != answer.job.version.patient.synthetic:
         return f"The calibration was made on {'synthetic' if calibrator.synthetic else 'real'} records only."
-    if calibrator.covers[answer.job.key] != [answer.recipe_signature, answer.question_version]:
+    scope = calibrator.covers[answer.job.key]
+    if (scope["signature"], scope["version"]) != (answer.recipe_signature, answer.question_version):
         return "The question or its prompt differs from the one that was calibrated."
-    if answer.record_language not in calibrator.languages:
+    if answer.record_language not in scope["languages"]:
         return "The calibration was made on records in another language."
-    if not calibrator.min_characters <= answer.record_characters <= calibrator.max_characters:
-        side = "shorter" if answer.record_characters < calibrator.min_characters else "longer"
+    least, most = scope["characters"]
+    if not least <= answer.record_characters <= most:
+        side = "shorter" if answer.record_characters < least else "longer"
         return f"This record is {side} than any that the calibration was made on."
     return ""

@@ -1,50 +1,30 @@
 """Answers a question in the asker's own words, and then looks for what in the record supports it."""
 
-import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from statistics import fmean
 
+from patients.errors import Refusal
 from qa.answers import calibrators, grounding
 from qa.answers.assessment import assess_free, review_reason
+from qa.answers.free_drafts import Draft, draft_answer, label, shares_of
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
-from qa.answers.standard_answers import outcome_of
 from qa.catalog import free_questions
 from qa.catalog.language import question_language
-from qa.catalog.questions import UNKNOWN, question_set
-from qa.engine.requests import Prompt, Reply, Scores
+from qa.catalog.questions import UNKNOWN
+from qa.catalog.recipes import FreeQuestion
+from qa.engine.requests import Prompt
 
-MAX_REPLY_TOKENS = 96
-ALTERNATIVES = 2
 EARLIER_TURNS = 2
+FOCUS_PASSAGES = 3
+FOCUS_SHARE = 0.6
 DECLINED = {
     "en": "CCQA reports what the record says and gives no treatment advice. Ask what was done or planned.",
     "fi": "CCQA kertoo, mitä potilaskertomuksessa lukee, eikä anna hoito-ohjeita. Kysy, mitä on tehty tai suunniteltu.",
 }
-
-
-@dataclass(frozen=True)
-class _Asked:
-    text: str
-    language: str
-    earlier: list[tuple[str, str]]
-
-    @property
-    def with_context(self) -> str:
-        """A follow-up such as "When?" cannot be quoted for, or checked, on its own."""
-        return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
-
-
-@dataclass(frozen=True)
-class _Draft:
-    shown: str
-    outcome: Answer.Outcome
-    probabilities: dict[str, float]
-    features: dict[str, float]
-    finished: bool = True
 
 
 def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer]]:
@@ -56,8 +36,12 @@ def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer
         answer.outcome = Answer.Outcome.DECLINED
         answer.value = answer.shown = DECLINED[language]
         return [], iter([answer])
-    asked = _Asked(job.text, language, [(each.job.text, each.shown) for each in earlier])
-    return [material.recipe.free_prompt(asked.text, language, asked.earlier)], _answer(material, answer, asked)
+    if job.follows_id and not earlier:
+        raise Refusal("The question that this follows up has no answer. Ask it in full.")
+    asked = FreeQuestion(job.text, language, [(each.job.text, each.shown) for each in earlier])
+    focus = _focus(material, asked)
+    asked = replace(asked, focus=[f"{each.entry.date or ''}: {each.text}".removeprefix(": ") for each in focus])
+    return [material.recipe.free_prompt(asked)], _answer(material, answer, asked, focus)
 
 
 def _earlier_answers(job: Job) -> list[Answer]:
@@ -72,29 +56,46 @@ def _earlier_answers(job: Job) -> list[Answer]:
     return answers
 
 
-def _answer(material: Material, answer: Answer, asked: _Asked) -> Iterator[Answer]:
-    started = time.perf_counter()
-    yes_no = free_questions.is_yes_no(asked.text)
-    draft = _yes_or_no(material, asked) if yes_no else _written(material, asked)
-    answer.outcome, answer.shown = draft.outcome, draft.shown
-    claims = draft.outcome != Answer.Outcome.NOT_DOCUMENTED
-    claim = "" if yes_no or not claims else draft.shown
+def _focus(material: Material, asked: FreeQuestion) -> list[Passage]:
+    """Passages to repeat beside the question, the closest last. The model has still read the whole record."""
+    if not material.recipe.quote["narrow"]:
+        return []
+    return grounding.closest_passages(_subject(asked), "", material.passages, FOCUS_SHARE)[:FOCUS_PASSAGES][::-1]
 
-    quotes = _quotes(material, asked, draft.shown, claim) if claims else []
-    answer.quotes = [passage.as_quote() for passage in quotes]
+
+def _subject(asked: FreeQuestion) -> str:
+    """A follow-up about "it" is about the question before. "And PR?" has a subject of its own."""
+    leans = not grounding.stems(asked.text) or free_questions.refers_back(asked.text)
+    return asked.with_context if leans else asked.text
+
+
+def _answer(material: Material, answer: Answer, asked: FreeQuestion, focus: list[Passage]) -> Iterator[Answer]:
+    started = time.perf_counter()
+    draft = draft_answer(material, asked, focus)
+    silent = draft.outcome == Answer.Outcome.NOT_DOCUMENTED
+    claim = "" if draft.yes_no or silent else draft.shown
+    quotes = [] if silent else _quotes(material, asked, draft.shown, claim)
+    if draft.yes_no and draft.outcome == Answer.Outcome.NO and not quotes:
+        draft, silent = _as_not_documented(draft, asked.language), True
+
     support = _support(material, asked, draft.shown, quotes) if quotes else 0.0
     strays = grounding.figures_not_in(claim, material.record.text)
-    answer.scores = draft.features | {
+    answer.outcome, answer.shown = draft.outcome, draft.shown
+    answer.quotes = [passage.as_quote() for passage in quotes]
+    answer.scores = {
+        "mean_logprob": fmean(draft.logprobs),
+        "min_logprob": min(draft.logprobs),
+        "share": draft.probabilities[draft.shown],
         "support": support,
         "quoted": float(bool(quotes)),
-        "yes_no": float(yes_no),
-        "not_documented": float(not claims),
+        "yes_no": float(draft.yes_no),
+        "not_documented": float(silent),
         "stray_figures": float(bool(strays)),
         "question_in_record": grounding.share_found(asked.with_context, material.record.body),
         "answer_in_quote": grounding.share_found(claim, " ".join(passage.text for passage in quotes)),
     }
     # The raw score of a claim is halved where nothing is found to support it.
-    weight = (1 + support) / 2 if claims else 1.0
+    weight = 1.0 if silent else (1 + support) / 2
     probabilities = {text: share * weight for text, share in draft.probabilities.items()}
     assess_free(probabilities, draft.shown, answer.scores, calibrators.find(answer)).write_to(answer)
     if strays:
@@ -105,60 +106,21 @@ def _answer(material: Material, answer: Answer, asked: _Asked) -> Iterator[Answe
     yield answer
 
 
-def _yes_or_no(material: Material, asked: _Asked) -> _Draft:
-    ((scores,),) = material.reader.score([material.recipe.yes_no_choice(asked.text, asked.language, asked.earlier)])
-    shares = _shares(scores)
-    best = max(shares, key=shares.__getitem__)
-    features = {"mean_logprob": math.log(shares[best]), "min_logprob": math.log(shares[best])}
-    labelled = {_label(option, asked.language): share for option, share in shares.items()}
-    return _Draft(_label(best, asked.language), outcome_of(best), labelled, features)
+def _as_not_documented(draft: Draft, language: str) -> Draft:
+    """Models say "No" of what a record never mentions. Only a passage makes it a no."""
+    unknown, probabilities = label(UNKNOWN, language), dict(draft.probabilities)
+    probabilities[unknown] += probabilities.pop(draft.shown)
+    return replace(draft, shown=unknown, outcome=Answer.Outcome.NOT_DOCUMENTED, probabilities=probabilities)
 
 
-def _written(material: Material, asked: _Asked) -> _Draft:
-    prompt = material.recipe.free_prompt(asked.text, asked.language, asked.earlier)
-    replies = material.reader.write(prompt, MAX_REPLY_TOKENS, ALTERNATIVES)
-    first = replies[0]
-    # Replies part at their first token, which so decides how they share the score.
-    starts = [math.exp(reply.logprobs[0]) for reply in replies]
-    fluency = math.exp(fmean(first.logprobs))
-    probabilities: dict[str, float] = {}
-    for reply, start in zip(replies, starts, strict=True):
-        text = _shown(reply, asked.language)
-        probabilities[text] = probabilities.get(text, 0.0) + fluency * start / sum(starts)
-    shown = _shown(first, asked.language)
-    if shown == _label(UNKNOWN, asked.language):
-        outcome = Answer.Outcome.NOT_DOCUMENTED
-    else:
-        outcome = Answer.Outcome.NO if free_questions.says_no(shown) else Answer.Outcome.STATED
-    features = {"mean_logprob": fmean(first.logprobs), "min_logprob": min(first.logprobs)}
-    return _Draft(shown, outcome, probabilities, features, first.finished)
-
-
-def _shown(reply: Reply, language: str) -> str:
-    text = reply.text.replace("\0", "")
-    if free_questions.says_not_documented(text):
-        return _label(UNKNOWN, language)
-    return text if reply.finished else f"{text}…"
-
-
-def _quotes(material: Material, asked: _Asked, shown: str, claim: str) -> list[Passage]:
+def _quotes(material: Material, asked: FreeQuestion, shown: str, claim: str) -> list[Passage]:
     offered = material.passages
     if material.recipe.quote["narrow"]:
-        offered = grounding.closest_passages(asked.with_context, claim, offered)
+        offered = grounding.closest_passages(_subject(asked), claim, offered)
     return choose_quotes(material.reader, material.recipe, asked.with_context, shown, offered)
 
 
-def _support(material: Material, asked: _Asked, shown: str, quotes: list[Passage]) -> float:
+def _support(material: Material, asked: FreeQuestion, shown: str, quotes: list[Passage]) -> float:
     quoted = " ".join(f"{passage.entry.when} {passage.text}".strip() for passage in quotes)
     ((scores,),) = material.reader.score([material.recipe.support_choice(asked.with_context, shown, quoted)])
-    return _shares(scores)["Yes"]
-
-
-def _shares(scores: Scores) -> dict[str, float]:
-    peak = max(scores.options.values())
-    weights = {option: math.exp(score - peak) for option, score in scores.options.items()}
-    return {option: weight / sum(weights.values()) for option, weight in weights.items()}
-
-
-def _label(option: str, language: str) -> str:
-    return question_set().label("", option, language)
+    return shares_of(scores)["Yes"]

@@ -17,12 +17,13 @@ _EMPTY_WORDS = frozenset(
     "when where which who why with yes no ei entä hän hänellä hänen ja jo kuinka kyllä mikä milloin millä minä minkä "
     "missä mitä montako oli oliko on onko ovat potilaalla potilaalle potilaan potilas sai saiko se sen tai vai".split()
 )
-_NUMBER = re.compile(r"\d+")
+_ENDING = re.compile(r"(?<=\w{3})(ing|ers?|e[sd]?|s)$")
+_FIGURE = re.compile(r"\d{1,4}([./-])\d{1,2}\1\d{1,4}|\d+(?:[.,]\d+)?")
 
 
 def stems(text: str) -> set[str]:
-    words = re.findall(r"[^\W_]+", text.casefold())
-    return {word.lstrip("0") if word.isdigit() else word[:STEM_LENGTH] for word in words if word not in _EMPTY_WORDS}
+    words = set(re.findall(r"[^\W_]+", text.casefold())) - _EMPTY_WORDS
+    return {word.lstrip("0") if word.isdigit() else _ENDING.sub("", word)[:STEM_LENGTH] for word in words}
 
 
 def share_found(text: str, within: str) -> float:
@@ -31,21 +32,31 @@ def share_found(text: str, within: str) -> float:
 
 
 def figures_not_in(claim: str, record: str) -> list[str]:
-    """Figures that the record nowhere has. A count or a sum may be right, but a person should look."""
-    known = {figure.lstrip("0") for figure in _NUMBER.findall(record)}
-    return [figure for figure in dict.fromkeys(_NUMBER.findall(claim)) if figure.lstrip("0") not in known]
+    """Figures and dates that the record nowhere has. A count or a sum may be right, but a person should look."""
+    whole = {_parts(match.group()) for match in _FIGURE.finditer(record)}
+    known = whole | {(part,) for parts in whole for part in parts}
+    claimed = dict.fromkeys(match.group() for match in _FIGURE.finditer(claim))
+    return [figure for figure in claimed if _parts(figure) not in known]
 
 
-def closest_passages(question: str, claim: str, passages: list[Passage]) -> list[Passage]:
-    """For models too small to find a passage: those that share the rarest words with question and answer."""
+def closest_passages(question: str, claim: str, passages: list[Passage], share: float = CLOSE_SHARE) -> list[Passage]:
+    """For models too small to find a passage: those sharing the rarest words with question and answer, best first."""
     asked = stems(question)
     claimed = stems(claim) - asked
-    words = {passage: stems(f"{passage.entry.date or ''} {passage.text}") for passage in passages}
+    words = {each: stems(f"{each.entry.date or ''} {each.entry.kind} {each.text}") for each in passages}
     spread = Counter(stem for own in words.values() for stem in own)
     weights = {
         passage: sum(math.log(1 + len(passages) / spread[stem]) for stem in own & (asked | claimed))
         for passage, own in words.items()
         if not claimed or own & claimed
     }
-    best = max(weights.values(), default=0.0)
-    return [passage for passage, weight in weights.items() if weight and weight >= CLOSE_SHARE * best]
+    floor = share * max(weights.values(), default=0.0)
+    return sorted(
+        (each for each, weight in weights.items() if weight and weight >= floor), key=lambda each: -weights[each]
+    )
+
+
+def _parts(figure: str) -> tuple[str, ...]:
+    """A date's parts are sorted, so that 14.10.2019 is 2019-10-14."""
+    parts = [part.lstrip("0") for part in re.findall(r"\d+", figure)]
+    return tuple(sorted(parts) if len(parts) == 3 else parts)

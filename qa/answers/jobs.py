@@ -56,7 +56,9 @@ def ring(job_id: int | None = None) -> None:
 
 def claim_next(among: QuerySet[Job]) -> Claim | None:
     """The most urgent job, with the others that can share its reading of the record."""
-    queued = among.filter(status=Job.Status.QUEUED).order_by("-priority", "pk")
+    queued = (
+        among.filter(status=Job.Status.QUEUED).exclude(follows__status=Job.Status.RUNNING).order_by("-priority", "pk")
+    )
     while first := queued.first():
         shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority")}
         # After a crash a job runs alone, so that it cannot take others down with it again.
@@ -90,7 +92,10 @@ def _requeue(jobs: QuerySet[Job], **changes: object) -> None:
 
 
 def cancel(jobs: QuerySet[Job]) -> int:
-    return jobs.filter(status__in=Job.PENDING).update(status=Job.Status.CANCELLED, finished_at=timezone.now())
+    # Through a join, PostgreSQL would test the status in a subquery, and could cancel a job that has just ended.
+    return Job.objects.filter(pk__in=jobs, status__in=Job.PENDING).update(
+        status=Job.Status.CANCELLED, finished_at=timezone.now()
+    )
 
 
 def jobs_ahead(job: Job) -> int:

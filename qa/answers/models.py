@@ -44,16 +44,13 @@ class Calibrator(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     model_sha256 = models.CharField(max_length=64, db_index=True)
     recipe = models.CharField(max_length=100)
-    # By question key ("" for free questions): [recipe signature, question version].
+    # By question key ("" for free questions): {"signature", "version", "languages", "characters": [least, most]}.
     covers = models.JSONField()
     parameters = models.JSONField()
     # The same fit with the model's scores taken out, as a baseline.
     parameters_without_model = models.JSONField(null=True)
     patients = models.ManyToManyField(Patient, related_name="calibrators")
     synthetic = models.BooleanField()
-    languages = models.JSONField()
-    min_characters = models.PositiveIntegerField()
-    max_characters = models.PositiveIntegerField()
     # Cross-fitted: [question key, confidence, was right, could be accepted, patient's number in the fit].
     outcomes = models.JSONField()
     max_error = models.FloatField()

@@ -11,6 +11,7 @@ from qa.engine.requests import Reader
 
 MIN_LENGTH = 12
 MAX_LENGTH = 260
+WRAPPED_LINE = 55
 MAX_QUOTES = 2
 # A second passage is quoted if it is at least this likely beside the first.
 SECOND_QUOTE_SHARE = 0.5
@@ -51,7 +52,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     for gap in _BREAK.finditer(text, start, end):
         # A scrap such as "A." or a label such as "Margins:" belongs with what follows.
         scrap = gap.start() - start < MIN_LENGTH and "\n" not in gap.group()
-        if not (scrap or text[start : gap.start()].endswith((":", ":."))):
+        if not (scrap or text[start : gap.start()].endswith((":", ":.")) or _is_wrap(text, gap)):
             yield from _within_limit(text, start, gap.start())
             start = gap.end()
     if start < end:
@@ -69,6 +70,14 @@ def choose_quotes(
         return []
     floor = SECOND_QUOTE_SHARE * picks[0].probability
     return [offered[p.index] for p in picks[:MAX_QUOTES] if p.index is not None and p.probability >= floor]
+
+
+def _is_wrap(text: str, gap: re.Match[str]) -> bool:
+    """A line break inside a sentence. Cutting there could quote "liver metastases" without its "no"."""
+    if gap.group().count("\n") != 1 or text[gap.start() - 1] in ".!?":
+        return False
+    line_length = gap.start() - text.rfind("\n", 0, gap.start())
+    return text[gap.end()].islower() or line_length >= WRAPPED_LINE
 
 
 def _within_limit(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

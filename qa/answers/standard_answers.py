@@ -13,6 +13,7 @@ from qa.answers.assessment import assess, uncalibrated_reasons
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
+from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question, question_set
 from qa.engine.requests import Choice, Prompt, Scores
@@ -93,6 +94,7 @@ def _observe(question: Question, choice: Choice, scores: Sequence[Scores], text:
         question.silent_option,
         question.is_numeric,
         max(0.0, 1 - float(shares[kept].sum())) if question.is_numeric else 0.0,
+        implied_options(question, text),
     )
 
 
@@ -135,8 +137,8 @@ def _likely_passages(question: Question, option: str, passages: list[Passage]) -
         # A passage about the subject with another figure in it would seem to support this one.
         figure = re.compile(rf"(?<![\d.,]){re.escape(option)}(?!\d)")
         return [passage for passage in on_subject if counts[passage][0] or figure.search(passage.text)] or stating
-    return (
-        [passage for passage in on_subject if counts[passage][0]]
-        or stating
-        or [passage for passage in on_subject if not any(counts[passage])]
-    )
+    if stating:
+        return [passage for passage in on_subject if counts[passage][0]] or stating
+    if question.measures:
+        return [passage for passage in passages if option in implied_options(question, passage.text)]
+    return [passage for passage in on_subject if not any(counts[passage])]

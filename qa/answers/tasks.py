@@ -8,9 +8,8 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from qa.answers import engines, jobs, worker
-from qa.answers.models import LanguageModel, Worker
+from qa.answers.models import Job, LanguageModel, Worker
 from qa.catalog.language import record_language
-from qa.engine.errors import EngineError
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +28,9 @@ def work(job_id: int | None = None) -> None:
 def _warm_up() -> None:
     """Spares the first question the loading. A bad model file is reported by the question that needs it."""
     Worker.objects.filter(seen_at__lt=timezone.now() - jobs.LEASE).delete()
-    with worker.staying_alive(worker.announce), suppress(EngineError):
+    if Job.objects.filter(status=Job.Status.QUEUED).exists():
+        return  # loading for a job counts against it if it kills the worker
+    with worker.staying_alive(worker.announce), suppress(Exception):
         record_language("")
         if model := LanguageModel.objects.filter(in_use=True).first():
             engines.reader_for(model)

@@ -8,19 +8,30 @@ from qa.catalog.questions import UNKNOWN, Question
 MAX_NUMBERS = 8
 
 # Staging codes run together, as in pT1bN0M0, so the next code ends one as well as a word boundary does.
-_CODE_END = r"(?=[ypc]*[NM][0-3xOlI]|[^a-z0-9]|$)"
-_AFTER_T_CODE = r"T(?:[0-4lIx]|is)(?:mi|[a-d])?[ ,;.]{0,3}"
+_CODE_END = r"(?=[ypc]*[NMLVRG][0-3xOlI]|[^a-z0-9]|$)"
+_AFTER_T_CODE = r"T(?:[0-4lIx]|is)(?:mi|[a-d])?(?:\(\w{1,4}\))?[ ,;./]{0,3}"
 _OUT_OF = r"\s*(?:/|(?:out )?of)\s*"
+_NEGATIVE_OPTIONS = ("No", "Negative")
+# Within a clause and a few words: "no evidence of invasive carcinoma", "radiotherapy was not given".
+_DENIED_BEFORE = re.compile(
+    r"\b(no|not|non|never|without|declined|refused|negative for|ei|eikä|ilman|kieltäytyi)[ -]+([\w+-]+ +){0,4}$", re.I
+)
+_DENIED_AFTER = re.compile(r"\w*( \w+){0,2}? (was |is )?(not|declined|omitted|ei)\b(?! otherwise)", re.I)
 _LOOKALIKES = {"0": "[0O]", "1": "[1lI]"}
 
 
 def count_mentions(question: Question, options: Sequence[str], text: str) -> list[int]:
-    """How often each option is stated. Where two start at the same place, the longer has it."""
-    longest: dict[int, int] = {}
+    """How often each option is stated. Where two overlap, as N1 and N1(mi) do, the one that goes further has it."""
     spans = [[m.span() for m in re.finditer(p, text, re.I)] if (p := _pattern(question, o)) else [] for o in options]
-    for start, end in (span for found in spans for span in found):
-        longest[start] = max(end, longest.get(start, end))
-    return [sum(longest[start] == end for start, end in found) for found in spans]
+    if question.type == "choice":
+        return [
+            sum(option in _NEGATIVE_OPTIONS or not _denied(text, *span) for span in found)
+            for option, found in zip(options, spans, strict=True)
+        ]
+    if question.type != "code":
+        return [len(found) for found in spans]
+    every = [span for found in spans for span in found]
+    return [sum(not any(a < end < b for a, b in every) for _, end in found) for found in spans]
 
 
 def numbers_stated(question: Question, text: str) -> list[str]:
@@ -28,10 +39,14 @@ def numbers_stated(question: Question, text: str) -> list[str]:
     if not question.is_numeric:
         return []
     found = re.findall(rf"(?<!\d)(?=(\d+){_OUT_OF}(\d+))" if question.type == "ratio" else r"(\d+)()", text, re.I)
-    written = dict.fromkeys("/".join(filter(None, parts)) for parts in found)
-    candidates = [number for number in written if question.option_named(number)]
+    written = {"/".join(filter(None, parts)) for parts in found}
+    candidates = [number for number in sorted(written | question.mentions.keys()) if question.option_named(number)]
     counts = dict(zip(candidates, count_mentions(question, candidates, text), strict=True))
     return sorted(filter(counts.get, candidates), key=lambda number: -counts[number])[:MAX_NUMBERS]
+
+
+def _denied(text: str, start: int, end: int) -> bool:
+    return bool(_DENIED_BEFORE.search(text, max(0, start - 60), start) or _DENIED_AFTER.match(text, end))
 
 
 def _pattern(question: Question, option: str) -> str:
@@ -45,13 +60,16 @@ def _pattern(question: Question, option: str) -> str:
 
 def _code_pattern(code: str) -> str:
     """Scanned reports have O for 0 and l for 1. That is believed only inside a stage, or "no" would be N0."""
-    scanned = "".join(_LOOKALIKES.get(character, character) for character in code.removeprefix("yp"))
+    letter, rest = code.removeprefix("yp")[0], code.removeprefix("yp")[1:]
+    scanned = letter + "".join(_LOOKALIKES.get(character, character) for character in rest)
+    scanned = re.sub("mi$", r" ?\\(?mic?\\)?", scanned)
     if code.startswith("yp"):
         forms = [rf"yp ?{scanned}", rf"yp{_AFTER_T_CODE}{scanned}"]
     else:
         forms = [
-            rf"(?<!y)p ?{scanned}",
-            rf"(?<![a-z0-9])(?<!yp ){code}",
-            rf"(?<![a-z])p?{_AFTER_T_CODE}{scanned}",
+            rf"(?<!y)p{scanned}",
+            rf"(?<![a-z0-9])(?<!yp )(?<!free ){code}(?![:-]| ?weighted)",
+            rf"(?<![a-z])p?{_AFTER_T_CODE}p?{scanned}",
+            rf"(?<=stage: ){scanned}" if "0" not in code else "",
         ]
-    return f"(?:{'|'.join(forms)}){_CODE_END}"
+    return f"(?:{'|'.join(filter(None, forms))}){_CODE_END}"

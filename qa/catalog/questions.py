@@ -30,6 +30,8 @@ class Question:
     translations: dict[str, str] = field(default_factory=dict)
     mentions: dict[str, str] = field(default_factory=dict)
     mention: str = ""
+    measures: list[str] = field(default_factory=list)
+    bands: dict[str, list[int]] = field(default_factory=dict)
     cues: str = ""
 
     @cached_property

@@ -30,6 +30,21 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class FreeQuestion:
+    """`earlier` holds the questions and answers that it follows up, and `focus` passages to repeat beside it."""
+
+    text: str
+    language: str
+    earlier: list[tuple[str, str]] = field(default_factory=list)
+    focus: list[str] = field(default_factory=list)
+
+    @property
+    def with_context(self) -> str:
+        """A follow-up such as "When?" cannot be quoted for, or checked, on its own."""
+        return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
+
+
+@dataclass(frozen=True)
 class Phrasing:
     """A recipe's own way with one question."""
 
@@ -93,14 +108,23 @@ class Recipe:
     def free_signature(self) -> str:
         return data.fingerprint([self.system, self.record, self.glossary, self.free, self.quote, self.support])
 
-    def free_prompt(self, text: str, language: str, earlier: list[tuple[str, str]]) -> Prompt:
-        words = self.free[language]
-        return Prompt(_earlier(words, earlier) + words["question"].format(question=text), words["stem"])
+    def free_prompt(self, asked: FreeQuestion, form: str = "question") -> Prompt:
+        words = self.free[asked.language]
+        earlier = "".join(
+            words["earlier"].format(question=question, answer=answer) for question, answer in asked.earlier
+        )
+        template = words[f"focused_{form}" if asked.focus else form]
+        text = template.format(question=asked.text, passages="\n".join(asked.focus))
+        return Prompt(earlier + text, words["stem"])
 
-    def yes_no_choice(self, text: str, language: str, earlier: list[tuple[str, str]]) -> Choice:
-        words = self.free[language]
-        prompt = Prompt(_earlier(words, earlier) + words["yes_no"].format(question=text), words["yes_no_stem"])
-        return Choice((prompt,), {o: _led(prompt.stem, texts) for o, texts in words["spellings"].items()})
+    def yes_no_choice(self, asked: FreeQuestion) -> Choice:
+        """An option must end its clause, or "No information" would count as No."""
+        prompt, spellings = self.free_prompt(asked, "yes_no"), self.free[asked.language]["spellings"]
+        return Choice((prompt,), {o: _led(prompt.stem, texts) for o, texts in spellings.items()}, ending="clause")
+
+    def listed_choice(self, asked: FreeQuestion, options: list[str]) -> Choice:
+        prompt = self.free_prompt(asked)
+        return Choice((prompt,), {option: _led(prompt.stem, [option]) for option in options}, "mean")
 
     def quote_prompt(self, question: str, answer: str) -> Prompt:
         text = self.quote["question"].format(question=question, answer=answer, nothing=self.quote["nothing"])
@@ -121,10 +145,6 @@ def recipe(name: str) -> Recipe:
     stored = data.load("recipes", name, "recipe")
     phrasings = {key: Phrasing(**fields) for key, fields in stored.pop("questions", {}).items()}
     return Recipe(name=name, questions=phrasings, **stored)
-
-
-def _earlier(words: Mapping[str, Any], earlier: list[tuple[str, str]]) -> str:
-    return "".join(words["earlier"].format(question=question, answer=answer) for question, answer in earlier)
 
 
 def _led(stem: str, spellings: list[str]) -> tuple[str, ...]:

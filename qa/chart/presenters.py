@@ -61,6 +61,12 @@ class Card:
         return [self._label(value) or "no option" for value in values] if len(set(values)) > 1 else []
 
     @property
+    def overruled(self) -> str:
+        """The option that the model gave under every wording, if calibration chose another."""
+        values = set(self.answer.wording_answers) if self.answer else set()
+        return self._label(values.pop()) if self.answer and len(values) == 1 and self.answer.value not in values else ""
+
+    @property
     def warnings(self) -> list[str]:
         """Reasons for review, less the one that the confidence already shows."""
         reasons = self.answer.review_reasons if self.answer else []

@@ -77,8 +77,15 @@ class Chat:
 
     @cached_property
     def ends_word(self) -> NDArray[np.bool_]:
-        firsts = (self.decode((token,))[:1] for token in range(self._model.vocabulary_size))
-        return self.ends_turn | np.array([c not in ("", "\ufffd") and not c.isalnum() for c in firsts])
+        return self.ends_turn | np.array([c not in ("", "\ufffd") and not c.isalnum() for c in self._first_characters])
+
+    @cached_property
+    def ends_clause(self) -> NDArray[np.bool_]:
+        return self.ends_turn | np.array([c != "" and c in ".,;:!\n" for c in self._first_characters])
+
+    @cached_property
+    def _first_characters(self) -> list[str]:
+        return [self.decode((token,))[:1] for token in range(self._model.vocabulary_size)]
 
     def _bytes(self, tokens: Tokens) -> bytes:
         return b"".join(map(self._model.piece, tokens))

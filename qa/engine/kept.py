@@ -17,7 +17,7 @@ class KeptStates:
         while sum(map(len, self._states.values())) > self.budget:
             del self._states[next(iter(self._states))]
 
-    def take(self, tokens: Tokens, better_than: int) -> tuple[Tokens, bytearray] | None:
+    def closest(self, tokens: Tokens, better_than: int) -> tuple[Tokens, bytearray] | None:
         """The state that shares the longest start with `tokens`, if that is over `better_than` tokens."""
         best = max(self._states, key=lambda kept: shared_length(kept, tokens), default=())
-        return (best, self._states.pop(best)) if shared_length(best, tokens) > better_than else None
+        return (best, self._states[best]) if shared_length(best, tokens) > better_than else None

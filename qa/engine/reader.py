@@ -119,7 +119,7 @@ class LlamaReader:
             self._drop_context()
             rounded = -(-cells // CONTEXT_STEP) * CONTEXT_STEP
             context = self._context = Context(self.model, rounded, self._threads, self._flash_attention)
-        if kept := self._kept.take(tokens, max(shared_length(self._read, tokens), MIN_RESTORED)):
+        if kept := self._kept.closest(tokens, max(shared_length(self._read, tokens), MIN_RESTORED)):
             context.truncate(RECORD_SEQUENCE, 0)
             self._read = kept[0] if context.restore(RECORD_SEQUENCE, kept[1]) else ()
         reused = shared_length(self._read, tokens)

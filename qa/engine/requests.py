@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 Tokens = tuple[int, ...]
 Scorer = Literal["mean", "sum"]
-Ending = Literal["turn", "word"]
+Ending = Literal["turn", "clause", "word"]
 
 # Called between short decodes with the record's tokens read so far and in all. It may raise to stop the work.
 Checkpoint = Callable[[int, int], None]

@@ -38,7 +38,7 @@ class _Search:
         self.suffixes = [chat.suffix(prompt) for prompt in choice.wordings]
         self._choice = choice
         self._mean = choice.scorer == "mean" and choice.certain is None
-        self._ending = chat.ends_turn if choice.ending == "turn" else chat.ends_word
+        self._ending = getattr(chat, f"ends_{choice.ending}")
         spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
         self._options = [option for option, _ in spelled]
         self._root = build_trie(chat.spell(text) for _, text in spelled)

@@ -25,8 +25,12 @@ def write_replies(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: in
     floor = first[starts[0]] + np.log(ALTERNATIVE_SHARE)
     drafts = [_Draft((token,), (float(first[token]),)) for token in starts if first[token] >= floor]
 
+    def text(draft: _Draft) -> str:
+        return chat.decode(tuple(token for token in draft.tokens if not chat.ends_turn[token])).lstrip()
+
     def finished(draft: _Draft) -> bool:
-        return bool(chat.ends_turn[draft.tokens[-1]])
+        # A reply opened with a stem is a line of a form, and after a blank line the model makes up the next.
+        return bool(chat.ends_turn[draft.tokens[-1]] or (prompt.stem and "\n\n" in text(draft)))
 
     while going := {suffix + d.tokens: d for d in drafts if not finished(d) and len(d.tokens) < max_tokens}:
         for path, logprobs in branches.after(going):
@@ -34,5 +38,6 @@ def write_replies(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: in
             going[path].tokens += (token,)
             going[path].logprobs += (float(logprobs[token]),)
     return [
-        Reply(chat.decode(d.tokens[:-1] if finished(d) else d.tokens).strip(), d.logprobs, finished(d)) for d in drafts
+        Reply((text(d).partition("\n\n")[0] if prompt.stem else text(d)).strip(), d.logprobs, finished(d))
+        for d in drafts
     ]

@@ -1,7 +1,7 @@
 """Fits calibrators on a site's labels, and derives their review thresholds."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,9 +19,7 @@ from qa.answers.worker import work_done
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
-from qa.stats import metrics
 from qa.stats.calibration import Example, cross_fit, cross_fit_free, fit, fit_free
-from qa.stats.intervals import clopper_pearson
 from qa.stats.threshold import certify
 
 logger = logging.getLogger(__name__)
@@ -93,26 +91,6 @@ def withdraw(actor: Actor, calibrator_id: int) -> None:
     audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
 
 
-def describe(calibrator: Calibrator) -> dict[str, Any]:
-    """What it was fitted on, and its cross-fitted figures, overall and by question."""
-    by_key = defaultdict(list)
-    for row in calibrator.outcomes:
-        by_key[row[0]].append(row)
-    fields = (
-        "kind", "model_sha256", "recipe", "in_use", "synthetic", "languages", "min_characters", "max_characters",
-        "max_error", "error_confidence", "threshold", "threshold_reason", "labels_needed",
-    )  # fmt: skip
-    reliability = metrics.reliability([r[1] for r in calibrator.outcomes], [r[2] for r in calibrator.outcomes])
-    return {
-        "calibrator": calibrator.pk,
-        **{name: getattr(calibrator, name) for name in fields},
-        "patients": len({row[4] for row in calibrator.outcomes}),
-        **_cross_fitted(calibrator, calibrator.outcomes),
-        "ece": reliability.ece if reliability else None,
-        "per_question": {key: _cross_fitted(calibrator, rows) for key, rows in by_key.items()},
-    }
-
-
 @receiver(work_done)
 def _calibrate_finished_runs(**_: Any) -> None:
     waiting = Run.objects.filter(calibrate_when_done=True)
@@ -120,7 +98,7 @@ def _calibrate_finished_runs(**_: Any) -> None:
         # The update is the claim: of several workers, one calibrates.
         if waiting.filter(pk=run.pk).update(calibrate_when_done=False):
             try:
-                calibrate_run(SYSTEM, run.pk)
+                calibrate_run(SYSTEM, run.pk, run.max_error)
             except Refusal as refusal:
                 logger.warning("Run %s could not be calibrated. %s", run.pk, refusal)
 
@@ -157,8 +135,7 @@ def _store(
     actor: Actor, kind: str, outcomes: list[_Outcome], max_error: float | None, parameters: dict[str, Any]
 ) -> Calibrator:
     answers = [outcome.answer for outcome in outcomes]
-    languages = {answer.job.version.patient_id: answer.record_language for answer in answers}
-    numbers = {patient: number for number, patient in enumerate(languages)}
+    numbers = {patient: n for n, patient in enumerate(dict.fromkeys(a.job.version.patient_id for a in answers))}
     rows = [
         [o.answer.job.key, o.confidence, o.right, not o.guarded, numbers[o.answer.job.version.patient_id]]
         for o in outcomes
@@ -175,11 +152,8 @@ def _store(
         kind=kind,
         model_sha256=answers[0].model_sha256,
         recipe=answers[0].job.recipe,
-        covers={answer.job.key: [answer.recipe_signature, answer.question_version] for answer in answers},
+        covers={key: _scope([a for a in answers if a.job.key == key]) for key in dict.fromkeys(row[0] for row in rows)},
         synthetic=answers[0].job.version.patient.synthetic,
-        languages=sorted(code for code, n in Counter(languages.values()).items() if n >= MIN_PATIENTS_A_LANGUAGE),
-        min_characters=min(answer.record_characters for answer in answers),
-        max_characters=max(answer.record_characters for answer in answers),
         outcomes=rows,
         max_error=max_error,
         error_confidence=settings.CCQA_ERROR_CONFIDENCE,
@@ -193,14 +167,13 @@ def _store(
     return calibrator
 
 
-def _cross_fitted(calibrator: Calibrator, rows: Sequence[list[Any]]) -> dict[str, Any]:
-    threshold = calibrator.threshold
-    wrong = [not row[2] for row in rows if threshold is not None and row[3] and row[1] >= threshold]
+def _scope(answers: list[Answer]) -> dict[str, Any]:
+    """What one question was fitted on."""
+    languages = Counter({answer.job.version.patient_id: answer.record_language for answer in answers}.values())
+    lengths = [answer.record_characters for answer in answers]
     return {
-        "n": len(rows),
-        "accuracy": sum(row[2] for row in rows) / len(rows),
-        "accepted": len(wrong),
-        "coverage": len(wrong) / len(rows),
-        "error_when_accepted": sum(wrong) / len(wrong) if wrong else None,
-        "error_when_accepted_ci": list(clopper_pearson(sum(wrong), len(wrong))),
+        "signature": answers[0].recipe_signature,
+        "version": answers[0].question_version,
+        "languages": sorted(code for code, patients in languages.items() if patients >= MIN_PATIENTS_A_LANGUAGE),
+        "characters": [min(lengths), max(lengths)],
     }

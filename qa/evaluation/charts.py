@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 WIDTH, HEIGHT = 380, 250
-LEFT, RIGHT, TOP, BOTTOM = 46, 14, 10, 38
+LEFT, RIGHT, TOP, BOTTOM = 56, 14, 10, 38
 MAX_SCATTER = 400
 # Beyond this a matrix is unreadable, as for diameters, and its errors are listed instead.
 MAX_MATRIX_LABELS = 16

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from patients.records import Record, load_record
 from qa.answers.assessment import stored_observation
 from qa.answers.models import Answer, Job
+from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.questions import Question
 from qa.catalog.recipes import Variant, recipe
@@ -35,12 +36,13 @@ class Evidence:
         """The question with no trace of the model: even the candidate numbers come from the record."""
         question, text = self.item.job.standard_question, self.record.body
         options = (*numbers_stated(question, text), *question.options)
-        if self.current and self.observation and self.observation.options == options:
-            mentions = self.observation.mentions
-        else:
-            mentions = tuple(count_mentions(question, options, text))
         scores = ((0.0,) * len(options),)
-        return Observation(question.key, options, scores, mentions, question.silent_option, question.is_numeric)
+        if self.current and self.observation and self.observation.options == options:
+            return replace(self.observation, scores=scores, unexplored=0.0)
+        blank = Observation(
+            question.key, options, scores, (0,) * len(options), question.silent_option, question.is_numeric
+        )
+        return _recounted(blank, question, self.record)
 
 
 def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
@@ -66,4 +68,5 @@ def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evide
 
 
 def _recounted(observation: Observation, question: Question, record: Record) -> Observation:
-    return replace(observation, mentions=tuple(count_mentions(question, observation.options, record.body)))
+    mentions = tuple(count_mentions(question, observation.options, record.body))
+    return replace(observation, mentions=mentions, implied=implied_options(question, record.body))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 
 from qa.answers.assessment import assess, raw_probabilities
-from qa.answers.calibrators import first_covering
+from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.contradictions import contradiction_reasons
 from qa.answers.models import Answer, Calibrator
 from qa.answers.standard_answers import name_answer
@@ -17,9 +17,9 @@ from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fi
 from qa.stats.grading import commonest, substring_baseline
 
 BASELINES = {
-    "commonest_label": "The commonest label",
-    "substring": "The option most often in the text",
-    "calibrator_without_model": "The calibrator without the model",
+    "commonest_label": "Commonest label",
+    "substring": "Substring rule",
+    "calibrator_without_model": "Calibrator, no model",
 }
 
 
@@ -31,7 +31,7 @@ class Graded:
     model_value: str | None = None
     model_confidence: float | None = None
     model_probabilities: dict[str, float] = field(default_factory=dict)
-    # Only a calibrator fitted on this very patient covers it, and that one would flatter it.
+    # Its calibrator was fitted on this very patient, and would flatter it.
     seen_by_calibrator: bool = False
     baselines: dict[str, str | None] = field(default_factory=dict)
     counted_probabilities: dict[str, float] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Graded:
 
 
 def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
-    calibrators = list(Calibrator.objects.filter(in_use=True, model_sha256=run.model.sha256).order_by("-pk"))
+    calibrators = in_use_for(run.model.sha256)
     fitted_on = {each: set(each.patients.values_list("pk", flat=True)) for each in calibrators}
     graded = [_assess(evidence, fitted_on) for evidence in evidence_of(run, items)]
     by_version: dict[int, dict[str, Answer]] = defaultdict(dict)
@@ -112,18 +112,15 @@ def _assess(evidence: Evidence, fitted_on: dict[Calibrator, set[int]]) -> Graded
         return Graded(evidence)
     if observation is None:
         return Graded(evidence, answer.value or None, answer.confidence)
-    patient = evidence.item.job.version.patient_id
-    calibrator = first_covering(answer, [each for each, patients in fitted_on.items() if patient not in patients])
+    calibrator = first_covering(answer, fitted_on)
+    seen = isinstance(calibrator, Calibrator) and evidence.item.job.version.patient_id in fitted_on[calibrator]
     stored_value = answer.value
-    assess(observation, calibrator).write_to(answer)
+    assess(observation, FITTED_ON_PATIENT if seen else calibrator).write_to(answer)
     name_answer(answer)
     if answer.value != stored_value:
         answer.quotes = []  # they were for the other answer
     raw = raw_probabilities(observation)
     best = max(raw, key=raw.__getitem__)
-    seen = not answer.calibrated and isinstance(first_covering(answer, fitted_on), Calibrator)
-    if seen:
-        answer.calibration_note = "The calibrator was fitted on this patient, so an evaluation does not use it."
     return Graded(evidence, best, raw[best], raw, seen)
 
 

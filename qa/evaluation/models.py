@@ -19,6 +19,7 @@ class Run(models.Model):
     # Labels that were not asked about, counted by reason.
     left_out = models.JSONField(default=dict)
     calibrate_when_done = models.BooleanField(default=False)
+    max_error = models.FloatField(null=True)  # for that calibration, in place of the site's
     calibrators = models.ManyToManyField(Calibrator, related_name="runs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)

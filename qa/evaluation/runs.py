@@ -28,6 +28,7 @@ from qa.review.models import GoldLabel
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
 NOT_AN_OPTION = "the label is not an option in this question set"
+RELABELLED = "a later version of the record has another label"
 USED_AS_EXAMPLE = "the patient is a worked example"
 
 
@@ -41,6 +42,7 @@ class Plan:
     variant: Variant = field(default_factory=lambda: Variant(quotes=False))
     with_example: bool = False
     calibrate_when_done: bool = False
+    max_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def start_run(actor: Actor, plan: Plan) -> Run:
             with_example=plan.with_example,
             left_out=dict(left_out),
             calibrate_when_done=plan.calibrate_when_done,
+            max_error=plan.max_error,
             created_by=actor.user,
         )
         queued = Job.objects.bulk_create((_job(run, label, examples.get(label.key)) for label in labels), 200)
@@ -127,29 +130,36 @@ def cancel_run(actor: Actor, run: Run) -> None:
 
 def resume_run(actor: Actor, run: Run) -> None:
     """Asks again whatever was cancelled or failed. What was answered is kept."""
-    stopped = run.jobs.filter(status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
+    stopped = Job.objects.filter(pk__in=run.jobs, status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
     stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
     audit.record(actor, "resume_run", subject=f"run {run.pk}")
     jobs.ring()
 
 
 def changed_labels(run: Run) -> list[tuple[Item, GoldLabel]]:
-    """The items whose gold label has since been replaced by a different one, with that label."""
-    return [
-        (item, now)
-        for item in run.items.filter(label__current=False).select_related("label")
-        for now in item.label.version.labels.filter(
-            current=True, key=item.label.key, question_set=item.label.question_set
-        )
-        if now.value != item.label.value
-    ]
+    """The items whose patient now has a different gold label for the question, with that label."""
+    labels = GoldLabel.objects.filter(current=True, version__patient__in=run.jobs.values("version__patient"))
+    newest = {_subject(label): label for label in labels.select_related("version").order_by("version__number")}
+    items = run.items.select_related("label__version")
+    return [(item, now) for item in items if (now := newest[_subject(item.label)]).value != item.label.value]
+
+
+def _subject(label: GoldLabel) -> tuple[int, str, str]:
+    return label.version.patient_id, label.question_set, label.key
 
 
 @transaction.atomic
 def regrade_run(actor: Actor, run: Run) -> None:
+    """A label of a later version may rest on notes that the run never read, so its item is left out."""
     for item, label in changed_labels(run):
-        item.label = label
-        item.save()
+        if label.version_id == item.label.version_id:
+            item.label = label
+            item.save()
+        else:
+            jobs.cancel(Job.objects.filter(pk=item.job_id))
+            item.delete()
+            run.left_out[RELABELLED] = run.left_out.get(RELABELLED, 0) + 1
+    run.save(update_fields=["left_out"])
     audit.record(actor, "regrade_run", subject=f"run {run.pk}")
 
 

@@ -12,11 +12,11 @@ from patients.importers.rows import UnreadableFile
 from patients.importing import uploaded
 from patients.roles import EVALUATES
 from qa.answers import jobs
-from qa.answers.assessment import threshold_shortfall
 from qa.answers.models import Calibrator, LanguageModel
 from qa.catalog.questions import question_set
 from qa.chart.presenters import Card, record_context
 from qa.evaluation import calibrating, exports, runs
+from qa.evaluation.calibrator_report import describe
 from qa.evaluation.comparing import compare
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import counted_in, grade
@@ -181,12 +181,11 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     if request.method == "POST":
         calibrating.withdraw(actor, calibrator.pk)
         return redirect("calibrator", calibrator.pk)
-    facts, questions = calibrating.describe(calibrator), question_set().questions
+    facts, questions = describe(calibrator), question_set().questions
     context = {
         "calibrator": calibrator,
         "facts": facts,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
-        "shortfall": "" if calibrator.threshold is not None else threshold_shortfall(calibrator),
         "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],
     }
     return render(request, "evaluation/calibrator.html", context)

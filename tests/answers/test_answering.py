@@ -6,6 +6,7 @@ from patients.audit import SYSTEM
 from patients.errors import Refusal
 from patients.models import Document
 from qa.answers import asking
+from qa.answers.grounding import figures_not_in
 from qa.answers.models import Answer
 from qa.answers.passages import MAX_LENGTH, sentence_spans
 from qa.review.models import Flag
@@ -131,3 +132,37 @@ def test_passages_hold_every_character_once(text):
     passages = [text[start:end] for start, end in sentence_spans(text)]
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(passage == passage.strip() and 0 < len(passage) <= MAX_LENGTH for passage in passages)
+
+
+def test_a_sentence_wrapped_over_lines_keeps_its_negation():
+    text = "The CT shows no\nliver metastases.\nER: 90 %\nPR: 10 %"
+    assert [text[start:end] for start, end in sentence_spans(text)] == [
+        "The CT shows no\nliver metastases.",
+        "ER: 90 %",
+        "PR: 10 %",
+    ]
+
+
+def test_a_no_that_no_passage_supports_is_not_documented(reader, patient):
+    reader.favours = ["No"]
+    answer = free(patient, "Does she smoke?")
+    assert (answer.shown, list(answer.probabilities)) == ("Not documented", ["Not documented", "Yes"])
+
+
+def test_a_small_model_chooses_a_date_of_the_record(reader, patient):
+    answer = free(patient, "When was the resection?")
+    assert (answer.value, answer.quotes[0]["text"]) == ("2021-03-04", "Resection of the left breast.")
+
+
+@pytest.mark.parametrize(("claim", "strays"), [("4.3.2021, 1,8 cm", []), ("3/18/2021, 8.1 cm", ["3/18/2021", "8.1"])])
+def test_dates_and_decimals_are_checked_whole(claim, strays):
+    assert figures_not_in(claim, "[2021-03-04] 18 mm, or 1.8 cm") == strays
+
+
+def test_a_follow_up_to_a_cancelled_question_fails_clearly(reader, patient):
+    first = asking.ask_free(SYSTEM, patient.public_id, "How large is the carcinoma?")
+    second = asking.ask_free(SYSTEM, patient.public_id, "And when?", follows=first.public_id)
+    asking.cancel_question(SYSTEM, patient.public_id, first.public_id)
+    factories.drain()
+    second.refresh_from_db()
+    assert "has no answer" in second.failure

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from patients.audit import SYSTEM
 from patients.errors import Refusal
-from qa.answers import asking, engines, jobs, registry, worker
+from qa.answers import asking, engines, jobs, registry, tasks, worker
 from qa.answers.models import Answer, Job
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
@@ -150,3 +150,18 @@ def test_the_first_model_stays_in_use_and_a_name_keeps_its_file(db, tmp_path):
     with pytest.raises(Refusal, match="another file"):
         registry.add_model(SYSTEM, str(second), name="a")
     assert registry.use_model(SYSTEM, "b") == registry.model_named()
+
+
+def test_a_worker_that_cannot_load_llama_cpp_fails_the_job(model, patient, monkeypatch):
+    monkeypatch.setattr(engines, "reader_for", lambda _: __import__("no_such_library"))
+    tasks.work()
+    job = ask(patient)
+    tasks.work()
+    assert "ModuleNotFoundError" in state(job).failure
+
+
+def test_a_follow_up_waits_for_its_question_on_another_worker(model, patient):
+    first = ask(patient)
+    jobs.claim_next(Job.objects.all())
+    asking.ask_free(SYSTEM, patient.public_id, "Why?", follows=first.public_id)
+    assert jobs.claim_next(Job.objects.all()) is None

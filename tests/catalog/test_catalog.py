@@ -5,9 +5,10 @@ import pytest
 from patients import synthetic
 from qa.catalog import free_questions
 from qa.catalog.language import question_language, record_language
+from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.questions import question_set, set_names
-from qa.catalog.recipes import Variant, recipe, recipe_names
+from qa.catalog.recipes import FreeQuestion, Variant, recipe, recipe_names
 
 BREAST = question_set()
 
@@ -57,7 +58,7 @@ def test_a_signature_follows_the_prompt_and_nothing_else():
 
 def test_braces_in_a_question_or_a_record_stay_text():
     assert "{record} {0}" in recipe("study").reading("{record} {0}").record
-    assert "{answer}" in recipe("stem").free_prompt("{answer}", "en", [("{x}", "{y}")]).question
+    assert "{answer}" in recipe("stem").free_prompt(FreeQuestion("{answer}", "en", [("{x}", "{y}")], ["{z}"])).question
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,13 @@ def test_braces_in_a_question_or_a_record_stay_text():
         ("CQ10", "ypT2N1a", {"ypN1a": 1}),
         ("CQ3", "Vasemman rinnan karsinooma. Bilateral mammography.", {"Left": 1}),
         ("CQ5", "Invasive lobular carcinoma with ductal carcinoma in situ", {"Lobular": 1}),
+        ("CQ8", "Sent to the lab. T2-weighted MRI, free T4 normal. Tx: letrozole. pT4b(m)N3aL1", {"T4": 1}),
+        ("CQ10", "pT2N0(i+), pN1(mi)", {"N0itc": 1, "N1mi": 1}),
+        ("CQ4", "DCIS. No evidence of invasive carcinoma.", {"DCIS": 1}),
+        ("CQ6", "Did not receive neoadjuvant therapy. Ei saanut neoadjuvanttihoitoa.", {}),
+        ("CQ12", "No bone metastases were seen. Ei luustometastaaseja.", {}),
+        ("CQ16", "HER2 negative ER positive. Geeni ei ollut monistunut.", {"Negative": 2}),
+        ("CQ19", "She declined radiotherapy. Radiotherapy was not given.", {}),
         ("CQ7", "gradus III, grade 2", {"Grade 2": 1, "Grade 3": 1}),
     ],
 )
@@ -87,6 +95,29 @@ def test_mentions(key, text, expected):
 def test_numbers_stated(key, expected):
     text = "Tumour 18 mm, margin 1.5 mm. ER 90 %, PR: 5%, Ki-67 20 %. Metastasis in 2 of 14 nodes."
     assert numbers_stated(BREAST.question(key), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "expected"),
+    [("CQ13", "ER negative, PR 60 %", []), ("CQ13", "ER <1%", ["0"]), ("CQ11", "Review in 3/12.", [])],
+)
+def test_a_neighbours_figure_is_not_taken(key, text, expected):
+    assert numbers_stated(BREAST.question(key), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "expected"),
+    [
+        ("CQ8", "Tumor size: 1.8 x 2.6 cm. Specimen 14 x 9 cm.", ("T2",)),
+        ("CQ8", "Invasiivisen karsinooman läpimitta (mm): 9", ("T1", "T1b")),
+        ("CQ8", "Carcinoma is 3 mm from the margin.", ()),
+        ("CQ10", "Sentinel node (0/1). Four of twelve axillary nodes are involved.", ("N2", "N2a")),
+        ("CQ10", "The sentinel node is negative for carcinoma.", ("N0",)),
+        ("CQ10", "Several of the nodes are soft.", ()),
+    ],
+)
+def test_options_implied_by_a_measure(key, text, expected):
+    assert implied_options(BREAST.question(key), text) == expected
 
 
 @pytest.mark.parametrize(
@@ -112,17 +143,61 @@ def test_options_as_people_write_them(key, text, option):
                 "Should we start tamoxifen?",
                 "What should she get next?",
                 "What do you recommend?",
+                "Does she need chemotherapy?",
+                "Is radiotherapy indicated?",
+                "Can she stop tamoxifen?",
+                "Tarvitseeko hän sädehoitoa?",
                 "Pitäisikö aloittaa hoito?",
             ],
-            ["What did the meeting recommend?", "What did the surgeon say she should do?", "Mitä lääkäri suositteli?"],
+            [
+                "What did the meeting recommend?",
+                "When should her next mammogram be?",
+                "Was radiotherapy indicated?",
+                "What did the surgeon say she should do?",
+                "Mitä lääkäri suositteli?",
+            ],
         ),
         (
             free_questions.is_yes_no,
             ["Does she smoke?", "And was it clear?", "Saiko hän sädehoitoa?", "Is there any diabetes or asthma?"],
-            ["When was it?", "Is it ductal or lobular?", "Montako sykliä?", "Onko se vasen vai oikea?", "Koko?"],
+            [
+                "When was it?",
+                "Did she have a mastectomy or a lumpectomy?",
+                "Did she get chemo? Which regimen?",
+                "Onko tiedossa, milloin leikkaus tehtiin?",
+                "Keuhko-TT:n tulos?",
+                "Is it ductal or lobular?",
+                "Montako sykliä?",
+                "Onko se vasen vai oikea?",
+                "Koko?",
+            ],
         ),
-        (free_questions.follows_up, ["And when?", "Why?", "How big was it?", "Entä PR?"], ["When was the operation?"]),
-        (free_questions.says_not_documented, ["Not documented.", "Tieto puuttuu"], ["No", "Not amplified", "Ei"]),
+        (
+            free_questions.follows_up,
+            [
+                "And when?",
+                "Why?",
+                "How big was it?",
+                "Entä PR?",
+                "When was that done?",
+                "What dose?",
+                "For how long?",
+                "Kuinka kauan?",
+            ],
+            ["When was the operation?", "Is it documented that she smokes?"],
+        ),
+        (
+            free_questions.says_not_documented,
+            ["Not documented.", "Tieto puuttuu", "Ei mainintaa", "No, this is not documented."],
+            [
+                "No",
+                "Ei tiedossa olevia allergioita",
+                "Unknown primary",
+                "The CT report does not show metastases",
+                "Not amplified",
+                "Ei",
+            ],
+        ),
     ],
 )
 def test_kinds_of_question(check, yes, no):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from qa.engine.errors import BadModelFile, RecordTooLong
@@ -116,11 +118,15 @@ def test_even_a_random_model_picks_only_what_is_on_offer(tiny):
     assert 0 < sum(pick.probability for pick in picks) <= 1 + 1e-9
 
 
-def test_a_real_model_picks_the_passage_that_answers(smol):
-    passages = ["She has clear margins.", "She has an allergy to penicillin.", "She has a daily walk."]
-    prompt = Prompt("\n\nWhat are her allergies?", "The record says:")
-    smol.read(Reading("Answer from the record.", "\n".join(passages)), [prompt], carry_on)
-    assert smol.pick(prompt, passages, "nothing")[0].index == 1
+def test_a_pick_has_the_models_probability_among_what_is_on_offer(tiny):
+    reader = tiny()
+    reader.read(FIRST, [PROMPT], carry_on)
+    best = reader.pick(PROMPT, ["ER 90 %", "ER 10 %", "ER 5 %"], "ER not given")[0]
+    chat = reader.chat
+    (row,) = fresh_logprobs(reader, chat.prefix(FIRST) + chat.suffix(PROMPT) + chat.text(" ER "), 1)
+    weights = {index: math.exp(row[chat.text(start)[0]]) for index, start in zip([0, 1, 2, None], "915n", strict=True)}
+    assert best.index == max(weights, key=weights.get)
+    assert best.probability == pytest.approx(weights[best.index] / sum(weights.values()), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@ import pytest
 
 from patients.audit import SYSTEM
 from patients.errors import Refusal
+from patients.models import Patient
 from qa.answers import asking, worker
 from qa.answers.models import Calibrator
 from qa.catalog.recipes import Variant
 from qa.evaluation.calibrating import calibrate_free_answers, calibrate_run, withdraw
+from qa.evaluation.calibrator_report import describe
 from qa.evaluation.report import SEEN_BY_CALIBRATOR
 from qa.evaluation.runs import Plan, start_run
 from qa.review.models import Flag
@@ -147,3 +149,29 @@ def test_free_answers_get_a_calibrator_of_their_own(study):
     assert supported.calibrated
     assert unsupported.confidence < 0.2 < 0.8 < supported.confidence
     assert not ask().calibrated
+
+
+def test_a_stray_word_cannot_overrule_a_reliable_model_without_review(study, fitted, browse, clinician):
+    calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
+    study.reader.favours = ["Right"]
+    answer = ask("Carcinoma. She is left-handed, left work, and left early; left.")
+    assert answer.value == "Right" or "unlike_the_labels" in [reason["code"] for reason in answer.review_reasons]
+    assert answer.needs_review
+
+
+def test_each_question_has_its_own_scope_and_a_thin_one_is_never_accepted(study, fitted):
+    study.label({f"F{n}": "Ductal" for n in range(12)}, key="CQ5")
+    calibrate_run(SYSTEM, study.run().pk, max_error=0.3)
+    thin = ask(key="CQ5")
+    assert (thin.calibrated, thin.needs_review) == (True, True)
+    assert "Right in" not in thin.calibration_note
+    Patient.objects.get(identifier="new").delete()
+    assert "shorter than" in ask("The left breast has the carcinoma.", key="CQ5").calibration_note
+
+
+def test_a_calibrator_warns_when_it_serves_nobody_or_displaces_a_better_one(study, fitted):
+    good = calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
+    assert describe(good)["warnings"] == []
+    assert f"place of calibrator {good.pk}" in describe(calibrate_run(SYSTEM, fitted.pk))["warnings"][-1]
+    guided = study.run(variant=Variant(guidance=True))
+    assert "did not ask as clinicians do" in describe(calibrate_run(SYSTEM, guided.pk))["warnings"][-1]

@@ -136,3 +136,12 @@ def test_runs_are_open_only_to_curators_who_may_see_their_patients(study, browse
 def test_a_run_with_nothing_answered_has_a_page(study, browse, curator):
     run = runs.start_run(SYSTEM, runs.Plan(patients=study.patients("P", 2)))
     assert "No item has been answered yet" in browse(curator).get(f"/evaluation/runs/{run.pk}/").text
+
+
+def test_a_label_changed_on_a_later_version_is_announced_and_left_out(study):
+    run = study.run(study.patients("P", 2))
+    factories.patient("P0", "A second cancer, on the other side.")
+    study.label({"P0": "Bilateral"})
+    assert study.report(run)["labels_changed"] == 1
+    runs.regrade_run(SYSTEM, run)
+    assert [study.report(run)[name] for name in ("n", "left_out")] == [1, {runs.RELABELLED: 1}]

@@ -6,7 +6,7 @@ from patients import synthetic
 from patients.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.importers import MAX_FILE_BYTES, read_file
-from patients.importing import InputFile, import_files
+from patients.importing import InputFile, files_under, import_files
 from patients.models import AuditEvent, Patient
 from patients.records import load_record
 from tests.factories import load, table
@@ -133,3 +133,12 @@ def test_a_bad_file_does_not_stop_the_others_and_a_huge_one_is_not_read():
     assert run.added == 1
     assert [each["where"] for each in run.rejected] == ["huge.csv", "empty.csv"]
     assert "limit" in run.rejected[0]["reason"]
+
+
+def test_a_folder_is_read_through_its_links_once(tmp_path):
+    for name in ("in", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "notes.csv").touch()
+    (tmp_path / "in" / "2024").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "in" / "loop").symlink_to(tmp_path / "in")
+    assert [file.name for file in files_under([tmp_path / "in"])] == ["2024/notes.csv", "notes.csv"]

@@ -30,6 +30,7 @@ class Command(ModelCommand):
             lines.append(f"  For real answers: ccqa models add {DEFAULT_MODEL} && ccqa models use {DEFAULT_MODEL}")
         if not options["no_calibration"] and demo.ensure_calibration(model, patients):
             lines.append("  A small calibration runs in the background. The curator sees it under Evaluation.")
+            lines.append(f"  With so few patients it allows an error of {demo.MAX_ERROR:.0%} among accepted answers.")
         lines += ["\nSign in as", *(f"  {name:<14} {password}" for name, password in passwords.items())]
         first = reverse("chart", args=[patients[0].public_id]).lstrip("/")
         lines.append(f"\nStart with a short record: {supervisor.address_of(listener)}{first}\n")

@@ -18,10 +18,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Worker",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=300, unique=True)),
                 ("seen_at", models.DateTimeField()),
             ],
@@ -29,10 +26,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Calibrator",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("kind", models.CharField(choices=[("options", "Options"), ("free", "Free")], max_length=10)),
                 ("model_sha256", models.CharField(db_index=True, max_length=64)),
                 ("recipe", models.CharField(max_length=100)),
@@ -40,9 +34,6 @@ class Migration(migrations.Migration):
                 ("parameters", models.JSONField()),
                 ("parameters_without_model", models.JSONField(null=True)),
                 ("synthetic", models.BooleanField()),
-                ("languages", models.JSONField()),
-                ("min_characters", models.PositiveIntegerField()),
-                ("max_characters", models.PositiveIntegerField()),
                 ("outcomes", models.JSONField()),
                 ("max_error", models.FloatField()),
                 ("error_confidence", models.FloatField()),
@@ -57,17 +48,12 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Job",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("public_id", models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
                 (
                     "purpose",
                     models.CharField(
-                        choices=[("chart", "Chart"), ("evaluation", "Evaluation")],
-                        default="chart",
-                        max_length=12,
+                        choices=[("chart", "Chart"), ("evaluation", "Evaluation")], default="chart", max_length=12
                     ),
                 ),
                 ("question_set", models.CharField(default="breast", max_length=100)),
@@ -77,10 +63,7 @@ class Migration(migrations.Migration):
                 ("recipe", models.CharField(max_length=100)),
                 ("variant", models.JSONField(default=dict)),
                 ("example_answer", models.CharField(blank=True, max_length=100)),
-                (
-                    "priority",
-                    models.SmallIntegerField(choices=[(0, "Batch"), (10, "Waiting Person")], default=10),
-                ),
+                ("priority", models.SmallIntegerField(choices=[(0, "Batch"), (10, "Waiting Person")], default=10)),
                 (
                     "status",
                     models.CharField(
@@ -131,9 +114,7 @@ class Migration(migrations.Migration):
                 (
                     "version",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="jobs",
-                        to="patients.recordversion",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="jobs", to="patients.recordversion"
                     ),
                 ),
             ],
@@ -141,10 +122,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Answer",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "outcome",
                     models.CharField(
@@ -190,10 +168,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="LanguageModel",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=100, unique=True)),
                 ("file", models.CharField(max_length=1000)),
                 ("sha256", models.CharField(max_length=64)),

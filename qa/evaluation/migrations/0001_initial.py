@@ -17,16 +17,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Run",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("recipe", models.CharField(max_length=100)),
                 ("variant", models.JSONField()),
                 ("question_set", models.CharField(max_length=100)),
                 ("with_example", models.BooleanField(default=False)),
                 ("left_out", models.JSONField(default=dict)),
                 ("calibrate_when_done", models.BooleanField(default=False)),
+                ("max_error", models.FloatField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("calibrators", models.ManyToManyField(related_name="runs", to="answers.calibrator")),
                 (
@@ -35,19 +33,13 @@ class Migration(migrations.Migration):
                         null=True, on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL
                     ),
                 ),
-                (
-                    "model",
-                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="answers.languagemodel"),
-                ),
+                ("model", models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="answers.languagemodel")),
             ],
         ),
         migrations.CreateModel(
             name="Item",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "job",
                     models.OneToOneField(

@@ -17,10 +17,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Flag",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("cause", models.CharField(max_length=30)),
                 ("reason", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -41,17 +38,11 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="GoldLabel",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("question_set", models.CharField(max_length=100)),
                 ("key", models.CharField(max_length=20)),
                 ("value", models.CharField(max_length=100)),
-                (
-                    "origin",
-                    models.CharField(choices=[("import", "Import"), ("synthetic", "Synthetic")], max_length=20),
-                ),
+                ("origin", models.CharField(choices=[("import", "Import"), ("synthetic", "Synthetic")], max_length=20)),
                 ("current", models.BooleanField(default=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -63,9 +54,7 @@ class Migration(migrations.Migration):
                 (
                     "version",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="labels",
-                        to="patients.recordversion",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="labels", to="patients.recordversion"
                     ),
                 ),
             ],

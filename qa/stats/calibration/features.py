@@ -16,6 +16,8 @@ RECORD_FEATURES = (
     "sole_mentioned",
     "most_mentioned",
     "silent_and_nothing_mentioned",
+    "implied",
+    "implied_and_nothing_mentioned",
     "none_of_these",
 )
 
@@ -60,6 +62,7 @@ def _record_columns(observation: Observation) -> dict[str, NDArray]:
     total = counts.sum()
     mentioned = counts > 0
     silent = np.array([option == observation.silent for option in observation.options])
+    implied = np.array([option in observation.implied for option in observation.options])
     return {
         "log_mentions": np.log1p(counts),
         "mentioned": mentioned,
@@ -67,6 +70,8 @@ def _record_columns(observation: Observation) -> dict[str, NDArray]:
         "sole_mentioned": mentioned & (counts == total),
         "most_mentioned": mentioned & (counts == counts.max()),
         "silent_and_nothing_mentioned": silent & (total == 0),
+        "implied": implied,
+        "implied_and_nothing_mentioned": implied & (total == 0),
     }
 
 

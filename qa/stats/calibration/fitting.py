@@ -81,13 +81,17 @@ def _fit(encoded: Sequence[tuple[Example, NDArray[np.float64]]], use_model: bool
 
 
 def _count_labels(examples: Sequence[Example]) -> dict[str, QuestionWeights]:
-    labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    by_question = defaultdict(list)
     for example in examples:
-        counts = labels[example.observation.question]
-        # A number needs no count, and would carry a patient's own value into the stored calibrator.
-        if has_bias(example.observation, example.truth):
-            counts[example.truth] += 1
-    return {question: QuestionWeights(labels=dict(labels[question])) for question in sorted(labels)}
+        by_question[example.observation.question].append(example)
+    return {question: _counted(by_question[question]) for question in sorted(by_question)}
+
+
+def _counted(examples: Sequence[Example]) -> QuestionWeights:
+    wrong = [agreed != example.truth for example in examples if (agreed := example.observation.agreed)]
+    # A number needs no count, and would carry a patient's own value into the stored calibrator.
+    labels = Counter(example.truth for example in examples if has_bias(example.observation, example.truth))
+    return QuestionWeights(len(examples), len(wrong), sum(wrong), dict(labels))
 
 
 def _true_row(example: Example) -> int:

@@ -13,10 +13,17 @@ from qa.stats.calibration.values import Observation, Prediction
 FORMAT = 1
 # With fewer labels than this, the fit knows little about an option except that it is seldom true.
 RARE_BELOW = 5
+# With fewer labels than this, a question's confidence rests mostly on other questions.
+FEW_EXAMPLES = 20
+OVERRULE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class QuestionWeights:
+    examples: int = 0
+    # How often the wordings agreed, and were wrong all the same.
+    agreed: int = 0
+    agreed_wrong: int = 0
     labels: dict[str, int] = field(default_factory=dict)
     # From the shared slopes, by feature.
     deviations: dict[str, float] = field(default_factory=dict)
@@ -26,6 +33,11 @@ class QuestionWeights:
 
     def is_rare(self, observation: Observation, option: str) -> bool:
         return has_bias(observation, option) and self.labels.get(option, 0) < RARE_BELOW
+
+    @property
+    def may_overrule(self) -> bool:
+        """Whether the labels show that this model errs even when its wordings agree."""
+        return self.agreed_wrong >= max(RARE_BELOW, OVERRULE_SHARE * self.agreed)
 
     def bias(self, observation: Observation, option: str, mentions: int) -> float:
         if not has_bias(observation, option):
@@ -62,7 +74,9 @@ class OptionCalibrator:
             if first in rare and 0 < mentions[first] == max(mentions.values()):
                 answer = first
         guarded = (
-            observation.question not in self.by_question
+            weights.examples < FEW_EXAMPLES
+            # A stray word can mislead the counts, and a model that is seldom wrong is then the better witness.
+            or (self.use_model and observation.agreed not in (None, answer) and not weights.may_overrule)
             or answer in rare
             or any(mentions[option] >= max(1, mentions[answer]) for option in rare)
         )

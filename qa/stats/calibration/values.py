@@ -18,6 +18,8 @@ class Observation:
     open_ended: bool = False
     # The raw probability outside the options.
     unexplored: float = 0.0
+    # The options that the record gives by their definition, as a diameter gives a T class.
+    implied: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.options or len(set(self.options)) != len(self.options):
@@ -30,6 +32,12 @@ class Observation:
             raise ValueError(f"{self.question} has a score that is not a number.")
         if min(self.mentions) < 0:
             raise ValueError(f"{self.question} has a negative count of mentions.")
+
+    @property
+    def agreed(self) -> str | None:
+        """The option that both wordings put first, alone."""
+        firsts = {at for row in self.scores for at, score in enumerate(row) if score == max(row)}
+        return self.options[firsts.pop()] if len(self.scores) == 2 and len(firsts) == 1 else None
 
     @property
     def stated(self) -> tuple[int, ...]:

@@ -4,10 +4,10 @@ from django.core.management.base import CommandParser
 
 from patients.audit import SYSTEM
 from patients.commands import Outcome
-from qa.answers.assessment import threshold_shortfall
 from qa.answers.commands import ModelCommand
 from qa.chart.formats import figure, percent
-from qa.evaluation.calibrating import calibrate_run, describe
+from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibrator_report import describe
 
 
 class Command(ModelCommand):
@@ -24,9 +24,11 @@ class Command(ModelCommand):
             f"Calibrator {calibrator.pk} is in use for {', '.join(calibrator.covers)}: "
             f"{facts['n']} labels on {facts['patients']} patients.",
             f"Cross-fitted accuracy {percent(facts['accuracy'], 1)}, ECE {figure(facts['ece'])}.",
-            threshold_shortfall(calibrator)
-            if calibrator.threshold is None
-            else f"Answers from {percent(calibrator.threshold, 1)} up are accepted: {percent(facts['coverage'], 1)} "
-            f"of these, with an error of {percent(facts['error_when_accepted'], 1)}.",
+            *facts["warnings"],
         ]
+        if calibrator.threshold is not None:
+            lines.append(
+                f"Answers from {percent(calibrator.threshold, 1)} up are accepted: {percent(facts['coverage'], 1)} "
+                f"of these, with an error of {percent(facts['error_when_accepted'], 1)}."
+            )
         return Outcome(facts | {"run": options["run"]}, "\n".join(lines))

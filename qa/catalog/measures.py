@@ -1,0 +1,28 @@
+"""Options that a record gives by their definition rather than by name, as "2.8 cm" gives T2."""
+
+import re
+
+from qa.catalog.questions import Question
+
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_NUMBER = re.compile(rf"\d+(?:[.,]\d+)?|\b(?:{'|'.join(_WORDS)})\b", re.I)
+_MILLIMETRES = {"cm": 10}
+
+
+def implied_options(question: Question, text: str) -> tuple[str, ...]:
+    """The options whose band holds the largest measure in the text."""
+    found = [
+        size for pattern in question.measures for match in re.finditer(pattern, text, re.I) for size in _sizes(match)
+    ]
+    bands = {option: band for option, band in question.bands.items() if option in question.options}
+    return tuple(option for option, (low, high) in bands.items() if found and low <= max(found) <= high)
+
+
+def _sizes(match: re.Match[str]) -> list[int]:
+    """A pattern with no `value`, such as "node-negative", measures zero."""
+    groups = match.groupdict()
+    numbers = [
+        _WORDS.index(number.lower()) if number.isalpha() else float(number.replace(",", "."))
+        for number in _NUMBER.findall(groups.get("value") or "0")
+    ]
+    return [round(number * _MILLIMETRES.get((groups.get("unit") or "").lower(), 1)) for number in numbers]
