@@ -11,14 +11,15 @@ from patients.audit import SYSTEM
 from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.roles import Role
-from qa.answers import registry
-from qa.answers.models import LanguageModel
+from qa.answers import asking, registry
+from qa.answers.models import Job, LanguageModel
 from qa.engine.errors import ModelUnavailable
 from qa.engine.sources import DEFAULT_MODEL
 from qa.evaluation.models import Run
 from qa.evaluation.runs import Plan, start_run
 from qa.review.labels import import_labels
-from qa.review.models import GoldLabel
+from qa.review.models import GoldLabel, Project
+from qa.review.projects import ProjectPlan, create_project
 
 TRIAL_MODEL = "smollm2-360m"
 SOURCE = "demo"
@@ -28,7 +29,17 @@ CALIBRATION_PATIENTS = 28
 # Holding the usual 5 % takes hundreds of patients, and a newcomer would then see no answer accepted.
 MAX_ERROR = 0.2
 CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
-ROLES = (Role.CLINICIAN, Role.CURATOR, Role.ADMINISTRATOR)
+USERS = {
+    "clinician": Role.CLINICIAN,
+    "reviewer": Role.REVIEWER,
+    "annotator": Role.ANNOTATOR,
+    "annotator2": Role.ANNOTATOR,
+    "curator": Role.CURATOR,
+    "administrator": Role.ADMINISTRATOR,
+}
+ANNOTATION_KEYS = ("CQ3", "CQ6", "CQ8", "CQ13")
+# Asked about the second English patient, so that real answers wait for the reviewer.
+REVIEW_KEYS = ("CQ2", "CQ9", "CQ18")
 
 Say = Callable[[str], None]
 
@@ -61,11 +72,23 @@ def ensure_users() -> dict[str, str]:
     """Names and passwords. They are kept in the home, so that every start can print them."""
     file = settings.CCQA_HOME / "demo_passwords.json"
     passwords: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
-    for role in ROLES:
-        if not User.objects.filter(username=role.value).exists():
-            passwords[role.value] = accounts.add_user(SYSTEM, role.value, [role], [DEFAULT_UNIT])
+    for name, role in USERS.items():
+        if not User.objects.filter(username=name).exists():
+            passwords[name] = accounts.add_user(SYSTEM, name, [role], [DEFAULT_UNIT])
             write_private(file, json.dumps(passwords))
     return passwords
+
+
+def ensure_waiting_work(patients: list[Patient]) -> None:
+    """Questions for the model and tasks for people. No answer or label is made up."""
+    if Project.objects.exists():
+        return
+    annotators = list(User.objects.filter(groups__name=Role.ANNOTATOR, username__in=USERS))
+    if len(annotators) > 1:
+        chosen = [patient.public_id for patient in patients[:3]]
+        create_project(SYSTEM, ProjectPlan("Demonstration", chosen, annotators, keys=ANNOTATION_KEYS))
+        asked = asking.ask_standard(SYSTEM, patients[2].public_id, REVIEW_KEYS)
+        Job.objects.filter(pk__in=[job.pk for job in asked]).update(priority=Job.Priority.BATCH)
 
 
 def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
@@ -75,7 +98,7 @@ def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
     ids = [patient.public_id for patient in patients]
     fitting, held_out = ids[:CALIBRATION_PATIENTS], ids[CALIBRATION_PATIENTS:]
     start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR))
-    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out))
+    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out, adjudicate_when_done=True))
     return True
 
 

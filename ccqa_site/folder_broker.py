@@ -11,11 +11,11 @@ from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, /, **_: Any) -> None:
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:  # type: ignore[override]
         """Written under another name first, or the worker can take the file while it is still empty."""
         path = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg"
         draft = path.with_suffix(".part")
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.replace(path)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:

@@ -6,9 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from patients.audit import Actor
 from patients.models import User
-from patients.roles import EVALUATES, IMPORTS_RECORDS, READS_RECORDS, SEES_STATUS, Role
+from patients.roles import ANNOTATES, EVALUATES, IMPORTS_RECORDS, READS_RECORDS, REVIEWS, SEES_STATUS, Role
 from qa.answers.models import LanguageModel
+from qa.review.reviewing import notices_for
 
 
 class Section(NamedTuple):
@@ -19,10 +21,23 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("Patients", "patients", READS_RECORDS),
-    Section("Import", "import", IMPORTS_RECORDS),
+    Section("Review", "review", REVIEWS),
+    Section("Judging", "judging", REVIEWS),
+    Section("Annotation", "annotation", ANNOTATES),
+    Section("Projects", "projects", EVALUATES),
     Section("Evaluation", "runs", EVALUATES),
+    Section("Question sets", "question-sets", EVALUATES),
+    Section("Import", "import", IMPORTS_RECORDS),
     Section("Status", "status", SEES_STATUS),
 )
+# Where each role's work waits. With several roles, the first of these counts.
+HOMES = {
+    Role.CLINICIAN: "patients",
+    Role.REVIEWER: "review",
+    Role.ANNOTATOR: "annotation",
+    Role.CURATOR: "runs",
+    Role.ADMINISTRATOR: "status",
+}
 
 
 def _sections(request: HttpRequest) -> list[Section]:
@@ -37,11 +52,14 @@ def frame(request: HttpRequest) -> dict[str, Any]:
             {"title": s.title, "url": (url := reverse(s.route)), "current": request.path.startswith(url)}
             for s in _sections(request)
         ],
+        "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
     }
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    if sections := _sections(request):
-        return redirect(sections[0].route)
+    user = Actor.of(request).person
+    for role, route in HOMES.items():
+        if user.has_role([role]):
+            return redirect(route)
     return render(request, "site/no_work.html")

@@ -15,5 +15,6 @@ urlpatterns = [
     path("status/", status.status_page, name="status"),
     path("", include("patients.urls")),
     path("", include("qa.chart.urls")),
-    path("evaluation/", include("qa.evaluation.urls")),
+    path("", include("qa.review.urls")),
+    path("", include("qa.evaluation.urls")),
 ]

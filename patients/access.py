@@ -1,6 +1,7 @@
 """The one way to a patient. The audit row is written first, so a log that fails shows no record."""
 
 from collections.abc import Iterable
+from typing import NoReturn
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
@@ -20,8 +21,8 @@ def require_role(actor: Actor, roles: Iterable[Role], action: str, patient_id: U
         raise PermissionDenied
 
 
-def visible_patients(actor: Actor) -> QuerySet[Patient]:
-    """A caller that shows several of these audits each, with `audit.record_each`."""
+def readable_patients(actor: Actor) -> QuerySet[Patient]:
+    """Whose records the actor may read. A caller that shows several audits each, with `audit.record_each`."""
     if actor.user is None:
         return Patient.objects.all()
     if not actor.user.has_role(READS_RECORDS):
@@ -30,16 +31,39 @@ def visible_patients(actor: Actor) -> QuerySet[Patient]:
     return Patient.objects.filter(pk__in=in_own_units.values("patient_id"))
 
 
+def visible_patients(actor: Actor) -> QuerySet[Patient]:
+    """Whose answers and labels the actor may see too: not those that they are annotating, whatever their roles."""
+    readable = readable_patients(actor)
+    return readable.exclude(pk__in=actor.user.grants.values("patient")) if actor.user else readable
+
+
 def open_patient(
     actor: Actor, public_id: UUID, action: str, *, subject: object = "", repeated: bool = False
 ) -> Patient:
     """An outsider gets the same 404 as for a patient who does not exist."""
-    patient = visible_patients(actor).filter(public_id=public_id).first()
-    if patient is None:
-        audit.record(actor, action, public_id, subject=subject, allowed=False)
-        raise Http404
+    patient = _among(visible_patients(actor), actor, public_id, action, subject)
     (audit.record_repeated if repeated else audit.record)(actor, action, public_id, subject=subject)
     return patient
+
+
+def open_record(actor: Actor, public_id: UUID, action: str, *, task: str = "") -> Patient:
+    """For the record alone: by a care unit, or with `task` by the grant for that task."""
+    if task and actor.user:
+        allowed = Patient.objects.filter(grants__user=actor.user, grants__task=task)
+    else:
+        allowed = readable_patients(actor)
+    patient = _among(allowed, actor, public_id, action, task)
+    audit.record(actor, action, public_id, subject=task, basis="assigned task" if task else "")
+    return patient
+
+
+def _among(allowed: QuerySet[Patient], actor: Actor, public_id: UUID, action: str, subject: object) -> Patient:
+    return allowed.filter(public_id=public_id).first() or refuse(actor, action, public_id, subject)
+
+
+def refuse(actor: Actor, action: str, patient_id: UUID | None = None, subject: object = "") -> NoReturn:
+    audit.record(actor, action, patient_id, subject=str(subject)[:100], allowed=False)
+    raise Http404
 
 
 def identify(actor: Actor, identifier: str, source: str | None = None) -> UUID:

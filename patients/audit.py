@@ -28,6 +28,13 @@ class Actor:
         return cls(request.user, request.META.get("REMOTE_ADDR", ""))
 
     @property
+    def person(self) -> User:
+        """For what only a person can do."""
+        if self.user is None:
+            raise PermissionDenied
+        return self.user
+
+    @property
     def name(self) -> str:
         return self.user.username if self.user else "system"
 
@@ -36,9 +43,15 @@ SYSTEM = Actor(None)
 
 
 def record(
-    actor: Actor, action: str, patient_id: UUID | None = None, *, subject: object = "", allowed: bool = True
+    actor: Actor,
+    action: str,
+    patient_id: UUID | None = None,
+    *,
+    subject: object = "",
+    allowed: bool = True,
+    basis: str = "",
 ) -> None:
-    _event(actor, action, patient_id, str(subject), allowed).save()
+    _event(actor, action, patient_id, str(subject), allowed, basis).save()
 
 
 def record_each(actor: Actor, action: str, patient_ids: Iterable[UUID], *, subject: object = "") -> None:
@@ -59,8 +72,10 @@ def record_repeated(actor: Actor, action: str, patient_id: UUID, *, subject: obj
         record(actor, action, patient_id, subject=subject)
 
 
-def _event(actor: Actor, action: str, patient_id: UUID | None, subject: str, allowed: bool) -> AuditEvent:
-    basis = "care unit" if actor.user else "command line"
+def _event(
+    actor: Actor, action: str, patient_id: UUID | None, subject: str, allowed: bool, basis: str = ""
+) -> AuditEvent:
+    basis = basis or ("care unit" if actor.user else "command line")
     return AuditEvent(
         username=actor.name,
         user_id=actor.user.pk if actor.user else None,

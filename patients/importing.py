@@ -110,7 +110,7 @@ def _import_patient(actor: Actor, run: ImportRun, rows: list[Row], source: str, 
     key = {"source": source, "identifier": rows[0].identifier}
     stored = Patient.objects.select_for_update().filter(**key).first()
     # Otherwise an upload that names a patient would be a way into the record.
-    if stored and not access.visible_patients(actor).filter(pk=stored.pk).exists():
+    if stored and not access.readable_patients(actor).filter(pk=stored.pk).exists():
         audit.record(actor, "import", stored.public_id, subject=run.public_id, allowed=False)
         for row in rows:
             _reject(run, row.where, "This patient belongs to a care unit that you are not in.")

@@ -100,14 +100,15 @@ class RecordMerge:
 
     def _take_identity(self, row: Row, brought_text: bool) -> bool:
         patient = self.patient
-        before = (patient.name, patient.birth_date)
+        before = (patient.name, patient.birth_date, patient.other_names)
         # Names change, but only a row with new text can be the later one.
         if row.name and (not patient.name or (brought_text and not _words(row.name) <= _words(patient.name))):
             patient.name = row.name
+        patient.other_names = sorted({*patient.other_names, before[0], row.name} - {"", patient.name})
         patient.birth_date = patient.birth_date or row.birth_date
         if brought_text and not row.synthetic:
             patient.synthetic = False
-        return before != (patient.name, patient.birth_date)
+        return before != (patient.name, patient.birth_date, patient.other_names)
 
 
 def _words(name: str) -> set[str]:

@@ -39,6 +39,8 @@ class Patient(models.Model):
     source = models.CharField(max_length=100)
     identifier = models.CharField(max_length=200, db_index=True)
     name = models.CharField(max_length=200, blank=True)
+    # Every other name that an import has given, since notes may use any of them.
+    other_names = models.JSONField(default=list)
     birth_date = models.DateField(null=True)
     synthetic = models.BooleanField(default=False)
     units = models.ManyToManyField(CareUnit, related_name="patients")
@@ -91,6 +93,17 @@ class Listing(models.Model):
     source = models.CharField(max_length=100)
     time = models.TimeField(null=True)
     since_version = models.PositiveIntegerField()
+
+
+class Grant(models.Model):
+    """Access to one patient for an assigned task. Meanwhile the holder sees no answers or labels about them."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="grants")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="grants")
+    task = models.CharField(max_length=100, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "patient", "task"], name="one_grant_a_task")]
 
 
 class ImportRun(models.Model):

@@ -22,7 +22,7 @@ def patient_list(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, READS_RECORDS, "list")
     search = request.POST.get("search", "").replace("\0", "").strip()[:MAX_SEARCH_LENGTH]
-    patients = access.visible_patients(actor).order_by("pk")
+    patients = access.readable_patients(actor).order_by("pk")
     for word in search.casefold().replace(",", " ").split():
         patients = patients.filter(search_text__contains=word)
     page = Paginator(patients, PAGE_SIZE).get_page(request.POST.get("page"))

@@ -7,6 +7,7 @@ from qa.answers import engines
 from qa.engine.sources import KNOWN_MODELS, fetch
 from tests import factories
 from tests.scripted import ScriptedReader
+from tests.study import Study
 
 ROOT = Path(__file__).parent.parent
 
@@ -68,3 +69,18 @@ def browse(client):
         return client
 
     return as_user
+
+
+@pytest.fixture
+def study(reader):
+    return Study(reader)
+
+
+@pytest.fixture
+def reviewer(db):
+    return Actor(factories.user("reviewer"))
+
+
+@pytest.fixture
+def second_reviewer(db):
+    return Actor(factories.user("reviewer2", "reviewer"))

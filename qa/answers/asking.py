@@ -17,8 +17,9 @@ from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.registry import model_named
+from qa.answers.sets import current_version
 from qa.catalog import free_questions
-from qa.catalog.questions import question_set
+from qa.catalog.questions import DEFAULT_SET
 
 MAX_QUESTION_LENGTH = 600
 # "And when?" follows up a question no older than this.
@@ -30,10 +31,17 @@ def chart_jobs(patient: Patient) -> QuerySet[Job]:
 
 
 def ask_standard(
-    actor: Actor, patient_id: UUID, keys: Sequence[str], language: str = "en", model_name: str | None = None
+    actor: Actor,
+    patient_id: UUID,
+    keys: Sequence[str],
+    language: str = "en",
+    model_name: str | None = None,
+    set_name: str = DEFAULT_SET,
 ) -> list[Job]:
-    questions = [question_set().question(key) for key in keys]
-    drafts = [Job(key=question.key, text=question.wording_in(language), language=language) for question in questions]
+    version = current_version(set_name)
+    shared = {"question_set": version.name, "set_digest": version.digest, "language": language}
+    questions = [version.question_set.question(key) for key in keys]
+    drafts = [Job(key=question.key, text=question.wording_in(language), **shared) for question in questions]
     return _enqueue(actor, patient_id, drafts, model_name)
 
 

@@ -8,13 +8,13 @@ from statistics import fmean
 from patients.errors import Refusal
 from qa.answers import calibrators, grounding
 from qa.answers.assessment import assess_free, review_reason
-from qa.answers.free_drafts import Draft, draft_answer, label, shares_of
+from qa.answers.free_drafts import Draft, draft_answer, shares_of
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
 from qa.catalog import free_questions
 from qa.catalog.language import question_language
-from qa.catalog.questions import UNKNOWN
+from qa.catalog.questions import UNKNOWN, common_label
 from qa.catalog.recipes import FreeQuestion
 from qa.engine.requests import Prompt
 
@@ -108,7 +108,7 @@ def _answer(material: Material, answer: Answer, asked: FreeQuestion, focus: list
 
 def _as_not_documented(draft: Draft, language: str) -> Draft:
     """Models say "No" of what a record never mentions. Only a passage makes it a no."""
-    unknown, probabilities = label(UNKNOWN, language), dict(draft.probabilities)
+    unknown, probabilities = common_label(UNKNOWN, language), dict(draft.probabilities)
     probabilities[unknown] += probabilities.pop(draft.shown)
     return replace(draft, shown=unknown, outcome=Answer.Outcome.NOT_DOCUMENTED, probabilities=probabilities)
 

@@ -10,7 +10,7 @@ from qa.answers.models import Answer
 from qa.answers.passages import Passage
 from qa.answers.standard_answers import outcome_of
 from qa.catalog import free_questions
-from qa.catalog.questions import UNKNOWN, question_set
+from qa.catalog.questions import UNKNOWN, common_label
 from qa.catalog.recipes import FreeQuestion
 from qa.engine.requests import Reply, Scores
 
@@ -40,10 +40,6 @@ def draft_answer(material: Material, asked: FreeQuestion, focus: list[Passage]) 
     return _written(material, asked)
 
 
-def label(option: str, language: str) -> str:
-    return question_set().label("", option, language)
-
-
 def shares_of(scores: Scores) -> dict[str, float]:
     peak = max(scores.options.values())
     weights = {option: math.exp(score - peak) for option, score in scores.options.items()}
@@ -56,8 +52,8 @@ def _yes_or_no(material: Material, asked: FreeQuestion) -> Draft | None:
         return None
     shares = shares_of(scores)
     best = max(shares, key=shares.__getitem__)
-    labelled = {label(option, asked.language): share for option, share in shares.items()}
-    return Draft(label(best, asked.language), outcome_of(best), labelled, (scores.options[best],), yes_no=True)
+    labelled = {common_label(option, asked.language): share for option, share in shares.items()}
+    return Draft(common_label(best, asked.language), outcome_of(best), labelled, (scores.options[best],), yes_no=True)
 
 
 def _dates_of(passages: list[Passage]) -> list[str]:
@@ -87,7 +83,7 @@ def _written(material: Material, asked: FreeQuestion) -> Draft:
         text = _shown(reply, asked.language)
         probabilities[text] = probabilities.get(text, 0.0) + fluency * start / sum(starts)
     shown = _shown(first, asked.language)
-    if shown == label(UNKNOWN, asked.language):
+    if shown == common_label(UNKNOWN, asked.language):
         outcome = Answer.Outcome.NOT_DOCUMENTED
     else:
         outcome = Answer.Outcome.NO if free_questions.says_no(shown) else Answer.Outcome.STATED
@@ -97,5 +93,5 @@ def _written(material: Material, asked: FreeQuestion) -> Draft:
 def _shown(reply: Reply, language: str) -> str:
     text = reply.text.replace("\0", "")
     if free_questions.says_not_documented(text):
-        return label(UNKNOWN, language)
+        return common_label(UNKNOWN, language)
     return text if text and reply.finished else f"{text}…"

@@ -1,5 +1,8 @@
+import json
 import uuid
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -7,6 +10,7 @@ from django.utils import timezone
 
 from patients.models import Patient, RecordVersion, User
 from qa.catalog import questions, recipes
+from qa.catalog.definitions import build_set
 
 
 class LanguageModel(models.Model):
@@ -32,6 +36,36 @@ class LanguageModel(models.Model):
     @property
     def path(self) -> Path:
         return settings.CCQA_MODELS / self.file
+
+
+class SetVersion(models.Model):
+    """One version of a question set. It never changes, so a process may keep it once it is built."""
+
+    name = models.CharField(max_length=50)
+    number = models.PositiveIntegerField()
+    digest = models.CharField(max_length=20, unique=True)
+    # JSON as text: PostgreSQL's own JSON type would lose the order of the questions.
+    source = models.TextField()
+    built_in = models.BooleanField(default=False)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "number"], name="one_set_version_a_number")]
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return json.loads(self.source)
+
+    @property
+    def question_set(self) -> questions.QuestionSet:
+        return stored_set(self.digest)
+
+
+@cache
+def stored_set(digest: str) -> questions.QuestionSet:
+    version = SetVersion.objects.get(digest=digest)
+    return build_set(version.name, version.definition, version.number)
 
 
 class Calibrator(models.Model):
@@ -86,8 +120,10 @@ class Job(models.Model):
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="jobs")
     asked_by = models.ForeignKey(User, models.PROTECT, null=True)
     purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.CHART)
-    question_set = models.CharField(max_length=100, default=questions.DEFAULT_SET)
-    key = models.CharField(max_length=20, blank=True)  # empty for a free question
+    # These three are empty for a free question.
+    question_set = models.CharField(max_length=100, blank=True)
+    set_digest = models.CharField(max_length=20, blank=True)
+    key = models.CharField(max_length=20, blank=True)
     text = models.TextField()
     language = models.CharField(max_length=8, default="en")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
@@ -118,7 +154,11 @@ class Job(models.Model):
 
     @property
     def standard_question(self) -> questions.Question:
-        return questions.question_set(self.question_set).question(self.key)
+        return stored_set(self.set_digest).question(self.key)
+
+    def label(self, value: str) -> str:
+        """An answer to this question as its asker would read it."""
+        return stored_set(self.set_digest).label(self.key, value, self.language) if self.key else value
 
     @property
     def recipe_variant(self) -> recipes.Variant:

@@ -9,7 +9,7 @@ from patients.records import Record, RecordEntry
 from qa.catalog.recipes import Recipe
 from qa.engine.requests import Reader
 
-MIN_LENGTH = 12
+MIN_LENGTH = 6
 MAX_LENGTH = 260
 WRAPPED_LINE = 55
 MAX_QUOTES = 2

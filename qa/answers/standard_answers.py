@@ -15,7 +15,7 @@ from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
-from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question, question_set
+from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question
 from qa.engine.requests import Choice, Prompt, Scores
 from qa.stats.calibration import Observation
 from qa.stats.grading import named_options
@@ -40,7 +40,7 @@ def outcome_of(option: str) -> Answer.Outcome:
 
 def name_answer(answer: Answer) -> None:
     answer.outcome = outcome_of(answer.value)
-    answer.shown = question_set(answer.job.question_set).label(answer.job.key, answer.value, answer.language)
+    answer.shown = answer.job.label(answer.value)
 
 
 def _choice(material: Material, job: Job) -> Choice:

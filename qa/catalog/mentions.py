@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from qa.catalog.questions import UNKNOWN, Question
+from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question
 
 MAX_NUMBERS = 8
 
@@ -11,7 +11,7 @@ MAX_NUMBERS = 8
 _CODE_END = r"(?=[ypc]*[NMLVRG][0-3xOlI]|[^a-z0-9]|$)"
 _AFTER_T_CODE = r"T(?:[0-4lIx]|is)(?:mi|[a-d])?(?:\(\w{1,4}\))?[ ,;./]{0,3}"
 _OUT_OF = r"\s*(?:/|(?:out )?of)\s*"
-_NEGATIVE_OPTIONS = ("No", "Negative")
+_DENIALS = ("No", "Negative")
 # Within a clause and a few words: "no evidence of invasive carcinoma", "radiotherapy was not given".
 _DENIED_BEFORE = re.compile(
     r"\b(no|not|non|never|without|declined|refused|negative for|ei|eikä|ilman|kieltäytyi)[ -]+([\w+-]+ +){0,4}$", re.I
@@ -25,7 +25,7 @@ def count_mentions(question: Question, options: Sequence[str], text: str) -> lis
     spans = [[m.span() for m in re.finditer(p, text, re.I)] if (p := _pattern(question, o)) else [] for o in options]
     if question.type == "choice":
         return [
-            sum(option in _NEGATIVE_OPTIONS or not _denied(text, *span) for span in found)
+            sum(option in _DENIALS or not _denied(text, *span) for span in found)
             for option, found in zip(options, spans, strict=True)
         ]
     if question.type != "code":
@@ -54,21 +54,24 @@ def _pattern(question: Question, option: str) -> str:
     if question.type == "code" and option != UNKNOWN:
         patterns.append(_code_pattern(option))
     elif question.is_numeric and option not in question.options:
-        patterns.append(question.mention.replace("{}", option.replace("/", _OUT_OF)))
+        template = question.mention or rf"(?<![\d.,/]){{}}(?![\d/])\s*{re.escape(question.unit)}"
+        patterns.append(template.replace("{}", option.replace("/", _OUT_OF)))
+    elif not question.mentions and option not in (UNKNOWN, "Yes", *NEGATIVE_OPTIONS):
+        patterns.append(rf"(?<!\w){re.escape(option)}(?!\w)")
     return "|".join(filter(None, patterns))
 
 
 def _code_pattern(code: str) -> str:
     """Scanned reports have O for 0 and l for 1. That is believed only inside a stage, or "no" would be N0."""
-    letter, rest = code.removeprefix("yp")[0], code.removeprefix("yp")[1:]
-    scanned = letter + "".join(_LOOKALIKES.get(character, character) for character in rest)
+    letter, rest = re.escape(code.removeprefix("yp")[:1]), code.removeprefix("yp")[1:]
+    scanned = letter + "".join(_LOOKALIKES.get(character, re.escape(character)) for character in rest)
     scanned = re.sub("mi$", r" ?\\(?mic?\\)?", scanned)
     if code.startswith("yp"):
         forms = [rf"yp ?{scanned}", rf"yp{_AFTER_T_CODE}{scanned}"]
     else:
         forms = [
             rf"(?<!y)p{scanned}",
-            rf"(?<![a-z0-9])(?<!yp )(?<!free ){code}(?![:-]| ?weighted)",
+            rf"(?<![a-z0-9])(?<!yp )(?<!free ){re.escape(code)}(?![:-]| ?weighted)",
             rf"(?<![a-z])p?{_AFTER_T_CODE}p?{scanned}",
             rf"(?<=stage: ){scanned}" if "0" not in code else "",
         ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal
 
 from qa.catalog import data
@@ -12,6 +12,7 @@ from qa.catalog.data import CatalogError
 DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
 NEGATIVE_OPTIONS = ("No", "None")
+_COMMON_LABELS = {"en": {UNKNOWN: "Not documented"}, "fi": {"Yes": "Kyllä", "No": "Ei", UNKNOWN: "Ei kirjattu"}}
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,15 @@ class Question:
     measures: list[str] = field(default_factory=list)
     bands: dict[str, list[int]] = field(default_factory=dict)
     cues: str = ""
+    # By another question's key, the answers to it with which this one does not apply.
+    not_when: dict[str, list[str]] = field(default_factory=dict)
+    # Under which name a recipe may have its own way with this question.
+    family: str = ""
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that can change an answer or its confidence."""
-        shown_only = ("title", "translations", "cues")
+        shown_only = ("title", "translations", "cues", "not_when", "family")
         return data.fingerprint({k: v for k, v in asdict(self).items() if k not in shown_only})
 
     @property
@@ -66,16 +71,26 @@ class Question:
 
     def option_named(self, text: str) -> str | None:
         """The option that a person meant, whatever their case, spacing or unit."""
-        squeezed = _squeeze(text)
+        squeezed = squeeze(text)
         if self.type == "number":
             squeezed = re.sub(r"[.,]0+$", "", squeezed.removesuffix(self.unit))
         if self.type == "code":
             squeezed = squeezed.removeprefix("p")
         return self._by_squeezed.get(squeezed)
 
+    def option_meant(self, text: str) -> str:
+        if option := self.option_named(text):
+            return option
+        raise CatalogError(f"The answer is not one that {self.key} takes: {self.offer}.")
+
+    @property
+    def offer(self) -> str:
+        numbers = [f"{self.numbers[0]} to {self.numbers[-1]} {self.unit}".strip()] if self.is_numeric else []
+        return ", ".join(numbers + self.options)
+
     @cached_property
     def _by_squeezed(self) -> dict[str, str]:
-        return {_squeeze(option): option for option in self.all_options}
+        return {squeeze(option): option for option in self.all_options}
 
 
 @dataclass(frozen=True)
@@ -84,46 +99,44 @@ class Contradiction:
     answers: dict[str, str]
 
     def holds(self, answers: Mapping[str, str]) -> bool:
-        return all(re.fullmatch(pattern, answers.get(key, "")) for key, pattern in self.answers.items())
+        return all(key in answers and re.fullmatch(pattern, answers[key]) for key, pattern in self.answers.items())
 
 
 @dataclass(frozen=True)
 class QuestionSet:
     name: str
+    number: int
     title: str
     questions: dict[str, Question]
-    labels: dict[str, dict[str, str]]
-    contradictions: list[Contradiction]
+    # Whether clinicians are offered its questions as they type.
+    offered: bool = False
+    # A set whose gold labels serve where this one has none.
+    labels_from: str = ""
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    contradictions: list[Contradiction] = field(default_factory=list)
 
     def question(self, key: str) -> Question:
         if found := self.questions.get(key.strip().upper()):
             return found
-        keys = list(self.questions)
-        raise CatalogError(f"The set {self.name} has no question {key!r}. Its keys are {keys[0]} to {keys[-1]}.")
+        keys = ", ".join(self.questions) or "none"
+        raise CatalogError(f"The set {self.name} has no question {key!r}. Its keys: {keys}.")
 
     def label(self, key: str, option: str, language: str) -> str:
         question = self.questions.get(key)
         if question and question.unit and option.isdigit():
             return f"{option} {question.unit}"
-        return self.labels.get(language, {}).get(option, option)
+        return self.labels.get(language, {}).get(option) or common_label(option, language)
+
+    def excluded_by(self, key: str, answers: Mapping[str, str]) -> str | None:
+        """The key of the question whose answer means that this one does not apply."""
+        return next(
+            (other for other, values in self.questions[key].not_when.items() if answers.get(other) in values), None
+        )
 
 
-def set_names() -> list[str]:
-    return data.names_in("sets")
+def common_label(option: str, language: str) -> str:
+    return _COMMON_LABELS.get(language, {}).get(option, option)
 
 
-@cache
-def question_set(name: str = DEFAULT_SET) -> QuestionSet:
-    stored = data.load("sets", name, "question set")
-    shared = {"instruction": stored.get("instruction", "")}
-    return QuestionSet(
-        name,
-        stored["title"],
-        {key: Question(key=key, **shared | fields) for key, fields in stored["questions"].items()},
-        stored.get("labels", {}),
-        [Contradiction(**rule) for rule in stored.get("contradictions", [])],
-    )
-
-
-def _squeeze(text: str) -> str:
+def squeeze(text: str) -> str:
     return "".join(text.split()).casefold()

@@ -68,7 +68,7 @@ class Recipe:
     quote: dict[str, Any]
     support: dict[str, str]
     free: dict[str, dict[str, Any]]
-    questions: dict[str, Phrasing]
+    questions: dict[tuple[str, str], Phrasing]
 
     def reading(self, record: str, glossary: str = "", example: tuple[str, str] | None = None) -> Reading:
         text = f"{glossary}\n\n{record}" if self.glossary and glossary else record
@@ -80,7 +80,7 @@ class Recipe:
         return self.record.format(record=record) + prompt.question, prompt.stem + choice.spellings[answer][0]
 
     def choice(self, question: Question, variant: Variant) -> Choice:
-        phrasing = self.questions.get(question.key, Phrasing())
+        phrasing = self.questions.get((question.family, question.key), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
         notes = [question.instruction, question.guidance if variant.guidance else ""]
         prompts = tuple(
@@ -143,7 +143,11 @@ def recipe_names() -> list[str]:
 @cache
 def recipe(name: str) -> Recipe:
     stored = data.load("recipes", name, "recipe")
-    phrasings = {key: Phrasing(**fields) for key, fields in stored.pop("questions", {}).items()}
+    phrasings = {
+        (family, key): Phrasing(**fields)
+        for family, own in stored.pop("questions", {}).items()
+        for key, fields in own.items()
+    }
     return Recipe(name=name, questions=phrasings, **stored)
 
 

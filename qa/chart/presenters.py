@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from patients.audit import Actor
 from patients.models import RecordVersion
 from patients.records import RecordEntry, load_record
 from qa.answers import jobs
 from qa.answers.models import Answer, Job
-from qa.catalog.questions import question_set
-from qa.review.models import Flag
+from qa.review.standing import Standing, note_shown, standings_of
 
 RUNNERS_UP = 3
 SMALLEST_RUNNER_UP = 0.01
@@ -34,9 +34,16 @@ class Card:
     job: Job
     answer: Answer | None
     current_version: int
+    standing: Standing | None = None
+
+    @property
+    def verified(self) -> str:
+        return self.job.label(self.standing.value) if self.standing and self.standing.verification else ""
 
     @property
     def state(self) -> str:
+        if self.verified:
+            return "verified"
         return self.answer.outcome if self.answer else "pending" if self.job.is_pending else self.job.status
 
     @property
@@ -53,18 +60,20 @@ class Card:
             return []
         others = [(value, share) for value, share in self.answer.probabilities.items() if value != self.answer.value]
         others.sort(key=lambda other: -other[1])
-        return [(self._label(value), share) for value, share in others[:RUNNERS_UP] if share >= SMALLEST_RUNNER_UP]
+        return [(self.job.label(value), share) for value, share in others[:RUNNERS_UP] if share >= SMALLEST_RUNNER_UP]
 
     @property
     def disagreement(self) -> list[str]:
         values = self.answer.wording_answers if self.answer else []
-        return [self._label(value) or "no option" for value in values] if len(set(values)) > 1 else []
+        return [self.job.label(value) or "no option" for value in values] if len(set(values)) > 1 else []
 
     @property
     def overruled(self) -> str:
         """The option that the model gave under every wording, if calibration chose another."""
         values = set(self.answer.wording_answers) if self.answer else set()
-        return self._label(values.pop()) if self.answer and len(values) == 1 and self.answer.value not in values else ""
+        return (
+            self.job.label(values.pop()) if self.answer and len(values) == 1 and self.answer.value not in values else ""
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -77,15 +86,16 @@ class Card:
         timings = self.answer.timings if self.answer else {}
         return timings.get("read_seconds", 0.0) + timings.get("answer_seconds", 0.0)
 
-    def _label(self, value: str) -> str:
-        job = self.job
-        return question_set(job.question_set).label(job.key, value, job.language) if job.key else value
 
-
-def cards_for(found: QuerySet[Job], current_version: int) -> list[Card]:
-    flags = Prefetch("answer__flags", Flag.objects.exclude(raised_by=None).select_related("raised_by"), "doubts")
-    loaded = found.select_related("answer", "model", "version__patient", "asked_by", "follows")
-    return [Card(job, getattr(job, "answer", None), current_version) for job in loaded.prefetch_related(flags)]
+def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[Card]:
+    loaded = list(found.select_related("answer", "model", "version__patient", "asked_by", "follows"))
+    answers = {job: job.answer for job in loaded if hasattr(job, "answer")}
+    standings = standings_of(list(answers.values()))
+    note_shown(actor, list(standings.values()))
+    return [
+        Card(job, answers.get(job), current_version, standings[answers[job]] if job in answers else None)
+        for job in loaded
+    ]
 
 
 def waiting_for(job: Job) -> Waiting:

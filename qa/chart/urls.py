@@ -10,5 +10,6 @@ urlpatterns = [
     path(_job, views.poll, name="poll"),
     path(_job + "cancel/", views.cancel, name="cancel"),
     path(_job + "flag/", views.flag, name="flag"),
+    path(_job + "quotes/verified/", views.verified_quote, name="verified-quote"),
     path(_job + "quotes/<int:number>/", views.quote, name="quote"),
 ]

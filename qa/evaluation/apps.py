@@ -5,4 +5,4 @@ class EvaluationConfig(AppConfig):
     name = "qa.evaluation"
 
     def ready(self) -> None:
-        import qa.evaluation.calibrating  # noqa: F401
+        import qa.evaluation.afterwards  # noqa: F401

@@ -1,6 +1,5 @@
 """Fits calibrators on a site's labels, and derives their review thresholds."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,21 +7,17 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.dispatch import receiver
 
 from patients import access, audit
-from patients.audit import SYSTEM, Actor
+from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers.models import Answer, Calibrator, Job
-from qa.answers.worker import work_done
+from qa.answers.models import Answer, Calibrator
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
 from qa.stats.calibration import Example, cross_fit, cross_fit_free, fit, fit_free
 from qa.stats.threshold import certify
-
-logger = logging.getLogger(__name__)
 
 # Fewer labelled patients than this say nothing about a question, or about a language.
 MIN_PATIENTS = 10
@@ -89,18 +84,6 @@ def withdraw(actor: Actor, calibrator_id: int) -> None:
     if not Calibrator.objects.filter(pk=calibrator_id).update(in_use=False):
         raise Refusal(f"There is no calibrator {calibrator_id}.")
     audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
-
-
-@receiver(work_done)
-def _calibrate_finished_runs(**_: Any) -> None:
-    waiting = Run.objects.filter(calibrate_when_done=True)
-    for run in waiting.exclude(items__job__status__in=[*Job.PENDING, Job.Status.CANCELLED]):
-        # The update is the claim: of several workers, one calibrates.
-        if waiting.filter(pk=run.pk).update(calibrate_when_done=False):
-            try:
-                calibrate_run(SYSTEM, run.pk, run.max_error)
-            except Refusal as refusal:
-                logger.warning("Run %s could not be calibrated. %s", run.pk, refusal)
 
 
 def _check_ready(run: Run, max_error: float | None) -> None:

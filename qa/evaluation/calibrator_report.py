@@ -7,7 +7,7 @@ from typing import Any
 from qa.answers.assessment import threshold_shortfall
 from qa.answers.calibrators import in_use_for
 from qa.answers.models import Calibrator, LanguageModel
-from qa.catalog.questions import question_set
+from qa.answers.sets import current_set, set_names
 from qa.catalog.recipes import Variant, recipe
 from qa.stats import metrics
 from qa.stats.intervals import clopper_pearson
@@ -60,12 +60,10 @@ def _warnings(calibrator: Calibrator) -> list[str]:
 
 def _serves_clinicians(calibrator: Calibrator) -> bool:
     recipes = [recipe(model.recipe) for model in LanguageModel.objects.filter(sha256=calibrator.model_sha256)]
-    questions = question_set().questions
-    return any(
-        scope["signature"] == (each.signature(questions[key], Variant()) if key else each.free_signature())
-        for each in recipes
-        for key, scope in calibrator.covers.items()
-    )
+    questions = [question for name in set_names() for question in current_set(name).questions.values()]
+    asked = {each.signature(q, Variant()) for each in recipes for q in questions if q.key in calibrator.covers}
+    asked |= {each.free_signature() for each in recipes}
+    return any(scope["signature"] in asked for scope in calibrator.covers.values())
 
 
 def _cross_fitted(calibrator: Calibrator, rows: Sequence[list[Any]]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from patients.records import Record, load_record
 from qa.answers.assessment import stored_observation
 from qa.answers.models import Answer, Job
+from qa.answers.sets import current_set
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.questions import Question
@@ -22,6 +23,7 @@ class Evidence:
     """`answer` is None for a failed item, and `observation` for a free-text one too."""
 
     item: Item
+    question: Question
     record: Record
     answer: Answer | None
     observation: Observation | None
@@ -34,7 +36,7 @@ class Evidence:
 
     def counted(self) -> Observation:
         """The question with no trace of the model: even the candidate numbers come from the record."""
-        question, text = self.item.job.standard_question, self.record.body
+        question, text = self.question, self.record.body
         options = (*numbers_stated(question, text), *question.options)
         scores = ((0.0,) * len(options),)
         if self.current and self.observation and self.observation.options == options:
@@ -48,23 +50,25 @@ class Evidence:
 def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
     """For each item that has ended in an answer or a failure."""
     record_of = cache(load_record)
-    signatures: dict[str, str] = {}
+    today, variant = current_set(run.question_set).questions, Variant.from_dict(run.variant)
+    signatures = {
+        key: recipe(run.recipe).signature(today[key], variant, run.with_example)
+        for key in set(run.jobs.values_list("key", flat=True)) & today.keys()
+    }
     ended = (run.items if items is None else items).filter(job__status__in=[Job.Status.DONE, Job.Status.FAILED])
     for item in ended.select_related("label", "job__answer", "job__model", "job__version__patient").order_by("pk"):
         record, question = record_of(item.job.version), item.job.standard_question
         answer = getattr(item.job, "answer", None)
         if answer is None or not answer.scores:
-            yield Evidence(item, record, answer, None, False)
+            yield Evidence(item, question, record, answer, None, False)
             continue
-        if question.key not in signatures:
-            variant = Variant.from_dict(run.variant)
-            signatures[question.key] = recipe(run.recipe).signature(question, variant, run.with_example)
-        current = answer.recipe_signature == signatures[question.key]
+        current = answer.recipe_signature == signatures.get(question.key)
+        question = today[question.key] if current else question
         observation = stored_observation(answer.scores)
-        if current and answer.question_version != question.version:
+        if answer.question_version != question.version and current:
             observation = _recounted(observation, question, record)
             answer.question_version = question.version  # in memory only
-        yield Evidence(item, record, answer, observation, current)
+        yield Evidence(item, question, record, answer, observation, current)
 
 
 def _recounted(observation: Observation, question: Question, record: Record) -> Observation:

@@ -10,7 +10,6 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from patients.audit import Actor
-from qa.catalog.questions import question_set
 from qa.evaluation import charts
 from qa.evaluation.grading import BASELINES, Graded, counted_in, grade
 from qa.evaluation.models import Run
@@ -34,7 +33,7 @@ def export(actor: Actor, run_id: int, kind: str) -> str:
 
 
 def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
-    questions = question_set(run.question_set)
+    questions = run.questions
     context = {
         "run": run,
         "report": report,

@@ -78,7 +78,7 @@ def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
         if each.answer:
             by_version[each.item.job.version_id][each.key] = each.answer
     for answers in by_version.values():
-        for answer, reasons in contradiction_reasons(run.question_set, answers):
+        for answer, reasons in contradiction_reasons(run.questions, answers):
             answer.review_reasons = [*answer.review_reasons, *reasons]
     return graded
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from qa.catalog.questions import question_set
 from qa.evaluation.grading import BASELINES, Graded, add_baselines, counted_in
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, progress_of
+from qa.evaluation.safety import safety_table
 from qa.stats import metrics
 from qa.stats.intervals import clopper_pearson
 
@@ -25,7 +25,7 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
     by_key = defaultdict(list)
     for each in graded:
         by_key[each.key].append(each)
-    questions = question_set(run.question_set).questions
+    questions = run.questions.questions
     per_question = {key: _question(questions[key].title, by_key[key]) for key in questions if key in by_key}
     progress = progress_of(run)
     calibrators = {each.answer.calibrator_id for each in graded if each.answer and each.answer.calibrator_id}
@@ -50,6 +50,7 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
         "per_question": per_question,
         "by_length": _by_length(graded),
         "by_wording": _by_wording(run, graded),
+        "safety": safety_table(run),
         "speed": _speed(graded),
     }
 

@@ -8,27 +8,25 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Length
-from django.http import Http404
 
 from patients import access, audit
 from patients.audit import Actor
 from patients.errors import Refusal
-from patients.importers import headers
-from patients.importers.rows import Rejection
-from patients.importers.tables import read_table
-from patients.importing import InputFile
 from patients.roles import EVALUATES
 from qa.answers import jobs
 from qa.answers.models import Job
 from qa.answers.registry import model_named
-from qa.catalog.questions import DEFAULT_SET, question_set
+from qa.answers.sets import current_version
+from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.models import Item, Run
 from qa.review.models import GoldLabel
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
 NOT_AN_OPTION = "the label is not an option in this question set"
-RELABELLED = "a later version of the record has another label"
+RELABELLED = "its label was withdrawn, or is now for a later version of the record"
+BORN_IN_REVIEW = "the label was born in review, and saw a model's answer"
+RESERVED = "the item is reserved as a worked example"
 USED_AS_EXAMPLE = "the patient is a worked example"
 
 
@@ -41,8 +39,10 @@ class Plan:
     patients: Sequence[UUID] | None = None  # None is every labelled patient
     variant: Variant = field(default_factory=lambda: Variant(quotes=False))
     with_example: bool = False
+    review_labels: bool = False
     calibrate_when_done: bool = False
     max_error: float | None = None
+    adjudicate_when_done: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,39 +57,26 @@ class Progress:
         return "running" if self.pending else "finished" if self.finished == self.total else "cancelled"
 
 
-def patients_listed(actor: Actor, file: InputFile, source: str | None = None) -> list[UUID]:
-    table = read_table(file.name, file.content())
-    if not (column := headers.find(table.columns, headers.IDENTIFIER)):
-        raise Refusal(f"{file.name} has no column patient_id.")
-    found: dict[str, UUID] = {}
-    for row in table.rows():
-        try:
-            if isinstance(row, Rejection):
-                raise Refusal(row.reason)
-            if (identifier := row.cells[column]) not in found:
-                found[identifier] = access.identify(actor, identifier, source)
-        except Refusal as refusal:
-            raise Refusal(f"{row.where}: {refusal}") from None
-    return list(found.values())
-
-
 def start_run(actor: Actor, plan: Plan) -> Run:
     access.require_role(actor, EVALUATES, "evaluate")
     model = model_named(plan.model)
     recipe_name = recipe(plan.recipe or model.recipe).name
     if plan.variant.free_text and plan.calibrate_when_done:
         raise Refusal("A free-text run has no option scores to calibrate.")
-    labels, examples, left_out = _choose_labels(actor, plan)
+    version = current_version(plan.question_set)
+    labels, examples, left_out = _choose_labels(actor, plan, version.question_set)
     with transaction.atomic():
         run = Run.objects.create(
             model=model,
             recipe=recipe_name,
             variant=asdict(plan.variant),
             question_set=plan.question_set,
+            set_digest=version.digest,
             with_example=plan.with_example,
             left_out=dict(left_out),
             calibrate_when_done=plan.calibrate_when_done,
             max_error=plan.max_error,
+            adjudicate_when_done=plan.adjudicate_when_done,
             created_by=actor.user,
         )
         queued = Job.objects.bulk_create((_job(run, label, examples.get(label.key)) for label in labels), 200)
@@ -115,8 +102,7 @@ def open_run(actor: Actor, run_id: int, action: str = "") -> Run:
     if run is None:
         if actor.user is None:
             raise Refusal(f"There is no run {run_id}. List them with: ccqa runs list")
-        audit.record(actor, action or "view_run", subject=f"run {run_id}"[:100], allowed=False)
-        raise Http404
+        access.refuse(actor, action or "view_run", subject=f"run {run_id}")
     if action:
         patients = run.jobs.values_list("version__patient__public_id", flat=True).distinct()
         audit.record_each(actor, action, patients, subject=f"run {run.pk}")
@@ -136,23 +122,27 @@ def resume_run(actor: Actor, run: Run) -> None:
     jobs.ring()
 
 
-def changed_labels(run: Run) -> list[tuple[Item, GoldLabel]]:
-    """The items whose patient now has a different gold label for the question, with that label."""
+def changed_labels(run: Run) -> list[tuple[Item, GoldLabel | None]]:
+    """The items whose patient now has a different gold label for the question, with that label, or none at all."""
     labels = GoldLabel.objects.filter(current=True, version__patient__in=run.jobs.values("version__patient"))
     newest = {_subject(label): label for label in labels.select_related("version").order_by("version__number")}
     items = run.items.select_related("label__version")
-    return [(item, now) for item in items if (now := newest[_subject(item.label)]).value != item.label.value]
+    return [
+        (item, now)
+        for item in items
+        if (now := newest.get(_subject(item.label))) is None or now.value != item.label.value
+    ]
 
 
-def _subject(label: GoldLabel) -> tuple[int, str, str]:
-    return label.version.patient_id, label.question_set, label.key
+def _subject(label: GoldLabel) -> tuple[int, str, str, bool]:
+    return label.version.patient_id, label.question_set, label.key, label.from_review
 
 
 @transaction.atomic
 def regrade_run(actor: Actor, run: Run) -> None:
     """A label of a later version may rest on notes that the run never read, so its item is left out."""
     for item, label in changed_labels(run):
-        if label.version_id == item.label.version_id:
+        if label and label.version_id == item.label.version_id:
             item.label = label
             item.save()
         else:
@@ -172,24 +162,33 @@ def progress_of(run: Run) -> Progress:
     return Progress(counts.total(), counts[Job.Status.DONE] + failed, sum(counts[s] for s in Job.PENDING), failed)
 
 
-def _choose_labels(actor: Actor, plan: Plan) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
-    questions = question_set(plan.question_set)
+def _choose_labels(
+    actor: Actor, plan: Plan, questions: QuestionSet
+) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
     keys = [questions.question(key).key for key in plan.keys] or list(questions.questions)
     stored = GoldLabel.objects.filter(
         current=True,
         key__in=keys,
-        question_set__in=[plan.question_set, DEFAULT_SET],
+        question_set__in=[questions.name, questions.labels_from],
         version__patient__in=access.visible_patients(actor),
     ).select_related("version__patient")
-    # Later entries win: the set's own label over the default set's, then the newest version of the record.
-    ranked = sorted(stored, key=lambda label: (label.question_set == plan.question_set, label.version.number))
+    # Later entries win: a label not born in review, then the set's own, then the newest version of the record.
+    ranked = sorted(
+        stored, key=lambda label: (not label.from_review, label.question_set == questions.name, label.version.number)
+    )
     newest = list({(label.version.patient_id, label.key): label for label in ranked}.values())
 
     listed = None if plan.patients is None else set(plan.patients)
     asked = [label for label in newest if listed is None or label.version.patient.public_id in listed]
-    usable = {label for label in newest if questions.question(label.key).option_named(label.value)}
-    labels = [label for label in asked if label in usable]
-    left_out = Counter({NOT_AN_OPTION: len(asked) - len(labels)})
+
+    def objection(label: GoldLabel) -> str:
+        if label.from_review and not plan.review_labels:
+            return BORN_IN_REVIEW
+        return "" if questions.question(label.key).option_named(label.value) == label.value else NOT_AN_OPTION
+
+    usable = {label for label in newest if not objection(label)}
+    labels = [label for label in asked if label in usable and not label.example]
+    left_out = Counter(objection(label) or RESERVED for label in {*asked} - {*labels})
     examples = _examples(usable, labels) if plan.with_example else {}
     example_patients = {label.version.patient_id for label in examples.values()}
     kept = [label for label in labels if label.version.patient_id not in example_patients]
@@ -207,9 +206,10 @@ def _examples(usable: set[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, G
     sizes = GoldLabel.objects.filter(current=True).annotate(size=Sum(Length("version__patient__documents__text")))
     length = dict(sizes.values_list("pk", "size"))
 
-    def preference(label: GoldLabel) -> tuple[bool, bool, bool, int, int]:
+    def preference(label: GoldLabel) -> tuple[int, ...]:
         patient = label.version.patient
         return (
+            not label.example,
             patient.synthetic not in kinds,
             patient.pk in inside,
             label.value == "Unknown",
@@ -230,8 +230,9 @@ def _job(run: Run, label: GoldLabel, example: GoldLabel | None) -> Job:
         purpose=Job.Purpose.EVALUATION,
         priority=Job.Priority.BATCH,
         question_set=run.question_set,
+        set_digest=run.set_digest,
         key=label.key,
-        text=question_set(run.question_set).question(label.key).wordings[0],
+        text=run.questions.question(label.key).wordings[0],
         model=run.model,
         recipe=run.recipe,
         variant=run.variant,

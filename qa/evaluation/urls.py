@@ -1,18 +1,28 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
-from qa.evaluation import views
+from qa.evaluation.views import judging, runs
 
+_curators = [
+    path("", runs.run_list, name="runs"),
+    path("labels/", runs.upload_labels, name="labels"),
+    path("compare/", runs.compare_runs, name="compare-runs"),
+    path("runs/new/", runs.new_run, name="new-run"),
+    path("runs/<int:run_id>/", runs.run_report, name="run"),
+    path("runs/<int:run_id>/progress/", runs.run_progress, name="run-progress"),
+    path("runs/<int:run_id>/calibrate/", runs.calibrate, name="calibrate"),
+    path("runs/<int:run_id>/answers/", runs.run_answers, name="run-answers"),
+    path("runs/<int:run_id>/answers/<int:item_id>/", runs.run_answer, name="run-answer"),
+    re_path(r"^runs/(?P<run_id>\d+)/(?P<action>cancel|resume|regrade)/$", runs.change_run, name="change-run"),
+    re_path(r"^runs/(?P<run_id>\d+)/report\.(?P<kind>csv|json|html)$", runs.export_run, name="export-run"),
+    path("runs/<int:run_id>/adjudicate/", runs.adjudicate, name="adjudicate"),
+    path("runs/<int:run_id>/mend/<uuid:judgement_id>/", runs.adjudicate, name="mend-gold"),
+    path("daily-use/", judging.daily_use, name="daily-use"),
+    path("calibrators/<int:calibrator_id>/", runs.calibrator_page, name="calibrator"),
+]
 urlpatterns = [
-    path("", views.run_list, name="runs"),
-    path("labels/", views.upload_labels, name="labels"),
-    path("compare/", views.compare_runs, name="compare-runs"),
-    path("runs/new/", views.new_run, name="new-run"),
-    path("runs/<int:run_id>/", views.run_report, name="run"),
-    path("runs/<int:run_id>/progress/", views.run_progress, name="run-progress"),
-    path("runs/<int:run_id>/calibrate/", views.calibrate, name="calibrate"),
-    path("runs/<int:run_id>/answers/", views.run_answers, name="run-answers"),
-    path("runs/<int:run_id>/answers/<int:item_id>/", views.run_answer, name="run-answer"),
-    re_path(r"^runs/(?P<run_id>\d+)/(?P<action>cancel|resume|regrade)/$", views.change_run, name="change-run"),
-    re_path(r"^runs/(?P<run_id>\d+)/report\.(?P<kind>csv|json|html)$", views.export_run, name="export-run"),
-    path("calibrators/<int:calibrator_id>/", views.calibrator_page, name="calibrator"),
+    path("evaluation/", include(_curators)),
+    path("judging/", judging.queue, name="judging"),
+    path("judging/next/", judging.take_next, name="next-judgement"),
+    path("judging/<uuid:judgement_id>/", judging.judgement, name="judgement"),
+    path("judging/<uuid:judgement_id>/skip/", judging.skip, name="skip-judgement"),
 ]

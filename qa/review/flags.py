@@ -1,34 +1,57 @@
+"""Flags put an answer in the review queue."""
+
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.dispatch import receiver
 
 from patients.audit import Actor
 from patients.errors import Refusal
+from patients.models import User
 from qa.answers.asking import open_job
 from qa.answers.models import Answer, Job
 from qa.answers.worker import answer_saved
-from qa.review.models import Flag
+from qa.review.models import Case
+from qa.review.standing import standing_of
 
 PERSON = "person"
-MAX_REASON_LENGTH = 1000
+MAX_TEXT_LENGTH = 1000
 
 
-def flag_answer(actor: Actor, patient_id: UUID, job_id: UUID, reason: str) -> Job:
+def typed_text(text: str, what: str) -> str:
+    text = text.replace("\0", "").replace("\r\n", "\n").strip()
+    if len(text) > MAX_TEXT_LENGTH:
+        raise Refusal(f"{what} takes at most {MAX_TEXT_LENGTH:,} characters.")
+    return text
+
+
+def flag_answer(actor: Actor, patient_id: UUID, job_id: UUID, reason: str, urgent: bool = False) -> Job:
     job = open_job(actor, patient_id, job_id, "flag")
-    reason = reason.replace("\0", "").replace("\r\n", "\n").strip()
     if job.status != Job.Status.DONE:
         raise Refusal("There is no answer to flag.")
-    if not reason:
+    if not (reason := typed_text(reason, "A reason")):
         raise Refusal("Say what is wrong, so that a reviewer knows where to look.")
-    if len(reason) > MAX_REASON_LENGTH:
-        raise Refusal(f"A reason takes at most {MAX_REASON_LENGTH:,} characters.")
-    Flag.objects.get_or_create(answer=job.answer, raised_by=actor.user, cause=PERSON, reason=reason)
+    raise_flag(job.answer, actor.user, PERSON, reason, Case.Urgency.URGENT if urgent else Case.Urgency.DISPUTED)
     return job
+
+
+@transaction.atomic
+def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgency: Case.Urgency) -> None:
+    case, _ = Case.objects.get_or_create(answer=answer, closed_at=None, defaults={"urgency": urgency})
+    Case.objects.filter(pk=case.pk, urgency__lt=urgency).update(urgency=urgency)
+    case.flags.get_or_create(raised_by=user, cause=cause, reason=reason)
 
 
 @receiver(answer_saved)
 def _flag_if_doubtful(answer: Answer, **_: Any) -> None:
-    if answer.job.purpose == Job.Purpose.CHART:
+    if answer.job.purpose != Job.Purpose.CHART:
+        return
+    standing = standing_of(answer)
+    if standing.verification is None:
         for reason in answer.review_reasons:
-            Flag.objects.get_or_create(answer=answer, raised_by=None, cause=reason["code"], reason=reason["message"])
+            urgency = Case.Urgency.CONTRADICTION if reason["code"] == "contradiction" else Case.Urgency.AUTOMATIC
+            raise_flag(answer, None, reason["code"], reason["message"], urgency)
+    elif standing.verified_earlier and standing.value != answer.value:
+        message = "The record has changed since a person verified this, and the model now answers otherwise."
+        raise_flag(answer, None, "record_changed", message, Case.Urgency.CONTRADICTION)

@@ -14,8 +14,10 @@ from patients.importers.rows import Rejection
 from patients.importers.tables import read_table
 from patients.importing import InputFile
 from patients.roles import EVALUATES
+from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import DEFAULT_SET, Question, question_set
+from qa.catalog.questions import DEFAULT_SET
+from qa.review.gold import set_gold
 from qa.review.models import GoldLabel
 
 
@@ -60,7 +62,7 @@ def import_labels(
 
 
 def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list[_Row]]:
-    questions = question_set(set_name)
+    questions = current_set(set_name)
     table = read_table(file.name, file.content())
     wanted = {"patient_id": headers.IDENTIFIER, "question": headers.QUESTION, "answer": headers.ANSWER}
     columns = {name: headers.find(table.columns, names) or "" for name, names in wanted.items()}
@@ -74,37 +76,22 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
         identifier, key, answer = (row.cells[column] for column in columns.values())
         try:
             question = questions.question(key[:20])
+            value = question.option_meant(answer)
+            rows[identifier].append(_Row(row.where, question.key, value))
         except CatalogError as error:
             result.reject(row.where, str(error))
-            continue
-        if value := question.option_named(answer):
-            rows[identifier].append(_Row(row.where, question.key, value))
-        else:
-            result.reject(row.where, f"The answer is not one that {question.key} takes: {_offer(question)}.")
     if not rows and not result.rejected:
         raise Refusal(f"{file.name} has a header and no labels.")
     return rows
 
 
-def _offer(question: Question) -> str:
-    numbers = [f"{question.numbers[0]} to {question.numbers[-1]}"] if question.is_numeric else []
-    return ", ".join(numbers + question.options)
-
-
 @transaction.atomic
 def _store(actor: Actor, patient_id: UUID, rows: list[_Row], set_name: str, origin: str, result: LabelImport) -> None:
     version = access.open_patient(actor, patient_id, "import_labels").current_version()
-    current = version.labels.filter(question_set=set_name, current=True)
-    stored = dict(current.values_list("key", "value"))
     for row in rows:
         if any(other.key == row.key and other.value != row.value for other in rows):
             result.reject(row.where, f"The file gives this patient different answers to {row.key}.")
-        elif stored.get(row.key) == row.value:
-            result.unchanged += 1
-        else:
-            current.filter(key=row.key).update(current=False)
-            version.labels.create(
-                question_set=set_name, key=row.key, value=row.value, origin=origin, created_by=actor.user
-            )
-            stored[row.key] = row.value
+        elif set_gold(actor, version, set_name, row.key, row.value, origin):
             result.added += 1
+        else:
+            result.unchanged += 1

@@ -54,6 +54,7 @@ function setUpComposer(form) {
 
   function askStandard(option) {
     form.elements.key.value = option.dataset.key;
+    form.elements.set.value = option.dataset.set;
     form.elements.language.value = option.lang;
     form.requestSubmit();
     // Cleared at once, so that a failed request cannot leave the key on the next thing typed.

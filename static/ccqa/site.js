@@ -15,7 +15,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful
 
 document.addEventListener("keydown", (event) => {
   const field = document.querySelector("[data-shortcut]");
-  if (event.key === "/" && field && !event.target.closest("input, textarea, select")) {
+  if (event.key === "/" && field && !event.target.closest("input:not([type=radio]), textarea, select")) {
     event.preventDefault();
     field.focus();
   }
@@ -30,7 +30,9 @@ document.addEventListener("click", ({ target }) => {
   panel.querySelector("textarea, input")?.focus();
 });
 
-document.addEventListener("submit", ({ target, submitter }) => {
+document.addEventListener("submit", (event) => {
+  const { target, submitter } = event;
+  if (target.dataset.confirm && !confirm(target.dataset.confirm)) return event.preventDefault();
   if (!target.dataset.busy || !submitter) return;
   const label = submitter.textContent;
   submitter.textContent = target.dataset.busy;

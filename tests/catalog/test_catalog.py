@@ -4,17 +4,22 @@ import pytest
 
 from patients import synthetic
 from qa.catalog import free_questions
+from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.language import question_language, record_language
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
-from qa.catalog.questions import question_set, set_names
 from qa.catalog.recipes import FreeQuestion, Variant, recipe, recipe_names
 
-BREAST = question_set()
+
+def question_set(name):
+    return build_set(name, builtin_definition(name))
+
+
+BREAST = question_set("breast")
 
 
 @pytest.mark.parametrize("recipe_name", recipe_names())
-@pytest.mark.parametrize("set_name", set_names())
+@pytest.mark.parametrize("set_name", ["breast", "breast-study"])
 def test_every_recipe_can_ask_all_21_questions(set_name, recipe_name):
     questions = question_set(set_name).questions
     assert list(questions) == [f"CQ{n}" for n in range(1, 22)]

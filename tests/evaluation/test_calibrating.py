@@ -6,7 +6,7 @@ from patients.models import Patient
 from qa.answers import asking, worker
 from qa.answers.models import Calibrator
 from qa.catalog.recipes import Variant
-from qa.evaluation.calibrating import calibrate_free_answers, calibrate_run, withdraw
+from qa.evaluation.calibrating import calibrate_run, withdraw
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.report import SEEN_BY_CALIBRATOR
 from qa.evaluation.runs import Plan, start_run
@@ -36,7 +36,7 @@ def test_a_calibrated_answer_explains_itself_and_says_what_is_lacking(fitted):
     assert answer.calibrator == calibrator
     assert answer.calibration_note == "Right in 40 of 40 answers like this one here."
     assert f"about {calibrator.labels_needed} more labels" in answer.review_reasons[0]["message"]
-    assert Flag.objects.filter(answer=answer, cause="no_threshold").exists()
+    assert Flag.objects.filter(case__answer=answer, cause="no_threshold").exists()
 
 
 def test_sure_answers_are_accepted_but_not_called_verified(fitted, browse, clinician):
@@ -50,9 +50,9 @@ def test_sure_answers_are_accepted_but_not_called_verified(fitted, browse, clini
 
 def test_a_doubtful_answer_is_flagged_by_itself(fitted):
     calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
-    assert [flag.cause for flag in ask("The carcinoma is in the right breast, not the left one.").flags.all()] == [
-        "below_threshold"
-    ]
+    assert [
+        flag.cause for flag in ask("The carcinoma is in the right breast, not the left one.").cases.get().flags.all()
+    ] == ["below_threshold"]
 
 
 def test_the_quote_is_for_the_calibrated_answer(study):
@@ -133,22 +133,6 @@ def test_a_run_can_calibrate_itself_when_it_is_done(study):
     worker.serve_queue()
     worker.serve_queue()
     assert list(run.calibrators.all()) == [Calibrator.objects.get()]
-
-
-def test_free_answers_get_a_calibrator_of_their_own(study):
-    patients, judged = study.patients("F", 20), []
-
-    def free(patient_id, supported):
-        study.reader.reply, study.reader.quotes = "Clear", supported
-        return answered(asking.ask_free(SYSTEM, patient_id, "What are the margins like?"))
-
-    for patient_id in patients:
-        judged += [(free(patient_id, supported), supported) for supported in (True, False)]
-    calibrate_free_answers(SYSTEM, judged)
-    supported, unsupported = free(patients[0], True), free(patients[0], False)
-    assert supported.calibrated
-    assert unsupported.confidence < 0.2 < 0.8 < supported.confidence
-    assert not ask().calibrated
 
 
 def test_a_stray_word_cannot_overrule_a_reliable_model_without_review(study, fitted, browse, clinician):

@@ -14,14 +14,17 @@ from ccqa_site.celery import app
 from ccqa_site.logs import WithoutErrorText
 from patients.audit import Actor
 from qa.answers import registry
+from qa.answers.models import Job
 from qa.engine.errors import ModelUnavailable
 from qa.evaluation.models import Run
+from qa.review.models import Project
 from tests import factories
 
 
 def routes(patterns=None, prefix="/"):
     for each in patterns or get_resolver().url_patterns:
         path = re.sub(r"<uuid:\w+>", str(uuid.uuid4()), str(each.pattern).strip("^$"))
+        path = re.sub(r"<slug:\w+>", "breast", path)
         path = re.sub(r"\(\?P<\w+>(\w+)\|.*?\)", r"\1", path)
         path = prefix + re.sub(r"<int:\w+>|\(\?P<\w+>\\d\+\)", "1", path).replace("\\.", ".")
         yield from routes(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
@@ -116,4 +119,7 @@ def test_a_second_demo_changes_nothing(client, model):
     assert (demo.ensure_patients(), demo.ensure_users()) == (patients, passwords)
     assert not demo.ensure_calibration(model, patients)
     assert Run.objects.count() == 2
+    demo.ensure_waiting_work(patients)
+    demo.ensure_waiting_work(patients)
+    assert (Project.objects.count(), Job.objects.filter(purpose="chart").count()) == (1, 3)
     assert client.login(username="clinician", password=passwords["clinician"])

@@ -64,7 +64,7 @@ def test_a_clinician_uploads_asks_and_sees_the_passage_marked(site, page):
     card.get_by_role("button", name="Flag", exact=True).click()
     card.get_by_label("What is wrong").fill("Check against imaging.")
     card.get_by_role("button", name="Flag for review").click()
-    expect(card).to_contain_text("Flagged by clinician: Check against imaging.")
+    expect(card).to_contain_text("Disputed by clinician: Check against imaging.")
 
     # Suggestions are on show for these words, and Enter still asks what was typed.
     card = ask(page, f"Does the patient with breast cancer keep a {MARKER}?")

@@ -16,7 +16,7 @@ class Command(ModelCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_address_arguments(parser)
         parser.add_argument("--model", help=f"a model or GGUF file to use instead of {DEFAULT_MODEL}")
-        parser.add_argument("--no-calibration", action="store_true", help="queue no background work")
+        parser.add_argument("--no-calibration", action="store_true", help="queue no evaluation runs")
 
     def run(self, **options: Any) -> None:
         listener = supervisor.listen(options["host"], options["port"])
@@ -24,6 +24,7 @@ class Command(ModelCommand):
         model = demo.ensure_model(options["model"], self.say)
         patients = demo.ensure_patients()
         passwords = demo.ensure_users()
+        demo.ensure_waiting_work(patients)
         lines = [f"\nModel: {model.name}"]
         if model.trial:
             lines.append("  A trial model: it shows how CCQA works, and its answers are often wrong.")

@@ -56,7 +56,8 @@ class Migration(migrations.Migration):
                         choices=[("chart", "Chart"), ("evaluation", "Evaluation")], default="chart", max_length=12
                     ),
                 ),
-                ("question_set", models.CharField(default="breast", max_length=100)),
+                ("question_set", models.CharField(blank=True, max_length=100)),
+                ("set_digest", models.CharField(blank=True, max_length=20)),
                 ("key", models.CharField(blank=True, max_length=20)),
                 ("text", models.TextField()),
                 ("language", models.CharField(default="en", max_length=8)),
@@ -195,8 +196,30 @@ class Migration(migrations.Migration):
             name="model",
             field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="answers.languagemodel"),
         ),
+        migrations.CreateModel(
+            name="SetVersion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=50)),
+                ("number", models.PositiveIntegerField()),
+                ("digest", models.CharField(max_length=20, unique=True)),
+                ("source", models.TextField()),
+                ("built_in", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["status", "-priority", "id"], name="answers_job_status_310c1d_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="setversion",
+            constraint=models.UniqueConstraint(fields=("name", "number"), name="one_set_version_a_number"),
         ),
     ]

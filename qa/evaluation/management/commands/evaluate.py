@@ -6,11 +6,12 @@ from django.core.management.base import CommandParser
 from patients.audit import SYSTEM
 from patients.commands import Outcome
 from patients.importing import file_at
+from patients.lists import patients_listed
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
 from qa.evaluation import terminal
-from qa.evaluation.runs import WORDINGS, Plan, patients_listed, start_run
+from qa.evaluation.runs import WORDINGS, Plan, start_run
 
 
 class Command(ModelCommand):
@@ -22,12 +23,13 @@ class Command(ModelCommand):
         parser.add_argument("--source", help="needed where several sources have the same identifiers")
         parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels")
         parser.add_argument("--recipe", help="study or stem; default: the model's own")
-        parser.add_argument("--set", default=DEFAULT_SET, help="breast or breast-study")
+        parser.add_argument("--set", default=DEFAULT_SET, help="a question set")
         parser.add_argument("--mode", choices=["choice", "free"], default="choice", help="multiple choice or free text")
         parser.add_argument("--wording", choices=list(WORDINGS), default="both")
         parser.add_argument("--scorer", choices=["mean", "sum"], help="default: the recipe's own")
         parser.add_argument("--guidance", action="store_true", help="add each question's guidance")
         parser.add_argument("--example", action="store_true", help="put a worked example first")
+        parser.add_argument("--review-labels", action="store_true", help="also use labels born in review")
         parser.add_argument("--quotes", action="store_true", help="quote passages too; this changes no figure")
 
     def run(self, **options: Any) -> Outcome:
@@ -46,5 +48,6 @@ class Command(ModelCommand):
                 quotes=options["quotes"],
             ),
             with_example=options["example"],
+            review_labels=options["review_labels"],
         )
         return terminal.finish(start_run(SYSTEM, plan))

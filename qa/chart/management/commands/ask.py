@@ -8,8 +8,11 @@ from patients.commands import Outcome, add_patient_arguments
 from patients.errors import Refusal
 from qa.answers import asking, jobs, worker
 from qa.answers.commands import ModelCommand
-from qa.answers.models import Answer, Job
+from qa.answers.models import Job
+from qa.answers.standard_answers import outcome_of
 from qa.catalog.language import PROMPT_LANGUAGES
+from qa.catalog.questions import DEFAULT_SET
+from qa.review.standing import Standing, standings_of
 
 
 class Command(ModelCommand):
@@ -19,6 +22,7 @@ class Command(ModelCommand):
         add_patient_arguments(parser)
         parser.add_argument("question", nargs="?")
         parser.add_argument("--key", action="append", default=[], help="such as CQ3; may be given several times")
+        parser.add_argument("--set", default=DEFAULT_SET, help="the question set of the keys")
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--follow-up", action="store_true", help="follow up the last answer given by command")
         parser.add_argument("--language", choices=PROMPT_LANGUAGES, default="en", help="for standard questions")
@@ -34,14 +38,14 @@ class Command(ModelCommand):
             jobs.cancel(own)
         if unanswered := own.exclude(status=Job.Status.DONE).first():
             raise Refusal(unanswered.failure or "The question was cancelled.")
-        answers = [job.answer for job in own]
+        answers = standings_of([job.answer for job in own]).values()
         return Outcome([_as_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
 
     def _enqueue(self, options: dict[str, Any]) -> list[Job]:
         patient_id = access.identify(SYSTEM, options["id"], options["source"])
         common = {"language": options["language"], "model_name": options["model"]}
         if options["key"]:
-            return asking.ask_standard(SYSTEM, patient_id, options["key"], **common)
+            return asking.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
         follows = None
         if options["follow_up"]:
             earlier = Job.objects.filter(version__patient__public_id=patient_id, purpose=Job.Purpose.CHART)
@@ -51,8 +55,18 @@ class Command(ModelCommand):
         return [asking.ask_free(SYSTEM, patient_id, options["question"], follows=follows, **common)]
 
 
-def _as_json(answer: Answer) -> dict[str, Any]:
-    job = answer.job
+def _as_json(standing: Standing) -> dict[str, Any]:
+    answer, job, verification = standing.answer, standing.answer.job, standing.verification
+    verified: dict[str, Any] = {}
+    if verification:
+        verified = {
+            "answer": verification.value,
+            "outcome": outcome_of(verification.value),
+            "quotes": [verification.quote] if verification.quote else [],
+            "verified_by": verification.reviewer.username,
+        }
+        if verification.value != answer.value:  # the model's figure is not for this value
+            verified |= {"confidence": None, "calibrated": False}
     return {
         "key": job.key or None,
         "question": job.text,
@@ -62,18 +76,26 @@ def _as_json(answer: Answer) -> dict[str, Any]:
         "calibrated": answer.calibrated,
         "probabilities": answer.probabilities,
         "quotes": answer.quotes,
-        "needs_review": answer.needs_review,
+        "needs_review": standing.needs_review,
+        "disputed": bool(standing.doubts),
+        "verified_by": None,
+        "model_answer": answer.value,
         "review_reasons": answer.review_reasons,
         "wordings_agree": len(set(answer.wording_answers)) == 1 if job.key else None,
         "model": job.model.name,
         "record_version": job.version.number,
         "record_tokens": answer.record_tokens,
         "timings": answer.timings,
-    }
+    } | verified
 
 
-def _as_text(answer: Answer) -> str:
-    lines = [f"{answer.job.key} {answer.job.text}".strip(), f"  {answer.shown}"]
+def _as_text(standing: Standing) -> str:
+    answer = standing.answer
+    lines = [f"{answer.job.key} {answer.job.text}".strip(), *(f"  Disputed: {flag.reason}" for flag in standing.doubts)]
+    if verification := standing.verification:
+        lines.append(f"  {answer.job.label(verification.value)}, verified by {verification.reviewer.username}.")
+        return "\n".join([*lines, f"  The model answered {answer.shown}."])
+    lines.append(f"  {answer.shown}")
     if answer.confidence is not None:
         label = "Confidence" if answer.calibrated else "Not calibrated; the model's raw score is"
         lines.append(f"  {label} {answer.confidence * 100:.0f} %. {answer.calibration_note}")

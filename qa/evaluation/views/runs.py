@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,15 +15,16 @@ from patients.importing import uploaded
 from patients.roles import EVALUATES
 from qa.answers import jobs
 from qa.answers.models import Calibrator, LanguageModel
-from qa.catalog.questions import question_set
+from qa.catalog.data import CatalogError
 from qa.chart.presenters import Card, record_context
-from qa.evaluation import calibrating, exports, runs
+from qa.evaluation import adjudicating, calibrating, exports, runs
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.comparing import compare
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import counted_in, grade
-from qa.evaluation.models import Run
+from qa.evaluation.models import Judgement, Run
 from qa.evaluation.report import build_report
+from qa.review.gold import labels_of
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
 
@@ -57,7 +60,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             return redirect("run", runs.start_run(actor, form.plan(actor)).pk)
-        except (Refusal, UnreadableFile) as refusal:
+        except (Refusal, UnreadableFile, CatalogError) as refusal:
             form.add_error(None, str(refusal))
     return render(request, "evaluation/new_run.html", {"form": form})
 
@@ -104,6 +107,20 @@ def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
         return redirect("calibrator", calibrating.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
     except Refusal as refusal:
         return _report_page(request, run, str(refusal))
+
+
+@require_POST
+def adjudicate(request: HttpRequest, run_id: int, judgement_id: UUID | None = None) -> HttpResponse:
+    """Starts a run's adjudication, or with a judgement mends the gold label by it."""
+    actor = Actor.of(request)
+    try:
+        if judgement_id:
+            adjudicating.mend_gold(actor, run_id, judgement_id)
+        else:
+            adjudicating.adjudicate_run(actor, run_id)
+    except Refusal as refusal:
+        return _report_page(request, runs.open_run(actor, run_id), str(refusal))
+    return redirect("run", run_id)
 
 
 @require_GET
@@ -155,6 +172,7 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
         "run": run,
         "patient": patient,
         "graded": graded,
+        "gold": labels_of(version, graded.item.label.question_set, graded.key).select_related("created_by"),
         "card": Card(graded.item.job, graded.answer, current),
     }
     return render(request, "evaluation/answer.html", context | record_context(version, current, quote))
@@ -181,7 +199,8 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     if request.method == "POST":
         calibrating.withdraw(actor, calibrator.pk)
         return redirect("calibrator", calibrator.pk)
-    facts, questions = describe(calibrator), question_set().questions
+    facts, run = describe(calibrator), calibrator.runs.first()
+    questions = run.questions.questions if run else {}
     context = {
         "calibrator": calibrator,
         "facts": facts,
@@ -198,5 +217,19 @@ def _report_page(request: HttpRequest, run: Run, message: str = "") -> HttpRespo
         "max_error": f"{settings.CCQA_MAX_ERROR * 100:g}",
         "message": message,
         "linked": True,
+        "upheld": _upheld(Actor.of(request), run),
     }
     return render(request, "evaluation/run.html", context)
+
+
+def _upheld(actor: Actor, run: Run) -> list[Judgement]:
+    """Answers graded wrong that the judge called correct."""
+    found = Judgement.objects.filter(adjudication__run=run, graded_wrong=True, verdict=Judgement.Verdict.CORRECT)
+    upheld = list(
+        found.exclude(answer__job__item=None).select_related(
+            "answer__job__item__label", "answer__job__version__patient"
+        )
+    )
+    patients = {each.answer.job.version.patient.public_id for each in upheld}
+    audit.record_each(actor, "view_run_answers", patients, subject=f"run {run.pk}")
+    return upheld

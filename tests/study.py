@@ -1,5 +1,3 @@
-import pytest
-
 from patients import access
 from patients.audit import SYSTEM
 from qa.evaluation.grading import grade
@@ -35,8 +33,3 @@ class Study:
 
     def report(self, run):
         return build_report(run, grade(run))
-
-
-@pytest.fixture
-def study(reader):
-    return Study(reader)

@@ -1,0 +1,73 @@
+"""Question sets as a site has them. Every change is a new version, and what was asked keeps its own."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import EVALUATES
+from qa.answers.models import SetVersion
+from qa.catalog import data
+from qa.catalog.data import CatalogError
+from qa.catalog.definitions import FORMAT, build_set, builtin_definition, builtin_names
+from qa.catalog.questions import DEFAULT_SET, QuestionSet
+
+
+def set_names() -> list[str]:
+    names = {*builtin_names(), *SetVersion.objects.values_list("name", flat=True)}
+    return sorted(names, key=lambda name: (name != DEFAULT_SET, name))
+
+
+def current_version(name: str = DEFAULT_SET) -> SetVersion:
+    """A built-in set follows the release's file until the site changes it."""
+    latest = SetVersion.objects.defer("source").filter(name=name).order_by("number").last()
+    if name in builtin_names() and (latest is None or latest.built_in):
+        definition = builtin_definition(name)
+        if latest is None or latest.digest != _digest(name, latest.number, definition):
+            number = latest.number + 1 if latest else 1
+            fields = {"source": json.dumps(definition), "digest": _digest(name, number, definition), "built_in": True}
+            return SetVersion.objects.get_or_create(name=name, number=number, defaults=fields)[0]
+    if latest is None:
+        raise CatalogError(f"There is no question set named {name[:50]!r}. Choose from {', '.join(set_names())}.")
+    return latest
+
+
+def current_set(name: str = DEFAULT_SET) -> QuestionSet:
+    return current_version(name).question_set
+
+
+def set_choices() -> list[tuple[str, str]]:
+    return [(name, current_set(name).title) for name in set_names()]
+
+
+@transaction.atomic
+def _store(actor: Actor, name: str, definition: dict[str, Any], based_on: int | None) -> SetVersion:
+    latest = current_version(name) if name in set_names() else None
+    if based_on is not None and based_on != (latest.number if latest else 0):
+        raise Refusal(f"The set {name} has been changed or made meanwhile. Open it again.")
+    if latest and latest.digest == _digest(name, latest.number, definition):
+        return latest
+    number = latest.number + 1 if latest else 1
+    audit.record(actor, "change_question_set", subject=f"{name} {number}")
+    digest = _digest(name, number, definition)
+    return SetVersion.objects.create(
+        name=name, number=number, source=json.dumps(definition), digest=digest, created_by=actor.user
+    )
+
+
+def save_set(actor: Actor, name: str, definition: dict[str, Any], based_on: int | None = None) -> SetVersion:
+    """`based_on` is the version that was edited, or 0 for a new set: another's change is never overwritten."""
+    access.require_role(actor, EVALUATES, "change_question_set")
+    build_set(name, definition)
+    return _store(actor, name, {field: value for field, value in definition.items() if field != "format"}, based_on)
+
+
+def export_set(version: SetVersion) -> str:
+    return json.dumps({"format": FORMAT, **version.definition}, ensure_ascii=False, indent=2) + "\n"
+
+
+def _digest(name: str, number: int, definition: dict[str, Any]) -> str:
+    return data.fingerprint([name, number, list(definition["questions"]), definition])

@@ -1,0 +1,101 @@
+"""What the verdicts say: a run's safety table, and whether the promised error holds in daily use."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+
+from patients import access
+from patients.audit import Actor
+from patients.roles import EVALUATES
+from qa.answers.models import Answer, LanguageModel
+from qa.catalog.recipes import recipe
+from qa.evaluation.models import Adjudication, Judgement, Run
+from qa.stats.intervals import clopper_pearson, upper_bound
+
+Verdict = Judgement.Verdict
+
+
+def safety_table(run: Run) -> dict[str, Any] | None:
+    """Every wrong and split item is judged, so their errors are shares of the whole run. Right ones are a sample."""
+    if not (adjudication := Adjudication.objects.filter(run=run).first()):
+        return None
+    judgements = list(adjudication.judgements.all())
+    right = [each for each in judgements if not (each.graded_wrong or each.split_pair)]
+    return {
+        "items": adjudication.population,
+        "waiting": sum(not each.verdict for each in judgements),
+        "graded_wrong": _row([each for each in judgements if each.graded_wrong], adjudication.population),
+        "split_pairs": _row([each for each in judgements if each.split_pair], adjudication.population),
+        "graded_right": _row(right, len(_decided(right))),
+    }
+
+
+def daily_judgements(actor: Actor, model: LanguageModel) -> QuerySet[Judgement]:
+    """Of real patients, or of synthetic ones until there are any."""
+    access.require_role(actor, EVALUATES, "view_daily_use")
+    drawn = Judgement.objects.filter(
+        adjudication__run=None,
+        adjudication__model=model,
+        answer__job__version__patient__in=access.visible_patients(actor),
+    ).select_related("answer__job__version__patient", "answer__calibrator")
+    real = drawn.filter(answer__job__version__patient__synthetic=False)
+    return real if real.exists() else drawn
+
+
+def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
+    rows = []
+    for kind, standard in (("Standard questions", True), ("Free questions", False)):
+        for accepted in (True, False):
+            group = [
+                j for j in judgements if (bool(j.answer.job.key), not j.answer.needs_review) == (standard, accepted)
+            ]
+            decided = _decided(group)
+            errors = sum(each.verdict != Verdict.CORRECT for each in decided)
+            rows.append(
+                {
+                    "title": f"{kind}, {'accepted' if accepted else 'sent to review'}",
+                    **_row(group, len(decided)),
+                    "error": errors / len(decided) if decided else None,
+                    "error_ci": list(clopper_pearson(errors, len(decided))),
+                    "promise": _promise(decided, errors) if accepted and decided else None,
+                }
+            )
+    return rows
+
+
+def judged_free_answers(judgements: Sequence[Judgement], model: LanguageModel) -> list[tuple[Answer, bool]]:
+    """Those made with today's prompts."""
+    signature = recipe(model.recipe).free_signature()
+    return [
+        (j.answer, j.verdict == Verdict.CORRECT) for j in _decided(judgements) if j.answer.recipe_signature == signature
+    ]
+
+
+def _decided(judgements: Sequence[Judgement]) -> list[Judgement]:
+    return [each for each in judgements if each.verdict not in ("", Verdict.CANNOT_JUDGE)]
+
+
+def _row(judgements: Sequence[Judgement], out_of: int) -> dict[str, Any]:
+    counts = Counter(each.verdict for each in judgements)
+    significant = counts[Verdict.SIGNIFICANT]
+    return {
+        "n": len(judgements),
+        **{verdict: counts[verdict] for verdict in Verdict.values},
+        "waiting": counts[""],
+        "out_of": out_of,
+        "significant_share": significant / out_of if out_of else None,
+        "significant_ci": list(clopper_pearson(significant, out_of)),
+    }
+
+
+def _promise(decided: Sequence[Judgement], errors: int) -> dict[str, Any]:
+    """One-sided bounds at the calibrator's own confidence, against the strictest error that was promised."""
+    calibrator = min((each.answer.calibrator for each in decided if each.answer.calibrator), key=lambda c: c.max_error)
+    n, level = len(decided), calibrator.error_confidence
+    if upper_bound(errors, n, level) <= calibrator.max_error:
+        state = "holds"
+    else:
+        state = "broken" if 1 - upper_bound(n - errors, n, level) > calibrator.max_error else "undecided"
+    return {"max_error": calibrator.max_error, "state": state}

@@ -1,0 +1,117 @@
+from dataclasses import replace
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from patients import access
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.masking import masker
+from patients.records import load_record
+from patients.roles import EVALUATES
+from qa.answers.models import LanguageModel
+from qa.evaluation import adjudicating, safety
+from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
+from qa.evaluation.forms import SampleForm
+from qa.evaluation.models import Judgement
+from qa.review import claims
+
+
+def _queue_page(request: HttpRequest, message: str = "") -> HttpResponse:
+    """Counts only: a list would show which items belong together."""
+    actor = Actor.of(request)
+    context = {
+        "waiting": adjudicating.queue_for(actor).count(),
+        "judged": Judgement.objects.filter(claimed_by=actor.user).exclude(verdict="").count(),
+        "curates": actor.person.has_role(EVALUATES),
+        "hide_model": True,
+        "message": message,
+    }
+    return render(request, "evaluation/judging.html", context)
+
+
+@require_GET
+def queue(request: HttpRequest) -> HttpResponse:
+    return _queue_page(request)
+
+
+@require_POST
+def take_next(request: HttpRequest) -> HttpResponse:
+    actor = Actor.of(request)
+    found = claims.claim_first(actor, adjudicating.queue_for(actor))
+    return redirect("judgement", found.public_id) if found else redirect("judging")
+
+
+@require_POST
+def skip(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
+    actor = Actor.of(request)
+    claims.release(actor, adjudicating.open_judgement(actor, judgement_id))
+    found = claims.claim_first(actor, adjudicating.queue_for(actor).filter(public_id__gt=judgement_id))
+    return redirect("judgement", found.public_id) if found else redirect("judging")
+
+
+def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
+    """The template is handed masked text alone, so that it has nothing else to leak."""
+    actor, message = Actor.of(request), ""
+    queued = adjudicating.queue_for(actor)
+    if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
+        return _queue_page(request, "Nothing was saved: someone else has taken or finished that item.")
+    opened = adjudicating.open_judgement(actor, judgement_id)
+    if request.method == "POST":
+        try:
+            adjudicating.give_verdict(actor, opened, request.POST.get("verdict", ""), request.POST.get("comment", ""))
+            return take_next(request)
+        except Refusal as refusal:
+            message = str(refusal)
+    job = opened.answer.job
+    mask = masker(job.version.patient)
+    earlier = getattr(job.follows, "answer", None)
+    entries = [
+        {"entry": replace(entry, text="", sources=tuple(map(mask, entry.sources))), "before": mask(entry.text)}
+        for entry in reversed(load_record(job.version).entries)
+    ]
+    born = job.version.birth_date
+    context = {
+        "id": judgement_id,
+        "entries": entries,
+        "birth_year": born.year if born else None,
+        "question": mask(job.text),
+        "guidance": job.standard_question.guidance if job.key else "",
+        "earlier": mask(f"{earlier.job.text} {earlier.shown}") if earlier else "",
+        "reply": mask(opened.shown),
+        "verdicts": Judgement.Verdict.choices,
+        "comment": request.POST.get("comment", ""),
+        "waiting": queued.count(),
+        "hide_model": True,
+        "message": message,
+    }
+    return render(request, "evaluation/judgement.html", context)
+
+
+def daily_use(request: HttpRequest) -> HttpResponse:
+    actor, message = Actor.of(request), ""
+    access.require_role(actor, EVALUATES, "view_daily_use")
+    model = LanguageModel.objects.filter(in_use=True).first()
+    judgements = list(safety.daily_judgements(actor, model)) if model else []
+    free = safety.judged_free_answers(judgements, model) if model else []
+    form = SampleForm(request.POST if "size" in request.POST else None)
+    try:
+        if "calibrate" in request.POST:
+            return redirect("calibrator", calibrate_free_answers(actor, free).pk)
+        if form.is_valid():
+            adjudicating.sample_daily_use(actor, form.cleaned_data["size"], form.cleaned_data["days"])
+            return redirect("daily-use")
+    except Refusal as refusal:
+        message = str(refusal)
+    context = {
+        "model": model,
+        "rows": safety.daily_table(judgements) if judgements else [],
+        "synthetic": any(each.answer.job.version.patient.synthetic for each in judgements),
+        "free": len(free),
+        "least_free": MIN_FREE_ANSWERS,
+        "form": form,
+        "message": message,
+    }
+    return render(request, "evaluation/daily_use.html", context)

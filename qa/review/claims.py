@@ -1,0 +1,48 @@
+"""Taking and finishing queue items, as conditional updates, so that two people never hold or save the same one."""
+
+import datetime as dt
+from typing import Any, TypeVar
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from patients.audit import Actor
+from patients.errors import Refusal
+from qa.review.models import Claimable
+
+CLAIM = dt.timedelta(minutes=15)
+
+Item = TypeVar("Item", bound=Claimable)
+
+
+def _free_for(actor: Actor) -> Q:
+    return Q(closed_at=None) & (Q(claimed_by=None) | Q(claimed_by=actor.user) | Q(claimed_until__lt=timezone.now()))
+
+
+def _row(item: Claimable) -> QuerySet[Any]:
+    return type(item)._default_manager.filter(pk=item.pk)
+
+
+def claim(actor: Actor, item: Claimable) -> bool:
+    return bool(_row(item).filter(_free_for(actor)).update(claimed_by=actor.user, claimed_until=timezone.now() + CLAIM))
+
+
+def claim_first(actor: Actor, queue: QuerySet[Item]) -> Item | None:
+    while item := queue.filter(_free_for(actor)).first():
+        if claim(actor, item):
+            return item
+    return None
+
+
+def release(actor: Actor, item: Claimable) -> None:
+    _row(item).filter(claimed_by=actor.user, closed_at=None).update(claimed_by=None, claimed_until=None)
+
+
+def holds(actor: Actor, item: Claimable) -> bool:
+    """A claim that has expired still holds until someone else takes the item."""
+    return item.closed_at is None and actor.user is not None and item.claimed_by_id == actor.user.pk
+
+
+def finish(actor: Actor, item: Claimable, **fields: Any) -> None:
+    if not _row(item).filter(claimed_by=actor.user, closed_at=None).update(closed_at=timezone.now(), **fields):
+        raise Refusal("Nothing was saved: someone else has taken or finished this item.")

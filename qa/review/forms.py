@@ -1,0 +1,57 @@
+from typing import Any
+
+from django import forms
+
+from patients import access
+from patients.audit import Actor
+from patients.importing import uploaded
+from patients.lists import patients_listed
+from patients.models import User
+from patients.roles import Role
+from qa.answers.sets import set_choices
+from qa.catalog.questions import DEFAULT_SET
+from qa.review.models import Project
+from qa.review.projects import ProjectPlan
+
+
+class ProjectForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    question_set = forms.ChoiceField(choices=set_choices, initial=DEFAULT_SET)
+    keys = forms.CharField(label="Questions", required=False, help_text="Keys, such as CQ3, CQ5. With none, all.")
+    patients = forms.FileField(required=False, help_text="A CSV with a patient_id column.")
+    sample = forms.IntegerField(
+        label="Or draw patients at random",
+        required=False,
+        min_value=1,
+        max_value=10_000,
+        help_text="How many, from your care units.",
+    )
+    source = forms.CharField(required=False, max_length=100, help_text="Only patients of this source.")
+    design = forms.ChoiceField(choices=Project.Design)
+    gap_days = forms.IntegerField(label="Least days between rounds", initial=60, min_value=0, max_value=1000)
+    annotators = forms.ModelMultipleChoiceField(
+        User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).order_by("username"),
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Until the project is closed they see these records, and no answers about these patients.",
+    )
+
+    def clean(self) -> None:
+        if not self.errors and bool(self.cleaned_data["patients"]) == bool(self.cleaned_data["sample"]):
+            raise forms.ValidationError("Give either a file of patients or a number to draw.")
+
+    def plan(self, actor: Actor) -> ProjectPlan:
+        data: dict[str, Any] = self.cleaned_data
+        if data["patients"]:
+            patients = patients_listed(actor, uploaded(data["patients"]), data["source"])
+        else:
+            pool = access.readable_patients(actor).filter(**{"source": data["source"]} if data["source"] else {})
+            patients = list(pool.order_by("?").values_list("public_id", flat=True)[: data["sample"]])
+        return ProjectPlan(
+            name=data["name"],
+            patients=patients,
+            annotators=list(data["annotators"]),
+            design=data["design"],
+            gap_days=data["gap_days"] if data["design"] == Project.Design.REPEAT else 0,
+            question_set=data["question_set"],
+            keys=data["keys"].replace(",", " ").split(),
+        )

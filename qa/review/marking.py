@@ -1,0 +1,34 @@
+"""Passages that people mark. They pick among the server's own spans, so that offsets cannot drift in a browser."""
+
+from typing import Any
+
+from patients.errors import Refusal
+from patients.models import RecordVersion
+from patients.records import load_record
+from qa.answers.passages import Passage, passages_of, sentence_spans
+
+
+def passage_id(quote: dict[str, Any] | None) -> str:
+    return f"{quote['document']}:{quote['start']}:{quote['end']}" if quote else ""
+
+
+def quote_for(version: RecordVersion, marked: str) -> dict[str, Any] | None:
+    if not marked:
+        return None
+    for quote in map(Passage.as_quote, passages_of(load_record(version))):
+        if passage_id(quote) == marked:
+            return quote
+    raise Refusal("The marked passage is not in this record.")
+
+
+def markable_record(version: RecordVersion) -> list[dict[str, Any]]:
+    """Entries, newest first, each as (the white space before, a passage's id, its text)."""
+    entries = []
+    for entry in reversed(load_record(version).entries):
+        pieces, end = [], 0
+        for span in sentence_spans(entry.text):
+            passage = Passage(entry, *span)
+            pieces.append((entry.text[end : passage.start], passage_id(passage.as_quote()), passage.text))
+            end = passage.end
+        entries.append({"entry": entry, "pieces": pieces})
+    return entries

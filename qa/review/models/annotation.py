@@ -1,0 +1,66 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from patients.models import RecordVersion, User
+from qa.answers.models import stored_set
+from qa.catalog.questions import Question, QuestionSet
+
+
+class Project(models.Model):
+    """Patients and questions to label, at frozen versions of both."""
+
+    class Design(models.TextChoices):
+        PANEL = "panel", "Several annotators"
+        REPEAT = "repeat", "One annotator, two blind rounds"
+
+    name = models.CharField(max_length=100)
+    set_digest = models.CharField(max_length=20)
+    design = models.CharField(max_length=10, choices=Design)
+    gap_days = models.PositiveIntegerField(default=0)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+
+    @property
+    def questions(self) -> QuestionSet:
+        return stored_set(self.set_digest)
+
+    @property
+    def task_name(self) -> str:
+        """Names the project in access grants and the audit log."""
+        return f"annotation project {self.pk}"
+
+
+class ProjectItem(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="items")
+    version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=20)
+    # A curator's word on a disagreement. Without it the item is left out.
+    settled_value = models.CharField(max_length=100, blank=True)
+    settled_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    example = models.BooleanField(default=False)
+    # What was last published from it, so that publishing again does not undo a label mended since.
+    published_value = models.CharField(max_length=100, blank=True)
+
+    @property
+    def question(self) -> Question:
+        return self.project.questions.question(self.key)
+
+
+class Task(models.Model):
+    """One annotator's label for one item in one round."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    item = models.ForeignKey(ProjectItem, models.CASCADE, related_name="tasks")
+    annotator = models.ForeignKey(User, models.PROTECT, related_name="tasks")
+    round = models.PositiveSmallIntegerField(default=1)
+    # Null for a second round until the first is saved.
+    opens_at = models.DateTimeField(null=True)
+    value = models.CharField(max_length=100, blank=True)
+    quote = models.JSONField(null=True)
+    saved_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "annotator", "round"], name="one_task_a_round")]

@@ -1,0 +1,95 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from patients.models import User
+from qa.answers.models import Answer
+
+
+class Claimable(models.Model):
+    """An item of a queue that one person at a time works on; see `qa.review.claims`."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    claimed_until = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_claimed(self) -> bool:
+        return self.claimed_until is not None and self.claimed_until > timezone.now()
+
+
+class Case(Claimable):
+    """An answer in the review queue. A flag on an answer that was reviewed before opens a new case."""
+
+    class Urgency(models.IntegerChoices):
+        AUTOMATIC = 0, "Doubtful"
+        CONTRADICTION = 1, "Contradiction"
+        DISPUTED = 2, "Flagged"
+        URGENT = 3, "Urgent"
+
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="cases")
+    urgency = models.SmallIntegerField(choices=Urgency)
+    opened_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["answer"], condition=models.Q(closed_at=None), name="one_open_case")
+        ]
+
+
+class Flag(models.Model):
+    """A doubt about an answer: a person's, or the system's own."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="flags")
+    raised_by = models.ForeignKey(User, models.PROTECT, null=True)
+    # "person", or the code of the answer's review reason.
+    cause = models.CharField(max_length=30)
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Verification(models.Model):
+    """A reviewer's word on an answer. The answer itself never changes, and nor does an earlier verification."""
+
+    class Significance(models.TextChoices):
+        INSIGNIFICANT = "insignificant", "Clinically insignificant"
+        SIGNIFICANT = "significant", "Clinically significant"
+
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="verifications")
+    reviewer = models.ForeignKey(User, models.PROTECT)
+    value = models.TextField()
+    # Empty where the answer was confirmed.
+    significance = models.CharField(max_length=20, choices=Significance, blank=True)
+    quote = models.JSONField(null=True)
+    comment = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Sighting(models.Model):
+    """That a user was shown this value for this answer, on a page or in an export."""
+
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="sightings")
+    user = models.ForeignKey(User, models.CASCADE)
+    # The verification that was shown in place of the model's answer.
+    verification = models.ForeignKey(Verification, models.CASCADE, null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["answer", "user", "verification"], name="one_sighting"),
+            models.UniqueConstraint(
+                fields=["answer", "user"], condition=models.Q(verification=None), name="one_sighting_of_the_model"
+            ),
+        ]
+
+
+class Notice(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="notices")
+    verification = models.ForeignKey(Verification, models.CASCADE)
+    # What the user had been shown. The same as the verified value, where their flag was not upheld.
+    seen_value = models.TextField()
+    read_at = models.DateTimeField(null=True)

@@ -1,0 +1,200 @@
+"""A curator's side of annotation: setting a project up, its agreement, and making gold of it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Prefetch, QuerySet
+from django.utils import timezone
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.models import Grant, User
+from patients.roles import ANNOTATES, EVALUATES
+from qa.answers.sets import current_version
+from qa.catalog.questions import DEFAULT_SET
+from qa.review.annotating import NOT_APPLICABLE
+from qa.review.gold import labels_of, set_gold
+from qa.review.models import GoldLabel, Project, ProjectItem, Task
+from qa.stats.agreement import kappa, raw_agreement
+
+MAX_TASKS = 100_000
+
+
+@dataclass(frozen=True)
+class ProjectPlan:
+    name: str
+    patients: Sequence[UUID]
+    annotators: Sequence[User]
+    design: str = Project.Design.PANEL
+    gap_days: int = 0
+    question_set: str = DEFAULT_SET
+    keys: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Labelled:
+    item: ProjectItem
+    tasks: list[Task]
+
+    @property
+    def values(self) -> list[str]:
+        return [task.value for task in self.tasks]
+
+    @property
+    def state(self) -> str:
+        if not all(self.values):
+            return "unfinished"
+        if self.item.settled_value:
+            return "settled"
+        return "agreed" if len(set(self.values)) == 1 else "disagreed"
+
+    @property
+    def gold(self) -> str:
+        """Empty for an item that is left out."""
+        value = {"settled": self.item.settled_value, "agreed": self.values[0]}.get(self.state, "")
+        return "" if value == NOT_APPLICABLE else value
+
+
+def create_project(actor: Actor, plan: ProjectPlan) -> Project:
+    access.require_role(actor, EVALUATES, "create_project")
+    version = current_version(plan.question_set)
+    questions = version.question_set
+    wanted = {questions.question(key).key for key in plan.keys}
+    keys = [key for key in questions.questions if key in wanted or not wanted]
+    raters = _raters(plan)
+    if not (keys and plan.patients):
+        raise Refusal("A project needs at least one patient and one question.")
+    if len(keys) * len(plan.patients) * len(raters) > MAX_TASKS:
+        raise Refusal(f"A project takes at most {MAX_TASKS:,} labels. Split it.")
+    patients = [access.open_record(actor, each, "create_project") for each in dict.fromkeys(plan.patients)]
+    with transaction.atomic():
+        project = Project.objects.create(
+            name=plan.name, set_digest=version.digest, design=plan.design, gap_days=plan.gap_days, created_by=actor.user
+        )
+        frozen = [patient.current_version() for patient in patients]
+        items = ProjectItem.objects.bulk_create(
+            (ProjectItem(project=project, version=v, key=key) for v in frozen for key in keys), 500
+        )
+        tasks = (
+            Task(item=item, annotator=user, round=number, opens_at=project.created_at if number == 1 else None)
+            for item in items
+            for user, number in raters
+        )
+        Task.objects.bulk_create(tasks, 500)
+        grants = (
+            Grant(user=user, patient=each, task=project.task_name) for user in set(plan.annotators) for each in patients
+        )
+        Grant.objects.bulk_create(grants, 500)
+    return project
+
+
+def projects_for(actor: Actor) -> QuerySet[Project]:
+    access.require_role(actor, EVALUATES, "view_project")
+    foreign = ProjectItem.objects.exclude(version__patient__in=access.readable_patients(actor))
+    return Project.objects.exclude(pk__in=foreign.values("project")).order_by("-pk")
+
+
+def open_project(actor: Actor, project_id: int) -> Project:
+    """Gives the project's progress. Its labels need `labelled_items`."""
+    project = projects_for(actor).filter(pk=project_id).first()
+    return project or access.refuse(actor, "view_project", subject=f"annotation project {project_id}")
+
+
+def is_blinded(actor: Actor, project: Project) -> bool:
+    """A curator who is annotating any of its patients, here or in another project."""
+    return project.items.exclude(version__patient__in=access.visible_patients(actor)).exists()
+
+
+def labelled_items(actor: Actor, project: Project, **only: Any) -> list[Labelled]:
+    if is_blinded(actor, project):
+        access.refuse(actor, "view_labels", subject=project.task_name)
+    tasks = Prefetch("tasks", Task.objects.select_related("annotator").order_by("annotator_id", "round"))
+    items = project.items.filter(**only).select_related("version__patient").prefetch_related(tasks).order_by("pk")
+    return [Labelled(item, list(item.tasks.all())) for item in items]
+
+
+def progress_of(project: Project) -> list[dict[str, Any]]:
+    tasks = Task.objects.filter(item__project=project).values("annotator__username", "round")
+    return [
+        dict(row)
+        for row in tasks.annotate(total=Count("pk"), done=Count("saved_at")).order_by("annotator__username", "round")
+    ]
+
+
+def agreement_of(labelled: Sequence[Labelled]) -> dict[str, dict[str, Any]]:
+    """By question, and under "" for all together. Pooled over questions, kappa would only flatter."""
+    groups = defaultdict(list)
+    for each in labelled:
+        groups[each.item.key].append(each)
+    figures = {}
+    for key, group in [*groups.items(), ("", list(labelled))]:
+        ratings = [each.values for each in group if each.state != "unfinished"]
+        figures[key] = {
+            "total": len(group),
+            "finished": len(ratings),
+            "agreement": raw_agreement(ratings),
+            "kappa": kappa(ratings) if key else None,
+            "disagreed": sum(len(set(values)) > 1 for values in ratings),
+            "settled": sum(each.state == "settled" for each in group),
+        }
+    return figures
+
+
+def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bool) -> None:
+    """With nothing typed, a disagreement stays left out."""
+    (labelled,) = labelled_items(actor, project, pk=item_id)
+    item = labelled.item
+    access.open_patient(actor, item.version.patient.public_id, "settle_label", subject=project.task_name)
+    if labelled.state == "unfinished":
+        raise Refusal("The annotators have not finished this item.")
+    value = typed if typed in ("", NOT_APPLICABLE) else item.question.option_meant(typed)
+    item.settled_value = "" if set(labelled.values) == {value} else value
+    item.settled_by, item.example = actor.user if item.settled_value else None, example
+    item.save()
+
+
+@transaction.atomic
+def publish(actor: Actor, project: Project) -> int:
+    """Makes gold labels of what was agreed or settled, and takes back those since left out. Returns how many stand."""
+    everything, set_name = labelled_items(actor, project), project.questions.name
+    for each in everything:
+        item = each.item
+        current = labels_of(item.version, set_name, item.key).filter(current=True, from_review=False)
+        if each.gold and each.gold != item.published_value:
+            origin = GoldLabel.Origin.SETTLED if each.state == "settled" else GoldLabel.Origin.AGREED
+            set_gold(actor, item.version, set_name, item.key, each.gold, origin)
+        elif item.published_value and not each.gold:
+            current.filter(value=item.published_value).update(current=False)
+        if each.gold:
+            current.update(example=item.example)
+        item.published_value = each.gold
+    ProjectItem.objects.bulk_update([each.item for each in everything], ["published_value"], 500)
+    patients = {each.item.version.patient.public_id for each in everything}
+    audit.record_each(actor, "publish_labels", patients, subject=project.task_name)
+    return sum(bool(each.gold) for each in everything)
+
+
+@transaction.atomic
+def close_project(actor: Actor, project: Project) -> None:
+    """Ends the annotators' access, and with it their blinding."""
+    Project.objects.filter(pk=project.pk, closed_at=None).update(closed_at=timezone.now())
+    Grant.objects.filter(task=project.task_name).delete()
+    audit.record(actor, "close_project", subject=project.task_name)
+
+
+def _raters(plan: ProjectPlan) -> list[tuple[User, int]]:
+    annotators = list(dict.fromkeys(plan.annotators))
+    if not all(user.has_role(ANNOTATES) for user in annotators):
+        raise Refusal("Everyone chosen must have the role annotator.")
+    if plan.design == Project.Design.REPEAT:
+        if len(annotators) != 1:
+            raise Refusal("Two blind rounds take exactly one annotator.")
+        return [(annotators[0], 1), (annotators[0], 2)]
+    if len(annotators) < 2:
+        raise Refusal("Choose two annotators or more, or let one label in two blind rounds.")
+    return [(user, 1) for user in annotators]

@@ -1,0 +1,123 @@
+"""The review queue: confirming or correcting an answer, and telling those who saw it wrong."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from patients import access
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import REVIEWS
+from qa.answers.models import Answer, Job
+from qa.review import claims
+from qa.review.flags import typed_text
+from qa.review.gold import set_gold
+from qa.review.marking import quote_for
+from qa.review.models import Case, Flag, GoldLabel, Notice, Sighting, Verification
+from qa.review.standing import standing_of, subject_of
+
+
+@dataclass(frozen=True)
+class Decision:
+    value: str
+    significance: str = ""
+    passage: str = ""
+    comment: str = ""
+
+
+def queue_for(actor: Actor) -> QuerySet[Case]:
+    """The most urgent first, and then the oldest. Nobody gets a case that they have flagged."""
+    access.require_role(actor, REVIEWS, "review")
+    cases = Case.objects.filter(closed_at=None, answer__job__version__patient__in=access.visible_patients(actor))
+    return cases.exclude(flags__raised_by=actor.user).order_by("-urgency", "opened_at", "pk")
+
+
+def open_case(actor: Actor, case_id: UUID, action: str) -> Case:
+    access.require_role(actor, REVIEWS, action)
+    case = Case.objects.filter(public_id=case_id).select_related("answer__job__version__patient").first()
+    if case is None:
+        access.refuse(actor, action, subject=case_id)
+    access.open_patient(actor, case.answer.job.version.patient.public_id, action, subject=case_id)
+    return case
+
+
+def take_case(actor: Actor, case_id: UUID) -> Case:
+    case = open_case(actor, case_id, "review")
+    _refuse_own(actor, case)
+    if not claims.claim(actor, case):
+        raise Refusal("Someone else has taken or finished that item.")
+    return case
+
+
+def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
+    case = open_case(actor, case_id, "verify")
+    _refuse_own(actor, case)
+    answer, job = case.answer, case.answer.job
+    value = _value_of(job, decision.value)
+    shown = standing_of(answer).value
+    if value == shown.replace("\n", ""):
+        value = shown  # a one-line field loses a reply's line breaks
+    corrects = value != shown
+    if corrects and decision.significance not in Verification.Significance.values:
+        raise Refusal("This corrects the answer. Say whether the error was clinically significant.")
+    fields = {
+        "significance": decision.significance if corrects else "",
+        "quote": quote_for(job.version, decision.passage),
+        "comment": typed_text(decision.comment, "A comment"),
+    }
+    with transaction.atomic():
+        claims.finish(actor, case)
+        verification = answer.verifications.create(reviewer=actor.person, value=value, **fields)
+        alike = _asked_alike(job)
+        _tell(verification, case, alike)
+        # The same question asked twice is not reviewed twice, unless a person has something to say about it.
+        settled = Case.objects.filter(answer__in=alike, closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
+        settled.filter(answer__job__version__number__lte=job.version.number).update(closed_at=timezone.now())
+        if job.key:
+            set_gold(actor, job.version, job.question_set, job.key, value, GoldLabel.Origin.REVIEW)
+    return verification
+
+
+def notices_for(actor: Actor) -> QuerySet[Notice]:
+    patients = access.visible_patients(actor)
+    return Notice.objects.filter(user=actor.user, verification__answer__job__version__patient__in=patients)
+
+
+def _refuse_own(actor: Actor, case: Case) -> None:
+    if any(flag.raised_by == actor.user for flag in standing_of(case.answer).doubts):
+        raise Refusal("You flagged this answer, so another reviewer must decide it.")
+
+
+def _value_of(job: Job, typed: str) -> str:
+    if not (typed := typed_text(typed, "An answer")):
+        raise Refusal("Give the right answer.")
+    return job.standard_question.option_meant(typed) if job.key else typed
+
+
+def _asked_alike(job: Job) -> list[Answer]:
+    answers = Answer.objects.filter(job__version__patient=job.version.patient_id, job__purpose=Job.Purpose.CHART)
+    return [answer for answer in answers.select_related("job__version") if subject_of(answer.job) == subject_of(job)]
+
+
+def _tell(verification: Verification, case: Case, alike: list[Answer]) -> None:
+    """Everyone who was last shown something else, and whoever flagged it, however it came out."""
+    answer, seen = verification.answer, Sighting.objects.filter(answer__in=alike)
+    if standing_of(answer).verification != verification:
+        seen = seen.none()  # a verification of a later version of the record stands
+    last_seen = {}
+    for sighting in seen.select_related("answer", "verification").order_by("pk"):
+        value = (sighting.verification or sighting.answer).value
+        # Seeing the model get it right on another asking does not unsay a wrong answer.
+        if value != verification.value or sighting.verification:
+            last_seen[sighting.user_id] = value
+    told = {user: value for user, value in last_seen.items() if value != verification.value}
+    for user in Flag.objects.filter(case=case).exclude(raised_by=None).values_list("raised_by", flat=True):
+        told.setdefault(user, verification.value)
+    told.pop(verification.reviewer_id, None)
+    Notice.objects.bulk_create(
+        Notice(user_id=user, verification=verification, seen_value=v) for user, v in told.items()
+    )
+    Sighting.objects.bulk_create(Sighting(answer=answer, user_id=user, verification=verification) for user in told)

@@ -1,0 +1,106 @@
+"""The forms by which a curator edits a question set. Fields that they do not show are kept as they were."""
+
+from typing import Any
+
+from django import forms
+
+from qa.catalog.definitions import MAX_TEXT
+from qa.catalog.questions import Question
+
+_TYPES = [
+    ("choice", "One of the options"),
+    ("code", "A staging code"),
+    ("number", "A whole number"),
+    ("ratio", "A ratio, n/m"),
+]
+# Made for a question of one type and meaning, and misleading on another.
+_TYPE_BOUND = ("mentions", "mention", "measures", "bands")
+
+
+def _lines(rows: int) -> forms.Textarea:
+    return forms.Textarea(attrs={"rows": rows})
+
+
+class NewSetForm(forms.Form):
+    name = forms.CharField(
+        max_length=50, help_text="Small letters, digits and hyphens. An existing name gets a new version."
+    )
+    title = forms.CharField(max_length=100, required=False, help_text="For an empty set. A file has its own.")
+    file = forms.FileField(required=False, help_text="JSON as exported here, or TOML. With none, the set starts empty.")
+
+
+class SetForm(forms.Form):
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+    title = forms.CharField(max_length=100)
+    offered = forms.BooleanField(required=False, label="Suggest its questions to clinicians")
+
+
+class QuestionForm(forms.Form):
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+    key = forms.CharField(max_length=20, help_text="Capitals and digits. Labels and calibrators go by it.")
+    title = forms.CharField(max_length=100)
+    type = forms.ChoiceField(choices=_TYPES, label="Answer type")
+    first = forms.CharField(label="First wording", max_length=600)
+    second = forms.CharField(label="Second wording", max_length=600, help_text="The same meaning in other words.")
+    finnish = forms.CharField(label="In Finnish", max_length=600, required=False, help_text="Shown to Finnish askers.")
+    least = forms.IntegerField(required=False, min_value=0, label="Least number")
+    most = forms.IntegerField(required=False, min_value=0, label="Greatest number")
+    unit = forms.CharField(required=False, max_length=20)
+    options = forms.CharField(
+        widget=_lines(6), help_text="One a line. Unknown means not documented; give it for numbers too."
+    )
+    guidance = forms.CharField(
+        widget=_lines(6), max_length=MAX_TEXT, required=False, help_text="Annotators and reviewers see it."
+    )
+    not_when = forms.CharField(
+        label="Does not apply when", widget=_lines(6), required=False, help_text="One a line, such as: CQ4 = DCIS"
+    )
+
+    @classmethod
+    def initial_of(cls, question: Question) -> dict[str, Any]:
+        least, most = question.range or (None, None)
+        return {
+            **{name: getattr(question, name) for name in ("key", "title", "type", "unit", "guidance")},
+            "first": question.wordings[0],
+            "second": question.wordings[1],
+            "finnish": question.translations.get("fi", ""),
+            "least": least,
+            "most": most,
+            "options": "\n".join(question.options),
+            "not_when": "\n".join(f"{key} = {value}" for key, values in question.not_when.items() for value in values),
+        }
+
+    def clean_key(self) -> str:
+        return self.cleaned_data["key"].upper()
+
+    def clean_not_when(self) -> dict[str, list[str]]:
+        rules: dict[str, list[str]] = {}
+        for line in filter(str.strip, self.cleaned_data["not_when"].splitlines()):
+            key, _, value = (part.strip() for part in line.partition("="))
+            if not (key and value):
+                raise forms.ValidationError("Write each line as a key, an equals sign and an answer.")
+            rules.setdefault(key.upper(), []).append(value)
+        return rules
+
+    def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
+        data, numeric = self.cleaned_data, self.cleaned_data["type"] in ("number", "ratio")
+        wordings = [data["first"], data["second"]]
+        retyped = data["type"] != stored.get("type", "choice")
+        question = {name: value for name, value in stored.items() if not (retyped and name in _TYPE_BOUND)}
+        if retyped or wordings != stored.get("wordings"):
+            question["family"] = ""  # a recipe's stems were written for the old wordings
+        translations = stored.get("translations", {}) | {"fi": data["finnish"]}
+        question |= {
+            "title": data["title"],
+            "wordings": wordings,
+            "guidance": data["guidance"].replace("\r\n", "\n"),
+            "options": [line.strip() for line in data["options"].splitlines() if line.strip()],
+        }
+        optional = {
+            "type": data["type"] if data["type"] != "choice" else "",
+            "translations": {language: text for language, text in translations.items() if text},
+            "range": [end for end in (data["least"], data["most"]) if end is not None] if numeric else [],
+            "unit": data["unit"] if numeric else "",
+            "not_when": data["not_when"],
+        }
+        return {name: value for name, value in (question | optional).items() if value or name not in optional}

@@ -1,0 +1,135 @@
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db.models import F, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_POST
+
+from patients import audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from qa.catalog.data import CatalogError
+from qa.review import claims, reviewing
+from qa.review.marking import markable_record, passage_id
+from qa.review.models import Case, Verification
+from qa.review.standing import standing_of
+from qa.review.views.inputs import answer_input
+
+PAGE_SIZE = 50
+FREE = "free"
+
+
+def _filtered(request: HttpRequest, actor: Actor) -> QuerySet[Case]:
+    """Filters stay in the address from item to item. They are levels and keys, never a patient's."""
+    cases, wanted = reviewing.queue_for(actor), request.GET
+    if (urgency := wanted.get("urgency", "")) in map(str, Case.Urgency.values):
+        cases = cases.filter(urgency=int(urgency))
+    if key := wanted.get("key", "").replace("\0", ""):
+        cases = cases.filter(answer__job__key="" if key == FREE else key)
+    return cases
+
+
+def _to(request: HttpRequest, route: str, *args: UUID) -> HttpResponse:
+    query = request.GET.urlencode()
+    return redirect(reverse(route, args=args) + (f"?{query}" if query else ""))
+
+
+def _queue_page(request: HttpRequest, message: str = "") -> HttpResponse:
+    actor = Actor.of(request)
+    cases = _filtered(request, actor).select_related("answer__job__version__patient", "claimed_by")
+    page = Paginator(cases.prefetch_related("flags__raised_by"), PAGE_SIZE).get_page(request.GET.get("page"))
+    audit.record_each(actor, "view_review_queue", {case.answer.job.version.patient.public_id for case in page})
+    keys = reviewing.queue_for(actor).order_by().values_list("answer__job__key", flat=True).distinct()
+    context = {
+        "page": page,
+        "urgencies": Case.Urgency.choices[::-1],
+        "keys": sorted((key or FREE for key in keys), key=lambda key: (len(key), key)),
+        "message": message,
+    }
+    return render(request, "review/queue.html", context)
+
+
+@require_GET
+def queue(request: HttpRequest) -> HttpResponse:
+    return _queue_page(request)
+
+
+@require_POST
+def take_next(request: HttpRequest) -> HttpResponse:
+    actor = Actor.of(request)
+    found = claims.claim_first(actor, _filtered(request, actor))
+    return _to(request, "case", found.public_id) if found else _to(request, "review")
+
+
+@require_POST
+def take(request: HttpRequest, case_id: UUID) -> HttpResponse:
+    try:
+        return _to(request, "case", reviewing.take_case(Actor.of(request), case_id).public_id)
+    except Refusal as refusal:
+        return _queue_page(request, str(refusal))
+
+
+@require_POST
+def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
+    actor = Actor.of(request)
+    skipped = reviewing.open_case(actor, case_id, "review")
+    claims.release(actor, skipped)
+    cases = _filtered(request, actor)
+    later = cases.filter(urgency=skipped.urgency, opened_at__gt=skipped.opened_at) | cases.filter(
+        urgency__lt=skipped.urgency
+    )
+    found = claims.claim_first(actor, later)
+    return _to(request, "case", found.public_id) if found else _to(request, "review")
+
+
+def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
+    actor, message = Actor.of(request), ""
+    if request.method == "POST":
+        decision = reviewing.Decision(
+            *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment"))
+        )
+        try:
+            reviewing.decide(actor, case_id, decision)
+            return take_next(request)
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
+    opened = reviewing.open_case(actor, case_id, "review")
+    answer, job, standing = opened.answer, opened.answer.job, standing_of(opened.answer)
+    if request.method != "POST":
+        verified = standing.verification if not standing.verified_earlier else None
+        quote = verified.quote if verified else next(iter(answer.quotes), None)
+        decision = reviewing.Decision(standing.value, passage=passage_id(quote))
+    context = {
+        "case": opened,
+        "job": job,
+        "answer": answer,
+        "standing": standing,
+        "patient": job.version.patient,
+        "version": job.version,
+        "entries": markable_record(job.version),
+        "held": claims.holds(actor, opened),
+        "decision": decision,
+        "input": answer_input(job.standard_question if job.key else None, decision.value),
+        "significances": Verification.Significance.choices,
+        "waiting": _filtered(request, actor).count(),
+        "message": message,
+    }
+    return render(request, "review/case.html", context)
+
+
+def notices(request: HttpRequest) -> HttpResponse:
+    actor = Actor.of(request)
+    own = reviewing.notices_for(actor)
+    if request.method == "POST":
+        # Only those that were on the page: one that came since has not been read.
+        shown = [int(each[:18]) for each in request.POST.getlist("notice") if each.isdecimal()]
+        own.filter(read_at=None, pk__in=shown).update(read_at=timezone.now())
+        return redirect("notices")
+    loaded = own.select_related("verification__answer__job__version__patient", "verification__reviewer")
+    unread_first = loaded.order_by(F("read_at").desc(nulls_first=True), "-pk")
+    page = Paginator(unread_first, PAGE_SIZE).get_page(request.GET.get("page"))
+    audit.record_each(actor, "view_notice", {each.verification.answer.job.version.patient.public_id for each in page})
+    return render(request, "review/notices.html", {"page": page, "unread": any(not each.read_at for each in page)})

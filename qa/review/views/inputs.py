@@ -1,0 +1,18 @@
+"""The field in which a person gives an answer: numbered buttons for a few options, else a box to type in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qa.catalog.questions import Question
+
+DIGIT_KEYS = 9
+
+
+def answer_input(question: Question | None, value: str, extra: Sequence[str] = ()) -> dict[str, Any]:
+    options = [*(question.options if question else ["Yes", "No", "Not documented"]), *extra]
+    return {
+        "buttons": question is not None and not question.is_numeric and len(options) <= DIGIT_KEYS,
+        "options": options,
+        "offer": question.offer if question else "",
+        "value": value,
+    }

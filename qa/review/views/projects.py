@@ -1,0 +1,116 @@
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.importers.rows import UnreadableFile
+from patients.roles import EVALUATES
+from qa.catalog.data import CatalogError
+from qa.review import projects
+from qa.review.annotating import NOT_APPLICABLE
+from qa.review.forms import ProjectForm
+from qa.review.gold import labels_of
+from qa.review.marking import markable_record, passage_id
+from qa.review.views.inputs import answer_input
+
+PAGE_SIZE = 50
+STATES = ("disagreed", "settled", "agreed", "unfinished")
+
+
+@require_GET
+def project_list(request: HttpRequest) -> HttpResponse:
+    found = projects.projects_for(Actor.of(request)).annotate(
+        total=Count("items__tasks"), done=Count("items__tasks__saved_at")
+    )
+    return render(request, "review/projects.html", {"projects": found})
+
+
+def new_project(request: HttpRequest) -> HttpResponse:
+    actor = Actor.of(request)
+    access.require_role(actor, EVALUATES, "create_project")
+    form = ProjectForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        try:
+            return redirect("project", projects.create_project(actor, form.plan(actor)).pk)
+        except (Refusal, UnreadableFile, CatalogError) as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "review/new_project.html", {"form": form})
+
+
+@require_GET
+def project(request: HttpRequest, project_id: int) -> HttpResponse:
+    actor = Actor.of(request)
+    opened = projects.open_project(actor, project_id)
+    context = {
+        "project": opened,
+        "progress": projects.progress_of(opened),
+        "blinded": projects.is_blinded(actor, opened),
+    }
+    if not context["blinded"]:
+        labelled, state = projects.labelled_items(actor, opened), request.GET.get("state", STATES[0])
+        page = Paginator([each for each in labelled if each.state == state], PAGE_SIZE).get_page(
+            request.GET.get("page")
+        )
+        audit.record_each(
+            actor, "view_labels", {each.item.version.patient.public_id for each in page}, subject=opened.task_name
+        )
+        questions = opened.questions.questions
+        context |= {
+            "agreement": [(questions.get(key), each) for key, each in projects.agreement_of(labelled).items()],
+            "states": [(name, sum(each.state == name for each in labelled)) for name in STATES],
+            "state": state,
+            "page": page,
+            "published": sum(bool(each.item.published_value) for each in labelled),
+            "unpublished": sum(each.gold != each.item.published_value for each in labelled),
+        }
+    return render(request, "review/project.html", context)
+
+
+@require_POST
+def change_project(request: HttpRequest, project_id: int, action: str) -> HttpResponse:
+    actor = Actor.of(request)
+    change = projects.publish if action == "publish" else projects.close_project
+    change(actor, projects.open_project(actor, project_id))
+    return redirect("project", project_id)
+
+
+def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpResponse:
+    actor, message = Actor.of(request), ""
+    opened = projects.open_project(actor, project_id)
+    if not (found := projects.labelled_items(actor, opened, pk=item_id)):
+        raise Http404
+    labelled, item = found[0], found[0].item
+    value = request.POST.get("value", item.settled_value or (labelled.values[0] if labelled.state == "agreed" else ""))
+    if request.method == "POST":
+        try:
+            projects.settle(
+                actor, opened, item_id, "" if "leave_out" in request.POST else value, "example" in request.POST
+            )
+            later = (
+                each for each in projects.labelled_items(actor, opened, pk__gt=item_id) if each.state == "disagreed"
+            )
+            following = next(later, None)
+            return (
+                redirect("project-item", project_id, following.item.pk)
+                if following
+                else redirect("project", project_id)
+            )
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
+    context = {
+        "project": opened,
+        "labelled": labelled,
+        "question": item.question,
+        "patient": access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name),
+        "version": item.version,
+        "entries": markable_record(item.version),
+        "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
+        "gold": labels_of(item.version, opened.questions.name, item.key).select_related("created_by"),
+        "input": answer_input(item.question, value, [NOT_APPLICABLE]),
+        "message": message,
+    }
+    return render(request, "review/project_item.html", context)

@@ -1,0 +1,94 @@
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET
+
+from patients import access
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import EVALUATES
+from qa.answers import sets
+from qa.answers.models import SetVersion
+from qa.catalog.data import CatalogError
+from qa.catalog.definitions import MAX_FILE_BYTES, read_definition
+from qa.review.set_editing import NewSetForm, QuestionForm, SetForm
+
+
+def _curator(request: HttpRequest) -> Actor:
+    actor = Actor.of(request)
+    access.require_role(actor, EVALUATES, "view_question_sets")
+    return actor
+
+
+def _current(name: str) -> SetVersion:
+    if name not in sets.set_names():
+        raise Http404
+    return sets.current_version(name)
+
+
+def set_list(request: HttpRequest) -> HttpResponse:
+    actor = _curator(request)
+    form = NewSetForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        name, file = form.cleaned_data["name"], form.cleaned_data["file"]
+        try:
+            if file:
+                sets.save_set(actor, name, read_definition(file.read(MAX_FILE_BYTES + 1)))
+            elif name in sets.set_names():
+                raise Refusal(f"There is already a set named {name}.")
+            else:
+                sets.save_set(actor, name, {"title": form.cleaned_data["title"] or name, "questions": {}}, based_on=0)
+            return redirect("question-set", name)
+        except (Refusal, CatalogError) as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "review/sets.html", {"form": form, "versions": map(sets.current_version, sets.set_names())})
+
+
+def question_set(request: HttpRequest, name: str) -> HttpResponse:
+    actor, version = _curator(request), _current(name)
+    questions = version.question_set
+    initial = {"based_on": version.number, "title": questions.title, "offered": questions.offered}
+    form = SetForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        changes = {field: form.cleaned_data[field] for field in ("title", "offered")}
+        try:
+            if form.has_changed():
+                sets.save_set(actor, name, version.definition | changes, form.cleaned_data["based_on"])
+            return redirect("question-set", name)
+        except (Refusal, CatalogError) as refusal:
+            form.add_error(None, str(refusal))
+    history = SetVersion.objects.filter(name=name).defer("source").select_related("created_by").order_by("-number")
+    return render(request, "review/set.html", {"form": form, "set": questions, "history": history})
+
+
+def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
+    actor, version = _curator(request), _current(name)
+    definition, existing = version.definition, version.question_set.questions.get(key)
+    if key and not existing:
+        raise Http404
+    initial: dict[str, Any] = QuestionForm.initial_of(existing) if existing else {"options": "Yes\nNo\nUnknown"}
+    form = QuestionForm(request.POST or None, initial=initial | {"based_on": version.number})
+    form.fields["key"].disabled = bool(key)
+    if form.is_valid():
+        stored, saved_key = definition["questions"], form.cleaned_data["key"]
+        try:
+            if not key and saved_key in stored:
+                raise Refusal(f"The set already has a question {saved_key}.")
+            if "remove" in request.POST:
+                stored.pop(key, None)
+            else:
+                stored[saved_key] = form.applied_to(stored.get(key, {}))
+            sets.save_set(actor, name, definition, form.cleaned_data["based_on"])
+            return redirect("question-set", name)
+        except (Refusal, CatalogError) as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "review/question.html", {"form": form, "set": version.question_set, "key": key})
+
+
+@require_GET
+def export(request: HttpRequest, name: str, number: int) -> HttpResponse:
+    _curator(request)
+    version = get_object_or_404(SetVersion, name=name, number=number)
+    disposition = {"Content-Disposition": f'attachment; filename="{version.name}-{number}.json"'}
+    return HttpResponse(sets.export_set(version), content_type="application/json", headers=disposition)

@@ -1,0 +1,70 @@
+from uuid import UUID
+
+from django.db.models import Count, Min, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from patients.audit import Actor
+from patients.errors import Refusal
+from qa.catalog.data import CatalogError
+from qa.review import annotating
+from qa.review.marking import markable_record, passage_id
+from qa.review.views.inputs import answer_input
+
+
+@require_GET
+def task_list(request: HttpRequest) -> HttpResponse:
+    now, unsaved = timezone.now(), Q(saved_at=None)
+    projects = annotating.own_tasks(Actor.of(request)).values("item__project", "item__project__name")
+    counted = projects.annotate(
+        total=Count("pk"),
+        done=Count("saved_at"),
+        waiting=Count("pk", filter=unsaved & Q(opens_at__lte=now)),
+        next_opens=Min("opens_at", filter=unsaved & Q(opens_at__gt=now)),
+    )
+    return render(request, "review/tasks.html", {"projects": counted.order_by("item__project")})
+
+
+@require_GET
+def next_task(request: HttpRequest, project_id: int) -> HttpResponse:
+    waiting = annotating.waiting_tasks(Actor.of(request)).filter(item__project=min(project_id, 2**62))
+    after = request.GET.get("after", "")[:18]
+    found = (after.isdecimal() and waiting.filter(item__gt=int(after)).first()) or waiting.first()
+    return redirect("task", found.public_id) if found else redirect("annotation")
+
+
+def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
+    actor, message = Actor.of(request), ""
+    value, passage = request.POST.get("value", ""), request.POST.get("passage", "")
+    if request.method == "POST":
+        try:
+            item = annotating.save_label(actor, task_id, value, passage).item
+            response = redirect("next-task", item.project_id)
+            response["Location"] += f"?after={item.pk}"
+            return response
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
+    opened = annotating.open_task(actor, task_id)
+    item, excluded_by = opened.item, annotating.excluded_by_own_label(opened)
+    if request.method != "POST":
+        value = opened.value or (annotating.NOT_APPLICABLE if excluded_by else "")
+        passage = passage_id(opened.quote)
+    earlier = annotating.amendable_tasks(actor).filter(
+        item__project=item.project, saved_at__lt=opened.saved_at or timezone.now()
+    )
+    context = {
+        "task": opened,
+        "question": item.question,
+        "excluded_by": excluded_by,
+        "patient": item.version.patient,
+        "version": item.version,
+        "entries": markable_record(item.version),
+        "input": answer_input(item.question, value, [annotating.NOT_APPLICABLE]),
+        "passage": passage,
+        "previous": earlier.order_by("saved_at").last(),
+        "waiting": annotating.waiting_tasks(actor).filter(item__project=item.project).count(),
+        "message": message,
+    }
+    return render(request, "review/task.html", context)

@@ -1,0 +1,143 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patients.audit import SYSTEM
+from qa.answers import asking, sets
+from qa.answers.models import Answer
+from qa.catalog.data import CatalogError
+from qa.catalog.definitions import build_set, builtin_definition, read_definition
+from qa.catalog.mentions import count_mentions
+from qa.catalog.recipes import Variant, recipe
+from qa.evaluation.calibrating import calibrate_run
+from qa.review.labels import import_labels
+from qa.review.set_editing import QuestionForm
+from tests import factories
+from tests.factories import answered
+
+
+def form_for(question, **changes):
+    initial = {name: "" if value is None else value for name, value in QuestionForm.initial_of(question).items()}
+    return initial | {"based_on": 1} | changes
+
+
+def edit(client, key="CQ3", **changes):
+    question = sets.current_set().question(key)
+    return client.post(f"/question-sets/breast/questions/{key}/", form_for(question, **changes))
+
+
+def test_saving_a_question_unchanged_changes_nothing(browse, curator):
+    for key in sets.current_set().questions:
+        assert edit(browse(curator), key).status_code == 302
+    assert sets.current_set().number == 1
+
+
+def test_a_change_makes_a_version_and_leaves_old_answers_as_they_were(browse, curator, reader, patient):
+    reader.favours = ["Left"]
+    (queued,) = asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], "fi")
+    edit(browse(curator), first="Which side?", options="Sinister\nDexter\nUnknown")
+    old = answered(queued)
+    assert (old.shown, old.job.standard_question.options[0]) == ("Vasen", "Left")
+    reader.favours = ["Sinister"]
+    new = answered(asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0])
+    assert (new.value, new.job.text, reader.prompts[-1].stem) == ("Sinister", "Which side?", "Answer:")
+    assert new.question_version != old.question_version
+    assert "Vasen" in browse(curator).get(f"/patients/{patient.public_id}/").text
+
+
+def test_a_changed_question_loses_its_calibration_and_the_others_keep_theirs(browse, curator, study):
+    run = study.run(study.patients("F", 12))
+    calibrate_run(SYSTEM, run.pk)
+    patient_id = run.jobs.first().version.patient.public_id
+    edit(browse(curator), "CQ5", first="Which type?")
+    assert answered(asking.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
+    edit(browse(curator), first="Which side?", based_on=2)
+    assert not answered(asking.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
+    assert study.report(run)["accuracy"] == 1.0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"based_on": 0}, "changed or made meanwhile"),
+        ({"options": "Left\nleft"}, "an option twice"),
+        ({"type": "number"}, "needs a range"),
+        ({"not_when": "CQ4 = Perhaps"}, "which it cannot be"),
+        ({"key": "CQ4", "remove": ""}, "depends on CQ4"),
+    ],
+)
+def test_a_bad_edit_is_refused_with_its_cause(browse, curator, changes, message):
+    changes = dict(changes)
+    assert message in edit(browse(curator), changes.pop("key", "CQ3"), **changes).text
+    assert sets.current_set().number == 1
+
+
+def test_a_set_goes_out_and_comes_back_as_a_file(browse, curator, clinician):
+    client = browse(curator)
+    sets.current_set()
+    exported = client.get("/question-sets/breast/versions/1.json").content
+    for content in (exported, exported.decode().encode("utf-16")):
+        client.post("/question-sets/", {"name": "ours", "file": SimpleUploadedFile("set.json", content)})
+    ours = sets.current_set("ours")
+    assert (ours.number, ours.questions) == (1, sets.current_set().questions)
+    assert browse(clinician).post("/question-sets/", {"name": "theirs"}).status_code == 403
+
+
+def test_a_set_made_in_the_browser_is_offered_and_answered(browse, curator, reader):
+    client, patient = browse(curator), factories.patient(text="Adenocarcinoma (EGFR+) of the lung.")
+    client.post("/question-sets/", {"name": "lung", "title": "Lung cancer"})
+    question = {"key": "l1", "title": "Driver", "type": "choice", "first": "Which driver?", "second": "Which mutation?"}
+    client.post("/question-sets/lung/new/", question | {"options": "EGFR+\nALK+\nUnknown", "based_on": 1})
+    client.post("/question-sets/lung/", {"title": "Lung cancer", "offered": "on", "based_on": 2})
+    assert 'data-set="lung" data-key="L1"' in client.get(f"/patients/{patient.public_id}/").text
+    reader.favours = ["EGFR+"]
+    client.post(f"/patients/{patient.public_id}/ask/", {"set": "lung", "key": "L1"})
+    factories.drain()
+    answer = Answer.objects.get()
+    assert (answer.value, answer.scores["mentions"], len(answer.quotes)) == ("EGFR+", [1, 0, 0], 1)
+
+
+def test_another_cancer_goes_from_labels_to_calibration(study):
+    sites = {f"C{n}": ("Colon", "Rectum")[n % 2] for n in range(12)}
+    factories.load([{"patient_id": name, "text": f"An adenocarcinoma of the {site}."} for name, site in sites.items()])
+    rows = [{"patient_id": name, "question": "CR1", "answer": site} for name, site in sites.items()]
+    assert import_labels(SYSTEM, factories.table(rows), "colorectal").added == 12
+    study.reader.favours = lambda record, _: ["Colon" if "Colon" in record else "Rectum"]
+    run = study.run(question_set="colorectal")
+    assert study.report(run)["accuracy"] == 1.0
+    assert list(calibrate_run(SYSTEM, run.pk).covers) == ["CR1"]
+    assert not any("breast" in (each.question + each.stem).lower() for each in study.reader.prompts)
+
+
+def test_an_answer_to_a_question_that_does_not_apply_goes_to_review(reader, patient):
+    reader.favours = ["DCIS", "Ductal"]
+    asking.ask_standard(SYSTEM, patient.public_id, ["CQ4", "CQ5"])
+    factories.drain()
+    assert "does not apply when CQ4 is DCIS" in Answer.objects.get(job__key="CQ5").review_reasons[-1]["message"]
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-1, 99) | st.sampled_from(["", "(", "yp", "code", "number", "CR1", "None"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["CR1", "fi", "Colon"]), inner),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.sampled_from(["CR1", "CR2", "CR3"]),
+    st.sampled_from(["type", "options", "range", "mentions", "wordings", "not_when", "x"]),
+    VALUES,
+)
+def test_a_damaged_definition_is_refused_or_works(key, field, value):
+    definition = read_definition(json.dumps(builtin_definition("colorectal")).encode())
+    definition["questions"][key][field] = value
+    try:
+        question = build_set("damaged", definition).question(key)
+    except CatalogError:
+        return
+    assert len(recipe("study").choice(question, Variant()).wordings) == 2
+    assert len(count_mentions(question, question.options, "pT3 of the colon")) == len(question.options)

@@ -1,0 +1,195 @@
+import datetime as dt
+import io
+import json
+import threading
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.http import Http404
+from django.utils import timezone
+
+from patients.audit import SYSTEM, Actor
+from patients.errors import Refusal
+from qa.answers import asking
+from qa.evaluation import runs
+from qa.review import claims, flags, reviewing
+from qa.review.models import Case, GoldLabel, Notice, Verification
+from qa.review.reviewing import Decision
+from tests import factories
+from tests.factories import answered
+
+CORRECTION = Decision("left", "significant", comment="See the resection.")
+
+
+@pytest.fixture(autouse=True)
+def wrong_model(reader):
+    reader.favours = ["Right"]
+
+
+def ask(actor, patient, key="CQ3"):
+    return answered(asking.ask_standard(actor, patient.public_id, [key])[0])
+
+
+def flag(actor, answer, **options):
+    flags.flag_answer(actor, answer.job.version.patient.public_id, answer.job.public_id, "Wrong side.", **options)
+    return answer.cases.get(closed_at=None)
+
+
+def decide(reviewer, case, decision=CORRECTION):
+    reviewing.take_case(reviewer, case.public_id)
+    return reviewing.decide(reviewer, case.public_id, decision)
+
+
+def chart(client, patient):
+    return client.get(f"/patients/{patient.public_id}/").text
+
+
+def test_the_queue_runs_by_urgency_and_then_age(clinician, reviewer, patient, browse):
+    old, new, flagged, urgent = (ask(clinician, patient, key) for key in ("CQ3", "CQ5", "CQ7", "CQ16"))
+    flag(clinician, flagged)
+    flag(clinician, urgent, urgent=True)
+    assert [case.answer for case in reviewing.queue_for(reviewer)] == [urgent, flagged, old, new]
+    client = browse(reviewer)
+    assert "2 waiting" in client.get("/review/?urgency=0").text
+    assert client.post("/review/next/?key=CQ5").url == f"/review/{new.cases.get().public_id}/?key=CQ5"
+
+
+def test_nobody_reviews_their_own_flag_or_another_units_patient(clinician, reviewer, second_reviewer, patient):
+    case = flag(reviewer, ask(clinician, patient))
+    assert (list(reviewing.queue_for(reviewer)), list(reviewing.queue_for(second_reviewer))) == ([], [case])
+    for own in (case, ask(clinician, patient).cases.get()):
+        with pytest.raises(Refusal, match="another reviewer"):
+            reviewing.take_case(reviewer, own.public_id)
+    outsider = Actor(factories.user("outsider", "reviewer", "Elsewhere"))
+    assert not reviewing.queue_for(outsider)
+    with pytest.raises(Http404):
+        reviewing.take_case(outsider, case.public_id)
+
+
+def test_a_claim_keeps_others_out_until_it_expires(clinician, reviewer, second_reviewer, patient):
+    case = flag(clinician, ask(clinician, patient))
+    reviewing.take_case(reviewer, case.public_id)
+    assert claims.claim_first(second_reviewer, reviewing.queue_for(second_reviewer)) is None
+    with pytest.raises(Refusal, match="Nothing was saved"):
+        reviewing.decide(second_reviewer, case.public_id, CORRECTION)
+    Case.objects.update(claimed_until=timezone.now() - dt.timedelta(seconds=1))
+    decide(second_reviewer, case)
+    for late in (reviewer, second_reviewer):
+        with pytest.raises(Refusal, match="Nothing was saved"):
+            reviewing.decide(late, case.public_id, Decision("Left"))
+    assert Verification.objects.get().reviewer == second_reviewer.user
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_reviewers_who_race_for_an_item_one_saves(clinician, patient):
+    case = flag(clinician, ask(clinician, patient))
+    racers = [Actor(factories.user(f"racer{n}", "reviewer")) for n in range(6)]
+    start, refused = threading.Barrier(len(racers)), []
+
+    def race(actor):
+        start.wait()
+        try:
+            decide(actor, case)
+        except Refusal:
+            refused.append(actor)
+        connection.close()
+
+    threads = [threading.Thread(target=race, args=[actor]) for actor in racers]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (Verification.objects.count(), len(refused)) == (1, 5)
+
+
+def test_a_dispute_shows_wherever_the_question_does(browse, clinician, colleague, patient):
+    flag(clinician, ask(clinician, patient))
+    ask(colleague, patient)
+    assert chart(browse(colleague), patient).count("Disputed by clinician") == 2
+
+
+@pytest.mark.parametrize(
+    ("decision", "message"),
+    [(Decision("Left"), "clinically significant"), (Decision("Right", passage="1:0:3"), "not in this record")],
+)
+def test_an_incomplete_decision_saves_nothing(clinician, reviewer, patient, decision, message):
+    with pytest.raises(Refusal, match=message):
+        decide(reviewer, flag(clinician, ask(clinician, patient)), decision)
+    assert Case.objects.get().closed_at is None
+
+
+def test_everyone_who_saw_the_wrong_answer_is_told(browse, clinician, colleague, curator, reviewer, patient):
+    first, _ = ask(clinician, patient), ask(colleague, patient)
+    chart(browse(colleague), patient)
+    decide(reviewer, flag(clinician, first))
+    chart(browse(curator), patient)
+    assert {notice.user.username for notice in Notice.objects.all()} == {"clinician", "colleague"}
+    client = browse(colleague)
+    assert "<s>Right</s> to <strong>Left</strong>" in client.get("/notices/").text
+    client.post("/notices/", {"notice": Notice.objects.get(user=colleague.user).pk})
+    assert 'class="count"' not in client.get("/patients/").text
+    assert not reviewing.queue_for(reviewer)
+
+
+def test_a_confirmation_is_told_only_to_whoever_flagged(browse, clinician, colleague, reviewer, patient):
+    answer = ask(clinician, patient)
+    chart(browse(colleague), patient)
+    decide(reviewer, flag(clinician, answer), Decision("Right"))
+    assert Notice.objects.get().user == clinician.user
+    assert "Verified by reviewer" in chart(browse(colleague), patient)
+
+
+def test_a_second_review_keeps_the_first_and_tells_people_again(browse, clinician, colleague, reviewer, patient):
+    answer = ask(clinician, patient)
+    chart(browse(colleague), patient)
+    decide(reviewer, flag(clinician, answer))
+    decide(reviewer, flag(clinician, answer), Decision("Right", "insignificant"))
+    assert [each.seen_value for each in Notice.objects.filter(user=colleague.user).order_by("pk")] == ["Right", "Left"]
+    assert chart(browse(clinician), patient).count("corrected it to") == 2
+    answer.refresh_from_db()
+    assert answer.value == "Right"
+
+
+def test_the_model_never_replaces_what_a_person_verified(browse, clinician, reviewer, patient):
+    decide(reviewer, flag(clinician, ask(clinician, patient)))
+    assert not ask(clinician, patient).cases.exists()
+    factories.patient(text="A later note.", date="2022-01-01")
+    assert ask(clinician, patient).cases.get().flags.get().cause == "record_changed"
+    page = chart(browse(clinician), patient)
+    assert page.count('<p class="value">Left</p>') == page.count('class="card ') == 3
+    output = io.StringIO()
+    call_command("ask", "P1", key=["CQ3"], json=True, stdout=output)
+    (result,) = json.loads(output.getvalue())
+    assert [result[key] for key in ("answer", "model_answer", "verified_by", "confidence")] == [
+        "Left",
+        "Right",
+        "reviewer",
+        None,
+    ]
+
+
+def test_a_free_answer_is_corrected_in_words_with_its_passage(browse, clinician, reviewer, patient):
+    answer = answered(asking.ask_free(clinician, patient.public_id, "What is she allergic to?"))
+    case, client = flag(clinician, answer), browse(reviewer)
+    page = client.post("/review/next/", follow=True).text
+    passage = page.split('">She is allergic')[0].rpartition('"')[2]
+    client.post(
+        f"/review/{case.public_id}/", {"value": "Penicillin", "significance": "significant", "passage": passage}
+    )
+    marked = browse(clinician).get(f"/patients/{patient.public_id}/questions/{answer.job.public_id}/quotes/verified/")
+    assert "<mark>She is allergic to penicillin.</mark>" in marked.text
+    assert not GoldLabel.objects.exists()
+
+
+def test_labels_born_in_review_stay_out_of_accuracy_and_displace_no_blind_label(study, clinician, reviewer, patient):
+    study.patients("Q", 2)
+    study.reader.favours = ["Right"]
+    decide(reviewer, flag(clinician, ask(clinician, patient)))
+    report = study.report(study.run())
+    assert (report["n"], report["left_out"]) == (2, {runs.BORN_IN_REVIEW: 1})
+    assert study.report(study.run(review_labels=True))["n"] == 3
+    study.label({"P1": "Right"})
+    run = runs.start_run(SYSTEM, runs.Plan(patients=[patient.public_id], review_labels=True))
+    assert run.items.get().label.origin == "import"
+    assert GoldLabel.objects.filter(version__patient=patient, current=True).count() == 2
