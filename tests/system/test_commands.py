@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.engine.tiny_model import write_tiny_model
+from tests.system.hub import hub
 from tests.system.installation import Installation
 
 
@@ -72,6 +74,18 @@ def test_a_failure_is_one_message(site, arguments, message):
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_a_model_is_fetched_by_repository_and_a_refusal_is_explained(site, monkeypatch):
+    files = {"Tiny-Q4_K_M.gguf": write_tiny_model(site.folder / "tiny.gguf").read_bytes(), "Tiny-Q8_0.gguf": b"other"}
+    with hub("owner/Tiny-GGUF", files) as address:
+        monkeypatch.setitem(site.environment, "HF_ENDPOINT", address)
+        monkeypatch.setitem(site.environment, "HF_HOME", str(site.folder / "hub"))
+        added = site.json("models", "add", "owner/Tiny-GGUF", "--quant", "q4_k_m")
+        refused = site.run("models", "add", "qwen3-4b")
+    assert (added["name"], added["in_use"]) == ("tiny-q4_k_m", False)
+    assert refused.returncode == 1
+    assert "could not be fetched: the server answered 403" in refused.stderr
 
 
 def test_before_init_a_command_says_what_to_run(tmp_path):
