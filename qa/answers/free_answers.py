@@ -73,9 +73,9 @@ def _answer(material: Material, answer: Answer, asked: FreeQuestion, focus: list
     started = time.perf_counter()
     draft = draft_answer(material, asked, focus)
     silent = draft.outcome == Answer.Outcome.NOT_DOCUMENTED
-    claim = "" if draft.yes_no or silent else draft.shown
+    claim = "" if draft.yes_no or silent or not grounding.stems(draft.shown) else draft.shown
     quotes = [] if silent else _quotes(material, asked, draft.shown, claim)
-    if draft.yes_no and draft.outcome == Answer.Outcome.NO and not quotes:
+    if draft.outcome == Answer.Outcome.NO and not (claim or quotes):
         draft, silent = _as_not_documented(draft, asked.language), True
 
     support = _support(material, asked, draft.shown, quotes) if quotes else 0.0
@@ -109,15 +109,16 @@ def _answer(material: Material, answer: Answer, asked: FreeQuestion, focus: list
 def _as_not_documented(draft: Draft, language: str) -> Draft:
     """Models say "No" of what a record never mentions. Only a passage makes it a no."""
     unknown, probabilities = common_label(UNKNOWN, language), dict(draft.probabilities)
-    probabilities[unknown] += probabilities.pop(draft.shown)
+    probabilities[unknown] = probabilities.pop(draft.shown) + probabilities.get(unknown, 0.0)
     return replace(draft, shown=unknown, outcome=Answer.Outcome.NOT_DOCUMENTED, probabilities=probabilities)
 
 
 def _quotes(material: Material, asked: FreeQuestion, shown: str, claim: str) -> list[Passage]:
-    offered = material.passages
+    offered, stated = material.passages, False
     if material.recipe.quote["narrow"]:
         offered = grounding.closest_passages(_subject(asked), claim, offered)
-    return choose_quotes(material.reader, material.recipe, asked.with_context, shown, offered)
+        stated = all(grounding.share_found(claim, f"{each.entry.when} {each.text}") == 1 for each in offered)
+    return choose_quotes(material.reader, material.recipe, asked.with_context, shown, offered, stated)
 
 
 def _support(material: Material, asked: FreeQuestion, shown: str, quotes: list[Passage]) -> float:

@@ -94,4 +94,6 @@ def _shown(reply: Reply, language: str) -> str:
     text = reply.text.replace("\0", "")
     if free_questions.says_not_documented(text):
         return common_label(UNKNOWN, language)
+    if (word := text.strip(" .").capitalize()) in ("Yes", "No"):
+        return common_label(word, language)
     return text if text and reply.finished else f"{text}…"

@@ -60,12 +60,13 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def choose_quotes(
-    reader: Reader, recipe: Recipe, question: str, answer: str, offered: Sequence[Passage]
+    reader: Reader, recipe: Recipe, question: str, answer: str, offered: Sequence[Passage], stated: bool = False
 ) -> list[Passage]:
+    """With `stated`, each passage on offer has the answer's very words, and "no passage" is not a choice."""
     if not offered:
         return []
     prompt = recipe.quote_prompt(question, answer)
-    picks = reader.pick(prompt, [passage.text for passage in offered], recipe.quote["nothing"])
+    picks = reader.pick(prompt, [passage.text for passage in offered], None if stated else recipe.quote["nothing"])
     if picks[0].index is None:
         return []
     floor = SECOND_QUOTE_SHARE * picks[0].probability

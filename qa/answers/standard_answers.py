@@ -118,11 +118,12 @@ def _write(material: Material, answer: Answer, choice: Choice) -> None:
 
 
 def _quote(material: Material, question: Question, option: str) -> list[Passage]:
-    offered = material.passages
+    offered, stated = material.passages, False
     if material.recipe.quote["narrow"]:
         offered = _likely_passages(question, option, offered)
+        stated = all(count_mentions(question, [option], passage.text)[0] for passage in offered)
     shown = f"{option} {question.unit}".strip() if option.isdigit() else option
-    return choose_quotes(material.reader, material.recipe, question.wordings[0], shown, offered)
+    return choose_quotes(material.reader, material.recipe, question.wordings[0], shown, offered, stated)
 
 
 def _likely_passages(question: Question, option: str, passages: list[Passage]) -> list[Passage]:

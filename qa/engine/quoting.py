@@ -16,11 +16,13 @@ WORTH_FOLLOWING = 0.3
 DISTINCT_TOKENS = 96
 
 
-def pick_passage(chat: Chat, branches: Branches, prompt: Prompt, passages: Sequence[str], nothing: str) -> list[Pick]:
-    """Passages by probability, best first. `nothing` is what the model writes to choose none of them."""
+def pick_passage(
+    chat: Chat, branches: Branches, prompt: Prompt, passages: Sequence[str], nothing: str | None
+) -> list[Pick]:
+    """Passages by probability, best first. `nothing` is what the model writes to choose none of them, if it may."""
     suffix = chat.suffix(prompt)
     lead = " " if prompt.stem.endswith(":") else ""
-    root = build_trie(chat.text(lead + text)[:DISTINCT_TOKENS] for text in [*passages, nothing])
+    root = build_trie(chat.text(lead + text)[:DISTINCT_TOKENS] for text in [*passages, *filter(None, [nothing])])
     settled: dict[int, float] = {}
     forks: dict[Node, float] = {}
 

@@ -95,7 +95,7 @@ class LlamaReader:
     def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]:
         return write_replies(self.chat, self._fresh_branches(), prompt, max_tokens, alternatives)
 
-    def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str) -> list[Pick]:
+    def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str | None) -> list[Pick]:
         return pick_passage(self.chat, self._fresh_branches(), prompt, passages, nothing)
 
     def _fresh_branches(self) -> Branches:

@@ -21,6 +21,10 @@ def _lines(rows: int) -> forms.Textarea:
     return forms.Textarea(attrs={"rows": rows})
 
 
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 class NewSetForm(forms.Form):
     name = forms.CharField(
         max_length=50, help_text="Small letters, digits and hyphens. An existing name gets a new version."
@@ -40,9 +44,13 @@ class QuestionForm(forms.Form):
     key = forms.CharField(max_length=20, help_text="Capitals and digits. Labels and calibrators go by it.")
     title = forms.CharField(max_length=100)
     type = forms.ChoiceField(choices=_TYPES, label="Answer type")
-    first = forms.CharField(label="First wording", max_length=600)
-    second = forms.CharField(label="Second wording", max_length=600, help_text="The same meaning in other words.")
-    finnish = forms.CharField(label="In Finnish", max_length=600, required=False, help_text="Shown to Finnish askers.")
+    first = forms.CharField(label="First wording", widget=_lines(3), max_length=600)
+    second = forms.CharField(
+        label="Second wording", widget=_lines(3), max_length=600, help_text="The same meaning in other words."
+    )
+    finnish = forms.CharField(
+        label="In Finnish", widget=_lines(3), max_length=600, required=False, help_text="Shown to Finnish askers."
+    )
     least = forms.IntegerField(required=False, min_value=0, label="Least number")
     most = forms.IntegerField(required=False, min_value=0, label="Greatest number")
     unit = forms.CharField(required=False, max_length=20)
@@ -84,12 +92,12 @@ class QuestionForm(forms.Form):
 
     def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         data, numeric = self.cleaned_data, self.cleaned_data["type"] in ("number", "ratio")
-        wordings = [data["first"], data["second"]]
+        wordings = [_one_line(data["first"]), _one_line(data["second"])]
         retyped = data["type"] != stored.get("type", "choice")
         question = {name: value for name, value in stored.items() if not (retyped and name in _TYPE_BOUND)}
         if retyped or wordings != stored.get("wordings"):
             question["family"] = ""  # a recipe's stems were written for the old wordings
-        translations = stored.get("translations", {}) | {"fi": data["finnish"]}
+        translations = stored.get("translations", {}) | {"fi": _one_line(data["finnish"])}
         question |= {
             "title": data["title"],
             "wordings": wordings,

@@ -46,9 +46,13 @@ function setUpFind(box) {
 
 // A review that changes the answer must grade the error, and one that does not must not.
 function setUpCorrection(significance) {
+  let offered = withId(field.value);
   const update = () => {
     const corrects = work.elements.value.value.trim() !== work.dataset.shown.replaceAll("\n", "");
     significance.hidden = !corrects;
+    // The passage came with the other answer, and must not pass as the reviewer's evidence for this one.
+    if (corrects && offered && marked === offered) mark(null);
+    if (corrects) offered = null;
     document.getElementById("save").textContent = corrects ? "Correct the answer" : "Confirm the answer";
   };
   work.addEventListener("input", update);

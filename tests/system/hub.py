@@ -13,7 +13,9 @@ def hub(repository, files):
         def do_GET(self):
             content = files.get(self.path.removeprefix(f"/{repository}/resolve/main/"))
             if self.path.startswith(f"/api/models/{repository}/tree/"):
-                listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
+                listing = [
+                    {"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()
+                ]
                 content = json.dumps(listing).encode()
             self.send_response(403 if content is None else 200)
             self.send_header("Content-Length", len(content or b""))
