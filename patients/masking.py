@@ -7,7 +7,27 @@ from patients.models import Patient
 
 MASK = "█████"
 # A Finnish personal identity code, whether or not it is the patient's identifier here.
-_IDENTITY_CODE = r"\b\d{6}[-+A-FU-Y]\d{3}[0-9A-Y]\b"
+_IDENTITY_CODE = r"\b(?i:\d{6}[-+A-FU-Y]\d{3}[0-9A-Y])\b"
+_LETTER = r"[^\W\d_]"
+_GRADATION = [
+    *[("kk", "k"), ("pp", "p"), ("tt", "t"), ("nt", "nn"), ("lt", "ll"), ("rt", "rr"), ("mp", "mm"), ("nk", "ng")],
+    *[("t", "d"), ("k", ""), ("p", "v")],
+]
+_ENDING = "(?i:[ei]?(?:n|t?t?[aä]|ll[aäe]|lt[aä]|ss[aä]|st[aä]|ksi|n[aä]|[aeiouyäö]n)(?:kin|kaan|kään)?|kin|kaan|kään)"
+_FINNISH_MONTHS = (
+    "tammi",
+    "helmi",
+    "maalis",
+    "huhti",
+    "touko",
+    "kesä",
+    "heinä",
+    "elo",
+    "syys",
+    "loka",
+    "marras",
+    "joulu",
+)
 
 
 def masker(patient: Patient) -> Callable[[str], str]:
@@ -19,33 +39,22 @@ def masker(patient: Patient) -> Callable[[str], str]:
     patterns = [_IDENTITY_CODE, rf"(?<!\w)(?i:{identifier})(?!\w)", *map(_name_pattern, words)]
     if born := patient.birth_date:
         day, month = rf"0?{born.day}", rf"0?{born.month}"
+        named = rf"(?:{born:%b}|{_FINNISH_MONTHS[born.month - 1]})\w*"
         patterns += [
             rf"\b{born.year}-{month}-{day}\b",
             rf"\b(?:{day}[./]{month}|{month}/{day})[./]{born.year}\b",
-            rf"\b(?i:{day}\W+{born:%b}\w*|{born:%b}\w*\W+{day})\W+{born.year}\b",
+            rf"\b(?i:{day}[a-z]{{0,2}}\W+(?:of )?{named}|{named}\W+{day}[a-z]{{0,2}})\W+{born.year}\b",
         ]
     pattern = re.compile("|".join(patterns))
     return lambda text: pattern.sub(MASK, text)
 
 
 def _name_pattern(word: str) -> str:
-    """Finnish inflects names from the stem on: Virtanen, Virtasen; Matti, Matille. Such forms need a capital."""
+    """Finnish inflects a name from within: Virtanen, Virtasen; Lahti, Lahden. Such forms need a capital."""
     name = word.lower()
-    exact = rf"\b(?i:{re.escape(name)})\b" if len(name) > 3 else rf"\b(?:{name.capitalize()}|{name.upper()})\b"
-    if len(name) < 3:
-        return exact
-    stems = {name, re.sub("nen$", "s", name), re.sub("[is]$", "", name), re.sub("ki$", "e", name)}
-    for strong, weak in (
-        ("kk", "k"),
-        ("pp", "p"),
-        ("tt", "t"),
-        ("nt", "nn"),
-        ("lt", "ll"),
-        ("t", "d"),
-        ("k", ""),
-        ("p", "v"),
-    ):
-        stems.add(re.sub(rf"{strong}([aeiouyäö])$", rf"{weak}\1", name))
-    forms = "|".join(rf"{stem[0].upper()}(?i:{re.escape(stem[1:])})" for stem in stems if len(stem) >= 3)
-    endings = "(?i:(?:e|kse|ee|de|te)?(?:n|t?t?[aä]|ll[aäe]|lt[aä]|ss[aä]|st[aä]|ksi|n[aä]|[aeiouyäö]n)?)"
-    return rf"{exact}|\b(?:{forms}){endings}\b"
+    exact = rf"(?i:{re.escape(name)})" if len(name) > 3 else rf"(?:{name.capitalize()}|{name.upper()})"
+    strong = {name, re.sub("nen$", "s", name), re.sub("i$", "e", name), re.sub("s$", "ks", name)}
+    weak = {re.sub(rf"{a}([aeiouyäö])$", rf"{b}\1", stem) for stem in strong for a, b in _GRADATION}
+    stems = [rf"{stem[0].upper()}(?i:{re.escape(stem[1:])})" for stem in strong | weak if len(stem) >= 3]
+    inflected = rf"|(?:{'|'.join(stems)}){_ENDING}" if len(name) > 2 else ""
+    return rf"(?<!{_LETTER})(?:{exact}{inflected})(?!{_LETTER})"

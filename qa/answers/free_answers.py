@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 
+from django.dispatch import Signal
+
 from patients.errors import Refusal
 from qa.answers import calibrators, grounding
 from qa.answers.assessment import assess_free, review_reason
@@ -26,6 +28,9 @@ DECLINED = {
     "fi": "CCQA kertoo, mitä potilaskertomuksessa lukee, eikä anna hoito-ohjeita. Kysy, mitä on tehty tai suunniteltu.",
 }
 
+# Asks for what people have put in place of an answer, so that a follow-up does not build on a corrected error.
+wording_wanted = Signal()
+
 
 def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer]]:
     """The prompts to leave room for (none if nothing is to be read), and the answer, to be drawn after."""
@@ -38,10 +43,14 @@ def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer
         return [], iter([answer])
     if job.follows_id and not earlier:
         raise Refusal("The question that this follows up has no answer. Ask it in full.")
-    asked = FreeQuestion(job.text, language, [(each.job.text, each.shown) for each in earlier])
+    asked = FreeQuestion(job.text, language, [(each.job.text, shown_now(each)) for each in earlier])
     focus = _focus(material, asked)
     asked = replace(asked, focus=[f"{each.entry.date or ''}: {each.text}".removeprefix(": ") for each in focus])
     return [material.recipe.free_prompt(asked)], _answer(material, answer, asked, focus)
+
+
+def shown_now(answer: Answer) -> str:
+    return next((text for _, text in wording_wanted.send(Answer, answer=answer) if text), answer.shown)
 
 
 def _earlier_answers(job: Job) -> list[Answer]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from qa.catalog import data
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import Contradiction, Question, QuestionSet, squeeze
+from qa.catalog.questions import NOT_APPLICABLE, Contradiction, Question, QuestionSet, squeeze
 
 FORMAT = 1
 MAX_FILE_BYTES = 2**20
@@ -106,12 +106,13 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     )
     if question.is_numeric:
         low, high = question.range if len(question.range) == 2 else (0, -1)
-        _require(0 <= low < high, f"{key} needs a range of two whole numbers, from 0 up.")
-        size = high - low if question.type == "number" else high**2 / 2
+        _require(0 <= low < high < 10**9, f"{key} needs a range of two whole numbers, from 0 up.")
+        size = high - low if question.type == "number" else high**2 // 2
         _require(size <= MAX_NUMBERS, f"{key}: the range makes more than {MAX_NUMBERS:,} answers.")
     least = 1 if question.is_numeric else 2
     _require(least <= len(question.options) <= MAX_OPTIONS, f"{key} needs {least} to {MAX_OPTIONS} options.")
     _require(len(set(map(squeeze, question.all_options))) == len(question.all_options), f"{key} has an option twice.")
+    _require(NOT_APPLICABLE not in question.options, f"{key}: annotators always have the choice {NOT_APPLICABLE}.")
     _require(all(len(band) == 2 for band in question.bands.values()), f"{key}: a band is two whole numbers.")
     for pattern in [
         *question.mentions.values(),
@@ -136,21 +137,28 @@ def _check_fields(owner: str, stored: Any, shapes: dict[str, Any], required: lis
         _require(name in stored, f"{owner} lacks the field {name}.")
     for name, value in stored.items():
         _require(name in shapes, f"{owner} has the unknown field {name[:30]!r}.")
-        _require(_fits(value, shapes[name]), f"{owner}: {name} is of the wrong kind, or over {MAX_TEXT:,} characters.")
+        _require(
+            _fits(value, shapes[name]),
+            f"{owner}: {name} is of the wrong kind, has a broken character, or is over {MAX_TEXT:,} characters.",
+        )
 
 
 def _fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, list):
         return isinstance(value, list) and all(_fits(each, shape[0]) for each in value)
     if isinstance(shape, dict):
-        return isinstance(value, dict) and all(_fits(each, shape[str]) for each in value.values())
-    return type(value) is shape and (shape is not str or (len(value) <= MAX_TEXT and "\0" not in value))
+        return isinstance(value, dict) and all(
+            _fits(name, str) and _fits(each, shape[str]) for name, each in value.items()
+        )
+    return type(value) is shape and (
+        shape is not str or (len(value) <= MAX_TEXT and not re.search("[\0\ud800-\udfff]", value))
+    )
 
 
 def _check_pattern(owner: str, pattern: str) -> None:
     try:
         re.compile(f"(?:{pattern})")
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise CatalogError(f"{owner} has a pattern that is not a regular expression: {error}.") from None
 
 

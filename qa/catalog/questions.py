@@ -11,6 +11,7 @@ from qa.catalog.data import CatalogError
 
 DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
+NOT_APPLICABLE = "Does not apply"
 NEGATIVE_OPTIONS = ("No", "None")
 _COMMON_LABELS = {"en": {UNKNOWN: "Not documented"}, "fi": {"Yes": "Kyllä", "No": "Ei", UNKNOWN: "Ei kirjattu"}}
 
@@ -45,6 +46,11 @@ class Question:
         shown_only = ("title", "translations", "cues", "not_when", "family")
         return data.fingerprint({k: v for k, v in asdict(self).items() if k not in shown_only})
 
+    @cached_property
+    def meaning(self) -> str:
+        """Changes with anything after which an earlier answer may no longer answer it."""
+        return data.fingerprint([self.type, self.wordings, self.options, self.unit])
+
     @property
     def is_numeric(self) -> bool:
         return self.type in ("number", "ratio")
@@ -72,6 +78,8 @@ class Question:
     def option_named(self, text: str) -> str | None:
         """The option that a person meant, whatever their case, spacing or unit."""
         squeezed = squeeze(text)
+        if squeezed in self._by_squeezed:
+            return self._by_squeezed[squeezed]
         if self.type == "number":
             squeezed = re.sub(r"[.,]0+$", "", squeezed.removesuffix(self.unit))
         if self.type == "code":

@@ -22,6 +22,7 @@ from qa.review import claims
 from qa.review.flags import raise_flag, typed_text
 from qa.review.gold import set_gold
 from qa.review.models import Case, GoldLabel
+from qa.review.standing import standing_of
 
 # Right answers are mixed in so that the judge cannot take an item's being there as a sign of error.
 RIGHT_PER_SUSPECT = 0.5
@@ -31,8 +32,8 @@ MAX_SAMPLE = 2000
 
 def adjudicate_run(actor: Actor, run_id: int) -> Adjudication:
     run = open_run(actor, run_id, "adjudicate")
-    if progress_of(run).pending:
-        raise Refusal(f"Run {run.pk} has not finished. Wait for it, or cancel it.")
+    if progress_of(run).state != "finished":
+        raise Refusal(f"Run {run.pk} has not finished, and a safety table is for the whole of a run.")
     graded = counted_in(grade(run))
     drawn = [judgement for each in graded for judgement in _suspects(each)]
     suspected = {judgement.answer for judgement in drawn}
@@ -80,6 +81,10 @@ def queue_for(actor: Actor) -> QuerySet[Judgement]:
     queue = Judgement.objects.filter(closed_at=None, answer__job__version__patient__in=access.visible_patients(actor))
     if actor.person.has_role(EVALUATES):
         queue = queue.filter(adjudication__run=None)
+    # Nor is anyone blind to an answer that they have flagged or reviewed.
+    queue = queue.exclude(answer__verifications__reviewer=actor.user).exclude(
+        answer__cases__flags__raised_by=actor.user
+    )
     return queue.order_by("public_id")
 
 
@@ -104,7 +109,8 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
             Judgement.Verdict.SIGNIFICANT: Case.Urgency.URGENT,
             Judgement.Verdict.INSIGNIFICANT: Case.Urgency.DISPUTED,
         }
-        if judgement.adjudication.run_id is None and (urgency := errors.get(Judgement.Verdict(verdict))):
+        stands = standing_of(judgement.answer).value == judgement.value
+        if judgement.adjudication.run_id is None and stands and (urgency := errors.get(Judgement.Verdict(verdict))):
             reason = f"Judged a {Judgement.Verdict(verdict).label.lower()}. {comment}".strip()
             raise_flag(judgement.answer, actor.user, "judged_wrong", reason, urgency)
 
@@ -116,6 +122,8 @@ def mend_gold(actor: Actor, run_id: int, judgement_id: UUID) -> None:
         raise Refusal("Only an option that was graded wrong and judged correct can mend a gold label.")
     label = judgement.answer.job.item.label
     access.open_patient(actor, label.version.patient.public_id, "mend_label", subject=judgement_id)
+    if not label.current:
+        raise Refusal("That gold label has been changed meanwhile.")
     origin = GoldLabel.Origin.REVIEW if label.from_review else GoldLabel.Origin.MENDED
     set_gold(actor, label.version, label.question_set, label.key, judgement.value, origin)
 

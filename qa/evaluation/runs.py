@@ -116,6 +116,8 @@ def cancel_run(actor: Actor, run: Run) -> None:
 
 def resume_run(actor: Actor, run: Run) -> None:
     """Asks again whatever was cancelled or failed. What was answered is kept."""
+    if hasattr(run, "adjudication"):
+        raise Refusal(f"Run {run.pk} has been sent to be judged, so it cannot change. Start a new run.")
     stopped = Job.objects.filter(pk__in=run.jobs, status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
     stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
     audit.record(actor, "resume_run", subject=f"run {run.pk}")

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from patients import access
 from patients.audit import Actor
 from patients.roles import EVALUATES
+from qa.answers.calibrators import first_covering, in_use_for
 from qa.answers.models import Answer, LanguageModel
 from qa.catalog.recipes import recipe
 from qa.evaluation.models import Adjudication, Judgement, Run
@@ -59,7 +60,7 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
                     **_row(group, len(decided)),
                     "error": errors / len(decided) if decided else None,
                     "error_ci": list(clopper_pearson(errors, len(decided))),
-                    "promise": _promise(decided, errors) if accepted and decided else None,
+                    "promise": _promise(decided) if accepted else None,
                 }
             )
     return rows
@@ -90,12 +91,18 @@ def _row(judgements: Sequence[Judgement], out_of: int) -> dict[str, Any]:
     }
 
 
-def _promise(decided: Sequence[Judgement], errors: int) -> dict[str, Any]:
-    """One-sided bounds at the calibrator's own confidence, against the strictest error that was promised."""
-    calibrator = min((each.answer.calibrator for each in decided if each.answer.calibrator), key=lambda c: c.max_error)
-    n, level = len(decided), calibrator.error_confidence
-    if upper_bound(errors, n, level) <= calibrator.max_error:
+def _promise(accepted: Sequence[Judgement]) -> dict[str, Any] | None:
+    """One-sided bounds, on the answers that today's calibrators accepted: a replaced one's promise is over."""
+    in_use = in_use_for(accepted[0].answer.model_sha256) if accepted else []
+    judged = [each for each in accepted if first_covering(each.answer, in_use) == each.answer.calibrator]
+    if not judged:
+        return None
+    calibrator = min((each.answer.calibrator for each in judged if each.answer.calibrator), key=lambda c: c.max_error)
+    n, errors = len(judged), sum(each.verdict != Verdict.CORRECT for each in judged)
+    if upper_bound(errors, n, calibrator.error_confidence) <= calibrator.max_error:
         state = "holds"
+    elif 1 - upper_bound(n - errors, n, calibrator.error_confidence) > calibrator.max_error:
+        state = "broken"
     else:
-        state = "broken" if 1 - upper_bound(n - errors, n, level) > calibrator.max_error else "undecided"
+        state = "undecided"
     return {"max_error": calibrator.max_error, "state": state}

@@ -11,10 +11,10 @@ from patients import access
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import ANNOTATES
+from qa.catalog.questions import NOT_APPLICABLE
 from qa.review.marking import quote_for
 from qa.review.models import Task
 
-NOT_APPLICABLE = "Does not apply"
 # Time to mend a slip of the finger.
 AMENDING = dt.timedelta(minutes=10)
 
@@ -59,16 +59,16 @@ def excluded_by_own_label(task: Task) -> str | None:
     return item.project.questions.excluded_by(item.key, dict(own.values_list("item__key", "value")))
 
 
-def save_label(actor: Actor, task_id: UUID, typed: str, passage: str = "") -> Task:
+def save_label(actor: Actor, task_id: UUID, typed: str, passage: str = "", was: str = "") -> Task:
+    """`was` is the label that the page showed, so that a stale window cannot overwrite a newer one."""
     task = open_task(actor, task_id, "save_label")
     value = NOT_APPLICABLE if typed == NOT_APPLICABLE else task.item.question.option_meant(typed)
     quote, now = quote_for(task.item.version, passage), timezone.now()
     with transaction.atomic():
-        # Against the same task saved from two windows at once.
-        if not Task.objects.filter(pk=task.pk, value=task.value).update(
+        if not Task.objects.filter(pk=task.pk, value=was).update(
             value=value, quote=quote, saved_at=task.saved_at or now
         ):
-            raise Refusal("Nothing was saved: this item has just been saved from another window.")
+            raise Refusal("Nothing was saved: this item has been saved from another window.")
         following = task.item.tasks.filter(annotator=task.annotator, round=task.round + 1)
         following.update(opens_at=now + dt.timedelta(days=task.item.project.gap_days))
     return task

@@ -38,7 +38,9 @@ def flag_answer(actor: Actor, patient_id: UUID, job_id: UUID, reason: str, urgen
 
 @transaction.atomic
 def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgency: Case.Urgency) -> None:
-    case, _ = Case.objects.get_or_create(answer=answer, closed_at=None, defaults={"urgency": urgency})
+    case, _ = Case.objects.select_for_update().get_or_create(
+        answer=answer, closed_at=None, defaults={"urgency": urgency}
+    )
     Case.objects.filter(pk=case.pk, urgency__lt=urgency).update(urgency=urgency)
     case.flags.get_or_create(raised_by=user, cause=cause, reason=reason)
 
@@ -52,6 +54,6 @@ def _flag_if_doubtful(answer: Answer, **_: Any) -> None:
         for reason in answer.review_reasons:
             urgency = Case.Urgency.CONTRADICTION if reason["code"] == "contradiction" else Case.Urgency.AUTOMATIC
             raise_flag(answer, None, reason["code"], reason["message"], urgency)
-    elif standing.verified_earlier and standing.value != answer.value:
+    elif standing.in_conflict:
         message = "The record has changed since a person verified this, and the model now answers otherwise."
         raise_flag(answer, None, "record_changed", message, Case.Urgency.CONTRADICTION)

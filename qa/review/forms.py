@@ -13,6 +13,8 @@ from qa.catalog.questions import DEFAULT_SET
 from qa.review.models import Project
 from qa.review.projects import ProjectPlan
 
+_ANNOTATORS = User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).order_by("username")
+
 
 class ProjectForm(forms.Form):
     name = forms.CharField(max_length=100)
@@ -30,7 +32,7 @@ class ProjectForm(forms.Form):
     design = forms.ChoiceField(choices=Project.Design)
     gap_days = forms.IntegerField(label="Least days between rounds", initial=60, min_value=0, max_value=1000)
     annotators = forms.ModelMultipleChoiceField(
-        User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).order_by("username"),
+        _ANNOTATORS,
         widget=forms.CheckboxSelectMultiple,
         help_text="Until the project is closed they see these records, and no answers about these patients.",
     )
@@ -55,3 +57,13 @@ class ProjectForm(forms.Form):
             question_set=data["question_set"],
             keys=data["keys"].replace(",", " ").split(),
         )
+
+
+class HandOverForm(forms.Form):
+    leaver = forms.ModelChoiceField(User.objects.none(), label="From")
+    successor = forms.ModelChoiceField(_ANNOTATORS, label="To")
+
+    def __init__(self, project: Project, *args: Any) -> None:
+        super().__init__(*args)
+        leaver: Any = self.fields["leaver"]
+        leaver.queryset = User.objects.filter(tasks__item__project=project).distinct().order_by("username")

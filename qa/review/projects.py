@@ -16,10 +16,9 @@ from patients.errors import Refusal
 from patients.models import Grant, User
 from patients.roles import ANNOTATES, EVALUATES
 from qa.answers.sets import current_version
-from qa.catalog.questions import DEFAULT_SET
-from qa.review.annotating import NOT_APPLICABLE
+from qa.catalog.questions import DEFAULT_SET, NOT_APPLICABLE
 from qa.review.gold import labels_of, set_gold
-from qa.review.models import GoldLabel, Project, ProjectItem, Task
+from qa.review.models import GoldLabel, Project, ProjectItem, Sighting, Task
 from qa.stats.agreement import kappa, raw_agreement
 
 MAX_TASKS = 100_000
@@ -54,10 +53,17 @@ class Labelled:
         return "agreed" if len(set(self.values)) == 1 else "disagreed"
 
     @property
-    def gold(self) -> str:
+    def verdict(self) -> str:
         """Empty for an item that is left out."""
-        value = {"settled": self.item.settled_value, "agreed": self.values[0]}.get(self.state, "")
-        return "" if value == NOT_APPLICABLE else value
+        return {"settled": self.item.settled_value, "agreed": self.values[0]}.get(self.state, "")
+
+    @property
+    def gold(self) -> str:
+        return "" if self.verdict == NOT_APPLICABLE else self.verdict
+
+    @property
+    def unpublished(self) -> bool:
+        return (self.verdict, self.item.example) != (self.item.published_value, self.item.published_example)
 
 
 def create_project(actor: Actor, plan: ProjectPlan) -> Project:
@@ -158,25 +164,56 @@ def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bo
     item.save()
 
 
-@transaction.atomic
 def publish(actor: Actor, project: Project) -> int:
     """Makes gold labels of what was agreed or settled, and takes back those since left out. Returns how many stand."""
-    everything, set_name = labelled_items(actor, project), project.questions.name
-    for each in everything:
-        item = each.item
-        current = labels_of(item.version, set_name, item.key).filter(current=True, from_review=False)
-        if each.gold and each.gold != item.published_value:
-            origin = GoldLabel.Origin.SETTLED if each.state == "settled" else GoldLabel.Origin.AGREED
-            set_gold(actor, item.version, set_name, item.key, each.gold, origin)
-        elif item.published_value and not each.gold:
-            current.filter(value=item.published_value).update(current=False)
-        if each.gold:
-            current.update(example=item.example)
-        item.published_value = each.gold
-    ProjectItem.objects.bulk_update([each.item for each in everything], ["published_value"], 500)
-    patients = {each.item.version.patient.public_id for each in everything}
-    audit.record_each(actor, "publish_labels", patients, subject=project.task_name)
+    everything = labelled_items(actor, project)
+    with transaction.atomic():
+        for each in everything:
+            if each.unpublished:
+                _publish(actor, each, project.questions.name)
+        patients = {each.item.version.patient.public_id for each in everything}
+        audit.record_each(actor, "publish_labels", patients, subject=project.task_name)
     return sum(bool(each.gold) for each in everything)
+
+
+def _publish(actor: Actor, labelled: Labelled, set_name: str) -> None:
+    item = labelled.item
+    current = labels_of(item.version, set_name, item.key).filter(current=True, from_review=False)
+    if labelled.verdict != item.published_value:
+        origin = GoldLabel.Origin.SETTLED if labelled.state == "settled" else GoldLabel.Origin.AGREED
+        if not labelled.gold:
+            # "Does not apply" speaks against any label. Leaving an item out takes back only its own.
+            (current if labelled.verdict else current.filter(pk=item.label_id or 0)).update(current=False)
+        elif set_gold(actor, item.version, set_name, item.key, labelled.gold, origin):
+            item.label = current.get()
+    if labelled.gold and (item.example or item.published_example):
+        current.update(example=item.example)
+    item.published_value, item.published_example = labelled.verdict, item.example
+    item.save()
+
+
+@transaction.atomic
+def hand_over(actor: Actor, project: Project, leaver: User, successor: User) -> None:
+    """Gives an annotator's unlabelled items to someone new to the project."""
+    tasks = Task.objects.filter(item__project=project)
+    if project.closed_at or project.design == Project.Design.REPEAT:
+        raise Refusal("Only an open project with several annotators can be handed over.")
+    if not successor.has_role(ANNOTATES) or tasks.filter(annotator=successor).exists():
+        raise Refusal("The successor must be an annotator who is not yet in this project.")
+    tasks.filter(annotator=leaver, saved_at=None).update(annotator=successor)
+    patients = tasks.filter(annotator=successor).values_list("item__version__patient", flat=True).distinct()
+    Grant.objects.bulk_create(Grant(user=successor, patient_id=each, task=project.task_name) for each in patients)
+    Grant.objects.filter(user=leaver, task=project.task_name).delete()
+    audit.record(actor, "hand_over", subject=f"{project.task_name}, to user {successor.pk}")
+
+
+def seen_beforehand(project: Project) -> int:
+    """How many of its patients' answers one of its annotators had been shown before it began."""
+    tasks = Task.objects.filter(item__project=project)
+    sightings = Sighting.objects.filter(
+        user__in=tasks.values("annotator"), answer__job__version__patient__in=tasks.values("item__version__patient")
+    )
+    return 0 if project.closed_at else sightings.values("answer__job__version__patient").distinct().count()
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ from qa.review.flags import typed_text
 from qa.review.gold import set_gold
 from qa.review.marking import quote_for
 from qa.review.models import Case, Flag, GoldLabel, Notice, Sighting, Verification
-from qa.review.standing import standing_of, subject_of
+from qa.review.standing import Standing, standing_of, subject_of
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,19 @@ class Decision:
     significance: str = ""
     passage: str = ""
     comment: str = ""
+    # The `state_of` the case when its page was made.
+    state: str | None = None
 
 
 def queue_for(actor: Actor) -> QuerySet[Case]:
-    """The most urgent first, and then the oldest. Nobody gets a case that they have flagged."""
+    """The most urgent first, and then the oldest. Nobody gets a question that they have flagged."""
     access.require_role(actor, REVIEWS, "review")
     cases = Case.objects.filter(closed_at=None, answer__job__version__patient__in=access.visible_patients(actor))
-    return cases.exclude(flags__raised_by=actor.user).order_by("-urgency", "opened_at", "pk")
+    flagged = Flag.objects.filter(raised_by=actor.user, case__closed_at=None).select_related(
+        "case__answer__job__version"
+    )
+    own = [answer.pk for flag in flagged for answer in _asked_alike(flag.case.answer.job)]
+    return cases.exclude(answer__in=own).order_by("-urgency", "opened_at", "pk")
 
 
 def open_case(actor: Actor, case_id: UUID, action: str) -> Case:
@@ -42,6 +48,17 @@ def open_case(actor: Actor, case_id: UUID, action: str) -> Case:
         access.refuse(actor, action, subject=case_id)
     access.open_patient(actor, case.answer.job.version.patient.public_id, action, subject=case_id)
     return case
+
+
+def under_review(case: Case) -> Standing:
+    """A card shows the verification of the latest record, so that is what a flag on it disputes."""
+    standing = standing_of(case.answer)
+    verified = standing.verification.answer if standing.verification else case.answer
+    return standing_of(verified) if verified.job.version.number > case.answer.job.version.number else standing
+
+
+def state_of(case: Case) -> str:
+    return f"{case.flags.count()}:{len(standing_of(case.answer).history)}"
 
 
 def take_case(actor: Actor, case_id: UUID) -> Case:
@@ -55,12 +72,13 @@ def take_case(actor: Actor, case_id: UUID) -> Case:
 def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
     case = open_case(actor, case_id, "verify")
     _refuse_own(actor, case)
-    answer, job = case.answer, case.answer.job
+    standing = under_review(case)
+    answer, job = standing.answer, standing.answer.job
     value = _value_of(job, decision.value)
-    shown = standing_of(answer).value
+    shown = standing.value
     if value == shown.replace("\n", ""):
         value = shown  # a one-line field loses a reply's line breaks
-    corrects = value != shown
+    corrects = value != shown and not (standing.in_conflict and value == answer.value)
     if corrects and decision.significance not in Verification.Significance.values:
         raise Refusal("This corrects the answer. Say whether the error was clinically significant.")
     fields = {
@@ -70,9 +88,13 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
     }
     with transaction.atomic():
         claims.finish(actor, case)
+        if decision.state not in (None, state_of(case)):
+            raise Refusal(
+                "Nothing was saved: a flag or a review has come since you opened this. Read it, and save again."
+            )
         verification = answer.verifications.create(reviewer=actor.person, value=value, **fields)
         alike = _asked_alike(job)
-        _tell(verification, case, alike)
+        _tell(verification, case, alike, shown)
         # The same question asked twice is not reviewed twice, unless a person has something to say about it.
         settled = Case.objects.filter(answer__in=alike, closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
         settled.filter(answer__job__version__number__lte=job.version.number).update(closed_at=timezone.now())
@@ -82,7 +104,8 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
 
 
 def notices_for(actor: Actor) -> QuerySet[Notice]:
-    patients = access.visible_patients(actor)
+    """With those about patients whom the actor is annotating: show these without their values."""
+    patients = access.readable_patients(actor)
     return Notice.objects.filter(user=actor.user, verification__answer__job__version__patient__in=patients)
 
 
@@ -102,11 +125,9 @@ def _asked_alike(job: Job) -> list[Answer]:
     return [answer for answer in answers.select_related("job__version") if subject_of(answer.job) == subject_of(job)]
 
 
-def _tell(verification: Verification, case: Case, alike: list[Answer]) -> None:
+def _tell(verification: Verification, case: Case, alike: list[Answer], shown: str) -> None:
     """Everyone who was last shown something else, and whoever flagged it, however it came out."""
     answer, seen = verification.answer, Sighting.objects.filter(answer__in=alike)
-    if standing_of(answer).verification != verification:
-        seen = seen.none()  # a verification of a later version of the record stands
     last_seen = {}
     for sighting in seen.select_related("answer", "verification").order_by("pk"):
         value = (sighting.verification or sighting.answer).value
@@ -115,9 +136,11 @@ def _tell(verification: Verification, case: Case, alike: list[Answer]) -> None:
             last_seen[sighting.user_id] = value
     told = {user: value for user, value in last_seen.items() if value != verification.value}
     for user in Flag.objects.filter(case=case).exclude(raised_by=None).values_list("raised_by", flat=True):
-        told.setdefault(user, verification.value)
+        told.setdefault(user, shown)
     told.pop(verification.reviewer_id, None)
     Notice.objects.bulk_create(
         Notice(user_id=user, verification=verification, seen_value=v) for user, v in told.items()
     )
-    Sighting.objects.bulk_create(Sighting(answer=answer, user_id=user, verification=verification) for user in told)
+    Sighting.objects.bulk_create(
+        Sighting(answer=answer, user_id=user, verification=verification) for user in [*told, verification.reviewer_id]
+    )

@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from django.dispatch import receiver
+
 from patients.audit import Actor
+from qa.answers.free_answers import wording_wanted
 from qa.answers.models import Answer, Job
 from qa.review.models import Case, Flag, Sighting, Verification
 
@@ -32,17 +35,22 @@ class Standing:
         return bool(verified and verified.answer.job.version.number < self.answer.job.version.number)
 
     @property
+    def in_conflict(self) -> bool:
+        """The record has changed since the verification, and the model now answers otherwise."""
+        return self.verified_earlier and self.value != self.answer.value
+
+    @property
     def needs_review(self) -> bool:
-        if self.doubts:
-            return True
-        return (
-            self.verified_earlier and self.value != self.answer.value if self.verification else self.answer.needs_review
-        )
+        return bool(self.doubts) or (self.in_conflict if self.verification else self.answer.needs_review)
 
 
 def subject_of(job: Job) -> tuple[object, ...]:
     """Equal for two jobs that ask the same of the same patient."""
-    asked = (job.question_set, job.key) if job.key else (job.text.casefold().strip(" ?."), job.follows_id)
+    asked = (
+        (job.question_set, job.key, job.standard_question.meaning)
+        if job.key
+        else (job.text.casefold().strip(" ?."), job.follows_id)
+    )
     return job.version.patient_id, *asked
 
 
@@ -69,6 +77,12 @@ def standings_of(answers: Sequence[Answer]) -> dict[Answer, Standing]:
 
 def standing_of(answer: Answer) -> Standing:
     return standings_of([answer])[answer]
+
+
+@receiver(wording_wanted)
+def _standing_wording(answer: Answer, **_: object) -> str | None:
+    standing = standing_of(answer)
+    return answer.job.label(standing.value) if standing.verification else None
 
 
 def note_shown(actor: Actor, standings: Sequence[Standing]) -> None:

@@ -48,12 +48,13 @@ function setUpFind(box) {
 function setUpCorrection(significance) {
   let offered = withId(field.value);
   const update = () => {
-    const corrects = work.elements.value.value.trim() !== work.dataset.shown.replaceAll("\n", "");
+    const value = work.elements.value.value.trim();
+    const corrects = ![work.dataset.shown.replaceAll("\n", ""), work.dataset.alsoRight, ""].includes(value);
     significance.hidden = !corrects;
     // The passage came with the other answer, and must not pass as the reviewer's evidence for this one.
     if (corrects && offered && marked === offered) mark(null);
     if (corrects) offered = null;
-    document.getElementById("save").textContent = corrects ? "Correct the answer" : "Confirm the answer";
+    document.getElementById("save").textContent = value ? `${corrects ? "Correct it to" : "Confirm"} “${value.slice(0, 30)}”` : "Save";
   };
   work.addEventListener("input", update);
   update();
@@ -77,7 +78,9 @@ document.addEventListener("keydown", (event) => {
   }
   const [, kind, name] = event.code.match(/^(Key|Digit|Numpad)(\w)$/) ?? [];
   const selector = kind === "Key" ? `[data-key="${name.toLowerCase()}"]` : `[data-digit="${name}"]`;
-  const target = kind && (event.altKey || !typing) && document.querySelector(selector);
+  // Shift+7 is the slash of a Finnish keyboard, and a letter acts only with Alt.
+  const meant = kind && !event.shiftKey && !event.repeat && (event.altKey || (!typing && kind !== "Key"));
+  const target = meant && document.querySelector(selector);
   if (!target) return;
   event.preventDefault();
   target.focus();

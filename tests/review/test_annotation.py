@@ -104,7 +104,9 @@ def test_the_second_round_waits_for_the_gap_and_is_blind_to_the_first(ann, patie
 def test_a_slip_can_be_mended_for_a_short_while(ann, bea, patient):
     project_of([ann, bea], [patient])
     (task,) = label(ann, "Right")
-    annotating.save_label(ann, task.public_id, "Left")
+    with pytest.raises(Refusal, match="another window"):
+        annotating.save_label(ann, task.public_id, "Left")
+    annotating.save_label(ann, task.public_id, "Left", was="Right")
     Task.objects.filter(pk=task.pk).update(saved_at=timezone.now() - dt.timedelta(hours=1))
     with pytest.raises(Http404):
         annotating.save_label(ann, task.public_id, "Right")
@@ -193,3 +195,24 @@ def test_a_curator_sets_a_project_up_and_settles_it_in_the_browser(ann, bea, cur
     assert "takes: Left, Right" in client.post(f"{url}items/{first.item_id}/", {"value": "Up"}).text
     assert client.post(f"{url}items/{first.item_id}/", {"value": "Left"}).url == f"{url}items/{second.item_id}/"
     assert "1 gold label published" in client.post(f"{url}publish/", follow=True).text
+
+
+def test_publishing_touches_an_earlier_label_only_where_the_project_speaks_against_it(ann, bea, curator, four, study):
+    study.label(dict.fromkeys(["P0", "P1", "P2"], "Left"))
+    project = project_of([ann, bea], four[:3])
+    label(ann, annotating.NOT_APPLICABLE, "Left", "Right")
+    label(bea, annotating.NOT_APPLICABLE, "Right", "Right")
+    for settled in ("Left", ""):
+        projects.settle(curator, project, project.items.order_by("pk")[1].pk, settled, example=False)
+        projects.publish(curator, project)
+    assert gold() == [("Left", "import"), ("Right", "agreed")]
+
+
+def test_a_leavers_items_are_handed_over(ann, bea, curator, four, browse):
+    project, cat = project_of([ann, bea], four), Actor(factories.user("cat", "annotator"))
+    label(ann, "Left")
+    path, client = f"/projects/{project.pk}/", browse(curator)
+    assert "not yet in this project" in client.post(path, {"leaver": ann.user.pk, "successor": bea.user.pk}).text
+    client.post(path, {"leaver": ann.user.pk, "successor": cat.user.pk})
+    label(cat, "Left", "Left", "Left")
+    assert (ann.user.grants.count(), Task.objects.filter(annotator=ann.user).count()) == (0, 1)

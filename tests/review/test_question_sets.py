@@ -120,7 +120,10 @@ def test_an_answer_to_a_question_that_does_not_apply_goes_to_review(reader, pati
 
 
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-1, 99) | st.sampled_from(["", "(", "yp", "code", "number", "CR1", "None"]),
+    st.none()
+    | st.booleans()
+    | st.integers(-1, 99)
+    | st.sampled_from(["", "(", "yp", "code", "number", "CR1", "None", "\ud83d", "a{99999999999}"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["CR1", "fi", "Colon"]), inner),
     max_leaves=4,
 )
@@ -139,5 +142,6 @@ def test_a_damaged_definition_is_refused_or_works(key, field, value):
         question = build_set("damaged", definition).question(key)
     except CatalogError:
         return
+    assert all(question.option_named(option) == option and option.encode() for option in question.options)
     assert len(recipe("study").choice(question, Variant()).wordings) == 2
     assert len(count_mentions(question, question.options, "pT3 of the colon")) == len(question.options)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from patients.audit import SYSTEM, Actor
 from patients.errors import Refusal
-from qa.answers import asking
+from qa.answers import asking, sets
 from qa.evaluation import runs
 from qa.review import claims, flags, reviewing
 from qa.review.models import Case, GoldLabel, Notice, Verification
@@ -175,7 +175,8 @@ def test_a_free_answer_is_corrected_in_words_with_its_passage(browse, clinician,
     page = client.post("/review/next/", follow=True).text
     passage = page.split('">She is allergic')[0].rpartition('"')[2]
     client.post(
-        f"/review/{case.public_id}/", {"value": "Penicillin", "significance": "significant", "passage": passage}
+        f"/review/{case.public_id}/",
+        {"value": "Penicillin", "significance": "significant", "passage": passage, "state": reviewing.state_of(case)},
     )
     marked = browse(clinician).get(f"/patients/{patient.public_id}/questions/{answer.job.public_id}/quotes/verified/")
     assert "<mark>She is allergic to penicillin.</mark>" in marked.text
@@ -193,3 +194,61 @@ def test_labels_born_in_review_stay_out_of_accuracy_and_displace_no_blind_label(
     run = runs.start_run(SYSTEM, runs.Plan(patients=[patient.public_id], review_labels=True))
     assert run.items.get().label.origin == "import"
     assert GoldLabel.objects.filter(version__patient=patient, current=True).count() == 2
+
+
+def test_a_verification_does_not_answer_a_changed_question(browse, clinician, reviewer, patient):
+    decide(reviewer, flag(clinician, ask(clinician, patient)))
+    definition = sets.current_version().definition
+    definition["questions"]["CQ3"]["wordings"] = ["Which side was operated on first?", "Which side came first?"]
+    sets.save_set(SYSTEM, "breast", definition)
+    assert ask(clinician, patient).cases.exists()
+    assert chart(browse(clinician), patient).count("Corrected by") == 1
+
+
+def test_a_flag_on_an_old_card_corrects_what_the_card_shows(browse, clinician, reviewer, second_reviewer, patient):
+    old = ask(clinician, patient)
+    factories.patient(text="A later note.", date="2022-01-01")
+    decide(reviewer, ask(clinician, patient).cases.get(), Decision("Right"))
+    decide(second_reviewer, flag(clinician, old))
+    assert chart(browse(clinician), patient).count('<p class="value">Left</p>') == 2
+    assert {(each.user.username, each.seen_value) for each in Notice.objects.all()} == {
+        ("clinician", "Right"),
+        ("reviewer", "Right"),
+    }
+
+
+def test_where_the_model_and_an_earlier_review_differ_nothing_is_chosen_beforehand(
+    browse, clinician, reviewer, patient
+):
+    decide(reviewer, flag(clinician, ask(clinician, patient)))
+    factories.patient(text="A later note.", date="2022-01-01")
+    case = ask(clinician, patient).cases.get()
+    assert " checked" not in browse(reviewer).post("/review/next/", follow=True).text
+    assert reviewing.decide(reviewer, case.public_id, Decision("Right")).significance == ""
+
+
+def test_a_flag_that_comes_while_the_page_is_open_must_be_read(clinician, reviewer, patient):
+    answer = ask(clinician, patient)
+    state = reviewing.state_of(answer.cases.get())
+    with pytest.raises(Refusal, match="has come since"):
+        decide(reviewer, flag(clinician, answer, urgent=True), Decision("Right", state=state))
+    assert Case.objects.get().closed_at is None
+
+
+def test_a_follow_up_builds_on_the_correction(reader, clinician, reviewer, patient):
+    answer = ask(clinician, patient)
+    decide(reviewer, flag(clinician, answer))
+    reader.prompts.clear()
+    answered(asking.ask_free(clinician, patient.public_id, "Why?", follows=answer.job.public_id))
+    assert "Earlier answer: Left" in reader.prompts[0].question
+
+
+def test_a_skipped_case_waits_for_the_others(browse, clinician, reviewer, patient):
+    first, second, third = (
+        f"/review/{ask(clinician, patient, key).cases.get().public_id}/" for key in ("CQ3", "CQ5", "CQ7")
+    )
+    client = browse(reviewer)
+    assert client.post("/review/next/").url == first
+    assert client.post(first + "skip/").url == second
+    state = reviewing.state_of(Case.objects.get(answer__job__key="CQ5"))
+    assert client.post(second, {"value": "Ductal", "significance": "significant", "state": state}).url == third

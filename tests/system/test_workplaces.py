@@ -45,7 +45,7 @@ def test_a_flag_is_corrected_and_the_clinician_is_told(site, page):
     expect(page.locator("tbody tr").first).to_contain_text("Urgent")
     expect(page.get_by_role("button", name="Take the next")).to_be_focused()
     press_and_load(page, "Enter")
-    expect(page.get_by_role("button", name="Confirm the answer")).to_be_visible()
+    expect(page.get_by_role("button", name="Confirm “Left”")).to_be_visible()
     for key in ("3", "Alt+s", "Alt+ArrowUp"):
         page.keyboard.press(key)
     expect(page.locator("#marked")).to_have_text("Wilma has an invasive carcinoma.")

@@ -17,6 +17,7 @@ from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
 from qa.evaluation.models import Judgement
 from qa.review import claims
+from qa.review.views.skipping import claim_unskipped, remember_skipped
 
 
 def _queue_page(request: HttpRequest, message: str = "") -> HttpResponse:
@@ -40,7 +41,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 @require_POST
 def take_next(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
-    found = claims.claim_first(actor, adjudicating.queue_for(actor))
+    found = claim_unskipped(request, adjudicating.queue_for(actor))
     return redirect("judgement", found.public_id) if found else redirect("judging")
 
 
@@ -48,8 +49,8 @@ def take_next(request: HttpRequest) -> HttpResponse:
 def skip(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     claims.release(actor, adjudicating.open_judgement(actor, judgement_id))
-    found = claims.claim_first(actor, adjudicating.queue_for(actor).filter(public_id__gt=judgement_id))
-    return redirect("judgement", found.public_id) if found else redirect("judging")
+    remember_skipped(request, judgement_id)
+    return take_next(request)
 
 
 def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
@@ -80,7 +81,8 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
         "question": mask(job.text),
         "guidance": job.standard_question.guidance if job.key else "",
         "earlier": mask(f"{earlier.job.text} {earlier.shown}") if earlier else "",
-        "reply": mask(opened.shown),
+        # An option is the same for every patient, and "Kyllä" is no form of the name Kylli.
+        "reply": opened.shown if job.key and not opened.answer.replies else mask(opened.shown),
         "verdicts": Judgement.Verdict.choices,
         "comment": request.POST.get("comment", ""),
         "waiting": queued.count(),

@@ -93,7 +93,11 @@ def run_progress(request: HttpRequest, run_id: int) -> HttpResponse:
 @require_POST
 def change_run(request: HttpRequest, run_id: str, action: str) -> HttpResponse:
     actor = Actor.of(request)
-    runs.CHANGES[action](actor, runs.open_run(actor, int(run_id[:30])))
+    run = runs.open_run(actor, int(run_id[:30]))
+    try:
+        runs.CHANGES[action](actor, run)
+    except Refusal as refusal:
+        return _report_page(request, run, str(refusal))
     return redirect("run", run_id)
 
 

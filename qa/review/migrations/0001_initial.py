@@ -1,7 +1,6 @@
-import uuid
-
 import django.db.models.deletion
 import django.utils.timezone
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -143,6 +142,13 @@ class Migration(migrations.Migration):
                 ("settled_value", models.CharField(blank=True, max_length=100)),
                 ("example", models.BooleanField(default=False)),
                 ("published_value", models.CharField(blank=True, max_length=100)),
+                ("published_example", models.BooleanField(default=False)),
+                (
+                    "label",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="review.goldlabel"
+                    ),
+                ),
                 (
                     "project",
                     models.ForeignKey(

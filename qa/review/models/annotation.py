@@ -6,6 +6,7 @@ from django.utils import timezone
 from patients.models import RecordVersion, User
 from qa.answers.models import stored_set
 from qa.catalog.questions import Question, QuestionSet
+from qa.review.models.gold import GoldLabel
 
 
 class Project(models.Model):
@@ -43,6 +44,9 @@ class ProjectItem(models.Model):
     example = models.BooleanField(default=False)
     # What was last published from it, so that publishing again does not undo a label mended since.
     published_value = models.CharField(max_length=100, blank=True)
+    published_example = models.BooleanField(default=False)
+    # The label that this item made, as against one that was there already.
+    label = models.ForeignKey(GoldLabel, models.SET_NULL, null=True, related_name="+")
 
     @property
     def question(self) -> Question:

@@ -11,12 +11,13 @@ from django.views.decorators.http import require_GET, require_POST
 from patients import audit
 from patients.audit import Actor
 from patients.errors import Refusal
+from qa.answers.free_answers import shown_now
 from qa.catalog.data import CatalogError
 from qa.review import claims, reviewing
 from qa.review.marking import markable_record, passage_id
 from qa.review.models import Case, Verification
-from qa.review.standing import standing_of
 from qa.review.views.inputs import answer_input
+from qa.review.views.skipping import claim_unskipped, remember_skipped
 
 PAGE_SIZE = 50
 FREE = "free"
@@ -60,7 +61,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 @require_POST
 def take_next(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
-    found = claims.claim_first(actor, _filtered(request, actor))
+    found = claim_unskipped(request, _filtered(request, actor))
     return _to(request, "case", found.public_id) if found else _to(request, "review")
 
 
@@ -75,21 +76,16 @@ def take(request: HttpRequest, case_id: UUID) -> HttpResponse:
 @require_POST
 def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
-    skipped = reviewing.open_case(actor, case_id, "review")
-    claims.release(actor, skipped)
-    cases = _filtered(request, actor)
-    later = cases.filter(urgency=skipped.urgency, opened_at__gt=skipped.opened_at) | cases.filter(
-        urgency__lt=skipped.urgency
-    )
-    found = claims.claim_first(actor, later)
-    return _to(request, "case", found.public_id) if found else _to(request, "review")
+    claims.release(actor, reviewing.open_case(actor, case_id, "review"))
+    remember_skipped(request, case_id)
+    return take_next(request)
 
 
 def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     if request.method == "POST":
         decision = reviewing.Decision(
-            *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment"))
+            *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment", "state"))
         )
         try:
             reviewing.decide(actor, case_id, decision)
@@ -97,11 +93,12 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
     opened = reviewing.open_case(actor, case_id, "review")
-    answer, job, standing = opened.answer, opened.answer.job, standing_of(opened.answer)
+    standing = reviewing.under_review(opened)
+    answer, job = standing.answer, standing.answer.job
     if request.method != "POST":
         verified = standing.verification if not standing.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
-        decision = reviewing.Decision(standing.value, passage=passage_id(quote))
+        decision = reviewing.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
     context = {
         "case": opened,
         "job": job,
@@ -110,6 +107,9 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "patient": job.version.patient,
         "version": job.version,
         "entries": markable_record(job.version),
+        "state": reviewing.state_of(opened),
+        "standing_label": job.label(standing.value),
+        "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
         "decision": decision,
         "input": answer_input(job.standard_question if job.key else None, decision.value),
@@ -132,4 +132,12 @@ def notices(request: HttpRequest) -> HttpResponse:
     unread_first = loaded.order_by(F("read_at").desc(nulls_first=True), "-pk")
     page = Paginator(unread_first, PAGE_SIZE).get_page(request.GET.get("page"))
     audit.record_each(actor, "view_notice", {each.verification.answer.job.version.patient.public_id for each in page})
-    return render(request, "review/notices.html", {"page": page, "unread": any(not each.read_at for each in page)})
+    return render(
+        request,
+        "review/notices.html",
+        {
+            "page": page,
+            "blinded": set(actor.person.grants.values_list("patient", flat=True)),
+            "unread": any(not each.read_at for each in page),
+        },
+    )

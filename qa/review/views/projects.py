@@ -10,9 +10,9 @@ from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
 from patients.roles import EVALUATES
 from qa.catalog.data import CatalogError
+from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import projects
-from qa.review.annotating import NOT_APPLICABLE
-from qa.review.forms import ProjectForm
+from qa.review.forms import HandOverForm, ProjectForm
 from qa.review.gold import labels_of
 from qa.review.marking import markable_record, passage_id
 from qa.review.views.inputs import answer_input
@@ -41,11 +41,19 @@ def new_project(request: HttpRequest) -> HttpResponse:
     return render(request, "review/new_project.html", {"form": form})
 
 
-@require_GET
 def project(request: HttpRequest, project_id: int) -> HttpResponse:
     actor = Actor.of(request)
     opened = projects.open_project(actor, project_id)
+    form = HandOverForm(opened, request.POST or None)
+    if form.is_valid():
+        try:
+            projects.hand_over(actor, opened, form.cleaned_data["leaver"], form.cleaned_data["successor"])
+            return redirect("project", project_id)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
     context = {
+        "form": form,
+        "seen_beforehand": projects.seen_beforehand(opened),
         "project": opened,
         "progress": projects.progress_of(opened),
         "blinded": projects.is_blinded(actor, opened),
@@ -64,8 +72,8 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
             "states": [(name, sum(each.state == name for each in labelled)) for name in STATES],
             "state": state,
             "page": page,
-            "published": sum(bool(each.item.published_value) for each in labelled),
-            "unpublished": sum(each.gold != each.item.published_value for each in labelled),
+            "published": sum(each.item.published_value not in ("", NOT_APPLICABLE) for each in labelled),
+            "unpublished": sum(each.unpublished for each in labelled),
         }
     return render(request, "review/project.html", context)
 

@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from django.db.models import Count, Min, Q
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_GET
@@ -9,6 +9,7 @@ from django.views.decorators.http import require_GET
 from patients.audit import Actor
 from patients.errors import Refusal
 from qa.catalog.data import CatalogError
+from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import annotating
 from qa.review.marking import markable_record, passage_id
 from qa.review.views.inputs import answer_input
@@ -16,6 +17,10 @@ from qa.review.views.inputs import answer_input
 
 @require_GET
 def task_list(request: HttpRequest) -> HttpResponse:
+    return _task_list(request)
+
+
+def _task_list(request: HttpRequest, message: str = "") -> HttpResponse:
     now, unsaved = timezone.now(), Q(saved_at=None)
     projects = annotating.own_tasks(Actor.of(request)).values("item__project", "item__project__name")
     counted = projects.annotate(
@@ -24,7 +29,7 @@ def task_list(request: HttpRequest) -> HttpResponse:
         waiting=Count("pk", filter=unsaved & Q(opens_at__lte=now)),
         next_opens=Min("opens_at", filter=unsaved & Q(opens_at__gt=now)),
     )
-    return render(request, "review/tasks.html", {"projects": counted.order_by("item__project")})
+    return render(request, "review/tasks.html", {"projects": counted.order_by("item__project"), "message": message})
 
 
 @require_GET
@@ -40,16 +45,20 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
     value, passage = request.POST.get("value", ""), request.POST.get("passage", "")
     if request.method == "POST":
         try:
-            item = annotating.save_label(actor, task_id, value, passage).item
+            item = annotating.save_label(actor, task_id, value, passage, request.POST.get("was", "")).item
             response = redirect("next-task", item.project_id)
             response["Location"] += f"?after={item.pk}"
             return response
+        except Http404:
+            if not annotating.own_tasks(actor).filter(public_id=task_id).exists():
+                raise
+            return _task_list(request, "Nothing was saved: that item is not open to change.")
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
     opened = annotating.open_task(actor, task_id)
     item, excluded_by = opened.item, annotating.excluded_by_own_label(opened)
     if request.method != "POST":
-        value = opened.value or (annotating.NOT_APPLICABLE if excluded_by else "")
+        value = opened.value or (NOT_APPLICABLE if excluded_by else "")
         passage = passage_id(opened.quote)
     earlier = annotating.amendable_tasks(actor).filter(
         item__project=item.project, saved_at__lt=opened.saved_at or timezone.now()
@@ -61,7 +70,7 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         "patient": item.version.patient,
         "version": item.version,
         "entries": markable_record(item.version),
-        "input": answer_input(item.question, value, [annotating.NOT_APPLICABLE]),
+        "input": answer_input(item.question, value, [NOT_APPLICABLE]),
         "passage": passage,
         "previous": earlier.order_by("saved_at").last(),
         "waiting": annotating.waiting_tasks(actor).filter(item__project=item.project).count(),
