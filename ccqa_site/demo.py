@@ -23,9 +23,9 @@ from qa.review.projects import ProjectPlan, create_project
 
 TRIAL_MODEL = "smollm2-360m"
 SOURCE = "demo"
-PATIENTS = 40
+PATIENTS = 48
 # The first are calibrated on, and the rest then measure the calibration.
-CALIBRATION_PATIENTS = 28
+CALIBRATION_PATIENTS = 36
 # Holding the usual 5 % takes hundreds of patients, and a newcomer would then see no answer accepted.
 MAX_ERROR = 0.2
 CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
