@@ -68,6 +68,11 @@ class Card:
         return [self.job.label(value) or "no option" for value in values] if len(set(values)) > 1 else []
 
     @property
+    def unvouched(self) -> bool:
+        """Calibrated, but the labels hold too few such cases for its figure to be called a confidence."""
+        return self.answer is not None and any(r["code"] == "unlike_the_labels" for r in self.answer.review_reasons)
+
+    @property
     def overruled(self) -> str:
         """The option that the model gave under every wording, if calibration chose another."""
         values = set(self.answer.wording_answers) if self.answer else set()
