@@ -134,7 +134,7 @@ def test_a_curator_evaluates_calibrates_and_clicks_through(site, page):
 
 
 def test_a_question_survives_its_worker_being_killed(site, page):
-    open_patient(site, page, "-003")
+    open_patient(site, page, "-005")
     card = ask(page, "which side", pick_suggestion=True)
     expect(card).to_contain_text("Reading the record")
     (worker,) = children_of(site.server.pid)
