@@ -40,7 +40,9 @@ def verdict(task: dict[str, Any], answer: Answer | None) -> str:
         any(re.search(rf"(?<!\w){re.escape(spelling)}(?!\w)", reply, re.I) for spelling in part)
         for part in task["expected"]
     ]
-    return "right" if task["answerable"] and all(found) else "wrong"
+    # A reply that runs on until it is cut may hold the right words by chance.
+    rambles = any(reason["code"] == "cut_short" for reason in answer.review_reasons)
+    return "right" if task["answerable"] and all(found) and not rambles else "wrong"
 
 
 def main(model_name: str | None = None) -> None:
