@@ -81,13 +81,15 @@ def _decided(judgements: Sequence[Judgement]) -> list[Judgement]:
 def _row(judgements: Sequence[Judgement], out_of: int) -> dict[str, Any]:
     counts = Counter(each.verdict for each in judgements)
     significant = counts[Verdict.SIGNIFICANT]
+    # Until all are judged, a share would count the rest as harmless.
+    whole = out_of > 0 and not counts[""]
     return {
         "n": len(judgements),
         **{verdict: counts[verdict] for verdict in Verdict.values},
         "waiting": counts[""],
         "out_of": out_of,
-        "significant_share": significant / out_of if out_of else None,
-        "significant_ci": list(clopper_pearson(significant, out_of)),
+        "significant_share": significant / out_of if whole else None,
+        "significant_ci": list(clopper_pearson(significant, out_of)) if whole else None,
     }
 
 

@@ -60,6 +60,7 @@ def test_the_order_is_not_that_of_drawing(study, reviewer):
 
 def test_verdicts_make_the_safety_table_and_can_mend_a_label(run, study, reviewer, curator, browse):
     verdicts = {"W0": "correct", "W1": "significant", "W2": "significant", "W3": "cannot_judge", "S0": "insignificant"}
+    assert study.report(run)["safety"]["graded_wrong"]["significant_share"] is None
     judge_all(reviewer, lambda each: verdicts.get(identifier(each), "correct"))
     table = study.report(run)["safety"]
     wrong = table["graded_wrong"]
