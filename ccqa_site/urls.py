@@ -14,7 +14,11 @@ urlpatterns = [
     ),
     path("status/", status.status_page, name="status"),
     path("", include("patients.urls")),
+    path("", include("patients.search.urls")),
     path("", include("qa.chart.urls")),
     path("", include("qa.review.urls")),
+    path("", include("qa.registry.urls")),
     path("", include("qa.evaluation.urls")),
+    path("", include("qa.evaluation.model_urls")),
+    path("", include("qa.cohorts.urls")),
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from patients.errors import Refusal
 from patients.importers.rows import Entry, Row
 from patients.models import Document, Listing, Patient, RecordVersion
+from patients.signals import record_changed
 
 
 @dataclass(eq=False)
@@ -71,6 +72,7 @@ class RecordMerge:
         Listing.objects.bulk_create(self._new_listings, batch_size=500)
         if not self._latest or self._new_listings or self._latest.birth_date != patient.birth_date:
             RecordVersion.objects.create(patient=patient, number=self._number, birth_date=patient.birth_date)
+            record_changed.send(Patient, patient=patient)
 
     def _match(self, entry: Entry, taken: set[tuple[_Known, str]]) -> _Known:
         alike = self._known[entry.date, entry.text]

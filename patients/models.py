@@ -86,6 +86,10 @@ class Document(models.Model):
     date = models.DateField(null=True)
     kind = models.CharField(max_length=20, default=Kind.NOTE.value)
     text = models.TextField()
+    # Something that was in a file but gave no text, such as a scan. `text` then says what it was.
+    unread = models.BooleanField(default=False)
+    # The first version of the record that no longer holds it.
+    until_version = models.PositiveIntegerField(null=True)
 
 
 class Listing(models.Model):

@@ -17,6 +17,7 @@ class RecordEntry:
     kind: str
     sources: tuple[str, ...]
     text: str
+    unread: bool = False
 
     @property
     def when(self) -> str:
@@ -44,6 +45,10 @@ class Record:
         """What people wrote, without our headings."""
         return "\n\n".join(entry.text for entry in self.entries)
 
+    @property
+    def unread(self) -> list[RecordEntry]:
+        return [entry for entry in self.entries if entry.unread]
+
     @cached_property
     def glossary(self) -> str:
         used = {source for entry in self.entries for source in entry.sources}
@@ -64,8 +69,9 @@ def load_record(version: RecordVersion) -> Record:
             document.kind,
             tuple(dict.fromkeys(listing.source for listing in own)),
             document.text,
+            document.unread,
         )
-        for document in Document.objects.filter(patient=version.patient_id)
+        for document in Document.objects.filter(patient=version.patient_id).exclude(until_version__lte=version.number)
         if (own := listings.get(document.pk))
     ]
     entries.sort(key=lambda entry: (entry.date or dt.date.min, entry.time or dt.time.min, entry.document_id))

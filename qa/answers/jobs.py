@@ -98,6 +98,10 @@ def cancel(jobs: QuerySet[Job]) -> int:
     )
 
 
+def person_waiting() -> bool:
+    return Job.objects.filter(status=Job.Status.QUEUED, priority=Job.Priority.WAITING_PERSON).exists()
+
+
 def jobs_ahead(job: Job) -> int:
     earlier = Q(priority__gt=job.priority) | Q(priority=job.priority, pk__lt=job.pk)
     return Job.objects.filter(earlier, status__in=Job.PENDING).count()

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 
 from patients.models import Patient, RecordVersion, User
+from qa.answers.scope import Scope
 from qa.catalog import questions, recipes
 from qa.catalog.definitions import build_set
 
@@ -127,6 +128,9 @@ class Job(models.Model):
     text = models.TextField()
     language = models.CharField(max_length=8, default="en")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    scope = models.JSONField(default=dict)
+    # Whether it stands among the patient's questions, rather than only in a summary or a table.
+    listed = models.BooleanField(default=True)
     model = models.ForeignKey(LanguageModel, models.PROTECT)
     recipe = models.CharField(max_length=100)
     variant = models.JSONField(default=dict)
@@ -159,6 +163,10 @@ class Job(models.Model):
     def label(self, value: str) -> str:
         """An answer to this question as its asker would read it."""
         return stored_set(self.set_digest).label(self.key, value, self.language) if self.key else value
+
+    @property
+    def asked_of(self) -> Scope:
+        return Scope.from_dict(self.scope)
 
     @property
     def recipe_variant(self) -> recipes.Variant:

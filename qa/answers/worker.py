@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from qa.answers import engines, jobs
+from qa.answers import engines, jobs, side_queues
 from qa.answers.answering import answer_jobs
 from qa.answers.contradictions import mark_contradictions
 from qa.answers.jobs import Claim
@@ -36,7 +36,7 @@ class _Interrupted(Exception):
 def serve_queue() -> None:
     """As a worker: answers everything that waits, and lets the pages know that it is alive."""
     with staying_alive(announce):
-        while work_once(Job.objects.all()):
+        while (not jobs.person_waiting() and side_queues.work_once()) or work_once(Job.objects.all(), serving=True):
             work_done.send(Job)
         work_done.send(Job)
 
@@ -53,7 +53,7 @@ def see_through(own: QuerySet[Job], report: Callable[[], object] = lambda: None,
         report()
 
 
-def work_once(among: QuerySet[Job]) -> bool:
+def work_once(among: QuerySet[Job], serving: bool = False) -> bool:
     """Answers one batch. False if nothing was waiting."""
     jobs.sweep()
     claim = jobs.claim_next(among)
@@ -61,7 +61,7 @@ def work_once(among: QuerySet[Job]) -> bool:
         return False
     try:
         with staying_alive(claim.renew):
-            _answer(claim, among)
+            _answer(claim, among, serving)
     except _Interrupted:
         pass
     except (EngineError, CatalogError) as error:
@@ -99,7 +99,8 @@ def staying_alive(beat: Callable[[], None]) -> Iterator[None]:
         thread.join()
 
 
-def _answer(claim: Claim, among: QuerySet[Job]) -> None:
+def _answer(claim: Claim, among: QuerySet[Job], serving: bool) -> None:
+    gives_way = serving and claim.jobs[0].priority == Job.Priority.BATCH
     more_urgent = among.filter(status=Job.Status.QUEUED, priority__gt=claim.jobs[0].priority)
     reported = None
 
@@ -108,7 +109,7 @@ def _answer(claim: Claim, among: QuerySet[Job]) -> None:
         if (read, total) != reported:
             claim.held().update(tokens_read=read, tokens_total=total)
             reported = (read, total)
-        if not claim.held().exists() or more_urgent.exists():
+        if not claim.held().exists() or more_urgent.exists() or (gives_way and side_queues.waiting()):
             raise _Interrupted
 
     def wanted(job: Job) -> bool:

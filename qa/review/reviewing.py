@@ -98,7 +98,7 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
         # The same question asked twice is not reviewed twice, unless a person has something to say about it.
         settled = Case.objects.filter(answer__in=alike, closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
         settled.filter(answer__job__version__number__lte=job.version.number).update(closed_at=timezone.now())
-        if job.key:
+        if job.key and not job.scope:
             set_gold(actor, job.version, job.question_set, job.key, value, GoldLabel.Origin.REVIEW)
     return verification
 

@@ -51,7 +51,7 @@ def subject_of(job: Job) -> tuple[object, ...]:
         if job.key
         else (job.text.casefold().strip(" ?."), job.follows_id)
     )
-    return job.version.patient_id, *asked
+    return job.version.patient_id, job.asked_of, *asked
 
 
 def standings_of(answers: Sequence[Answer]) -> dict[Answer, Standing]:

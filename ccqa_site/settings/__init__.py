@@ -1,4 +1,4 @@
-"""Everything that differs between sites comes from the environment; docs/settings.md lists it."""
+"""Everything that differs between sites comes from the environment; docs/running-a-site.md lists it."""
 
 import secrets
 from pathlib import Path
@@ -8,17 +8,15 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 from ccqa_site import environment as env
+from ccqa_site.settings.cohorts import *  # noqa: F403
+from ccqa_site.settings.engine import *  # noqa: F403
 
-_package = Path(__file__).resolve().parent
+_package = Path(__file__).resolve().parent.parent
 # A wheel carries templates and static files inside this package; a checkout has them beside it.
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
 CCQA_HOME = env.path("CCQA_HOME", Path.home() / ".ccqa")
 CCQA_MODELS = env.path("CCQA_MODELS", CCQA_HOME / "models")
-CCQA_MAX_CONTEXT = env.integer("CCQA_MAX_CONTEXT", 32_768, minimum=512)
-CCQA_THREADS = env.integer("CCQA_THREADS", 0)
-CCQA_GPU_LAYERS = env.integer("CCQA_GPU_LAYERS", -1, minimum=-1)
-CCQA_KEEP_MB = env.integer("CCQA_KEEP_MB", 2048)
 CCQA_MAX_ERROR = env.share("CCQA_MAX_ERROR", 0.05)
 CCQA_ERROR_CONFIDENCE = env.share("CCQA_ERROR_CONFIDENCE", 0.95)
 
@@ -31,10 +29,13 @@ ALLOWED_HOSTS = env.items("CCQA_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")
 INSTALLED_APPS = [
     "ccqa_site",
     "patients",
+    "patients.search",
     "qa.answers",
     "qa.review",
     "qa.chart",
+    "qa.registry",
     "qa.evaluation",
+    "qa.cohorts",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -65,7 +66,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "ccqa_site.navigation.frame",
             ],
-            "builtins": ["django.contrib.humanize.templatetags.humanize", "qa.chart.formats"],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.i18n",
+                "qa.chart.formats",
+            ],
         },
     }
 ]
