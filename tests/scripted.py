@@ -17,6 +17,12 @@ class ScriptedReader:
         self.readings = []
         self.prompts = []
 
+    def spare(self, reading, prompts):
+        return self.limit - len(reading.record) // 4
+
+    def holds(self, reading):
+        return reading in self.readings
+
     def read(self, reading, prompts, checkpoint, keep=False):
         tokens = len(reading.record) // 4
         if tokens > self.limit:

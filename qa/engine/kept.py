@@ -11,6 +11,9 @@ class KeptStates:
         self.budget = budget_bytes
         self._states: dict[Tokens, bytearray] = {}
 
+    def __contains__(self, tokens: Tokens) -> bool:
+        return tokens in self._states
+
     def put(self, tokens: Tokens, state: bytearray) -> None:
         self._states.pop(tokens, None)
         self._states[tokens] = state
@@ -20,4 +23,7 @@ class KeptStates:
     def closest(self, tokens: Tokens, better_than: int) -> tuple[Tokens, bytearray] | None:
         """The state that shares the longest start with `tokens`, if that is over `better_than` tokens."""
         best = max(self._states, key=lambda kept: shared_length(kept, tokens), default=())
-        return (best, self._states[best]) if shared_length(best, tokens) > better_than else None
+        if shared_length(best, tokens) <= better_than:
+            return None
+        self._states[best] = self._states.pop(best)
+        return best, self._states[best]

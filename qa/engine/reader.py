@@ -18,7 +18,7 @@ from qa.engine.writing import write_replies
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
 # Cells beyond one question's needs, so that many branches can be decoded together.
-BRANCH_CELLS = 1536
+BRANCH_CELLS = 2048
 # The context grows in steps, so that records of about the same length reuse it.
 CONTEXT_STEP = 2048
 # All readings begin alike. A saved state that shares no more than that is another patient's.
@@ -64,6 +64,14 @@ class LlamaReader:
         self._drop_context()
         self.model.close()
 
+    def spare(self, reading: Reading, prompts: Sequence[Prompt]) -> int:
+        longest = max((len(self.chat.suffix(prompt)) for prompt in prompts), default=0)
+        return self.limit - len(self.chat.prefix(reading)) - longest - REPLY_ROOM
+
+    def holds(self, reading: Reading) -> bool:
+        tokens = self.chat.prefix(reading)
+        return tokens == self._read or tokens in self._kept
+
     def read(
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
     ) -> ReadResult:
@@ -72,10 +80,11 @@ class LlamaReader:
         With `keep`, or if it is interrupted, the reading is saved when another takes its place.
         """
         tokens = self.chat.prefix(reading)
-        needed = len(tokens) + max((len(self.chat.suffix(p)) for p in prompts), default=0) + REPLY_ROOM
+        needed = self.limit - self.spare(reading, prompts)
         if needed > self.limit:
             raise RecordTooLong(needed, self.limit)
-        context = self._prepare(tokens, needed + BRANCH_CELLS)
+        keep = keep or (self._worth_keeping and tokens == self._read)
+        context = self._prepare(tokens, max(needed, len(tokens) + BRANCH_CELLS) + REPLY_ROOM)
         reused = len(self._read)
         self._worth_keeping = True
         for start in range(reused, len(tokens), BATCH_TOKENS):
@@ -113,13 +122,15 @@ class LlamaReader:
         context = self._context
         too_small = context is None or context.cells < cells
         replaced = too_small or shared_length(self._read, tokens) < len(self._read)
-        if context and replaced and self._worth_keeping and context.state_size(RECORD_SEQUENCE) <= self._kept.budget:
+        unsaved = replaced and self._worth_keeping and self._read not in self._kept
+        if context and unsaved and context.state_size(RECORD_SEQUENCE) <= self._kept.budget:
             self._kept.put(self._read, context.save(RECORD_SEQUENCE))
         if context is None or too_small:
             self._drop_context()
             rounded = -(-cells // CONTEXT_STEP) * CONTEXT_STEP
             context = self._context = Context(self.model, rounded, self._threads, self._flash_attention)
-        if kept := self._kept.closest(tokens, max(shared_length(self._read, tokens), MIN_RESTORED)):
+        enough = len(tokens) - 1 if tokens in self._kept else MIN_RESTORED
+        if kept := self._kept.closest(tokens, max(shared_length(self._read, tokens), enough)):
             context.truncate(RECORD_SEQUENCE, 0)
             self._read = kept[0] if context.restore(RECORD_SEQUENCE, kept[1]) else ()
         reused = shared_length(self._read, tokens)

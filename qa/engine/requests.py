@@ -75,6 +75,12 @@ class ReadResult:
 
 
 class Reader(Protocol):
+    def spare(self, reading: Reading, prompts: Sequence[Prompt]) -> int:
+        """Tokens left over beside the longest prompt and its reply. `read` refuses when this is negative."""
+
+    def holds(self, reading: Reading) -> bool:
+        """Whether all of it is live or kept, so that reading it costs no decode."""
+
     def read(
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
     ) -> ReadResult: ...

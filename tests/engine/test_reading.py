@@ -54,6 +54,37 @@ def test_a_kept_record_is_restored_with_the_same_scores(tiny):
     assert after == pytest.approx(before, abs=1e-3)
 
 
+def test_spare_is_the_test_that_read_makes(tiny):
+    spare = tiny().spare(FIRST, [PROMPT])
+    tiny(max_context=4096 - spare).read(FIRST, [PROMPT], carry_on)
+    tight = tiny(max_context=4096 - spare - 1)
+    assert tight.spare(FIRST, [PROMPT]) == -1
+    with pytest.raises(RecordTooLong):
+        tight.read(FIRST, [PROMPT], carry_on)
+
+
+def test_readings_that_were_read_ahead_are_held_and_cost_no_decode(tiny):
+    reader = tiny(keep_bytes=2**24)
+    parts = [FIRST, SECOND, Reading("Answer.", "Short.")]
+    for part in parts:
+        assert not reader.holds(part)
+        reader.read(part, [], carry_on, keep=True)
+    for part in parts * 2:
+        assert reader.holds(part)
+        result = reader.read(part, [PROMPT], stop_after(0))
+        assert result.reused == result.tokens
+
+
+def test_of_a_record_with_a_new_note_only_the_end_is_read(tiny):
+    reader = tiny(keep_bytes=2**24)
+    before, _ = scores_of(reader, FIRST, keep=True)
+    scores_of(reader, SECOND)
+    longer = Reading(FIRST.system, FIRST.record + "A new note. " * 40)
+    result, scores = scores_of(reader, longer)
+    assert result.reused == before.tokens // 256 * 256
+    assert scores == pytest.approx(scores_of(tiny(), longer)[1], abs=1e-3)
+
+
 def test_no_more_is_kept_than_the_budget_allows(tiny):
     reader = tiny(keep_bytes=1000)
     scores_of(reader, FIRST, keep=True)
