@@ -1,5 +1,7 @@
 """The one model that this process has loaded. The web process never calls this."""
 
+from typing import Any
+
 from django.conf import settings
 
 from qa.answers.models import LanguageModel
@@ -25,6 +27,11 @@ def reader_for(model: LanguageModel) -> Reader:
             keep_bytes=settings.CCQA_KEEP_MB * 2**20,
         )
     return _loaded[model.sha256]
+
+
+def loaded_facts() -> dict[str, Any]:
+    """Called from the heartbeat's thread too, so it must not call into llama.cpp."""
+    return {"sha256": sha256 for sha256 in list(_loaded)}
 
 
 def unload() -> None:

@@ -27,6 +27,8 @@ class LanguageModel(models.Model):
     recipe = models.CharField(max_length=100)
     trial = models.BooleanField(default=False)
     in_use = models.BooleanField(default=False)
+    # What the file's self-test and profile found.
+    facts = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -210,6 +212,12 @@ class Answer(models.Model):
     record_language = models.CharField(max_length=8)
     record_characters = models.PositiveIntegerField()
     record_tokens = models.PositiveIntegerField(default=0)
+    # More than one where the record was longer than the model's context.
+    parts = models.PositiveIntegerField(default=1)
+    # Documents in the record that gave no text.
+    unread = models.PositiveIntegerField(default=0)
+    # The earlier answer whose scores and quotes this one repeats.
+    repeats = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # read_seconds, answer_seconds, reused_tokens, peak_memory_mb. A batch's time is shared among its jobs.
     timings = models.JSONField(default=dict)
 
@@ -225,3 +233,16 @@ class Answer(models.Model):
 class Worker(models.Model):
     name = models.CharField(max_length=300, unique=True)
     seen_at = models.DateTimeField()
+    # The broker's queue that this worker alone listens to.
+    queue = models.CharField(max_length=300, blank=True)
+    # What it has loaded, and where.
+    engine = models.JSONField(default=dict)
+
+
+class ReadState(models.Model):
+    """That a patient's record is to be read ahead, or which worker has read it. The state itself is in its memory."""
+
+    patient = models.OneToOneField(Patient, models.CASCADE, related_name="read_state")
+    wanted_at = models.DateTimeField(null=True, db_index=True)
+    worker = models.CharField(max_length=300, blank=True)
+    read_seconds = models.FloatField(default=0)

@@ -42,7 +42,9 @@ def serve_queue() -> None:
 
 
 def announce() -> None:
-    Worker.objects.update_or_create(name=jobs.worker_name(), defaults={"seen_at": timezone.now()})
+    Worker.objects.update_or_create(
+        name=jobs.worker_name(), defaults={"seen_at": timezone.now(), "engine": engines.loaded_facts()}
+    )
 
 
 def see_through(own: QuerySet[Job], report: Callable[[], object] = lambda: None, pause: float = 0.05) -> None:
