@@ -1,0 +1,1 @@
+"""The OMOP Common Data Model: its tables, and loading them into DuckDB. No Django."""

@@ -1,0 +1,1 @@
+"""Checks an untrusted SELECT, and runs it in a process of its own. No Django."""

@@ -1,0 +1,1 @@
+"""From the terms of a question to the concepts of the vocabulary. No Django."""

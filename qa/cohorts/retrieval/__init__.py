@@ -1,0 +1,1 @@
+"""Sources, chunks, and search by words and vectors. No Django."""

@@ -1,0 +1,1 @@
+"""Tasks, their split, and scoring by execution. No Django."""
