@@ -22,7 +22,8 @@ ANSWER_COLUMNS = {
 }
 _ABOUT_ANSWERS = (
     "Answers abstracted from the patients' records: one row for each patient and question. "
-    "review_state is 'verified', 'accepted' or 'needs_review'."
+    "value is the answer as its question set spells it, such as 'Yes', 'Left' or 'Grade 2'. "
+    "review_state is 'verified' by a person, 'accepted' on the model's confidence, or 'needs_review'."
 )
 
 # These say nothing about any patient.

@@ -33,6 +33,10 @@ class Query:
     def texts(self) -> set[str]:
         return {each.name for each in self.tree.find_all(exp.Literal) if each.is_string}
 
+    def plan(self) -> None:
+        # Without the answers, since planning can evaluate them and an error would quote one.
+        self._session.run(render(self.tree, self._schema), {ANSWERS: []}, plan=True)
+
     def rows(self, permitted: Collection[int] | None = None) -> Table:
         """As it is, over the permitted patients or else over everyone."""
         sql = render(self.tree, self._schema, permitted_only=permitted is not None)
@@ -51,8 +55,7 @@ class Query:
     def aggregates(self, smallest: int) -> Result:
         """Over everyone, if it is an aggregate, without what rests on fewer than `smallest` patients."""
         found = self.verify_aggregate()
-        # Without the answers, since planning can evaluate them and an error would quote one.
-        self._session.run(render(self.tree, self._schema), {ANSWERS: []}, plan=True)
+        self.plan()
         if len(found) == 1 and found[0].select is self.tree and not self._rows_depend_on_each_other():
             return Result(*releases.hide_small(self._run_tree(releases.with_counts(found[0], smallest))))
         if any(self._run_tree(releases.shortfalls(release, smallest)).rows for release in found):
