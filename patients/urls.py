@@ -3,7 +3,6 @@ from django.urls import path
 from patients import views
 
 urlpatterns = [
-    path("patients/", views.patient_list, name="patients"),
     path("import/", views.upload, name="import"),
     path("import/<uuid:run_id>/", views.import_result, name="import-result"),
 ]

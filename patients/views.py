@@ -1,37 +1,16 @@
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from patients import access, audit
+from patients import access
 from patients.audit import Actor
 from patients.forms import UploadForm
 from patients.importers import MAX_FILE_BYTES
 from patients.importing import import_files, uploaded
-from patients.models import Document, ImportRun
-from patients.roles import IMPORTS_RECORDS, READS_RECORDS
-
-PAGE_SIZE = 50
-MAX_SEARCH_LENGTH = 200
-
-
-def patient_list(request: HttpRequest) -> HttpResponse:
-    """A search is a POST, which keeps names out of URLs, and so out of logs and the browser's history."""
-    actor = Actor.of(request)
-    access.require_role(actor, READS_RECORDS, "list")
-    search = request.POST.get("search", "").replace("\0", "").strip()[:MAX_SEARCH_LENGTH]
-    patients = access.readable_patients(actor).order_by("pk")
-    for word in search.casefold().replace(",", " ").split():
-        patients = patients.filter(search_text__contains=word)
-    page = Paginator(patients, PAGE_SIZE).get_page(request.POST.get("page"))
-    audit.record_each(actor, "search" if search else "list", (patient.public_id for patient in page))
-    documents = Document.objects.filter(patient__in=list(page)).values("patient")
-    totals = {row["patient"]: row for row in documents.annotate(count=Count("pk"), latest=Max("date"))}
-    context = {"search": search, "page": page, "rows": [(p, totals.get(p.pk)) for p in page]}
-    template = "patients/_results.html" if request.headers.get("HX-Request") else "patients/list.html"
-    return render(request, template, context)
+from patients.models import ImportRun
+from patients.roles import IMPORTS_RECORDS
 
 
 def upload(request: HttpRequest) -> HttpResponse:

@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from patients.search import views
+
+urlpatterns = [
+    path("patients/", views.patient_list, name="patients"),
+]
