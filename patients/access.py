@@ -11,7 +11,8 @@ from django.http import Http404
 from patients import audit
 from patients.audit import Actor
 from patients.errors import Refusal
-from patients.models import Patient
+from patients.importers.rows import FHIR_ID
+from patients.models import Alias, Patient
 from patients.roles import READS_RECORDS, Role
 
 
@@ -68,10 +69,17 @@ def refuse(actor: Actor, action: str, patient_id: UUID | None = None, subject: o
 
 def identify(actor: Actor, identifier: str, source: str | None = None) -> UUID:
     """The opaque id behind an identifier, to be given to `open_patient`."""
-    matches = visible_patients(actor).filter(identifier=identifier.strip())
-    found = dict((matches.filter(source=source) if source else matches).values_list("source", "public_id"))
-    if not found:
-        raise Refusal("No patient has that identifier" + (f" in the source {source}." if source else "."))
+    patients = visible_patients(actor).filter(source=source) if source else visible_patients(actor)
+    found = dict(patients.filter(identifier=identifier.strip()).values_list("source", "public_id"))
     if len(found) > 1:
         raise Refusal(f"That identifier is in several sources: {', '.join(sorted(found))}. Give --source.")
-    return found.popitem()[1]
+    if found:
+        return found.popitem()[1]
+    # A FHIR id such as 14 is no record number, and would answer for a patient 14 who was never imported.
+    aliases = Alias.objects.filter(value=identifier.strip(), patient__in=patients).exclude(issuer=FHIR_ID)
+    others = set(aliases.values_list("patient__public_id", flat=True))
+    if len(others) > 1:
+        raise Refusal("Several patients have that identifier. Give the record number.")
+    if not others:
+        raise Refusal("No patient has that identifier" + (f" in the source {source}." if source else "."))
+    return others.pop()

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from patients.importers.rows import Kind
 from patients.roles import Role
@@ -38,6 +39,8 @@ class Patient(models.Model):
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     source = models.CharField(max_length=100)
     identifier = models.CharField(max_length=200, db_index=True)
+    # Who gave the identifier, where the file says so.
+    issuer = models.CharField(max_length=200, blank=True)
     name = models.CharField(max_length=200, blank=True)
     # Every other name that an import has given, since notes may use any of them.
     other_names = models.JSONField(default=list)
@@ -67,6 +70,15 @@ class Patient(models.Model):
         return self.versions.latest("number")
 
 
+class Alias(models.Model):
+    """An identifier by which a source has known the patient. Two people may share one."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="aliases")
+    source = models.CharField(max_length=100)
+    issuer = models.CharField(max_length=200, blank=True)
+    value = models.CharField(max_length=200, db_index=True)
+
+
 class RecordVersion(models.Model):
     """The record as one import left it. It never changes, so an answer can always show what it rested on."""
 
@@ -90,6 +102,29 @@ class Document(models.Model):
     unread = models.BooleanField(default=False)
     # The first version of the record that no longer holds it.
     until_version = models.PositiveIntegerField(null=True)
+    run = models.ForeignKey("ImportRun", models.SET_NULL, null=True, related_name="+")
+    # The file, and the place in it.
+    origin = models.CharField(max_length=300, blank=True)
+    # What its senders have said of its versions, as `patients.lineage` writes it.
+    lineages = models.JSONField(default=list)
+
+
+class DocumentChange(models.Model):
+    """A document left the record, or came back. With no user, an import or a command did it."""
+
+    class Action(models.TextChoices):
+        SUPERSEDED = "superseded", _("Superseded")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        RESTORED = "restored", _("Restored")
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="changes")
+    action = models.CharField(max_length=20, choices=Action)
+    at = models.DateTimeField(default=timezone.now)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Empty where the sender's file said so.
+    reason = models.CharField(max_length=300, blank=True)
+    # The correction, or the copy that a restore put in the record.
+    successor = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="predecessors")
 
 
 class Listing(models.Model):
@@ -119,12 +154,17 @@ class ImportRun(models.Model):
     added = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     documents = models.PositiveIntegerField(default=0)
+    superseded = models.PositiveIntegerField(default=0)
+    withdrawn = models.PositiveIntegerField(default=0)
+    # Each of these three lists places and reasons.
     rejected = models.JSONField(default=list)
+    unread = models.JSONField(default=list)
+    kept_apart = models.JSONField(default=list)
     finished = models.BooleanField(default=False)
 
 
 class AppendOnly(models.QuerySet["AuditEvent"]):
-    def update(self, **_: Any) -> NoReturn:
+    def update(self, **fields: Any) -> NoReturn:
         raise TypeError("The audit log cannot be changed.")
 
     def delete(self) -> NoReturn:

@@ -15,6 +15,7 @@ class Role(models.TextChoices):
 READS_RECORDS = frozenset({Role.CLINICIAN, Role.CURATOR, Role.REVIEWER})
 ASKS_QUESTIONS = frozenset({Role.CLINICIAN, Role.CURATOR})
 IMPORTS_RECORDS = frozenset({Role.CLINICIAN, Role.CURATOR})
+WITHDRAWS_DOCUMENTS = IMPORTS_RECORDS
 REVIEWS = frozenset({Role.REVIEWER})
 ANNOTATES = frozenset({Role.ANNOTATOR})
 EVALUATES = frozenset({Role.CURATOR})

@@ -16,20 +16,48 @@ class Kind(StrEnum):
     RADIOTHERAPY = "radiotherapy"
 
 
-@dataclass(frozen=True)
+# The issuer of a FHIR resource's own id, which is not a record number.
+FHIR_ID = "fhir-id"
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """What a sender says of a document's versions.
+
+    Within a `series`, the greater `revision` is the later one; with None, the one imported later is. A revision
+    stands in for an earlier one only if it has all of that one's `parts`. `replaces` holds other documents' `names`.
+    """
+
+    names: tuple[str, ...] = ()
+    replaces: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()
+    revision: str | None = ""
+    parts: tuple[str, ...] = ()
+    retracted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
-    """One piece of a record. `source` is the column or note type that it came from."""
+    """One piece of a record. `source` is the column or note type that it came from.
+
+    If `unread`, the text only says what could not be read.
+    """
 
     text: str
     source: str
     kind: Kind = Kind.NOTE
     date: dt.date | None = None
     time: dt.time | None = None
+    unread: bool = False
+    lineage: Lineage | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
-    """What one row of a file says about one patient. `where` names the file and line."""
+    """What one row, message, resource or document says about one patient. `where` names the file and the place.
+
+    `issuer` gave the identifier, and `aliases` are the patient's other pairs of an issuer and an identifier.
+    """
 
     where: str
     identifier: str
@@ -37,6 +65,8 @@ class Row:
     name: str = ""
     birth_date: dt.date | None = None
     synthetic: bool = False
+    issuer: str = ""
+    aliases: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from patients import access, audit
 from patients.audit import SYSTEM
@@ -11,7 +11,8 @@ class Command(SiteCommand):
     help = "List the patients, with the number of documents in each record."
 
     def run(self, **options: Any) -> Outcome:
-        patients = access.visible_patients(SYSTEM).annotate(count=Count("documents")).order_by("pk")
+        in_record = Count("documents", filter=Q(documents__until_version=None))
+        patients = access.visible_patients(SYSTEM).annotate(count=in_record).order_by("pk")
         audit.record_each(SYSTEM, "list", (patient.public_id for patient in patients))
         rows = [{"id": p.identifier, "documents": p.count, "source": p.source} for p in patients]
         lines = [f"{row['id']}\t{row['documents']}\t{row['source']}" for row in rows]
