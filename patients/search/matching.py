@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from django.utils.translation import gettext as _
+
 from patients.errors import Refusal
 from patients.search import patterns
 from patients.search.words import WORD, fold, words_of
@@ -59,15 +61,15 @@ class Query:
         hits = [[places for each in term for places in each.find(words)] for term in self.terms]
         if not all(hits):
             return []
-        return _merged(sorted((found[first].start(), found[last].end()) for each in hits for first, last in each))
+        return merged(sorted((found[first].start(), found[last].end()) for each in hits for first, last in each))
 
 
 def parse_query(text: str) -> Query:
     if len(text) > MAX_LENGTH:
-        raise Refusal(f"A search takes at most {MAX_LENGTH} characters.")
+        raise Refusal(_("A search takes at most %(limit)d characters.") % {"limit": MAX_LENGTH})
     pieces = [piece for piece in dict.fromkeys(_PIECE.findall(text)) if WORD.search("".join(piece))]
     if len(pieces) > MAX_TERMS:
-        raise Refusal(f"A search takes at most {MAX_TERMS} words or phrases.")
+        raise Refusal(_("A search takes at most %(limit)d words or phrases.") % {"limit": MAX_TERMS})
     return Query(tuple(_phrase(quoted) if quoted else _term(bare) for quoted, bare in pieces))
 
 
@@ -76,7 +78,7 @@ def _phrase(text: str) -> Term:
     if not text.rstrip().endswith("*"):
         return (Sequence(tuple(lead), patterns.exactly(last)),)
     if len(last) < MIN_BEFORE_STAR:
-        raise Refusal(f"Put at least {MIN_BEFORE_STAR} letters before a *.")
+        raise Refusal(_("Put at least %(limit)d letters before a *.") % {"limit": MIN_BEFORE_STAR})
     return (Sequence(tuple(lead), patterns.beginning(last)),)
 
 
@@ -94,11 +96,11 @@ def _term(text: str) -> Term:
     return tuple(sequences)
 
 
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
+def merged(spans: list[Span]) -> list[Span]:
+    apart: list[Span] = []
     for start, end in spans:
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        if apart and start <= apart[-1][1]:
+            apart[-1] = apart[-1][0], max(end, apart[-1][1])
         else:
-            merged.append((start, end))
-    return merged
+            apart.append((start, end))
+    return apart

@@ -21,10 +21,12 @@ class Pattern:
     roots: frozenset[str]
     fits: Callable[[str], object]
     anywhere: bool = False
+    # The roots are the very words that fit.
+    whole: bool = False
 
 
 def exactly(word: str) -> Pattern:
-    return Pattern(frozenset([word]), word.__eq__)
+    return Pattern(frozenset([word]), word.__eq__, whole=True)
 
 
 def beginning(start: str) -> Pattern:

@@ -1,9 +1,15 @@
 """A search is a POST, which keeps names out of URLs, and so out of logs and the browser's history."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from patients import access
 from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import READS_RECORDS
+from patients.search import finding
 from patients.search.directory import list_patients
 from patients.search.matching import MAX_LENGTH
 
@@ -13,6 +19,19 @@ def patient_list(request: HttpRequest) -> HttpResponse:
     page, rows = list_patients(Actor.of(request), search, request.POST.get("page"))
     template = "search/_patients.html" if request.headers.get("HX-Request") else "search/patients.html"
     return render(request, template, {"search": search, "page": page, "rows": rows, "max_length": MAX_LENGTH})
+
+
+def search(request: HttpRequest) -> HttpResponse:
+    actor, text = Actor.of(request), _typed(request)
+    access.require_role(actor, READS_RECORDS, finding.ACTION)
+    context: dict[str, Any] = {"search": text, "max_length": MAX_LENGTH}
+    try:
+        if text:
+            context["results"] = finding.search_records(actor, text, request.POST.get("page"))
+    except Refusal as refusal:
+        context["message"] = str(refusal)
+    template = "search/_hits.html" if request.headers.get("HX-Request") else "search/search.html"
+    return render(request, template, context, status=422 if "message" in context else 200)
 
 
 def _typed(request: HttpRequest) -> str:

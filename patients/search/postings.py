@@ -1,0 +1,48 @@
+"""The one question put to the database's inverted index: which rows hold any of these runs of tokens?
+
+Words are cut, folded and inflected in Python, so both databases give the same answer.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from django.db import connection
+from django.db.models.expressions import RawSQL
+
+from patients.search.models import IndexedDocument, Word
+
+# FTS5 looks at every alternative of a query for each row that it returns.
+ALTERNATIVES_AT_ONCE = 32
+
+_SQLITE = "SELECT found.rowid FROM json_each(%s) AS wanted CROSS JOIN {table}_fts(wanted.value) AS found"
+# OFFSET 0 keeps the planner to one look-up in the index for each run.
+_POSTGRESQL = """
+    SELECT found.{key} FROM unnest(%s::text[]) AS wanted, LATERAL (
+        SELECT {key} FROM {table}
+        WHERE string_to_array(tokens COLLATE "C", ' ') @> string_to_array(wanted, ' ')
+        AND (strpos(wanted, ' ') = 0 OR strpos(' ' || tokens || ' ', ' ' || wanted || ' ') > 0)
+        OFFSET 0
+    ) AS found
+"""
+
+
+def holding(model: type[IndexedDocument | Word], runs: Iterable[Sequence[str]]) -> RawSQL:
+    """A subquery for `pk__in`."""
+    table, phrases = model._meta.db_table, sorted({" ".join(run) for run in runs})
+    if connection.vendor == "postgresql":
+        return RawSQL(_POSTGRESQL.format(table=table, key=model._meta.pk.column), [phrases])
+    quoted = [f'"{phrase}"' for phrase in phrases]
+    starts = range(0, len(quoted), ALTERNATIVES_AT_ONCE)
+    queries = [" OR ".join(quoted[start : start + ALTERNATIVES_AT_ONCE]) for start in starts]
+    return RawSQL(_SQLITE.format(table=table), [json.dumps(queries)])
+
+
+def renew(model: type[IndexedDocument | Word]) -> None:
+    """Builds the inverted index from the rows, which leaves no trace of deleted ones in it."""
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(f"REINDEX TABLE {table}")
+            cursor.execute(f"ANALYZE {table}")
+        else:
+            cursor.execute(f"INSERT INTO {table}_fts ({table}_fts) VALUES ('rebuild')")

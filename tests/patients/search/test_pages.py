@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from django.db import DatabaseError, connection
+from django.test.utils import CaptureQueriesContext
+
+from patients import audit
+from patients.audit import Actor
+from patients.models import AuditEvent, Grant
+from tests import factories
+
+
+def logged():
+    return list(AuditEvent.objects.filter(action="search_records").order_by("pk").values_list("patient_id", "allowed"))
+
+
+def test_hits_are_marked_and_each_patient_shown_is_logged(browse, clinician, patient):
+    wanted = factories.patient("P2", "Kyhmy <b>oikeassa</b> rinnassa.")
+    page = browse(clinician).post("/search/", {"search": "rinta"}).text
+    assert "Kyhmy &lt;b&gt;oikeassa&lt;/b&gt; <mark>rinnassa</mark>." in page
+    assert f'formaction="/patients/{wanted.public_id}/" name="document" value="{wanted.documents.get().pk}"' in page
+    assert "1 patient, 1 entry" in page
+    assert logged() == [(None, True), (wanted.public_id, True)]
+    assert "rinta" not in str(list(AuditEvent.objects.values()))
+
+
+def test_other_units_are_neither_shown_nor_counted(browse, stranger, patient):
+    factories.load([{"patient_id": "E1", "text": "Takes penicillin."}], unit="Elsewhere")
+    Grant.objects.create(user=stranger.user, patient=patient, task="annotation")
+    page = browse(stranger).post("/search/", {"search": "penicillin"}).text
+    assert "1 patient, 1 entry" in page
+    assert str(patient.public_id) not in page
+
+
+@pytest.mark.parametrize("role", ["administrator", "analyst", "annotator"])
+def test_a_role_that_reads_no_records_is_refused_and_logged(browse, patient, role):
+    assert browse(Actor(factories.user(role))).post("/search/", {"search": "penicillin"}).status_code == 403
+    assert logged() == [(None, False)]
+
+
+def test_nothing_is_shown_if_the_log_cannot_be_written(browse, clinician, patient, monkeypatch):
+    def fail(*_, **__):
+        raise DatabaseError
+
+    client = browse(clinician)
+    client.raise_request_exception = False
+    monkeypatch.setattr(audit, "record_each", fail)
+    response = client.post("/search/", {"search": "breast"})
+    assert response.status_code == 500
+    assert "penicillin" not in response.text
+
+
+def test_a_query_in_the_url_is_not_searched(browse, clinician, patient):
+    assert "<mark>" not in browse(clinician).get("/search/?search=breast").text
+
+
+@pytest.mark.parametrize("search", ["zebrafinch", "?!", "a\0b", "' OR 1=1 --", '"><script>', "NEAR(a b)", "%"])
+def test_a_search_without_hits_says_so(browse, clinician, patient, search):
+    page = browse(clinician).post("/search/", {"search": search, "page": "x"}).text
+    assert "No entry in your care units matches" in page
+    assert "<script>" not in page
+
+
+def test_a_query_past_a_limit_is_refused_with_the_cause(browse, clinician):
+    response = browse(clinician).post("/search/", {"search": "breast " * 40})
+    assert response.status_code == 422
+    assert "at most 200 characters" in response.text
+
+
+def test_the_pages_hold_every_patient_once(browse, clinician):
+    factories.load([{"patient_id": f"P{n}", "date": "2021-01-01", "text": "Left breast."} for n in range(45)])
+    pages = [browse(clinician).post("/search/", {"search": "breast", "page": number}).text for number in (1, 2, 3)]
+    assert sorted(int(n) for page in pages for n in re.findall(r">P(\d+)</button>", page)) == list(range(45))
+    assert "41–45 of 45" in pages[2]
+
+
+def test_the_list_counts_only_what_is_in_the_record(browse, clinician, patient):
+    factories.patient(text="Filed here by mistake.", date="2024-05-06")
+    patient.documents.filter(date="2024-05-06").update(until_version=3)
+    ((_, entries, latest),) = browse(clinician).get("/patients/").context["rows"]
+    assert (entries, str(latest)) == (1, "2021-03-04")
+
+
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("/patients/", None),
+        ("/patients/", {"search": "p"}),
+        ("/patients/{}/", None),
+        ("/search/", {"search": 'breast "ductal carcinoma"'}),
+    ],
+    ids=["list", "narrowed list", "chart", "search"],
+)
+def test_the_number_of_queries_does_not_grow_with_the_data(browse, clinician, patient, path, form):
+    client, url = browse(clinician), path.format(patient.public_id)
+
+    def visit():
+        with CaptureQueriesContext(connection) as queries:
+            response = client.post(url, form) if form else client.get(url)
+        assert response.status_code == 200
+        return len(queries), len(response.content)
+
+    visit()
+    few_queries, short_page = visit()
+    notes = [(f"P{n}", day) for n in range(60) for day in range(1, 29 if n == 1 else 5)]
+    factories.load([{"patient_id": p, "date": f"2022-01-{d:02}", "text": f"{d}. {factories.NOTE}"} for p, d in notes])
+    queries, long_page = visit()
+    assert long_page > short_page + 3000
+    assert queries == few_queries
