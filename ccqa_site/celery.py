@@ -27,10 +27,11 @@ class Sweep(bootsteps.StartStopStep):
     def _ring(self) -> None:
         from celery.worker import state
 
-        from qa.answers.jobs import ring
+        from qa.answers.jobs import ring_queue
+        from qa.answers.tasks import OWN_QUEUE
 
         if not state.reserved_requests:
-            ring()
+            ring_queue(OWN_QUEUE)
 
 
 app.steps["worker"].add(Sweep)

@@ -18,8 +18,8 @@ def path(name: str, default: Path) -> Path:
     return Path(text(name, str(default))).expanduser().resolve()
 
 
-def flag(name: str) -> bool:
-    value = text(name, "false").lower()
+def flag(name: str, default: bool = False) -> bool:
+    value = text(name, str(default)).lower()
     if value not in ("1", "true", "yes", "0", "false", "no"):
         raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
     return value in ("1", "true", "yes")

@@ -17,6 +17,7 @@ _assets = _package if (_package / "templates").is_dir() else _package.parent
 
 CCQA_HOME = env.path("CCQA_HOME", Path.home() / ".ccqa")
 CCQA_MODELS = env.path("CCQA_MODELS", CCQA_HOME / "models")
+CCQA_READ_AHEAD = env.flag("CCQA_READ_AHEAD", default=True)
 CCQA_MAX_ERROR = env.share("CCQA_MAX_ERROR", 0.05)
 CCQA_ERROR_CONFIDENCE = env.share("CCQA_ERROR_CONFIDENCE", 0.95)
 
@@ -48,6 +49,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "ccqa_site.middleware.private_pages",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -110,6 +112,9 @@ if CCQA_HTTPS:
     CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in ALLOWED_HOSTS]
 
 LANGUAGE_CODE = "en-gb"
+LANGUAGES = [("en-gb", "English"), ("fi", "Suomi")]
+LOCALE_PATHS = [_package / "locale"]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 60 * 60
 TIME_ZONE = env.text("CCQA_TIME_ZONE", "UTC")
 USE_TZ = True
 

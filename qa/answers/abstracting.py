@@ -56,5 +56,5 @@ def ensure_answers(
             if question.key not in by_key
         )
         by_key |= {job.key: job for job in new}
-        transaction.on_commit(jobs.ring)
+        transaction.on_commit(lambda: jobs.ring(patient=patient))
     return [by_key[question.key] for question in wanted]

@@ -5,66 +5,108 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from django.conf import settings
 
 from patients.errors import Refusal
 from patients.records import load_record
 from qa.answers import free_answers, standard_answers
+from qa.answers.gathering import Gathering
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
+from qa.answers.parts import Room
+from qa.answers.repeats import repeated_answer
+from qa.answers.scope import Scope
 from qa.catalog.recipes import recipe
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 
 Result = tuple[Job, Answer | RecordTooLong | Refusal]
 Wanted = Callable[[Job], bool]
+Example = tuple[str, str] | None
 
 
 def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted) -> Iterator[Result]:
     """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole."""
-    material = Material(jobs[0].version, load_record(jobs[0].version), recipe(jobs[0].recipe), reader)
+    version, prompts = jobs[0].version, recipe(jobs[0].recipe)
+    record = load_record(version)
+    materials = {s: Material(version, s.of(record), prompts, reader, s) for s in {job.asked_of for job in jobs}}
     # Standard questions are scored together. A free one goes alone, as it may follow up the one before.
-    groups: dict[tuple[Reading, int], list[Job]] = defaultdict(list)
+    groups: dict[tuple[Scope, Example, int], list[Job]] = defaultdict(list)
     for job in jobs:
-        groups[_reading(material, job), 0 if job.key else job.pk].append(job)
-    for (reading, _), group in groups.items():
-        if not (group := [job for job in group if wanted(job)]):
-            continue
+        groups[job.asked_of, _example(materials[job.asked_of], job), 0 if job.key else job.pk].append(job)
+    for (scope, example, _), group in groups.items():
+        new = []
+        for job in filter(wanted, group):
+            if answer := repeated_answer(job):
+                yield job, answer
+            else:
+                new.append(job)
         try:
-            yield from _answer_group(material, reading, group, checkpoint, wanted)
+            if new:
+                yield from ((each.job, each) for each in _answers(materials[scope], example, new, checkpoint, wanted))
         except (RecordTooLong, Refusal) as error:
-            yield from ((job, error) for job in group)
+            yield from ((job, error) for job in new)
 
 
-def _reading(material: Material, job: Job) -> Reading:
-    example = None
-    if job.example_version:
-        text = load_record(job.example_version).text
-        example = material.recipe.worked_example(text, job.standard_question, job.example_answer, job.recipe_variant)
-    return material.recipe.reading(material.record.text, material.record.glossary, example)
+def _example(material: Material, job: Job) -> Example:
+    if not job.example_version:
+        return None
+    text = load_record(job.example_version).text
+    return material.recipe.worked_example(text, job.standard_question, job.example_answer, job.recipe_variant)
 
 
-def _answer_group(
-    material: Material, reading: Reading, group: list[Job], checkpoint: Checkpoint, wanted: Wanted
-) -> Iterator[Result]:
-    prompts: list[Prompt]
+def _prepare(material: Material, group: list[Job], wanted: Wanted) -> tuple[list[Prompt], Iterator[Answer]]:
     if group[0].key:
-        prompts, answers = standard_answers.prepare(material, group, wanted)
-    else:
-        prompts, answers = free_answers.prepare(material, group[0])
+        return standard_answers.prepare(material, group, wanted)
+    return free_answers.prepare(material, group[0])
+
+
+def _answers(
+    material: Material, example: Example, group: list[Job], checkpoint: Checkpoint, wanted: Wanted
+) -> Iterator[Answer]:
+    prompts, answers = _prepare(material, group, wanted)
     if not prompts:
-        yield from ((answer.job, answer) for answer in answers)
-        return
+        return answers
+    reading: Reading = material.reading_of(material.record, example)
+    keep = group[0].purpose == Job.Purpose.CHART
     started = time.perf_counter()
-    read = material.reader.read(reading, prompts, checkpoint, keep=group[0].purpose == Job.Purpose.CHART)
-    read_seconds = (time.perf_counter() - started) / len(group)
-    for answer in answers:
-        answer.record_tokens = read.tokens
-        answer.timings |= {
-            "read_seconds": read_seconds,
-            "reused_tokens": read.reused,
-            "peak_memory_mb": _peak_memory_mb(),
-        }
-        yield answer.job, answer
+    try:
+        read = material.reader.read(reading, prompts, checkpoint, keep)
+    except RecordTooLong:
+        subject = standard_answers.subject if group[0].key else free_answers.subject
+        gathering = Gathering(material, {job: subject(material, job) for job in group}, checkpoint, keep)
+        return _answers_from_parts(gathering, example, wanted)
+    seconds = (time.perf_counter() - started) / len(group)
+    return (_with_reading(answer, read.tokens, read.reused, seconds) for answer in answers)
+
+
+def _answers_from_parts(gathering: Gathering, example: Example, wanted: Wanted) -> Iterator[Answer]:
+    material, started = gathering.material, time.perf_counter()
+    gathering.read_parts()
+    shared_seconds = (time.perf_counter() - started) / len(gathering.subjects)
+    for job in filter(wanted, gathering.subjects):
+        started = time.perf_counter()
+        room = Room(material, _prepare(material, [job], wanted)[0], example)
+        extract = gathering.extract(job, room)
+        prompts, answers = _prepare(
+            replace(material, extract=tuple(reversed(extract)), parts=len(gathering.parts)), [job], wanted
+        )
+        material.reader.read(room.reading(extract), prompts, gathering.when_read)
+        seconds = shared_seconds + time.perf_counter() - started
+        yield from (_with_reading(answer, gathering.tokens, gathering.reused, seconds) for answer in answers)
+
+
+def _with_reading(answer: Answer, tokens: int, reused: int, seconds: float) -> Answer:
+    answer.record_tokens = tokens
+    answer.timings |= {
+        "read_seconds": seconds,
+        "reused_tokens": reused,
+        "peak_memory_mb": _peak_memory_mb(),
+        "max_context": settings.CCQA_MAX_CONTEXT,
+    }
+    return answer
 
 
 def _peak_memory_mb() -> int:

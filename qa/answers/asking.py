@@ -13,10 +13,14 @@ from patients import access
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.models import Patient
+from patients.records import load_record
 from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.registry import model_named
+from qa.answers.repeats import repeated_answer
+from qa.answers.saving import save_answer
+from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.answers.sets import current_version
 from qa.catalog import free_questions
 from qa.catalog.questions import DEFAULT_SET
@@ -37,12 +41,13 @@ def ask_standard(
     language: str = "en",
     model_name: str | None = None,
     set_name: str = DEFAULT_SET,
+    scope: Scope = WHOLE_RECORD,
 ) -> list[Job]:
     version = current_version(set_name)
     shared = {"question_set": version.name, "set_digest": version.digest, "language": language}
     questions = [version.question_set.question(key) for key in keys]
     drafts = [Job(key=question.key, text=question.wording_in(language), **shared) for question in questions]
-    return _enqueue(actor, patient_id, drafts, model_name)
+    return _enqueue(actor, patient_id, drafts, model_name, scope)
 
 
 def ask_free(
@@ -54,8 +59,9 @@ def ask_free(
     follows: UUID | None = None,
     may_follow_last: bool = False,
     model_name: str | None = None,
+    scope: Scope = WHOLE_RECORD,
 ) -> Job:
-    """`language` is used only where the question's own cannot be told."""
+    """`language` is used only where the question's own cannot be told. A follow-up keeps the earlier scope."""
     text = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
     if not text:
         raise Refusal("Type a question first.")
@@ -64,6 +70,7 @@ def ask_free(
     earlier = Job.objects.filter(
         version__patient__in=access.visible_patients(actor).filter(public_id=patient_id),
         purpose=Job.Purpose.CHART,
+        listed=True,
     )
     previous = None
     if follows:
@@ -71,7 +78,8 @@ def ask_free(
     elif may_follow_last and free_questions.follows_up(text):
         recent = earlier.filter(asked_by=actor.user, created_at__gt=timezone.now() - CONVERSATION)
         previous = recent.exclude(answer__outcome=Answer.Outcome.DECLINED).order_by("pk").last()
-    (job,) = _enqueue(actor, patient_id, [Job(text=text, language=language, follows=previous)], model_name)
+    scope = previous.asked_of if previous and not scope else scope
+    (job,) = _enqueue(actor, patient_id, [Job(text=text, language=language, follows=previous)], model_name, scope)
     return job
 
 
@@ -89,15 +97,20 @@ def cancel_question(actor: Actor, patient_id: UUID, job_id: UUID) -> Job:
     return job
 
 
-def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str | None) -> list[Job]:
+def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str | None, scope: Scope) -> list[Job]:
     access.require_role(actor, ASKS_QUESTIONS, "ask", patient_id)
     model: LanguageModel = model_named(model_name)
     # Outside the transaction, which would take the row of a refusal back with it.
     patients = [access.open_patient(actor, patient_id, "ask", subject=job.public_id) for job in drafts]
     version = patients[0].current_version()
+    if scope and not scope.of(load_record(version)).entries:
+        raise Refusal("The record has no entry within that period, side and source.")
     with transaction.atomic():
         for job in drafts:
             job.version, job.asked_by, job.model, job.recipe = version, actor.user, model, model.recipe
+            job.scope = scope.as_dict()
             job.save()
-        transaction.on_commit(lambda: jobs.ring(drafts[0].pk))
+            if answer := repeated_answer(job):
+                save_answer(answer, Job.objects.all())
+        transaction.on_commit(lambda: jobs.ring(drafts[0].pk, patient=patients[0]))
     return drafts

@@ -30,7 +30,10 @@ class Assessment:
         answer.value, answer.confidence = self.value, self.confidence
         answer.probabilities = dict(sorted(self.probabilities.items(), key=lambda item: -item[1]))
         answer.calibrator, answer.calibration_note = self.calibrator, self.note
-        answer.review_reasons = self.review_reasons
+        answer.review_reasons = list(self.review_reasons)
+        if answer.unread:
+            message = "Part of the record could not be read, and the answer may be there."
+            answer.review_reasons.append(review_reason("unread", message))
 
 
 def review_reason(code: str, message: str) -> dict[str, str]:

@@ -42,12 +42,18 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
 def _objection(calibrator: Calibrator, answer: Answer) -> str:
     if calibrator.synthetic != answer.job.version.patient.synthetic:
         return f"The calibration was made on {'synthetic' if calibrator.synthetic else 'real'} records only."
+    if answer.job.scope:
+        return "The calibration was made on whole records, not on a period, side or source."
     scope = calibrator.covers[answer.job.key]
     if (scope["signature"], scope["version"]) != (answer.recipe_signature, answer.question_version):
         return "The question or its prompt differs from the one that was calibrated."
     if answer.record_language not in scope["languages"]:
         return "The calibration was made on records in another language."
-    least, most = scope["characters"]
+    if not (lengths := scope.get("characters_in_parts" if answer.parts else "characters")):
+        return f"The calibration has seen too few records that were read {'in parts' if answer.parts else 'at once'}."
+    if answer.parts and not scope["parts"][0] <= answer.parts <= scope["parts"][1]:
+        return "The calibration has seen no record that was read in this many parts."
+    least, most = lengths
     if not least <= answer.record_characters <= most:
         side = "shorter" if answer.record_characters < least else "longer"
         return f"This record is {side} than any that the calibration was made on."

@@ -34,6 +34,7 @@ def mark_contradictions(answer: Answer) -> list[Answer]:
         job__purpose=job.purpose,
         job__set_digest=job.set_digest,
         job__model=job.model_id,
+        job__scope=job.scope,
     ).exclude(job__key="")
     latest = {each.job.key: each for each in siblings.select_related("job").order_by("pk")} | {job.key: answer}
     changed = contradiction_reasons(stored_set(job.set_digest), latest)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from django.dispatch import Signal
@@ -11,6 +12,7 @@ from patients.errors import Refusal
 from qa.answers import calibrators, grounding
 from qa.answers.assessment import assess_free, review_reason
 from qa.answers.free_drafts import Draft, draft_answer, shares_of
+from qa.answers.gathering import Subject
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
@@ -34,23 +36,34 @@ wording_wanted = Signal()
 
 def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer]]:
     """The prompts to leave room for (none if nothing is to be read), and the answer, to be drawn after."""
-    earlier = _earlier_answers(job)
-    language = question_language(job.text, earlier[-1].language if earlier else job.language)
+    asked = _asked(material, job)
+    language = asked.language
     answer = material.new_answer(job, language=language, recipe_signature=material.recipe.free_signature())
     if free_questions.asks_for_advice(job.text):
         answer.outcome = Answer.Outcome.DECLINED
         answer.value = answer.shown = DECLINED[language]
         return [], iter([answer])
-    if job.follows_id and not earlier:
+    if job.follows_id and not asked.earlier:
         raise Refusal("The question that this follows up has no answer. Ask it in full.")
-    asked = FreeQuestion(job.text, language, [(each.job.text, shown_now(each)) for each in earlier])
     focus = _focus(material, asked)
     asked = replace(asked, focus=[f"{each.entry.date or ''}: {each.text}".removeprefix(": ") for each in focus])
     return [material.recipe.free_prompt(asked)], _answer(material, answer, asked, focus)
 
 
+def subject(material: Material, job: Job) -> Subject:
+    asked = _asked(material, job)
+    return Subject(asked.with_context, partial(grounding.closest_passages, _subject(asked), "", share=FOCUS_SHARE))
+
+
 def shown_now(answer: Answer) -> str:
     return next((text for _, text in wording_wanted.send(Answer, answer=answer) if text), answer.shown)
+
+
+def _asked(material: Material, job: Job) -> FreeQuestion:
+    earlier = _earlier_answers(job)
+    language = question_language(job.text, earlier[-1].language if earlier else job.language)
+    text = material.recipe.with_side(job.text, material.scope.side, language)
+    return FreeQuestion(text, language, [(each.job.text, shown_now(each)) for each in earlier])
 
 
 def _earlier_answers(job: Job) -> list[Answer]:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from celery import current_app
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
+from kombu import Queue
 
-from qa.answers.models import Job, Worker
+from patients.models import Patient
+from qa.answers.models import Job, ReadState, Worker
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +21,9 @@ LEASE = dt.timedelta(seconds=20)
 # A record that crashes the worker would otherwise hold the queue for ever.
 MAX_CRASHES = 2
 WORKER_DIED = "The worker stopped twice while answering this. The model may need more memory than there is."
-MAX_BATCH = 32
+MAX_BATCH = 64
+# Time for an idle worker to hear the bell, or a busy one to end its decode.
+HANDOVER_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -46,19 +50,52 @@ def worker_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
-def ring(job_id: int | None = None) -> None:
-    """Wakes a worker. If the broker is down the job is still safe, and the next sweep finds it."""
+def ring(job_id: int | None = None, *, patient: Patient | None = None) -> None:
+    """Wakes a worker, and also the one that has read the patient's record."""
+    holder = live_workers().filter(name__in=ReadState.objects.filter(patient=patient).values("worker"))
+    for queue in holder.exclude(queue="").values_list("queue", flat=True) if patient else ():
+        ring_queue(queue, job_id)
+    ring_queue("", job_id)
+
+
+def ring_queue(queue: str, job_id: int | None = None) -> None:
+    """If the broker is down the job is still safe, and the next sweep finds it."""
     try:
-        current_app.send_task("qa.answers.tasks.work", [job_id])
+        current_app.send_task("qa.answers.tasks.work", [job_id], queue=own_queue(queue) if queue else None)
     except Exception:
         logger.warning("The broker could not be reached; the sweep will find job %s.", job_id)
 
 
+def own_queue(name: str) -> Queue:
+    """Undeclared, so that the broker keeps nothing of a worker that has gone."""
+    return Queue(name, no_declare=True)
+
+
+def left_to_others() -> list[int]:
+    """Questions about a record that another worker has read. They wait for it as long as reading again would take."""
+    waiting = Job.objects.filter(
+        status=Job.Status.QUEUED,
+        priority__gt=Job.Priority.BATCH,
+        version__patient__read_state__worker__in=other_workers(),
+    )
+    now = timezone.now()
+    return [
+        pk
+        for pk, asked_at, seconds in waiting.values_list(
+            "pk", "created_at", "version__patient__read_state__read_seconds"
+        )
+        if (now - asked_at).total_seconds() < seconds + HANDOVER_SECONDS
+    ]
+
+
+def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
+    queued = among.filter(status=Job.Status.QUEUED)
+    return queued.exclude(follows__status=Job.Status.RUNNING).exclude(pk__in=left_to_others())
+
+
 def claim_next(among: QuerySet[Job]) -> Claim | None:
     """The most urgent job, with the others that can share its reading of the record."""
-    queued = (
-        among.filter(status=Job.Status.QUEUED).exclude(follows__status=Job.Status.RUNNING).order_by("-priority", "pk")
-    )
+    queued = claimable(among).order_by("-priority", "pk")
     while first := queued.first():
         shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority")}
         # After a crash a job runs alone, so that it cannot take others down with it again.
@@ -99,7 +136,7 @@ def cancel(jobs: QuerySet[Job]) -> int:
 
 
 def person_waiting() -> bool:
-    return Job.objects.filter(status=Job.Status.QUEUED, priority=Job.Priority.WAITING_PERSON).exists()
+    return claimable(Job.objects.filter(priority__gt=Job.Priority.BATCH)).exists()
 
 
 def jobs_ahead(job: Job) -> int:
@@ -109,3 +146,7 @@ def jobs_ahead(job: Job) -> int:
 
 def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - LEASE)
+
+
+def other_workers() -> QuerySet[Worker, str]:
+    return live_workers().exclude(name=worker_name()).values_list("name", flat=True)

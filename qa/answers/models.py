@@ -81,7 +81,8 @@ class Calibrator(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     model_sha256 = models.CharField(max_length=64, db_index=True)
     recipe = models.CharField(max_length=100)
-    # By question key ("" for free questions): {"signature", "version", "languages", "characters": [least, most]}.
+    # By question key ("" for free questions): {"signature", "version", "languages"}, and as [least, most] the
+    # "characters" of records read at once, and the "characters_in_parts" and "parts" of the others.
     covers = models.JSONField()
     parameters = models.JSONField()
     # The same fit with the model's scores taken out, as a baseline.
@@ -115,6 +116,7 @@ class Job(models.Model):
 
     class Priority(models.IntegerChoices):
         BATCH = 0
+        SUMMARY = 5
         WAITING_PERSON = 10
 
     PENDING = (Status.QUEUED, Status.RUNNING)
@@ -212,8 +214,8 @@ class Answer(models.Model):
     record_language = models.CharField(max_length=8)
     record_characters = models.PositiveIntegerField()
     record_tokens = models.PositiveIntegerField(default=0)
-    # More than one where the record was longer than the model's context.
-    parts = models.PositiveIntegerField(default=1)
+    # How many parts the record was read in, where it was longer than the model's context.
+    parts = models.PositiveIntegerField(default=0)
     # Documents in the record that gave no text.
     unread = models.PositiveIntegerField(default=0)
     # The earlier answer whose scores and quotes this one repeats.

@@ -10,6 +10,7 @@ import numpy as np
 
 from qa.answers import calibrators
 from qa.answers.assessment import assess, uncalibrated_reasons
+from qa.answers.gathering import Subject
 from qa.answers.material import Material
 from qa.answers.models import Answer, Job
 from qa.answers.passages import Passage, choose_quotes
@@ -22,6 +23,8 @@ from qa.stats.grading import named_options
 
 FREE_TEXT_TOKENS = 25
 KEPT_NUMBERS = 12
+# Work that may have to give way is scored a few questions at a time, and so has little to do again.
+BATCH_QUESTIONS = 7
 
 
 def prepare(
@@ -30,6 +33,21 @@ def prepare(
     """The prompts to leave room for, and the answers, to be drawn once the record has been read."""
     choices = {job: _choice(material, job) for job in jobs}
     return [prompt for choice in choices.values() for prompt in choice.wordings], _answers(material, choices, wanted)
+
+
+def subject(material: Material, job: Job) -> Subject:
+    question = job.standard_question
+
+    def closeness(passage: Passage) -> int:
+        stated = count_mentions(question, question.options, passage.text)
+        states = any(stated) or numbers_stated(question, passage.text) or implied_options(question, passage.text)
+        return 2 * bool(states) + bool(question.cues and re.search(question.cues, passage.text, re.I))
+
+    def likely(passages: list[Passage]) -> list[Passage]:
+        close = {passage: closeness(passage) for passage in passages}
+        return sorted(filter(close.get, passages), key=lambda passage: -close[passage])
+
+    return Subject(material.recipe.with_side(question.wordings[0], material.scope.side), likely)
 
 
 def outcome_of(option: str) -> Answer.Outcome:
@@ -45,17 +63,24 @@ def name_answer(answer: Answer) -> None:
 
 def _choice(material: Material, job: Job) -> Choice:
     """A number that the record states is always scored, however unlikely the model finds it."""
-    choice = material.recipe.choice(job.standard_question, job.recipe_variant)
+    choice = material.recipe.choice(job.standard_question, job.recipe_variant, material.scope.side)
     if choice.certain is None:
         return choice
     return replace(choice, certain=(*choice.certain, *numbers_stated(job.standard_question, material.record.body)))
 
 
 def _answers(material: Material, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
-    scored = [job for job in choices if not job.recipe_variant.free_text]
+    jobs = list(choices)
+    size = BATCH_QUESTIONS if jobs[0].priority < Job.Priority.WAITING_PERSON else len(jobs)
+    for start in range(0, len(jobs), size):
+        yield from _scored_together(material, {job: choices[job] for job in jobs[start : start + size]}, wanted)
+
+
+def _scored_together(material: Material, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
     started = time.perf_counter()
-    scores = dict(zip(scored, material.reader.score([choices[job] for job in scored]), strict=True))
-    scoring_share = (time.perf_counter() - started) / max(len(scored), 1)
+    unscored = {job: choice for job, choice in choices.items() if not job.recipe_variant.free_text}
+    scores = dict(zip(unscored, material.reader.score(list(unscored.values())), strict=True))
+    scoring_share = (time.perf_counter() - started) / max(len(unscored), 1)
     for job in filter(wanted, choices):
         started = time.perf_counter()
         question, variant = job.standard_question, job.recipe_variant
@@ -123,7 +148,8 @@ def _quote(material: Material, question: Question, option: str) -> list[Passage]
         offered = _likely_passages(question, option, offered)
         stated = all(count_mentions(question, [option], passage.text)[0] for passage in offered)
     shown = f"{option} {question.unit}".strip() if option.isdigit() else option
-    return choose_quotes(material.reader, material.recipe, question.wordings[0], shown, offered, stated)
+    asked = material.recipe.with_side(question.wordings[0], material.scope.side)
+    return choose_quotes(material.reader, material.recipe, asked, shown, offered, stated)
 
 
 def _likely_passages(question: Question, option: str, passages: list[Passage]) -> list[Passage]:

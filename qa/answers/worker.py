@@ -5,26 +5,28 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from qa.answers import engines, jobs, side_queues
+from patients.errors import Refusal
+from patients.models import Patient
+from qa.answers import engines, jobs, read_ahead, side_queues
 from qa.answers.answering import answer_jobs
-from qa.answers.contradictions import mark_contradictions
 from qa.answers.jobs import Claim
-from qa.answers.models import Answer, Job, Worker
+from qa.answers.models import Answer, Job, LanguageModel, ReadState, Worker
+from qa.answers.saving import save_answer
 from qa.catalog.data import CatalogError
 from qa.engine.errors import EngineError
+from qa.engine.requests import Checkpoint
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 4
 
-# Sent inside the transaction that saves an answer, and again if a later answer contradicts it.
-answer_saved = Signal()
 # Sent when a worker finds the queue empty, and after each batch, for work that waits on jobs.
 work_done = Signal()
 
@@ -33,18 +35,27 @@ class _Interrupted(Exception):
     """Everything claimed was cancelled, or something more urgent is waiting."""
 
 
-def serve_queue() -> None:
+def serve_queue(queue: str = "") -> None:
     """As a worker: answers everything that waits, and lets the pages know that it is alive."""
-    with staying_alive(announce):
-        while (not jobs.person_waiting() and side_queues.work_once()) or work_once(Job.objects.all(), serving=True):
+    with staying_alive(partial(announce, queue)):
+        while _serve_once():
             work_done.send(Job)
         work_done.send(Job)
 
 
-def announce() -> None:
-    Worker.objects.update_or_create(
-        name=jobs.worker_name(), defaults={"seen_at": timezone.now(), "engine": engines.loaded_facts()}
-    )
+def _serve_once() -> bool:
+    if not jobs.person_waiting() and (side_queues.work_once() or _read_ahead_once()):
+        return True
+    if work_once(Job.objects.all(), serving=True):
+        return True
+    if standing_by := bool(jobs.left_to_others()):
+        time.sleep(0.1)
+    return standing_by
+
+
+def announce(queue: str = "") -> None:
+    facts = {"seen_at": timezone.now(), "queue": queue, "engine": engines.loaded_facts()}
+    Worker.objects.update_or_create(name=jobs.worker_name(), defaults=facts)
 
 
 def see_through(own: QuerySet[Job], report: Callable[[], object] = lambda: None, pause: float = 0.05) -> None:
@@ -102,8 +113,9 @@ def staying_alive(beat: Callable[[], None]) -> Iterator[None]:
 
 
 def _answer(claim: Claim, among: QuerySet[Job], serving: bool) -> None:
-    gives_way = serving and claim.jobs[0].priority == Job.Priority.BATCH
-    more_urgent = among.filter(status=Job.Status.QUEUED, priority__gt=claim.jobs[0].priority)
+    first = claim.jobs[0]
+    is_batch, gives_way = first.priority == Job.Priority.BATCH, first.priority < Job.Priority.WAITING_PERSON
+    note_reading = _holding(first.version.patient) if serving and first.purpose == Job.Purpose.CHART else None
     reported = None
 
     def checkpoint(read: int, total: int) -> None:
@@ -111,22 +123,56 @@ def _answer(claim: Claim, among: QuerySet[Job], serving: bool) -> None:
         if (read, total) != reported:
             claim.held().update(tokens_read=read, tokens_total=total)
             reported = (read, total)
-        if not claim.held().exists() or more_urgent.exists() or (gives_way and side_queues.waiting()):
+            if note_reading:
+                note_reading(read, total)
+        if not claim.held().exists():
+            raise _Interrupted
+        if gives_way and jobs.claimable(among.filter(priority__gt=first.priority)).exists():
+            raise _Interrupted
+        if is_batch and serving and (side_queues.waiting() or read_ahead.wanted().exists()):
             raise _Interrupted
 
     def wanted(job: Job) -> bool:
         return claim.held().filter(pk=job.pk).exists()
 
-    for job, result in answer_jobs(engines.reader_for(claim.jobs[0].model), claim.jobs, checkpoint, wanted):
+    for job, result in answer_jobs(engines.reader_for(first.model), claim.jobs, checkpoint, wanted):
         if isinstance(result, Answer):
-            _save(claim, job, result)
+            save_answer(result, claim.held())
         else:
             claim.fail(str(result), [job])
 
 
-@transaction.atomic
-def _save(claim: Claim, job: Job, answer: Answer) -> None:
-    if claim.held().filter(pk=job.pk).update(status=Job.Status.DONE, finished_at=timezone.now()):
-        answer.save()
-        for each in {answer, *mark_contradictions(answer)}:
-            answer_saved.send(Answer, answer=each)
+def _read_ahead_once() -> bool:
+    if not (state := read_ahead.take()):
+        return False
+    note_reading = _holding(state.patient)
+
+    def checkpoint(read: int, total: int) -> None:
+        note_reading(read, total)
+        if jobs.person_waiting() or side_queues.waiting():
+            raise _Interrupted
+
+    try:
+        if model := LanguageModel.objects.filter(in_use=True).first():
+            read_ahead.read(engines.reader_for(model), model, state.patient, checkpoint)
+    except _Interrupted:
+        read_ahead.put_back(state)
+    except (EngineError, CatalogError, Refusal):
+        pass  # a question about the record will meet the same, and report it
+    return True
+
+
+def _holding(patient: Patient) -> Checkpoint:
+    """Says that this worker has the record. What it returns adds up how long the reading has taken."""
+    state, _ = ReadState.objects.get_or_create(patient=patient)
+    own = ReadState.objects.filter(pk=state.pk)
+    if state.worker != jobs.worker_name():
+        own.update(worker=jobs.worker_name(), read_seconds=0)
+    started = time.monotonic()
+
+    def note(read: int, total: int) -> None:
+        if read < total:
+            seconds = time.monotonic() - started
+            own.filter(read_seconds__lt=seconds).update(read_seconds=seconds)
+
+    return note

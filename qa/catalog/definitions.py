@@ -9,7 +9,7 @@ from typing import Any
 
 from qa.catalog import data
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import NOT_APPLICABLE, Contradiction, Question, QuestionSet, squeeze
+from qa.catalog.questions import NOT_APPLICABLE, Contradiction, Question, QuestionSet, SummaryLayout, squeeze
 
 FORMAT = 1
 MAX_FILE_BYTES = 2**20
@@ -29,6 +29,13 @@ _SET_SHAPE: dict[str, Any] = {
     "labels": {str: {str: str}},
     "questions": dict,
     "contradictions": [dict],
+    "summary": dict,
+}
+_SUMMARY_SHAPE: dict[str, Any] = {
+    "groups": {str: [str]},
+    **{name: [str] for name in ("of_patient", "not_sided", "compared")},
+    "cancer": str,
+    "both_sides": {str: str},
 }
 _QUESTION_SHAPE: dict[str, Any] = {
     **dict.fromkeys(("title", "guidance", "type", "unit", "instruction", "mention", "cues", "family"), str),
@@ -87,6 +94,7 @@ def build_set(name: str, definition: dict[str, Any], number: int = 0) -> Questio
         labels_from=definition.get("labels_from", ""),
         labels=definition.get("labels", {}),
         contradictions=[_contradiction(rule) for rule in definition.get("contradictions", [])],
+        summary=_summary(definition.get("summary", {})),
     )
 
 
@@ -129,6 +137,12 @@ def _contradiction(rule: Any) -> Contradiction:
     for pattern in rule["answers"].values():
         _check_pattern("A contradiction", pattern)
     return Contradiction(**rule)
+
+
+def _summary(layout: Any) -> SummaryLayout:
+    _check_fields("The summary", layout, _SUMMARY_SHAPE, [])
+    _check_pattern("The summary", layout.get("cancer", ""))
+    return SummaryLayout(**layout)
 
 
 def _check_fields(owner: str, stored: Any, shapes: dict[str, Any], required: list[str]) -> None:

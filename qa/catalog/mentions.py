@@ -45,6 +45,17 @@ def numbers_stated(question: Question, text: str) -> list[str]:
     return sorted(filter(counts.get, candidates), key=lambda number: -counts[number])[:MAX_NUMBERS]
 
 
+def asserts(pattern: str, text: str) -> bool:
+    return any(not _denied(text, *found.span()) for found in re.finditer(pattern, text, re.I))
+
+
+def options_stated(question: Question, text: str) -> list[str]:
+    if question.is_numeric:
+        return numbers_stated(question, text)
+    counts = count_mentions(question, question.options, text)
+    return [option for option, count in zip(question.options, counts, strict=True) if count]
+
+
 def _denied(text: str, start: int, end: int) -> bool:
     return bool(_DENIED_BEFORE.search(text, max(0, start - 60), start) or _DENIED_AFTER.match(text, end))
 

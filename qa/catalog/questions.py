@@ -111,6 +111,21 @@ class Contradiction:
 
 
 @dataclass(frozen=True)
+class SummaryLayout:
+    """How a set's answers are laid out. The lists hold keys of questions."""
+
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    # With two cancers, these are still asked once, of the whole record; and these of a period, but of neither side.
+    of_patient: list[str] = field(default_factory=list)
+    not_sided: list[str] = field(default_factory=list)
+    # On these, what each pathology report states is compared.
+    compared: list[str] = field(default_factory=list)
+    # The words by which a pathology report states a breast cancer, and the answer that means one on each side.
+    cancer: str = ""
+    both_sides: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class QuestionSet:
     name: str
     number: int
@@ -122,6 +137,19 @@ class QuestionSet:
     labels_from: str = ""
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     contradictions: list[Contradiction] = field(default_factory=list)
+    summary: SummaryLayout = field(default_factory=SummaryLayout)
+
+    @property
+    def groups(self) -> dict[str, list[Question]]:
+        """Every question once. Those that the layout does not name come last, under no title."""
+        titles = {key: title for title, keys in self.summary.groups.items() for key in keys if key in self.questions}
+        groups: dict[str, list[Question]] = {}
+        for key, question in ({key: self.questions[key] for key in titles} | self.questions).items():
+            groups.setdefault(titles.get(key, ""), []).append(question)
+        return groups
+
+    def translated(self, title: str, language: str) -> str:
+        return self.labels.get(language, {}).get(title, title)
 
     def question(self, key: str) -> Question:
         if found := self.questions.get(key.strip().upper()):

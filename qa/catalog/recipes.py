@@ -66,6 +66,8 @@ class Recipe:
     scorer: Scorer
     ending: Ending
     quote: dict[str, Any]
+    gather: dict[str, str]
+    sides: dict[str, dict[str, str]]
     support: dict[str, str]
     free: dict[str, dict[str, Any]]
     questions: dict[tuple[str, str], Phrasing]
@@ -79,10 +81,10 @@ class Recipe:
         prompt = choice.wordings[0]
         return self.record.format(record=record) + prompt.question, prompt.stem + choice.spellings[answer][0]
 
-    def choice(self, question: Question, variant: Variant) -> Choice:
+    def choice(self, question: Question, variant: Variant, side: str = "") -> Choice:
         phrasing = self.questions.get((question.family, question.key), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
-        notes = [question.instruction, question.guidance if variant.guidance else ""]
+        notes = [question.instruction, question.guidance if variant.guidance else "", self.sides["en"].get(side)]
         prompts = tuple(
             Prompt(
                 self.question.format(
@@ -129,6 +131,14 @@ class Recipe:
     def quote_prompt(self, question: str, answer: str) -> Prompt:
         text = self.quote["question"].format(question=question, answer=answer, nothing=self.quote["nothing"])
         return Prompt(text, self.quote["stem"])
+
+    def gather_prompt(self, question: str) -> Prompt:
+        return Prompt(
+            self.gather["question"].format(question=question, nothing=self.quote["nothing"]), self.quote["stem"]
+        )
+
+    def with_side(self, question: str, side: str, language: str = "en") -> str:
+        return f"{question} {self.sides[language][side]}" if side else question
 
     def support_choice(self, question: str, answer: str, quote: str) -> Choice:
         text = self.support["question"].format(question=question, answer=answer, quote=quote)

@@ -153,10 +153,20 @@ def _store(
 def _scope(answers: list[Answer]) -> dict[str, Any]:
     """What one question was fitted on."""
     languages = Counter({answer.job.version.patient_id: answer.record_language for answer in answers}.values())
-    lengths = [answer.record_characters for answer in answers]
+    at_once, in_parts = ([answer for answer in answers if bool(answer.parts) == split] for split in (False, True))
+    if len({answer.job.version.patient_id for answer in in_parts}) < MIN_PATIENTS:
+        in_parts = []
+    elif len({answer.job.version.patient_id for answer in at_once}) < MIN_PATIENTS:
+        at_once = []
     return {
         "signature": answers[0].recipe_signature,
         "version": answers[0].question_version,
         "languages": sorted(code for code, patients in languages.items() if patients >= MIN_PATIENTS_A_LANGUAGE),
-        "characters": [min(lengths), max(lengths)],
+        "characters": _span([answer.record_characters for answer in at_once]),
+        "characters_in_parts": _span([answer.record_characters for answer in in_parts]),
+        "parts": _span([answer.parts for answer in in_parts]),
     }
+
+
+def _span(values: list[int]) -> list[int]:
+    return [min(values), max(values)] if values else []

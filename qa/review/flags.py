@@ -11,7 +11,7 @@ from patients.errors import Refusal
 from patients.models import User
 from qa.answers.asking import open_job
 from qa.answers.models import Answer, Job
-from qa.answers.worker import answer_saved
+from qa.answers.saving import answer_saved
 from qa.review.models import Case
 from qa.review.standing import standing_of
 

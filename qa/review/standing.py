@@ -9,6 +9,7 @@ from django.dispatch import receiver
 from patients.audit import Actor
 from qa.answers.free_answers import wording_wanted
 from qa.answers.models import Answer, Job
+from qa.answers.summaries import verified_value_wanted
 from qa.review.models import Case, Flag, Sighting, Verification
 
 
@@ -83,6 +84,12 @@ def standing_of(answer: Answer) -> Standing:
 def _standing_wording(answer: Answer, **_: object) -> str | None:
     standing = standing_of(answer)
     return answer.job.label(standing.value) if standing.verification else None
+
+
+@receiver(verified_value_wanted)
+def _standing_value(answer: Answer, **_: object) -> str | None:
+    standing = standing_of(answer)
+    return standing.value if standing.verification else None
 
 
 def note_shown(actor: Actor, standings: Sequence[Standing]) -> None:

@@ -87,7 +87,7 @@ def test_an_unsupported_free_answer_scores_lower(reader, patient):
     reader.favours = ["Yes"]
     supported = free(patient, "How large is the carcinoma?")
     reader.quotes = False
-    unsupported = free(patient, "How large is the carcinoma?")
+    unsupported = free(patient, "How large was the carcinoma?")
     assert supported.quotes[0]["text"] == "Invasive ductal carcinoma, 18 mm."
     assert unsupported.quotes == []
     assert unsupported.confidence < supported.confidence

@@ -92,12 +92,12 @@ def test_only_the_current_attempt_may_save(reader, patient):
     assert (state(job).status, Answer.objects.count()) == ("running", 0)
 
 
-def test_a_record_that_does_not_fit_fails_with_both_counts(reader, patient):
+def test_a_context_with_no_room_for_any_part_fails_with_its_cause(reader, patient):
     reader.limit = 10
     job = ask(patient)
     drain()
     assert state(job).status == "failed"
-    assert "can read 10" in state(job).failure
+    assert "no room for the record" in state(job).failure
 
 
 def test_an_unexpected_error_fails_the_job_without_its_text(reader, patient):

@@ -147,7 +147,7 @@ def test_daily_use_shows_whether_the_promise_holds(study, model, curator, review
 def test_daily_verdicts_calibrate_free_questions(study, curator, reviewer, browse):
     def free(patient_id, supported):
         study.reader.reply, study.reader.quotes = "Clear", supported
-        return answered(asking.ask_free(SYSTEM, patient_id, "What are the margins like?"))
+        return answered(asking.ask_free(SYSTEM, patient_id, f"What {'are' if supported else 'were'} the margins like?"))
 
     patients, client = study.patients("F", 20), browse(curator)
     assert "needs 30 judged answers" in client.post("/evaluation/daily-use/", {"calibrate": ""}).text

@@ -5,6 +5,7 @@ from patients.errors import Refusal
 from patients.models import Patient
 from qa.answers import asking, worker
 from qa.answers.models import Calibrator
+from qa.answers.scope import Scope
 from qa.catalog.recipes import Variant
 from qa.evaluation.calibrating import calibrate_run, withdraw
 from qa.evaluation.calibrator_report import describe
@@ -159,3 +160,33 @@ def test_a_calibrator_warns_when_it_serves_nobody_or_displaces_a_better_one(stud
     assert f"place of calibrator {good.pk}" in describe(calibrate_run(SYSTEM, fitted.pk))["warnings"][-1]
     guided = study.run(variant=Variant(guidance=True))
     assert "did not ask as clinicians do" in describe(calibrate_run(SYSTEM, guided.pk))["warnings"][-1]
+
+
+LONG = "The carcinoma is in the {} breast. " + "She walks the dog daily. " * 60
+
+
+def test_an_answer_read_in_parts_is_calibrated_only_by_its_like(study):
+    study.patients("F", 40, LONG)
+    calibrate_run(SYSTEM, study.run().pk)
+    study.reader.limit = 300
+    answer = ask(LONG.format("left") + "!")
+    assert (answer.parts, answer.calibrated) == (2, False)
+    assert "read in parts" in answer.calibration_note
+
+    calibrate_run(SYSTEM, study.run(study.patients("P", 40, LONG)).pk)
+    assert answered(asking.ask_standard(SYSTEM, study.patients("Q", 1, LONG)[0], ["CQ3"])[0]).calibrated
+
+
+def test_a_scoped_answer_is_not_calibrated(fitted):
+    calibrate_run(SYSTEM, fitted.pk)
+    patient = factories.patient("new", LIKE_THE_FITTED, date="")
+    answer = answered(asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], scope=Scope(side="left"))[0])
+    assert (answer.calibrated, answer.needs_review) == (False, True)
+
+
+def test_a_repeated_answer_takes_the_calibration_made_since(fitted, study):
+    first = ask()
+    calibrate_run(SYSTEM, fitted.pk)
+    study.reader.readings.clear()
+    again = ask()
+    assert (first.calibrated, again.calibrated, again.repeats, study.reader.readings) == (False, True, first, [])

@@ -29,7 +29,7 @@ def test_the_report_counts_right_wrong_and_failed(study):
     study.patients("P", 6)
     study.patients("M", 2, "A misleading report on the {} breast.")
     study.patients("L", 2, "The {} breast. " + "Far too long. " * 100)
-    study.reader.limit = 200
+    study.reader.limit = 80  # too little to read in parts
     report = study.report(study.run())
     assert (report["n"], report["failed"], report["accuracy"], report["model_alone"]) == (10, 2, 0.6, 0.6)
     assert report["ci"] == list(clopper_pearson(6, 10))
@@ -95,7 +95,8 @@ def test_runs_compare_on_their_shared_items(study):
     patients = study.patients("P", 12)
     good = study.run(patients)
     study.reader.favours = ["Left"]
-    result = compare([good, study.run(patients[:10]), study.run(patients)])
+    other = factories.model("other")
+    result = compare([good, study.run(patients[:10], model=other.name), study.run(patients, model=other.name)])
     first = result["as_shown"]["pairs"][0]
     assert (result["n"], result["not_shared"], first["only_first"], first["only_second"]) == (10, 2, 5, 0)
     assert (first["p"], first["p_holm"]) == pytest.approx((2 / 32, 6 / 32))

@@ -64,7 +64,12 @@ class Migration(migrations.Migration):
                 ("recipe", models.CharField(max_length=100)),
                 ("variant", models.JSONField(default=dict)),
                 ("example_answer", models.CharField(blank=True, max_length=100)),
-                ("priority", models.SmallIntegerField(choices=[(0, "Batch"), (10, "Waiting Person")], default=10)),
+                (
+                    "priority",
+                    models.SmallIntegerField(
+                        choices=[(0, "Batch"), (5, "Summary"), (10, "Waiting Person")], default=10
+                    ),
+                ),
                 (
                     "status",
                     models.CharField(

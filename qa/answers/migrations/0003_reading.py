@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="answer",
             name="parts",
-            field=models.PositiveIntegerField(default=1),
+            field=models.PositiveIntegerField(default=0),
         ),
         migrations.AddField(
             model_name="answer",

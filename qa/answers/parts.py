@@ -1,0 +1,98 @@
+"""Splits a record that is longer than the context: between documents, and within one that is itself too long."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from patients.errors import Refusal
+from patients.records import Record, RecordEntry
+from qa.answers.material import Material
+from qa.answers.passages import Passage, sentence_spans
+from qa.engine.requests import Prompt, Reading
+
+# Left for a question whatever its length, so that a record's parts, and what was kept of them, serve the next one.
+QUESTION_ROOM = 96
+GAP = " […] "
+NO_ROOM = "The model's context leaves no room for the record beside the question. Raise CCQA_MAX_CONTEXT."
+
+
+@dataclass(frozen=True)
+class Part:
+    passages: list[Passage]
+    reading: Reading
+    tokens: int
+
+
+def in_order(record: Record) -> list[Passage]:
+    return [Passage(entry, *span) for entry in record.entries for span in sentence_spans(entry.text)]
+
+
+def excerpt(record: Record, passages: Iterable[Passage]) -> Record:
+    """The record with these passages alone, which must be in order, under their own headings."""
+    entries = [_shortened(entry, list(own)) for entry, own in groupby(passages, key=lambda passage: passage.entry)]
+    return replace(record, entries=tuple(entries))
+
+
+def _shortened(entry: RecordEntry, passages: list[Passage]) -> RecordEntry:
+    pieces = [passages[0].text]
+    for before, passage in pairwise(passages):
+        between = entry.text[before.end : passage.start]
+        pieces += [GAP if between.strip() else between, passage.text]
+    return replace(entry, text="".join(pieces))
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much of a record fits beside these prompts."""
+
+    material: Material
+    prompts: Sequence[Prompt]
+    example: tuple[str, str] | None = None
+
+    def reading(self, passages: Iterable[Passage]) -> Reading:
+        return self.material.reading_of(excerpt(self.material.record, passages), self.example)
+
+    @cached_property
+    def tokens(self) -> int:
+        return min(self._unused - QUESTION_ROOM, self.material.reader.spare(self.reading([]), self.prompts))
+
+    def cost(self, passages: Iterable[Passage]) -> int:
+        return self._unused - self.material.reader.spare(self.reading(passages), [])
+
+    def split(self, passages: list[Passage]) -> list[Part]:
+        """Every passage is in exactly one part."""
+        parts: list[Part] = []
+        pieces = list(self._pieces(passages))
+        while pieces:
+            count, estimate = 1, pieces[0][1]
+            while count < len(pieces) and (estimate := estimate + pieces[count][1]) <= self.tokens:
+                count += 1
+            # Pieces can take a few more tokens together than apart.
+            while (cost := self.cost(taken := [each for piece, _ in pieces[:count] for each in piece])) > self.tokens:
+                if not (count := count - 1):
+                    raise Refusal(NO_ROOM)
+            parts.append(Part(taken, self.reading(taken), cost))
+            del pieces[:count]
+        return parts
+
+    def _pieces(self, passages: list[Passage]) -> Iterator[tuple[list[Passage], int]]:
+        """Whole documents where they fit, and else their passages, each with the tokens that it adds."""
+        for entry, group in groupby(passages, key=lambda passage: passage.entry):
+            own = list(group)
+            heading = self.cost([Passage(entry, 0, 0)])
+            if (cost := self.cost(own)) <= self.tokens:
+                yield own, cost - self._glossary_cost(entry)
+            else:
+                yield from (([each], self.cost([each]) - heading) for each in own)
+
+    def _glossary_cost(self, entry: RecordEntry) -> int:
+        """A part explains each source once, however many of its documents come from there."""
+        empty = excerpt(self.material.record, [])
+        glossary = replace(empty, entries=(entry,)).glossary
+        reading = self.material.recipe.reading(empty.text, glossary, self.example)
+        return self._unused - self.material.reader.spare(reading, [])
+
+    @cached_property
+    def _unused(self) -> int:
+        return self.material.reader.spare(self.reading([]), [])
