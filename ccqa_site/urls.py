@@ -1,5 +1,7 @@
 from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
+from django.views.i18n import set_language
 
 from ccqa_site import navigation, status
 
@@ -12,6 +14,7 @@ urlpatterns = [
         auth.PasswordChangeView.as_view(template_name="site/password.html", success_url="/"),
         name="password",
     ),
+    path("language/", login_not_required(set_language), name="language"),
     path("status/", status.status_page, name="status"),
     path("", include("patients.urls")),
     path("", include("patients.search.urls")),

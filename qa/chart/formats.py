@@ -4,8 +4,12 @@ import datetime as dt
 
 from django import template
 from django.utils.dateformat import format as format_date
+from django.utils.translation import gettext as _
+
+from qa.answers import scope
 
 register = template.Library()
+register.filter("kind_name", scope.kind_name)
 
 
 @register.filter
@@ -16,7 +20,9 @@ def percent(share: float | None, decimals: int = 0) -> str:
 @register.filter
 def confidence(share: float) -> str:
     """Never 100 % or 0 %: no model is certain."""
-    return "over 99\u00a0%" if share >= 0.995 else "under 1\u00a0%" if share < 0.005 else percent(share)
+    if share >= 0.995:
+        return _("over %(share)s") % {"share": percent(0.99)}
+    return _("under %(share)s") % {"share": percent(0.01)} if share < 0.005 else percent(share)
 
 
 @register.filter

@@ -1,22 +1,23 @@
 """Prepares answers and records for the templates, which only lay them out."""
 
 import datetime as dt
-from collections.abc import Sequence
+import zlib
 from dataclasses import dataclass
-from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 
 from patients.audit import Actor
-from patients.models import RecordVersion
-from patients.records import RecordEntry, load_record
 from qa.answers import jobs
 from qa.answers.models import Answer, Job
 from qa.review.standing import Standing, note_shown, standings_of
 
 RUNNERS_UP = 3
 SMALLEST_RUNNER_UP = 0.01
+LAST_TOKENS = 1024
 # A worker that has just been started takes a moment to say so.
 WORKER_GRACE = dt.timedelta(seconds=5)
 
@@ -27,6 +28,16 @@ class Waiting:
     trouble: bool = False
     done: int = 0
     total: int = 0
+    # Whether the answer may come at any moment. Otherwise asking often would only slow the model down.
+    imminent: bool = False
+
+    @property
+    def poll_ms(self) -> int:
+        return 120 if self.imminent else 600
+
+    @property
+    def token(self) -> str:
+        return f"{zlib.crc32(self.message.encode()):x}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Card:
     @property
     def disagreement(self) -> list[str]:
         values = self.answer.wording_answers if self.answer else []
-        return [self.job.label(value) or "no option" for value in values] if len(set(values)) > 1 else []
+        return [self.job.label(value) or _("no option") for value in values] if len(set(values)) > 1 else []
 
     @property
     def unvouched(self) -> bool:
@@ -92,9 +103,16 @@ class Card:
         return timings.get("read_seconds", 0.0) + timings.get("answer_seconds", 0.0)
 
 
+def page_language() -> str:
+    return "fi" if get_language() == "fi" else "en"
+
+
 def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[Card]:
     loaded = list(found.select_related("answer", "model", "version__patient", "asked_by", "follows"))
     answers = {job: job.answer for job in loaded if hasattr(job, "answer")}
+    for job in loaded:
+        if job.key and not job.listed:
+            _put_in_page_language(job, answers.get(job))
     standings = standings_of(list(answers.values()))
     note_shown(actor, list(standings.values()))
     return [
@@ -103,49 +121,32 @@ def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[
     ]
 
 
+def _put_in_page_language(job: Job, answer: Answer | None) -> None:
+    """No one worded the questions of a summary or a table, so they follow the reader. Nothing is saved."""
+    job.language = page_language()
+    job.text = job.standard_question.wording_in(job.language)
+    if answer:
+        answer.language, answer.shown = job.language, job.label(answer.value)
+
+
 def waiting_for(job: Job) -> Waiting:
-    now = timezone.now()
     if job.status == Job.Status.RUNNING:
-        if not job.tokens_total:
-            return Waiting("Loading the model")
-        if job.tokens_read < job.tokens_total:
-            message = f"Reading the record: {job.tokens_read:,} of {job.tokens_total:,} tokens"
-            return Waiting(message, done=job.tokens_read, total=job.tokens_total)
-        return Waiting("Read the whole record. Working out the answer")
-    if now - job.created_at > WORKER_GRACE and not jobs.live_workers().exists():
-        return Waiting(
+        read, total = job.tokens_read, job.tokens_total
+        if not total:
+            return Waiting(_("Loading the model"), imminent=True)
+        if read < total:
+            counts = {"read": intcomma(read), "total": intcomma(total)}
+            message = _("Reading the record: %(read)s of %(total)s tokens") % counts
+            return Waiting(message, done=read, total=total, imminent=total - read <= LAST_TOKENS)
+        return Waiting(_("Read the whole record. Working out the answer"), imminent=True)
+    if timezone.now() - job.created_at > WORKER_GRACE and not jobs.live_workers().exists():
+        message = _(
             "No worker is running, so nothing can be answered. The question is kept, and is answered when one "
-            "starts. Tell your administrator.",
-            trouble=True,
+            "starts. Tell your administrator."
         )
+        return Waiting(message, trouble=True)
     if job.crashes:
-        return Waiting("The worker stopped while answering. Trying once more", trouble=True)
-    ahead = jobs.jobs_ahead(job)
-    return Waiting(f"Number {ahead + 1} in the queue" if ahead else "Next in the queue")
-
-
-@dataclass(frozen=True)
-class ShownEntry:
-    entry: RecordEntry
-    before: str
-    marked: str = ""
-    after: str = ""
-
-
-def record_context(version: RecordVersion, current_version: int, quote: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Newest first. The mark is made here, by offset, so that it cannot drift in a browser."""
-    entries: Sequence[RecordEntry] = load_record(version).entries
-    shown = []
-    for entry in reversed(entries):
-        if quote and quote["document"] == entry.document_id:
-            start, end = quote["start"], quote["end"]
-            shown.append(ShownEntry(entry, entry.text[:start], entry.text[start:end], entry.text[end:]))
-        else:
-            shown.append(ShownEntry(entry, entry.text))
-    dates = [entry.date for entry in entries if entry.date]
-    return {
-        "entries": shown,
-        "version": version,
-        "current_version": current_version,
-        "period": (dates[0], dates[-1]) if dates else None,
-    }
+        return Waiting(_("The worker stopped while answering. Trying once more"), trouble=True)
+    if ahead := jobs.jobs_ahead(job):
+        return Waiting(_("Number %(place)s in the queue") % {"place": ahead + 1})
+    return Waiting(_("Next in the queue"), imminent=True)

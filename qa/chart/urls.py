@@ -1,13 +1,21 @@
 from django.urls import path
 
-from qa.chart import views
+from qa.chart import summary_views, views
 
+_summary = "patients/<uuid:patient_id>/summary/"
 _job = "patients/<uuid:patient_id>/questions/<uuid:job_id>/"
 
 urlpatterns = [
     path("patients/<uuid:patient_id>/", views.chart, name="chart"),
     path("patients/<uuid:patient_id>/ask/", views.ask, name="ask"),
+    path("patients/<uuid:patient_id>/record/", views.filter_record, name="filter-record"),
+    path("patients/<uuid:patient_id>/record/<int:document>/<int:start>-<int:end>/", views.passage, name="passage"),
+    path(_summary, summary_views.summary, name="summary"),
+    path(_summary + "answers/", summary_views.answers, name="summary-answers"),
+    path(_summary + "compute/", summary_views.compute, name="compute-summary"),
+    path(_summary + "cancel/", summary_views.cancel, name="cancel-summary"),
     path(_job, views.poll, name="poll"),
+    path(_job + "card/", views.card, name="card"),
     path(_job + "cancel/", views.cancel, name="cancel"),
     path(_job + "flag/", views.flag, name="flag"),
     path(_job + "quotes/verified/", views.verified_quote, name="verified-quote"),

@@ -1,35 +1,43 @@
+from typing import Any
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import reswap, retarget
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import reswap, retarget, trigger_client_event
 
 from patients import access
 from patients.audit import Actor
 from patients.errors import Refusal
+from patients.models import RecordVersion
 from patients.roles import ASKS_QUESTIONS
-from qa.answers import asking, jobs
+from patients.search.matching import parse_query
+from qa.answers import asking, jobs, read_ahead
 from qa.answers.models import Job
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
-from qa.chart.forms import AskForm
-from qa.chart.presenters import cards_for, record_context, waiting_for
+from qa.chart.forms import AskForm, FilterForm
+from qa.chart.presenters import cards_for, page_language, waiting_for
+from qa.chart.record_pane import record_context
 from qa.review import flags
 from qa.review.standing import standing_of
 
 RECENT_QUESTIONS = 30
+_TOOLS = {"record_tools": True}
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
+    """A hit of a search posts its words here, as they may not stand in a URL."""
     actor = Actor.of(request)
     patient = access.open_record(actor, patient_id, "view_record")
     blinded = not access.visible_patients(actor).filter(pk=patient.pk).exists()
     version = patient.current_version()
     asked = Job.objects.none() if blinded else asking.chart_jobs(patient).filter(listed=True).order_by("-pk")
     cards = cards_for(actor, asked if "all" in request.GET else asked[:RECENT_QUESTIONS], version.number)
+    if may_ask := not blinded and actor.person.has_role(ASKS_QUESTIONS):
+        read_ahead.request(patient)
     context = {
         "patient": patient,
         "cards": cards,
@@ -41,24 +49,29 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
             for question in each.questions.values()
         ],
         "blinded": blinded,
-        "may_ask": not blinded and actor.person.has_role(ASKS_QUESTIONS),
+        "may_ask": may_ask,
         "max_length": asking.MAX_QUESTION_LENGTH,
     }
-    return render(request, "chart/chart.html", context | record_context(version, version.number))
+    return render(request, "chart/chart.html", context | _filtered_record(request, version))
+
+
+@require_POST
+def filter_record(request: HttpRequest, patient_id: UUID) -> HttpResponse:
+    patient = access.open_record(Actor.of(request), patient_id, "search_record")
+    return render(request, "chart/_filtered.html", _filtered_record(request, patient.current_version()))
 
 
 @require_POST
 def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     actor, form = Actor.of(request), AskForm(request.POST)
     try:
-        if not form.is_valid():
-            raise Refusal("The question could not be read. Reload the page and ask again.")
-        asked = form.cleaned_data
-        language = asked["language"] or _browser_language(request)
+        scope, asked = form.scope(), form.cleaned_data
+        if asked["scope_of"]:
+            scope = asking.open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
+        language = asked["language"] or page_language()
         if asked["key"]:
-            (job,) = asking.ask_standard(
-                actor, patient_id, [asked["key"]], language, set_name=asked["set"] or DEFAULT_SET
-            )
+            set_name = asked["set"] or DEFAULT_SET
+            (job,) = asking.ask_standard(actor, patient_id, [asked["key"]], language, set_name=set_name, scope=scope)
         else:
             job = asking.ask_free(
                 actor,
@@ -67,10 +80,11 @@ def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
                 language=language,
                 follows=asked["follows"],
                 may_follow_last=not asked["standalone"],
+                scope=scope,
             )
     except (Refusal, CatalogError) as refusal:
         return _refused(request, refusal, "#ask-error")
-    return _cards(request, job, arrived=False)
+    return _cards(request, job, arrived=True)
 
 
 @require_GET
@@ -80,9 +94,17 @@ def poll(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     jobs.sweep()
     job = asking.open_job(actor, patient_id, job_id, "wait", repeated=True)
     if job.is_pending:
-        return render(request, "chart/_waiting.html", {"waiting": waiting_for(job)})
+        waiting = waiting_for(job)
+        if waiting.token == request.GET.get("seen"):
+            return HttpResponse(status=204)
+        return render(request, "chart/_polling.html", {"waiting": waiting, "patient_id": patient_id, "job": job})
     job = asking.open_job(actor, patient_id, job_id, "view_answer")
     return reswap(retarget(_cards(request, job, arrived=True), f"#question-{job_id}"), "outerHTML")
+
+
+@require_GET
+def card(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
+    return _cards(request, asking.open_job(Actor.of(request), patient_id, job_id, "view_answer"), arrived=False)
 
 
 @require_POST
@@ -98,7 +120,7 @@ def flag(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
         )
     except Refusal as refusal:
         return _refused(request, refusal, f"#flag-error-{job_id}")
-    return _cards(request, job, arrived=False)
+    return trigger_client_event(_cards(request, job, arrived=False), "answer-changed")
 
 
 @require_GET
@@ -109,7 +131,14 @@ def quote(request: HttpRequest, patient_id: UUID, job_id: UUID, number: int) -> 
     if number >= len(quotes):
         raise Http404
     current = job.version.patient.current_version().number
-    return render(request, "chart/_record.html", record_context(job.version, current, quotes[number]))
+    return render(request, "chart/_record.html", record_context(job.version, current, quotes[number]) | _TOOLS)
+
+
+@require_GET
+def passage(request: HttpRequest, patient_id: UUID, document: int, start: int, end: int) -> HttpResponse:
+    version = access.open_record(Actor.of(request), patient_id, "view_record").current_version()
+    marked = {"document": document, "start": start, "end": max(start, end)}
+    return render(request, "chart/_record.html", record_context(version, version.number, marked) | _TOOLS)
 
 
 @require_GET
@@ -119,7 +148,17 @@ def verified_quote(request: HttpRequest, patient_id: UUID, job_id: UUID) -> Http
     if verification is None:
         raise Http404
     version, current = verification.answer.job.version, job.version.patient.current_version().number
-    return render(request, "chart/_record.html", record_context(version, current, verification.quote))
+    return render(request, "chart/_record.html", record_context(version, current, verification.quote) | _TOOLS)
+
+
+def _filtered_record(request: HttpRequest, version: RecordVersion) -> dict[str, Any]:
+    form = FilterForm(request.POST)
+    try:
+        within = form.scope()
+        context = record_context(version, version.number, query=parse_query(form.cleaned_data["search"]), within=within)
+    except Refusal as refusal:
+        context = record_context(version, version.number) | {"filter_refused": str(refusal)}
+    return context | _TOOLS | {"filters": form.cleaned_data}
 
 
 def _cards(request: HttpRequest, job: Job, *, arrived: bool) -> HttpResponse:
@@ -130,12 +169,12 @@ def _cards(request: HttpRequest, job: Job, *, arrived: bool) -> HttpResponse:
     contradicted = []
     if arrived and card.answer and any(r["code"] == "contradiction" for r in card.answer.review_reasons):
         others = asking.chart_jobs(patient).filter(answer__cases__flags__cause="contradiction").exclude(pk=job.pk)
-        contradicted = cards_for(actor, others.distinct(), current)
+        contradicted = cards_for(actor, others.filter(listed=True).distinct(), current)
     context = {
         "card": card,
         "contradicted": contradicted,
-        "arrived": arrived,
-        "may_ask": actor.person.has_role(ASKS_QUESTIONS),
+        "arrived": arrived and not card.job.is_pending,
+        "may_ask": job.listed and actor.person.has_role(ASKS_QUESTIONS),
     }
     return render(request, "chart/_cards.html", context)
 
@@ -143,7 +182,3 @@ def _cards(request: HttpRequest, job: Job, *, arrived: bool) -> HttpResponse:
 def _refused(request: HttpRequest, refusal: Exception, target: str) -> HttpResponse:
     response = render(request, "components/refusal.html", {"message": str(refusal)}, status=422)
     return reswap(retarget(response, target), "innerHTML")
-
-
-def _browser_language(request: HttpRequest) -> str:
-    return "fi" if request.headers.get("Accept-Language", "").lower().startswith("fi") else "en"

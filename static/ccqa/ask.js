@@ -5,7 +5,7 @@ function setUpComposer(form) {
   const list = document.getElementById("suggestions");
   const following = document.getElementById("following");
   const options = [...list.children];
-  const ownLanguage = navigator.language.startsWith("fi") ? "fi" : "en";
+  const ownLanguage = document.documentElement.lang === "fi" ? "fi" : "en";
   const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   const common = new Set(words("a an the is was of in on to or did does do has have she her he his what which how any patient " +
     "and for with when are were mikä onko saiko potilas potilaalla ja"));
@@ -89,6 +89,12 @@ function setUpComposer(form) {
     input.focus();
     showAll();
   });
+  // Closed, the scope is not sent: a question is never narrowed by something out of sight.
+  document.getElementById("narrow").addEventListener("click", ({ target }) => {
+    const scope = document.getElementById("scope");
+    scope.hidden = scope.disabled = !scope.hidden;
+    target.setAttribute("aria-expanded", !scope.hidden);
+  });
   following.querySelector("button").addEventListener("click", () => {
     follow("", "");
     input.focus();
@@ -120,7 +126,7 @@ function setUpArrivals() {
     document.getElementById("record").addEventListener(name, () => (reading = true), { passive: true });
   }
   document.addEventListener("htmx:load", ({ target: card }) => {
-    if (card.matches(".card.pending")) {
+    if (card.matches(".card.pending, .card[data-asked]")) {
       reading = false;
       card.scrollIntoView({ block: "nearest" });
     }

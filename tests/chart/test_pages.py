@@ -70,8 +70,8 @@ def test_with_no_model_the_page_says_so(page, patient):
 
 
 def test_no_not_documented_and_failed_are_drawn_differently(page, reader, patient):
-    for reader.favours, reader.limit in ((["No"], 999), (["Unknown"], 999), ([], 1)):
-        ask(page, patient, key="CQ18")
+    for key, reader.favours, reader.limit in (("CQ18", ["No"], 999), ("CQ19", ["Unknown"], 999), ("CQ20", [], 1)):
+        ask(page, patient, key=key)
         drain()
     text = page.get(url(patient)).text
     assert [text.count(f'class="card {state}"') for state in ("no", "not_documented", "failed")] == [1, 1, 1]

@@ -22,7 +22,7 @@ from tests import factories
 
 
 def routes(patterns=None, prefix="/"):
-    for each in patterns or get_resolver().url_patterns:
+    for each in get_resolver().url_patterns if patterns is None else patterns:
         path = re.sub(r"<uuid:\w+>", str(uuid.uuid4()), str(each.pattern).strip("^$"))
         path = re.sub(r"<slug:\w+>", "breast", path)
         path = re.sub(r"\(\?P<\w+>(\w+)\|.*?\)", r"\1", path)
@@ -32,7 +32,9 @@ def routes(patterns=None, prefix="/"):
 
 @pytest.mark.django_db
 @pytest.mark.parametrize(
-    "path", [path for path in routes() if path != "/sign-in/"], ids=lambda path: re.sub(r"[\w-]{36}", "id", path)
+    "path",
+    [path for path in routes() if path not in ("/sign-in/", "/language/")],
+    ids=lambda path: re.sub(r"[\w-]{36}", "id", path),
 )
 def test_every_page_needs_a_sign_in(client, path):
     assert client.get(path)["Location"].startswith("/sign-in/")

@@ -12,6 +12,7 @@ from patients.masking import masker
 from patients.records import load_record
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
+from qa.chart.record_pane import Piece, ShownEntry
 from qa.evaluation import adjudicating, safety
 from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
@@ -70,7 +71,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     mask = masker(job.version.patient)
     earlier = getattr(job.follows, "answer", None)
     entries = [
-        {"entry": replace(entry, text="", sources=tuple(map(mask, entry.sources))), "before": mask(entry.text)}
+        ShownEntry(replace(entry, text="", sources=tuple(map(mask, entry.sources))), [Piece(mask(entry.text))])
         for entry in reversed(load_record(job.version).entries)
     ]
     born = job.version.birth_date
@@ -79,6 +80,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
         "entries": entries,
         "birth_year": born.year if born else None,
         "question": mask(job.text),
+        "scope": mask(str(job.asked_of)),
         "guidance": job.standard_question.guidance if job.key else "",
         "earlier": mask(f"{earlier.job.text} {earlier.shown}") if earlier else "",
         # An option is the same for every patient, and "Kyllä" is no form of the name Kylli.

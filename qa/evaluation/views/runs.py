@@ -16,7 +16,8 @@ from patients.roles import EVALUATES
 from qa.answers import jobs
 from qa.answers.models import Calibrator, LanguageModel
 from qa.catalog.data import CatalogError
-from qa.chart.presenters import Card, record_context
+from qa.chart.presenters import Card
+from qa.chart.record_pane import record_context
 from qa.evaluation import adjudicating, calibrating, exports, runs
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.comparing import compare

@@ -1,3 +1,4 @@
+import datetime as dt
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -6,12 +7,15 @@ from patients import access
 from patients.audit import SYSTEM
 from patients.commands import Outcome, add_patient_arguments
 from patients.errors import Refusal
+from patients.importers.rows import Kind
 from qa.answers import asking, jobs, worker
 from qa.answers.commands import ModelCommand
 from qa.answers.models import Job
+from qa.answers.scope import Scope
 from qa.answers.standard_answers import outcome_of
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.questions import DEFAULT_SET
+from qa.catalog.sides import SIDES
 from qa.review.standing import Standing, standings_of
 
 
@@ -26,6 +30,12 @@ class Command(ModelCommand):
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--follow-up", action="store_true", help="follow up the last answer given by command")
         parser.add_argument("--language", choices=PROMPT_LANGUAGES, default="en", help="for standard questions")
+        scope = parser.add_argument_group("to ask about a part of the record")
+        scope.add_argument("--since", type=dt.date.fromisoformat, metavar="YYYY-MM-DD")
+        scope.add_argument("--until", type=dt.date.fromisoformat, metavar="YYYY-MM-DD")
+        scope.add_argument("--side", choices=SIDES, default="")
+        scope.add_argument("--kind", action="append", default=[], choices=[kind.value for kind in Kind])
+        scope.add_argument("--entry-source", action="append", default=[], help="as named in the record's headings")
 
     def run(self, **options: Any) -> Outcome:
         if (options["question"] is None) == (not options["key"]):
@@ -43,13 +53,16 @@ class Command(ModelCommand):
 
     def _enqueue(self, options: dict[str, Any]) -> list[Job]:
         patient_id = access.identify(SYSTEM, options["id"], options["source"])
-        common = {"language": options["language"], "model_name": options["model"]}
+        scope = Scope(
+            options["since"], options["until"], options["side"], tuple(options["kind"]), tuple(options["entry_source"])
+        )
+        common = {"language": options["language"], "model_name": options["model"], "scope": scope.checked()}
         if options["key"]:
             return asking.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
         follows = None
         if options["follow_up"]:
             earlier = Job.objects.filter(version__patient__public_id=patient_id, purpose=Job.Purpose.CHART)
-            if not (last := earlier.filter(asked_by=None, status=Job.Status.DONE).order_by("pk").last()):
+            if not (last := earlier.filter(asked_by=None, listed=True, status=Job.Status.DONE).order_by("pk").last()):
                 raise Refusal("There is no earlier answer about this patient to follow up.")
             follows = last.public_id
         return [asking.ask_free(SYSTEM, patient_id, options["question"], follows=follows, **common)]
@@ -85,6 +98,10 @@ def _as_json(standing: Standing) -> dict[str, Any]:
         "model": job.model.name,
         "record_version": job.version.number,
         "record_tokens": answer.record_tokens,
+        "scope": job.scope,
+        "parts": answer.parts,
+        "unread_documents": answer.unread,
+        "repeated": answer.repeats_id is not None,
         "timings": answer.timings,
     } | verified
 
@@ -99,6 +116,8 @@ def _as_text(standing: Standing) -> str:
     if answer.confidence is not None:
         label = "Confidence" if answer.calibrated else "Not calibrated; the model's raw score is"
         lines.append(f"  {label} {answer.confidence * 100:.0f} %. {answer.calibration_note}")
+    if answer.parts:
+        lines.append(f"  The record is longer than the model's context, and was read in {answer.parts} parts.")
     if len(set(answer.wording_answers)) > 1:
         lines.append(f"  The two wordings disagree: {' and '.join(answer.wording_answers)}.")
     lines += [f"  “{quote['text']}” {quote['date'] or ''}".rstrip() for quote in answer.quotes]

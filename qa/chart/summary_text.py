@@ -1,0 +1,53 @@
+"""A summary as plain text for a note. Every doubt goes with it, as the note's reader will not see the page."""
+
+from collections.abc import Iterator
+
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from qa.chart.formats import day
+from qa.chart.summary import Cell, Summary
+
+
+def summary_text(summary: Summary) -> str:
+    patient = summary.patient
+    lines = [f"{summary.title}: {', '.join(filter(None, (patient.name, patient.identifier)))}", *caveats(summary)]
+    for title, rows in summary.groups:
+        lines += ["", title.upper()] if title else [""]
+        for row in rows:
+            for cell in row.cells:
+                lines.append(f"{row.title}{f' [{cell.scope}]' if cell.scope else ''}: {_value(cell)}")
+    made = {
+        "day": date_format(timezone.localdate(), "j M Y"),
+        "models": ", ".join(model.name for model in summary.models),
+        "version": summary.version.number,
+    }
+    closing = _("CCQA, %(day)s, record version %(version)s. Unverified answers are by the model %(models)s.") % made
+    return "\n".join([*lines, "", closing])
+
+
+def caveats(summary: Summary) -> Iterator[str]:
+    if any(model.trial for model in summary.models):
+        yield _("Made by a trial model, which is often wrong. Not for patient care.")
+    if summary.outdated:
+        yield _("The record has changed since these answers were made.")
+    if unread := len(summary.plan.record.unread):
+        yield ngettext(
+            "%(count)s document of the record could not be read.",
+            "%(count)s documents of the record could not be read.",
+            unread,
+        ) % {"count": unread}
+
+
+def _value(cell: Cell) -> str:
+    certainty = cell.certainty
+    if "%" in certainty:
+        certainty = _("confidence %(share)s") % {"share": certainty}
+    notes = ", ".join(filter(None, (certainty, cell.review and cell.review[0].lower())))
+    text = f"{cell.value} ({notes})" if notes else cell.value
+    if cell.differing:
+        stated = (f"{value} ({day(quote['date'])})" if quote["date"] else value for value, quote in cell.differing)
+        text += ". " + _("Reports differ: %(values)s") % {"values": "; ".join(stated)}
+    return text

@@ -1,0 +1,35 @@
+// The summary: an answer in full, copying, and printing.
+const detail = document.getElementById("detail");
+let opener = "";
+
+function closeDetail() {
+  if (detail.hidden) return;
+  detail.hidden = true;
+  document.getElementById(opener)?.focus();
+}
+
+async function copySummary() {
+  const text = document.getElementById("summary-text");
+  const status = document.getElementById("copied");
+  try {
+    await navigator.clipboard.writeText(text.value);
+    status.textContent = status.dataset.done;
+  } catch {
+    // Browsers give no clipboard to a site on plain HTTP.
+    text.hidden = false;
+    text.focus();
+    text.select();
+    status.textContent = document.execCommand("copy") ? status.dataset.done : status.dataset.byHand;
+  }
+}
+
+document.addEventListener("htmx:afterSwap", ({ detail: { target, requestConfig } }) => {
+  if (target.id !== "detail-card") return;
+  opener = requestConfig.elt.id;
+  detail.hidden = false;
+  target.querySelector(".card").focus();
+});
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeDetail());
+document.getElementById("close-detail").addEventListener("click", closeDetail);
+document.getElementById("copy").addEventListener("click", copySummary);
+document.getElementById("print").addEventListener("click", () => print());
