@@ -21,6 +21,7 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("Patients", "patients", READS_RECORDS),
+    Section("Search", "search", READS_RECORDS),
     Section("Review", "review", REVIEWS),
     Section("Judging", "judging", REVIEWS),
     Section("Annotation", "annotation", ANNOTATES),

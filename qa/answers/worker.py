@@ -149,7 +149,8 @@ def _read_ahead_once() -> bool:
 
     def checkpoint(read: int, total: int) -> None:
         note_reading(read, total)
-        if jobs.person_waiting() or side_queues.waiting():
+        opened_since = read_ahead.wanted().filter(wanted_at__gt=state.wanted_at).exclude(pk=state.pk)
+        if jobs.person_waiting() or side_queues.waiting() or opened_since.exists():
             raise _Interrupted
 
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from patients.models import RecordVersion
+from patients.models import Document, RecordVersion
 from patients.records import RecordEntry, load_record
 from patients.search.matching import Query
 from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
@@ -45,6 +45,7 @@ def record_context(
         "entries": shown[::-1],
         "entry_count": len(entries),
         "unread_count": sum(entry.unread for entry in entries),
+        "removed_count": Document.objects.filter(patient=version.patient_id, until_version__lte=version.number).count,
         "narrowed": bool(query or within),
         "version": version,
         "current_version": current_version,

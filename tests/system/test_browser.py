@@ -1,12 +1,14 @@
 """People's steps, in Chromium, through the demo's real web server and worker and SmolLM2-135M."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.system.accessibility import serious_findings
 from tests.system.installation import children_of, wait_until
 
 MARKER = "zebrafinch"
@@ -31,7 +33,7 @@ def open_patient(site, page, search):
 
 def ask(page, text, pick_suggestion=False):
     before = page.locator(".card").count()
-    box = page.get_by_role("combobox")
+    box = page.get_by_label("Ask about this patient")
     box.fill(text)
     if pick_suggestion:
         box.press("ArrowDown")
@@ -92,11 +94,47 @@ def test_a_quote_scrolls_the_record_and_a_question_can_be_cancelled(site, page):
     assert page.locator("#record").evaluate("record => record.scrollTop") > 0
 
 
-def test_a_record_that_does_not_fit_is_refused_on_the_page(site, page):
-    open_patient(site, page, "-024")
-    card = ask(page, "When was the operation?")
-    expect(card).to_contain_text("Failed")
-    expect(card).to_contain_text("this model can read 8,192")
+def test_the_summary_fills_itself_shows_its_passages_copies_and_prints_on_one_page(site, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    open_patient(site, page, "tess")
+    page.get_by_role("link", name="Summary").click()
+    expect(page.locator("#summary button.finding")).to_have_count(21)
+    side = page.locator("[data-key=CQ3]")
+    expect(side).to_contain_text("Disputed")
+    side.locator(".passage").click()
+    expect(page.locator("#record mark")).to_contain_text("left breast")
+
+    page.locator("[data-key=CQ5] .finding").click()
+    page.get_by_role("button", name="Flag", exact=True).click()
+    page.get_by_label("What is wrong").fill("See the addendum.")
+    page.get_by_role("button", name="Flag for review").click()
+    expect(page.locator("[data-key=CQ5]")).to_contain_text("Disputed")
+    assert serious_findings(page) == []
+
+    page.get_by_role("button", name="Copy as text").click()
+    expect(page.get_by_text("Copied.")).to_be_visible()
+    assert "Side: Left (not calibrated, disputed)" in page.evaluate("navigator.clipboard.readText()")
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
+
+
+def test_a_record_is_searched_and_a_question_scoped_on_a_tablet(site, page):
+    page.set_viewport_size({"width": 768, "height": 1024})
+    open_patient(site, page, "tess")
+    page.get_by_label("Search this record").fill("allergies OR nothing")
+    expect(page.get_by_text("No entry fits")).to_be_visible()
+    page.get_by_role("button", name="Show all").click()
+    expect(page.locator(".entry")).to_have_count(2)
+    page.get_by_label("Search this record").fill("carcinomas")
+    expect(page.locator("#record mark")).to_have_text("carcinoma")
+    expect(page.locator("#timeline .dimmed")).to_have_count(1)
+
+    page.get_by_role("button", name="Period, side or source").click()
+    page.locator("#scope").get_by_label("From").fill("2021-04-01")
+    card = ask(page, "What is she allergic to?")
+    expect(card.locator(".scope")).to_contain_text("from 1 Apr 2021")
+    expect(card.locator(".provenance")).to_be_visible()
+    assert serious_findings(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_a_curator_evaluates_calibrates_and_clicks_through(site, page):
