@@ -46,7 +46,7 @@ def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgen
 
 
 @receiver(answer_saved)
-def _flag_if_doubtful(answer: Answer, **_: Any) -> None:
+def flag_if_doubtful(answer: Answer, **_: Any) -> None:
     if answer.job.purpose != Job.Purpose.CHART:
         return
     standing = standing_of(answer)

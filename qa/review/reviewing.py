@@ -13,7 +13,7 @@ from patients.errors import Refusal
 from patients.roles import REVIEWS
 from qa.answers.models import Answer, Job
 from qa.review import claims
-from qa.review.flags import typed_text
+from qa.review.flags import flag_if_doubtful, typed_text
 from qa.review.gold import set_gold
 from qa.review.marking import quote_for
 from qa.review.models import Case, Flag, GoldLabel, Notice, Sighting, Verification
@@ -98,6 +98,10 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
         # The same question asked twice is not reviewed twice, unless a person has something to say about it.
         settled = Case.objects.filter(answer__in=alike, closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
         settled.filter(answer__job__version__number__lte=job.version.number).update(closed_at=timezone.now())
+        # An answer on a later record may have been accepted, and now conflicts with this.
+        for later in alike:
+            if later.job.version.number > job.version.number:
+                flag_if_doubtful(later)
         if job.key and not job.scope:
             set_gold(actor, job.version, job.question_set, job.key, value, GoldLabel.Origin.REVIEW)
     return verification

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from uuid import UUID
 
 from django.core.paginator import Paginator
@@ -6,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
 from patients import audit
@@ -24,12 +26,16 @@ FREE = "free"
 
 
 def _filtered(request: HttpRequest, actor: Actor) -> QuerySet[Case]:
-    """Filters stay in the address from item to item. They are levels and keys, never a patient's."""
+    """Filters stay in the address from item to item. They are levels, keys and opaque ids, never text."""
     cases, wanted = reviewing.queue_for(actor), request.GET
     if (urgency := wanted.get("urgency", "")) in map(str, Case.Urgency.values):
         cases = cases.filter(urgency=int(urgency))
     if key := wanted.get("key", "").replace("\0", ""):
         cases = cases.filter(answer__job__key="" if key == FREE else key)
+    with suppress(ValueError):
+        cases = cases.filter(answer__job__version__patient__public_id=UUID(wanted.get("patient", "")))
+    if keys := wanted.get("keys", "").replace("\0", ""):
+        cases = cases.filter(answer__job__key__in=keys.split(","))
     return cases
 
 
@@ -62,7 +68,13 @@ def queue(request: HttpRequest) -> HttpResponse:
 def take_next(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
     found = claim_unskipped(request, _filtered(request, actor))
-    return _to(request, "case", found.public_id) if found else _to(request, "review")
+    if found:
+        return _to(request, "case", found.public_id)
+    # A reviewer who came from a table's row goes back to it.
+    back = request.GET.get("back", "")
+    if back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None):
+        return redirect(back)
+    return _to(request, "review")
 
 
 @require_POST
