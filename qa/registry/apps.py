@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class RegistryConfig(AppConfig):
+    name = "qa.registry"
+
+    def ready(self) -> None:
+        import qa.registry.feeding  # noqa: F401

@@ -1,0 +1,209 @@
+"""Making, finding, stopping and resuming tables and clinic lists. Each user sees only their own patients' rows."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import ASKS_QUESTIONS, EVALUATES, READS_RECORDS
+from qa.answers.models import Job
+from qa.answers.registry import model_named
+from qa.answers.sets import current_version
+from qa.registry import feeding
+from qa.registry.models import Batch, Row, record_is_newer
+
+MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500}
+MAX_NAME_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Progress:
+    """In patients."""
+
+    total: int
+    done: int
+    pending: int
+    failed: int
+    stopped: int
+
+    @property
+    def ended(self) -> int:
+        return self.total - self.pending
+
+    @property
+    def state(self) -> str:
+        return "running" if self.pending else "cancelled" if self.stopped else "finished"
+
+
+def start_table(actor: Actor, name: str, patients: Sequence[int], set_name: str, keys: Sequence[str] = ()) -> Batch:
+    """`patients` are primary keys, as `picking` gives them. With no keys, the whole set is asked."""
+    access.require_role(actor, ASKS_QUESTIONS, "start_table")
+    version = current_version(set_name)
+    wanted = {version.question_set.question(key).key for key in keys}
+    in_order = [key for key in version.question_set.questions if not wanted or key in wanted]
+    if not in_order:
+        raise Refusal(_("That set has no questions yet."))
+    return _start(actor, Batch.Kind.TABLE, name, patients, set_version=version, keys=in_order)
+
+
+def start_clinic(actor: Actor, name: str, patients: Sequence[int], day: dt.date) -> Batch:
+    access.require_role(actor, ASKS_QUESTIONS, "start_clinic")
+    return _start(actor, Batch.Kind.CLINIC, name, patients, day=day)
+
+
+def visible_batches(actor: Actor, kind: str) -> QuerySet[Batch]:
+    found = Batch.objects.filter(kind=kind).select_related("set_version", "created_by", "run_by")
+    if actor.user is None:
+        return found
+    own_patients = Row.objects.filter(batch=OuterRef("pk"), patient__in=access.visible_patients(actor))
+    return found.filter(Exists(own_patients) | Q(created_by=actor.user))
+
+
+def open_batch(actor: Actor, kind: str, batch_id: UUID, action: str) -> Batch:
+    """It gives no patient. Whatever shows rows takes them from `visible_rows`, and audits each."""
+    access.require_role(actor, READS_RECORDS, action)
+    batch = visible_batches(actor, kind).filter(public_id=batch_id).first()
+    return batch or access.refuse(actor, action, subject=batch_id)
+
+
+def visible_rows(actor: Actor, batch: Batch) -> QuerySet[Row]:
+    return batch.rows.filter(patient__in=access.visible_patients(actor)).select_related("patient").order_by("pk")
+
+
+def open_row(actor: Actor, batch: Batch, patient_id: UUID, action: str) -> Row:
+    patient = access.open_patient(actor, patient_id, action, subject=batch.subject)
+    row = batch.rows.filter(patient=patient).select_related("patient").first()
+    return row or access.refuse(actor, action, patient_id, batch.subject)
+
+
+def left_out(actor: Actor, batch: Batch) -> int:
+    return batch.rows.exclude(patient__in=access.visible_patients(actor)).count()
+
+
+def may_change(actor: Actor, batch: Batch) -> bool:
+    if actor.user is None:
+        return True
+    return actor.user.has_role(ASKS_QUESTIONS) and (batch.created_by == actor.user or not left_out(actor, batch))
+
+
+def may_delete(actor: Actor, batch: Batch) -> bool:
+    return may_change(actor, batch) and (actor.user in (None, batch.created_by) or actor.person.has_role(EVALUATES))
+
+
+def progress_of(rows: QuerySet[Row]) -> Progress:
+    counts = Counter(dict(rows.order_by().values_list("state").annotate(Count("pk"))))
+    pending = sum(counts[state] for state in Row.PENDING)
+    return Progress(
+        counts.total(), counts[Row.State.DONE], pending, counts[Row.State.FAILED], counts[Row.State.STOPPED]
+    )
+
+
+def unfinished(rows: QuerySet[Row]) -> QuerySet[Row]:
+    """Those that `resume` would ask again: cancelled, failed, or answered on an earlier record."""
+    return rows.exclude(state__in=Row.PENDING).filter(~Q(state=Row.State.DONE) | record_is_newer())
+
+
+def cancel(actor: Actor, batch: Batch) -> None:
+    """What has been answered is kept."""
+    _require(actor, batch, f"cancel_{batch.kind}", may_change(actor, batch))
+    feeding.settle(batch)
+    with transaction.atomic():
+        # These first: once none is waiting, no worker adds to the jobs that are read next.
+        batch.rows.filter(state=Row.State.WAITING).update(state=Row.State.STOPPED)
+        _stop(batch.rows.all())
+        Batch.objects.filter(pk=batch.pk).update(cancelled=True)
+
+
+def resume(actor: Actor, batch: Batch, row: Row | None = None) -> None:
+    _require(actor, batch, f"resume_{batch.kind}", may_change(actor, batch))
+    model_named()
+    feeding.settle(batch)
+    rows = visible_rows(actor, batch).filter(**{"pk": row.pk} if row else {})
+    with transaction.atomic():
+        _take_over(actor, batch)
+        Row.objects.filter(pk__in=unfinished(rows).values("pk")).update(state=Row.State.WAITING, failure="")
+    feeding.feed(batch)
+
+
+def add_patients(actor: Actor, batch: Batch, patients: Sequence[int]) -> None:
+    _require(actor, batch, f"add_to_{batch.kind}", may_change(actor, batch))
+    present = set(batch.rows.values_list("patient", flat=True))
+    new = _checked(actor, batch.kind, patients, present)
+    with transaction.atomic():
+        _take_over(actor, batch)
+        Row.objects.bulk_create((Row(batch=batch, patient_id=each) for each in new), ignore_conflicts=True)
+    feeding.feed(batch)
+
+
+def remove_patient(actor: Actor, batch: Batch, patient_id: UUID) -> None:
+    action = f"remove_from_{batch.kind}"
+    _require(actor, batch, action, may_change(actor, batch))
+    row = open_row(actor, batch, patient_id, action)
+    if row.sign_offs.filter(ended_at=None).exists():
+        raise Refusal(_("This row has been signed off. Withdraw the sign-off first."))
+    with transaction.atomic():
+        _stop(Row.objects.filter(pk=row.pk))
+        row.delete()
+
+
+def delete(actor: Actor, batch: Batch) -> None:
+    """The answers and their reviews belong to the patients, and stay."""
+    _require(actor, batch, f"delete_{batch.kind}", may_delete(actor, batch))
+    cancel(actor, batch)
+    while some := list(batch.rows.values_list("pk", flat=True)[:500]):
+        Row.objects.filter(pk__in=some).delete()
+    batch.delete()
+
+
+def _start(actor: Actor, kind: Batch.Kind, name: str, patients: Sequence[int], **fields: Any) -> Batch:
+    name = " ".join(name.replace("\0", " ").encode(errors="replace").decode().split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise Refusal(_("Give a name of at most %(most)d characters.") % {"most": MAX_NAME_LENGTH})
+    batch = Batch(kind=kind, name=name, created_by=actor.user, run_by=actor.user, run_from=actor.address, **fields)
+    rows = [Row(batch=batch, patient_id=each) for each in _checked(actor, kind, patients, set())]
+    with transaction.atomic():
+        batch.save()
+        Row.objects.bulk_create(rows)
+        audit.record(actor, f"start_{kind}", subject=batch.subject)
+    feeding.feed(batch)
+    return batch
+
+
+def _checked(actor: Actor, kind: str, patients: Sequence[int], present: set[int]) -> list[int]:
+    model_named()
+    if not patients:
+        raise Refusal(_("No patient has been picked."))
+    new = [each for each in dict.fromkeys(patients) if each not in present]
+    if (total := len(new) + len(present)) > (most := MAX_PATIENTS[Batch.Kind(kind)]):
+        raise Refusal(_("That makes %(total)d patients, and the limit is %(most)d.") % {"total": total, "most": most})
+    if not set(access.visible_patients(actor).values_list("pk", flat=True)).issuperset(new):
+        access.refuse(actor, f"add_to_{kind}")
+    return new
+
+
+def _stop(rows: QuerySet[Row]) -> None:
+    asked = rows.filter(state=Row.State.ASKED)
+    theirs = list(asked.values_list("jobs", flat=True))
+    asked.update(state=Row.State.STOPPED)
+    feeding.drop(Job.objects.filter(pk__in=theirs))
+
+
+def _take_over(actor: Actor, batch: Batch) -> None:
+    batch.run_by, batch.run_from, batch.cancelled = actor.user, actor.address, False
+    batch.save(update_fields=["run_by", "run_from", "cancelled"])
+
+
+def _require(actor: Actor, batch: Batch, action: str, allowed: bool) -> None:
+    audit.record(actor, action, subject=batch.subject, allowed=allowed)
+    if not allowed:
+        raise PermissionDenied

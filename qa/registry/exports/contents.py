@@ -1,0 +1,99 @@
+"""What every format says of a patient and of an answer, under the same names."""
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from patients import audit
+from patients.audit import Actor
+from qa.registry.batches import visible_rows
+from qa.registry.lines import Cell, Line, lines_of, shown_lines
+from qa.registry.models import Batch
+
+CHUNK = 100
+
+PATIENT_COLUMNS = (
+    "patient_id", "source", "synthetic", "record_version", "record_changed", "parts", "unread_documents",
+    "sign_off", "signed_by", "signed_at", "lapsed_because",
+)  # fmt: skip
+ANSWER_COLUMNS = (
+    "answer", "status", "confidence", "evidence", "evidence_date", "verified_by", "verified_at", "model_answer",
+    "model", "notes",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Contents:
+    actor: Actor
+    table: Batch
+    signed_only: bool
+
+    def lines(self) -> Iterator[Line]:
+        audit.record(self.actor, "export_table", subject=self.table.subject)
+        last = 0
+        while rows := list(visible_rows(self.actor, self.table).filter(pk__gt=last)[:CHUNK]):
+            last = rows[-1].pk
+            if self.signed_only:
+                # Sifted first, so that the log names only the patients who are in the file.
+                rows = [line.row for line in lines_of(self.table, rows) if line.valid_sign_off]
+            for line in shown_lines(self.actor, self.table, rows, "export_table"):
+                if line.valid_sign_off or not self.signed_only:
+                    yield line
+
+
+def patient_facts(line: Line) -> dict[str, Any]:
+    patient, signed = line.row.patient, line.valid_sign_off
+    return {
+        "patient_id": patient.identifier,
+        "source": patient.source,
+        "synthetic": patient.synthetic,
+        "record_version": line.version and line.version.number,
+        "record_changed": line.outdated,
+        "parts": line.parts if line.answers else None,
+        "unread_documents": line.unread if line.answers else None,
+        "sign_off": line.signing_state,
+        "signed_by": signed and signed.user.username,
+        "signed_at": signed and moment(signed.created_at),
+        "lapsed_because": line.lapse,
+    }
+
+
+def answer_facts(cell: Cell) -> dict[str, Any]:
+    answer, verified, confidence, quotes = cell.answer, cell.verification, cell.confidence, cell.quotes
+    return {
+        "answer": cell.value,
+        "status": cell.state,
+        # Never 1: no model is certain.
+        "confidence": None if confidence is None else min(round(confidence, 3), 0.999),
+        "evidence": " | ".join(quote["text"] for quote in quotes),
+        "evidence_date": " | ".join(quote["date"] or "undated" for quote in quotes),
+        "verified_by": verified and verified.reviewer.username,
+        "verified_at": verified and moment(verified.created_at),
+        "model_answer": answer and answer.value,
+        "model": answer and answer.job.model.name + (" (trial)" if answer.job.model.trial else ""),
+        "notes": " ".join(_notes(cell)),
+    }
+
+
+def moment(when: dt.datetime) -> str:
+    return timezone.localtime(when).isoformat(timespec="seconds")
+
+
+def _notes(cell: Cell) -> Iterator[str]:
+    if (standing := cell.standing) is None:
+        yield cell.failure
+        return
+    yield from (f"Disputed by {flag.raised_by}: {flag.reason}" for flag in standing.doubts)
+    if standing.in_conflict:
+        yield "Verified on an earlier record. On the later one the model answers otherwise."
+    if standing.verification is None:
+        yield from (reason["message"] for reason in standing.answer.review_reasons)
+    if standing.answer.parts > 1:
+        yield f"The record was read in {standing.answer.parts} parts."
+    if standing.answer.unread:
+        yield f"Documents that could not be read: {standing.answer.unread}."
+    if cell.evidence_gone:
+        yield "A passage is left out: its document has been superseded or withdrawn."

@@ -1,0 +1,77 @@
+"""CSV and Excel."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+from django.conf import settings
+from django.utils import timezone
+
+from patients.spreadsheets import Sheet, csv_chunks, workbook
+from qa.registry.batches import left_out
+from qa.registry.exports.contents import ANSWER_COLUMNS, PATIENT_COLUMNS, Contents, answer_facts, moment, patient_facts
+from qa.registry.lines import Cell, Line
+
+_BY_ANSWER = (*PATIENT_COLUMNS[:2], "question", *ANSWER_COLUMNS, *PATIENT_COLUMNS[2:])
+_BLOCK = 2**16
+
+
+def csv_by_patient(contents: Contents) -> Iterator[bytes]:
+    header = [key if name == "answer" else f"{key}_{name}" for key in contents.table.keys for name in ANSWER_COLUMNS]
+    rows = (
+        [*patient_facts(line).values(), *(fact for cell in line.cells for fact in answer_facts(cell).values())]
+        for line in contents.lines()
+    )
+    return csv_chunks([*PATIENT_COLUMNS, *header], rows)
+
+
+def csv_by_answer(contents: Contents) -> Iterator[bytes]:
+    return csv_chunks(_BY_ANSWER, (row for line in contents.lines() for row in _answer_rows(line)))
+
+
+def excel(contents: Contents) -> Iterator[bytes]:
+    questions = contents.table.questions
+    titles = [f"{each.key} {each.title}" + (f" ({each.unit})" if each.unit else "") for each in questions]
+    with tempfile.TemporaryFile(dir=settings.CCQA_HOME) as file:
+        with workbook(file) as book:
+            table = Sheet(book, "Table", [*PATIENT_COLUMNS, "needs_review", "unanswered", *titles], frozen_columns=1)
+            answers = Sheet(book, "Answers", _BY_ANSWER, frozen_columns=3)
+            for line in contents.lines():
+                doubtful = " ".join(cell.question.key for cell in line.cells if cell.doubtful)
+                unanswered = " ".join(cell.question.key for cell in line.cells if not cell.answer)
+                table.add([*patient_facts(line).values(), doubtful, unanswered, *map(_typed, line.cells)])
+                for row in _answer_rows(line):
+                    answers.add(row)
+            asked = Sheet(book, "Questions", ["question", "title", "wording", "answers", "guidance"])
+            for each in questions:
+                asked.add([each.key, each.title, each.wordings[0], each.offer, each.guidance])
+            about = Sheet(book, "About", ["About this file", ""])
+            for fact in _about(contents).items():
+                about.add(fact)
+        file.seek(0)
+        yield from iter(partial(file.read, _BLOCK), b"")
+
+
+def _answer_rows(line: Line) -> Iterator[list[object]]:
+    patient = patient_facts(line)
+    for cell in line.cells:
+        facts = patient | answer_facts(cell) | {"question": cell.question.key}
+        yield [facts[name] for name in _BY_ANSWER]
+
+
+def _typed(cell: Cell) -> str | int:
+    return int(cell.value) if cell.question.type == "number" and cell.value.isdecimal() else cell.value
+
+
+def _about(contents: Contents) -> dict[str, object]:
+    table = contents.table
+    return {
+        "Table": table.name,
+        "Question set": f"{table.asks.name}, version {table.asks.number}",
+        "Rows": "Signed off only" if contents.signed_only else "All",
+        "Exported by": contents.actor.name,
+        "Exported at": moment(timezone.now()),
+        "Not open to them": left_out(contents.actor, table),
+        "Answers": "A language model's, unless verified_by names a person. The sheet Answers has the evidence.",
+        "Confidence": "Blank where it is not calibrated, or a reviewer has corrected the answer.",
+    }

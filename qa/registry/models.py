@@ -1,0 +1,103 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from patients.models import Patient, RecordVersion, User
+from qa.answers.models import Job, SetVersion
+from qa.catalog.questions import Question
+
+
+class Batch(models.Model):
+    """Patients whose answers are worked out ahead: a registry table, or a clinic's list."""
+
+    class Kind(models.TextChoices):
+        TABLE = "table"
+        CLINIC = "clinic"
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=100)
+    # A table keeps the version of the set that it was made with. A clinic's list has neither of these.
+    set_version = models.ForeignKey(SetVersion, models.PROTECT, null=True, related_name="+")
+    keys = models.JSONField(default=list)
+    day = models.DateField(null=True)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    # Whoever last started it. Each patient is asked about in their name, with the access that they then have.
+    run_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    run_from = models.CharField(max_length=64, blank=True)
+    cancelled = models.BooleanField(default=False)
+
+    def get_absolute_url(self) -> str:
+        return reverse(self.kind, args=[self.public_id])
+
+    @property
+    def subject(self) -> str:
+        """For the audit log, which takes no text that a user has typed."""
+        return f"{self.kind} {self.pk}"
+
+    @property
+    def asks(self) -> SetVersion:
+        if self.set_version is None:
+            raise TypeError("A clinic's list has no questions of its own.")
+        return self.set_version
+
+    @property
+    def questions(self) -> list[Question]:
+        return [self.asks.question_set.question(key) for key in self.keys]
+
+
+class Row(models.Model):
+    class State(models.TextChoices):
+        WAITING = "waiting"  # for its turn to be put in the queue
+        ASKED = "asked"
+        DONE = "done"
+        FAILED = "failed"
+        STOPPED = "stopped"
+
+    PENDING = (State.WAITING, State.ASKED)
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="rows")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    # Why the patient could not be asked about. A job that fails has its own message.
+    failure = models.TextField(blank=True)
+    version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
+    jobs = models.ManyToManyField(Job, related_name="batch_rows")
+    asked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["batch", "patient"], name="one_row_a_patient")]
+        indexes = [models.Index(fields=["state", "batch", "id"])]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in self.PENDING
+
+
+class SignOff(models.Model):
+    """What a person vouched for. Whether it still holds is worked out from this, and never stored."""
+
+    row = models.ForeignKey(Row, models.CASCADE, related_name="sign_offs")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="+")
+    # By question key.
+    answers = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+    # When it was withdrawn, or the row was signed off anew.
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["row"], condition=models.Q(ended_at=None), name="one_sign_off_a_row")
+        ]
+
+
+def record_is_newer(than: str = "version") -> models.Exists:
+    """For a query of rows or sign-offs."""
+    later = RecordVersion.objects.filter(
+        patient=models.OuterRef(f"{than}__patient"), number__gt=models.OuterRef(f"{than}__number")
+    )
+    return models.Exists(later)

@@ -1,0 +1,119 @@
+"""The page on which patients are picked: for a new table, a new clinic list, or one that exists."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_GET, require_POST
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import ASKS_QUESTIONS
+from qa.answers.sets import current_set, set_names
+from qa.catalog.data import CatalogError
+from qa.catalog.questions import DEFAULT_SET
+from qa.registry import batches, picking
+from qa.registry.forms import ClinicForm, PickForm, TableForm
+from qa.registry.models import Batch
+
+PAGE_SIZE = 25
+
+
+def new_table(request: HttpRequest) -> HttpResponse:
+    actor, form = _asker(request), TableForm(request.POST or None)
+    keys = request.POST.getlist("keys")
+
+    def start(patients: list[int]) -> Batch:
+        if not keys:
+            raise Refusal(_("Tick at least one question."))
+        return batches.start_table(actor, form.cleaned_data["name"], patients, form.cleaned_data["question_set"], keys)
+
+    chosen = request.POST.get("question_set", "")
+    questions = _questions(chosen if chosen in set_names() else DEFAULT_SET, keys if request.POST else None)
+    return _picker(request, "registry/new_table.html", form, start, "tick", questions)
+
+
+def new_clinic(request: HttpRequest) -> HttpResponse:
+    actor, form = _asker(request), ClinicForm(request.POST or None)
+
+    def start(patients: list[int]) -> Batch:
+        return batches.start_clinic(actor, form.cleaned_data["name"], patients, form.cleaned_data["day"])
+
+    return _picker(request, "registry/new_clinic.html", form, start, "list", {})
+
+
+def add_patients(request: HttpRequest, kind: str, batch_id: UUID) -> HttpResponse:
+    actor = _asker(request)
+    batch = batches.open_batch(actor, kind, batch_id, f"add_to_{kind}")
+
+    def add(patients: list[int]) -> Batch:
+        batches.add_patients(actor, batch, patients)
+        return batch
+
+    return _picker(request, "registry/add.html", forms.Form(request.POST), add, "tick", {"batch": batch})
+
+
+@require_POST
+def candidates(request: HttpRequest) -> HttpResponse:
+    pick = PickForm(_asker(request), request.POST)
+    return render(request, "registry/_candidates.html", _candidates(pick))
+
+
+@require_GET
+def questions(request: HttpRequest) -> HttpResponse:
+    _asker(request)
+    if (name := request.GET.get("question_set", "")) not in set_names():
+        raise Http404
+    return render(request, "registry/_questions.html", _questions(name, None))
+
+
+def _asker(request: HttpRequest) -> Actor:
+    actor = Actor.of(request)
+    access.require_role(actor, ASKS_QUESTIONS, "pick_patients")
+    return actor
+
+
+def _picker(
+    request: HttpRequest,
+    template: str,
+    form: forms.Form,
+    finish: Callable[[list[int]], Batch],
+    first_way: str,
+    context: dict[str, Any],
+) -> HttpResponse:
+    pick = PickForm(Actor.of(request), request.POST or QueryDict(f"way={first_way}"), request.FILES)
+    message = ""
+    if request.method == "POST" and form.is_valid() and pick.is_valid():
+        try:
+            return redirect(finish(pick.patients()))
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
+    return render(request, template, context | _candidates(pick) | {"form": form, "pick": pick, "message": message})
+
+
+def _candidates(pick: PickForm) -> dict[str, Any]:
+    """No patient is listed beside a pasted list, so none is logged as seen."""
+    context: dict[str, Any] = {"way": pick.data.get("way"), "ticked": set(pick.ticked), "elsewhere": pick.ticked}
+    if context["way"] == "list":
+        return context
+    try:
+        found = picking.matching(pick.actor, pick.filter_form.filters())
+    except Refusal as refusal:
+        return context | {"filter_error": str(refusal)}
+    page = Paginator(found, PAGE_SIZE).get_page(pick.data.get("page"))
+    listed = {patient.public_id for patient in page}
+    audit.record_each(pick.actor, "search", listed)
+    if context["way"] == "tick":
+        context["elsewhere"] = [each for each in pick.ticked if each not in listed]
+    return context | {"page": page}
+
+
+def _questions(set_name: str, keys: list[str] | None) -> dict[str, Any]:
+    offered = current_set(set_name).questions
+    return {"questions": offered.values(), "keys": offered if keys is None else keys}

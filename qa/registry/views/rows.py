@@ -1,0 +1,83 @@
+"""One patient's row beside their record: the evidence, the review and the sign-off."""
+
+from uuid import UUID
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.roles import REVIEWS
+from qa.chart.presenters import record_context
+from qa.registry import batches, signing
+from qa.registry.lines import shown_lines
+from qa.registry.models import Batch
+from qa.registry.sifting import GROUPS, sift
+from qa.review.flags import flag_answer
+
+
+@require_GET
+def row(request: HttpRequest, batch_id: UUID, patient_id: UUID) -> HttpResponse:
+    return _row_page(request, _table(request, batch_id, "view_row"), patient_id)
+
+
+@require_POST
+def act(request: HttpRequest, batch_id: UUID, patient_id: UUID, action: str) -> HttpResponse:
+    actor, table, posted = Actor.of(request), _table(request, batch_id, action), request.POST
+    here = reverse("table-row", args=[batch_id, patient_id], query=request.GET)
+    try:
+        if action == "review":
+            key = posted.get("key", "")
+            case = signing.take_for_review(actor, table, patient_id, key)
+            query = {"patient": patient_id, "keys": key or ",".join(table.keys), "back": here}
+            return redirect(reverse("case", args=[case.public_id], query=query))
+        if action == "sign_off":
+            signing.sign_off(actor, table, patient_id, posted.get("fingerprint", ""))
+        elif action == "withdraw_sign_off":
+            signing.withdraw(actor, table, patient_id)
+        elif action == "ask":
+            batches.resume(actor, table, batches.open_row(actor, table, patient_id, "view_row"))
+        else:
+            jobs = batches.open_row(actor, table, patient_id, "view_row").jobs
+            if (flagged := jobs.filter(key=posted.get("key", "").replace("\0", "")).first()) is None:
+                raise Http404
+            flag_answer(actor, patient_id, flagged.public_id, posted.get("reason", ""))
+    except Refusal as refusal:
+        return _row_page(request, table, patient_id, str(refusal))
+    return redirect(here)
+
+
+def _table(request: HttpRequest, batch_id: UUID, action: str) -> Batch:
+    return batches.open_batch(Actor.of(request), Batch.Kind.TABLE, batch_id, action)
+
+
+def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str = "") -> HttpResponse:
+    actor = Actor.of(request)
+    opened = batches.open_row(actor, table, patient_id, "view_row")
+    (line,) = shown_lines(actor, table, [opened])
+    chosen = next((cell for cell in line.cells if cell.question.key == request.GET.get("key")), None)
+    quotes = {str(number): quote for number, quote in enumerate(chosen.quotes if chosen else [])}
+    quote = quotes.get(request.GET.get("quote", "0"))
+    version = (chosen and quote and chosen.quoted_version) or line.version or opened.patient.current_version()
+    record = record_context(version, line.current_version, quote)
+    if request.headers.get("HX-Target") == "record":
+        return render(request, "chart/_record.html", record)
+
+    visible = batches.visible_rows(actor, table)
+    later = visible.filter(pk__gt=opened.pk)
+    if (group := request.GET.get("show", "all")) in GROUPS and group != "all":
+        later = later.filter(pk__in=sift(table, later)[group][:1])
+    context = {
+        "batch": table,
+        "patient": opened.patient,
+        "line": line,
+        "chosen": chosen,
+        "obstacle": signing.obstacle(line),
+        "next_patient": later.values_list("patient__public_id", flat=True).first(),
+        "may_review": actor.person.has_role(REVIEWS),
+        "may_change": batches.may_change(actor, table),
+        "message": message,
+    }
+    return render(request, "registry/row.html", record | context, status=422 if message else 200)

@@ -1,0 +1,83 @@
+import csv
+import io
+
+from patients.audit import SYSTEM
+from patients.models import AuditEvent, Patient
+from qa.answers import worker
+from qa.answers.models import Answer, Calibrator, Job
+from qa.registry import batches, exports, signing
+from qa.registry.lines import lines_of
+from qa.registry.sifting import sift
+from qa.review import flags, reviewing
+from qa.review.models import Case
+from tests import factories
+
+LEFT = ["Left", "Ductal"]
+KEYS = ["CQ3", "CQ5"]
+
+
+def many(count, prefix="M", **options):
+    factories.load([{"patient_id": f"{prefix}{n}", "text": factories.NOTE} for n in range(count)], **options)
+    return list(Patient.objects.filter(identifier__startswith=prefix).order_by("pk"))
+
+
+def start(actor, patients, keys=KEYS):
+    return batches.start_table(actor, "Audit", [each.pk for each in patients], "breast", keys)
+
+
+def work(turns=10_000):
+    """As a worker does."""
+    for _ in range(turns):
+        worked = worker.work_once(Job.objects.all())
+        worker.work_done.send(Job)
+        if not worked and not Job.objects.filter(status__in=Job.PENDING).exists():
+            return
+
+
+def run_table(actor, patients, keys=KEYS):
+    table = start(actor, patients, keys)
+    work()
+    return table
+
+
+def line_of(table, patient):
+    return lines_of(table, [table.rows.get(patient=patient)])[0]
+
+
+def groups_of(table, patient):
+    row = table.rows.get(patient=patient)
+    return {name for name, rows in sift(table, table.rows.all()).items() if row.pk in rows} - {"all"}
+
+
+def sign(actor, table, patient):
+    return signing.sign_off(actor, table, patient.public_id, line_of(table, patient).fingerprint)
+
+
+def calibrate_and_accept(confidence=0.97):
+    calibrator = Calibrator.objects.create(
+        covers={}, parameters={}, outcomes=[], synthetic=False, max_error=0.05, error_confidence=0.95, in_use=False
+    )
+    Answer.objects.update(calibrator=calibrator, confidence=confidence, review_reasons=[])
+    Case.objects.all().delete()
+
+
+def dispute(actor, table, patient, key="CQ3", reason="Wrong side."):
+    job = table.rows.get(patient=patient).jobs.get(key=key)
+    flags.flag_answer(actor, patient.public_id, job.public_id, reason)
+
+
+def decide(reviewer, table, patient, value, key="CQ3", passage=""):
+    case = signing.take_for_review(reviewer, table, patient.public_id, key)
+    reviewing.decide(reviewer, case.public_id, reviewing.Decision(value, "significant", passage))
+
+
+def exported(table, format_name, actor=SYSTEM, **options):
+    return b"".join(exports.export(actor, table, format_name, **options))
+
+
+def csv_rows(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def logged(action, **fields):
+    return list(AuditEvent.objects.filter(action=action, **fields).values_list("patient_id", flat=True))
