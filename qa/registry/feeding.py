@@ -16,9 +16,13 @@ from django.utils.translation import gettext as _
 
 from patients.audit import Actor
 from patients.errors import Refusal
+from patients.models import RecordVersion
+from patients.records import load_record
 from qa.answers import jobs
 from qa.answers.abstracting import ensure_answers
+from qa.answers.cancers import cancers_in
 from qa.answers.models import Job
+from qa.answers.summaries import ensure_summary
 from qa.answers.worker import work_done
 from qa.catalog.data import CatalogError
 from qa.registry.models import Batch, Row, record_is_newer
@@ -44,8 +48,12 @@ def settle(batch: Batch) -> None:
     """Closes the rows whose jobs have all ended."""
     for row in batch.rows.filter(state=Row.State.ASKED):
         statuses = set(row.jobs.values_list("status", flat=True))
-        if statuses.isdisjoint(Job.PENDING):
-            Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=_state_of(statuses))
+        state = _state_of(statuses)
+        if state == Row.State.DONE and batch.kind == Batch.Kind.CLINIC:
+            # The answers may show a cancer on each side, and the summary then has more to ask.
+            state = Row.State.WAITING
+        if state != row.state:
+            Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state)
 
 
 def queued_jobs(batch: Batch) -> QuerySet[Job]:
@@ -70,6 +78,8 @@ def _ask(batch: Batch, row: Row) -> bool:
     waiting = Row.objects.filter(pk=row.pk, state=Row.State.WAITING)
     try:
         asked = _jobs_for(batch, row)
+        version = asked[0].version
+        several = batch.kind == Batch.Kind.TABLE and _has_several_cancers(batch, version)
     except DatabaseError:
         raise
     except Exception as error:  # one patient must not hold up the rest
@@ -77,7 +87,7 @@ def _ask(batch: Batch, row: Row) -> bool:
         return False
     state = _state_of({job.status for job in asked})
     with transaction.atomic():
-        if waiting.update(state=state, failure="", version=asked[0].version_id, asked_at=timezone.now()):
+        if waiting.update(state=state, failure="", version=version, several_cancers=several, asked_at=timezone.now()):
             row.jobs.set(asked)
         else:
             drop(Job.objects.filter(pk__in=[job.pk for job in asked]))  # cancelled meanwhile
@@ -86,7 +96,13 @@ def _ask(batch: Batch, row: Row) -> bool:
 
 def _jobs_for(batch: Batch, row: Row) -> list[Job]:
     actor = Actor(batch.run_by, batch.run_from)
+    if batch.kind == Batch.Kind.CLINIC:
+        return ensure_summary(actor, row.patient.public_id, priority=Job.Priority.BATCH)
     return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
+
+
+def _has_several_cancers(table: Batch, version: RecordVersion) -> bool:
+    return len(cancers_in(load_record(version), table.asks.question_set.summary.cancer)) > 1
 
 
 def _failure(row: Row, error: Exception) -> str:

@@ -13,6 +13,7 @@ from patients.audit import Actor
 from patients.errors import Refusal
 from patients.importing import uploaded
 from patients.models import CareUnit, Document
+from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
 from qa.registry import picking
 from qa.registry.batches import MAX_NAME_LENGTH
@@ -51,7 +52,7 @@ class FilterForm(forms.Form):
         fields["unit"].queryset = CareUnit.objects.filter(members=actor.user).order_by("name")
         fields["unit"].label_from_instance = lambda unit: unit.name
         fields["source"].choices = [("", _("Any")), *((each, each) for each in sources)]
-        fields["kind"].choices = [("", _("Any")), *((each, each.capitalize()) for each in kinds.distinct())]
+        fields["kind"].choices = [("", _("Any")), *((each, kind_name(each)) for each in kinds.distinct())]
         fields["search"].widget.attrs["autocomplete"] = "off"
 
     def filters(self) -> picking.Filters:

@@ -133,6 +133,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Line:
+    table: Batch
     row: Row
     cells: list[Cell]
     current_version: int
@@ -160,11 +161,16 @@ class Line:
 
     @property
     def parts(self) -> int:
-        return max((answer.parts for answer in self.answers), default=0)
+        return max([1, *(answer.parts for answer in self.answers)])
 
     @property
     def unread(self) -> int:
         return max((answer.unread for answer in self.answers), default=0)
+
+    @property
+    def several_cancers(self) -> bool:
+        both_sides = self.table.asks.question_set.summary.both_sides
+        return self.row.several_cancers or any(self.values.get(key) == value for key, value in both_sides.items())
 
     @property
     def values(self) -> dict[str, str]:
@@ -223,7 +229,7 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
 
     patients = [row.patient_id for row in rows]
     versions = RecordVersion.objects.filter(patient__in=patients).values_list("patient").annotate(Max("number"))
-    current = dict(versions)
+    current = defaultdict(int, versions)
     gone = Document.objects.filter(patient__in=patients).exclude(until_version=None)
     ended = frozenset(gone.values_list("pk", flat=True))
     signed = SignOff.objects.filter(row__in=rows, ended_at=None).select_related("user", "version")
@@ -235,7 +241,7 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
 
     questions = table.questions
     return [
-        Line(row, [cell(row, each) for each in questions], current.get(row.patient_id, 0), sign_offs.get(row.pk))
+        Line(table, row, [cell(row, each) for each in questions], current[row.patient_id], sign_offs.get(row.pk))
         for row in rows
     ]
 

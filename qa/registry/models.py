@@ -66,6 +66,8 @@ class Row(models.Model):
     failure = models.TextField(blank=True)
     version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
     jobs = models.ManyToManyField(Job, related_name="batch_rows")
+    # Whether that version's pathology reports tell of more than one cancer, which one row cannot hold apart.
+    several_cancers = models.BooleanField(default=False)
     asked_at = models.DateTimeField(null=True)
 
     class Meta:

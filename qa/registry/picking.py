@@ -15,12 +15,12 @@ from patients.audit import Actor
 from patients.errors import Refusal
 from patients.importers import headers
 from patients.importers.decoding import decode
-from patients.importers.rows import Rejection, UnreadableFile
+from patients.importers.rows import FHIR_ID, Rejection, UnreadableFile
 from patients.importers.table import Table
 from patients.importers.tables import read_table
 from patients.importers.text import normalise
 from patients.importing import InputFile
-from patients.models import CareUnit, Document, Patient
+from patients.models import Alias, CareUnit, Document, Patient
 
 MAX_LIST_BYTES = 20 * 2**20
 MAX_IDENTIFIERS = 50_000
@@ -50,7 +50,7 @@ class Found:
 
     def complete(self, without_unknown: bool = False) -> list[int]:
         if self.ambiguous:
-            message = _("These identifiers are in several sources, so choose the source: %(identifiers)s.")
+            message = _("Several patients have these identifiers. Give a source or a record number: %(identifiers)s.")
             raise Refusal(message % {"identifiers": _some(self.ambiguous)})
         if self.unknown and not (without_unknown and self.patients):
             message = _("No patient that you may see has these identifiers: %(identifiers)s.")
@@ -103,13 +103,17 @@ def identifiers_in_file(file: InputFile) -> list[str]:
 
 def find(actor: Actor, identifiers: Sequence[str], source: str = "") -> Found:
     """In the list's order. Another unit's patient is as unknown as one who does not exist."""
-    exact, folded = defaultdict(list), defaultdict(list)
-    for pk, identifier in matching(actor, Filters(source=source)).values_list("pk", "identifier"):
-        exact[identifier].append(pk)
-        folded[identifier.casefold()].append(pk)
+    visible = matching(actor, Filters(source=source))
+    exact, folded, aliased = defaultdict(set), defaultdict(set), defaultdict(set)
+    for pk, identifier in visible.values_list("pk", "identifier"):
+        exact[identifier].add(pk)
+        folded[identifier.casefold()].add(pk)
+    aliases = Alias.objects.filter(patient__in=visible).exclude(issuer=FHIR_ID)  # as in `access.identify`
+    for pk, alias in aliases.values_list("patient", "value"):
+        aliased[alias.casefold()].add(pk)
 
-    def bearers(identifier: str) -> list[int]:
-        return exact.get(identifier) or folded.get(identifier.casefold(), [])
+    def bearers(identifier: str) -> set[int]:
+        return exact.get(identifier) or folded.get(identifier.casefold()) or aliased.get(identifier.casefold(), set())
 
     found = Found([], [], [])
     for entry in identifiers:

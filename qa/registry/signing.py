@@ -49,7 +49,8 @@ def sign_off(actor: Actor, table: Batch, patient_id: UUID, fingerprint: str) -> 
             return signed
         row.sign_offs.filter(ended_at=None).update(ended_at=now)
         audit.record(actor, "sign_off", patient_id, subject=table.subject)
-        return row.sign_offs.create(user=actor.person, version=line.version, answers=line.values, created_at=now)
+        version = line.answers[0].job.version
+        return row.sign_offs.create(user=actor.person, version=version, answers=line.values, created_at=now)
 
 
 def withdraw(actor: Actor, table: Batch, patient_id: UUID) -> None:

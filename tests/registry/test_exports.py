@@ -165,3 +165,11 @@ def test_an_unanswered_question_is_blank_and_says_why(clinician, patient):
     row, item = csv_rows(exported(table, "csv"))[0], resources(table)[1]["item"][0]
     assert (row["CQ3"], row["CQ3_status"]) == ("", "waiting")
     assert ("answer" in item, extensions(item)) == (False, {"status": "waiting"})
+
+
+def test_a_row_that_may_mix_two_cancers_says_so(clinician, patient, browse):
+    factories.patient("TWO", "Left breast: invasive ductal carcinoma.", "2012-01-01", type="pathology")
+    twice = factories.patient("TWO", "Right breast: invasive lobular carcinoma.", "2021-01-01", type="pathology")
+    table = run_table(clinician, [patient, twice])
+    assert [row["several_cancers"] for row in csv_rows(exported(table, "csv"))] == ["false", "true"]
+    assert browse(clinician).get(table.get_absolute_url()).text.count("Several cancers") == 1

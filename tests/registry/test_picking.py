@@ -68,9 +68,17 @@ def test_unknown_and_foreign_identifiers_are_named_alike(clinician):
 
 def test_an_identifier_in_two_sources_is_never_guessed(clinician, patient):
     factories.load([{"patient_id": "P1", "text": "Another person."}], source="private")
-    with pytest.raises(Refusal, match="several sources"):
+    with pytest.raises(Refusal, match="Several patients"):
         picking.find(clinician, ["P1"]).complete(without_unknown=True)
     assert picking.find(clinician, ["P1"], "hospital").complete() == [patient.pk]
+
+
+def test_another_identifier_of_a_patient_finds_them_unless_it_is_shared(clinician):
+    first, second = many(2)
+    for patient, value in ((first, "010170-900A"), (first, "shared"), (second, "shared"), (second, "M0")):
+        patient.aliases.create(source="hospital", value=value)
+    found = picking.find(clinician, ["010170-900a", "shared", "M0"])
+    assert (set(found.patients), found.ambiguous) == ({first.pk}, ["shared"])
 
 
 def test_the_kind_and_the_period_describe_one_entry(clinician, stranger):

@@ -17,7 +17,7 @@ CHUNK = 100
 
 PATIENT_COLUMNS = (
     "patient_id", "source", "synthetic", "record_version", "record_changed", "parts", "unread_documents",
-    "sign_off", "signed_by", "signed_at", "lapsed_because",
+    "several_cancers", "sign_off", "signed_by", "signed_at", "lapsed_because",
 )  # fmt: skip
 ANSWER_COLUMNS = (
     "answer", "status", "confidence", "evidence", "evidence_date", "verified_by", "verified_at", "model_answer",
@@ -54,6 +54,7 @@ def patient_facts(line: Line) -> dict[str, Any]:
         "record_changed": line.outdated,
         "parts": line.parts if line.answers else None,
         "unread_documents": line.unread if line.answers else None,
+        "several_cancers": line.several_cancers,
         "sign_off": line.signing_state,
         "signed_by": signed and signed.user.username,
         "signed_at": signed and moment(signed.created_at),

@@ -78,6 +78,7 @@ def _response(table: Batch, line: Line) -> Json:
             _extension("record-changed", "Boolean", facts["record_changed"]),
             _extension("parts", "Integer", facts["parts"]),
             _extension("unread-documents", "Integer", facts["unread_documents"]),
+            _extension("several-cancers", "Boolean", facts["several_cancers"]),
             _extension("sign-off", "Code", facts["sign_off"]),
             _extension("lapsed-because", "Code", facts["lapsed_because"]),
         ],

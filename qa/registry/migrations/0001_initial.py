@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("answers", "0003_reading"),
-        ("patients", "0002_document_state"),
+        ("patients", "0003_document_history"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -76,6 +76,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("failure", models.TextField(blank=True)),
+                ("several_cancers", models.BooleanField(default=False)),
                 ("asked_at", models.DateTimeField(null=True)),
                 (
                     "batch",

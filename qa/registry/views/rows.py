@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import REVIEWS
-from qa.chart.presenters import record_context
+from qa.chart.record_pane import record_context
 from qa.registry import batches, signing
 from qa.registry.lines import shown_lines
 from qa.registry.models import Batch

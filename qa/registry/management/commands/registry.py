@@ -80,7 +80,7 @@ def _start(options: dict[str, Any]) -> Batch:
 
 
 def _numbered(number: int | None) -> Batch:
-    if batch := Batch.objects.filter(pk=number).first():
+    if number and (batch := Batch.objects.filter(pk=number).first()):
         return batch
     raise Refusal("Give the number of a table. List them with: ccqa registry list")
 
