@@ -10,7 +10,10 @@ from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.checks import is_cte
 
 PERMITTED = "permitted_person"
-_SUPPLIED = {ANSWERS: ANSWER_COLUMNS, PERMITTED: {"person_id": "BIGINT"}}
+IDENTIFIERS = "known_identifier"
+_SUPPLIED = {ANSWERS: ANSWER_COLUMNS, PERMITTED: {"person_id": "BIGINT"}, IDENTIFIERS: {"identifier": "TEXT"}}
+# Keeps the query's own conditions from being tried on other patients' rows, where an error would betray them.
+_FENCE = "LIMIT 4000000000000000000"
 
 
 def render(tree: exp.Query, schema: Schema, *, permitted_only: bool = False) -> str:
@@ -19,11 +22,12 @@ def render(tree: exp.Query, schema: Schema, *, permitted_only: bool = False) -> 
     for table in [table for table in tree.find_all(exp.Table) if not is_cte(table)]:
         name = table.name
         stored = exp.table_(name, db=schema.namespace, quoted=True).sql(schema.dialect)
-        source = f"({_supplied(name, schema.dialect)}) AS supplied" if name == ANSWERS else stored
+        source = f"({supplied_rows(name, schema.dialect)}) AS supplied" if name == ANSWERS else stored
         if permitted_only and name not in PUBLIC_TABLES:
             if not (person := schema.person_column(name)):
                 raise Rejected("privacy", f"The table {name} does not say whose its rows are, so it is closed.")
-            source += f" WHERE {person} IN (SELECT person_id FROM ({_supplied(PERMITTED, schema.dialect)}) AS listed)"
+            listed = f"SELECT person_id FROM ({supplied_rows(PERMITTED, schema.dialect)}) AS listed"
+            source += f" WHERE {person} IN ({listed}) {_FENCE}"
         # As text, since sqlglot would rewrite the functions that read supplied rows.
         table.set("this", exp.Var(this=source if source == stored else f"(SELECT * FROM {source})"))
     try:
@@ -32,7 +36,7 @@ def render(tree: exp.Query, schema: Schema, *, permitted_only: bool = False) -> 
         raise Rejected("parse", "The query cannot be written for this database.") from None
 
 
-def _supplied(name: str, dialect: str) -> str:
+def supplied_rows(name: str, dialect: str) -> str:
     """Rows that come with the request, since a read-only connection cannot store them."""
     columns = _SUPPLIED[name]
     if dialect == "duckdb":

@@ -29,10 +29,6 @@ class Query:
         self.tree = checks.resolve(checks.parse(sql, self._schema.dialect), self._schema)
         self.tables = checks.tables_of(self.tree)
 
-    @property
-    def texts(self) -> set[str]:
-        return {each.name for each in self.tree.find_all(exp.Literal) if each.is_string}
-
     def plan(self) -> None:
         # Without the answers, since planning can evaluate them and an error would quote one.
         self._session.run(render(self.tree, self._schema), {ANSWERS: []}, plan=True)
@@ -40,14 +36,12 @@ class Query:
     def rows(self, permitted: Collection[int] | None = None) -> Table:
         """As it is, over the permitted patients or else over everyone."""
         sql = render(self.tree, self._schema, permitted_only=permitted is not None)
-        supplied = {**self._supplied, PERMITTED: [{"person_id": person} for person in permitted or ()]}
+        supplied = self._supplied_with(permitted)
         self._session.run(sql, supplied, plan=True)
         return self._run(sql, supplied, discreet=permitted is not None)
 
     def verify_aggregate(self) -> list[Release]:
-        provenance = self._provenance(naming=False)
-        if provenance.result.personal:
-            refuse("The result would have rows about single patients.")
+        provenance = self._aggregate_provenance()
         for release in provenance.releases:
             releases.with_counts(release, 1)
         return provenance.releases
@@ -78,12 +72,41 @@ class Query:
         people = {None if index is None else row[index] for row in table.rows}
         return None if None in people else {person for person in people if person is not None}
 
-    def people_behind(self) -> set[int]:
+    def people_behind(self, permitted: Collection[int] | None = None) -> set[int]:
         """Everyone whom an aggregate was computed over."""
         limits = replace(HOUSEKEEPING, seconds=self._session.limits.seconds)
-        queries = (render(releases.people_behind(release), self._schema) for release in self.verify_aggregate())
-        tables = [self._run(sql, self._supplied, discreet=True, limits=limits) for sql in queries]
+        trees = (releases.people_behind(release) for release in self._aggregate_provenance().releases)
+        queries = (render(tree, self._schema, permitted_only=permitted is not None) for tree in trees)
+        tables = [self._run(sql, self._supplied_with(permitted), discreet=True, limits=limits) for sql in queries]
         return {person for table in tables for (person,) in table.rows if person is not None}
+
+    def questions_read(self) -> set[tuple[str, str]]:
+        """The sets and keys of the abstracted answers that the query picks: all of them, if it names none."""
+        select = exp.select("question_set", "question_key").distinct().from_(exp.table_(ANSWERS, alias=ANSWERS))
+        for columns in (("question_key", "question_title"), ("question_set",)):
+            if tests := self._tests_of(columns):
+                select = select.where(exp.or_(*tests))
+        table = self._run(render(select, self._schema), self._supplied, discreet=True)
+        return {(name, key) for name, key in table.rows}
+
+    def _tests_of(self, columns: tuple[str, ...]) -> list[exp.Expr]:
+        tests: list[exp.Expr] = []
+        for test in self.tree.find_all(exp.EQ, exp.In, exp.Like, exp.ILike):
+            names = [column.name for column in test.find_all(exp.Column)]
+            if len(names) == 1 and names[0] in columns and not test.find(exp.Select, exp.AggFunc, exp.Window):
+                if isinstance(test.parent, exp.Not):
+                    return []
+                tests.append(test.transform(lambda n: exp.column(n.name) if isinstance(n, exp.Column) else n))
+        return tests
+
+    def _supplied_with(self, permitted: Collection[int] | None) -> Supplied:
+        return {**self._supplied, PERMITTED: [{"person_id": person} for person in permitted or ()]}
+
+    def _aggregate_provenance(self) -> Provenance:
+        provenance = self._provenance(naming=False)
+        if provenance.result.personal:
+            refuse("The result would have rows about single patients.")
+        return provenance
 
     @cached_property
     def _supplied(self) -> Supplied:

@@ -1,0 +1,96 @@
+"""The answers abstracted from the records, as rows of a table. What a person has verified replaces the model's."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Max
+
+from patients.models import RecordVersion
+from qa.answers.models import Answer, Job, stored_set
+from qa.review.standing import Standing, standings_of
+
+VERIFIED, ACCEPTED, NEEDS_REVIEW = "verified", "accepted", "needs_review"
+_PATIENTS_AT_ONCE = 500
+_BULKY = ("probabilities", "quotes", "wording_answers", "scores", "replies", "timings", "calibration_note")
+
+
+@dataclass(frozen=True)
+class Abstracted:
+    standing: Standing
+    # The record has grown since the model read it.
+    outdated: bool
+
+    @property
+    def job(self) -> Job:
+        return self.standing.answer.job
+
+    @property
+    def patient_key(self) -> int:
+        return self.job.version.patient_id
+
+    @property
+    def question(self) -> tuple[str, str]:
+        return self.job.question_set, self.job.key
+
+    @property
+    def state(self) -> str:
+        if self.standing.needs_review or self.outdated:
+            return NEEDS_REVIEW
+        return VERIFIED if self.standing.verification else ACCEPTED
+
+    @property
+    def confidence(self) -> float | None:
+        """A raw score is no confidence, and the model's says nothing of a value that a person put in its place."""
+        if self.standing.verification:
+            return 1.0 if self.state == VERIFIED else None
+        return self.standing.answer.confidence if self.standing.answer.calibrated else None
+
+    def as_row(self, person: int) -> dict[str, Any]:
+        value = self.standing.value
+        return {
+            "person_id": person,
+            "question_set": self.job.question_set,
+            "question_key": self.job.key,
+            "question_title": self.job.standard_question.title,
+            "value": value,
+            "value_as_number": float(value) if value.isdecimal() else None,
+            "confidence": self.confidence,
+            "review_state": self.state,
+        }
+
+
+def answers_about(patient_keys: Iterable[int]) -> Iterator[Abstracted]:
+    """For each standard question that applies to a patient, the latest answer from the whole record."""
+    keys = sorted(set(patient_keys))
+    for start in range(0, len(keys), _PATIENTS_AT_ONCE):
+        yield from _applicable(_latest(keys[start : start + _PATIENTS_AT_ONCE]))
+
+
+def _latest(patient_keys: list[int]) -> list[Abstracted]:
+    answers = (
+        Answer.objects.filter(job__version__patient__in=patient_keys, job__purpose=Job.Purpose.CHART, job__scope={})
+        .exclude(job__key="")
+        .select_related("job__version")
+        .defer(*_BULKY)
+        .order_by("job__version__number", "pk")
+    )
+    latest = {(each.job.version.patient_id, each.job.question_set, each.job.key): each for each in answers}
+    versions = RecordVersion.objects.filter(patient__in=patient_keys)
+    current = dict(versions.values_list("patient").annotate(Max("number")))
+    return [
+        Abstracted(standing, answer.job.version.number < current[answer.job.version.patient_id])
+        for answer, standing in standings_of(list(latest.values())).items()
+        if standing.value
+    ]
+
+
+def _applicable(answers: list[Abstracted]) -> Iterator[Abstracted]:
+    values: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
+    for each in answers:
+        values[each.patient_key, each.job.question_set][each.job.key] = each.standing.value
+    for each in answers:
+        others = values[each.patient_key, each.job.question_set]
+        if not stored_set(each.job.set_digest).excluded_by(each.job.key, others):
+            yield each

@@ -1,0 +1,35 @@
+"""How far the abstracted answers behind a result have been verified."""
+
+from collections.abc import Collection
+from typing import Any
+
+from qa.cohorts.abstracted import NEEDS_REVIEW, VERIFIED
+
+Row = dict[str, Any]
+
+
+def backing_of(
+    rows: list[Row], questions: Collection[tuple[str, str]], people: Collection[int] | None, smallest: int
+) -> list[Row]:
+    """A line for each question. A figure is None where it, or what it leaves over, is under `smallest`.
+
+    `people` are those behind the result, or None if that is not known. `answered` is of everyone, since a patient
+    who was never asked about is missing from the result without a trace.
+    """
+    lines = []
+    for question in sorted(questions, key=lambda each: (each[0], len(each[1]), each[1])):
+        answered = [row for row in rows if (row["question_set"], row["question_key"]) == question]
+        behind = [row for row in answered if people is None or row["person_id"] in people]
+        unverified = [row for row in behind if row["review_state"] != VERIFIED]
+        doubtful = [row for row in unverified if row["review_state"] == NEEDS_REVIEW]
+        line = {"set": question[0], "key": question[1], "title": answered[0]["question_title"]}
+        whole: int | None = None
+        for name, part in (("answered", answered), ("behind", behind), ("unverified", unverified)):
+            whole = line[name] = _shown(len(part), whole, smallest)
+        lines.append(line | {"needs_review": _shown(len(doubtful), whole, smallest)})
+    return lines
+
+
+def _shown(count: int, whole: int | None, smallest: int) -> int | None:
+    parts = [count] if whole is None else [count, whole - count]
+    return None if any(0 < part < smallest for part in parts) else count

@@ -1,0 +1,88 @@
+"""Runs a query with the rights of whoever asked."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+
+from patients import access
+from patients.audit import Actor
+from qa.cohorts import abstracted, people
+from qa.cohorts.backing import backing_of
+from qa.cohorts.cdm.schema import ANSWERS, PUBLIC_TABLES
+from qa.cohorts.errors import Rejected
+from qa.cohorts.guard.running import Query
+from qa.cohorts.guard.session import Session, Table
+
+
+@dataclass(frozen=True)
+class Executed:
+    table: Table
+    hidden: bool
+    # The keys of the actor's patients whom the result rests on. Unless `traced`, all that it might rest on.
+    patients: set[int]
+    traced: bool
+    backing: list[dict[str, Any]]
+
+
+class Executor:
+    """With `patient_level`, any rows of the actor's own patients. Without, aggregates over everyone."""
+
+    def __init__(self, actor: Actor, session: Session, *, patient_level: bool) -> None:
+        self._actor, self._session, self._patient_level = actor, session, patient_level
+
+    def check(self, sql: str) -> Query:
+        """Every stage but the run."""
+        query = Query(sql, self._session, lambda: self.answers)
+        if not self._patient_level:
+            query.verify_aggregate()
+        query.plan()
+        return query
+
+    def run(self, sql: str) -> Executed:
+        query = self.check(sql)
+        return self._rows(query) if self._patient_level else self._aggregates(query)
+
+    @cached_property
+    def answers(self) -> list[dict[str, Any]]:
+        persons = self._own if self._patient_level else self._everyone
+        person_of = {key: person for person, key in sorted(persons.items(), reverse=True)}
+        return [each.as_row(person_of[each.patient_key]) for each in abstracted.answers_about(person_of)]
+
+    def _aggregates(self, query: Query) -> Executed:
+        smallest = settings.CCQA_SMALLEST_COUNT
+        result = query.aggregates(smallest)
+        needed = ANSWERS in query.tables or access.visible_patients(self._actor).exists()
+        behind = query.people_behind() if needed else set()
+        backing = self._backing(query, behind, smallest)
+        if not result.table.rows:
+            # Even a count of none would tell a hidden result from an empty one.
+            backing = [line | dict.fromkeys(("behind", "unverified", "needs_review")) for line in backing]
+        return Executed(result.table, result.hidden, self._own_among(behind), True, backing)
+
+    def _rows(self, query: Query) -> Executed:
+        permitted = None if self._actor.user is None else list(self._own)
+        table = query.rows(permitted)
+        behind = set() if query.tables <= PUBLIC_TABLES else query.people_in(table)
+        if behind is None:
+            with suppress(Rejected):
+                behind = query.people_behind(permitted)
+        patients = set(self._own.values()) if behind is None else self._own_among(behind)
+        return Executed(table, False, patients, behind is not None, self._backing(query, behind, smallest=1))
+
+    def _backing(self, query: Query, behind: set[int] | None, smallest: int) -> list[dict[str, Any]]:
+        return backing_of(self.answers, query.questions_read(), behind, smallest) if ANSWERS in query.tables else []
+
+    def _own_among(self, persons: set[int]) -> set[int]:
+        return {self._own[person] for person in persons if person in self._own}
+
+    @cached_property
+    def _everyone(self) -> dict[int, int]:
+        return people.patients_by_person(self._session)
+
+    @cached_property
+    def _own(self) -> dict[int, int]:
+        visible = set(access.visible_patients(self._actor).values_list("pk", flat=True))
+        return {person: key for person, key in self._everyone.items() if key in visible} if visible else {}

@@ -1,0 +1,83 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from patients.models import Patient, User
+from qa.answers.models import LanguageModel
+
+
+class Inquiry(models.Model):
+    """One question, or one query typed as SQL, and what came of it. It never changes: an edit is a new inquiry."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Waiting")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        DECLINED = "declined", _("Not answered")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    PENDING = (Status.QUEUED, Status.RUNNING)
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    asked_by = models.ForeignKey(User, models.PROTECT, null=True)
+    question = models.TextField(blank=True)
+    # Rows of the asker's own patients, rather than aggregates over everyone.
+    patient_level = models.BooleanField(default=False)
+    # The model that is to write the query. With none, a person wrote it.
+    model = models.ForeignKey(LanguageModel, models.PROTECT, null=True)
+    # By term, the concepts that the analyst chose for it.
+    overrides = models.JSONField(default=dict)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    progress = models.CharField(max_length=200, blank=True)
+    claim = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    crashes = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    sql = models.TextField(blank=True)
+    dialect = models.CharField(max_length=10, blank=True)
+    # How the query came about: its reading in words, links, sources and attempts.
+    working = models.JSONField(default=dict)
+    failure = models.TextField(blank=True)
+    failed_stage = models.CharField(max_length=10, blank=True)
+
+    columns = models.JSONField(default=list)
+    # None until there is a result, and once it has been discarded.
+    rows = models.JSONField(null=True)
+    truncated = models.BooleanField(default=False)
+    hidden = models.BooleanField(default=False)
+    backing = models.JSONField(default=list)
+    # The asker's patients whom the result rests on. Unless `traced`, all that it might rest on.
+    patients = models.ManyToManyField(Patient, related_name="inquiries")
+    traced = models.BooleanField(default=False)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in self.PENDING
+
+
+class Doubt(models.Model):
+    """A flag on an inquiry, for another analyst to look into."""
+
+    inquiry = models.ForeignKey(Inquiry, models.CASCADE, related_name="doubts")
+    raised_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    settled_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Whether the query was found wrong.
+    upheld = models.BooleanField(default=False)
+    comment = models.TextField(blank=True)
+
+
+class Example(models.Model):
+    """A question with the query that an analyst has checked for it. Later questions retrieve it."""
+
+    inquiry = models.OneToOneField(Inquiry, models.CASCADE, related_name="example")
+    question = models.TextField()
+    saved_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
