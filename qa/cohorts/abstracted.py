@@ -48,17 +48,18 @@ class Abstracted:
         return self.standing.answer.confidence if self.standing.answer.calibrated else None
 
     def as_row(self, person: int) -> dict[str, Any]:
-        value = self.standing.value
-        return {
-            "person_id": person,
-            "question_set": self.job.question_set,
-            "question_key": self.job.key,
-            "question_title": self.job.standard_question.title,
-            "value": value,
-            "value_as_number": float(value) if value.isdecimal() else None,
-            "confidence": self.confidence,
-            "review_state": self.state,
-        }
+        trust = {"confidence": self.confidence, "review_state": self.state}
+        return {"person_id": person} | describe(self.job, self.standing.value) | trust
+
+
+def describe(job: Job, value: str) -> dict[str, Any]:
+    return {
+        "question_set": job.question_set,
+        "question_key": job.key,
+        "question_title": job.standard_question.title,
+        "value": value,
+        "value_as_number": float(value) if value.isdecimal() else None,
+    }
 
 
 def answers_about(patient_keys: Iterable[int]) -> Iterator[Abstracted]:

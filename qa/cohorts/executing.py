@@ -16,6 +16,8 @@ from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session, Table
 
+MAX_OPTIONS = 300
+
 
 @dataclass(frozen=True)
 class Executed:
@@ -25,6 +27,8 @@ class Executed:
     patients: set[int]
     traced: bool
     backing: list[dict[str, Any]]
+    population: int
+    unmatched: bool
 
 
 class Executor:
@@ -35,7 +39,7 @@ class Executor:
 
     def check(self, sql: str) -> Query:
         """Every stage but the run."""
-        query = Query(sql, self._session, lambda: self.answers)
+        query = Query(sql, self._session, lambda: self._answers)
         if not self._patient_level:
             query.verify_aggregate()
         query.plan()
@@ -45,11 +49,24 @@ class Executor:
         query = self.check(sql)
         return self._rows(query) if self._patient_level else self._aggregates(query)
 
+    def possible_answers(self) -> list[dict[str, Any]]:
+        """Of the questions that have been abstracted. They come from the sets, so they tell of no patient."""
+        jobs = {each.question: each.job for each, _ in self._abstracted}
+        return [
+            abstracted.describe(job, option)
+            for job in jobs.values()
+            for option in job.standard_question.all_options[:MAX_OPTIONS]
+        ]
+
     @cached_property
-    def answers(self) -> list[dict[str, Any]]:
+    def _abstracted(self) -> list[tuple[abstracted.Abstracted, int]]:
         persons = self._own if self._patient_level else self._everyone
         person_of = {key: person for person, key in sorted(persons.items(), reverse=True)}
-        return [each.as_row(person_of[each.patient_key]) for each in abstracted.answers_about(person_of)]
+        return [(each, person_of[each.patient_key]) for each in abstracted.answers_about(person_of)]
+
+    @cached_property
+    def _answers(self) -> list[dict[str, Any]]:
+        return [each.as_row(person) for each, person in self._abstracted]
 
     def _aggregates(self, query: Query) -> Executed:
         smallest = settings.CCQA_SMALLEST_COUNT
@@ -60,7 +77,7 @@ class Executor:
         if not result.table.rows:
             # Even a count of none would tell a hidden result from an empty one.
             backing = [line | dict.fromkeys(("behind", "unverified", "needs_review")) for line in backing]
-        return Executed(result.table, result.hidden, self._own_among(behind), True, backing)
+        return Executed(result.table, result.hidden, self._own_among(behind), True, backing, 0, self._unmatched(query))
 
     def _rows(self, query: Query) -> Executed:
         permitted = None if self._actor.user is None else list(self._own)
@@ -70,10 +87,15 @@ class Executor:
             with suppress(Rejected):
                 behind = query.people_behind(permitted)
         patients = set(self._own.values()) if behind is None else self._own_among(behind)
-        return Executed(table, False, patients, behind is not None, self._backing(query, behind, smallest=1))
+        backing, population = self._backing(query, behind, smallest=1), sum(person >= 0 for person in self._own)
+        return Executed(table, False, patients, behind is not None, backing, population, self._unmatched(query))
+
+    def _unmatched(self, query: Query) -> bool:
+        joined = ANSWERS in query.tables and bool(query.tables - PUBLIC_TABLES - {ANSWERS})
+        return joined and any(person < 0 for _, person in self._abstracted)
 
     def _backing(self, query: Query, behind: set[int] | None, smallest: int) -> list[dict[str, Any]]:
-        return backing_of(self.answers, query.questions_read(), behind, smallest) if ANSWERS in query.tables else []
+        return backing_of(self._answers, query.questions_read(), behind, smallest) if ANSWERS in query.tables else []
 
     def _own_among(self, persons: set[int]) -> set[int]:
         return {self._own[person] for person in persons if person in self._own}

@@ -55,6 +55,10 @@ class Inquiry(models.Model):
     # The asker's patients whom the result rests on. Unless `traced`, all that it might rest on.
     patients = models.ManyToManyField(Patient, related_name="inquiries")
     traced = models.BooleanField(default=False)
+    # How many of the asker's patients the OMOP database has.
+    population = models.PositiveIntegerField(default=0)
+    # The query joins answers to the database, which lacks some of the patients who have answers.
+    unmatched = models.BooleanField(default=False)
 
     @property
     def is_pending(self) -> bool:

@@ -93,10 +93,12 @@ class Schema:
     def person_column(self, table: str) -> str | None:
         return next((name for name in ("person_id", "subject_id") if name in self.tables[table]), None)
 
+    def about(self, table: str) -> str:
+        return _ABOUT_ANSWERS if table == ANSWERS else specification()[table].about
+
     def document(self, table: str) -> str:
-        about = _ABOUT_ANSWERS if table == ANSWERS else specification()[table].about
         columns = ", ".join(f"{name} {kind.split()[0].lower()}" for name, kind in self.tables[table].items())
-        return f"{table}({columns})\n{about}"
+        return f"{table}({columns})\n{self.about(table)}"
 
 
 def identifies(table: str, column: str) -> bool:

@@ -1,5 +1,7 @@
 """Everything that a query may be made of, by sqlglot's names. What is not listed is refused."""
 
+MAX_SQL_LENGTH = 20_000
+
 SYNTAX = frozenset(
     """
     select union intersect except subquery with cte from join where group having qualify order ordered limit offset

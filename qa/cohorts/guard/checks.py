@@ -14,9 +14,10 @@ from sqlglot.optimizer.qualify import qualify
 
 from qa.cohorts.cdm.schema import Schema
 from qa.cohorts.errors import Rejected
-from qa.cohorts.guard.allowed import FUNCTIONS, SYNTAX, TYPES
+from qa.cohorts.guard.allowed import FUNCTIONS, MAX_SQL_LENGTH, SYNTAX, TYPES
 
-MAX_SQL_LENGTH = 20_000
+# Aliases that refer to each other can double a query at every step as they are written out.
+_MAX_NODES = 50_000
 _CTE_PREFIX = "ccqa_with_"
 
 # Its warnings quote the query.
@@ -51,7 +52,7 @@ def resolve(tree: exp.Query, schema: Schema) -> exp.Query:
         _name_outputs(tree, schema.dialect)
         _resolve_tables(tree, schema)
         columns: dict[str, object] = {name: dict.fromkeys(table, "UNKNOWN") for name, table in schema.tables.items()}
-        tree = qualify(tree, dialect=schema.dialect, schema=columns, infer_schema=False)
+        tree = qualify(tree, dialect=schema.dialect, schema=columns, max_nodes=_MAX_NODES)
         _only_listed_parts(tree, schema.dialect)
     except SqlglotError as error:
         raise Rejected("names", re.sub(r"\.? Line: \d+, Col: \d+", "", str(error)).rstrip(".") + ".") from None

@@ -1,0 +1,47 @@
+"""From a result to the patients behind it, and to the passages behind their answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from patients import access, audit
+from patients.audit import Actor
+from patients.models import Patient
+from qa.cohorts import abstracted, inquiries
+from qa.cohorts.abstracted import Abstracted
+from qa.cohorts.models import Inquiry
+from qa.review.standing import Standing, note_shown
+
+
+@dataclass(frozen=True)
+class Member:
+    patient: Patient
+    # An answer, or None, for each question that the query read.
+    answers: list[Abstracted | None]
+
+
+def patients_behind(actor: Actor, inquiry: Inquiry) -> QuerySet[Patient]:
+    """Those whom the actor may see today. `open_members` audits the ones that are shown."""
+    inquiries.require_rights(actor, True, "view_cohort_patients")
+    patients = access.visible_patients(actor).filter(inquiries=inquiry).order_by("name", "identifier", "pk")
+    return patients if inquiry.traced else patients.none()
+
+
+def open_members(actor: Actor, inquiry: Inquiry, patients: Sequence[Patient]) -> list[Member]:
+    """With their answers as they stand today."""
+    ids = [patient.public_id for patient in patients]
+    audit.record_each(actor, "view_cohort_patients", ids, subject=inquiry.public_id)
+    questions = [(line["set"], line["key"]) for line in inquiry.backing]
+    found = abstracted.answers_about(patient.pk for patient in patients) if questions else ()
+    answers = {(each.patient_key, each.question): each for each in found if each.question in questions}
+    note_shown(actor, [each.standing for each in answers.values()])
+    return [Member(patient, [answers.get((patient.pk, each)) for each in questions]) for patient in patients]
+
+
+def passage_of(standing: Standing) -> dict[str, Any] | None:
+    """The reviewer's passage. The model's serves only while the model's answer stands."""
+    if (verified := standing.verification) and (verified.quote or verified.value != standing.answer.value):
+        return verified.quote
+    return next(iter(standing.answer.quotes), None)

@@ -1,0 +1,83 @@
+"""An inquiry, as its page and its export show it."""
+
+import csv
+import datetime as dt
+import io
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from qa.answers import jobs
+from qa.cohorts import charts
+from qa.cohorts.models import Inquiry
+
+WORKER_GRACE = dt.timedelta(seconds=5)
+STEPS = {
+    "linking": gettext_lazy("Linking the terms to concepts"),
+    "retrieving": gettext_lazy("Finding examples and tables"),
+    "composing": gettext_lazy("Composing the query"),
+    "choosing": gettext_lazy("Choosing among queries"),
+    "writing": gettext_lazy("The model is writing the query"),
+    "checking": gettext_lazy("Checking the query"),
+    "running": gettext_lazy("Running the query"),
+}
+STAGES = {
+    "parse": gettext_lazy("The SQL cannot be read"),
+    "names": gettext_lazy("The query uses something that is not allowed"),
+    "coverage": gettext_lazy("The query leaves out part of the question"),
+    "privacy": gettext_lazy("The result could tell of single patients"),
+    "plan": gettext_lazy("The database cannot plan the query"),
+    "run": gettext_lazy("The query did not finish"),
+}
+
+
+def waiting_for(inquiry: Inquiry) -> dict[str, Any]:
+    if inquiry.status == Inquiry.Status.RUNNING:
+        return {"message": STEPS.get(inquiry.progress) or _("Starting")}
+    if timezone.now() - inquiry.created_at > WORKER_GRACE and not jobs.live_workers().exists():
+        message = _("No worker is running. The question is kept, and is answered when one starts.")
+        return {"message": message, "trouble": True}
+    if ahead := Inquiry.objects.filter(status__in=Inquiry.PENDING, pk__lt=inquiry.pk).count():
+        return {"message": _("Number %(place)s in the queue") % {"place": ahead + 1}}
+    return {"message": _("Next in the queue, after any clinician's question")}
+
+
+def cells(inquiry: Inquiry, rows: list[list[Any]]) -> dict[str, Any]:
+    numeric = [any(charts.is_number(row[i]) for row in rows) for i in range(len(inquiry.columns))]
+    head = list(zip(inquiry.columns, numeric, strict=True))
+    body = [[(charts.shown(v, name), right) for v, (name, right) in zip(row, head, strict=True)] for row in rows]
+    return {"head": head, "body": body}
+
+
+def cautions(inquiry: Inquiry) -> list[str]:
+    """What a reader of the result must know."""
+    found = []
+    figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": f"{len(inquiry.rows or ()):,}"}
+    if inquiry.hidden and inquiry.rows:
+        found.append(_("Rows of fewer than %(smallest)s patients are hidden, and may take one more along.") % figures)
+    elif inquiry.hidden:
+        found.append(_("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures)
+    if inquiry.truncated:
+        found.append(_("The result is cut off after %(rows)s rows.") % figures)
+    if inquiry.working.get("method") == "written":
+        found.append(_("The model wrote this query freely. Read the SQL before you rely on the result."))
+    if inquiry.unmatched:
+        found.append(_("Some patients who have answers are not in the OMOP database, and drop out of the join."))
+    if any(line["unverified"] != 0 for line in inquiry.backing):
+        found.append(_("This rests on answers abstracted by a model, which no person may have verified."))
+    return found
+
+
+def as_csv(inquiry: Inquiry, rows: list[list[Any]]) -> str:
+    output = io.StringIO()
+    output.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
+    csv.writer(output).writerows([_inert(value) for value in row] for row in (inquiry.columns, *rows))
+    return output.getvalue()
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,22 @@
+"""Answer a question in plain words with a query and its result."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from qa.cohorts import inquiries
+from qa.cohorts.subcommands import results
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("question")
+    parser.add_argument("--model", help="instead of the model in use")
+    results.add_arguments(parser)
+
+
+def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
+    patient_level = not options["aggregates"]
+    inquiry = inquiries.ask(SYSTEM, options["question"], patient_level=patient_level, model_name=options["model"])
+    return results.outcome(inquiry, say)

@@ -1,0 +1,44 @@
+"""What `sql` and `ask` share: seeing an inquiry through, and printing it."""
+
+import re
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from patients.errors import Refusal
+from qa.cohorts import inquiries, presenters, queueing
+from qa.cohorts.models import Inquiry
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--aggregates", action="store_true", help="only verified aggregates, with small counts hidden")
+
+
+def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
+    queueing.see_through(inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None)
+    working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
+    if inquiry.status == Inquiry.Status.DECLINED:
+        data = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
+        return Outcome(data, "", failure=f"Not answered. {inquiry.failure}")
+    if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:
+        raise Refusal(inquiry.failure or "The query was cancelled.")
+    inquiries.discard_result(inquiry)  # no page will show it again
+    data = {"sql": inquiry.sql, "columns": inquiry.columns, "rows": rows, "answers": inquiry.backing}
+    data |= {"truncated": inquiry.truncated, "hidden": inquiry.hidden} | working
+    before = [inquiry.working["reading"], inquiry.sql] if inquiry.model_id else []
+    after = [*presenters.cautions(inquiry), *map(_backing_line, inquiry.backing)]
+    return Outcome(data, "\n\n".join(filter(None, [*before, _table(inquiry.columns, rows), "\n".join(after)])))
+
+
+def _backing_line(line: dict[str, Any]) -> str:
+    behind, unverified = ("hidden" if line[name] is None else line[name] for name in ("behind", "unverified"))
+    return f"{line['key']} {line['title']}: answers behind the result {behind}, unverified {unverified}."
+
+
+def _table(columns: list[str], rows: list[list[Any]]) -> str:
+    # A control character in the data would steer the terminal.
+    lines = [[re.sub(r"[\0-\x1f\x7f-\x9f]", " ", "" if v is None else str(v)) for v in row] for row in (columns, *rows)]
+    widths = [min(max(len(line[i]) for line in lines), 60) for i in range(len(columns))]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,19 @@
+"""Run one SELECT through the guard."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from qa.cohorts import inquiries
+from qa.cohorts.subcommands import results
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sql", metavar="SELECT")
+    results.add_arguments(parser)
+
+
+def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
+    return results.outcome(inquiries.submit_sql(SYSTEM, options["sql"], patient_level=not options["aggregates"]), say)

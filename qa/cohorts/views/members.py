@@ -1,0 +1,43 @@
+"""The patients behind a result, and their passages."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from patients.audit import Actor
+from qa.answers import asking
+from qa.answers.models import Job
+from qa.chart.presenters import record_context
+from qa.cohorts import behind, inquiries
+from qa.review.standing import note_shown, standing_of
+
+
+@require_GET
+def members(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
+    actor = Actor.of(request)
+    inquiry = inquiries.find(actor, inquiry_id, "view_cohort_patients")
+    page = Paginator(behind.patients_behind(actor, inquiry), 25).get_page(request.GET.get("page"))
+    rows = [
+        (member.patient, [(each, each and behind.passage_of(each.standing)) for each in member.answers])
+        for member in behind.open_members(actor, inquiry, list(page))
+    ]
+    return render(request, "cohorts/members.html", {"inquiry": inquiry, "page": page, "rows": rows})
+
+
+@require_GET
+def passage(request: HttpRequest, inquiry_id: UUID, patient_id: UUID, job_id: UUID) -> HttpResponse:
+    actor = Actor.of(request)
+    inquiry = inquiries.find(actor, inquiry_id, "view_quote")
+    job = asking.open_job(actor, patient_id, job_id, "view_quote")
+    if job.status != Job.Status.DONE:
+        raise Http404
+    standing, patient = standing_of(job.answer), job.version.patient
+    note_shown(actor, [standing])
+    quote, verified = behind.passage_of(standing), standing.verification
+    version = verified.answer.job.version if verified and verified.quote else job.version
+    context = {"inquiry": inquiry, "patient": patient, "job": job, "standing": standing, "quote": quote}
+    context |= record_context(version, patient.current_version().number, quote)
+    return render(request, "cohorts/passage.html", context)
