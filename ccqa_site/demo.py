@@ -1,7 +1,9 @@
 """Fills a home with what a newcomer needs: a model, synthetic patients, users and a first calibration."""
 
 import json
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from django.conf import settings
 
@@ -11,8 +13,11 @@ from patients.audit import SYSTEM
 from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.roles import Role
-from qa.answers import asking, registry
+from qa.answers import abstracting, asking, registry
 from qa.answers.models import Job, LanguageModel
+from qa.answers.sets import current_version
+from qa.cohorts import database
+from qa.cohorts.demo.export import write_folder
 from qa.engine.errors import ModelUnavailable
 from qa.engine.sources import DEFAULT_MODEL
 from qa.evaluation.models import Run
@@ -30,16 +35,20 @@ CALIBRATION_PATIENTS = 36
 MAX_ERROR = 0.2
 CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
 USERS = {
-    "clinician": Role.CLINICIAN,
-    "reviewer": Role.REVIEWER,
-    "annotator": Role.ANNOTATOR,
-    "annotator2": Role.ANNOTATOR,
-    "curator": Role.CURATOR,
-    "administrator": Role.ADMINISTRATOR,
+    "clinician": [Role.CLINICIAN],
+    "reviewer": [Role.REVIEWER],
+    "annotator": [Role.ANNOTATOR],
+    "annotator2": [Role.ANNOTATOR],
+    "curator": [Role.CURATOR],
+    "analyst": [Role.ANALYST],
+    "researcher": [Role.ANALYST, Role.CLINICIAN],
+    "administrator": [Role.ADMINISTRATOR],
 }
 ANNOTATION_KEYS = ("CQ3", "CQ6", "CQ8", "CQ13")
 # Asked about the second English patient, so that real answers wait for the reviewer.
 REVIEW_KEYS = ("CQ2", "CQ9", "CQ18")
+# Asked about everyone, so that triple-negative patients with neoadjuvant therapy can be counted.
+COHORT_KEYS = ("CQ6", "CQ17")
 
 Say = Callable[[str], None]
 
@@ -72,9 +81,9 @@ def ensure_users() -> dict[str, str]:
     """Names and passwords. They are kept in the home, so that every start can print them."""
     file = settings.CCQA_HOME / "demo_passwords.json"
     passwords: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
-    for name, role in USERS.items():
+    for name, roles in USERS.items():
         if not User.objects.filter(username=name).exists():
-            passwords[name] = accounts.add_user(SYSTEM, name, [role], [DEFAULT_UNIT])
+            passwords[name] = accounts.add_user(SYSTEM, name, roles, [DEFAULT_UNIT])
             write_private(file, json.dumps(passwords))
     return passwords
 
@@ -100,6 +109,19 @@ def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
     start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR))
     start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out, adjudicate_when_done=True))
     return True
+
+
+def ensure_omop() -> None:
+    """A database that the site has loaded or named is left alone."""
+    if not database.is_set_up():
+        with tempfile.TemporaryDirectory() as folder:
+            write_folder(synthetic.generate(PATIENTS), Path(folder))
+            database.load(SYSTEM, Path(folder), SOURCE)
+
+
+def ensure_abstraction(patients: list[Patient]) -> None:
+    for patient in patients:
+        abstracting.ensure_answers(SYSTEM, patient.public_id, current_version(), COHORT_KEYS)
 
 
 def _file(name: str, text: str) -> InputFile:

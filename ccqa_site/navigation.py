@@ -8,7 +8,16 @@ from django.urls import reverse
 
 from patients.audit import Actor
 from patients.models import User
-from patients.roles import ANNOTATES, EVALUATES, IMPORTS_RECORDS, READS_RECORDS, REVIEWS, SEES_STATUS, Role
+from patients.roles import (
+    ANNOTATES,
+    ASKS_COHORTS,
+    EVALUATES,
+    IMPORTS_RECORDS,
+    READS_RECORDS,
+    REVIEWS,
+    SEES_STATUS,
+    Role,
+)
 from qa.answers.models import LanguageModel
 from qa.review.reviewing import notices_for
 
@@ -22,6 +31,7 @@ class Section(NamedTuple):
 SECTIONS = (
     Section("Patients", "patients", READS_RECORDS),
     Section("Search", "search", READS_RECORDS),
+    Section("Cohorts", "cohorts", ASKS_COHORTS),
     Section("Review", "review", REVIEWS),
     Section("Judging", "judging", REVIEWS),
     Section("Annotation", "annotation", ANNOTATES),
@@ -37,6 +47,7 @@ HOMES = {
     Role.REVIEWER: "review",
     Role.ANNOTATOR: "annotation",
     Role.CURATOR: "runs",
+    Role.ANALYST: "cohorts",
     Role.ADMINISTRATOR: "status",
 }
 

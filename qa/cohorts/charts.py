@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 MAX_BARS = 25
@@ -102,7 +103,7 @@ def _columns(places: list[float], points: list[tuple[str, Any]]) -> dict[str, An
     """On a true scale, so that a year that is hidden or missing leaves a gap."""
     ordered = sorted(zip(places, points, strict=True), key=lambda each: each[0])
     first, last = ordered[0][0], ordered[-1][0]
-    gap = min(after - before for (before, _), (after, _) in zip(ordered, ordered[1:], strict=False)) or 1
+    gap = min(after - before for (before, _), (after, _) in pairwise(ordered)) or 1
     scale = (_WIDTH - _LEFT - _RIGHT) / (last - first + gap)
     low, high = _span(points)
     step = _round_step((high - low) / 4, whole=all(isinstance(value, int) for _, value in points))

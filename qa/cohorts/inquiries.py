@@ -131,7 +131,9 @@ def _as_text(text: str) -> str:
 @transaction.atomic
 def _enqueue(actor: Actor, **fields: Any) -> Inquiry:
     if actor.user and history(actor).filter(status__in=Inquiry.PENDING).count() >= MAX_PENDING:
-        raise Refusal(_("%(count)s of your questions are waiting. Wait for one, or cancel it.") % {"count": MAX_PENDING})
+        raise Refusal(
+            _("%(count)s of your questions are waiting. Wait for one, or cancel it.") % {"count": MAX_PENDING}
+        )
     inquiry = Inquiry.objects.create(asked_by=actor.user, **fields)
     audit.record(actor, "cohort_query", subject=inquiry.public_id)
     if actor.user:  # a command sees its own inquiry through

@@ -59,7 +59,9 @@ def cautions(inquiry: Inquiry) -> list[str]:
     if inquiry.hidden and inquiry.rows:
         found.append(_("Rows of fewer than %(smallest)s patients are hidden, and may take one more along.") % figures)
     elif inquiry.hidden:
-        found.append(_("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures)
+        found.append(
+            _("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures
+        )
     if inquiry.truncated:
         found.append(_("The result is cut off after %(rows)s rows.") % figures)
     if inquiry.working.get("method") == "written":

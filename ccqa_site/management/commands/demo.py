@@ -16,7 +16,7 @@ class Command(ModelCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_address_arguments(parser)
         parser.add_argument("--model", help=f"a model or GGUF file to use instead of {DEFAULT_MODEL}")
-        parser.add_argument("--no-calibration", action="store_true", help="queue no evaluation runs")
+        parser.add_argument("--no-calibration", action="store_true", help="queue no evaluation or abstraction")
 
     def run(self, **options: Any) -> None:
         listener = supervisor.listen(options["host"], options["port"])
@@ -24,6 +24,7 @@ class Command(ModelCommand):
         model = demo.ensure_model(options["model"], self.say)
         patients = demo.ensure_patients()
         passwords = demo.ensure_users()
+        demo.ensure_omop()
         demo.ensure_waiting_work(patients)
         lines = [f"\nModel: {model.name}"]
         if model.trial:
@@ -32,6 +33,7 @@ class Command(ModelCommand):
         if not options["no_calibration"] and demo.ensure_calibration(model, patients):
             lines.append("  A small calibration runs in the background. The curator sees it under Evaluation.")
             lines.append(f"  With so few patients it allows an error of {demo.MAX_ERROR:.0%} among accepted answers.")
+            demo.ensure_abstraction(patients)
         lines += ["\nSign in as", *(f"  {name:<14} {password}" for name, password in passwords.items())]
         first = reverse("chart", args=[patients[0].public_id]).lstrip("/")
         lines.append(f"\nStart with a short record: {supervisor.address_of(listener)}{first}\n")

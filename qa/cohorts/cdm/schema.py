@@ -77,14 +77,16 @@ class Schema:
     dialect: str
     namespace: str
     tables: dict[str, dict[str, str]]
+    # Without it, DuckDB would take a temporary view for the table of that name.
+    catalog: str = ""
 
     @classmethod
-    def of(cls, dialect: str, namespace: str, columns: Iterable[Iterable[str]]) -> "Schema":
+    def of(cls, dialect: str, namespace: str, columns: Iterable[Iterable[str]], catalog: str = "") -> "Schema":
         tables: dict[str, dict[str, str]] = {}
         for table, column, kind in columns:
             if table in specification():
                 tables.setdefault(table, {})[column] = kind.upper()
-        return cls(dialect, namespace, tables | {ANSWERS: ANSWER_COLUMNS})
+        return cls(dialect, namespace, tables | {ANSWERS: ANSWER_COLUMNS}, catalog)
 
     @property
     def version(self) -> str:

@@ -18,7 +18,8 @@ FUNCTIONS = frozenset(
     percentilecont percentiledisc logicaland logicalor groupconcat grouping
     rownumber rank denserank ntile lag lead firstvalue lastvalue percentrank cumedist
     cast trycast coalesce nullif greatest least abs round floor ceil sign sqrt pow exp ln log trunc
-    lower upper length trim substring left right concat strposition startswith contains splitpart
+    lower upper length trim substring left right concat strposition startswith contains splitpart replace
+    regexplike regexpilike regexpfullmatch
     currentdate currenttimestamp extract year month day quarter date datediff dateadd datesub datetrunc timestamptrunc
     datefromparts timetostr age date_part datepart make_date
     """.split()  # noqa: SIM905

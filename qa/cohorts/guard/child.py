@@ -58,9 +58,11 @@ class PostgreSQL:
             "work_mem": f"{max(opening['megabytes'] // 16, 1)}MB",
             "cursor_tuple_fraction": "1",
         }
+        if self.connection.info.server_version >= 14_00_00:
+            self.settings["client_connection_check_interval"] = "1000"
 
     def run(self, request: Request) -> tuple[list[str], list[Any]]:
-        # The server goes on working for a client that was killed, so it has a limit of its own.
+        # An older server goes on working for a client that was killed, so it has a limit of its own.
         settings = self.settings | {"statement_timeout": str(int(request["seconds"] * 1000))}
         settings |= {f"ccqa.{name}": rows for name, rows in request["supplied"].items()}
         try:

@@ -20,7 +20,7 @@ class Kind(IntEnum):
     """What a value is, from the most harmless on."""
 
     CONSTANT = 0
-    FLAG = 1  # 0 or 1
+    FLAG = 1  # 0, or one other number
     MEASURE = 2  # a stored value, or sums and differences of those
     DERIVED = 3  # anything else, which might weight one patient above the others
     IDENTIFIER = 4
@@ -47,6 +47,9 @@ class Release:
 Sources = dict[str, Relation]
 
 _KEEPS_MEASURE = (exp.Add, exp.Sub, exp.Neg, exp.Extract, exp.Year, exp.DateDiff, exp.Min, exp.Max, exp.Avg, exp.Sum)
+_READERS = (exp.From, exp.Join)
+# Added to a subquery that drops person_id, so that its patients can still be counted.
+_CARRIED = "ccqa_person"
 _TRANSPARENT = (exp.Alias, exp.Paren, exp.Ordered, exp.Cast, exp.Where, exp.Having, exp.Qualify)
 
 
@@ -127,6 +130,9 @@ class Provenance:
         self._check_clauses(select, sources, dict(columns))
         if releasing and any(kind >= Kind.IDENTIFIER for _, kind in columns):
             refuse("The result would show an identifier.")
+        if person and across and not releasing and _may_widen(select) and Kind.PERSON not in dict(columns).values():
+            select.append("expressions", next((key for key in keys if _is_person(key, own)), person).as_(_CARRIED))
+            columns.append((_CARRIED, Kind.PERSON))
         return Relation(across and not releasing, [(n, Kind.DERIVED) for n, _ in columns] if releasing else columns)
 
     def _sources(self, select: exp.Select) -> tuple[Sources, exp.Column | None]:
@@ -146,7 +152,9 @@ class Provenance:
                     refuse("Tables of patients must be joined on person_id.")
                 person = person or exp.column(relation.columns[index][0], alias, quoted=True)
             own[alias] = relation
-        odd = (j for j in select.args.get("joins", []) if j.side in ("RIGHT", "FULL") or j.method or j.args.get("using"))
+        odd = (
+            j for j in select.args.get("joins", []) if j.side in ("RIGHT", "FULL") or j.method or j.args.get("using")
+        )
         if person and any(odd):
             refuse("Only inner and left joins can be verified.")
         return own, person
@@ -209,7 +217,8 @@ class Provenance:
             for test in filter(None, tests):
                 self._plain(test, sources)
             results = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default") or exp.Null()]
-            if all(result.sql() in ("0", "1", "0.0", "1.0", "NULL") for result in results):
+            numbers = [result for result in results if not isinstance(result, exp.Null)]
+            if all(each.is_number for each in numbers) and len({each.to_py() for each in numbers} - {0}) <= 1:
                 return Kind.FLAG
             return min(max(Kind.DERIVED, *(self._kind(result, sources) for result in results)), Kind.IDENTIFIER)
         if isinstance(node, exp.Count):
@@ -244,6 +253,13 @@ def argument_of(aggregate: exp.Expr) -> exp.Expr | None:
     return None if isinstance(argument, exp.Star) else argument
 
 
+def _may_widen(select: exp.Select) -> bool:
+    """Whether one more column would change nothing for the queries that read it, whose stars are spelt out."""
+    parent = select.parent
+    in_from = isinstance(parent, exp.Subquery) and parent.arg_key == "this" and isinstance(parent.parent, _READERS)
+    return (in_from or isinstance(parent, exp.CTE)) and not select.args.get("distinct")
+
+
 def _own_nodes(select: exp.Select) -> Iterator[exp.Expr]:
     return select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query | exp.With))
 
@@ -259,7 +275,9 @@ def _conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
     if condition is None:
         return []
     condition = condition.unnest()
-    return [*_conjuncts(condition.left), *_conjuncts(condition.right)] if isinstance(condition, exp.And) else [condition]
+    return (
+        [*_conjuncts(condition.left), *_conjuncts(condition.right)] if isinstance(condition, exp.And) else [condition]
+    )
 
 
 def _conditions(select: exp.Select) -> list[exp.Expr]:
@@ -287,7 +305,7 @@ def _combined(operation: exp.SetOperation, left: Relation, right: Relation) -> R
     columns = []
     for (name, ours), (_, theirs) in zip(left.columns, right.columns, strict=True):
         mixed = min(max(ours, theirs, Kind.DERIVED), Kind.IDENTIFIER)
-        columns.append((name, mixed if ours != theirs or ours is Kind.CONSTANT else ours))
+        columns.append((name, mixed if ours != theirs or ours <= Kind.FLAG else ours))
     combined = Relation(left.personal, columns)
     if combined.personal and combined.person_index is None:
         refuse("A subquery over patients must keep person_id, so that they can be counted.")

@@ -5,7 +5,16 @@ from sqlglot import exp
 from qa.cohorts.guard.provenance import Kind, Release, argument_of, refuse
 from qa.cohorts.guard.session import Table
 
-_OF_MEASURES = (exp.Sum, exp.Avg, exp.Median, exp.PercentileCont, exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance)
+_OF_MEASURES = (
+    exp.Sum,
+    exp.Avg,
+    exp.Median,
+    exp.PercentileCont,
+    exp.Stddev,
+    exp.StddevSamp,
+    exp.StddevPop,
+    exp.Variance,
+)
 # Further out, a percentile is the value of an outlier.
 _PERCENTILES = (0.25, 0.75)
 
@@ -22,6 +31,8 @@ def with_counts(release: Release, smallest: int) -> exp.Select:
         if kind is Kind.FLAG or isinstance(aggregate, exp.Count | exp.CountIf):
             # Beside a total, a count of nearly everyone is a count of the few others.
             tests.append(exp.not_(exp.paren(patients - counted).between(1, smallest - 1)))
+        if kind is Kind.FLAG and (flag := argument_of(aggregate)):
+            tests.append(exp.not_(_patients(release, exp.paren(flag).eq(0)).between(1, smallest - 1)))
     select = _standing_alone(release.select)
     return select.select(patients.as_("ccqa_patients"), exp.paren(exp.and_(*tests)).as_("ccqa_enough"))
 
@@ -60,9 +71,11 @@ def _contribution(aggregate: exp.Expr, kind: Kind) -> exp.Expr | None:
     elif isinstance(aggregate, exp.Count):
         conditions += [exp.paren(argument).is_(exp.Null()).not_()] if argument else []
     elif not isinstance(aggregate, _OF_MEASURES) or argument is None:
-        refuse("Only counts, sums, means, medians and spreads can be shown. A minimum, maximum or list is one patient's.")
+        refuse(
+            "Only counts, sums, means, medians and spreads can be shown. A minimum, maximum or list is one patient's."
+        )
     elif kind > Kind.MEASURE:
-        refuse("Only stored values, their differences and 0-or-1 flags can be summed or averaged.")
+        refuse("Only stored values, their differences and flags of 0 and one other number can be summed or averaged.")
     elif isinstance(aggregate, exp.PercentileCont) and not _is_central(aggregate.this):
         refuse("Only percentiles from 0.25 to 0.75 can be shown.")
     elif kind is Kind.FLAG or isinstance(aggregate, exp.Sum | exp.Avg):

@@ -21,7 +21,7 @@ def render(tree: exp.Query, schema: Schema, *, permitted_only: bool = False) -> 
     tree = tree.copy()
     for table in [table for table in tree.find_all(exp.Table) if not is_cte(table)]:
         name = table.name
-        stored = exp.table_(name, db=schema.namespace, quoted=True).sql(schema.dialect)
+        stored = exp.table_(name, db=schema.namespace, catalog=schema.catalog or None, quoted=True).sql(schema.dialect)
         source = f"({supplied_rows(name, schema.dialect)}) AS supplied" if name == ANSWERS else stored
         if permitted_only and name not in PUBLIC_TABLES:
             if not (person := schema.person_column(name)):

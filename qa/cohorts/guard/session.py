@@ -81,7 +81,8 @@ class Session:
             f"WHERE table_schema = {literal(self.database.namespace)} ORDER BY table_name, ordinal_position",
             limits=HOUSEKEEPING,
         )
-        schema = Schema.of(self.database.dialect, self.database.namespace, columns.rows)
+        catalog = self.run("SELECT current_database()").rows[0][0]
+        schema = Schema.of(self.database.dialect, self.database.namespace, columns.rows, catalog)
         if "person" not in schema.tables:
             raise CohortError(f"The schema {schema.namespace} has no table person that CCQA may read.")
         return schema

@@ -17,7 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
-    queueing.see_through(inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None)
+    queueing.see_through(
+        inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None
+    )
     working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
     if inquiry.status == Inquiry.Status.DECLINED:
         data = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working

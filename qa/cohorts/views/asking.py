@@ -43,7 +43,9 @@ def ask(request: HttpRequest) -> HttpResponse:
 @shows_refusals
 def run_sql(request: HttpRequest) -> HttpResponse:
     sql, question = request.POST.get("sql", ""), inquiries.clean_question(request.POST.get("question", ""))
-    return go_to(inquiries.submit_sql(Actor.of(request), sql, patient_level=_wants_patients(request), question=question))
+    return go_to(
+        inquiries.submit_sql(Actor.of(request), sql, patient_level=_wants_patients(request), question=question)
+    )
 
 
 @require_POST
