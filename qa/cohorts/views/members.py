@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET
 from patients.audit import Actor
 from qa.answers import asking
 from qa.answers.models import Job
-from qa.chart.presenters import record_context
+from qa.chart.record_pane import record_context
 from qa.cohorts import behind, inquiries
 from qa.review.standing import note_shown, standing_of
 
