@@ -1,37 +1,51 @@
 """The one model that this process has loaded. The web process never calls this."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
 from qa.answers.models import LanguageModel
 from qa.engine.errors import BadModelFile
-from qa.engine.gguf_file import check_gguf, sha256_of
+from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
 from qa.engine.requests import Reader
+from qa.engine.tuning import Tuning
 
-_loaded: dict[str, Reader] = {}
+if TYPE_CHECKING:
+    from qa.engine.reader import LlamaReader
+
+_loaded: dict[str, "LlamaReader"] = {}
+
+
+def reader_options() -> dict[str, Any]:
+    return {
+        "max_context": settings.CCQA_MAX_CONTEXT,
+        "tuning": Tuning(
+            threads=settings.CCQA_THREADS or None,
+            batch=settings.CCQA_BATCH_TOKENS or None,
+            attention=settings.CCQA_ATTENTION,
+            cache_type=settings.CCQA_CACHE_TYPE,
+        ),
+        "gpu_layers": settings.CCQA_GPU_LAYERS,
+        "gpus": settings.CCQA_GPUS,
+    }
 
 
 def reader_for(model: LanguageModel) -> Reader:
     # Loaded on first use: a model loaded before Celery forks would break CUDA.
     from qa.engine.reader import LlamaReader
 
-    _check_unchanged(model)
+    check_unchanged(model)
     if model.sha256 not in _loaded:
         unload()
-        _loaded[model.sha256] = LlamaReader(
-            model.path,
-            max_context=settings.CCQA_MAX_CONTEXT,
-            threads=settings.CCQA_THREADS or None,
-            gpu_layers=settings.CCQA_GPU_LAYERS,
-            keep_bytes=settings.CCQA_KEEP_MB * 2**20,
-        )
+        reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
+        _loaded[model.sha256] = reader
+        reader.warm_up()
     return _loaded[model.sha256]
 
 
 def loaded_facts() -> dict[str, Any]:
     """Called from the heartbeat's thread too, so it must not call into llama.cpp."""
-    return {"sha256": sha256 for sha256 in list(_loaded)}
+    return next(({"sha256": sha256, **reader.facts()} for sha256, reader in _loaded.copy().items()), {})
 
 
 def unload() -> None:
@@ -39,12 +53,12 @@ def unload() -> None:
         _loaded.popitem()[1].close()
 
 
-def _check_unchanged(model: LanguageModel) -> None:
+def check_unchanged(model: LanguageModel) -> None:
     """Calibration holds for one file only, so another file under the same name must not answer."""
     check_gguf(model.path)
-    stat = model.path.stat()
-    if (stat.st_size, stat.st_mtime_ns) == (model.size, model.modified_ns):
+    size, stamp = size_and_stamp(model.path)
+    if (size, stamp) == (model.size, model.modified_ns):
         return
-    if stat.st_size != model.size or sha256_of(model.path) != model.sha256:
+    if size != model.size or sha256_of(model.path) != model.sha256:
         raise BadModelFile(f"The model file {model.path.name} is damaged, or has changed since it was added.")
-    LanguageModel.objects.filter(pk=model.pk).update(modified_ns=stat.st_mtime_ns)
+    LanguageModel.objects.filter(pk=model.pk).update(modified_ns=stamp)

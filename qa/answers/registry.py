@@ -1,18 +1,30 @@
 """The model files that a site has added, and the one in use."""
 
+import math
 import re
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from patients import audit
 from patients.audit import Actor
 from patients.errors import Refusal
+from qa.answers import engines
 from qa.answers.models import LanguageModel
 from qa.catalog import recipes
-from qa.engine.gguf_file import check_gguf, sha256_of
+from qa.engine import machine, profile
+from qa.engine.errors import EngineError
+from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
+
+if TYPE_CHECKING:
+    from qa.engine.self_test import ModelFacts
 
 # Models below this size are good for trying the product, and no more.
 TRIAL_PARAMETERS = 1_000_000_000
@@ -32,16 +44,14 @@ def add_model(
     actor: Actor, wanted: str, quant: str | None = None, name: str | None = None, recipe: str | None = None
 ) -> LanguageModel:
     """`wanted` is a known name, a Hugging Face repository or a file. Adding the same file again is harmless."""
-    from qa.engine.self_test import self_test
-
     if recipe:
         recipes.recipe(recipe)
     path, default_name = _obtain(wanted, quant.upper() if quant else None)
     name = name or default_name
     if len(name) > 100:
         raise Refusal("A model's name takes at most 100 characters. Give a shorter one with --name.")
-    facts = self_test(path, settings.CCQA_THREADS or None, settings.CCQA_GPU_LAYERS)
-    digest, stat = sha256_of(path), path.stat()
+    facts = _self_test(path)
+    digest = sha256_of(path)
     trial = facts.parameters < TRIAL_PARAMETERS
     with transaction.atomic():
         model = LanguageModel.objects.filter(name=name).first() or LanguageModel(name=name, sha256=digest)
@@ -49,9 +59,10 @@ def add_model(
             raise Refusal(f"The name {name} belongs to another file, with its answers. Give a new one with --name.")
         inside = path.is_relative_to(settings.CCQA_MODELS)
         model.file = str(path.relative_to(settings.CCQA_MODELS) if inside else path)
-        model.size, model.modified_ns = stat.st_size, stat.st_mtime_ns
+        model.size, model.modified_ns = size_and_stamp(path)
         model.parameters, model.context, model.quant = facts.parameters, facts.context, facts.quant
         model.trial = trial
+        model.facts |= {"self_test": _dated(facts.findings)}
         model.recipe = recipe or model.recipe or (recipes.SMALL_MODEL_RECIPE if trial else recipes.LARGE_MODEL_RECIPE)
         model.in_use = model.in_use or not LanguageModel.objects.filter(in_use=True).exists()
         model.save()
@@ -70,6 +81,74 @@ def use_model(actor: Actor, name: str) -> LanguageModel:
     return model
 
 
+def test_model(actor: Actor, name: str | None) -> LanguageModel:
+    """Again, as after a new build of llama.cpp or a new GPU. A failure is stored too, for the models page."""
+    model = model_named(name)
+    audit.record(actor, "test_model", subject=model.name)
+    try:
+        engines.check_unchanged(model)
+        _store(model, "self_test", _self_test(model.path).findings)
+    except EngineError as error:
+        _store(model, "self_test", {"failure": str(error)})
+        raise
+    return model
+
+
+def profile_model(
+    actor: Actor,
+    name: str | None,
+    max_tokens: int | None = None,
+    step: int | None = None,
+    budget_gb: float | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> dict[str, Any]:
+    model = model_named(name)
+    engines.check_unchanged(model)
+    for option, value in (("--max-tokens", max_tokens), ("--step", step), ("--budget-gb", budget_gb)):
+        if value is not None and not 0 < value < math.inf:
+            raise Refusal(f"{option} must be a number above zero.")
+    most = max(min(model.context, settings.CCQA_MAX_CONTEXT) - profile.HEADROOM, 1)
+    if max_tokens and max_tokens > most:
+        raise Refusal(f"{model.name} reads at most {most:,} tokens of a record at once. Lower --max-tokens.")
+    audit.record(actor, "profile_model", subject=model.name)
+    points = []
+    for point in profile.profile(model.path, engines.reader_options(), profile.lengths_up_to(max_tokens or most, step)):
+        say(f"{point.tokens:,} tokens: {point.failure or f'read in {point.read_seconds} s'}")
+        points.append(point)
+    budget = round(budget_gb * 2**30) if budget_gb else points[0].gpu_total_bytes or machine.available_bytes()
+    found = {
+        "model": model.name,
+        "machine": points[0].machine or machine.processor(),
+        "points": [asdict(point) for point in points],
+        "budget_bytes": budget,
+        "fits_tokens": profile.longest_within(points, budget) if budget else None,
+        "keep_bytes": settings.CCQA_KEEP_MB * 2**20,
+    }
+    _store(model, "profile", found)
+    return found
+
+
+def _self_test(path: Path) -> "ModelFacts":
+    from qa.engine.reader import LlamaReader
+    from qa.engine.self_test import KEEP_BYTES, self_test
+
+    # A site's limit on the context could leave no room for the test's few words and their reply.
+    options = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 1024)}
+    with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
+        return self_test(reader)
+
+
+@transaction.atomic
+def _store(model: LanguageModel, key: str, found: dict[str, Any]) -> None:
+    model.refresh_from_db()
+    model.facts[key] = _dated(found)
+    model.save(update_fields=["facts"])
+
+
+def _dated(found: dict[str, Any]) -> dict[str, Any]:
+    return found | {"date": timezone.localdate().isoformat()}
+
+
 def _obtain(wanted: str, quant: str | None) -> tuple[Path, str]:
     path = Path(wanted).expanduser()
     if wanted not in KNOWN_MODELS and (path.exists() or wanted.lower().endswith(".gguf")):
@@ -77,7 +156,7 @@ def _obtain(wanted: str, quant: str | None) -> tuple[Path, str]:
             raise Refusal(f"There is no file {wanted}.")
         if quant:
             raise Refusal("--quant chooses what to fetch. A file already has its quantisation.")
-        return path.absolute(), path.stem.lower()
+        return parts_of(path.absolute())[0], Path(SPLIT_NAME.sub(".gguf", path.name)).stem.lower()
     if wanted not in KNOWN_MODELS and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", wanted):
         raise Refusal(
             f"{wanted} is not a GGUF file, a Hugging Face repository (owner/name), or one of {', '.join(KNOWN_MODELS)}."

@@ -1,77 +1,112 @@
 """Continuations of one record, decoded together as a tree that forks from what was read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from qa.engine.bindings import BATCH_TOKENS, SEQUENCES, Context, LogProbs, Slot
+from qa.engine.bindings.context import Context, Slot
+from qa.engine.distribution import Distribution
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Tokens
+from qa.engine.trie import shared_length
 
 RECORD_SEQUENCE = 0
 
-# Half, so that a wave can fork from every branch of the wave before it.
-_WAVE_LEAVES = (SEQUENCES - 1) // 2
-
-
-def shared_length(first: Tokens, second: Tokens) -> int:
-    for index, (a, b) in enumerate(zip(first, second, strict=False)):
-        if a != b:
-            return index
-    return min(len(first), len(second))
+Results = Iterator[tuple[Tokens, Distribution]]
 
 
 class Branches:
     """A path is the tokens after the record. Decoded paths are held, so extending one costs its new tokens."""
 
-    def __init__(self, context: Context, record_length: int, limit: int, pause: Callable[[], None]) -> None:
+    def __init__(self, context: Context, record_length: int, limit: int) -> None:
+        self.pause: Callable[[], None] = lambda: None
         self._context = context
         self._start = record_length
         self._limit = limit
-        self._pause = pause
         self._room = context.cells - record_length
         self._held: dict[int, Tokens] = {}
-        self._cells_used = 0
 
-    def clear(self) -> None:
-        for sequence in self._held:
-            self._context.truncate(sequence, 0)
-        self._held.clear()
-        self._cells_used = 0
-
-    def after(self, paths: Iterable[Tokens]) -> Iterator[tuple[Tokens, LogProbs]]:
+    def after(self, paths: Iterable[Tokens]) -> Results:
         """Yields each distinct path once, with the distribution of the token that follows it."""
         wanted = set(paths)
         # Sorted, a path stands right before the paths that extend it.
         leaves = [a for a, b in pairwise([*sorted(wanted), ()]) if b[: len(a)] != a]
         if (needed := self._start + max(map(len, leaves), default=0)) > self._limit:
             raise RecordTooLong(needed, self._limit)
-        while leaves:
-            wave = self._next_wave(leaves)
-            leaves = leaves[len(wave) :]
-            yield from self._decode(wave, wanted)
+        return self._explore(leaves, wanted)
 
-    def _next_wave(self, leaves: list[Tokens]) -> list[Tokens]:
-        wave = leaves[:1]
-        cells = len(wave[0])
-        for previous, leaf in pairwise(leaves[:_WAVE_LEAVES]):
-            cells += len(leaf) - shared_length(previous, leaf)
-            if cells > self._room:
-                break
-            wave.append(leaf)
-        return wave
+    def clear(self) -> None:
+        for sequence in list(self._held):
+            self._release(sequence)
 
-    def _decode(self, wave: list[Tokens], wanted: set[Tokens]) -> Iterator[tuple[Tokens, LogProbs]]:
-        nodes = list(self._grow(wave, wanted).items())
-        for offset in range(0, len(nodes), BATCH_TOKENS):
-            batch = nodes[offset : offset + BATCH_TOKENS]
-            self._pause()
+    def close(self) -> None:
+        """Leaves the record alone in the context."""
+        self.clear()
+
+    def _explore(self, leaves: list[Tokens], wanted: set[Tokens]) -> Results:
+        raise NotImplementedError
+
+    def _release(self, sequence: int) -> None:
+        del self._held[sequence]
+        self._context.truncate(sequence, 0)
+
+    def _decode(self, nodes: Sequence[tuple[Tokens, Sequence[int]]], wanted: set[Tokens]) -> Results:
+        """Each node is a path whose last token is to be decoded, with the sequences that pass through it."""
+        size = self._context.batch
+        for offset in range(0, len(nodes), size):
+            batch = nodes[offset : offset + size]
+            self.pause()
             self._context.decode(
                 [Slot(path[-1], self._start + len(path) - 1, ids, path in wanted) for path, ids in batch]
             )
             for index, (path, _) in enumerate(batch):
                 if path in wanted:
                     wanted.remove(path)
-                    yield path, self._context.logprobs(index)
+                    yield path, self._context.distribution(index)
+
+
+def unwanted_length(path: Tokens, wanted: set[Tokens]) -> int:
+    """How much of a path may come from a fork. A wanted token is decoded again, for its scores."""
+    return next((length for length in range(len(path)) if path[: length + 1] in wanted), len(path))
+
+
+class TreeBranches(Branches):
+    """For attention: a fork is free, at any token, and one token can belong to many sequences."""
+
+    def __init__(self, context: Context, record_length: int, limit: int) -> None:
+        super().__init__(context, record_length, limit)
+        # Joining the record takes a step for each of its tokens, so a sequence stays joined between uses.
+        self._joined: set[int] = set()
+        self._cells_used = 0
+
+    def clear(self) -> None:
+        super().clear()
+        self._cells_used = 0
+
+    def close(self) -> None:
+        self.clear()
+        while self._joined:
+            self._context.truncate(self._joined.pop(), 0)
+
+    def _release(self, sequence: int) -> None:
+        del self._held[sequence]
+        self._context.truncate(sequence, self._start)
+
+    def _explore(self, leaves: list[Tokens], wanted: set[Tokens]) -> Results:
+        while leaves:
+            wave = self._next_wave(leaves)
+            leaves = leaves[len(wave) :]
+            yield from self._decode(list(self._grow(wave, wanted).items()), wanted)
+
+    def _next_wave(self, leaves: list[Tokens]) -> list[Tokens]:
+        wave = leaves[:1]
+        cells = len(wave[0])
+        # Half, so that a wave can fork from every branch of the wave before it.
+        for previous, leaf in pairwise(leaves[: (self._context.sequences - 1) // 2]):
+            cells += len(leaf) - shared_length(previous, leaf)
+            if cells > self._room:
+                break
+            wave.append(leaf)
+        return wave
 
     def _grow(self, wave: list[Tokens], wanted: set[Tokens]) -> dict[Tokens, list[int]]:
         """Forks a sequence for each leaf. Returns the paths still to decode, parents first, with theirs."""
@@ -84,22 +119,29 @@ class Branches:
 
         sources = {source for source, _ in forks}
         spare = [sequence for sequence in self._held if sequence not in sources]
-        free = [sequence for sequence in range(1, SEQUENCES) if sequence not in self._held] + spare
+        free = [sequence for sequence in range(1, self._context.sequences) if sequence not in self._held] + spare
         nodes: dict[Tokens, list[int]] = {}
         for leaf, (source, kept), sequence in zip(wave, forks, free, strict=False):
-            if self._held.pop(sequence, None):
-                self._context.truncate(sequence, 0)
-            self._context.fork(source, sequence, self._start + kept)
+            if sequence in self._held:
+                self._release(sequence)
+            if sequence not in self._joined:
+                self._context.fork(RECORD_SEQUENCE, sequence, 0, self._start)
+                self._joined.add(sequence)
+            if kept:
+                self._context.fork(source, sequence, self._start, self._start + kept)
             self._held[sequence] = leaf
             for length in range(kept + 1, len(leaf) + 1):
                 nodes.setdefault(leaf[:length], []).append(sequence)
         return nodes
 
     def _best_fork(self, leaf: Tokens, wanted: set[Tokens]) -> tuple[int, int]:
-        """The held sequence that shares most of a leaf. A wanted token is decoded again, for its scores."""
-        most = next(length for length in range(len(leaf)) if leaf[: length + 1] in wanted)
+        """The held sequence that shares most of a leaf, and how much."""
+        most, window = unwanted_length(leaf, wanted), self._context.model.window
         source, kept = RECORD_SEQUENCE, 0
         for sequence, path in reversed(self._held.items()):
-            if path[: kept + 1] == leaf[: kept + 1] and kept < most:
-                source, kept = sequence, min(most, shared_length(path, leaf))
+            if kept < most and path[: kept + 1] == leaf[: kept + 1]:
+                shared = min(most, shared_length(path, leaf))
+                # A branch longer than a sliding window may have lost its start.
+                if shared == len(path) or not 0 < window <= len(path):
+                    source, kept = sequence, shared
         return source, kept

@@ -8,9 +8,9 @@ from typing import NoReturn
 import jinja2
 import numpy as np
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from numpy.typing import NDArray
 
-from qa.engine.bindings import Model
+from qa.engine.bindings.model import Model
+from qa.engine.distribution import TokenGroup
 from qa.engine.errors import BadModelFile
 from qa.engine.requests import Prompt, Reading, Tokens
 
@@ -19,6 +19,14 @@ TEMPLATE_DATE = dt.date(2025, 1, 1)
 
 # The template only ever sees these markers. People's text goes in afterwards, as plain tokens.
 _MARKER = re.compile("\ue000(\\w+)\ue001")
+
+# How reasoning models open their thoughts, and what closes them with nothing thought.
+_THOUGHTS = {
+    "<think>": "\n\n</think>\n\n",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "<|channel|>": "final<|message|>",
+}
 
 
 def _marker(name: str) -> str:
@@ -41,9 +49,30 @@ class Chat:
             self._layouts = {example: self._layout(example) for example in (False, True)}
         except jinja2.TemplateError as error:
             raise BadModelFile(f"The model's chat template does not work: {error}") from error
-        self._turn_change = self._tokenize(self._layouts[False][-1], special=True)
+        self.prefix = lru_cache(maxsize=4)(self._prefix)
+        self._openers = {tokens[0]: tag for tag in _THOUGHTS if len(tokens := self._tokenize(tag, special=True)) == 1}
+        turn = self._layouts[False][-1]
+        self._turn_change = self._tokenize(turn, special=True)
+        self.thinking_skipped = any(tag in turn for tag in _THOUGHTS)
+        if tag := next(filter(turn.rstrip().endswith, _THOUGHTS), None):
+            self._turn_change = self._tokenize(turn.rstrip() + _THOUGHTS[tag], special=True)
 
-    def prefix(self, reading: Reading) -> Tokens:
+    @property
+    def may_think(self) -> bool:
+        return bool(self._openers) and not self.thinking_skipped
+
+    def skip_thinking(self, first: int) -> None:
+        """If the model begins its replies with a token that opens a thought, they now begin after an empty one."""
+        if tag := self._openers.get(first):
+            self._turn_change += self._tokenize(tag + _THOUGHTS[tag], special=True)
+            self.thinking_skipped = True
+
+    @property
+    def has_system_role(self) -> bool:
+        """Without one, the instructions open the user's first message."""
+        return self._layouts[False][2] != "\n\n"
+
+    def _prefix(self, reading: Reading) -> Tokens:
         asked, replied = reading.example or ("", "")
         texts = {"system": reading.system, "asked": asked, "replied": replied, "record": reading.record}
         layout = self._layouts[reading.example is not None]
@@ -71,17 +100,19 @@ class Chat:
     def decode(self, tokens: Tokens) -> str:
         return self._bytes(tokens).decode(errors="replace")
 
-    @property
-    def ends_turn(self) -> NDArray[np.bool_]:
-        return self._model.ends_turn
+    @cached_property
+    def ends_turn(self) -> TokenGroup:
+        return TokenGroup(self._model.ends_turn)
 
     @cached_property
-    def ends_word(self) -> NDArray[np.bool_]:
-        return self.ends_turn | np.array([c not in ("", "\ufffd") and not c.isalnum() for c in self._first_characters])
+    def ends_word(self) -> TokenGroup:
+        breaks = [c not in ("", "\ufffd") and not c.isalnum() for c in self._first_characters]
+        return TokenGroup(self._model.ends_turn | np.array(breaks))
 
     @cached_property
-    def ends_clause(self) -> NDArray[np.bool_]:
-        return self.ends_turn | np.array([c != "" and c in ".,;:!\n" for c in self._first_characters])
+    def ends_clause(self) -> TokenGroup:
+        breaks = [c != "" and c in ".,;:!\n" for c in self._first_characters]
+        return TokenGroup(self._model.ends_turn | np.array(breaks))
 
     @cached_property
     def _first_characters(self) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-from qa.engine.bindings import quantise
+from qa.engine.bindings.model import quantise
 
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 QUANTS = ("F16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_0", "Q4_K_M", "Q4_0")

@@ -9,6 +9,14 @@ class BadModelFile(EngineError):
     pass
 
 
+class OutOfMemory(EngineError):
+    def __init__(self, task: str) -> None:
+        super().__init__(
+            f"There is not enough memory to {task}. An administrator can free some, lower CCQA_MAX_CONTEXT "
+            "or CCQA_GPU_LAYERS, or choose a smaller model."
+        )
+
+
 class ModelUnavailable(EngineError):
     """A model could not be fetched."""
 
@@ -16,8 +24,8 @@ class ModelUnavailable(EngineError):
 class RecordTooLong(EngineError):
     def __init__(self, needed: int, available: int) -> None:
         super().__init__(
-            f"The record and the question need {needed:,} tokens, and this model can read {available:,}. "
-            "A record is never cut, so nothing was answered. It needs a model with a longer context."
+            f"This needs {needed:,} tokens at once, and the model's context holds {available:,}. Nothing is ever "
+            "cut, so it was not answered. An administrator can raise CCQA_MAX_CONTEXT, or choose another model."
         )
         self.needed = needed
         self.available = available

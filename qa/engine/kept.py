@@ -1,7 +1,19 @@
 """Records that were read earlier, as saved states. They are patient data, and never leave memory."""
 
-from qa.engine.branches import shared_length
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
 from qa.engine.requests import Tokens
+
+
+class Kept(NamedTuple):
+    """One kept `once` only waits to be taken up again."""
+
+    state: NDArray[np.uint8]
+    once: bool
 
 
 class KeptStates:
@@ -9,21 +21,44 @@ class KeptStates:
 
     def __init__(self, budget_bytes: int) -> None:
         self.budget = budget_bytes
-        self._states: dict[Tokens, bytearray] = {}
+        self.bytes = 0
+        self._states: dict[Tokens, Kept] = {}
+
+    def __len__(self) -> int:
+        return len(self._states)
 
     def __contains__(self, tokens: Tokens) -> bool:
         return tokens in self._states
 
-    def put(self, tokens: Tokens, state: bytearray) -> None:
-        self._states.pop(tokens, None)
-        self._states[tokens] = state
-        while sum(map(len, self._states.values())) > self.budget:
-            del self._states[next(iter(self._states))]
+    def make_room(self, size: int) -> bool:
+        """Called before a state is saved, so that the budget holds at every moment."""
+        if size > self.budget:
+            return False
+        self.shrink_to(self.budget - size)
+        return True
 
-    def closest(self, tokens: Tokens, better_than: int) -> tuple[Tokens, bytearray] | None:
-        """The state that shares the longest start with `tokens`, if that is over `better_than` tokens."""
-        best = max(self._states, key=lambda kept: shared_length(kept, tokens), default=())
-        if shared_length(best, tokens) <= better_than:
+    def shrink_to(self, size: int) -> None:
+        while self._states and self.bytes > size:
+            self._remove(next(iter(self._states)))
+
+    def put(self, tokens: Tokens, kept: Kept) -> None:
+        if tokens in self._states:
+            self._remove(tokens)
+        self._states[tokens] = kept
+        self.bytes += kept.state.nbytes
+
+    def best_for(self, tokens: Tokens, worth: Callable[[Tokens], int], better_than: int) -> tuple[Tokens, Kept] | None:
+        """The state of the greatest worth to a reading of `tokens`, if that is over `better_than`."""
+        best = max(self._states, key=worth, default=None)
+        if best is None or worth(best) <= better_than:
             return None
-        self._states[best] = self._states.pop(best)
-        return best, self._states[best]
+        kept = self._remove(best)
+        # Another patient may borrow the start of a state. That is not its work being taken up again.
+        if not (kept.once and tokens[: len(best)] == best):
+            self.put(best, kept)
+        return best, kept
+
+    def _remove(self, tokens: Tokens) -> Kept:
+        kept = self._states.pop(tokens)
+        self.bytes -= kept.state.nbytes
+        return kept

@@ -41,9 +41,9 @@ def pick_passage(
         beam = {suffix + node.path: node for node in likeliest if forks[node] > floor}
         if not beam:
             break
-        for path, logprobs in branches.after(beam):
+        for path, following in branches.after(beam):
             node = beam[path]
-            weights = np.exp(logprobs[list(node.children)].astype(np.float64))
+            weights = np.exp(following.of(list(node.children)))
             # One passage can be the start of another: whatever does not go on with the longer ends it.
             stop = max(1.0 - weights.sum(), 0.0) if node.ends else 0.0
             scale = forks.pop(node) / (weights.sum() + stop)

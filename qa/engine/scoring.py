@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qa.engine.bindings import LogProbs
 from qa.engine.branches import Branches
 from qa.engine.chat import Chat
+from qa.engine.distribution import Distribution
 from qa.engine.requests import Choice, Scores, Tokens
 from qa.engine.trie import Node, build_trie
 
@@ -18,53 +18,57 @@ ROUNDS = 10
 NODES_A_ROUND = 6
 
 
-def score_choices(chat: Chat, branches: Branches, choices: Sequence[Choice]) -> list[list[Scores]]:
-    searches = [_Search(chat, choice) for choice in choices]
+def run_searches(branches: Branches, searches: Sequence["Search"]) -> None:
+    """All of them advance in the same decodes. If that is interrupted, each can go on from where it was."""
     while True:
-        listeners: dict[Tokens, list[tuple[_Search, int, Node]]] = defaultdict(list)
+        listeners: dict[Tokens, list[tuple[Search, int, Node]]] = defaultdict(list)
         for search in searches:
-            for node in search.next_nodes():
-                for wording, suffix in enumerate(search.suffixes):
-                    listeners[suffix + node.path].append((search, wording, node))
+            for wording, node in search.next_steps():
+                listeners[search.suffixes[wording] + node.path].append((search, wording, node))
         if not listeners:
-            return [search.scores() for search in searches]
-        for path, logprobs in branches.after(listeners):
+            return
+        for path, following in branches.after(listeners):
             for search, wording, node in listeners[path]:
-                search.observe(wording, node, logprobs)
+                search.observe(wording, node, following)
 
 
-class _Search:
+class Search:
     def __init__(self, chat: Chat, choice: Choice) -> None:
         self.suffixes = [chat.suffix(prompt) for prompt in choice.wordings]
-        self._choice = choice
+        self.choice = choice
         self._mean = choice.scorer == "mean" and choice.certain is None
         self._ending = getattr(chat, f"ends_{choice.ending}")
         spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
         self._options = [option for option, _ in spelled]
         self._root = build_trie(chat.spell(text) for _, text in spelled)
         self._expanded: set[Node] = set()
+        self._awaited: dict[tuple[int, Node], None] = {}
         self._rounds = 0
+        self._done = False
         # By wording: the log-probability of the step into a node, and of the reply ending at it.
         self._step: dict[Node, np.ndarray] = defaultdict(lambda: np.zeros(len(self.suffixes)))
         self._stop: dict[Node, np.ndarray] = defaultdict(lambda: np.zeros(len(self.suffixes)))
 
-    def next_nodes(self) -> list[Node]:
-        nodes = self._certain_nodes(self._root) if self._rounds == 0 else self._likeliest_nodes()
-        self._rounds += 1
-        self._expanded.update(nodes)
-        return nodes
+    def next_steps(self) -> list[tuple[int, Node]]:
+        if not (self._awaited or self._done):
+            nodes = self._certain_nodes(self._root) if self._rounds == 0 else self._likeliest_nodes()
+            self._rounds += 1
+            self._done = not nodes
+            self._expanded.update(nodes)
+            self._awaited = {(wording, node): None for node in nodes for wording in range(len(self.suffixes))}
+        return list(self._awaited)
 
-    def observe(self, wording: int, node: Node, logprobs: LogProbs) -> None:
-        for token, child in node.children.items():
-            self._step[child][wording] = logprobs[token]
+    def observe(self, wording: int, node: Node, following: Distribution) -> None:
+        for child, logprob in zip(node.children.values(), following.of(list(node.children)), strict=True):
+            self._step[child][wording] = logprob
         if node.ends and not self._mean:
-            ending = logprobs[self._ending].astype(np.float64)
-            self._stop[node][wording] = ending.max() + math.log(np.exp(ending - ending.max()).sum())
+            self._stop[node][wording] = following.of_any(self._ending)
+        del self._awaited[wording, node]
 
     def scores(self) -> list[Scores]:
         found, frontier = self._survey()
         combine = np.maximum if self._mean else np.logaddexp
-        totals = {option: combine.reduce(found[option]) for option in self._choice.spellings if option in found}
+        totals = {option: combine.reduce(found[option]) for option in self.choice.spellings if option in found}
         rest = np.logaddexp.reduce(list(frontier.values())) if frontier else None
         return [
             Scores(
@@ -75,7 +79,7 @@ class _Search:
         ]
 
     def _certain_nodes(self, node: Node) -> list[Node]:
-        certain = self._choice.certain
+        certain = self.choice.certain
         if node.path and certain is not None and not any(self._options[i] in certain for i in node.below):
             return []
         if self._mean and not node.children:

@@ -1,12 +1,23 @@
 """Tries a model file before it is registered, so that a bad one fails then and not before a clinician."""
 
+import time
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import gguf
+import numpy as np
 
-from qa.engine.reader import LlamaReader
+from qa.engine.errors import BadModelFile
+from qa.engine.fresh_pass import fresh_score
+from qa.engine.reader import LlamaReader, carry_on
 from qa.engine.requests import Choice, Prompt, Reading
+
+NOTE = Reading("Answer from the note.", "She fell on the ice on Monday. The left wrist is broken.")
+OTHER_NOTE = Reading("Answer from the note.", "He has had a cough for a week.")
+SIDE = Choice((Prompt("\n\nWhich wrist is broken?", "Side:"),), {"Left": (" left",), "Right": (" right",)}, "mean")
+# Quantised arithmetic moves a log-probability by a few tenths at most. A wrong state moves it by several units.
+TOLERANCE = 1.0
+KEEP_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -14,16 +25,44 @@ class ModelFacts:
     parameters: int
     context: int
     quant: str
+    findings: dict[str, Any]
 
 
-def self_test(path: Path, threads: int | None, gpu_layers: int) -> ModelFacts:
-    reader = LlamaReader(path, threads=threads, gpu_layers=gpu_layers)
-    try:
-        prompt = Prompt("\n\nWhich side?")
-        reader.read(Reading("Answer from the note.", "The left wrist is broken."), [prompt], lambda *_: None)
-        reader.score([Choice((prompt,), {"Left": ("Left",), "Right": ("Right",)}, ending="turn")])
-        model = reader.model
-        quants = {str(kind.value): kind.name.partition("_")[2] for kind in gguf.LlamaFileType}
-        return ModelFacts(model.parameters, model.trained_context, quants.get(model.file_type, ""))
-    finally:
-        reader.close()
+def self_test(reader: LlamaReader) -> ModelFacts:
+    """The reader must be able to keep a state. A wrong answer is noted; an unfaithful state refuses the file."""
+    started, model = time.perf_counter(), reader.model
+    fresh = [fresh_score(reader, NOTE, SIDE.wordings[0], text, "mean") for (text,) in SIDE.spellings.values()]
+    forked = _scores(reader)
+    reader.read(OTHER_NOTE, SIDE.wordings, carry_on)
+    restores = reader.holds(NOTE)
+    differences = {"forked": _gap(forked, fresh), "restored": _gap(_scores(reader), fresh) if restores else None}
+    for state, gap in differences.items():
+        if gap is not None and gap > TOLERANCE:
+            raise BadModelFile(
+                f"The model failed its self-test: scores from a {state} state differ from a fresh pass by {gap:.2f}."
+            )
+    memory = (
+        "hybrid" if model.is_hybrid else "recurrent" if model.is_recurrent else "window" if model.window else "full"
+    )
+    findings = {
+        "architecture": model.architecture,
+        "memory": memory,
+        "system_role": reader.chat.has_system_role,
+        "thinking_skipped": reader.chat.thinking_skipped,
+        "forked_difference": differences["forked"],
+        "restored_difference": differences["restored"],
+        "answered_right": forked[0] > forked[1],
+        "layers_offloaded": model.layers_offloaded,
+        "seconds": round(time.perf_counter() - started, 2),
+    }
+    quants = {str(kind.value): kind.name.partition("_")[2] for kind in gguf.LlamaFileType}
+    return ModelFacts(model.parameters, model.trained_context, quants.get(model.file_type, ""), findings)
+
+
+def _scores(reader: LlamaReader) -> list[float]:
+    reader.read(NOTE, SIDE.wordings, carry_on, keep=True)
+    return list(reader.score([SIDE])[0][0].options.values())
+
+
+def _gap(first: list[float], second: list[float]) -> float:
+    return round(float(np.abs(np.subtract(first, second)).max()), 4)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qa.engine.errors import ModelUnavailable
+from qa.engine.gguf_file import part_names
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ def fetch(source: Source, quant: str, folder: Path) -> Path:
         return _fetch_checkpoint(source.repository, quant, folder)
     own_folder = folder / source.repository.replace("/", "--")
     name = source.file.format(quant) if source.file else _find_file(source.repository, quant)
-    if (own_folder / name).exists():
-        return own_folder / name
-    return _download(source.repository, name, own_folder)
+    parts = part_names(name)
+    for part in parts:
+        if not (own_folder / part).exists():
+            _download(source.repository, part, own_folder)
+    return own_folder / parts[0]
 
 
 def _fetch_checkpoint(repository: str, quant: str, folder: Path) -> Path:
@@ -57,12 +60,10 @@ def _find_file(repository: str, quant: str) -> str:
 
     with _explained(repository):
         files = [name for name in list_repo_files(repository) if name.endswith(".gguf")]
-    pattern = re.compile(rf"[-_.]{re.escape(quant)}\.gguf$", re.IGNORECASE)
+    pattern = re.compile(rf"[-_.]{re.escape(quant)}(-00001-of-\d{{5}})?\.gguf$", re.IGNORECASE)
     if matches := [name for name in files if pattern.search(name) and "mmproj" not in name]:
         return min(matches, key=len)
-    raise ModelUnavailable(
-        f"{repository} has no single GGUF file in {quant}. Its GGUF files: {', '.join(files) or 'none'}."
-    )
+    raise ModelUnavailable(f"{repository} has no GGUF file in {quant}. Its GGUF files: {', '.join(files) or 'none'}.")
 
 
 def _download(repository: str, name: str, folder: Path | None) -> Path:

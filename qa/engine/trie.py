@@ -26,3 +26,10 @@ def build_trie(sequences: Iterable[Tokens]) -> Node:
             node.below.append(index)
         node.ends.append(index)
     return root
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))

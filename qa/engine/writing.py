@@ -21,22 +21,24 @@ class _Draft:
 def write_replies(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: int, alternatives: int) -> list[Reply]:
     suffix = chat.suffix(prompt)
     ((_, first),) = branches.after([suffix])
-    starts = [int(token) for token in np.argsort(-first)[: alternatives + 1]]
-    floor = first[starts[0]] + np.log(ALTERNATIVE_SHARE)
-    drafts = [_Draft((token,), (float(first[token]),)) for token in starts if first[token] >= floor]
+    starts = first.likeliest(alternatives + 1)
+    logprobs = first.of(starts)
+    floor = logprobs[0] + np.log(ALTERNATIVE_SHARE)
+    drafts = [_Draft((token,), (float(p),)) for token, p in zip(starts, logprobs, strict=True) if p >= floor]
+    ends_turn = chat.ends_turn.members
 
     def text(draft: _Draft) -> str:
-        return chat.decode(tuple(token for token in draft.tokens if not chat.ends_turn[token])).lstrip()
+        return chat.decode(tuple(token for token in draft.tokens if not ends_turn[token])).lstrip()
 
     def finished(draft: _Draft) -> bool:
         # A reply opened with a stem is a line of a form, and after a blank line the model makes up the next.
-        return bool(chat.ends_turn[draft.tokens[-1]] or (prompt.stem and "\n\n" in text(draft)))
+        return bool(ends_turn[draft.tokens[-1]] or (prompt.stem and "\n\n" in text(draft)))
 
     while going := {suffix + d.tokens: d for d in drafts if not finished(d) and len(d.tokens) < max_tokens}:
-        for path, logprobs in branches.after(going):
-            token = int(logprobs.argmax())
+        for path, following in branches.after(going):
+            (token,) = following.likeliest()
             going[path].tokens += (token,)
-            going[path].logprobs += (float(logprobs[token]),)
+            going[path].logprobs += (float(following.of([token])[0]),)
     return [
         Reply((text(d).partition("\n\n")[0] if prompt.stem else text(d)).strip(), d.logprobs, finished(d))
         for d in drafts

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from qa.engine.errors import BadModelFile, RecordTooLong
-from qa.engine.reader import LlamaReader
+from qa.engine.errors import BadModelFile, OutOfMemory, RecordTooLong
+from qa.engine.fresh_pass import fresh_logprobs
+from qa.engine.reader import LlamaReader, carry_on
 from qa.engine.requests import Choice, Prompt, Reading
-from tests.engine.reference import carry_on, fresh_logprobs
 
 PROMPT = Prompt("\n\nWhich side?", "Side:")
 SIDES = Choice((PROMPT,), {"Left": (" left",), "Right": (" right",)})
@@ -81,7 +81,7 @@ def test_of_a_record_with_a_new_note_only_the_end_is_read(tiny):
     scores_of(reader, SECOND)
     longer = Reading(FIRST.system, FIRST.record + "A new note. " * 40)
     result, scores = scores_of(reader, longer)
-    assert result.reused == before.tokens // 256 * 256
+    assert result.reused == before.tokens
     assert scores == pytest.approx(scores_of(tiny(), longer)[1], abs=1e-3)
 
 
@@ -169,3 +169,60 @@ def test_a_bad_file_is_named(tmp_path, content, message):
         (tmp_path / "bad.gguf").write_bytes(content)
     with pytest.raises(BadModelFile, match=f"bad.gguf.*{message}"):
         LlamaReader(tmp_path / "bad.gguf")
+
+
+def test_work_interrupted_while_scoring_keeps_its_reading_and_its_scores(tiny):
+    many = [Choice((Prompt(f"\n\nQuestion {n}? " * 8, "A:"),), SIDES.spellings) for n in range(12)]
+    whole = tiny()
+    whole.read(FIRST, [], carry_on)
+    decodes = []
+    whole.read(FIRST, [], lambda *progress: decodes.append(progress))
+    expected = whole.score(many)
+
+    reader = tiny(keep_bytes=2**24)
+    reader.read(FIRST, [], carry_on)
+    reader.read(FIRST, [], stop_after(4))
+    with pytest.raises(Stop):
+        reader.score(many)
+    scores_of(reader, Reading("Answer.", "An urgent patient."))
+    assert reader.holds(FIRST)
+    result = reader.read(FIRST, [], stop_after(len(decodes) - 3))  # a question cut in two is asked again
+    assert result.reused == result.tokens
+    for (found,), (wanted,) in zip(reader.score(many), expected, strict=True):
+        assert found.options == pytest.approx(wanted.options, abs=1e-3)
+
+    scores_of(reader, SECOND)
+    assert not reader.holds(FIRST)
+
+
+def test_a_patient_who_begins_alike_does_not_use_up_an_interrupted_read(tiny):
+    reader = tiny(keep_bytes=2**24)
+    with pytest.raises(Stop):
+        reader.read(SECOND, [PROMPT], stop_after(4))
+    scores_of(reader, FIRST)
+    alike = Reading(SECOND.system, SECOND.record[:400] + "Another patient.")
+    result, scores = scores_of(reader, alike)
+    assert (result.reused, scores) == (256, scores_of(tiny(), alike)[1])
+    assert scores_of(reader, SECOND)[0].reused == 4 * 256
+
+
+def test_the_record_used_longest_ago_is_given_up_first(tiny):
+    readings = [Reading("Answer.", f"{n} " * 200) for n in range(4)]
+    reader = tiny(keep_bytes=2**24)
+    reader.read(readings[0], [], carry_on, keep=True)
+    reader.desk.kept.budget = reader.desk.context.state_size(0) * 3
+    for index in (1, 2, 0, 3):
+        reader.read(readings[index], [], carry_on, keep=True)
+    reader.read(FIRST, [], carry_on)
+    assert [reader.holds(reading) for reading in readings] == [True, False, True, True]
+    assert reader.facts()["kept_bytes"] <= reader.desk.kept.budget
+
+
+def test_a_record_that_needs_more_memory_than_there_is_fails_alone(tiny, monkeypatch):
+    reader = tiny()
+    short = Reading("Answer.", "Short.")
+    _, before = scores_of(reader, short)
+    monkeypatch.setattr("qa.engine.machine.available_bytes", lambda: 2_200_000)
+    with pytest.raises(OutOfMemory, match="not enough memory to hold 6,144 tokens"):
+        reader.read(SECOND, [PROMPT], carry_on)
+    assert scores_of(reader, short)[1] == before

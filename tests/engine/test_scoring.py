@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from qa.engine.fresh_pass import fresh_score
+from qa.engine.reader import carry_on
 from qa.engine.requests import Choice, Prompt, Reading
-from tests.engine.reference import carry_on, fresh_score
 
 READING = Reading("Answer from the record.", "Left breast: invasive carcinoma, 18 mm, pT1c N0. ER 90 %. " * 6)
 WORDINGS = (Prompt("\n\nWhich T class?", "Stage:"), Prompt("\n\nWhat is the T category?", "pT:"))
@@ -24,7 +25,7 @@ def test_tree_scores_equal_a_fresh_pass_on_a_real_model(smol):
     reading = Reading("Answer from the record.", "Left breast: invasive carcinoma, 18 mm. Stage: pT1c N0.")
     smol.read(reading, WORDINGS, carry_on)
     ((scores,),) = smol.score([Choice(WORDINGS[:1], STAGES, "mean")])
-    fresh = {o: fresh_score(smol, reading, WORDINGS[0], t, "mean", flash_attention=None) for o, (t,) in STAGES.items()}
+    fresh = {o: fresh_score(smol, reading, WORDINGS[0], t, "mean") for o, (t,) in STAGES.items()}
     # Q8_0 rounds activations too, so the shape of a batch moves a score by a few hundredths.
     assert scores.options == pytest.approx(fresh, abs=0.08)
     assert max(scores.options, key=scores.options.get) == "T1c"

@@ -1,0 +1,169 @@
+"""The memory in which a model reads: sequences of tokens that can be forked, cut, saved and restored."""
+
+import ctypes
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import llama_cpp as lib
+import numpy as np
+from numpy.typing import NDArray
+
+from qa.engine.bindings import log
+from qa.engine.bindings.attention_hook import AttentionHook
+from qa.engine.bindings.model import Model
+from qa.engine.distribution import Distribution
+from qa.engine.errors import EngineError, OutOfMemory
+from qa.engine.tuning import ATTENTION_TILE, Plan
+
+State = NDArray[np.uint8]
+
+SEQUENCES = 256
+# Each sequence of a recurrent model holds a whole state.
+RECURRENT_SEQUENCES = 10
+
+CACHE_TYPES = {"f32": 0, "f16": 1, "q8_0": 8, "bf16": 30}
+_FLASH = {"blas": 1, "flash": 1, "plain": 0, "auto": -1}
+_ALLOCATION_FAILED = -2
+
+
+class Slot(NamedTuple):
+    """One token of a batch. It belongs to every sequence that passes through it."""
+
+    token: int
+    position: int
+    sequences: Sequence[int]
+    wanted: bool
+
+
+class Context:
+    def __init__(self, model: Model, cells: int, plan: Plan) -> None:
+        log.forget()
+        sequences = RECURRENT_SEQUENCES if model.is_recurrent else SEQUENCES
+        params = lib.llama_context_default_params()
+        # llama.cpp aborts unless the context and the nominal batch have room for a token of each sequence.
+        params.n_ctx = max(cells + ATTENTION_TILE, sequences)
+        params.n_batch, params.n_ubatch = max(plan.batch, sequences), plan.batch
+        params.n_seq_max = sequences
+        params.n_threads = params.n_threads_batch = plan.threads
+        params.flash_attn_type = _FLASH[plan.attention]
+        params.type_k = params.type_v = CACHE_TYPES[plan.cache_type]
+        params.kv_unified = True  # a fork then shares the record's cells instead of copying them
+        params.swa_full = True  # a sliding window must still hold the record after a branch is dropped
+        params.no_perf = True
+        self.hook = AttentionHook(plan.threads) if plan.attention == "blas" else None
+        if self.hook:
+            params.cb_eval = self.hook.callback
+        with self.hook.making_context() if self.hook else nullcontext():
+            handle = lib.llama_init_from_model(model.handle, params)
+        if not handle and log.ran_out_of_memory():
+            raise OutOfMemory(f"hold {cells:,} tokens")
+        if not handle:
+            raise EngineError(f"The model cannot run with these settings ({plan}).{log.cause()}")
+        self.model, self.cells, self.plan = model, cells, plan
+        self.batch = plan.batch  # may be lowered
+        self.sequences = sequences - 1  # the last is for filler
+        self.gpu_bytes = log.bytes_on_gpus()
+        self.failed = False
+        self.decoded_tokens = 0
+        self._handle = handle
+        self._memory: Any = lib.llama_get_memory(handle)
+        self._batch = _Batch(plan.batch, sequences)
+
+    def close(self) -> None:
+        lib.llama_free(self._handle)
+        if self.hook:
+            self.hook.close()
+
+    def decode(self, slots: Sequence[Slot]) -> None:
+        if self.failed:
+            raise EngineError("The model failed on this record, and must read it again.")
+        self.decoded_tokens += len(slots)
+        filler = ATTENTION_TILE - len(slots) if 0 < self.plan.fill_from <= len(slots) else 0
+        if filler > 0:
+            slots = [*slots, *(Slot(slots[0].token, at, (self.sequences,), False) for at in range(filler))]
+        log.forget()
+        self.failed = True
+        try:
+            with self.hook.decoding() if self.hook else nullcontext():
+                status = lib.llama_decode(self._handle, self._batch.filled(slots))
+        except MemoryError:
+            status = _ALLOCATION_FAILED
+        self.failed = status != 0
+        if self.failed:
+            if status == _ALLOCATION_FAILED or log.ran_out_of_memory():
+                raise OutOfMemory(f"read with {self.cells:,} tokens of context")
+            raise EngineError(f"The model stopped while reading (status {status}).{log.cause()}")
+        if filler > 0:
+            self.truncate(self.sequences, 0)
+
+    def wait(self) -> None:
+        """On a GPU, `decode` returns before the work is done."""
+        lib.llama_synchronize(self._handle)
+
+    def distribution(self, index: int) -> Distribution:
+        """Of the token that follows slot `index` of the last batch."""
+        address = ctypes.addressof(lib.llama_get_logits_ith(self._handle, index).contents)
+        logits = (ctypes.c_float * self.model.vocabulary_size).from_address(address)
+        return Distribution(np.frombuffer(logits, np.float32))
+
+    def fork(self, source: int, target: int, start: int, end: int) -> None:
+        """A recurrent model forks only at the end of `source`."""
+        lib.llama_memory_seq_cp(self._memory, source, target, start, end)
+
+    def state_size(self, sequence: int) -> int:
+        return int(lib.llama_state_seq_get_size(self._handle, lib.llama_seq_id(sequence)))
+
+    def save(self, sequence: int) -> State:
+        log.forget()
+        state = np.empty(self.state_size(sequence), np.uint8)
+        if lib.llama_state_seq_get_data(self._handle, _pointer(state), len(state), sequence) != len(state):
+            raise EngineError(f"What the model had read could not be saved.{log.cause()}")
+        return state
+
+    def restore(self, sequence: int, state: State) -> bool:
+        """Into an emptied context, so that the cells lie as they did when they were read."""
+        self.clear()
+        restored = bool(lib.llama_state_seq_set_data(self._handle, _pointer(state), len(state), sequence))
+        if not restored:
+            self.clear()
+        return restored
+
+    def clear(self) -> None:
+        lib.llama_memory_clear(self._memory, False)
+
+    def truncate(self, sequence: int, length: int) -> None:
+        if not lib.llama_memory_seq_rm(self._memory, sequence, length, -1):
+            self.failed = True
+            raise EngineError("The model refused to drop part of what it had read.")
+
+
+class _Batch:
+    """llama.cpp's batch, over arrays that NumPy can fill at once."""
+
+    def __init__(self, size: int, sequences: int) -> None:
+        self._tokens, self._positions, self._counts = np.zeros((3, size), np.int32)
+        self._wanted = np.zeros(size, np.int8)
+        self._sequences = np.zeros((size, sequences), np.int32)
+        self._rows = (ctypes.POINTER(ctypes.c_int32) * (size + 1))(*map(_pointer, self._sequences))
+        self._batch = lib.llama_batch(
+            token=_pointer(self._tokens),
+            pos=_pointer(self._positions),
+            n_seq_id=_pointer(self._counts),
+            seq_id=self._rows,
+            logits=_pointer(self._wanted),
+        )
+
+    def filled(self, slots: Sequence[Slot]) -> Any:
+        count = len(slots)
+        self._tokens[:count], self._positions[:count], sequences, self._wanted[:count] = zip(*slots, strict=True)
+        self._counts[:count] = [len(own) for own in sequences]
+        self._sequences[:count, 0] = [own[0] for own in sequences]
+        for index in np.flatnonzero(self._counts[:count] > 1):
+            self._sequences[index, : len(sequences[index])] = sequences[index]
+        self._batch.n_tokens = count
+        return self._batch
+
+
+def _pointer(array: NDArray[Any]) -> Any:
+    return ctypes.cast(array.ctypes.data, ctypes.POINTER(np.ctypeslib.as_ctypes_type(array.dtype)))

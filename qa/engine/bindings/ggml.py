@@ -1,0 +1,59 @@
+"""What llama-cpp-python does not wrap: ggml's list of devices, and the sizes of a file's tensors."""
+
+import ctypes
+from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+import llama_cpp as lib
+
+from qa.engine.bindings import log
+from qa.engine.errors import BadModelFile
+from qa.engine.offload import Gpu
+
+_GPU, _INTEGRATED_GPU = 1, 2
+
+
+class _OpenOptions(ctypes.Structure):
+    _fields_ = [("no_alloc", c_bool), ("context", c_void_p)]
+
+
+def function(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.CFUNCTYPE(result, *arguments)((name, lib.llama_cpp._lib))
+
+
+def build_description() -> str:
+    return f"llama-cpp-python {lib.__version__}; {lib.llama_print_system_info().decode().strip(' |')}"
+
+
+def gpus() -> list[Gpu]:
+    """This starts CUDA, so a process that will fork must not call it."""
+    return devices(_GPU) or devices(_INTEGRATED_GPU)
+
+
+def devices(kind: int) -> list[Gpu]:
+    found = []
+    for index in range(function("ggml_backend_dev_count", c_size_t)()):
+        handle = function("ggml_backend_dev_get", c_void_p, c_size_t)(index)
+        if function("ggml_backend_dev_type", c_int, c_void_p)(handle) != kind:
+            continue
+        free, total = c_size_t(), c_size_t()
+        memory = function("ggml_backend_dev_memory", None, c_void_p, c_void_p, c_void_p)
+        memory(handle, ctypes.byref(free), ctypes.byref(total))
+        name = function("ggml_backend_dev_name", c_char_p, c_void_p)(handle).decode()
+        description = function("ggml_backend_dev_description", c_char_p, c_void_p)(handle).decode()
+        found.append(Gpu(name, description.strip(), free.value, total.value, handle))
+    return found
+
+
+def tensor_sizes(path: Path) -> dict[str, int]:
+    log.forget()
+    file = function("gguf_init_from_file", c_void_p, c_char_p, _OpenOptions)(bytes(path), _OpenOptions(True, None))
+    if not file:
+        raise BadModelFile(f"The model file {path.name} could not be loaded.{log.cause()}")
+    name = function("gguf_get_tensor_name", c_char_p, c_void_p, c_int64)
+    size = function("gguf_get_tensor_size", c_size_t, c_void_p, c_int64)
+    count = function("gguf_get_n_tensors", c_int64, c_void_p)(file)
+    sizes = {name(file, index).decode(): size(file, index) for index in range(count)}
+    function("gguf_free", None, c_void_p)(file)
+    return sizes

@@ -1,0 +1,1 @@
+"""GGUF files of random weights in the shape of real families, to check the engine with nothing to download."""
