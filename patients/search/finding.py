@@ -13,7 +13,7 @@ from patients.audit import Actor
 from patients.models import Document, Patient
 from patients.roles import READS_RECORDS
 from patients.search import postings, vocabulary
-from patients.search.matching import Query, parse_query
+from patients.search.matching import Query, Term, parse_query
 from patients.search.models import IndexedDocument
 from patients.search.snippets import Piece, snippet
 
@@ -62,21 +62,21 @@ class _Listed(Aggregate):
 
 def matching_documents(query: Query) -> QuerySet[Document]:
     """Everyone's current documents in which `query.spans` finds something."""
-    documents = Document.objects.filter(until_version=None) if query else Document.objects.none()
-    for term in query.terms:
-        runs = [(*each.lead, last) for each in term for last in vocabulary.fitting(each.last)]
-        keys = [[vocabulary.key_of(word) for word in run] for run in runs]
-        documents = documents.filter(pk__in=postings.holding(IndexedDocument, keys))
-    return documents
+    if not query:
+        return Document.objects.none()
+    return Document.objects.filter(
+        pk__in=postings.holding(IndexedDocument, *map(_runs, query.terms)), until_version=None
+    )
 
 
 def search_records(actor: Actor, text: str, page_number: str | None = None) -> Results:
     """The patient with the newest hit comes first."""
     access.require_role(actor, READS_RECORDS, ACTION)
     query = parse_query(text)
-    documents = matching_documents(query).filter(patient__in=access.readable_patients(actor))
-    by_patient = documents.values_list("patient").annotate(ids=_Listed("pk")).alias(latest=Max("date"))
-    found = list(by_patient.order_by(F("latest").desc(nulls_last=True), "patient"))
+    by_patient = matching_documents(query).values_list("patient").annotate(ids=_Listed("pk")).alias(latest=Max("date"))
+    # Apart from the search, where PostgreSQL would check the care units again for every hit.
+    readable = set(access.readable_patients(actor).values_list("pk", flat=True))
+    found = [row for row in by_patient.order_by(F("latest").desc(nulls_last=True), "patient") if row[0] in readable]
     page = Paginator(found, PAGE_SIZE).get_page(page_number)
     shown = {patient_id: set(map(int, ids.split(","))) for patient_id, ids in page}
     patients = Patient.objects.in_bulk(shown)
@@ -87,6 +87,11 @@ def search_records(actor: Actor, text: str, page_number: str | None = None) -> R
     hits = _latest_hits(shown, query)
     rows = [PatientHits(patients[each], len(ids), hits[each]) for each, ids in shown.items() if each in patients]
     return Results(page, sum(ids.count(",") + 1 for _, ids in found), rows)
+
+
+def _runs(term: Term) -> postings.Runs:
+    runs = [(*each.lead, last) for each in term for last in vocabulary.fitting(each.last)]
+    return [[vocabulary.key_of(word) for word in run] for run in runs]
 
 
 def _latest_hits(matching: dict[int, set[int]], query: Query) -> dict[int, list[Hit]]:

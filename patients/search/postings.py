@@ -11,6 +11,8 @@ from django.db.models.expressions import RawSQL
 
 from patients.search.models import IndexedDocument, Word
 
+Runs = Iterable[Sequence[str]]
+
 # FTS5 looks at every alternative of a query for each row that it returns.
 ALTERNATIVES_AT_ONCE = 32
 
@@ -26,15 +28,13 @@ _POSTGRESQL = """
 """
 
 
-def holding(model: type[IndexedDocument | Word], runs: Iterable[Sequence[str]]) -> RawSQL:
-    """A subquery for `pk__in`."""
-    table, phrases = model._meta.db_table, sorted({" ".join(run) for run in runs})
-    if connection.vendor == "postgresql":
-        return RawSQL(_POSTGRESQL.format(table=table, key=model._meta.pk.column), [phrases])
-    quoted = [f'"{phrase}"' for phrase in phrases]
-    starts = range(0, len(quoted), ALTERNATIVES_AT_ONCE)
-    queries = [" OR ".join(quoted[start : start + ALTERNATIVES_AT_ONCE]) for start in starts]
-    return RawSQL(_SQLITE.format(table=table), [json.dumps(queries)])
+def holding(model: type[IndexedDocument | Word], *terms: Runs) -> RawSQL:
+    """A subquery for `pk__in`: the rows that hold a run of each term."""
+    postgresql = connection.vendor == "postgresql"
+    one = (_POSTGRESQL if postgresql else _SQLITE).format(table=model._meta.db_table, key=model._meta.pk.column)
+    phrases = [sorted({" ".join(run) for run in runs}) for runs in terms]
+    # Not a join: PostgreSQL cannot tell how common a word is, and would look one up again for each hit of another.
+    return RawSQL(" INTERSECT ".join([one] * len(terms)), phrases if postgresql else [*map(_fts_queries, phrases)])
 
 
 def renew(model: type[IndexedDocument | Word]) -> None:
@@ -46,3 +46,9 @@ def renew(model: type[IndexedDocument | Word]) -> None:
             cursor.execute(f"ANALYZE {table}")
         else:
             cursor.execute(f"INSERT INTO {table}_fts ({table}_fts) VALUES ('rebuild')")
+
+
+def _fts_queries(phrases: list[str]) -> str:
+    quoted = [f'"{phrase}"' for phrase in phrases]
+    starts = range(0, len(quoted), ALTERNATIVES_AT_ONCE)
+    return json.dumps([" OR ".join(quoted[start : start + ALTERNATIVES_AT_ONCE]) for start in starts])
