@@ -64,9 +64,7 @@ def matching_documents(query: Query) -> QuerySet[Document]:
     """Everyone's current documents in which `query.spans` finds something."""
     if not query:
         return Document.objects.none()
-    return Document.objects.filter(
-        pk__in=postings.holding(IndexedDocument, *map(_runs, query.terms)), until_version=None
-    )
+    return Document.objects.filter(postings.holding(IndexedDocument, *map(_runs, query.terms)), until_version=None)
 
 
 def search_records(actor: Actor, text: str, page_number: str | None = None) -> Results:

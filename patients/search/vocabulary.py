@@ -25,7 +25,7 @@ def fitting(pattern: Pattern) -> set[str]:
     if pattern.whole:
         return set(pattern.roots)
     roots = {root if pattern.anywhere else _START + root for root in pattern.roots}
-    wanted = Q(pk__in=postings.holding(Word, [_trigrams(root) for root in roots if len(root) >= 3]))
+    wanted = postings.holding(Word, [_trigrams(root) for root in roots if len(root) >= 3])
     for root in roots:
         if len(root) < 3:
             wanted |= Q(text__contains=root)
@@ -51,7 +51,7 @@ def forget_unless_used(keys: Iterable[str]) -> None:
 
 
 def _used(key: str) -> bool:
-    return IndexedDocument.objects.filter(pk__in=postings.holding(IndexedDocument, [[key]])).exists()
+    return IndexedDocument.objects.filter(postings.holding(IndexedDocument, [[key]])).exists()
 
 
 def _wait_for_imports() -> None:
