@@ -1,137 +1,147 @@
-"""Imports files. Each row ends as added, unchanged or rejected with a reason."""
+"""Imports files. Each row, message, resource or document ends as added, unchanged or rejected with a reason."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
+from django.db import IntegrityError, connection, transaction
 
-from patients import access, audit
+from patients import access, audit, identity
 from patients.audit import Actor
 from patients.errors import Refusal
-from patients.importers import MAX_FILE_BYTES, read_file
-from patients.importers.rows import Rejection, Row, UnreadableFile
+from patients.importers.files import InputFile, file_at, files_under
+from patients.importers.limits import MAX_SOURCE, MEGABYTE
+from patients.importers.options import Options
+from patients.importers.reading import read_files
+from patients.importers.rows import Rejection, Row
 from patients.merging import RecordMerge
-from patients.models import CareUnit, ImportRun, Patient
+from patients.models import CareUnit, DocumentChange, ImportRun, Patient
 from patients.roles import IMPORTS_RECORDS
 
+__all__ = ["InputFile", "file_at", "files_under", "import_files", "uploaded"]
 
-@dataclass(frozen=True)
-class InputFile:
-    name: str
-    size: int
-    read: Callable[[], bytes]
-
-    def content(self) -> bytes:
-        if self.size > MAX_FILE_BYTES:
-            raise UnreadableFile(f"The file is over the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
-        try:
-            return self.read()
-        except OSError as error:
-            raise UnreadableFile(f"The file cannot be read: {error.strerror}.") from None
-
-
-def file_at(path: Path, name: str | None = None) -> InputFile:
-    size = path.stat().st_size if path.exists() else 0
-    return InputFile(name or path.name, size, partial(_read_to_limit, path))
+# Rows of several files are stored together, so that a patient's folder makes one version and not one a file.
+_HELD_BYTES = 128 * MEGABYTE
+_BYTES_AN_ENTRY = 500
+_FILES_NAMED = 100
+# SQLite has no queue for writers: one that waits tries again, at first every 25 ms or less, and needs a gap.
+_WRITING_SECONDS, _GAP_SECONDS = 0.1, 0.027
 
 
 def uploaded(file: UploadedFile) -> InputFile:
     return InputFile(file.name or "", file.size or 0, file.read)
 
 
-def files_under(paths: Iterable[Path]) -> Iterator[InputFile]:
-    for path in paths:
-        if not path.exists():
-            raise Refusal(f"There is no file or folder {path}.")
-        if not path.is_dir():
-            yield file_at(path)
-            continue
-        inside = [each.relative_to(path) for each in _walk(path, set())]
-        shown = [each for each in inside if not any(part.startswith(".") for part in each.parts)]
-        if not shown:
-            raise Refusal(f"The folder {path} holds no files.")
-        yield from (file_at(path / each, str(each)) for each in shown)
-
-
-def import_files(actor: Actor, files: list[InputFile], source: str, unit: CareUnit) -> ImportRun:
+def import_files(
+    actor: Actor, files: list[InputFile], source: str, unit: CareUnit, options: Options | None = None
+) -> ImportRun:
     access.require_role(actor, IMPORTS_RECORDS, "import")
-    if not 0 < len(source) <= 100:
-        raise Refusal("A source's name takes 1 to 100 characters.")
-    run = ImportRun.objects.create(user=actor.user, files=[file.name for file in files])
-    patients: set[str] = set()
+    if not 0 < len(source) <= MAX_SOURCE:
+        raise Refusal(f"A source's name takes 1 to {MAX_SOURCE} characters.")
+    run = ImportRun.objects.create(user=actor.user, files=[file.name for file in files[:_FILES_NAMED]])
+    work = _Import(actor, run, source, unit)
     try:
-        for file in files:
-            for identifier, rows in _rows_by_patient(file, run).items():
-                if _import_patient(actor, run, rows, source, unit):
-                    patients.add(identifier)
+        for rows in read_files(files, options or Options()):
+            work.take(rows)
+        work.store()
         run.finished = True
     finally:
-        run.patients = len(patients)
         run.save()
     return run
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Unlike `rglob`, this follows links to folders and fails on one that cannot be read: neither is passed over."""
-    seen.add(folder.resolve())
-    for each in sorted(folder.iterdir()):
-        if not each.is_dir():
-            yield each
-        elif each.resolve() not in seen:
-            yield from _walk(each, seen)
+class _Import:
+    def __init__(self, actor: Actor, run: ImportRun, source: str, unit: CareUnit) -> None:
+        self.actor, self.run, self.source, self.unit = actor, run, source, unit
+        self._held: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        self._held_bytes = 0
+        self._patients: set[int] = set()
 
-
-def _read_to_limit(path: Path) -> bytes:
-    """A pipe has no size to check beforehand."""
-    with path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)
-
-
-def _rows_by_patient(file: InputFile, run: ImportRun) -> dict[str, list[Row]]:
-    rows: dict[str, list[Row]] = defaultdict(list)
-    try:
-        for row in read_file(file.name, file.content()):
-            if isinstance(row, Rejection):
-                _reject(run, row.where, row.reason)
-            else:
-                rows[row.identifier].append(row)
-    except UnreadableFile as error:
-        _reject(run, file.name, str(error))
-    return rows
-
-
-@transaction.atomic
-def _import_patient(actor: Actor, run: ImportRun, rows: list[Row], source: str, unit: CareUnit) -> bool:
-    """One short transaction a patient, so that questions are not held up. False if no row was taken."""
-    key = {"source": source, "identifier": rows[0].identifier}
-    stored = Patient.objects.select_for_update().filter(**key).first()
-    # Otherwise an upload that names a patient would be a way into the record.
-    if stored and not access.readable_patients(actor).filter(pk=stored.pk).exists():
-        audit.record(actor, "import", stored.public_id, subject=run.public_id, allowed=False)
+    def take(self, rows: list[Row | Rejection]) -> None:
         for row in rows:
-            _reject(run, row.where, "This patient belongs to a care unit that you are not in.")
-        return False
+            if isinstance(row, Rejection):
+                _note(self.run.rejected, row.where, row.reason)
+            else:
+                self._held[row.issuer, row.identifier].append(row)
+                self._held_bytes += sum(len(entry.text) + _BYTES_AN_ENTRY for entry in row.entries)
+        rows.clear()
+        if self._held_bytes > _HELD_BYTES:
+            self.store()
 
-    merge = RecordMerge(stored or Patient(**key, synthetic=rows[0].synthetic))
-    outcomes = []
-    for row in rows:
-        try:
-            outcomes.append(merge.add(row))
-        except Refusal as refusal:
-            _reject(run, row.where, str(refusal))
-    if outcomes:
-        merge.save()
-        merge.patient.units.add(unit)
-        audit.record(actor, "import", merge.patient.public_id, subject=run.public_id)
-    run.added += sum(outcomes)
-    run.unchanged += len(outcomes) - sum(outcomes)
-    run.documents += len(merge.new_documents)
-    return bool(outcomes)
+    def store(self) -> None:
+        """One short transaction a patient, so that questions are not held up."""
+        writing_since = time.monotonic()
+        for key in list(self._held):
+            rows = self._held.pop(key)
+            try:
+                self._store_patient(rows)
+            except IntegrityError:
+                # On PostgreSQL, another import may have added the same patient a moment ago.
+                self._store_patient(rows)
+            if connection.vendor == "sqlite" and time.monotonic() - writing_since > _WRITING_SECONDS:
+                time.sleep(_GAP_SECONDS)
+                writing_since = time.monotonic()
+        self._held_bytes = 0
+
+    def _store_patient(self, rows: list[Row]) -> None:
+        added, taken, refused = 0, [], []
+        with transaction.atomic():
+            try:
+                patient = self._patient(max(rows, key=lambda row: (bool(row.birth_date), bool(row.name))))
+            except Refusal as refusal:
+                for row in rows:
+                    _note(self.run.rejected, row.where, str(refusal))
+                return
+            is_new, merge = patient.pk is None, RecordMerge(patient, self.run)
+            for row in rows:
+                try:
+                    added += merge.add(row)
+                    taken.append(row)
+                except Refusal as refusal:
+                    refused.append(Rejection(row.where, str(refusal)))
+            if taken:
+                merge.save()
+                identity.remember(patient, taken, self.source)
+                patient.units.add(self.unit)
+                audit.record(self.actor, "import", patient.public_id, subject=self.run.public_id)
+                self._patients.add(patient.pk)
+        self._count(merge, added, taken, refused)
+        if is_new and patient.source != self.source:
+            reason = (
+                "Another patient has this identifier, from another issuer, and no name and birth date show them "
+                f"to be the same. This one is kept apart, in the source {patient.source}."
+            )
+            _note(self.run.kept_apart, rows[0].where, reason)
+
+    def _patient(self, row: Row) -> Patient:
+        found = identity.patient_for(row, self.source)
+        if found.pk is None:
+            return found
+        # Otherwise an upload that names a patient would be a way into the record.
+        if not access.readable_patients(self.actor).filter(pk=found.pk).exists():
+            audit.record(self.actor, "import", found.public_id, subject=self.run.public_id, allowed=False)
+            raise Refusal("This patient belongs to a care unit that you are not in.")
+        patient = Patient.objects.select_for_update().get(pk=found.pk)
+        if (patient.identifier, patient.issuer) != (found.identifier, found.issuer):
+            patient.identifier, patient.issuer = found.identifier, found.issuer
+            patient.save()
+        return patient
+
+    def _count(self, merge: RecordMerge, added: int, taken: list[Row], refused: list[Rejection]) -> None:
+        run = self.run
+        run.patients = len(self._patients)
+        run.added += added
+        run.unchanged += len(taken) - added
+        run.documents += sum(document.until_version is None for document in merge.new_documents)
+        run.superseded += sum(change.action == DocumentChange.Action.SUPERSEDED for change in merge.changes)
+        run.withdrawn += sum(change.action == DocumentChange.Action.WITHDRAWN for change in merge.changes)
+        for rejection in refused:
+            _note(run.rejected, rejection.where, rejection.reason)
+        for row in taken:
+            for entry in row.entries:
+                if entry.unread:
+                    _note(run.unread, row.where, entry.text)
 
 
-def _reject(run: ImportRun, where: str, reason: str) -> None:
-    run.rejected.append({"where": where, "reason": reason})
+def _note(notes: list[dict[str, str]], where: str, reason: str) -> None:
+    notes.append({"where": where.replace("\0", ""), "reason": reason})

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from patients.importers import headers
 from patients.importers.csv_records import Record, Scanner
@@ -11,7 +11,7 @@ from patients.importers.rows import UnreadableFile
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'\s*+"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_SAMPLE_RECORDS = 30
+SAMPLE_RECORDS = 30
 _SAMPLE_CHARACTERS = 2**20
 
 
@@ -37,16 +37,43 @@ def find_header(text: str) -> Header:
     return header
 
 
-def _header(scanner: Scanner, start: int) -> Header | None:
-    records = list(islice(scanner.records(start), _SAMPLE_RECORDS))
-    sound = [record for record in records if not record.broken]
-    if not sound:
-        return None
+def pick_header(records: list[Record]) -> Record:
     # The first convincing header wins: a fuller one below it belongs to another table.
-    best = max(sound, key=lambda record: min(_familiarity(record), (True, 2)))
-    if not any(_familiarity(best)):
-        usual_width = Counter(len(record.cells) for record in sound).most_common(1)[0][0]
-        best = next((r for r in sound if len(r.cells) >= usual_width and r.filled > 1), sound[0])
+    best = max(records, key=lambda record: min(_familiarity(record), (True, 2)))
+    if any(_familiarity(best)):
+        return best
+    usual_width = Counter(len(record.cells) for record in records).most_common(1)[0][0]
+    return next((record for record in records if len(record.cells) >= usual_width and record.filled > 1), records[0])
+
+
+def has_record_header(cells: list[str]) -> bool:
+    return _familiarity(Record(0, 0, cells)) >= (True, 2) or any(map(headers.export_column, cells))
+
+
+def is_table(text: str) -> bool:
+    """As against a note, whose commas are followed by spaces and fall differently on each line."""
+    try:
+        header = find_header(text)
+    except UnreadableFile:
+        return False
+    cells = header.record.cells
+    if has_record_header(cells) or (len(cells) == 1 and headers.key(cells[0]) in headers.SURE_IDENTIFIER):
+        # A note may open with a form of names and values, such as "Patient ID<tab>7<tab>Date<tab>…".
+        return not (header.delimiter in "\t|" and _is_form_line(cells))
+    rows = list(islice(Scanner(text[:_SAMPLE_CHARACTERS], header.delimiter).records(header.record.end), 20))
+    alike = sum(len(row.cells) == len(cells) for row in rows)
+    return len(cells) > 1 and alike >= max(1, 0.8 * len(rows)) and not any(cell[:1] == " " for cell in cells[1:2])
+
+
+def _is_form_line(cells: list[str]) -> bool:
+    return any(headers.is_identifier(name) and re.search(r"\d{3}", value) for name, value in pairwise(cells))
+
+
+def _header(scanner: Scanner, start: int) -> Header | None:
+    records = list(islice(scanner.records(start), SAMPLE_RECORDS))
+    if not (sound := [record for record in records if not record.broken]):
+        return None
+    best = pick_header(sound)
     return Header(scanner.delimiter, best, [record for record in records if record.start < best.start])
 
 

@@ -26,20 +26,27 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _BEFORE_TIME = re.compile(r"^(?:t|,? (?:klo |at )?)")
 # A zone is dropped: the record keeps the clock time that the clinician saw.
 _TIME = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?(am|pm)? ?(?:z|utc|gmt|ees?t|[+-]\d\d(?::?\d\d)?)?")
+_STANDARD = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?)?")
 _LONGEST = 60
 
 
 class DateError(ValueError):
     """The message completes "The value in column X …" and never repeats the value."""
 
+    advice = "Write it as YYYY-MM-DD."
 
-def parse_timestamp(value: str) -> tuple[dt.date, dt.time | None]:
+
+class AmbiguousDate(DateError):
+    advice = "Write it as YYYY-MM-DD, or say which comes first: in the preview, or with --dates."
+
+
+def parse_timestamp(value: str, day_first: bool | None = None) -> tuple[dt.date, dt.time | None]:
     text = _WEEKDAY.sub("", " ".join(value.lower().split()))
     if len(text) <= _LONGEST:
         for pattern in _DATES:
             if match := pattern.match(text):
                 clock = _BEFORE_TIME.sub("", text[match.end() :])
-                return _date(match), parse_time(clock) if clock else None
+                return _date(match, day_first), parse_time(clock) if clock else None
     raise DateError("is not a full date")
 
 
@@ -53,13 +60,26 @@ def parse_time(value: str) -> dt.time:
     raise DateError("has an unreadable time of day")
 
 
-def _date(match: re.Match[str]) -> dt.date:
+def standard_timestamp(value: str) -> tuple[dt.date | None, dt.time | None]:
+    """As HL7 writes one, `20240213140500+0200`, or FHIR, `2024-02-13T14:05:00Z`. A year or a month is no date."""
+    date = time = None
+    if match := _STANDARD.match(value.strip()):
+        with suppress(ValueError):
+            date = dt.date(*map(int, match.groups()[:3]))
+            time = dt.time(int(match[4]), int(match[5]), int(match[6] or 0)) if match[4] else None
+    return date, time
+
+
+def _date(match: re.Match[str], day_first: bool | None) -> dt.date:
     day = int(match["day"])
     month = int(match["month"]) if match["month"].isdigit() else _MONTHS.get(match["month"], 0)
     if "either_order" in match.groupdict():
-        if day != month and 1 <= day <= 12 and 1 <= month <= 12:
-            raise DateError("is ambiguous: its day and month could be either way round")
-        day, month = max(day, month), min(day, month)
+        if day_first is None:
+            if day != month and 1 <= day <= 12 and 1 <= month <= 12:
+                raise AmbiguousDate("is ambiguous: its day and month could be either way round")
+            day, month = max(day, month), min(day, month)
+        elif not day_first:
+            day, month = month, day
     try:
         return dt.date(int(match["year"]), month, day)
     except ValueError:

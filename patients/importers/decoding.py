@@ -3,23 +3,12 @@
 import codecs
 import re
 
+from patients.importers.limits import MAX_FILE_BYTES
 from patients.importers.rows import UnreadableFile
 
-MAX_FILE_BYTES = 512 * 1024 * 1024
-
 _SAMPLE = 4096
-_ADVICE = "Save the records as CSV, TSV or JSONL."
-_BINARY_FORMATS = {
-    b"PK\x03\x04": "a zip archive, or an Excel or Word file",
-    b"PK\x05\x06": "an empty zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
-    b"%PDF-": "a PDF",
-    b"{\\rtf": "an RTF document",
-    b"\x1f\x8b": "compressed with gzip",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"SQLite format 3": "a database",
-}
+# XML's declaration, HTML's meta element, and HL7 v2's MSH-18.
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)|<meta[^>]*charset=["']?([\w-]+)|\|(8859/\d+)[|\r\n]""")
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -31,16 +20,13 @@ _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 
 
-def decode(data: bytes) -> str:
-    """The file's text, with LF line ends and no NULs."""
+def decode(data: bytes, charset: str | None = None) -> str:
+    """The file's text, with LF line ends and no NULs. A declared character set counts only if it is not UTF-8."""
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableFile(f"The file is larger than {MAX_FILE_BYTES // 2**20} MB. Split it into parts.")
-    for signature, description in _BINARY_FORMATS.items():
-        if data.startswith(signature):
-            raise UnreadableFile(f"The file is {description}, not a text table. {_ADVICE}")
 
     encoding = _wide_encoding(data)
-    text = _decode_wide(data, encoding) if encoding else _decode_narrow(data)
+    text = _decode_wide(data, encoding) if encoding else _decode_narrow(data, charset)
     # Ctrl-Z is the end-of-file mark of DOS tools.
     text = text.replace("\0", "").lstrip("\ufeff").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -49,11 +35,7 @@ def decode(data: bytes) -> str:
     if not text or text.isspace():
         raise UnreadableFile("The file is empty.")
     if len(_CONTROL.findall(sample)) > 2 + len(sample) // 50:
-        raise UnreadableFile(f"The file holds binary data, not text. {_ADVICE}")
-    if re.match(r"\s*<(\?xml|!doctype|html|ClinicalDocument)", sample, re.IGNORECASE):
-        raise UnreadableFile(f"The file is XML or HTML, not a text table. {_ADVICE}")
-    if re.match(r"\s*(MSH|FHS|BHS)\|", sample):
-        raise UnreadableFile(f"The file holds HL7 v2 messages, not a text table. {_ADVICE}")
+        raise UnreadableFile("The file holds binary data, not text.")
     return text
 
 
@@ -79,14 +61,27 @@ def _decode_wide(data: bytes, encoding: str) -> str:
         ) from None
 
 
-def _decode_narrow(data: bytes) -> str:
+def _decode_narrow(data: bytes, charset: str | None) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
         pass
     # Line by line, because extracts in two encodings get joined into one file.
-    legacy = _legacy_letters(data)
+    legacy = _declared_letters(data, charset) or _legacy_letters(data)
     return "".join(_decode_line(line, legacy) for line in data.splitlines(keepends=True))
+
+
+def _declared_letters(data: bytes, charset: str | None) -> str | None:
+    if not charset and (declared := _DECLARED.search(data[:_SAMPLE])):
+        charset = declared[declared.lastindex or 0].decode().replace("8859/", "iso-8859-")
+    try:
+        name = codecs.lookup(charset or "").name
+    except (LookupError, ValueError):
+        return None
+    # What claims to be Latin-1 is in practice Windows-1252.
+    if name == "iso8859-1" or not name.startswith(("iso8859", "cp125")):
+        return None
+    return bytes(range(256)).decode(name, "replace")
 
 
 def _legacy_letters(data: bytes) -> str:

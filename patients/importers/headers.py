@@ -6,16 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 
 from patients.importers.hospital_export import COLUMNS
-from patients.importers.text import normalise, undo_r_escapes
+from patients.importers.text import normalise, undo_r_escapes, words_in
 
 Names = tuple[str, ...]
 
 MAX_COLUMNS = 1000
 _LONGEST_NAME = 200
-
-
-def _names(words: str) -> Names:
-    return tuple(words.split())
 
 
 def _joined(firsts: str, seconds: str) -> Names:
@@ -26,48 +22,54 @@ def _joined(firsts: str, seconds: str) -> Names:
 SURE_IDENTIFIER = (
     *_joined("patient pat pt", "id identifier number no nr num key code mrn"),
     *_joined("potilas potilaan", "numero nro id tunnus tunniste koodi"),
-    *_names("mrn medicalrecordnumber henkilotunnus hetu personalidentitycode nhsnumber ssn"),
+    *words_in("mrn medicalrecordnumber henkilotunnus hetu personalidentitycode nhsnumber ssn"),
     *_joined("person subject participant", "id identifier number"),
     *_joined("henkilo asiakas", "id numero nro"),
-    *_names("pid pseudoid pseudonym pseudonyymi tutkimusnumero studyid"),
+    *words_in("pid pseudoid pseudonym pseudonyymi tutkimusnumero studyid"),
 )
 # These may number the notes, not the patients.
-BARE_IDENTIFIER = _names("id identifier tunniste tunnus")
+BARE_IDENTIFIER = words_in("id identifier tunniste tunnus")
 # These may hold a name, not a number.
-PATIENT = _names("patient potilas")
+PATIENT = words_in("patient potilas")
 IDENTIFIER = SURE_IDENTIFIER + BARE_IDENTIFIER + PATIENT
 
-FULL_NAME = _names("patientname potilaannimi potilasnimi fullname kokonimi name nimi")
-FIRST_NAME = _names("firstname firstnames givenname givennames forename patientfirstname etunimi etunimet")
-LAST_NAME = _names("lastname surname familyname patientlastname sukunimi")
-BIRTH_DATE = _names(
+FULL_NAME = words_in("patientname potilaannimi potilasnimi fullname kokonimi name nimi")
+FIRST_NAME = words_in("firstname firstnames givenname givennames forename patientfirstname etunimi etunimet")
+LAST_NAME = words_in("lastname surname familyname patientlastname sukunimi")
+BIRTH_DATE = words_in(
     "birthdate dateofbirth dob born birthday patientbirthdate patientdob"
     " syntymaaika syntymapaiva syntymapvm syntymapaivamaara syntynyt"
 )
-SYNTHETIC = _names("synthetic synteettinen")
+SYNTHETIC = words_in("synthetic synteettinen")
 
 DATE = (
     *_joined("note document report entry", "date datetime"),
-    *_names("date datetime timestamp paivamaara pvm paiva paivays aikaleima ajankohta"),
+    *words_in("date datetime timestamp paivamaara pvm paiva paivays aikaleima ajankohta"),
     *_joined("visit encounter event service chart record exam study collection specimen", "date datetime"),
     *_joined("kaynti kaynnin tapahtuma merkinta kirjaus lausunto tutkimus otto", "pvm paiva paivamaara aika"),
-    *_names("dateofservice charttime authored written recorded created createdat createddate"),
+    *words_in("dateofservice charttime authored written recorded created createdat createddate"),
 )
-TIME = _names("time notetime kellonaika klo aika")
+TIME = words_in("time notetime kellonaika klo aika")
 TYPE = (
     *_joined("note document doc report entry record", "type"),
-    *_names("type tyyppi asiakirjatyyppi tekstityyppi merkintatyyppi category kind laji nakyma"),
+    *words_in("type tyyppi asiakirjatyyppi tekstityyppi merkintatyyppi category kind laji nakyma"),
 )
-TITLE = _names("title notetitle reporttitle documenttitle heading otsikko")
-TEXT = _names(
+TITLE = words_in("title notetitle reporttitle documenttitle heading otsikko")
+DOCUMENT_ID = (
+    *_joined("document doc note report", "id identifier number"),
+    *_joined("asiakirja asiakirjan lausunto lausunnon", "id tunnus tunniste numero"),
+)
+VERSION = words_in("version versionnumber documentversion noteversion revision versio versionumero")
+REPLACES = words_in("replaces supersedes replacesid korvaa")
+TEXT = words_in(
     "text note notes report reports body content contents narrative document record notebody notecontent"
     " notetext reporttext freetext clinicalnote pathologyreport"
     " teksti kertomus lausunto sisalto merkinta muistiinpano"
 )
 _TEXT_ENDING = re.compile(r"(_(text|notes?|report|narrative)|teksti|kertomus|lausunto)(_\d+)?$")
 
-QUESTION = _names("question questionkey questionid key kysymys")
-ANSWER = _names("answer label gold vastaus")
+QUESTION = words_in("question questionkey questionid key kysymys")
+ANSWER = words_in("answer label gold vastaus")
 
 _KNOWN = frozenset().union(
     IDENTIFIER, FULL_NAME, FIRST_NAME, LAST_NAME, BIRTH_DATE, DATE, TYPE, TITLE, TEXT, QUESTION, ANSWER

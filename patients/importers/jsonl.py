@@ -37,7 +37,7 @@ def read(name: str, text: str) -> Table:
         raise UnreadableFile("The file looks like JSON, but holds no readable object.")
     if "resourcetype" in found:
         # A resource's `id` is not its patient's.
-        raise UnreadableFile("The file holds FHIR resources. Save the records as CSV, TSV or flat JSONL.")
+        raise UnreadableFile("The file holds FHIR resources, but does not start as FHIR's JSON does.")
 
     def rows() -> Iterator[TableRow | Rejection]:
         empty = dict.fromkeys(found, "")

@@ -1,6 +1,8 @@
 """Decide what each column of a table of records holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 from patients.importers import headers
 from patients.importers.rows import UnreadableFile
@@ -8,11 +10,38 @@ from patients.importers.table import Table, TableRow
 
 # What R, pandas and readr call a first column that has no header.
 _UNNAMED = ("column_1", "x", "x1", "1", "unnamed_0")
+_CHOOSE = "or choose it in the preview or with --column."
+
+
+class Use(StrEnum):
+    PATIENT_ID = "patient_id"
+    TEXT = "text"
+    DATE = "date"
+    TIME = "time"
+    TYPE = "type"
+    TITLE = "title"
+    NAME = "name"
+    FIRST_NAME = "first_name"
+    LAST_NAME = "last_name"
+    BIRTH_DATE = "birth_date"
+    DOCUMENT_ID = "document_id"
+    VERSION = "version"
+    REPLACES = "replaces"
+    SYNTHETIC = "synthetic"
+    ENTRIES = "entries"
+    DETAIL = "detail"
+    IGNORE = "ignore"
+
+
+_REPEATABLE = (Use.TEXT, Use.ENTRIES, Use.DETAIL, Use.IGNORE)
+# These stay in the note's text as well, where a reader can cite them.
+_ALSO_DETAILS = (Use.DETAIL, Use.DOCUMENT_ID, Use.VERSION, Use.REPLACES)
+_ABOUT_NOTE = (Use.DATE, Use.TIME, Use.TYPE, Use.TITLE)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Column names by role. `export` maps a column to its name in the hospital export."""
+    """Column names by use. `export` maps a column of dated entries to its name in the hospital export, or its own."""
 
     identifier: str
     names: tuple[str, ...]
@@ -25,6 +54,10 @@ class Layout:
     time: str | None = None
     type: str | None = None
     title: str | None = None
+    document: str | None = None
+    version: str | None = None
+    replaces: str | None = None
+    day_first: bool | None = None
 
 
 def is_prose(value: str) -> bool:
@@ -32,54 +65,94 @@ def is_prose(value: str) -> bool:
     return len(words) >= 3 and sum(word[:3].isalpha() for word in words) >= 2
 
 
-def find_layout(table: Table) -> Layout:
-    free = list(table.columns)
+def guess_uses(table: Table, chosen: Mapping[str, Use]) -> dict[str, Use]:
+    """A use for every column, in the table's order. What the user has chosen stands."""
+    uses = dict(chosen)
 
-    def take(names: headers.Names) -> str | None:
-        if column := headers.find(free, names):
-            free.remove(column)
-        return column
+    def free() -> list[str]:
+        return [column for column in table.columns if column not in uses]
 
-    export = {column: name for column in free if (name := headers.export_column(column))}
-    texts = [column for column in free if column not in export and headers.is_text(column)]
-    _refuse_labels(table, has_text=bool(export or texts))
-    free = [column for column in free if column not in export and column not in texts]
-    if free and _numbers_the_rows(table, free[0]):
-        del free[0]
+    def having(*wanted: Use) -> int:
+        return sum(use in wanted for use in uses.values())
 
-    _refuse_two_identifiers(free)
-    identifier = take(headers.IDENTIFIER)
-    full_name = take(headers.FULL_NAME)
-    names = [full_name] if full_name else [take(headers.FIRST_NAME), take(headers.LAST_NAME)]
-    birth_date, synthetic = take(headers.BIRTH_DATE), take(headers.SYNTHETIC)
-    if identifier is None:
-        if not export or len(free) != 1 or headers.is_known(free[0]):
-            # The first row may be data, so its cells are not listed.
-            raise UnreadableFile(
-                "No column identifies the patient. The file needs a header row with a column named "
-                "patient_id (or id, mrn, potilasnumero, henkilotunnus)."
-            )
-        identifier = free.pop()
+    def take(use: Use, names: headers.Names) -> None:
+        if not having(use) and (column := headers.find(free(), names)):
+            uses[column] = use
 
-    about_note: dict[str, str | None] = {}
-    if texts or not export:
+    uses |= {column: Use.ENTRIES for column in free() if headers.export_column(column)}
+    uses |= {column: Use.TEXT for column in free() if headers.is_text(column)}
+    if free() and _numbers_the_rows(table, free()[0]):
+        uses[free()[0]] = Use.IGNORE
+    if not _rival_identifiers(free()):
+        take(Use.PATIENT_ID, headers.IDENTIFIER)
+    if not having(Use.FIRST_NAME, Use.LAST_NAME):
+        take(Use.NAME, headers.FULL_NAME)
+    if not having(Use.NAME):
+        take(Use.FIRST_NAME, headers.FIRST_NAME)
+        take(Use.LAST_NAME, headers.LAST_NAME)
+    take(Use.BIRTH_DATE, headers.BIRTH_DATE)
+    take(Use.SYNTHETIC, headers.SYNTHETIC)
+    if not having(Use.PATIENT_ID) and having(Use.ENTRIES) and len(free()) == 1 and not headers.is_known(free()[0]):
+        uses[free()[0]] = Use.PATIENT_ID
+
+    if having(Use.TEXT) or not having(Use.ENTRIES):
         # A lone `time` or `aika` column holds whole timestamps.
-        about_note = {"date": take(headers.DATE + headers.TIME), "time": take(headers.TIME)}
-        about_note["title"] = take(headers.TITLE)
+        take(Use.DATE, headers.DATE + headers.TIME)
+        take(Use.TIME, headers.TIME)
+        take(Use.TITLE, headers.TITLE)
         # Several texts are told apart by their columns, so there the type is one more detail.
-        about_note["type"] = take(headers.TYPE) if len(texts) <= 1 else None
-    if not texts and not export:
-        texts = [_prose_column(table, free)]
-        free.remove(texts[0])
+        if having(Use.TEXT) <= 1:
+            take(Use.TYPE, headers.TYPE)
+        take(Use.DOCUMENT_ID, headers.DOCUMENT_ID)
+        take(Use.VERSION, headers.VERSION)
+        take(Use.REPLACES, headers.REPLACES)
+    if not having(Use.TEXT, Use.ENTRIES) and (prose := _prose_column(table, free())):
+        uses[prose] = Use.TEXT
+    return {column: uses.get(column, Use.DETAIL) for column in table.columns}
+
+
+def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = None) -> Layout:
+    """Raises UnreadableFile where the uses do not make a table of records."""
+
+    def all_of(*wanted: Use) -> tuple[str, ...]:
+        return tuple(column for column, use in uses.items() if use in wanted)
+
+    def one(use: Use) -> str | None:
+        return next(iter(all_of(use)), None)
+
+    _refuse_labels(table, has_text=any(map(headers.is_text, table.columns)) or bool(all_of(Use.ENTRIES)))
+    for use in Use:
+        if use not in _REPEATABLE and len(columns := all_of(use)) > 1:
+            raise UnreadableFile(f"Columns {' and '.join(columns[:2])} are both set to hold {use}. Only one can.")
+    if not (identifier := one(Use.PATIENT_ID)):
+        if rivals := _rival_identifiers(list(all_of(Use.DETAIL, Use.TEXT))):
+            raise UnreadableFile(
+                f"Either column {rivals[0]} or column {rivals[1]} could identify the patient. "
+                f"Rename the right one to patient_id, {_CHOOSE}"
+            )
+        # The first row may be data, so its cells are not listed.
+        raise UnreadableFile(
+            "No column identifies the patient. The file needs a header row. Name the column "
+            f"patient_id (or id, mrn, potilasnumero, henkilotunnus), {_CHOOSE}"
+        )
+    if not all_of(Use.TEXT, Use.ENTRIES):
+        raise UnreadableFile(f"No column holds the text of a note or report. Name that column text, {_CHOOSE}")
     return Layout(
         identifier=identifier,
-        names=tuple(filter(None, names)),
-        birth_date=birth_date,
-        synthetic=synthetic,
-        export=export,
-        texts=tuple(texts),
-        others=tuple(free),
-        **about_note,
+        names=all_of(Use.NAME) or all_of(Use.FIRST_NAME) + all_of(Use.LAST_NAME),
+        birth_date=one(Use.BIRTH_DATE),
+        synthetic=one(Use.SYNTHETIC),
+        export={column: headers.export_column(column) or column for column in all_of(Use.ENTRIES)},
+        texts=all_of(Use.TEXT),
+        others=all_of(*_ALSO_DETAILS, *(() if all_of(Use.TEXT) else _ABOUT_NOTE)),
+        date=one(Use.DATE),
+        time=one(Use.TIME),
+        type=one(Use.TYPE),
+        title=one(Use.TITLE),
+        document=one(Use.DOCUMENT_ID),
+        version=one(Use.VERSION),
+        replaces=one(Use.REPLACES),
+        day_first=day_first,
     )
 
 
@@ -94,12 +167,9 @@ def _refuse_labels(table: Table, has_text: bool) -> None:
         )
 
 
-def _refuse_two_identifiers(columns: list[str]) -> None:
+def _rival_identifiers(columns: list[str]) -> tuple[str, str] | None:
     bare, patient = headers.find(columns, headers.BARE_IDENTIFIER), headers.find(columns, headers.PATIENT)
-    if bare and patient and not headers.find(columns, headers.SURE_IDENTIFIER):
-        raise UnreadableFile(
-            f"Either column {bare} or column {patient} could identify the patient. Rename the right one to patient_id."
-        )
+    return (bare, patient) if bare and patient and not headers.find(columns, headers.SURE_IDENTIFIER) else None
 
 
 def _numbers_the_rows(table: Table, column: str) -> bool:
@@ -109,16 +179,11 @@ def _numbers_the_rows(table: Table, column: str) -> bool:
     return all(not value or value.isdigit() for value in values)
 
 
-def _prose_column(table: Table, columns: list[str]) -> str:
+def _prose_column(table: Table, columns: list[str]) -> str | None:
     """With no name to go by, the text is in the column that has the most prose."""
     lengths = dict.fromkeys(columns, 0)
     for row in table.rows():
         if isinstance(row, TableRow):
             for column in columns:
                 lengths[column] += len(row.cells[column]) if is_prose(row.cells[column]) else 0
-    if not any(lengths.values()):
-        raise UnreadableFile(
-            "No column holds the text of a note or report. Name that column text, "
-            "or use the hospital export's column names."
-        )
-    return max(lengths, key=lengths.__getitem__)
+    return max(lengths, key=lengths.__getitem__) if any(lengths.values()) else None

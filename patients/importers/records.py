@@ -6,26 +6,16 @@ import re
 from patients.importers.dates import DateError, parse_time, parse_timestamp
 from patients.importers.export_cells import split_cell
 from patients.importers.hospital_export import COLUMNS
+from patients.importers.kinds import kind_of
 from patients.importers.layout import Layout, is_prose
-from patients.importers.rows import Entry, Kind, Rejection, Row
+from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
+from patients.importers.rows import Entry, Lineage, Rejection, Row
 from patients.importers.table import TableRow
 from patients.importers.text import undo_r_escapes
-
-MAX_IDENTIFIER = 200
-MAX_NAME = 200
-MAX_SOURCE = 100
 
 # How R, pandas and databases write an empty cell.
 _MISSING = frozenset({"NA", "<NA>", "NaN", "NULL", "\\N"})
 _YES = frozenset({"yes", "true", "1", "kyllä"})
-_KIND_WORDS = {
-    Kind.PATHOLOGY: r"pat(h)?olog|histolog|[cs]ytolog|patlaus|\bpad\b",
-    Kind.RADIOTHERAPY: r"radiotherap|radiation|s[aä]dehoi",
-    Kind.IMAGING: r"imaging|radiolog|mammogra|ultras|ultraää|kuvant|röntgen|x-ray|\b(mri|ct|rtg)\b",
-    Kind.OPERATION: r"\boperati|surgery|leikkau",
-    Kind.PROCEDURE: r"procedure|toimenpi",
-    Kind.MEDICATION: r"medication|prescription|l[aä]{2}kity|lääkemää|resepti",
-}
 
 
 class _Rejected(Exception):
@@ -40,7 +30,7 @@ def read_row(row: TableRow, layout: Layout) -> Row | Rejection:
             identifier=_identifier(cells[layout.identifier], layout.identifier),
             entries=_entries(cells, layout),
             name=_name(cells, layout),
-            birth_date=_timestamp(cells, layout.birth_date)[0],
+            birth_date=_timestamp(cells, layout.birth_date, layout)[0],
             synthetic=cells.get(layout.synthetic or "", "").lower() in _YES,
         )
     except _Rejected as rejected:
@@ -71,13 +61,13 @@ def _name(cells: dict[str, str], layout: Layout) -> str:
     return name
 
 
-def _timestamp(cells: dict[str, str], column: str | None) -> tuple[dt.date | None, dt.time | None]:
+def _timestamp(cells: dict[str, str], column: str | None, layout: Layout) -> tuple[dt.date | None, dt.time | None]:
     if not column or not cells[column]:
         return None, None
     try:
-        return parse_timestamp(cells[column])
+        return parse_timestamp(cells[column], layout.day_first)
     except DateError as error:
-        raise _Rejected(f"The value in column {column} {error}. Write it as YYYY-MM-DD.") from None
+        raise _Rejected(f"The value in column {column} {error}. {error.advice}") from None
 
 
 def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
@@ -85,8 +75,12 @@ def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
         entry
         for column, name in layout.export.items()
         if cells[column]
-        for entry in split_cell(cells[column], name, COLUMNS[name].kind)
+        for entry in split_cell(
+            cells[column], name[:MAX_SOURCE], COLUMNS[name].kind if name in COLUMNS else kind_of(name)
+        )
     ]
+    if long := next((column for column in layout.texts if len(cells[column]) > MAX_DOCUMENT_CHARACTERS), None):
+        raise _Rejected(f"The text in column {long} is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
     others = [column for column in layout.others if cells[column]]
     if not (entries or any(cells[c] for c in layout.texts) or any(is_prose(cells[c]) for c in others)):
         where = f"column {layout.texts[0]}" if layout.texts else "any column of the export"
@@ -99,14 +93,14 @@ def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
 def _unknown_column(column: str, value: str) -> list[Entry]:
     """An export may gain a column of dated entries, or of single facts that mean nothing unlabelled."""
     source = column[:MAX_SOURCE]
-    entries = split_cell(value, source, _kind(source))
+    entries = split_cell(value, source, kind_of(source))
     if is_prose(value) and any(entry.date for entry in entries):
         return entries
-    return [Entry(f"{_label(column)}: {value}", source, _kind(source))]
+    return [Entry(f"{_label(column)}: {value}", source, kind_of(source))]
 
 
 def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Entry]:
-    date, time = _timestamp(cells, layout.date)
+    date, time = _timestamp(cells, layout.date, layout)
     details = list(others)
     if layout.time and cells[layout.time]:
         try:
@@ -127,13 +121,24 @@ def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Ent
     lines = [title, texts[first], *(f"{_label(column)}: {cells[column]}" for column in details)]
     texts[first] = "\n".join(filter(None, lines))
     sources = {column: (note_type or column)[:MAX_SOURCE] for column in texts}
-    return [Entry(text, sources[c], _kind(sources[c]), date, time) for c, text in texts.items() if text]
+    lineage = _lineage(cells, layout, date)
+    return [
+        Entry(text, sources[column], kind_of(sources[column]), date, time, lineage=lineage)
+        for column, text in texts.items()
+        if text
+    ]
+
+
+def _lineage(cells: dict[str, str], layout: Layout, date: dt.date | None) -> Lineage | None:
+    number, version, replaces = (cells.get(c or "", "") for c in (layout.document, layout.version, layout.replaces))
+    if not (number or replaces):
+        return None
+    names, replaced = (f"row {number}",) if number else (), (f"row {replaces}",) if replaces else ()
+    if version.isdigit():
+        return Lineage(names, replaced, names, version.zfill(12))
+    # Each extract may number its notes from 1, so with no version the date must agree too.
+    return Lineage(names, replaced, tuple(f"{name} {date}" for name in names if date), None)
 
 
 def _label(column: str) -> str:
     return column.replace("_", " ")
-
-
-def _kind(source: str) -> Kind:
-    words = _label(source).lower()
-    return next((kind for kind, pattern in _KIND_WORDS.items() if re.search(pattern, words)), Kind.NOTE)

@@ -1,5 +1,6 @@
 """Named columns and rows of text, whichever format they came in."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -20,3 +21,8 @@ class Table:
 
     columns: tuple[str, ...]
     rows: Callable[[], Iterator[TableRow | Rejection]]
+
+    @property
+    def signature(self) -> str:
+        """The same for all tables with these columns."""
+        return hashlib.sha256(repr(self.columns).encode()).hexdigest()[:12]

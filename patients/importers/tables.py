@@ -1,13 +1,26 @@
 """Read a file as a table, choosing the format by its content."""
 
-from patients.importers import delimited, jsonl
-from patients.importers.decoding import decode
+from patients.importers import delimited, excel, headers, jsonl
+from patients.importers.formats import Format, recognise
+from patients.importers.rows import Rejection, UnreadableFile
 from patients.importers.table import Table, TableRow
 
-__all__ = ["Table", "TableRow", "read_table"]
+__all__ = ["Table", "TableRow", "read_table", "text_table"]
 
 
 def read_table(name: str, data: bytes) -> Table:
-    """Raises UnreadableFile. `name` only says where a row is."""
-    text = decode(data)
+    """Raises UnreadableFile. `name` only says where a row is. Of a workbook, the one sheet that lists patients."""
+    found, text = recognise(data)
+    if found is Format.TEXT:
+        return text_table(name, text)
+    if found not in (Format.XLSX, Format.XLS):
+        raise UnreadableFile(f"The file is {found}, not a table. Save it as CSV, TSV, Excel or JSONL.")
+    sheets = [each[1] for each in excel.tables(name, data) if not isinstance(each, Rejection)]
+    listing = [sheet for sheet in sheets if headers.find(sheet.columns, headers.IDENTIFIER)] or sheets[:1]
+    if len(listing) != 1:
+        raise UnreadableFile(f"The workbook shows {len(listing)} sheets that list patients. It must show one.")
+    return listing[0]
+
+
+def text_table(name: str, text: str) -> Table:
     return jsonl.read(name, text) if jsonl.recognises(text) else delimited.read(name, text)

@@ -18,6 +18,11 @@ def normalise(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", part) for part in parts)
 
 
+def words_in(listing: str) -> tuple[str, ...]:
+    """For long lists of names, which would take a line each as literals."""
+    return tuple(listing.split())
+
+
 def undo_r_escapes(text: str) -> str:
     """R writes a character that its locale lacks as `<e4>`, `<c3><a4>` or `<U+00E4>`."""
     if "<" not in text:

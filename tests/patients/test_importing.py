@@ -5,7 +5,8 @@ import pytest
 from patients import synthetic
 from patients.accounts import care_unit
 from patients.audit import SYSTEM
-from patients.importers import MAX_FILE_BYTES, read_file
+from patients.importers import MAX_FILE_BYTES
+from patients.importers.reading import read_file
 from patients.importing import InputFile, files_under, import_files
 from patients.models import AuditEvent, Patient
 from patients.records import load_record

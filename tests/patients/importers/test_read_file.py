@@ -2,9 +2,9 @@ import datetime as dt
 
 import pytest
 
-from patients.importers import read_file
 from patients.importers.hospital_export import COLUMNS
-from patients.importers.rows import Entry, Kind, Rejection, Row, UnreadableFile
+from patients.importers.reading import read_file
+from patients.importers.rows import Entry, Kind, Rejection, Row
 
 DAY = dt.date(2021, 3, 4)
 
@@ -105,6 +105,6 @@ def test_rejections_name_the_cause_and_no_patient_text(line, cause):
     ],
 )
 def test_refused_before_any_row(text, cause):
-    with pytest.raises(UnreadableFile, match=cause) as refusal:
-        read_file("f", text.encode())
-    assert "secret" not in str(refusal.value)
+    (refusal,) = read(text)
+    assert (refusal.where, cause in refusal.reason) == ("f", True)
+    assert "secret" not in refusal.reason

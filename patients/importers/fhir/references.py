@@ -1,0 +1,137 @@
+"""Resolves references among the resources at hand. None is ever fetched."""
+
+import re
+from urllib.parse import unquote
+
+from patients.importers.dates import standard_timestamp
+from patients.importers.fhir.parsing import Json, Located, at, string
+from patients.importers.people import Person
+from patients.importers.rows import FHIR_ID
+
+# What a resource in one file needs of another file.
+_SHARED = frozenset({"Patient", "Medication", "Binary", "Specimen", "BodyStructure", "Substance"})
+_NAMED = frozenset({"Condition", "Procedure"})
+_ADDRESS = re.compile(r"(?P<base>https?://.*/)?(?P<address>(?P<type>[A-Z]\w+)/(?P<id>[^/]+))")
+_SEARCH = re.compile(r"Patient\?identifier=(?:(?P<system>[^|&]*)\|)?(?P<value>[^&]+)")
+_TWO_PATIENTS = "Its subject could be either of two patients with one id. Import each system's files on their own."
+
+
+class Directory:
+    """Resources by each address that they answer to. None stands where two different ones do."""
+
+    def __init__(self) -> None:
+        self.found: dict[str, Located | None] = {}
+
+    def add(self, located: Located) -> None:
+        addresses = [located.address, located.full_url, f"urn:uuid:{string(located.resource, 'id')}"]
+        if located.type == "Patient":
+            identifiers = at(located.resource, "identifier")
+            addresses += [f"{string(each, 'system')}|{string(each, 'value')}" for each in identifiers]
+        for address in filter(None, addresses):
+            other = self.found.setdefault(address, located)
+            if other is not None and other is not located and not _same(other, located):
+                self.found[address] = None
+
+    def add_shared(self, scope: list[Located]) -> None:
+        for located in scope:
+            if located.type in _SHARED:
+                self.add(located)
+            elif located.type in _NAMED:
+                kept = {key: located.resource.get(key) for key in ("resourceType", "id", "code", "bodySite")}
+                self.add(Located("", kept, located.full_url))
+
+
+class References:
+    def __init__(self, scope: list[Located], shared: Directory) -> None:
+        local = Directory()
+        for located in scope:
+            local.add(located)
+        self._directories = (local.found, shared.found)
+        self._people: dict[int, Person] = {}
+        # In a document, a resource that names no subject is about the document's.
+        compositions = [each for each in scope if each.type == "Composition"]
+        self._document_subject = at(compositions[0].resource, "subject") if len(compositions) == 1 else []
+
+    def resolve(self, reference: str, within: Json) -> Json | None:
+        if reference.startswith("#"):
+            return next((each for each in at(within, "contained") if string(each, "id") == reference[1:]), None)
+        located = self._find(_plain(reference))[1]
+        return located.resource if located else None
+
+    def patient_of(self, located: Located) -> Person | str:
+        """The patient, or the reason why there is none."""
+        if located.type == "Patient":
+            return self._person(located)
+        resource = located.resource
+        subjects = at(resource, "subject") or at(resource, "patient") or at(resource, "for") or self._document_subject
+        if len(subjects) != 1:
+            return "The resource does not name one patient as its subject."
+        reference = _plain(string(subjects, "reference"))
+        if reference.startswith("#"):
+            inside = self.resolve(reference, resource) or {}
+            # The id of a contained patient means nothing outside its container.
+            return _person(Located("", inside | {"id": ""}))
+
+        pair = string(subjects, "identifier", "system"), string(subjects, "identifier", "value")
+        if search := _SEARCH.fullmatch(unquote(reference)):
+            reference, pair = "", (search["system"] or "", search["value"])
+        known, target = self._find(reference) if reference else (False, None)
+        if not known and pair[1]:
+            known, target = self._find("|".join(pair))
+        if known and target is None:
+            return _TWO_PATIENTS
+        address = _ADDRESS.fullmatch(reference)
+        subject_type = target.type if target else address["type"] if address else string(subjects, "type")
+        if subject_type not in ("Patient", ""):
+            return "The resource's subject is not a patient."
+        if target:
+            return self._person(target)
+        if address:
+            return Person.of([pair, (address["base"] or FHIR_ID, address["id"])])
+        return Person.of([pair, (FHIR_ID, reference.removeprefix("urn:uuid:"))])
+
+    def _find(self, reference: str) -> tuple[bool, Located | None]:
+        address = _ADDRESS.fullmatch(reference)
+        for directory in self._directories:
+            if reference in directory:
+                return True, directory[reference]
+            if address and address["address"] in directory:
+                found = directory[address["address"]]
+                # The same id on another server is another resource.
+                if not (found and found.full_url.startswith("http")):
+                    return True, found
+        return False, None
+
+    def _person(self, patient: Located) -> Person:
+        if id(patient) not in self._people:
+            self._people[id(patient)] = _person(patient)
+        return self._people[id(patient)]
+
+
+def _person(patient: Located) -> Person:
+    resource = patient.resource
+    identifiers = sorted(
+        at(resource, "identifier"),
+        key=lambda each: (string(each, "use") == "old", "MR" not in at(each, "type", "coding", "code")),
+    )
+    pairs = [(string(each, "system"), string(each, "value")) for each in identifiers]
+    pairs.append((FHIR_ID, string(resource, "id")))
+    if patient.full_url.startswith("urn:uuid:"):
+        pairs.append((FHIR_ID, patient.full_url.removeprefix("urn:uuid:")))
+    elif (address := _ADDRESS.fullmatch(patient.full_url)) and address["base"]:
+        pairs.append((address["base"], address["id"]))
+    names = sorted(at(resource, "name"), key=lambda each: string(each, "use") not in ("official", ""))[:1]
+    parts = [part for part in [*at(names, "given"), *at(names, "family")] if isinstance(part, str)]
+    name = " ".join(parts) or string(names, "text")
+    return Person.of(pairs, name, standard_timestamp(string(resource, "birthDate"))[0])
+
+
+def _same(first: Located, second: Located) -> bool:
+    if first.type == second.type == "Patient":
+        one, other = _person(first), _person(second)
+        return (one.identifiers[:1], one.birth_date) == (other.identifiers[:1], other.birth_date)
+    return first.resource == second.resource
+
+
+def _plain(reference: str) -> str:
+    return reference.partition("/_history/")[0]

@@ -1,0 +1,73 @@
+"""Files to import, read only when their turn comes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from patients.errors import Refusal
+from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
+from patients.importers.rows import UnreadableFile
+
+_SYSTEM_FILES = frozenset({"__macosx", "thumbs.db", "desktop.ini"})
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`name` is the path from the folder that was given, with `//` after an archive. `folder` names that folder."""
+
+    name: str
+    size: int
+    read: Callable[[], bytes]
+    folder: str = ""
+
+    def content(self) -> bytes:
+        try:
+            if self.size <= MAX_FILE_BYTES and len(data := self.read()) <= MAX_FILE_BYTES:
+                return data
+        except OSError as error:
+            raise UnreadableFile(f"The file cannot be read: {error.strerror}.") from None
+        raise UnreadableFile(f"The file is over the limit of {MAX_FILE_BYTES // MEGABYTE} MB. Split it.")
+
+
+def file_at(path: Path, name: str | None = None, folder: str = "") -> InputFile:
+    size = path.stat().st_size if path.exists() else 0
+    # A name that is not UTF-8 holds surrogates, which no database takes.
+    shown = (name or path.name).encode(errors="replace").decode()
+    return InputFile(shown, size, partial(_read_to_limit, path), folder)
+
+
+def files_under(paths: Iterable[Path]) -> Iterator[InputFile]:
+    for path in paths:
+        if not path.exists():
+            raise Refusal(f"There is no file or folder {path}.")
+        if not path.is_dir():
+            yield file_at(path, folder=path.absolute().parent.name)
+            continue
+        inside = [each.relative_to(path) for each in _walk(path, set())]
+        if not (shown := [each for each in inside if not is_clutter(each.parts)]):
+            raise Refusal(f"The folder {path} holds no files.")
+        yield from (file_at(path / each, each.as_posix(), path.resolve().name) for each in shown)
+
+
+def is_clutter(path: Iterable[str]) -> bool:
+    """What operating systems and Office leave beside people's files."""
+    return any(
+        part not in (".", "..") and (part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES) for part in path
+    )
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Unlike `rglob`, this follows links to folders and fails on one that cannot be read: neither is passed over."""
+    seen.add(folder.resolve())
+    for each in sorted(folder.iterdir()):
+        if not each.is_dir():
+            yield each
+        elif each.resolve() not in seen:
+            yield from _walk(each, seen)
+
+
+def _read_to_limit(path: Path) -> bytes:
+    """A pipe has no size to check beforehand."""
+    with path.open("rb") as file:
+        return file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)

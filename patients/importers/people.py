@@ -1,0 +1,61 @@
+"""Whom a message or a document is about, in terms that are the same in every standard."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
+from patients.importers.rows import Entry, Rejection, Row
+from patients.importers.text import normalise
+
+SSN = "2.16.840.1.113883.4.1"
+IDENTITY_CODE = "1.2.246.21"
+
+_ISSUERS = {"http://hl7.org/fhir/sid/us-ssn": SSN, "SS": SSN, "SSN": SSN, "HETU": IDENTITY_CODE}
+# What senders write for a patient whom they cannot name, and so for many people.
+_PLACEHOLDERS = frozenset({"", "UNK", "UNKNOWN", "NA", "N/A", "NULL", "NONE", "TUNTEMATON"})
+
+
+class Identifier(NamedTuple):
+    issuer: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Person:
+    """The first identifier is the one that the patient is filed under."""
+
+    identifiers: tuple[Identifier, ...]
+    name: str = ""
+    birth_date: dt.date | None = None
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[str, str]], name: str = "", birth_date: dt.date | None = None) -> "Person":
+        identifiers = (Identifier(_issuer(issuer), _one_line(value)) for issuer, value in pairs)
+        usable = (each for each in identifiers if each.value.strip('"?0-').upper() not in _PLACEHOLDERS)
+        return cls(tuple(dict.fromkeys(usable)), _one_line(name)[:MAX_NAME], birth_date)
+
+    def row(self, where: str, entries: Iterable[Entry]) -> Row | Rejection:
+        if not self.identifiers:
+            return Rejection(where, "It gives no identifier for its patient.")
+        if any(len(each.value) > MAX_IDENTIFIER for each in self.identifiers):
+            return Rejection(where, f"An identifier is longer than {MAX_IDENTIFIER} characters.")
+        clean = tuple(
+            replace(entry, text=text, source=_one_line(entry.source)[:MAX_SOURCE])
+            for entry in entries
+            if (text := normalise(entry.text).strip())
+        )
+        if any(len(entry.text) > MAX_DOCUMENT_CHARACTERS for entry in clean):
+            return Rejection(where, f"Its text is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
+        (issuer, value), *others = self.identifiers
+        return Row(where, value, clean, self.name, self.birth_date, issuer=issuer, aliases=tuple(others))
+
+
+def _issuer(name: str) -> str:
+    name = _one_line(name).removeprefix("urn:oid:")
+    return _ISSUERS.get(name, name)[:MAX_IDENTIFIER]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(normalise(text).split())
