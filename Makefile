@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --disable-pip-version-check
 
+LLAMA := $(shell grep -o '^llama-cpp-python==[0-9.]*' requirements.txt)
+PEER := .cache/llama-server
+
 # llama.cpp is compiled when it is installed. Where there is a CUDA compiler and a GPU, it is built for them.
+# On Apple silicon it is built for Metal unasked.
 ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi -L 2>/dev/null),)
 export CMAKE_ARGS ?= -DGGML_CUDA=on
 endif
 
-.PHONY: demo install test check browser
+.PHONY: demo install install-cuda install-metal test check browser bench bench-scale gpu-check
 
 demo: install
 	@exec $(BIN)/ccqa demo $(ARGS)
@@ -22,6 +26,34 @@ check: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+install-cuda:
+	@command -v nvcc >/dev/null || { echo "nvcc is not on the PATH. Install the CUDA toolkit first." >&2; exit 1; }
+	$(call build_for,-DGGML_CUDA=on)
+
+install-metal:
+	@test "$$(uname -s)" = Darwin || { echo "Metal needs macOS." >&2; exit 1; }
+	$(call build_for,-DGGML_METAL=on)
+
+# Past pip's cache, which would hand back the wheel that was built for the CPU.
+define build_for
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	CMAKE_ARGS="$(1) $(CMAKE_ARGS)" $(PIP) --force-reinstall --no-cache-dir --no-deps --no-binary llama-cpp-python $(LLAMA)
+	$(MAKE) install
+	$(BIN)/ccqa doctor --gpu
+endef
+
+bench: .venv/.installed-dev browser
+	@command -v llama-server >/dev/null || test -x $(PEER)/bin/llama-server \
+		|| micromamba create -q -y -p $(abspath $(PEER)) -c conda-forge llama.cpp \
+		|| echo "llama-server could not be installed with micromamba, so it is left out." >&2
+	PATH="$$PATH:$(abspath $(PEER))/bin" $(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-scale: .venv/.installed-dev
+	$(BIN)/python benchmarks/scale.py $(ARGS)
+
+gpu-check: install
+	PATH="$$PATH:$(abspath $(PEER))/bin" $(BIN)/python -m benchmarks.gpu_check $(ARGS)
 
 browser: .venv/.installed-dev
 	@.ci/install-browser

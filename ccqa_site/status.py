@@ -12,10 +12,18 @@ from qa.answers.models import Job, LanguageModel
 def status_page(request: HttpRequest) -> HttpResponse:
     """Counts and model files only: an administrator sees nothing of any patient."""
     access.require_role(Actor.of(request), SEES_STATUS, "view_status")
-    pending = Job.objects.filter(status__in=Job.PENDING).values_list("purpose").annotate(Count("pk")).order_by()
+    pending = dict(Job.objects.filter(status__in=Job.PENDING).values_list("priority").annotate(Count("pk")).order_by())
+    names = dict(LanguageModel.objects.order_by("in_use").values_list("sha256", "name"))
+    busy = set(Job.objects.filter(status=Job.Status.RUNNING).values_list("worker", flat=True))
+    model = LanguageModel.objects.filter(in_use=True).first()
     context = {
-        "workers": jobs.live_workers().count(),
-        "pending": dict(pending),
-        "models": [(model, model.path.exists()) for model in LanguageModel.objects.order_by("pk")],
+        "workers": [
+            (worker, names.get(worker.engine.get("sha256")), worker.name in busy)
+            for worker in jobs.live_workers().order_by("name")
+        ],
+        "people_waiting": pending.pop(Job.Priority.WAITING_PERSON, 0),
+        "background_waiting": sum(pending.values()),
+        "model": model,
+        "file_missing": model and not model.path.exists(),
     }
     return render(request, "site/status.html", context)

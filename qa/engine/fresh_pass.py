@@ -15,7 +15,7 @@ def fresh_logprobs(reader: LlamaReader, tokens: Tokens, last: int) -> list[NDArr
     """The distributions after each of the last `last` tokens."""
     plan, rows = reader.desk.plan_for(len(tokens)), []
     if plan.attention == "blas":  # llama.cpp's own is the measure of ours
-        plan = replace(plan, attention="plain" if plan.cache_type != "q8_0" else "flash")
+        plan = replace(plan, attention="flash" if plan.cache_type == "q8_0" else "plain")
     slots = [Slot(token, at, (0,), at >= len(tokens) - last) for at, token in enumerate(tokens)]
     with closing(Context(reader.model, len(tokens) + plan.batch, plan)) as context:
         for start in range(0, len(slots), plan.batch):

@@ -15,8 +15,10 @@ from qa.engine.requests import Choice, Prompt, Reading
 NOTE = Reading("Answer from the note.", "She fell on the ice on Monday. The left wrist is broken.")
 OTHER_NOTE = Reading("Answer from the note.", "He has had a cough for a week.")
 SIDE = Choice((Prompt("\n\nWhich wrist is broken?", "Side:"),), {"Left": (" left",), "Right": (" right",)}, "mean")
-# Quantised arithmetic moves a log-probability by a few tenths at most. A wrong state moves it by several units.
-TOLERANCE = 1.0
+# Quantised arithmetic moves a log-probability by tenths between one kernel and another, and a low one by more.
+FORK_TOLERANCE, FORK_TOLERANCE_SHARE = 1.5, 0.15
+# A restored state goes through the same arithmetic as before.
+RESTORE_TOLERANCE = 0.1
 KEEP_BYTES = 2**30
 
 
@@ -35,12 +37,11 @@ def self_test(reader: LlamaReader) -> ModelFacts:
     forked = _scores(reader)
     reader.read(OTHER_NOTE, SIDE.wordings, carry_on)
     restores = reader.holds(NOTE)
-    differences = {"forked": _gap(forked, fresh), "restored": _gap(_scores(reader), fresh) if restores else None}
+    differences = {"forked": _gap(forked, fresh), "restored": _gap(_scores(reader), forked) if restores else None}
+    allowed = {"forked": FORK_TOLERANCE - FORK_TOLERANCE_SHARE * min(fresh), "restored": RESTORE_TOLERANCE}
     for state, gap in differences.items():
-        if gap is not None and gap > TOLERANCE:
-            raise BadModelFile(
-                f"The model failed its self-test: scores from a {state} state differ from a fresh pass by {gap:.2f}."
-            )
+        if gap is not None and gap > allowed[state]:
+            raise BadModelFile(f"The model failed its self-test: scores from a {state} state are off by {gap:.2f}.")
     memory = (
         "hybrid" if model.is_hybrid else "recurrent" if model.is_recurrent else "window" if model.window else "full"
     )

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from qa.evaluation.views import language_models
+
+urlpatterns = [path("models/", language_models.model_list, name="models")]

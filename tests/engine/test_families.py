@@ -114,7 +114,6 @@ def test_the_self_test_tells_what_kind_of_model_it_is(tiny, family):
 def test_the_self_test_refuses_a_model_whose_state_is_not_restored(tiny, monkeypatch):
     reader = tiny(keep_bytes=2**24)
     monkeypatch.setattr("qa.engine.bindings.context.Context.restore", lambda context, *_: context.clear() or True)
-    monkeypatch.setattr("qa.engine.self_test.TOLERANCE", 0.05)
     with pytest.raises(BadModelFile, match="restored state"):
         self_test(reader)
 

@@ -57,3 +57,8 @@ def tensor_sizes(path: Path) -> dict[str, int]:
     sizes = {name(file, index).decode(): size(file, index) for index in range(count)}
     function("gguf_free", None, c_void_p)(file)
     return sizes
+
+
+def built_for(backend: str) -> bool:
+    """Even where its driver finds no device."""
+    return any(Path(lib.llama_cpp._lib._name).parent.glob(f"*ggml-{backend}*"))

@@ -1,0 +1,159 @@
+"""What is wrong with an installation, and what to do about it. Nothing here reads a patient's data."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from ccqa_site.celery import app
+from qa.answers import engines, jobs
+from qa.answers.models import LanguageModel
+from qa.engine import hardware, machine
+from qa.engine.errors import EngineError
+from qa.engine.offload import chosen_gpus
+from qa.engine.sources import DEFAULT_MODEL
+
+LOW_DISK_BYTES = 2**30
+BROKER_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A `problem` stops answers or wastes the GPU. A `warning` is worth knowing."""
+
+    check: str
+    state: Literal["ok", "warning", "problem"]
+    message: str
+
+
+def findings() -> Iterator[Finding]:
+    engine = list(engine_findings())
+    yield from engine
+    yield (home := _home())
+    if home.state == "problem":
+        return
+    yield _broker()
+    yield (database := _database())
+    if database.state == "problem":
+        return
+    if engine[0].state == "ok":
+        yield from _model()
+    if count := jobs.live_workers().count():
+        yield Finding("workers", "ok", f"{count} running.")
+    else:
+        yield Finding("workers", "warning", "None is running. Start one with: ccqa serve")
+
+
+def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
+    try:
+        from qa.engine.bindings import ggml
+    except (ImportError, OSError, RuntimeError) as error:
+        yield Finding("llama.cpp", "problem", f"It cannot be loaded: {error}. Install it again: make install")
+        return
+    yield Finding("llama.cpp", "ok", ggml.build_description())
+    yield Finding("processor", "ok", f"{machine.processor()}, {machine.cores()} cores.")
+    found, cards = ggml.gpus(), hardware.cards()
+    try:
+        chosen = chosen_gpus(found, settings.CCQA_GPUS)
+    except EngineError as error:
+        yield Finding("gpu", "problem", str(error))
+        return
+    if not settings.CCQA_GPU_LAYERS and not require_gpu:
+        yield Finding("gpu", "warning" if found or cards else "ok", "CCQA_GPU_LAYERS is 0, so no GPU is used.")
+    elif found:
+        names = [f"{gpu.description} ({_gb(gpu.free)} of {_gb(gpu.total)} free)" for gpu in chosen]
+        unused = f" {len(found) - len(chosen)} more not used: see CCQA_GPUS." if len(found) > len(chosen) else ""
+        yield Finding("gpu", "ok", f"Using {', '.join(names)}.{unused}")
+    elif cards and ggml.built_for(cards[0].backend):
+        cause = "Check the driver, and CUDA_VISIBLE_DEVICES."
+        yield Finding("gpu", "problem", f"llama.cpp is built for the {cards[0].name}, but does not see it. {cause}")
+    elif cards:
+        cure = f"Build it again: make install-{cards[0].backend}"
+        yield Finding(
+            "gpu", "problem", f"This machine has a GPU ({cards[0].name}), but llama.cpp is a CPU build. {cure}"
+        )
+    else:
+        yield Finding("gpu", "problem" if require_gpu else "ok", "None was found, so the model runs on the CPU.")
+
+
+def _home() -> Finding:
+    home = settings.CCQA_HOME
+    if not home.is_dir():
+        return Finding("home", "problem", f"There is no installation in {home}. Run: ccqa init")
+    if not os.access(home, os.W_OK):
+        return Finding("home", "problem", f"This user cannot write to {home}.")
+    if home.stat().st_mode & 0o007:
+        return Finding("home", "warning", f"Every user of this machine can open {home}. Run: chmod o-rwx {home}")
+    free = shutil.disk_usage(home).free
+    return Finding("home", "ok" if free > LOW_DISK_BYTES else "warning", f"{home}, with {_gb(free)} free.")
+
+
+def _database() -> Finding:
+    try:
+        executor = MigrationExecutor(connection)
+        pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    except DatabaseError as error:
+        return Finding("database", "problem", f"It cannot be opened: {str(error).partition(chr(10))[0]}")
+    if pending:
+        return Finding("database", "problem", "It is new, or from an older release. Run: ccqa init")
+    return Finding("database", "ok", f"{connection.display_name}, up to date.")
+
+
+def _broker() -> Finding:
+    if settings.CELERY_BROKER_URL.startswith("filesystem:"):
+        if os.access(settings.CCQA_QUEUE_FOLDER, os.W_OK):
+            return Finding("broker", "ok", "A folder in the home.")
+        return Finding("broker", "problem", f"{settings.CCQA_QUEUE_FOLDER} cannot be written to. Run: ccqa init")
+    try:
+        with app.connection_for_write(connect_timeout=BROKER_SECONDS) as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception as error:  # each transport has errors of its own, and their text may hold the password
+        return Finding("broker", "problem", f"CELERY_BROKER_URL does not answer ({type(error).__name__}).")
+    return Finding("broker", "ok", "It answers.")
+
+
+def _model() -> Iterator[Finding]:
+    from qa.engine.bindings.model import Model
+
+    if not (model := LanguageModel.objects.filter(in_use=True).first()):
+        yield Finding("model", "problem", f"None has been added. Run: ccqa models add {DEFAULT_MODEL}")
+        return
+    try:
+        engines.check_unchanged(model)
+        with closing(Model(model.path, weights=False)) as header:
+            tokens = min(model.context, settings.CCQA_MAX_CONTEXT)
+            needed = model.size + header.workload.cache_bytes(tokens, settings.CCQA_CACHE_TYPE or "f16")
+    except EngineError as error:
+        yield Finding("model", "problem", str(error))
+        return
+    if failure := model.facts.get("self_test", {}).get("failure"):
+        yield Finding("model", "problem", f"{model.name}: {failure} Try again: ccqa models test")
+    elif model.trial:
+        yield Finding("model", "warning", f"{model.name} is a trial model, and not for patient care.")
+    else:
+        yield Finding("model", "ok", f"{model.name}, unchanged since it was added.")
+    yield _memory(needed, tokens)
+
+
+def _memory(needed: int, tokens: int) -> Finding:
+    from qa.engine.bindings import ggml
+
+    kept = settings.CCQA_KEEP_MB * 2**20
+    message = f"A record of {tokens:,} tokens takes about {_gb(needed)}, and kept records up to {_gb(kept)}."
+    if (available := machine.available_bytes()) is None:
+        return Finding("memory", "ok", message)
+    available += sum(gpu.free for gpu in ggml.gpus()) if settings.CCQA_GPU_LAYERS else 0
+    # A running worker has taken its share already.
+    short = needed + kept > available and not jobs.live_workers().exists()
+    advice = " Lower CCQA_MAX_CONTEXT or CCQA_KEEP_MB." if short else ""
+    return Finding("memory", "warning" if short else "ok", f"{message} {_gb(available)} is free.{advice}")
+
+
+def _gb(size: int) -> str:
+    return f"{size / 2**30:.1f} GB"

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from patients import access
+from patients.audit import Actor
+from patients.roles import EVALUATES, SEES_STATUS
+from qa.answers.models import Job, LanguageModel
+from qa.engine.gguf_file import parts_of
+from qa.evaluation import runs
+from qa.evaluation.grading import counted_in, grade
+from qa.evaluation.models import Item, Run
+from qa.stats.intervals import clopper_pearson
+
+
+@require_GET
+def model_list(request: HttpRequest) -> HttpResponse:
+    """An administrator sees that a model was evaluated. The figures are for those who may open the run."""
+    actor = Actor.of(request)
+    access.require_role(actor, SEES_STATUS, "view_models")
+    rows = [_row(actor, model) for model in LanguageModel.objects.order_by("-in_use", "name")]
+    return render(request, "evaluation/models.html", {"rows": rows})
+
+
+def _row(actor: Actor, model: LanguageModel) -> dict[str, Any]:
+    parts = parts_of(model.path)
+    return {
+        "model": model,
+        "parts": len(parts),
+        "missing": not all(part.exists() for part in parts),
+        "context_used": min(model.context, settings.CCQA_MAX_CONTEXT),
+        "test": model.facts.get("self_test"),
+        "profile": model.facts.get("profile"),
+        "evaluation": _last_evaluation(actor, model),
+    }
+
+
+def _last_evaluation(actor: Actor, model: LanguageModel) -> dict[str, Any] | None:
+    items = Item.objects.filter(run=OuterRef("pk"))
+    unfinished = items.filter(job__status__in=[*Job.PENDING, Job.Status.CANCELLED])
+    run = Run.objects.filter(Exists(items), ~Exists(unfinished), model=model).order_by("pk").last()
+    if run is None:
+        return None
+    if not (actor.person.has_role(EVALUATES) and runs.visible_runs(actor).filter(pk=run.pk).exists()):
+        return {"run": run}
+    right = [each.right for each in counted_in(grade(run))]
+    return {
+        "run": run,
+        "n": len(right),
+        "accuracy": sum(right) / max(len(right), 1),
+        "ci": clopper_pearson(sum(right), len(right)),
+        "synthetic": run.jobs.filter(version__patient__synthetic=True).exists(),
+    }
