@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +17,7 @@ import psycopg
 import pytest
 
 _ROOT = Path(__file__).parent.parent
+_USER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 _numbers = itertools.count()
 
 
@@ -38,8 +40,11 @@ def _binaries():
         *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
         os.environ["PATH"],
     ]
-    found = next(filter(None, (shutil.which("initdb", path=folder) for folder in folders if folder)), None)
-    return Path(found).parent if found else pytest.skip("PostgreSQL is not installed. Run .ci/install-postgres.")
+    for found in filter(None, (shutil.which("initdb", path=folder) for folder in folders if folder)):
+        with suppress(PermissionError):  # in a folder that the server's user cannot enter
+            subprocess.run([found, "--version"], check=True, cwd="/", stdout=subprocess.DEVNULL, user=_USER)
+            return Path(found).parent
+    return pytest.skip("PostgreSQL is not installed. Run .ci/install-postgres.")
 
 
 @cache
@@ -47,10 +52,9 @@ def _server():
     binaries = _binaries()
     folder = Path(tempfile.mkdtemp(prefix="ccqa-postgres-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    options = {"cwd": folder, "stdout": subprocess.DEVNULL}
-    if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-        shutil.chown(folder, "nobody")
-        options["user"] = "nobody"
+    options = {"cwd": folder, "stdout": subprocess.DEVNULL, "user": _USER}
+    if _USER:
+        shutil.chown(folder, _USER)
     initdb = [binaries / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
     subprocess.run(initdb, check=True, **options)
     command = [binaries / "postgres", "-D", "data", "-k", folder, "-h", "", "-p", "5432", "-F"]

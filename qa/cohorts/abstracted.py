@@ -36,7 +36,7 @@ class Abstracted:
 
     @property
     def state(self) -> str:
-        if self.standing.needs_review or self.outdated:
+        if self.standing.needs_review or self.standing.queued or self.outdated:
             return NEEDS_REVIEW
         return VERIFIED if self.standing.verification else ACCEPTED
 
@@ -45,7 +45,9 @@ class Abstracted:
         """A raw score is no confidence, and the model's says nothing of a value that a person put in its place."""
         if self.standing.verification:
             return 1.0 if self.state == VERIFIED else None
-        return self.standing.answer.confidence if self.standing.answer.calibrated else None
+        answer = self.standing.answer
+        unvouched = any(reason["code"] == "unlike_the_labels" for reason in answer.review_reasons)
+        return answer.confidence if answer.calibrated and not unvouched else None
 
     def as_row(self, person: int) -> dict[str, Any]:
         trust = {"confidence": self.confidence, "review_state": self.state}

@@ -11,7 +11,7 @@ Row = dict[str, Any]
 def backing_of(
     rows: list[Row], questions: Collection[tuple[str, str]], people: Collection[int] | None, smallest: int
 ) -> list[Row]:
-    """A line for each question. A figure is None where it, or what it leaves over, is under `smallest`.
+    """A line for each question. A figure is None where it, or its distance from another, is under `smallest`.
 
     `people` are those behind the result, or None if that is not known. `answered` is of everyone, since a patient
     who was never asked about is missing from the result without a trace.
@@ -23,13 +23,16 @@ def backing_of(
         unverified = [row for row in behind if row["review_state"] != VERIFIED]
         doubtful = [row for row in unverified if row["review_state"] == NEEDS_REVIEW]
         line = {"set": question[0], "key": question[1], "title": answered[0]["question_title"]}
-        whole: int | None = None
-        for name, part in (("answered", answered), ("behind", behind), ("unverified", unverified)):
-            whole = line[name] = _shown(len(part), whole, smallest)
-        lines.append(line | {"needs_review": _shown(len(doubtful), whole, smallest)})
+        line |= {"mostly_unverified": 2 * len(unverified) > len(behind)}
+        counts = {"behind": behind, "unverified": unverified, "needs_review": doubtful, "answered": answered}
+        lines.append(line | _shown({name: len(part) for name, part in counts.items()}, smallest))
     return lines
 
 
-def _shown(count: int, whole: int | None, smallest: int) -> int | None:
-    parts = [count] if whole is None else [count, whole - count]
-    return None if any(0 < part < smallest for part in parts) else count
+def _shown(counts: dict[str, int], smallest: int) -> dict[str, int | None]:
+    """The earlier figures have the right of way."""
+    shown: dict[str, int | None] = {}
+    for name, count in counts.items():
+        known = [0, *filter(None, shown.values())]
+        shown[name] = None if any(0 < abs(count - other) < smallest for other in known) else count
+    return shown

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from patients import access, audit
 from patients.audit import Actor
-from patients.models import Patient
+from patients.models import Document, Patient
 from qa.cohorts import abstracted, inquiries
 from qa.cohorts.abstracted import Abstracted
 from qa.cohorts.models import Inquiry
@@ -42,6 +42,8 @@ def open_members(actor: Actor, inquiry: Inquiry, patients: Sequence[Patient]) ->
 
 def passage_of(standing: Standing) -> dict[str, Any] | None:
     """The reviewer's passage. The model's serves only while the model's answer stands."""
+    quotes = standing.answer.quotes
     if (verified := standing.verification) and (verified.quote or verified.value != standing.answer.value):
-        return verified.quote
-    return next(iter(standing.answer.quotes), None)
+        quotes = [verified.quote] if verified.quote else []
+    # A withdrawn document may be another patient's.
+    return next((q for q in quotes if Document.objects.filter(pk=q["document"], until_version=None).exists()), None)

@@ -11,6 +11,7 @@ MAX_COLUMNS = 400
 MAX_FIGURES = 6
 _MIN_COLUMNS = 3
 _MAX_TICKS = 10
+_LARGEST = 1e15
 # In the units of the SVG's view box.
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 760, 240, 56, 12, 10, 26
 
@@ -56,7 +57,8 @@ def _is_id(column: str) -> bool:
 
 
 def _all_numbers(values: list[Any]) -> bool:
-    return any(map(is_number, values)) and all(value is None or is_number(value) for value in values)
+    given = [value for value in values if value is not None]
+    return bool(given) and all(is_number(value) and abs(value) < _LARGEST for value in given)
 
 
 def _label_columns(columns: Sequence[str], rows: Rows, measure: int) -> list[int]:
@@ -73,7 +75,7 @@ def _label_columns(columns: Sequence[str], rows: Rows, measure: int) -> list[int
 
 def _place(value: Any) -> float | None:
     if is_number(value):
-        return float(value)
+        return round(value, 6) if abs(value) < _LARGEST else None
     try:
         return dt.date.fromisoformat(value).toordinal()
     except (TypeError, ValueError):

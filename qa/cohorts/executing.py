@@ -73,10 +73,12 @@ class Executor:
         result = query.aggregates(smallest)
         needed = ANSWERS in query.tables or access.visible_patients(self._actor).exists()
         behind = query.people_behind() if needed else set()
-        backing = self._backing(query, behind, smallest)
+        backing = self._backing(query, behind if result.table.rows else set(), smallest)
         if not result.table.rows:
             # Even a count of none would tell a hidden result from an empty one.
-            backing = [line | dict.fromkeys(("behind", "unverified", "needs_review")) for line in backing]
+            backing = [
+                line | dict.fromkeys(("behind", "unverified", "needs_review", "mostly_unverified")) for line in backing
+            ]
         return Executed(result.table, result.hidden, self._own_among(behind), True, backing, 0, self._unmatched(query))
 
     def _rows(self, query: Query) -> Executed:

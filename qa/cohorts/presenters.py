@@ -1,8 +1,6 @@
 """An inquiry, as its page and its export show it."""
 
-import csv
 import datetime as dt
-import io
 from typing import Any
 
 from django.conf import settings
@@ -68,18 +66,10 @@ def cautions(inquiry: Inquiry) -> list[str]:
         found.append(_("The model wrote this query freely. Read the SQL before you rely on the result."))
     if inquiry.unmatched:
         found.append(_("Some patients who have answers are not in the OMOP database, and drop out of the join."))
-    if any(line["unverified"] != 0 for line in inquiry.backing):
-        found.append(_("This rests on answers abstracted by a model, which no person may have verified."))
+    unverified = [line["unverified"] for line in inquiry.backing]
+    if inquiry.rows and None in (*unverified, *(line["behind"] for line in inquiry.backing)):
+        found.append(_("This rests on answers abstracted by a model, and not all of them may be verified."))
+    elif inquiry.rows and any(unverified):
+        counts = {"unverified": sum(unverified), "all": sum(line["behind"] or 0 for line in inquiry.backing)}
+        found.append(_("No person has verified %(unverified)s of the %(all)s abstracted answers behind this.") % counts)
     return found
-
-
-def as_csv(inquiry: Inquiry, rows: list[list[Any]]) -> str:
-    output = io.StringIO()
-    output.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
-    csv.writer(output).writerows([_inert(value) for value in row] for row in (inquiry.columns, *rows))
-    return output.getvalue()
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,8 +1,12 @@
 """Builds a DuckDB file from a folder of CSV or Parquet files. The old file stays until the new one is whole."""
 
+import codecs
 import gzip
+import io
 import re
+import shutil
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +15,8 @@ from qa.cohorts.cdm.schema import specification, version_of
 from qa.cohorts.errors import CohortError
 
 _FILE_NAME = re.compile(r"(\w+?)(\.(csv|tsv|txt)(\.gz)?|\.parquet)?", re.IGNORECASE)
+# Beside ISO's. A date with slashes could have its day or its month first, and is refused.
+_OTHER_DATES = "['%Y%m%d', '%d.%m.%Y', '%d.%m.%Y %H:%M', '%d.%m.%Y %H:%M:%S']"
 # Beside the CDM's tables: the source whose identifiers person_source_value holds.
 SOURCE_TABLE = "ccqa_source"
 
@@ -62,8 +68,8 @@ def _build(files: dict[str, Path], skipped: list[str], target: Path, source: str
             found = {}
             for table, path in files.items():
                 try:
-                    found[table] = _load_table(connection, table, path)
-                except (duckdb.Error, gzip.BadGzipFile, EOFError) as error:
+                    found[table] = _load_table(connection, table, path, Path(scratch))
+                except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError) as error:
                     cause = " ".join(str(error).split("\n\n")[0].split("\n")[:3])
                     raise CohortError(f"{path.name} could not be loaded, so nothing was changed: {cause}") from error
             version = version_of(found)
@@ -78,9 +84,11 @@ def _build(files: dict[str, Path], skipped: list[str], target: Path, source: str
     return Loaded(version, rows, skipped)
 
 
-def _load_table(connection: Any, table: str, path: Path) -> list[str]:
+def _load_table(connection: Any, table: str, path: Path, scratch: Path) -> list[str]:
     """Its columns. There are no key constraints: real extracts repeat ids and have orphan rows."""
-    if (rows := _read(connection, path)) is None:
+    if (rows := _read(connection, path, scratch)) is None:
+        if table == "person":
+            raise CohortError(f"{path.name} is empty, so nothing was changed.")
         return []
     specified = specification()[table].columns()
     names = {column: column.strip().lower() for column in rows.columns}
@@ -93,12 +101,13 @@ def _load_table(connection: Any, table: str, path: Path) -> list[str]:
     return list(names.values())
 
 
-def _read(connection: Any, path: Path) -> Any:
+def _read(connection: Any, path: Path, scratch: Path) -> Any:
     if path.is_dir():
         return connection.read_parquet(str(path / "**" / "*.parquet"), union_by_name=True)
     if path.suffix.lower() == ".parquet":
         return connection.read_parquet(str(path))
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    path = _in_utf8(path, scratch)
+    with _open(path) as file:
         header = file.readline(100_000).decode(errors="replace")
     if not header.strip():
         return None
@@ -114,7 +123,28 @@ def _read(connection: Any, path: Path) -> Any:
         sep=delimiter,
         quotechar=quote,
         escapechar=quote,
+        compression="gzip" if path.suffix.lower() == ".gz" else "none",
     )
+
+
+def _open(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _in_utf8(path: Path, scratch: Path) -> Path:
+    """Excel saves text as Windows-1252 or UTF-16."""
+    with _open(path) as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        file.seek(0)
+        try:
+            for _ in codecs.iterdecode(iter(lambda: file.read(2**20), b""), "utf-8"):
+                pass
+            return path
+        except UnicodeDecodeError:
+            file.seek(0)
+        with (copy := scratch / "recoded.csv").open("w", encoding="utf-8") as target:
+            shutil.copyfileobj(io.TextIOWrapper(file, "utf-16" if wide else "cp1252"), target)
+    return copy
 
 
 def _cast(column: str, kind: str) -> str:
@@ -123,7 +153,7 @@ def _cast(column: str, kind: str) -> str:
         return text
     text = f"CASE WHEN trim({text}) NOT IN ('', 'NA', 'NULL', '\\N') THEN trim({text}) END"
     if kind in ("DATE", "TIMESTAMP"):
-        return f"CAST(coalesce(try_strptime({text}, '%Y%m%d'), CAST({text} AS TIMESTAMP)) AS {kind})"
+        return f"CAST(coalesce(try_strptime({text}, {_OTHER_DATES}), CAST({text} AS TIMESTAMP)) AS {kind})"
     return f"CAST({text} AS {kind})"
 
 

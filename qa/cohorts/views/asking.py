@@ -12,6 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_COHORTS, READS_RECORDS
+from patients.spreadsheets import csv_chunks
 from qa.cohorts import behind, charts, database, doubts, examples, inquiries, presenters, queueing, relinking
 from qa.cohorts.models import Inquiry
 from qa.cohorts.views.shared import go_to, shows_refusals
@@ -106,7 +107,7 @@ def export(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
     if (rows := inquiries.open_result(actor, inquiry, "export_cohort_result")) is None:
         raise Http404
     headers = {"Content-Disposition": f'attachment; filename="{_file_name(inquiry)}"'}
-    return HttpResponse(presenters.as_csv(inquiry, rows), content_type="text/csv; charset=utf-8", headers=headers)
+    return HttpResponse(csv_chunks(inquiry.columns, rows), content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _file_name(inquiry: Inquiry) -> str:
