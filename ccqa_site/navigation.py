@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
 from patients.models import User
@@ -23,23 +25,23 @@ from qa.review.reviewing import notices_for
 
 
 class Section(NamedTuple):
-    title: str
+    title: Promise
     route: str
     roles: frozenset[Role]
 
 
 SECTIONS = (
-    Section("Patients", "patients", READS_RECORDS),
-    Section("Search", "search", READS_RECORDS),
-    Section("Cohorts", "cohorts", ASKS_COHORTS),
-    Section("Review", "review", REVIEWS),
-    Section("Judging", "judging", REVIEWS),
-    Section("Annotation", "annotation", ANNOTATES),
-    Section("Projects", "projects", EVALUATES),
-    Section("Evaluation", "runs", EVALUATES),
-    Section("Question sets", "question-sets", EVALUATES),
-    Section("Import", "import", IMPORTS_RECORDS),
-    Section("Status", "status", SEES_STATUS),
+    Section(_("Patients"), "patients", READS_RECORDS),
+    Section(_("Search"), "search", READS_RECORDS),
+    Section(_("Cohorts"), "cohorts", ASKS_COHORTS),
+    Section(_("Review"), "review", REVIEWS),
+    Section(_("Judging"), "judging", REVIEWS),
+    Section(_("Annotation"), "annotation", ANNOTATES),
+    Section(_("Projects"), "projects", EVALUATES),
+    Section(_("Evaluation"), "runs", EVALUATES),
+    Section(_("Question sets"), "question-sets", EVALUATES),
+    Section(_("Import"), "import", IMPORTS_RECORDS),
+    Section(_("Status"), "status", SEES_STATUS),
 )
 # Where each role's work waits. With several roles, the first of these counts.
 HOMES = {

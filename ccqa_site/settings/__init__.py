@@ -114,6 +114,7 @@ if CCQA_HTTPS:
 LANGUAGE_CODE = "en-gb"
 LANGUAGES = [("en-gb", "English"), ("fi", "Suomi")]
 LOCALE_PATHS = [_package / "locale"]
+FORMAT_MODULE_PATH = "ccqa_site.formats"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 60 * 60
 TIME_ZONE = env.text("CCQA_TIME_ZONE", "UTC")
 USE_TZ = True

@@ -4,10 +4,12 @@ import datetime as dt
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients import access
 from patients.audit import Actor
@@ -64,9 +66,10 @@ def ask_free(
     """`language` is used only where the question's own cannot be told. A follow-up keeps the earlier scope."""
     text = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
     if not text:
-        raise Refusal("Type a question first.")
+        raise Refusal(_("Type a question first."))
     if len(text) > MAX_QUESTION_LENGTH:
-        raise Refusal(f"A question takes at most {MAX_QUESTION_LENGTH} characters, and this has {len(text):,}.")
+        lengths = {"most": MAX_QUESTION_LENGTH, "length": intcomma(len(text))}
+        raise Refusal(_("A question takes at most %(most)s characters, and this has %(length)s.") % lengths)
     earlier = Job.objects.filter(
         version__patient__in=access.visible_patients(actor).filter(public_id=patient_id),
         purpose=Job.Purpose.CHART,
@@ -104,7 +107,7 @@ def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str 
     patients = [access.open_patient(actor, patient_id, "ask", subject=job.public_id) for job in drafts]
     version = patients[0].current_version()
     if scope and not scope.of(load_record(version)).entries:
-        raise Refusal("The record has no entry within that period, side and source.")
+        raise Refusal(_("The record has no entry within that period, side and source."))
     with transaction.atomic():
         for job in drafts:
             job.version, job.asked_by, job.model, job.recipe = version, actor.user, model, model.recipe

@@ -62,7 +62,7 @@ class Scope:
         return {name: value for name, value in fields.items() if value}
 
     def __str__(self) -> str:
-        since, until = (day and date_format(day, "j M Y") for day in (self.since, self.until))
+        since, until = (day and date_format(day) for day in (self.since, self.until))
         parts = [
             SIDE_NAMES.get(self.side),
             since and _("from %(day)s") % {"day": since},

@@ -1,20 +1,49 @@
-"""Template filters for figures, so that they read the same on every page."""
+"""Template filters for figures and stored texts, so that they read the same on every page, in its language."""
 
 import datetime as dt
+from collections.abc import Iterable
 
 from django import template
-from django.utils.dateformat import format as format_date
+from django.utils.formats import date_format, get_format
 from django.utils.translation import gettext as _
 
+from patients.stored_messages import localised
 from qa.answers import scope
+from qa.answers.models import Job, stored_set
+from qa.catalog.questions import Question, QuestionSet, common_label
+from qa.chart.presenters import page_language
 
 register = template.Library()
 register.filter("kind_name", scope.kind_name)
+register.filter("localised", localised)
+
+
+@register.filter
+def all_localised(messages: Iterable[str]) -> str:
+    return " ".join(map(localised, messages))
+
+
+@register.filter
+def in_set(text: str | None, questions: QuestionSet | Job) -> str | None:
+    """A title or an option of a question set, or of a job's. In English it stays as the set spells it."""
+    language = page_language()
+    if not text or not questions or language == "en":
+        return text
+    if isinstance(questions, Job):
+        if not questions.key:
+            return text
+        questions = stored_set(questions.set_digest)
+    return questions.labels.get(language, {}).get(text) or localised(common_label(text, language))
+
+
+@register.filter
+def wording(question: Question) -> str:
+    return question.wording_in(page_language())
 
 
 @register.filter
 def percent(share: float | None, decimals: int = 0) -> str:
-    return "–" if share is None or share == "" else f"{share * 100:.{decimals}f}\u00a0%"
+    return "–" if share is None or share == "" else f"{figure(share * 100, decimals)}\u00a0%"
 
 
 @register.filter
@@ -27,19 +56,22 @@ def confidence(share: float) -> str:
 
 @register.filter
 def day(iso_date: str) -> str:
-    return format_date(dt.date.fromisoformat(iso_date), "j M Y")
+    return date_format(dt.date.fromisoformat(iso_date))
 
 
 @register.filter
 def figure(value: float | None, decimals: int = 3) -> str:
-    return "–" if value is None or value == "" else f"{value:.{decimals}f}"
+    """For reading. A coordinate or a field's value needs `stringformat`, which keeps the decimal point."""
+    return (
+        "–" if value is None or value == "" else f"{value:.{decimals}f}".replace(".", get_format("DECIMAL_SEPARATOR"))
+    )
 
 
 @register.filter
 def p_value(value: float) -> str:
-    return "<\u00a00.001" if value < 0.001 else f"{value:.3f}"
+    return f"<\u00a0{figure(0.001)}" if value < 0.001 else figure(value)
 
 
 @register.filter
 def interval(ends: list[float]) -> str:
-    return f"{ends[0] * 100:.1f}–{ends[1] * 100:.1f}"
+    return f"{figure(ends[0] * 100, 1)}–{figure(ends[1] * 100, 1)}"

@@ -20,7 +20,7 @@ def summary_text(summary: Summary) -> str:
             for cell in row.cells:
                 lines.append(f"{row.title}{f' [{cell.scope}]' if cell.scope else ''}: {_value(cell)}")
     made = {
-        "day": date_format(timezone.localdate(), "j M Y"),
+        "day": date_format(timezone.localdate()),
         "models": ", ".join(model.name for model in summary.models),
         "version": summary.version.number,
     }

@@ -49,7 +49,7 @@ def timeline_of(entries: Sequence[RecordEntry], shown: Collection[int]) -> Timel
     for entry in sorted(entries, key=lambda entry: entry.document_id in shown):
         if day := entry.date:
             dimmed = entry.document_id not in shown
-            marks[entry.kind][day] = Mark(place(day), date_format(day, "j M Y"), entry.document_id, dimmed)
+            marks[entry.kind][day] = Mark(place(day), date_format(day), entry.document_id, dimmed)
     return Timeline(
         [Lane(kind, kind_name(kind), list(own.values())) for kind, own in marks.items() if own],
         [Mark(place(day), label) for day, label in _ticks(days[0], days[-1])],
@@ -60,5 +60,5 @@ def _ticks(first: dt.date, last: dt.date) -> list[tuple[dt.date, str]]:
     start, end = (day.year * 12 + day.month - 1 for day in (first, last))
     step = next((months for months in _TICK_MONTHS if (end - start) / months <= MOST_TICKS), 12_000)
     starts = [dt.date(month // 12, month % 12 + 1, 1) for month in range(start + step - start % step, end + 1, step)]
-    ticks = [(day, date_format(day, "Y" if step >= 12 else "M Y")) for day in starts]
-    return ticks or [(first, date_format(first, "j M Y"))]
+    ticks = [(day, date_format(day, "Y" if step >= 12 else "YEAR_MONTH_FORMAT")) for day in starts]
+    return ticks or [(first, date_format(first))]

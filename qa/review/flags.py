@@ -13,9 +13,9 @@ from qa.answers.asking import open_job
 from qa.answers.models import Answer, Job
 from qa.answers.saving import answer_saved
 from qa.review.models import Case
+from qa.review.models.cases import PERSON
 from qa.review.standing import standing_of
 
-PERSON = "person"
 MAX_TEXT_LENGTH = 1000
 
 

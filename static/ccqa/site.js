@@ -6,10 +6,10 @@ function report(message) {
   connection.hidden = !message;
 }
 
-document.addEventListener("htmx:sendError", () => report("The server cannot be reached. What you have asked is kept."));
+document.addEventListener("htmx:sendError", () => report(connection.dataset.unreachable));
 document.addEventListener("htmx:responseError", ({ detail }) => {
   const refused = [403, 404].includes(detail.xhr.status);
-  report(refused ? "That is no longer open to you. Reload the page." : "The server failed. Try again.");
+  report(refused ? connection.dataset.refused : connection.dataset.failed);
 });
 document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && report(""));
 

@@ -2,9 +2,13 @@ import uuid
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from patients.models import User
+from patients.stored_messages import localised
 from qa.answers.models import Answer
+
+PERSON = "person"
 
 
 class Claimable(models.Model):
@@ -27,10 +31,10 @@ class Case(Claimable):
     """An answer in the review queue. A flag on an answer that was reviewed before opens a new case."""
 
     class Urgency(models.IntegerChoices):
-        AUTOMATIC = 0, "Doubtful"
-        CONTRADICTION = 1, "Contradiction"
-        DISPUTED = 2, "Flagged"
-        URGENT = 3, "Urgent"
+        AUTOMATIC = 0, _("Doubtful")
+        CONTRADICTION = 1, _("Contradiction")
+        DISPUTED = 2, _("Flagged")
+        URGENT = 3, _("Urgent")
 
     answer = models.ForeignKey(Answer, models.CASCADE, related_name="cases")
     urgency = models.SmallIntegerField(choices=Urgency)
@@ -52,13 +56,18 @@ class Flag(models.Model):
     reason = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
 
+    @property
+    def shown_reason(self) -> str:
+        """A person's words stay as they were written."""
+        return self.reason if self.cause == PERSON else localised(self.reason)
+
 
 class Verification(models.Model):
     """A reviewer's word on an answer. The answer itself never changes, and nor does an earlier verification."""
 
     class Significance(models.TextChoices):
-        INSIGNIFICANT = "insignificant", "Clinically insignificant"
-        SIGNIFICANT = "significant", "Clinically significant"
+        INSIGNIFICANT = "insignificant", _("Clinically insignificant")
+        SIGNIFICANT = "significant", _("Clinically significant")
 
     answer = models.ForeignKey(Answer, models.CASCADE, related_name="verifications")
     reviewer = models.ForeignKey(User, models.PROTECT)

@@ -1,0 +1,5 @@
+DATE_FORMAT = "j.n.Y"
+TIME_FORMAT = "G.i"
+DATETIME_FORMAT = r"j.n.Y \k\l\o G.i"
+SHORT_DATETIME_FORMAT = r"j.n. \k\l\o G.i"
+YEAR_MONTH_FORMAT = "n/Y"
