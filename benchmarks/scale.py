@@ -131,6 +131,7 @@ def visits(visitor: Visitor, patients: int) -> dict[str, Callable[[], str]]:
         "list": lambda: visitor.open("/patients/", page=choose(pages)),
         "list, narrowed": lambda: visitor.open("/patients/", search=choose(["a", "nen", "syn en 01", "1961", "xyz"])),
         "chart": lambda: visitor.open(choose(charts)),
+        "chart, from a search": lambda: visitor.open(choose(charts), search=choose(SEARCHES["common words"])),
     } | {
         f"search, {kind}": lambda words=words: visitor.open("/search/", search=choose(words), page=choose([1, 2, 9]))
         for kind, words in SEARCHES.items()

@@ -43,12 +43,14 @@ class _Among(Lookup):
 
 def holding(model: type[IndexedDocument | Word], *terms: Runs) -> Q:
     """A filter on the primary key: the rows of `model` that hold a run of each term."""
-    postgresql = connection.vendor == "postgresql"
-    one = (_POSTGRESQL if postgresql else _SQLITE).format(table=model._meta.db_table, key=model._meta.pk.column)
-    phrases = [sorted({" ".join(run) for run in runs}) for runs in terms]
-    # Not a join: PostgreSQL cannot tell how common a word is, and would look one up again for each hit of another.
-    parameters = phrases if postgresql else [*map(_fts_queries, phrases)]
-    return Q(_Among(F("pk"), RawSQL(" INTERSECT ".join([one] * len(terms)), parameters)))
+    return Q(_Among(F("pk"), RawSQL(*_select(model, terms))))
+
+
+def is_held(model: type[IndexedDocument | Word], token: str) -> bool:
+    sql, parameters = _select(model, [[[token]]])
+    with connection.cursor() as cursor:
+        cursor.execute(f"{sql} LIMIT 1", parameters)
+        return cursor.fetchone() is not None
 
 
 def renew(model: type[IndexedDocument | Word]) -> None:
@@ -60,6 +62,14 @@ def renew(model: type[IndexedDocument | Word]) -> None:
             cursor.execute(f"ANALYZE {table}")
         else:
             cursor.execute(f"INSERT INTO {table}_fts ({table}_fts) VALUES ('rebuild')")
+
+
+def _select(model: type[IndexedDocument | Word], terms: Sequence[Runs]) -> tuple[str, list[Any]]:
+    postgresql = connection.vendor == "postgresql"
+    one = (_POSTGRESQL if postgresql else _SQLITE).format(table=model._meta.db_table, key=model._meta.pk.column)
+    phrases = [sorted({" ".join(run) for run in runs}) for runs in terms]
+    # Not a join: PostgreSQL cannot tell how common a word is, and would look one up again for each hit of another.
+    return " INTERSECT ".join([one] * len(terms)), [each if postgresql else _fts_queries(each) for each in phrases]
 
 
 def _fts_queries(phrases: list[str]) -> str:

@@ -46,12 +46,8 @@ def forget_unless_used(keys: Iterable[str]) -> None:
     for batch in _batches(list(keys)):
         with transaction.atomic():
             _wait_for_imports()
-            unused = [key for key in batch if not _used(key)]
+            unused = [key for key in batch if not postings.is_held(IndexedDocument, key)]
             Word.objects.filter(key__in=unused).delete()
-
-
-def _used(key: str) -> bool:
-    return IndexedDocument.objects.filter(postings.holding(IndexedDocument, [[key]])).exists()
 
 
 def _wait_for_imports() -> None:

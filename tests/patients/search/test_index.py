@@ -10,7 +10,7 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from patients import accounts, synthetic
+from patients import accounts, documents, synthetic
 from patients.audit import SYSTEM
 from patients.errors import Refusal
 from patients.importing import InputFile, import_files
@@ -31,9 +31,9 @@ def found(text):
     return sorted(matching_documents(parse_query(text)).values_list("text", flat=True))
 
 
-def scanned(text, documents):
+def scanned(text, texts):
     query = parse_query(text)
-    return sorted(each for each in documents if query.spans(each))
+    return sorted(each for each in texts if query.spans(each))
 
 
 def store(*texts):
@@ -114,6 +114,14 @@ def test_a_document_that_has_left_the_record_is_never_found():
     assert IndexedDocument.objects.get().document.text == "Right breast."
     indexing.rebuild()
     assert found("breast") == ["Right breast."]
+
+
+def test_a_withdrawn_document_is_found_again_once_restored(curator, patient):
+    document = patient.documents.get()
+    documents.withdraw(curator, patient.public_id, document.pk, "Wrong patient.")
+    assert search_records(curator, "penicillin").entries == 0
+    restored = documents.restore(curator, patient.public_id, document.pk, "It was the right one.")
+    assert [hit.document for hit in search_records(curator, "penicillin").patients[0].latest] == [restored]
 
 
 def test_a_deleted_patient_leaves_no_word_of_their_own():

@@ -1,0 +1,63 @@
+"""Searching in Chromium, through the real web server."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+MARKER = "zebrafinch"
+
+
+@pytest.fixture(scope="module")
+def password(site):
+    rows = [f"S-{n},Patient {n},2020-01-{n:02},Oikea rinta on siisti." for n in range(1, 25)]
+    rows.append(f"S-99,Aino Äijälä,2023-02-01,Kyhmy vasemmassa rinnassa. <script>alert(1)</script> {MARKER}")
+    (site.folder / "notes.csv").write_text("\n".join(["patient_id,name,date,text", *rows]), encoding="utf-8")
+    site.json("init")
+    site.json("import_records", "notes.csv")
+    user = site.json("users", "add", "clinician", "--role", "clinician")
+    site.start("serve", "--no-worker")
+    return user["password"]
+
+
+def serious_findings(page):
+    violations = Axe().run(page).response["violations"]
+    return [each["id"] for each in violations if each["impact"] in ("serious", "critical")]
+
+
+def test_a_clinician_searches_turns_the_page_and_opens_a_hit(site, password, page):
+    urls = []
+    page.context.on("request", lambda request: urls.append(request.url))
+    page.goto(f"{site.url}/search/")
+    page.get_by_label("Username").fill("clinician")
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    box = page.get_by_label("Search the records")
+
+    def search(text):
+        box.fill(text)
+        box.press("Enter")
+
+    search("ri*")
+    expect(page.locator("#results").get_by_role("alert")).to_contain_text("at least 3 letters")
+
+    search("rinta")
+    expect(page.locator(".totals")).to_contain_text("25 patients, 25 entries")
+    expect(page.locator(".found").first).to_contain_text("Aino Äijälä")
+    expect(page.locator(".found").first).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator("mark").first).to_have_text("rinnassa")
+    assert serious_findings(page) == []
+
+    box.fill("half-typed")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator(".found")).to_have_count(5)
+    expect(page.locator(".totals")).to_be_focused()
+
+    search(f"vasen {MARKER}")
+    expect(page.locator("mark")).to_have_text(["vasemmassa", MARKER])
+    with page.context.expect_page() as opened:
+        page.locator(".hit").click()
+    expect(opened.value.locator("#record mark")).to_have_text(["vasemmassa", MARKER])
+
+    search("maksa")
+    expect(page.locator(".empty")).to_contain_text("No entry in your care units matches “maksa”")
+    assert MARKER not in " ".join(urls) + site.log.read_text()
