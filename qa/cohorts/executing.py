@@ -37,16 +37,8 @@ class Executor:
     def __init__(self, actor: Actor, session: Session, *, patient_level: bool) -> None:
         self._actor, self._session, self._patient_level = actor, session, patient_level
 
-    def check(self, sql: str) -> Query:
-        """Every stage but the run."""
-        query = Query(sql, self._session, lambda: self._answers)
-        if not self._patient_level:
-            query.verify_aggregate()
-        query.plan()
-        return query
-
     def run(self, sql: str) -> Executed:
-        query = self.check(sql)
+        query = Query(sql, self._session, lambda: self._answers)
         return self._rows(query) if self._patient_level else self._aggregates(query)
 
     def possible_answers(self) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ def rows_of(patient: SyntheticPatient, person_id: int) -> Iterator[Event]:
     dates = [value for _, row in events for value in row.values() if isinstance(value, dt.date)]
     first, last = min(dates), max(dates)
     events += _background(history, first)
-    person = {
+    person: Row = {
         "gender_concept_id": concept_id("female"),
         "year_of_birth": born.year,
         "month_of_birth": born.month,
@@ -29,7 +29,7 @@ def rows_of(patient: SyntheticPatient, person_id: int) -> Iterator[Event]:
         "person_source_value": patient.identifier,
         "gender_source_value": "F",
     }
-    period = {"observation_period_start_date": first, "observation_period_end_date": last}
+    period: Row = {"observation_period_start_date": first, "observation_period_end_date": last}
     for table, row in (("person", person), ("observation_period", period), *events):
         yield table, row | {"person_id": person_id}
 

@@ -22,7 +22,7 @@ def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
     )
     working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
     if inquiry.status == Inquiry.Status.DECLINED:
-        data = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
+        data: dict[str, Any] = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
         return Outcome(data, "", failure=f"Not answered. {inquiry.failure}")
     if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:
         raise Refusal(inquiry.failure or "The query was cancelled.")
