@@ -3,11 +3,19 @@
 from qa.answers import engines
 from qa.answers.models import LanguageModel
 from qa.cohorts.generation.drafts import Draft
+from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.pipeline import Request, draft_query
-
-# Below about 1.5 billion parameters, a model's own SQL runs but is mostly wrong.
-WRITER_BYTES = 1_500_000_000
+from qa.cohorts.library import open_library
+from qa.cohorts.tasks_bank.bank import templates
 
 
 def draft(request: Request, model: LanguageModel) -> Draft:
-    return draft_query(request, lambda: engines.reader_for(model), writes=model.size >= WRITER_BYTES)
+    with open_library() as library:
+        library.ground(request.session.schema, templates())
+        asked = Model(lambda: engines.reader_for(model), pause=lambda: request.progress(""))
+        return draft_query(request, library, asked, writes=may_write(model))
+
+
+def may_write(model: LanguageModel) -> bool:
+    """A trial model's own SQL often runs and is wrong."""
+    return not model.trial

@@ -6,6 +6,7 @@ from django.urls import reverse
 from ccqa_site import demo, home, supervisor
 from ccqa_site.management.commands.serve import add_address_arguments
 from qa.answers.commands import ModelCommand
+from qa.cohorts import library
 from qa.engine.sources import DEFAULT_MODEL
 
 
@@ -25,6 +26,7 @@ class Command(ModelCommand):
         patients = demo.ensure_patients()
         passwords = demo.ensure_users()
         demo.ensure_omop()
+        library.prepare(self.say)
         demo.ensure_waiting_work(patients)
         lines = [f"\nModel: {model.name}"]
         if model.trial:

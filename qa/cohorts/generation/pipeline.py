@@ -1,13 +1,32 @@
-"""From a question to a checked query, or to a refusal."""
+"""From a question to a checked query, or to a refusal.
+
+In order: an example that the site has checked, a query composed from parts, a built-in example, the model's own SQL.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from qa.cohorts.generation.drafts import Draft, Example
+from qa.cohorts.errors import Declined, Rejected
+from qa.cohorts.generation import filling, sources
+from qa.cohorts.generation.composing.describing import describe
+from qa.cohorts.generation.composing.gaps import require_data
+from qa.cohorts.generation.composing.parts import Plan
+from qa.cohorts.generation.composing.readings import readings
+from qa.cohorts.generation.composing.sql import write_sql
+from qa.cohorts.generation.drafts import Attempt, Draft, Example, Method
+from qa.cohorts.generation.model import Model
+from qa.cohorts.generation.terms import LinkedQuestion, link_question
+from qa.cohorts.generation.writing import write_query
 from qa.cohorts.guard.session import Session
-from qa.cohorts.linking.links import Overrides
-from qa.engine.requests import Reader
+from qa.cohorts.linking.links import Overrides, Unlinked
+from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.retrieval.chunks import Chunk
+from qa.cohorts.retrieval.library import BUILT_IN, SAVED, Library
+
+MAX_QUESTION_LENGTH = 600
+_SUGGESTED_TERMS, _SUGGESTIONS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -23,5 +42,117 @@ class Request:
     progress: Callable[[str], None] = lambda step: None
 
 
-def draft_query(request: Request, reader: Callable[[], Reader], *, writes: bool) -> Draft:
-    return Draft(refusal="Questions in plain words cannot be answered yet. Write the SQL.")
+def draft_query(request: Request, library: Library, model: Model, *, writes: bool, composes: bool = True) -> Draft:
+    """Only a model that `writes` is let write SQL of its own. Evaluation turns `composes` off to measure the rest."""
+    run = _Run(request, library, model)
+    try:
+        run.draft.sql = run.query(writes, composes)
+    except Declined as refusal:
+        run.draft.refusal, run.draft.method, run.draft.reading = str(refusal), None, ""
+    return run.draft
+
+
+class _Run:
+    def __init__(self, request: Request, library: Library, model: Model) -> None:
+        self._request, self._library, self._model = request, library, model
+        self._schema, self._vocabulary = request.session.schema, Vocabulary(request.session)
+        self._answers = cache(request.answers)
+        self.draft = Draft()
+
+    def query(self, writes: bool, composes: bool) -> str:
+        question = self._link()
+        examples = self._retrieve(question)
+        self._request.progress("composing")
+        if sql := self._fill(question, [each for each in examples if each.origin != BUILT_IN]):
+            return self._checked("example", sql)
+        try:
+            plans = self._plans(question) if composes else []
+            refusal = Declined("No example fits the question.")
+        except Declined as error:
+            plans, refusal = [], error
+        if plans:
+            return self._compose(plans)
+        if sql := self._fill(question, [each for each in examples if each.origin == BUILT_IN]):
+            return self._checked("example", sql)
+        self._suggest(question)
+        if not writes:
+            raise refusal
+        self._request.progress("writing")
+        self.draft.method = "written"
+        return write_query(question, self.draft.sources, self._schema, self._model, self._check, self.draft.attempts)
+
+    def _link(self) -> LinkedQuestion:
+        request = self._request
+        if not any(character.isalpha() for character in request.question):
+            raise Declined("Write a question.")
+        if len(request.question) > MAX_QUESTION_LENGTH:
+            raise Declined(f"A question takes at most {MAX_QUESTION_LENGTH} characters.")
+        request.progress("linking")
+        question = link_question(request.question, self._vocabulary, self._choose, request.overrides, self._answers())
+        self.draft.links = list(question.slots.values())
+        return question
+
+    def _retrieve(self, question: LinkedQuestion) -> list[Chunk]:
+        self._request.progress("retrieving")
+        self._library.keep(SAVED, [filling.as_chunk(example) for example in self._request.examples])
+        examples = sources.examples_for(question, self._library, self._schema.dialect)
+        self.draft.sources = sources.sources_for(question, examples, self._library, self._schema)
+        return examples + sources.own_examples_for(question, self._library, self._schema.dialect)
+
+    def _fill(self, question: LinkedQuestion, examples: list[Chunk]) -> str | None:
+        def link(text: str) -> LinkedQuestion:
+            return link_question(text, self._vocabulary, lambda ask, options: None, {}, self._answers())
+
+        fits = {sql: each for each in examples if (sql := filling.filled(question, each, link))}
+        if not fits:
+            return None
+        index = self._choose("Which query answers it?", list(fits)[:4]) if len(fits) > 1 else 0
+        if index is None:
+            raise Declined("Several saved examples fit the question, and their queries differ. Keep one of them.")
+        sql, example = list(fits.items())[index]
+        source = sources.as_source(example)
+        self.draft.sources = [source, *(each for each in self.draft.sources if each != source)]
+        self.draft.reading = (
+            f"As in the checked example “{example.title}”, with the terms and numbers of this question."
+        )
+        return sql
+
+    def _plans(self, question: LinkedQuestion) -> list[Plan]:
+        if unread := question.unread:
+            listed = ", ".join(f"“{words}”" for words in unread[:5])
+            raise Declined(f"Nothing accounts for {listed}. Link it to a concept, or use other words.")
+        return readings(question.tokens)
+
+    def _compose(self, plans: list[Plan]) -> str:
+        described = {describe(plan): plan for plan in plans}
+        index = self._choose("What does it ask for?", list(described)) if len(described) > 1 else 0
+        if index is None:
+            raise Declined("The question has several readings. Word it as one of these: " + " Or: ".join(described))
+        self.draft.reading, plan = list(described.items())[index]
+        require_data(plan, self._request.session)
+        return self._checked("composed", write_sql(plan))
+
+    def _suggest(self, question: LinkedQuestion) -> None:
+        terms = [words for words in question.unread if any(character.isalpha() for character in words)]
+        self.draft.unlinked = [
+            Unlinked(term, tuple(self._vocabulary.search(term, _SUGGESTIONS))) for term in terms[:_SUGGESTED_TERMS]
+        ]
+
+    def _choose(self, ask: str, options: Sequence[str]) -> int | None:
+        self._request.progress("choosing")
+        return self._model.choose(self._request.question, ask, options)
+
+    def _check(self, sql: str) -> None:
+        self._request.progress("checking")
+        self._request.check(sql)
+
+    def _checked(self, method: Method, sql: str) -> str:
+        """A query that says what was asked is not repaired into one that says something else."""
+        try:
+            self._check(sql)
+        except Rejected as error:
+            self.draft.attempts.append(Attempt(method, sql, error.stage, str(error)))
+            raise Declined(str(error)) from None
+        self.draft.attempts.append(Attempt(method, sql))
+        self.draft.method = method
+        return sql

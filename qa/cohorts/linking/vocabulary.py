@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 
 from qa.cohorts.errors import CohortError
 from qa.cohorts.guard.session import Session, literal
+from qa.cohorts.linking.domains import DOMAINS
 from qa.cohorts.linking.links import Basis, Concept, Link
 from qa.cohorts.linking.wording import normalise, spellings, stems
 
-DOMAINS = ("Condition", "Drug", "Procedure", "Measurement", "Observation", "Device", "Visit")
 MOST_CANDIDATES = 400
 
 _FIELDS = "c.concept_id, c.concept_name, c.domain_id, c.vocabulary_id, c.concept_code"

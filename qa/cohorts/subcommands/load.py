@@ -8,7 +8,7 @@ from typing import Any
 from patients.audit import SYSTEM
 from patients.commands import Outcome
 from patients.models import DEFAULT_SOURCE
-from qa.cohorts import database
+from qa.cohorts import database, library
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
     loaded = database.load(SYSTEM, options["folder"], options["source"])
+    library.prepare(say)
     lines = [f"Loaded CDM {loaded.version}.", *(f"  {name:<24}{n:>12,}" for name, n in loaded.rows.items() if n)]
     if loaded.skipped:
         lines.append(f"Skipped, as no table of the CDM: {', '.join(loaded.skipped)}")

@@ -6,9 +6,9 @@ from django.core.management.base import CommandParser
 from patients.commands import Outcome
 from qa.answers.commands import ModelCommand
 from qa.cohorts.errors import CohortError
-from qa.cohorts.subcommands import ask, load, sql
+from qa.cohorts.subcommands import ask, evaluate, ingest, load, sql
 
-SUBCOMMANDS = {"load": load, "sql": sql, "ask": ask}
+SUBCOMMANDS = {"load": load, "sql": sql, "ask": ask, "ingest": ingest, "evaluate": evaluate}
 
 
 class Command(ModelCommand):

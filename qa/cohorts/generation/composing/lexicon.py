@@ -1,0 +1,188 @@
+"""The phrases that the composer knows. A word that is neither here nor in the vocabulary stops it.
+
+Each entry is a pattern, the kind of its token, and a value. The longest match wins, and then the earlier entry.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from qa.cohorts.generation.composing.amounts import DAYS, MONTHS
+from qa.cohorts.generation.composing.parts import Group, Trait
+
+
+@dataclass(frozen=True)
+class Verb:
+    """`tables` are those that its object may be in, or none for any. A `finite` verb can be the question's main one."""
+
+    tables: tuple[str, ...] = ()
+    finite: bool = False
+    present: bool = False
+    first: bool = False
+
+
+@dataclass(frozen=True)
+class Noun:
+    """What a term is called, or alone, any record of its first table. It `counts` if it names records, not concepts."""
+
+    tables: tuple[str, ...]
+    counts: bool = True
+
+
+CONDITION, DRUG, TEST = ("Condition", "Observation"), ("Drug",), ("Measurement", "Observation", "Procedure")
+PROCEDURE, TREATMENT = ("Procedure", "Measurement", "Visit"), ("Drug", "Procedure", "Device")
+
+_PEOPLE = "patients?|people|persons?|individuals?|subjects?|participants?|members?|population|cohort"
+_DATA = r"(?:the |this |our |my |their )?(?:entire |whole |omop )?(?:database|data ?set|data|db|cdm|registry)"
+_COMMON = r"(?:most (?:common|frequent|prevalent)(?:ly)?|commonest|most often|most(?= prescribed| used| diagnosed))"
+
+# fmt: off
+ENTRIES: list[tuple[str, str, Any]] = [
+    # Words that change nothing
+    (r"the|an?|all|any|ever|also|to date|so far|please|can you|could you|i (?:want|would like|need) to (?:know|see)"
+     r"|(?:tell|show|give|get)(?: me| us)|what's|there|they|their|them|it|its|his|her|been|being|total|overall|in total"
+     r"|altogether|at all|at (?:some|any) (?:point|time)(?: in time)?|on record|in their (?:life(?:time)?|history)"
+     r"|(?:a |any )?(?:medical )?history of|evidence of|respectively|available|present|registered|included|additionally"
+     r"|(?:in|on) (?:the |their )?(?:medical |health )?records?|(?:ranked |ordered |sorted )?by (?:the )?"
+     r"(?:number of patients|patient count)|regardless of (?:the )?order|in any order|that|those|these|such", "", None),
+    (rf"(?:(?:in|within|from|across|of) )?{_DATA}(?: (?:holds?|contains?|ha(?:ve|s)|includes?))?|do we have", "", None),
+    (r"[?.!:;\"()\-']", "", None),
+    (r"what|show|display|find|calculate|compute|return|provide|determine|report|identify|plot|^give|^get", "ASK", None),
+
+    # Measures
+    (r"how many|(?:numbers?|counts?|amount|no\.) of|counts?|tally|# of", "COUNT", None),
+    (r"how many times|how often|(?:numbers?|counts?) of times", "COUNT_RECORDS", None),
+    (r"percentages?|percent|per cent|%|share|prevalence", "SHARE", "percent"),
+    (r"proportions?|fractions?", "SHARE", "proportion"),
+    (r"(?:on )?average|mean|avg", "STAT", "mean"),
+    (r"median", "STAT", "median"),
+    (r"minimum|min|lowest|smallest|shortest", "STAT", "minimum"),
+    (r"maximum|max|highest|largest|longest", "STAT", "maximum"),
+    (r"standard deviation|std ?dev|sd", "STAT", "standard deviation"),
+    (r"distribution|distributed|break ?down|broken down|frequency|split|stratify|stratification", "SPREAD", None),
+    (rf"top|{_COMMON}|(?:to|in|by) the most patients", "TOP", None),
+    (r"list(?: of)?|(?<!s )which|^who", "LIST", None),
+    (r"(?:per|for each|for a|by) (?:patient|person|individual)", "PER_PATIENT", None),
+    (r"(?:counting|including) (?:those|patients) with (?:none|zero)", "WITH_NONE", None),
+    (r"durations?|lengths?|how long|(?:how many|number of) days|time|interval|gap|delay|days", "LENGTH", None),
+    (r"days'? supply|days of supply", "COLUMN", "days_supply"),
+    (r"quantity", "COLUMN", "quantity"),
+    (r"(?:number of )?refills", "COLUMN", "refills"),
+    *((rf"in {unit}s", "IN_UNIT", 365.25 if unit == "year" else days) for unit, days in DAYS.items()),
+    (r"distinct|different|unique", "DISTINCT", None),
+    (r"other", "OTHER", None),
+
+    # Groups
+    (r"(?:(?:grouped|stratified|split|broken down|categori[sz]ed) )?(?:by|per)|(?:for |in |of )?(?:each|every)"
+     r"|across|according to", "BY", None),
+    (r"sex(?:es)?|genders?", "GROUP", Group("gender_concept_id")),
+    (r"races?", "GROUP", Group("race_concept_id")),
+    (r"ethnicity|ethnicities|ethnic groups?", "GROUP", Group("ethnicity_concept_id")),
+    (r"years? of birth|birth years?", "GROUP", Group("year_of_birth")),
+    (r"months? of birth|birth months?", "GROUP", Group("month_of_birth")),
+    (r"decades? of birth|birth decades?", "GROUP", Group("year_of_birth", 10)),
+    (r"(?:residence )?states?(?: of residence)?", "GROUP", Group("state")),
+    (r"ages?|how old", "GROUP", Group("age")),
+    (r"(?:(?:ten|10)[ -]year )?age (?:groups?|bands?|categor(?:y|ies)|brackets?)|age decades?|decades? of age",
+     "GROUP", Group("age", 10)),
+    (r"(?:five|5)[ -]year age (?:groups?|bands?)", "GROUP", Group("age", 5)),
+    (r"(?:calendar )?years?", "GROUP", Group("year")),
+    (r"months?", "GROUP", Group("year and month")),
+    (r"months? of (?:the )?year|calendar months?", "GROUP", Group("month")),
+    (r"yearly|annual(?:ly)?|over time|over the years", "BY_YEAR", None),
+
+    # People
+    (rf"{_PEOPLE}|users?|recipients?|sufferers?", "PEOPLE", None),
+    (r"wom[ae]n|females?", "TRAIT", Trait("gender_concept_id", (8532,), "female")),
+    (r"m[ae]n|males?", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
+    (r"white|caucasians?", "TRAIT", Trait("race_concept_id", (8527,), "white")),
+    (r"black(?: or african[ -]american)?|african[ -]americans?", "TRAIT", Trait("race_concept_id", (8516,), "black")),
+    (r"asians?", "TRAIT", Trait("race_concept_id", (8515,), "Asian")),
+    (r"hispanics?(?: or latino)?|latinos?", "TRAIT", Trait("ethnicity_concept_id", (38003563,), "Hispanic")),
+    *((rf"born in {name}(?!(?: of)? \d)", "TRAIT", Trait("month_of_birth", (index,), f"born in {name.title()}"))
+      for index, name in enumerate(MONTHS, 1)),
+    (r"adults?", "AGE", ((">=", 18),)),
+    (r"child(?:ren)?|p(?:a)?ediatric|minors", "AGE", (("<", 18),)),
+    (r"born", "BORN", None),
+    (r"now|today|current(?:ly)?|this year|at present", "NOW", None),
+
+    # Verbs
+    (r"ha(?:ve|s)|are|is|do(?:es)?", "VERB", Verb(finite=True, present=True)),
+    (r"suffers? from", "VERB", Verb(CONDITION, finite=True, present=True)),
+    (r"takes?|uses?|(?:are|is) (?:on|taking|using)", "VERB", Verb(DRUG, finite=True, present=True)),
+    (r"had|were|was|did|ha(?:ve|s) (?:ever )?(?:had|been)|got|gets?|gotten|receive[ds]?|experienced?|took place"
+     r"|occurr?(?:ed)?|happen(?:ed)?|exists?", "VERB", Verb(finite=True)),
+    (r"having|receiving|getting|experiencing|recorded|documented|reported|given|made", "VERB", Verb()),
+    (r"develop(?:ed)?|suffered(?: from)?|sustained", "VERB", Verb(CONDITION, finite=True)),
+    (r"diagnosed(?: with| as having| as)?|suffering from|affected by|developing", "VERB", Verb(CONDITION)),
+    (r"took|used", "VERB", Verb(DRUG, finite=True)),
+    (r"taken|taking|using|prescribed(?: with)?|dispensed|administered|exposed to|(?:put|placed) on|medicated with"
+     r"|vaccinated with|filled", "VERB", Verb(DRUG)),
+    (r"treated (?:with|by)|managed with", "VERB", Verb(TREATMENT)),
+    (r"underwent|undergo", "VERB", Verb(PROCEDURE, finite=True)),
+    (r"undergone|undergoing|performed|done|carried out", "VERB", Verb(PROCEDURE)),
+    (r"measured|tested(?: for)?", "VERB", Verb(TEST)),
+    (r"(?:start(?:ed)?|initiated?|began|begin)(?: on| taking| using)?", "VERB", Verb(TREATMENT, True, first=True)),
+    (r"(?:starting|initiating)(?: on)?|(?:start|initiation) of", "VERB", Verb(TREATMENT, first=True)),
+    (r"first(?:[ -]ever| time)?|initial(?:ly)?|earliest|newly|new|incident|index", "FIRST", None),
+    (r"for the first time", "FIRST_TIME", None),
+    (r"next|first (?:later|subsequent|following)", "NEXT", None),
+    (r"lasting|last(?:ed|s)?(?= (?:for|more|at|less|over|longer|on|\d)|\W*$)", "LASTING", None),
+
+    # What records are called
+    (r"diagnos[ie]s|(?:condition|disease) (?:occurrences?|records?)|onset", "NOUN", Noun(CONDITION)),
+    (r"(?:medical )?(?:conditions?|diseases?|disorders?|illness(?:es)?)", "NOUN", Noun(CONDITION, counts=False)),
+    (r"cases?", "NOUN", Noun(("", *CONDITION), counts=False)),
+    (r"co-?morbidit(?:y|ies)|comorbid conditions", "COMORBIDITY", Noun(CONDITION, counts=False)),
+    (r"(?:drug |medication )?(?:prescriptions?|exposures?(?: records?)?)|drug records?|dispensings?|use of|usage",
+     "NOUN", Noun(DRUG)),
+    (r"drugs?|medications?|medicines?", "NOUN", Noun(DRUG, counts=False)),
+    (r"(?:drug )?(?:treatments?|therapy)(?: with)?", "NOUN", Noun(("", *TREATMENT), counts=False)),
+    (r"procedures?(?: occurrences?| records?)?", "NOUN", Noun(PROCEDURE)),
+    (r"measurements?|(?:lab(?:oratory)? )?tests?", "NOUN", Noun(TEST)),
+    (r"values?|levels?|results?", "NOUN", Noun(("", *TEST), counts=False)),
+    (r"observations", "NOUN", Noun(("Observation",))),
+    (r"devices?", "NOUN", Noun(("Device",))),
+    (r"visits?(?: occurrences?| records?)?|encounters?", "NOUN", Noun(("Visit",))),
+    (r"visit types?|types? of visits?", "NOUN", Noun(("Visit",), counts=False)),
+    (r"records?|episodes?|occurrences?|events?|instances?|entries", "NOUN", Noun(())),
+    (r"drug eras?", "ERA", "Drug"),
+    (r"condition eras?", "ERA", "Condition"),
+    (r"eras?", "ERA", ""),
+    (r"died|die", "DIED", Verb(finite=True)),
+    (r"deaths?|dead|deceased", "DIED", None),
+    (r"(?:continuous )?(?:observation(?: periods?| time)?|follow[ -]up|enroll?ment)|periods? of observation"
+     r"|(?:continuously )?(?:observed|followed up|enrolled)", "OBSERVED", None),
+
+    # Logic
+    (r"and|as well as|&|plus|and also", "AND", None),
+    (r"or|and/or", "OR", None),
+    (r"nor", "NOR", None),
+    (r",", "COMMA", None),
+    (r"but|yet", "BUT", None),
+    (r"both|either|(?:at least )?one of|any of|all of(?! the)", "BRACKET", None),
+    (r"not|never|no|neither|none of|non", "NOT", None),
+    (r"(?:do|does|did|have|has|had|were|was|are|is)n't", "NOT", Verb(finite=True)),
+    (r"without|excluding|except(?: for)?|free of", "WITHOUT", None),
+    (r"who|whom|whose|where|that(?= ha| w[ae]| are| is| t[oa]| rec| d[io]| got| under| use| dev| never| also)"
+     r"|(?<=s )which", "WHO", None),
+    (r"with", "WITH", None),
+    (r"among(?:st)?|out of", "AMONG", None),
+
+    # Time
+    (r"after|following|post|subsequent to", "ORDER", "after"),
+    (r"before|prior to|preceding", "ORDER", "before"),
+    (r"before or after|after or before|around|apart|(?:of|from) (?:each other|one another)", "ORDER", "around"),
+    (r"(?:on |in )?the same (?:day|date)(?: as| of)?|on the (?:day|date) of", "ORDER", "same day"),
+    (r"during|while(?: on| taking)?", "ORDER", "during"),
+    (r"at the same time(?: as)?|(?:concurrently|concomitantly|simultaneously)(?: with)?", "ORDER", "overlapping"),
+    (r"followed by|then|later(?: on)?|subsequent(?:ly)?|afterwards?|thereafter|went on to|after that", "THEN", "after"),
+    (r"previous(?:ly)?|earlier|beforehand|prior|preceded by", "THEN", "before"),
+    (r"at(?: the)?(?: time| date)?(?: of)?|when|upon", "WHEN", None),
+    (r"of", "OF", None),
+    (r"in", "IN", None),
+    (r"on", "VERB", Verb()),
+    (r"for", "FOR", None),
+    (r"to|until", "TO", None),
+    (r"from|between", "FROM", None),
+]
+# fmt: on

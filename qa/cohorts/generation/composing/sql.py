@@ -1,0 +1,280 @@
+"""Writes a plan as SQL that runs on DuckDB and PostgreSQL alike, in the shapes that the guard can verify."""
+
+from collections import Counter
+
+from qa.cohorts.cdm.schema import ANSWERS
+from qa.cohorts.generation.composing.parts import (
+    AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait,
+)  # fmt: skip
+from qa.cohorts.guard.session import literal
+from qa.cohorts.linking.answers import Answer
+from qa.cohorts.linking.domains import EVENT_TABLES
+from qa.cohorts.linking.links import Link
+
+_AGE_NOW = "EXTRACT(YEAR FROM CURRENT_DATE) - p.year_of_birth"
+_STATISTICS = {
+    "mean": "AVG({})",
+    "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
+    "minimum": "MIN({})",
+    "maximum": "MAX({})",
+    "standard deviation": "STDDEV_SAMP({})",
+}
+_QUANTITY_NAMES = {"age now": "age", "value_as_number": "value", "answer": "value", "records": "a_patient"}
+_UNIT_NAMES = {1: "days", 7: "weeks", 30: "months", 365.25: "years"}
+_TRAIT_NAMES = {"gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity"}
+
+
+def write_sql(plan: Plan) -> str:
+    return _Writer(plan).query()
+
+
+class _Writer:
+    """The patient is always `p`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._aliases: Counter[str] = Counter()
+        self._joins: list[str] = []
+        self._conditions: list[str] = []
+
+    def query(self) -> str:
+        plan = self._plan
+        self._focus = self._join_focus(plan.focus) if plan.focus else ""
+        self._conditions += map(self._holds, plan.cohort)
+        groups = [self._group(group) for group in plan.groups]
+        outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
+        lines = ["SELECT " + ", ".join(outputs), f"FROM {self._people()}", *self._joins]
+        lines += ["WHERE " + " AND ".join(self._conditions)] if self._conditions else []
+        if groups:
+            lines.append("GROUP BY " + ", ".join(value for value, _ in groups))
+            by_size = plan.measure in ("patients", "records") and plan.groups[0].by == "concept"
+            lines.append("ORDER BY " + ", ".join([f"{plan.measure} DESC"] * by_size + [name for _, name in groups]))
+        elif plan.measure == "list":
+            lines.append("ORDER BY p.person_id")
+        return "\n".join(lines + [f"LIMIT {plan.top}"] * (plan.top is not None))
+
+    def _people(self) -> str:
+        """A patient whose record was abstracted need not be in the OMOP database."""
+        plan = self._plan
+        only_answers = all(isinstance(each, Answer | Not | Combined) for each in plan.criteria())
+        answered = any(isinstance(each, Answer) for each in plan.criteria())
+        of_person = plan.quantity not in ("", "answer") or any(group.by != "answer" for group in plan.groups)
+        return (
+            f"(SELECT DISTINCT person_id FROM {ANSWERS}) p"
+            if answered and only_answers and not of_person
+            else "person p"
+        )
+
+    def _alias(self, table: str) -> str:
+        letter = {"Procedure": "r", "Period": "op"}.get(table, table[0].lower())
+        self._aliases[letter] += 1
+        return f"{letter}{self._aliases[letter]}"
+
+    def _join_focus(self, event: Event) -> str:
+        table, alias = EVENT_TABLES[event.table], self._alias(event.table)
+        tests = self._tests(event, alias)
+        if self._plan.once_a_patient:
+            inner = f"{table.name} {alias}" + (
+                f" JOIN person p ON p.person_id = {alias}.person_id" * any("p.year" in t for t in tests)
+            )
+            where = " WHERE " + " AND ".join(tests) if tests else ""
+            self._joins.append(
+                f"JOIN (SELECT {alias}.person_id, MIN({alias}.{table.start}) AS {table.start} FROM {inner}{where} "
+                f"GROUP BY {alias}.person_id) earliest ON earliest.person_id = p.person_id"
+            )
+            return "earliest"
+        self._joins.append(f"JOIN {table.name} {alias} ON {alias}.person_id = p.person_id")
+        self._conditions += tests
+        return alias
+
+    def _measures(self) -> list[str]:
+        plan = self._plan
+        if plan.measure == "statistics":
+            value = self._quantity()
+            name = _QUANTITY_NAMES.get(plan.quantity, plan.quantity)
+            name = _UNIT_NAMES[plan.days_a_unit] if plan.quantity in ("days", "interval") else name
+            return [f"{_STATISTICS[each].format(value)} AS {each.replace(' ', '_')}_{name}" for each in plan.statistics]
+        if plan.measure in ("percent", "proportion"):
+            scale = "100.0" if plan.measure == "percent" else "1.0"
+            if plan.subject is None:
+                return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {plan.measure}"]
+            return [f"{scale} * AVG(CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END) AS {plan.measure}"]
+        if plan.measure == "concepts":
+            return [f"COUNT(DISTINCT {self._column('concept')}) AS concepts"]
+        simple = {"patients": "COUNT(DISTINCT p.person_id) AS patients", "records": "COUNT(*) AS records"}
+        return [simple.get(plan.measure, "p.person_id")]
+
+    def _column(self, role: str) -> str:
+        assert self._plan.focus
+        return f"{self._focus}.{getattr(EVENT_TABLES[self._plan.focus.table], role)}"
+
+    def _quantity(self) -> str:
+        plan, subject = self._plan, self._plan.subject
+        if plan.quantity in ("age", "age now", "year_of_birth"):
+            return self._group(Group(plan.quantity))[0]
+        if isinstance(subject, Answer):
+            return f"{self._join_answer(subject)}.value_as_number"
+        if plan.quantity == "records" and isinstance(subject, Event):
+            return self._tally(subject)
+        if isinstance(subject, Event):
+            alias, start = self._alias(subject.table), EVENT_TABLES[subject.table].start
+            same = plan.focus is not None and (subject.table, subject.links) == (plan.focus.table, plan.focus.links)
+            later = f"{alias}.{start} {'>' if same else '>='} {self._column('start')}"
+            days = f"(SELECT MIN({alias}.{start}) {self._records(subject, alias, later)}) - {self._column('start')}"
+        elif plan.quantity == "days":
+            days = f"{self._column('end')} - {self._column('start')}"
+        else:
+            return f"{self._focus}.{plan.quantity}"
+        return days if plan.days_a_unit == 1 else f"({days}) / {float(plan.days_a_unit)}"
+
+    def _group(self, group: Group) -> tuple[str, str]:
+        """The value, and its name."""
+        if group.answer:
+            name = "answer_" + "".join(c if c.isalnum() else "_" for c in group.answer.key.lower() if c.isascii())
+            return f"{self._join_answer(group.answer)}.value", name
+        if name := _TRAIT_NAMES.get(group.by, ""):
+            self._joins.append(
+                f"LEFT JOIN concept {name}_concept ON {name}_concept.concept_id = p.{group.by} AND p.{group.by} <> 0"
+            )
+            return f"COALESCE({name}_concept.concept_name, p.{group.by.replace('concept_id', 'source_value')})", name
+        if group.by == "concept":
+            self._joins.append(f"JOIN concept named ON named.concept_id = {self._column('concept')}")
+            return "named.concept_name", "concept_name"
+        if group.by == "state":
+            self._joins.append("LEFT JOIN location home ON home.location_id = p.location_id")
+            return "home.state", "state"
+        if group.by in ("year", "month"):
+            return f"EXTRACT({group.by.upper()} FROM {self._column('start')})", group.by
+        if group.by == "age":
+            value, name = _age_at(self._column("start")), "age"
+        else:
+            value, name = (_AGE_NOW, "age") if group.by == "age now" else (f"p.{group.by}", group.by)
+        return (
+            (value, name)
+            if group.width == 1
+            else (f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from")
+        )
+
+    def _join_answer(self, answer: Answer) -> str:
+        alias = self._alias(ANSWERS)
+        self._joins.append(f"JOIN {ANSWERS} {alias} ON {alias}.person_id = p.person_id")
+        self._conditions += _answer_tests(answer, alias)
+        return alias
+
+    def _holds(self, criterion: Criterion) -> str:
+        match criterion:
+            case Trait(column, values):
+                return _among(f"p.{column}", [str(value) for value in values])
+            case Born(years):
+                return _within("p.year_of_birth", years)
+            case AgeNow(years):
+                return _within(_AGE_NOW, years)
+            case Not(part):
+                return f"NOT {held}" if (held := self._holds(part)).startswith("EXISTS") else f"NOT ({held})"
+            case Combined(operator, parts):
+                return "(" + f" {operator.upper()} ".join(map(self._holds, parts)) + ")"
+            case Answer():
+                alias = self._alias(ANSWERS)
+                tests = " AND ".join(_answer_tests(criterion, alias))
+                return f"EXISTS (SELECT 1 FROM {ANSWERS} {alias} WHERE {alias}.person_id = p.person_id AND {tests})"
+        return self._occurs(criterion)
+
+    def _occurs(self, event: Event, alias: str = "", *more: str) -> str:
+        alias = alias or self._alias(event.table)
+        tests = [f"EXISTS (SELECT 1 {self._records(event, alias, *more)})"] if more or not event.times else []
+        tests += [_within(self._tally(event), counted_times(event))] if event.times else []
+        return tests[0] if len(tests) == 1 else f"({' AND '.join(tests)})"
+
+    def _tally(self, event: Event) -> str:
+        alias = self._alias(event.table)
+        counted = f"DISTINCT {alias}.{EVENT_TABLES[event.table].concept}" if event.distinct else "*"
+        return f"(SELECT COUNT({counted}) {self._records(event, alias)})"
+
+    def _records(self, event: Event, alias: str, *more: str) -> str:
+        tests = [f"{alias}.person_id = p.person_id", *self._tests(event, alias), *more]
+        return f"FROM {EVENT_TABLES[event.table].name} {alias} WHERE {' AND '.join(tests)}"
+
+    def _tests(self, event: Event, alias: str) -> list[str]:
+        table = EVENT_TABLES[event.table]
+        start = f"{alias}.{table.start}"
+        tests = _linked(f"{alias}.{table.concept}", event.links)
+        tests += [f"{alias}.{table.concept} NOT IN ({link.sql})" for link in event.excluding]
+        if event.first:
+            other = self._alias(event.table)
+            same = [f"{other}.person_id = {alias}.person_id", *_linked(f"{other}.{table.concept}", event.links)]
+            tests.append(
+                f"{start} = (SELECT MIN({other}.{table.start}) FROM {table.name} {other} WHERE {' AND '.join(same)})"
+            )
+        if period := event.period:
+            tests += [f"{start} {s} DATE '{day}'" for s, day in ((">=", period.first), ("<=", period.last)) if day]
+        figures = {
+            _age_at(start): event.age,
+            f"{alias}.value_as_number": event.value,
+            f"{alias}.{table.end} - {start}": event.days,
+        }
+        tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
+        tests += [unit_test(alias, event.unit)] if event.unit else []
+        if timing := event.timing:
+            other = self._alias(timing.anchor.table)
+            occurs = self._occurs(timing.anchor, other, _timed(event, alias, timing, other))
+            tests.append(occurs.replace(f"{other}.person_id = p.person_id", f"{other}.person_id = {alias}.person_id"))
+        return tests
+
+
+def counted_times(event: Event) -> Bounds:
+    """Those who had it fewer than three times had it. Those with fewer than three visits may have had none."""
+    only_upper = all(sign in ("<", "<=") for sign, _ in event.times)
+    return ((">=", 1), *event.times) if only_upper and event.links else event.times
+
+
+def window_days(timing: Timing) -> Bounds:
+    """A window starts on the day itself, but "after" alone means on a later day."""
+    has_floor = any(sign in (">", ">=", "=") for sign, _ in timing.days)
+    return timing.days if has_floor else ((">=", 0), *timing.days) if timing.days else ((">", 0),)
+
+
+def unit_test(alias: str, unit: str) -> str:
+    coded = f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND LOWER(concept_code) = {literal(unit)}"
+    return f"(LOWER({alias}.unit_source_value) = {literal(unit)} OR {alias}.unit_concept_id IN ({coded}))"
+
+
+def _timed(event: Event, alias: str, timing: Timing, other: str) -> str:
+    own, theirs = EVENT_TABLES[event.table], EVENT_TABLES[timing.anchor.table]
+    start, anchor = f"{alias}.{own.start}", f"{other}.{theirs.start}"
+    until = f"COALESCE({other}.{theirs.end}, {anchor})"
+    if timing.relation == "during":
+        return f"{start} BETWEEN {anchor} AND {until}"
+    if timing.relation == "overlapping":
+        return f"{start} <= {until} AND {anchor} <= COALESCE({alias}.{own.end}, {start})"
+    if timing.relation == "around":
+        return _within(f"ABS({start} - {anchor})", timing.days)
+    return _within(f"{start} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}", window_days(timing))
+
+
+def _linked(column: str, links: list[Link]) -> list[str]:
+    tests = [f"{column} IN ({link.sql})" for link in links]
+    return tests if len(tests) < 2 else [f"({' OR '.join(tests)})"]
+
+
+def _answer_tests(answer: Answer, alias: str) -> list[str]:
+    tests = [
+        f"{alias}.question_key = {literal(answer.key)}",
+        _among(f"{alias}.question_set", [*map(literal, answer.sets)]),
+    ]
+    tests += [_among(f"{alias}.value", [*map(literal, answer.values)])] if answer.values else []
+    return tests + ([_within(f"{alias}.value_as_number", answer.bounds)] if answer.bounds else [])
+
+
+def _among(column: str, values: list[str]) -> str:
+    return f"{column} = {values[0]}" if len(values) == 1 else f"{column} IN ({', '.join(values)})"
+
+
+def _age_at(date: str) -> str:
+    return f"EXTRACT(YEAR FROM {date}) - p.year_of_birth"
+
+
+def _within(value: str, bounds: Bounds) -> str:
+    if [sign for sign, _ in bounds] == [">=", "<="]:
+        return f"{value} BETWEEN {bounds[0][1]} AND {bounds[1][1]}"
+    tests = [f"{value} {sign} {number}" for sign, number in bounds]
+    return tests[0] if len(tests) == 1 else f"({' AND '.join(tests)})"

@@ -1,0 +1,52 @@
+"""What is retrieved for a question: examples, the tables that they and its terms use, and the site's documents."""
+
+import re
+
+from qa.cohorts.cdm.schema import ANSWERS, Schema
+from qa.cohorts.generation.drafts import Source
+from qa.cohorts.generation.terms import LinkedQuestion
+from qa.cohorts.linking.domains import DOMAINS
+from qa.cohorts.linking.slots import slots_in
+from qa.cohorts.retrieval.chunks import Chunk
+from qa.cohorts.retrieval.library import BUILT_IN, SCHEMA, Library
+
+CANDIDATES, EXAMPLES, DOCUMENTS = 12, 3, 2
+LONGEST_DOCUMENT = 4000
+
+
+def examples_for(question: LinkedQuestion, library: Library, dialect: str) -> list[Chunk]:
+    """Re-ranked: a query over the same kinds of term is a better pattern than one that is only worded alike."""
+    found = library.search(question.masked, ["example"], dialect, CANDIDATES)
+    wanted = set(question.slots)
+    return sorted(
+        found,
+        key=lambda chunk: len(slots_in(chunk.text) ^ wanted) + ((ANSWERS in chunk.text) != bool(question.answers)),
+    )
+
+
+def own_examples_for(question: LinkedQuestion, library: Library, dialect: str) -> list[Chunk]:
+    """The site's examples name their terms in full, so the built-in ones could crowd them out."""
+    return library.search(question.text, ["example"], dialect, CANDIDATES, without=BUILT_IN)
+
+
+def sources_for(question: LinkedQuestion, examples: list[Chunk], library: Library, schema: Schema) -> list[Source]:
+    examples = examples[:EXAMPLES]
+    tables = ["person", *(DOMAINS[link.domain].name for link in question.slots.values())]
+    tables += [ANSWERS] * bool(question.answers)
+    tables += re.findall(r"(?:FROM|JOIN) (\w+)", examples[0].text) if examples else []
+    if question.unread:
+        tables += [chunk.title for chunk in library.search(" ".join(question.unread), ["schema"], schema.dialect, 1)]
+    documents = library.search(question.text, ["prose", "table", "code"], schema.dialect, DOCUMENTS)
+    return [
+        *(
+            Source("schema", name, schema.document(name), SCHEMA)
+            for name in dict.fromkeys(tables)
+            if name in schema.tables
+        ),
+        *(as_source(chunk) for chunk in documents if len(chunk.text) <= LONGEST_DOCUMENT),
+        *map(as_source, examples),
+    ]
+
+
+def as_source(chunk: Chunk) -> Source:
+    return Source(chunk.kind, chunk.title, chunk.text, chunk.origin)

@@ -1,0 +1,1 @@
+"""Questions with their queries: examples to retrieve, and tasks to score. No Django."""
