@@ -3,17 +3,21 @@
 import json
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 
 from patients import access, audit
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers.models import SetVersion
+from patients.stored_messages import localised
+from qa.answers.models import Job, SetVersion, stored_set
 from qa.catalog import data
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import FORMAT, build_set, builtin_definition, builtin_names
-from qa.catalog.questions import DEFAULT_SET, QuestionSet
+from qa.catalog.questions import DEFAULT_SET, QuestionSet, common_label
 
 
 def set_names() -> list[str]:
@@ -39,15 +43,27 @@ def current_set(name: str = DEFAULT_SET) -> QuestionSet:
     return current_version(name).question_set
 
 
+def in_set(text: str, questions: QuestionSet | Job) -> str:
+    """A title or an option of a question set, or of a job's. In English it stays as the set spells it."""
+    language = get_language()
+    if not text or not questions or language == settings.LANGUAGE_CODE:
+        return text
+    if isinstance(questions, Job):
+        if not questions.key:
+            return text
+        questions = stored_set(questions.set_digest)
+    return questions.labels.get(language, {}).get(text) or localised(common_label(text, language))
+
+
 def set_choices() -> list[tuple[str, str]]:
-    return [(name, current_set(name).title) for name in set_names()]
+    return [(each.name, in_set(each.title, each)) for each in map(current_set, set_names())]
 
 
 @transaction.atomic
 def _store(actor: Actor, name: str, definition: dict[str, Any], based_on: int | None) -> SetVersion:
     latest = current_version(name) if name in set_names() else None
     if based_on is not None and based_on != (latest.number if latest else 0):
-        raise Refusal(f"The set {name} has been changed or made meanwhile. Open it again.")
+        raise Refusal(_("The set %(name)s has been changed or made meanwhile. Open it again.") % {"name": name})
     if latest and latest.digest == _digest(name, latest.number, definition):
         return latest
     number = latest.number + 1 if latest else 1

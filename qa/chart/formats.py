@@ -9,31 +9,19 @@ from django.utils.translation import gettext as _
 
 from patients.stored_messages import localised
 from qa.answers import scope
-from qa.answers.models import Job, stored_set
-from qa.catalog.questions import Question, QuestionSet, common_label
+from qa.answers.sets import in_set
+from qa.catalog.questions import Question
 from qa.chart.presenters import page_language
 
 register = template.Library()
 register.filter("kind_name", scope.kind_name)
 register.filter("localised", localised)
+register.filter("in_set", in_set)
 
 
 @register.filter
 def all_localised(messages: Iterable[str]) -> str:
     return " ".join(map(localised, messages))
-
-
-@register.filter
-def in_set(text: str | None, questions: QuestionSet | Job) -> str | None:
-    """A title or an option of a question set, or of a job's. In English it stays as the set spells it."""
-    language = page_language()
-    if not text or not questions or language == "en":
-        return text
-    if isinstance(questions, Job):
-        if not questions.key:
-            return text
-        questions = stored_set(questions.set_digest)
-    return questions.labels.get(language, {}).get(text) or localised(common_label(text, language))
 
 
 @register.filter

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients import access, audit
 from patients.audit import Actor
@@ -33,7 +34,8 @@ MAX_SAMPLE = 2000
 def adjudicate_run(actor: Actor, run_id: int) -> Adjudication:
     run = open_run(actor, run_id, "adjudicate")
     if progress_of(run).state != "finished":
-        raise Refusal(f"Run {run.pk} has not finished, and a safety table is for the whole of a run.")
+        message = _("Run %(number)s has not finished, and a safety table is for the whole of a run.")
+        raise Refusal(message % {"number": run.pk})
     graded = counted_in(grade(run))
     drawn = [judgement for each in graded for judgement in _suspects(each)]
     suspected = {judgement.answer for judgement in drawn}
@@ -41,7 +43,7 @@ def adjudicate_run(actor: Actor, run_id: int) -> Adjudication:
     count = min(len(right), max(LEAST_RIGHT, round(RIGHT_PER_SUSPECT * len(drawn))))
     drawn += [_judgement(answer, answer.value) for answer in random.sample(right, count)]
     if not drawn:
-        raise Refusal(f"Run {run.pk} has no answers to judge.")
+        raise Refusal(_("Run %(number)s has no answers to judge.") % {"number": run.pk})
     with transaction.atomic():
         fields = {"model": run.model, "population": len(graded), "created_by": actor.user}
         adjudication, created = Adjudication.objects.get_or_create(run=run, defaults=fields)
@@ -66,7 +68,8 @@ def sample_daily_use(actor: Actor, size: int, days: int) -> Adjudication:
     answers = real if real.exists() else answers
     drawn = list(answers.select_related("job__version__patient").order_by("?")[: min(size, MAX_SAMPLE)])
     if not drawn:
-        raise Refusal(f"{model.name} has given no answer in that time that has not been drawn before.")
+        message = _("%(model)s has given no answer in that time that has not been drawn before.")
+        raise Refusal(message % {"model": model.name})
     with transaction.atomic():
         adjudication = Adjudication.objects.create(model=model, population=answers.count(), created_by=actor.user)
         _store(adjudication, [Judgement(answer=answer, value=answer.value, shown=answer.shown) for answer in drawn])
@@ -99,8 +102,8 @@ def open_judgement(actor: Actor, judgement_id: UUID, action: str = "judge") -> J
 
 def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str = "") -> None:
     if verdict not in Judgement.Verdict.values:
-        raise Refusal("Choose a verdict.")
-    comment = typed_text(comment, "A comment")
+        raise Refusal(_("Choose a verdict."))
+    comment = typed_text(comment, _("A comment takes at most %(most)s characters."))
     with transaction.atomic():
         claims.finish(actor, judgement, verdict=verdict, comment=comment)
         audit.record(actor, "give_verdict", judgement.answer.job.version.patient.public_id, subject=judgement.public_id)
@@ -111,7 +114,7 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
         }
         stands = standing_of(judgement.answer).value == judgement.value
         if judgement.adjudication.run_id is None and stands and (urgency := errors.get(Judgement.Verdict(verdict))):
-            reason = f"Judged a {Judgement.Verdict(verdict).label.lower()}. {comment}".strip()
+            reason = f"Judged a clinically {verdict} error. {comment}".strip()
             raise_flag(judgement.answer, actor.user, "judged_wrong", reason, urgency)
 
 
@@ -119,11 +122,11 @@ def mend_gold(actor: Actor, run_id: int, judgement_id: UUID) -> None:
     run = open_run(actor, run_id)
     upheld = Judgement.objects.filter(adjudication__run=run, graded_wrong=True, verdict=Judgement.Verdict.CORRECT)
     if not (judgement := upheld.filter(public_id=judgement_id).exclude(value="").first()):
-        raise Refusal("Only an option that was graded wrong and judged correct can mend a gold label.")
+        raise Refusal(_("Only an option that was graded wrong and judged correct can mend a gold label."))
     label = judgement.answer.job.item.label
     access.open_patient(actor, label.version.patient.public_id, "mend_label", subject=judgement_id)
     if not label.current:
-        raise Refusal("That gold label has been changed meanwhile.")
+        raise Refusal(_("That gold label has been changed meanwhile."))
     origin = GoldLabel.Origin.REVIEW if label.from_review else GoldLabel.Origin.MENDED
     set_gold(actor, label.version, label.question_set, label.key, judgement.value, origin)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from patients import access, audit
 from patients.audit import Actor
@@ -61,13 +63,14 @@ def calibrate_free_answers(
 ) -> Calibrator:
     """`judged` must be a random sample of one model's free answers: flagged ones alone would mislead it."""
     access.require_role(actor, EVALUATES, "calibrate")
-    answers = [answer for answer, _ in judged]
+    answers = [answer for answer, _right in judged]
     patients = [str(answer.job.version.patient_id) for answer in answers]
     if len(judged) < MIN_FREE_ANSWERS or len(set(patients)) < MIN_PATIENTS:
-        raise Refusal(f"Calibration needs {MIN_FREE_ANSWERS} judged answers about {MIN_PATIENTS} patients or more.")
+        message = _("Calibration needs %(answers)s judged answers about %(patients)s patients or more.")
+        raise Refusal(message % {"answers": MIN_FREE_ANSWERS, "patients": MIN_PATIENTS})
     kinds = {(a.job.key, a.model_sha256, a.recipe_signature, a.job.version.patient.synthetic) for a in answers}
     if len(kinds) > 1 or answers[0].job.key:
-        raise Refusal("The answers must be free ones, from one model and recipe, and all real or all synthetic.")
+        raise Refusal(_("The answers must be free ones, from one model and recipe, and all real or all synthetic."))
     for patient in {answer.job.version.patient for answer in answers}:
         access.open_patient(actor, patient.public_id, "calibrate")
     examples = [(answer.scores, right) for answer, right in judged]
@@ -88,28 +91,35 @@ def withdraw(actor: Actor, calibrator_id: int) -> None:
 
 def _check_ready(run: Run, max_error: float | None) -> None:
     if max_error is not None and not 0 < max_error < 1:
-        raise Refusal("The accepted error is a share between 0 and 1, such as 0.05.")
+        raise Refusal(_("The accepted error is a share between 0 and 1, such as 0.05."))
     if run.variant["free_text"]:
-        raise Refusal("A free-text run has no option scores to calibrate.")
+        raise Refusal(_("A free-text run has no option scores to calibrate."))
     if progress_of(run).pending:
-        raise Refusal(f"Run {run.pk} has not finished. Wait for it, or cancel it.")
+        raise Refusal(_("Run %(number)s has not finished. Wait for it, or cancel it.") % {"number": run.pk})
     if changed := changed_labels(run):
-        raise Refusal(f"{len(changed)} gold labels have changed since run {run.pk}. Grade it again first.")
+        message = ngettext(
+            "%(count)s gold label has changed since run %(number)s. Grade it again first.",
+            "%(count)s gold labels have changed since run %(number)s. Grade it again first.",
+            len(changed),
+        )
+        raise Refusal(message % {"count": len(changed), "number": run.pk})
 
 
 def _usable(run: Run) -> list[Evidence]:
     scored = [each for each in evidence_of(run) if each.observation]
     usable = [each for each in scored if each.current]
     if scored and not usable:
-        raise Refusal(f"The prompts have changed since run {run.pk}, so its scores no longer hold. Run it again.")
+        message = _("The prompts have changed since run %(number)s, so its scores no longer hold. Run it again.")
+        raise Refusal(message % {"number": run.pk})
     # Synthetic patients say nothing about real ones, so they never share a fit.
     usable = [each for each in usable if not each.item.job.version.patient.synthetic] or usable
     labels = Counter(each.item.job.key for each in usable)
     if max(labels.values(), default=0) < MIN_PATIENTS:
-        raise Refusal(
-            f"Calibration needs a question answered for {MIN_PATIENTS} labelled patients or more, "
-            f"and run {run.pk} has at most {max(labels.values(), default=0)}."
+        message = _(
+            "Calibration needs a question answered for %(least)s labelled patients or more, "
+            "and run %(number)s has at most %(most)s."
         )
+        raise Refusal(message % {"least": MIN_PATIENTS, "number": run.pk, "most": max(labels.values(), default=0)})
     return [each for each in usable if labels[each.item.job.key] >= MIN_PATIENTS]
 
 

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
+
 WIDTH, HEIGHT = 380, 250
 LEFT, RIGHT, TOP, BOTTOM = 56, 14, 10, 38
 MAX_SCATTER = 400
 # Beyond this a matrix is unreadable, as for diameters, and its errors are listed instead.
 MAX_MATRIX_LABELS = 16
+
+
+def _tick(value: float) -> str:
+    return number_format(f"{value:g}", force_grouping=True)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Axis:
 
     def ticks(self) -> list[tuple[float, str]]:
         values = [self.top * step / 5 for step in range(6)]
-        return [(value, f"{value * 100:g} %" if self.percent else f"{value:,g}") for value in values]
+        return [(value, f"{_tick(value * 100)} %" if self.percent else _tick(value)) for value in values]
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Plot:
 
 
 def reliability(report: dict[str, Any]) -> dict[str, Any]:
-    plot = Plot(Axis("Confidence"), Axis("Share right"))
+    plot = Plot(Axis(_("Confidence")), Axis(_("Share right")))
     series = {"raw": report["raw_reliability"]} | ({"shown": report["reliability"]} if report["calibrated"] else {})
     lines, dots = [plot.line("guide", [(0, 0), (1, 1)])], []
     for style, bins in series.items():
@@ -80,7 +87,7 @@ def reliability(report: dict[str, Any]) -> dict[str, Any]:
                     each["confidence"],
                     each["accuracy"],
                     radius,
-                    f"{each['right']} of {each['n']} right",
+                    _("%(right)s of %(n)s right") % each,
                 )
             )
     return plot.drawing(lines, dots)
@@ -90,15 +97,17 @@ def coverage(report: dict[str, Any]) -> dict[str, Any]:
     curve = [(point["coverage"], point["error"]) for point in report["error_against_coverage"]]
     accepted_error = report["error_when_accepted"]
     largest = max([error for _, error in curve] + [accepted_error or 0.0])
-    plot = Plot(Axis("Answers taken, surest first"), Axis.holding("Error among them", largest, True))
-    dots = [] if accepted_error is None else [plot.dot("accepted", report["coverage"], accepted_error, 5, "Accepted")]
+    plot = Plot(Axis(_("Answers taken, surest first")), Axis.holding(_("Error among them"), largest, True))
+    dots = (
+        [] if accepted_error is None else [plot.dot("accepted", report["coverage"], accepted_error, 5, _("Accepted"))]
+    )
     return plot.drawing([plot.line("shown", curve)], dots)
 
 
 def reading_time(reads: Sequence[dict[str, float]]) -> dict[str, Any]:
     plot = Plot(
-        Axis.holding("Tokens in the record", max(read["tokens"] for read in reads), False),
-        Axis.holding("Seconds to read it", max(read["seconds"] for read in reads), False),
+        Axis.holding(_("Tokens in the record"), max(read["tokens"] for read in reads), False),
+        Axis.holding(_("Seconds to read it"), max(read["seconds"] for read in reads), False),
     )
     sample = reads[:: math.ceil(len(reads) / MAX_SCATTER)]
     return plot.drawing([], [plot.dot("shown faint", read["tokens"], read["seconds"], 2.5) for read in sample])

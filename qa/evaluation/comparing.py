@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from patients.errors import Refusal
 from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Run
@@ -20,14 +22,14 @@ MEASURES: dict[str, Callable[[Graded], bool]] = {
 def compare(runs: Sequence[Run]) -> dict[str, Any]:
     """Exact McNemar for each pair, with Holm's correction over the pairs of each measure."""
     if not 2 <= len(set(runs)) == len(runs) <= MAX_RUNS:
-        raise Refusal(f"Choose 2 to {MAX_RUNS} different runs to compare.")
+        raise Refusal(_("Choose 2 to %(most)s different runs to compare.") % {"most": MAX_RUNS})
     items = {
         run.pk: {(each.item.job.version_id, each.key, each.truth): each for each in counted_in(grade(run))}
         for run in runs
     }
     shared = list(set.intersection(*(set(own) for own in items.values())))
     if not shared:
-        raise Refusal("These runs share no finished item with the same record version and gold label.")
+        raise Refusal(_("These runs share no finished item with the same record version and gold label."))
     result: dict[str, Any] = {"n": len(shared), "not_shared": len(set().union(*items.values())) - len(shared)}
     for name, is_right in MEASURES.items():
         right = {run: {item for item in shared if is_right(own[item])} for run, own in items.items()}

@@ -6,8 +6,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
+from django.utils import translation
 
 from patients.audit import Actor
 from qa.evaluation import charts
@@ -20,7 +22,9 @@ MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html
 _STYLES = ("ccqa/base.css", "ccqa/report.css")
 
 
+@translation.override(settings.LANGUAGE_CODE)
 def export(actor: Actor, run_id: int, kind: str) -> str:
+    """In English, whoever asks: the files go to other programs and other sites."""
     run = open_run(actor, run_id, "export_run")
     graded = grade(run)
     if kind == "csv":

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
 from patients.importing import uploaded
@@ -18,37 +19,46 @@ def _models() -> list[tuple[str, str]]:
 
 
 class RunForm(forms.Form):
-    model = forms.ChoiceField(choices=_models, help_text="Each quantisation is a model of its own.")
-    recipe = forms.ChoiceField(
-        required=False, choices=lambda: [("", "The model's own"), *((name, name) for name in recipe_names())]
+    model = forms.ChoiceField(
+        label=_("Model"), choices=_models, help_text=_("Each quantisation is a model of its own.")
     )
-    question_set = forms.ChoiceField(choices=set_choices, initial=DEFAULT_SET)
-    mode = forms.ChoiceField(choices=[("choice", "Multiple choice"), ("free", "Free text")])
-    wording = forms.ChoiceField(choices=[("both", "Both"), ("1", "The first"), ("2", "The second")])
-    scorer = forms.ChoiceField(
+    recipe = forms.ChoiceField(
+        label=_("Recipe"),
         required=False,
-        choices=[("", "The recipe's own"), ("mean", "Mean log-probability"), ("sum", "Full probability")],
+        choices=lambda: [("", _("The model's own")), *((name, name) for name in recipe_names())],
+    )
+    question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
+    mode = forms.ChoiceField(label=_("Mode"), choices=[("choice", _("Multiple choice")), ("free", _("Free text"))])
+    wording = forms.ChoiceField(
+        label=_("Wording"), choices=[("both", _("Both")), ("1", _("The first")), ("2", _("The second"))]
+    )
+    scorer = forms.ChoiceField(
+        label=_("Scorer"),
+        required=False,
+        choices=[("", _("The recipe's own")), ("mean", _("Mean log-probability")), ("sum", _("Full probability"))],
     )
     patients = forms.FileField(
-        required=False, help_text="A CSV with a patient_id column. With none, every labelled patient."
+        label=_("Patients"),
+        required=False,
+        help_text=_("A CSV with a patient_id column. With none, every labelled patient."),
     )
     keys = forms.CharField(
-        label="Questions",
+        label=_("Questions"),
         required=False,
-        help_text="Keys, such as CQ3, CQ5. With none, every question that has labels.",
+        help_text=_("Keys, such as CQ3, CQ5. With none, every question that has labels."),
     )
-    guidance = forms.BooleanField(required=False, label="Add each question's guidance")
+    guidance = forms.BooleanField(required=False, label=_("Add each question's guidance"))
     example = forms.BooleanField(
         required=False,
-        label="Put a worked example first",
-        help_text="The record is then read for each question.",
+        label=_("Put a worked example first"),
+        help_text=_("The record is then read for each question."),
     )
-    quotes = forms.BooleanField(required=False, label="Quote passages", help_text="Slower; changes no figure.")
+    quotes = forms.BooleanField(required=False, label=_("Quote passages"), help_text=_("Slower; changes no figure."))
     review_labels = forms.BooleanField(
-        required=False, label="Also use labels born in review", help_text="They saw a model's answer."
+        required=False, label=_("Also use labels born in review"), help_text=_("They saw a model's answer.")
     )
-    adjudicate = forms.BooleanField(required=False, label="Send its errors to be judged when it is done")
-    calibrate = forms.BooleanField(required=False, label="Calibrate on it when it is done")
+    adjudicate = forms.BooleanField(required=False, label=_("Send its errors to be judged when it is done"))
+    calibrate = forms.BooleanField(required=False, label=_("Calibrate on it when it is done"))
 
     def plan(self, actor: Actor) -> Plan:
         data: dict[str, Any] = self.cleaned_data
@@ -73,19 +83,20 @@ class RunForm(forms.Form):
 
 
 class LabelsForm(forms.Form):
-    file = forms.FileField(help_text="A table with the columns patient_id, question and answer.")
-    question_set = forms.ChoiceField(choices=set_choices, initial=DEFAULT_SET)
+    file = forms.FileField(label=_("File"), help_text=_("A table with the columns patient_id, question and answer."))
+    question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
     source = forms.CharField(
+        label=_("Source"),
         required=False,
         max_length=100,
-        help_text="Needed only where several sources have the same identifiers.",
+        help_text=_("Needed only where several sources have the same identifiers."),
     )
 
 
 class CalibrateForm(forms.Form):
-    max_error = forms.FloatField(label="Accepted error, %", min_value=0.1, max_value=50)
+    max_error = forms.FloatField(label=_("Accepted error, %"), min_value=0.1, max_value=50)
 
 
 class SampleForm(forms.Form):
-    size = forms.IntegerField(label="Answers to draw", initial=100, min_value=1, max_value=MAX_SAMPLE)
-    days = forms.IntegerField(label="From the last so many days", initial=30, min_value=1, max_value=3650)
+    size = forms.IntegerField(label=_("Answers to draw"), initial=100, min_value=1, max_value=MAX_SAMPLE)
+    days = forms.IntegerField(label=_("From the last so many days"), initial=30, min_value=1, max_value=3650)

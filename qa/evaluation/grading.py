@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from qa.answers.assessment import assess, raw_probabilities
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
@@ -17,9 +18,9 @@ from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fi
 from qa.stats.grading import commonest, substring_baseline
 
 BASELINES = {
-    "commonest_label": "Commonest label",
-    "substring": "Substring rule",
-    "calibrator_without_model": "Calibrator, no model",
+    "commonest_label": _("Commonest label"),
+    "substring": _("Substring rule"),
+    "calibrator_without_model": _("Calibrator, no model"),
 }
 
 

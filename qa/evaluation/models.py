@@ -1,6 +1,8 @@
 from django.db import models
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from patients.models import User
 from qa.answers.models import Answer, Calibrator, Job, LanguageModel, stored_set
@@ -39,15 +41,15 @@ class Run(models.Model):
     def description(self) -> str:
         variant = Variant.from_dict(self.variant)
         parts = [
-            f"recipe {self.recipe}",
-            "free text" if variant.free_text else "multiple choice",
-            f"wording {variant.wordings[0]}" if len(variant.wordings) == 1 else "",
-            "with guidance" if variant.guidance else "",
-            "with a worked example" if self.with_example else "",
-            f"scorer {variant.scorer}" if variant.scorer else "",
-            f"set {self.question_set}, version {self.questions.number}",
+            _("recipe %(name)s") % {"name": self.recipe},
+            _("free text") if variant.free_text else _("multiple choice"),
+            _("wording %(number)s") % {"number": variant.wordings[0]} if len(variant.wordings) == 1 else "",
+            _("with guidance") if variant.guidance else "",
+            _("with a worked example") if self.with_example else "",
+            _("scorer %(name)s") % {"name": variant.scorer} if variant.scorer else "",
+            _("set %(name)s, version %(number)s") % {"name": self.question_set, "number": self.questions.number},
         ]
-        return ", ".join(filter(None, parts))
+        return ", ".join(str(part) for part in parts if part)
 
 
 class Item(models.Model):
@@ -69,10 +71,10 @@ class Adjudication(models.Model):
 
 class Judgement(Claimable):
     class Verdict(models.TextChoices):
-        CORRECT = "correct", "Correct"
-        INSIGNIFICANT = "insignificant", "Clinically insignificant error"
-        SIGNIFICANT = "significant", "Clinically significant error"
-        CANNOT_JUDGE = "cannot_judge", "Cannot judge"
+        CORRECT = "correct", pgettext_lazy("verdict", "Correct")
+        INSIGNIFICANT = "insignificant", _("Clinically insignificant error")
+        SIGNIFICANT = "significant", _("Clinically significant error")
+        CANNOT_JUDGE = "cannot_judge", _("Cannot judge")
 
     adjudication = models.ForeignKey(Adjudication, models.CASCADE, related_name="judgements")
     answer = models.ForeignKey(Answer, models.CASCADE, related_name="judgements")

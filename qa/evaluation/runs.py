@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Length
+from django.utils.translation import gettext as _
 
 from patients import access, audit
 from patients.audit import Actor
@@ -62,7 +63,7 @@ def start_run(actor: Actor, plan: Plan) -> Run:
     model = model_named(plan.model)
     recipe_name = recipe(plan.recipe or model.recipe).name
     if plan.variant.free_text and plan.calibrate_when_done:
-        raise Refusal("A free-text run has no option scores to calibrate.")
+        raise Refusal(_("A free-text run has no option scores to calibrate."))
     version = current_version(plan.question_set)
     labels, examples, left_out = _choose_labels(actor, plan, version.question_set)
     with transaction.atomic():
@@ -117,7 +118,8 @@ def cancel_run(actor: Actor, run: Run) -> None:
 def resume_run(actor: Actor, run: Run) -> None:
     """Asks again whatever was cancelled or failed. What was answered is kept."""
     if hasattr(run, "adjudication"):
-        raise Refusal(f"Run {run.pk} has been sent to be judged, so it cannot change. Start a new run.")
+        message = _("Run %(number)s has been sent to be judged, so it cannot change. Start a new run.")
+        raise Refusal(message % {"number": run.pk})
     stopped = Job.objects.filter(pk__in=run.jobs, status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
     stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
     audit.record(actor, "resume_run", subject=f"run {run.pk}")
@@ -196,7 +198,7 @@ def _choose_labels(
     kept = [label for label in labels if label.version.patient_id not in example_patients]
     left_out[USED_AS_EXAMPLE] = len(labels) - len(kept)
     if not kept:
-        raise Refusal("There are no gold labels for these patients and questions. See: ccqa import_labels")
+        raise Refusal(_("There are no gold labels for these patients and questions. See: ccqa import_labels"))
     kept.sort(key=lambda label: (label.version_id, keys.index(label.key)))
     return kept, examples, +left_out
 

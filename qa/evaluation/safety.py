@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from patients import access
 from patients.audit import Actor
@@ -16,6 +17,12 @@ from qa.evaluation.models import Adjudication, Judgement, Run
 from qa.stats.intervals import clopper_pearson, upper_bound
 
 Verdict = Judgement.Verdict
+_DAILY_TITLES = {
+    (True, True): _("Standard questions, accepted"),
+    (True, False): _("Standard questions, sent to review"),
+    (False, True): _("Free questions, accepted"),
+    (False, False): _("Free questions, sent to review"),
+}
 
 
 def safety_table(run: Run) -> dict[str, Any] | None:
@@ -47,7 +54,7 @@ def daily_judgements(actor: Actor, model: LanguageModel) -> QuerySet[Judgement]:
 
 def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
     rows = []
-    for kind, standard in (("Standard questions", True), ("Free questions", False)):
+    for standard in (True, False):
         for accepted in (True, False):
             group = [
                 j for j in judgements if (bool(j.answer.job.key), not j.answer.needs_review) == (standard, accepted)
@@ -56,7 +63,7 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
             errors = sum(each.verdict != Verdict.CORRECT for each in decided)
             rows.append(
                 {
-                    "title": f"{kind}, {'accepted' if accepted else 'sent to review'}",
+                    "title": _DAILY_TITLES[standard, accepted],
                     **_row(group, len(decided)),
                     "error": errors / len(decided) if decided else None,
                     "error_ci": list(clopper_pearson(errors, len(decided))),

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients import access
 from patients.audit import Actor
@@ -68,7 +69,7 @@ def save_label(actor: Actor, task_id: UUID, typed: str, passage: str = "", was: 
         if not Task.objects.filter(pk=task.pk, value=was).update(
             value=value, quote=quote, saved_at=task.saved_at or now
         ):
-            raise Refusal("Nothing was saved: this item has been saved from another window.")
+            raise Refusal(_("Nothing was saved: this item has been saved from another window."))
         following = task.item.tasks.filter(annotator=task.annotator, round=task.round + 1)
         following.update(opens_at=now + dt.timedelta(days=task.item.project.gap_days))
     return task

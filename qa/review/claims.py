@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients.audit import Actor
 from patients.errors import Refusal
@@ -45,4 +46,4 @@ def holds(actor: Actor, item: Claimable) -> bool:
 
 def finish(actor: Actor, item: Claimable, **fields: Any) -> None:
     if not _row(item).filter(claimed_by=actor.user, closed_at=None).update(closed_at=timezone.now(), **fields):
-        raise Refusal("Nothing was saved: someone else has taken or finished this item.")
+        raise Refusal(_("Nothing was saved: someone else has taken or finished this item."))

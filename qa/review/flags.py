@@ -3,8 +3,10 @@
 from typing import Any
 from uuid import UUID
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.dispatch import receiver
+from django.utils.translation import gettext as _
 
 from patients.audit import Actor
 from patients.errors import Refusal
@@ -19,26 +21,27 @@ from qa.review.standing import standing_of
 MAX_TEXT_LENGTH = 1000
 
 
-def typed_text(text: str, what: str) -> str:
+def typed_text(text: str, too_long: str) -> str:
+    """`too_long` is the refusal, with a place for the limit."""
     text = text.replace("\0", "").replace("\r\n", "\n").strip()
     if len(text) > MAX_TEXT_LENGTH:
-        raise Refusal(f"{what} takes at most {MAX_TEXT_LENGTH:,} characters.")
+        raise Refusal(too_long % {"most": intcomma(MAX_TEXT_LENGTH)})
     return text
 
 
 def flag_answer(actor: Actor, patient_id: UUID, job_id: UUID, reason: str, urgent: bool = False) -> Job:
     job = open_job(actor, patient_id, job_id, "flag")
     if job.status != Job.Status.DONE:
-        raise Refusal("There is no answer to flag.")
-    if not (reason := typed_text(reason, "A reason")):
-        raise Refusal("Say what is wrong, so that a reviewer knows where to look.")
+        raise Refusal(_("There is no answer to flag."))
+    if not (reason := typed_text(reason, _("A reason takes at most %(most)s characters."))):
+        raise Refusal(_("Say what is wrong, so that a reviewer knows where to look."))
     raise_flag(job.answer, actor.user, PERSON, reason, Case.Urgency.URGENT if urgent else Case.Urgency.DISPUTED)
     return job
 
 
 @transaction.atomic
 def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgency: Case.Urgency) -> None:
-    case, _ = Case.objects.select_for_update().get_or_create(
+    case, _created = Case.objects.select_for_update().get_or_create(
         answer=answer, closed_at=None, defaults={"urgency": urgency}
     )
     Case.objects.filter(pk=case.pk, urgency__lt=urgency).update(urgency=urgency)
@@ -46,7 +49,7 @@ def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgen
 
 
 @receiver(answer_saved)
-def flag_if_doubtful(answer: Answer, **_: Any) -> None:
+def flag_if_doubtful(answer: Answer, **kwargs: Any) -> None:
     if answer.job.purpose != Job.Purpose.CHART:
         return
     standing = standing_of(answer)

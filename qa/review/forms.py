@@ -1,6 +1,8 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from patients import access
 from patients.audit import Actor
@@ -17,29 +19,32 @@ _ANNOTATORS = User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).o
 
 
 class ProjectForm(forms.Form):
-    name = forms.CharField(max_length=100)
-    question_set = forms.ChoiceField(choices=set_choices, initial=DEFAULT_SET)
-    keys = forms.CharField(label="Questions", required=False, help_text="Keys, such as CQ3, CQ5. With none, all.")
-    patients = forms.FileField(required=False, help_text="A CSV with a patient_id column.")
+    name = forms.CharField(label=_("Name"), max_length=100)
+    question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
+    keys = forms.CharField(label=_("Questions"), required=False, help_text=_("Keys, such as CQ3, CQ5. With none, all."))
+    patients = forms.FileField(label=_("Patients"), required=False, help_text=_("A CSV with a patient_id column."))
     sample = forms.IntegerField(
-        label="Or draw patients at random",
+        label=_("Or draw patients at random"),
         required=False,
         min_value=1,
         max_value=10_000,
-        help_text="How many, from your care units.",
+        help_text=_("How many, from your care units."),
     )
-    source = forms.CharField(required=False, max_length=100, help_text="Only patients of this source.")
-    design = forms.ChoiceField(choices=Project.Design)
-    gap_days = forms.IntegerField(label="Least days between rounds", initial=60, min_value=0, max_value=1000)
+    source = forms.CharField(
+        label=_("Source"), required=False, max_length=100, help_text=_("Only patients of this source.")
+    )
+    design = forms.ChoiceField(label=_("Design"), choices=Project.Design)
+    gap_days = forms.IntegerField(label=_("Least days between rounds"), initial=60, min_value=0, max_value=1000)
     annotators = forms.ModelMultipleChoiceField(
         _ANNOTATORS,
+        label=_("Annotators"),
         widget=forms.CheckboxSelectMultiple,
-        help_text="Until the project is closed they see these records, and no answers about these patients.",
+        help_text=_("Until the project is closed they see these records, and no answers about these patients."),
     )
 
     def clean(self) -> None:
         if not self.errors and bool(self.cleaned_data["patients"]) == bool(self.cleaned_data["sample"]):
-            raise forms.ValidationError("Give either a file of patients or a number to draw.")
+            raise forms.ValidationError(_("Give either a file of patients or a number to draw."))
 
     def plan(self, actor: Actor) -> ProjectPlan:
         data: dict[str, Any] = self.cleaned_data
@@ -60,8 +65,8 @@ class ProjectForm(forms.Form):
 
 
 class HandOverForm(forms.Form):
-    leaver = forms.ModelChoiceField(User.objects.none(), label="From")
-    successor = forms.ModelChoiceField(_ANNOTATORS, label="To")
+    leaver = forms.ModelChoiceField(User.objects.none(), label=pgettext_lazy("person", "From"))
+    successor = forms.ModelChoiceField(_ANNOTATORS, label=pgettext_lazy("person", "To"))
 
     def __init__(self, project: Project, *args: Any) -> None:
         super().__init__(*args)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from patients import access
 from patients.audit import Actor
@@ -67,7 +68,8 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
     wanted = {"patient_id": headers.IDENTIFIER, "question": headers.QUESTION, "answer": headers.ANSWER}
     columns = {name: headers.find(table.columns, names) or "" for name, names in wanted.items()}
     if missing := [name for name, column in columns.items() if not column]:
-        raise Refusal(f"{file.name} has no column {missing[0]}. Labels need patient_id, question and answer.")
+        message = _("%(file)s has no column %(column)s. Labels need patient_id, question and answer.")
+        raise Refusal(message % {"file": file.name, "column": missing[0]})
     rows = defaultdict(list)
     for row in table.rows():
         if isinstance(row, Rejection):
@@ -81,7 +83,7 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
         except CatalogError as error:
             result.reject(row.where, str(error))
     if not rows and not result.rejected:
-        raise Refusal(f"{file.name} has a header and no labels.")
+        raise Refusal(_("%(file)s has a header and no labels.") % {"file": file.name})
     return rows
 
 
@@ -90,7 +92,7 @@ def _store(actor: Actor, patient_id: UUID, rows: list[_Row], set_name: str, orig
     version = access.open_patient(actor, patient_id, "import_labels").current_version()
     for row in rows:
         if any(other.key == row.key and other.value != row.value for other in rows):
-            result.reject(row.where, f"The file gives this patient different answers to {row.key}.")
+            result.reject(row.where, _("The file gives this patient different answers to %(key)s.") % {"key": row.key})
         elif set_gold(actor, version, set_name, row.key, row.value, origin):
             result.added += 1
         else:

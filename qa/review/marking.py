@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from patients.errors import Refusal
 from patients.models import RecordVersion
 from patients.records import load_record
@@ -18,7 +20,7 @@ def quote_for(version: RecordVersion, marked: str) -> dict[str, Any] | None:
     for quote in map(Passage.as_quote, passages_of(load_record(version))):
         if passage_id(quote) == marked:
             return quote
-    raise Refusal("The marked passage is not in this record.")
+    raise Refusal(_("The marked passage is not in this record."))
 
 
 def markable_record(version: RecordVersion) -> list[dict[str, Any]]:

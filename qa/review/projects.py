@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.db.models import Count, Prefetch, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients import access, audit
 from patients.audit import Actor
@@ -74,9 +76,9 @@ def create_project(actor: Actor, plan: ProjectPlan) -> Project:
     keys = [key for key in questions.questions if key in wanted or not wanted]
     raters = _raters(plan)
     if not (keys and plan.patients):
-        raise Refusal("A project needs at least one patient and one question.")
+        raise Refusal(_("A project needs at least one patient and one question."))
     if len(keys) * len(plan.patients) * len(raters) > MAX_TASKS:
-        raise Refusal(f"A project takes at most {MAX_TASKS:,} labels. Split it.")
+        raise Refusal(_("A project takes at most %(most)s labels. Split it.") % {"most": intcomma(MAX_TASKS)})
     patients = [access.open_record(actor, each, "create_project") for each in dict.fromkeys(plan.patients)]
     with transaction.atomic():
         project = Project.objects.create(
@@ -157,7 +159,7 @@ def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bo
     item = labelled.item
     access.open_patient(actor, item.version.patient.public_id, "settle_label", subject=project.task_name)
     if labelled.state == "unfinished":
-        raise Refusal("The annotators have not finished this item.")
+        raise Refusal(_("The annotators have not finished this item."))
     value = typed if typed in ("", NOT_APPLICABLE) else item.question.option_meant(typed)
     item.settled_value = "" if set(labelled.values) == {value} else value
     item.settled_by, item.example = actor.user if item.settled_value else None, example
@@ -197,9 +199,9 @@ def hand_over(actor: Actor, project: Project, leaver: User, successor: User) -> 
     """Gives an annotator's unlabelled items to someone new to the project."""
     tasks = Task.objects.filter(item__project=project)
     if project.closed_at or project.design == Project.Design.REPEAT:
-        raise Refusal("Only an open project with several annotators can be handed over.")
+        raise Refusal(_("Only an open project with several annotators can be handed over."))
     if not successor.has_role(ANNOTATES) or tasks.filter(annotator=successor).exists():
-        raise Refusal("The successor must be an annotator who is not yet in this project.")
+        raise Refusal(_("The successor must be an annotator who is not yet in this project."))
     tasks.filter(annotator=leaver, saved_at=None).update(annotator=successor)
     patients = tasks.filter(annotator=successor).values_list("item__version__patient", flat=True).distinct()
     Grant.objects.bulk_create(Grant(user=successor, patient_id=each, task=project.task_name) for each in patients)
@@ -227,11 +229,11 @@ def close_project(actor: Actor, project: Project) -> None:
 def _raters(plan: ProjectPlan) -> list[tuple[User, int]]:
     annotators = list(dict.fromkeys(plan.annotators))
     if not all(user.has_role(ANNOTATES) for user in annotators):
-        raise Refusal("Everyone chosen must have the role annotator.")
+        raise Refusal(_("Everyone chosen must have the role annotator."))
     if plan.design == Project.Design.REPEAT:
         if len(annotators) != 1:
-            raise Refusal("Two blind rounds take exactly one annotator.")
+            raise Refusal(_("Two blind rounds take exactly one annotator."))
         return [(annotators[0], 1), (annotators[0], 2)]
     if len(annotators) < 2:
-        raise Refusal("Choose two annotators or more, or let one label in two blind rounds.")
+        raise Refusal(_("Choose two annotators or more, or let one label in two blind rounds."))
     return [(user, 1) for user in annotators]

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from patients import access
 from patients.audit import Actor
@@ -65,7 +66,7 @@ def take_case(actor: Actor, case_id: UUID) -> Case:
     case = open_case(actor, case_id, "review")
     _refuse_own(actor, case)
     if not claims.claim(actor, case):
-        raise Refusal("Someone else has taken or finished that item.")
+        raise Refusal(_("Someone else has taken or finished that item."))
     return case
 
 
@@ -80,17 +81,17 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
         value = shown  # a one-line field loses a reply's line breaks
     corrects = value != shown and not (standing.in_conflict and value == answer.value)
     if corrects and decision.significance not in Verification.Significance.values:
-        raise Refusal("This corrects the answer. Say whether the error was clinically significant.")
+        raise Refusal(_("This corrects the answer. Say whether the error was clinically significant."))
     fields = {
         "significance": decision.significance if corrects else "",
         "quote": quote_for(job.version, decision.passage),
-        "comment": typed_text(decision.comment, "A comment"),
+        "comment": typed_text(decision.comment, _("A comment takes at most %(most)s characters.")),
     }
     with transaction.atomic():
         claims.finish(actor, case)
         if decision.state not in (None, state_of(case)):
             raise Refusal(
-                "Nothing was saved: a flag or a review has come since you opened this. Read it, and save again."
+                _("Nothing was saved: a flag or a review has come since you opened this. Read it, and save again.")
             )
         verification = answer.verifications.create(reviewer=actor.person, value=value, **fields)
         alike = _asked_alike(job)
@@ -115,12 +116,12 @@ def notices_for(actor: Actor) -> QuerySet[Notice]:
 
 def _refuse_own(actor: Actor, case: Case) -> None:
     if any(flag.raised_by == actor.user for flag in standing_of(case.answer).doubts):
-        raise Refusal("You flagged this answer, so another reviewer must decide it.")
+        raise Refusal(_("You flagged this answer, so another reviewer must decide it."))
 
 
 def _value_of(job: Job, typed: str) -> str:
-    if not (typed := typed_text(typed, "An answer")):
-        raise Refusal("Give the right answer.")
+    if not (typed := typed_text(typed, _("An answer takes at most %(most)s characters."))):
+        raise Refusal(_("Give the right answer."))
     return job.standard_question.option_meant(typed) if job.key else typed
 
 

@@ -3,15 +3,16 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from qa.catalog.definitions import MAX_TEXT
 from qa.catalog.questions import Question
 
 _TYPES = [
-    ("choice", "One of the options"),
-    ("code", "A staging code"),
-    ("number", "A whole number"),
-    ("ratio", "A ratio, n/m"),
+    ("choice", _("One of the options")),
+    ("code", _("A staging code")),
+    ("number", _("A whole number")),
+    ("ratio", _("A ratio, n/m")),
 ]
 # Made for a question of one type and meaning, and misleading on another.
 _TYPE_BOUND = ("mentions", "mention", "measures", "bands")
@@ -27,41 +28,55 @@ def _one_line(text: str) -> str:
 
 class NewSetForm(forms.Form):
     name = forms.CharField(
-        max_length=50, help_text="Small letters, digits and hyphens. An existing name gets a new version."
+        label=_("Name"),
+        max_length=50,
+        help_text=_("Small letters, digits and hyphens. An existing name gets a new version."),
     )
-    title = forms.CharField(max_length=100, required=False, help_text="For an empty set. A file has its own.")
-    file = forms.FileField(required=False, help_text="JSON as exported here, or TOML. With none, the set starts empty.")
+    title = forms.CharField(
+        label=_("Title"), max_length=100, required=False, help_text=_("For an empty set. A file has its own.")
+    )
+    file = forms.FileField(
+        label=_("File"), required=False, help_text=_("JSON as exported here, or TOML. With none, the set starts empty.")
+    )
 
 
 class SetForm(forms.Form):
     based_on = forms.IntegerField(widget=forms.HiddenInput)
-    title = forms.CharField(max_length=100)
-    offered = forms.BooleanField(required=False, label="Suggest its questions to clinicians")
+    title = forms.CharField(label=_("Title"), max_length=100)
+    offered = forms.BooleanField(required=False, label=_("Suggest its questions to clinicians"))
 
 
 class QuestionForm(forms.Form):
     based_on = forms.IntegerField(widget=forms.HiddenInput)
-    key = forms.CharField(max_length=20, help_text="Capitals and digits. Labels and calibrators go by it.")
-    title = forms.CharField(max_length=100)
-    type = forms.ChoiceField(choices=_TYPES, label="Answer type")
-    first = forms.CharField(label="First wording", widget=_lines(3), max_length=600)
+    key = forms.CharField(
+        label=_("Key"), max_length=20, help_text=_("Capitals and digits. Labels and calibrators go by it.")
+    )
+    title = forms.CharField(label=_("Title"), max_length=100)
+    type = forms.ChoiceField(choices=_TYPES, label=_("Answer type"))
+    first = forms.CharField(label=_("First wording"), widget=_lines(3), max_length=600)
     second = forms.CharField(
-        label="Second wording", widget=_lines(3), max_length=600, help_text="The same meaning in other words."
+        label=_("Second wording"), widget=_lines(3), max_length=600, help_text=_("The same meaning in other words.")
     )
     finnish = forms.CharField(
-        label="In Finnish", widget=_lines(3), max_length=600, required=False, help_text="Shown to Finnish askers."
+        label=_("In Finnish"), widget=_lines(3), max_length=600, required=False, help_text=_("Shown to Finnish askers.")
     )
-    least = forms.IntegerField(required=False, min_value=0, label="Least number")
-    most = forms.IntegerField(required=False, min_value=0, label="Greatest number")
-    unit = forms.CharField(required=False, max_length=20)
+    least = forms.IntegerField(required=False, min_value=0, label=_("Least number"))
+    most = forms.IntegerField(required=False, min_value=0, label=_("Greatest number"))
+    unit = forms.CharField(label=_("Unit"), required=False, max_length=20)
     options = forms.CharField(
-        widget=_lines(6), help_text="One a line. Unknown means not documented; give it for numbers too."
+        label=_("Options"),
+        widget=_lines(6),
+        help_text=_("One a line. Unknown means not documented; give it for numbers too."),
     )
     guidance = forms.CharField(
-        widget=_lines(6), max_length=MAX_TEXT, required=False, help_text="Annotators and reviewers see it."
+        label=_("Guidance"),
+        widget=_lines(6),
+        max_length=MAX_TEXT,
+        required=False,
+        help_text=_("Annotators and reviewers see it."),
     )
     not_when = forms.CharField(
-        label="Does not apply when", widget=_lines(6), required=False, help_text="One a line, such as: CQ4 = DCIS"
+        label=_("Does not apply when"), widget=_lines(6), required=False, help_text=_("One a line, such as: CQ4 = DCIS")
     )
 
     @classmethod
@@ -84,9 +99,9 @@ class QuestionForm(forms.Form):
     def clean_not_when(self) -> dict[str, list[str]]:
         rules: dict[str, list[str]] = {}
         for line in filter(str.strip, self.cleaned_data["not_when"].splitlines()):
-            key, _, value = (part.strip() for part in line.partition("="))
+            key, _sign, value = (part.strip() for part in line.partition("="))
             if not (key and value):
-                raise forms.ValidationError("Write each line as a key, an equals sign and an answer.")
+                raise forms.ValidationError(_("Write each line as a key, an equals sign and an answer."))
             rules.setdefault(key.upper(), []).append(value)
         return rules
 

@@ -46,6 +46,8 @@ function setUpFind(box) {
 
 // A review that changes the answer must grade the error, and one that does not must not.
 function setUpCorrection(significance) {
+  const save = document.getElementById("save");
+  const plain = save.textContent;
   let offered = withId(field.value);
   const update = () => {
     const value = work.elements.value.value.trim();
@@ -54,7 +56,8 @@ function setUpCorrection(significance) {
     // The passage came with the other answer, and must not pass as the reviewer's evidence for this one.
     if (corrects && offered && marked === offered) mark(null);
     if (corrects) offered = null;
-    document.getElementById("save").textContent = value ? `${corrects ? "Correct it to" : "Confirm"} “${value.slice(0, 30)}”` : "Save";
+    const shown = (work.querySelector("[data-digit]:checked")?.dataset.label ?? value).slice(0, 30);
+    save.textContent = value ? save.dataset[corrects ? "corrects" : "confirms"].replace("{}", () => shown) : plain;
   };
   work.addEventListener("input", update);
   update();

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
 from patients import access
@@ -59,7 +60,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     queued = adjudicating.queue_for(actor)
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
-        return _queue_page(request, "Nothing was saved: someone else has taken or finished that item.")
+        return _queue_page(request, _("Nothing was saved: someone else has taken or finished that item."))
     opened = adjudicating.open_judgement(actor, judgement_id)
     if request.method == "POST":
         try:

@@ -4,6 +4,8 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -30,6 +32,14 @@ from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
 
 PAGE_SIZE = 50
+_FILTERS = {
+    "key": pgettext_lazy("filter", "key"),
+    "gold": pgettext_lazy("filter", "gold"),
+    "answer": pgettext_lazy("filter", "answer"),
+    "wrong": pgettext_lazy("filter", "wrong"),
+    "accepted": pgettext_lazy("filter", "accepted"),
+    "failed": pgettext_lazy("filter", "failed"),
+}
 
 
 def _curator(request: HttpRequest) -> Actor:
@@ -107,7 +117,7 @@ def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
     actor, form = Actor.of(request), CalibrateForm(request.POST)
     run = runs.open_run(actor, run_id)
     if not form.is_valid():
-        return _report_page(request, run, "The accepted error must be from 0.1 to 50 %.")
+        return _report_page(request, run, _("The accepted error must be from 0.1 to 50 %."))
     try:
         return redirect("calibrator", calibrating.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
     except Refusal as refusal:
@@ -155,7 +165,8 @@ def run_answers(request: HttpRequest, run_id: int) -> HttpResponse:
     page = Paginator(found, PAGE_SIZE).get_page(wanted.get("page"))
     shown = {each.item.job.version.patient.public_id for each in page}
     audit.record_each(actor, "view_run_answers", shown, subject=f"run {run.pk}")
-    return render(request, "evaluation/answers.html", {"run": run, "page": page, "wanted": wanted})
+    filters = [(title, wanted[name]) for name, title in _FILTERS.items() if name in wanted]
+    return render(request, "evaluation/answers.html", {"run": run, "page": page, "filters": filters})
 
 
 @require_GET
@@ -191,7 +202,7 @@ def compare_runs(request: HttpRequest) -> HttpResponse:
         result = compare(chosen)
     except Refusal as refusal:
         return run_list(request, str(refusal))
-    titles = {"as_shown": "As a clinician sees it", "model_alone": "The model alone"}
+    titles = {"as_shown": _("As a clinician sees it"), "model_alone": _("The model alone")}
     measures = [
         (title, zip(chosen, result[name]["runs"], strict=True), result[name]["pairs"]) for name, title in titles.items()
     ]
@@ -209,6 +220,7 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     context = {
         "calibrator": calibrator,
         "facts": facts,
+        "run": run,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
         "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],
     }

@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from patients.models import RecordVersion, User
 from qa.answers.models import stored_set
@@ -13,8 +14,8 @@ class Project(models.Model):
     """Patients and questions to label, at frozen versions of both."""
 
     class Design(models.TextChoices):
-        PANEL = "panel", "Several annotators"
-        REPEAT = "repeat", "One annotator, two blind rounds"
+        PANEL = "panel", _("Several annotators")
+        REPEAT = "repeat", _("One annotator, two blind rounds")
 
     name = models.CharField(max_length=100)
     set_digest = models.CharField(max_length=20)

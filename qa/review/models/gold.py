@@ -1,5 +1,6 @@
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from patients.models import RecordVersion, User
 
@@ -8,12 +9,12 @@ class GoldLabel(models.Model):
     """The true answer for one version of a record. A change adds a row, so that every earlier one stays."""
 
     class Origin(models.TextChoices):
-        IMPORT = "import", "Imported"
-        SYNTHETIC = "synthetic", "The generator's truth"
-        AGREED = "agreed", "Annotators agreed"
-        SETTLED = "settled", "Settled by a curator"
-        MENDED = "mended", "Mended after adjudication"
-        REVIEW = "review", "Born in review"
+        IMPORT = "import", _("Imported")
+        SYNTHETIC = "synthetic", _("The generator's truth")
+        AGREED = "agreed", _("Annotators agreed")
+        SETTLED = "settled", _("Settled by a curator")
+        MENDED = "mended", _("Mended after adjudication")
+        REVIEW = "review", _("Born in review")
 
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="labels")
     question_set = models.CharField(max_length=100)

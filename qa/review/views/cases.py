@@ -124,7 +124,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
         "decision": decision,
-        "input": answer_input(job.standard_question if job.key else None, decision.value),
+        "input": answer_input(job, job.standard_question if job.key else None, decision.value),
         "significances": Verification.Significance.choices,
         "waiting": _filtered(request, actor).count(),
         "message": message,

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qa.catalog.questions import Question
+from qa.answers.models import Job
+from qa.catalog.questions import Question, QuestionSet
 
 DIGIT_KEYS = 9
 
 
-def answer_input(question: Question | None, value: str, extra: Sequence[str] = ()) -> dict[str, Any]:
+def answer_input(
+    questions: QuestionSet | Job, question: Question | None, value: str, extra: Sequence[str] = ()
+) -> dict[str, Any]:
     options = [*(question.options if question else ["Yes", "No", "Not documented"]), *extra]
     return {
         "buttons": question is not None and not question.is_numeric and len(options) <= DIGIT_KEYS,
         "options": options,
+        "questions": questions,
         "offer": question.offer if question else "",
         "value": value,
     }

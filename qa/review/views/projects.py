@@ -2,6 +2,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
 from patients import access, audit
@@ -18,7 +19,12 @@ from qa.review.marking import markable_record, passage_id
 from qa.review.views.inputs import answer_input
 
 PAGE_SIZE = 50
-STATES = ("disagreed", "settled", "agreed", "unfinished")
+STATES = {
+    "disagreed": _("Disagreed"),
+    "settled": _("Settled"),
+    "agreed": _("Agreed"),
+    "unfinished": _("Unfinished"),
+}
 
 
 @require_GET
@@ -59,7 +65,7 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
         "blinded": projects.is_blinded(actor, opened),
     }
     if not context["blinded"]:
-        labelled, state = projects.labelled_items(actor, opened), request.GET.get("state", STATES[0])
+        labelled, state = projects.labelled_items(actor, opened), request.GET.get("state", "disagreed")
         page = Paginator([each for each in labelled if each.state == state], PAGE_SIZE).get_page(
             request.GET.get("page")
         )
@@ -69,7 +75,7 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
         questions = opened.questions.questions
         context |= {
             "agreement": [(questions.get(key), each) for key, each in projects.agreement_of(labelled).items()],
-            "states": [(name, sum(each.state == name for each in labelled)) for name in STATES],
+            "states": [(name, STATES[name], sum(each.state == name for each in labelled)) for name in STATES],
             "state": state,
             "page": page,
             "published": sum(each.item.published_value not in ("", NOT_APPLICABLE) for each in labelled),
@@ -112,13 +118,14 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
     context = {
         "project": opened,
         "labelled": labelled,
+        "state": STATES[labelled.state],
         "question": item.question,
         "patient": access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name),
         "version": item.version,
         "entries": markable_record(item.version),
         "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
         "gold": labels_of(item.version, opened.questions.name, item.key).select_related("created_by"),
-        "input": answer_input(item.question, value, [NOT_APPLICABLE]),
+        "input": answer_input(opened.questions, item.question, value, [NOT_APPLICABLE]),
         "message": message,
     }
     return render(request, "review/project_item.html", context)

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from patients import access
@@ -36,7 +37,7 @@ def set_list(request: HttpRequest) -> HttpResponse:
             if file:
                 sets.save_set(actor, name, read_definition(file.read(MAX_FILE_BYTES + 1)))
             elif name in sets.set_names():
-                raise Refusal(f"There is already a set named {name}.")
+                raise Refusal(_("There is already a set named %(name)s.") % {"name": name})
             else:
                 sets.save_set(actor, name, {"title": form.cleaned_data["title"] or name, "questions": {}}, based_on=0)
             return redirect("question-set", name)
@@ -74,7 +75,7 @@ def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
         stored, saved_key = definition["questions"], form.cleaned_data["key"]
         try:
             if not key and saved_key in stored:
-                raise Refusal(f"The set already has a question {saved_key}.")
+                raise Refusal(_("The set already has a question %(key)s.") % {"key": saved_key})
             if "remove" in request.POST:
                 stored.pop(key, None)
             else:

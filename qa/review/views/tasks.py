@@ -4,12 +4,15 @@ from django.db.models import Count, Min, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from patients.audit import Actor
 from patients.errors import Refusal
+from qa.answers.sets import in_set
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import NOT_APPLICABLE
+from qa.catalog.questions import NOT_APPLICABLE, Question, QuestionSet
 from qa.review import annotating
 from qa.review.marking import markable_record, passage_id
 from qa.review.views.inputs import answer_input
@@ -52,7 +55,7 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         except Http404:
             if not annotating.own_tasks(actor).filter(public_id=task_id).exists():
                 raise
-            return _task_list(request, "Nothing was saved: that item is not open to change.")
+            return _task_list(request, _("Nothing was saved: that item is not open to change."))
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
     opened = annotating.open_task(actor, task_id)
@@ -67,13 +70,21 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         "task": opened,
         "question": item.question,
         "excluded_by": excluded_by,
+        "conditions": _conditions(item.project.questions, item.question),
         "patient": item.version.patient,
         "version": item.version,
         "entries": markable_record(item.version),
-        "input": answer_input(item.question, value, [NOT_APPLICABLE]),
+        "input": answer_input(item.project.questions, item.question, value, [NOT_APPLICABLE]),
         "passage": passage,
         "previous": earlier.order_by("saved_at").last(),
         "waiting": annotating.waiting_tasks(actor).filter(item__project=item.project).count(),
         "message": message,
     }
     return render(request, "review/task.html", context)
+
+
+def _conditions(questions: QuestionSet, question: Question) -> str:
+    return "; ".join(
+        _("%(key)s is %(values)s") % {"key": key, "values": get_text_list([in_set(v, questions) for v in values])}
+        for key, values in question.not_when.items()
+    )
