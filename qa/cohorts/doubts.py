@@ -21,7 +21,7 @@ def open_doubts(actor: Actor) -> QuerySet[Doubt]:
 def raise_doubt(actor: Actor, inquiry: Inquiry, reason: str) -> Doubt:
     if inquiry.is_pending:
         raise Refusal(_("There is no result to flag yet."))
-    if not (reason := typed_text(reason, _("A reason"))):
+    if not (reason := typed_text(reason, _("A reason takes at most %(most)s characters."))):
         raise Refusal(_("Say what is wrong, so that a colleague knows where to look."))
     audit.record(actor, "flag_cohort_query", subject=inquiry.public_id)
     return inquiry.doubts.get_or_create(raised_by=actor.person, reason=reason, settled_by=None)[0]
@@ -33,7 +33,8 @@ def settle(actor: Actor, inquiry: Inquiry, doubt_id: int, *, upheld: bool, comme
     doubt = inquiry.doubts.filter(pk=doubt_id, settled_by=None)
     if doubt.filter(raised_by=actor.person).exists():
         raise Refusal(_("Someone else settles a flag that you raised."))
-    if not doubt.update(settled_by=actor.person, upheld=upheld, comment=typed_text(comment, _("A comment"))):
+    comment = typed_text(comment, _("A comment takes at most %(most)s characters."))
+    if not doubt.update(settled_by=actor.person, upheld=upheld, comment=comment):
         raise Refusal(_("That flag has been settled meanwhile."))
     audit.record(actor, "settle_cohort_flag", subject=inquiry.public_id)
     if upheld:

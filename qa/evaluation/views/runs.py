@@ -220,7 +220,7 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     context = {
         "calibrator": calibrator,
         "facts": facts,
-        "run": run,
+        "set": run and run.questions,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
         "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],
     }
