@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,8 @@ from django.utils.translation import get_language
 # Nothing of ours is longer, and matching takes more than linear time.
 MAX_LENGTH = 1500
 _NUMBER = r"\d[\d,]*(?:\.\d+)?"
+_WITHIN_A_SENTENCE = r"(?:(?!\. ).)+?"
+_MOST_SENTENCES = 6
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class _Template:
         pieces = list(Formatter().parse(english))
         numbers = frozenset(name for _, name, spec, _ in pieces if name and spec == "n")
         pattern = "".join(
-            re.escape(literal) + (f"(?P<{name}>{_NUMBER if name in numbers else '.*?'})" if name else "")
+            re.escape(literal) + (f"(?P<{name}>{_NUMBER if name in numbers else _WITHIN_A_SENTENCE})" if name else "")
             for literal, name, _, _ in pieces
         )
         return cls(re.compile(pattern, re.DOTALL), tuple(piece[0] for piece in pieces), numbers, translation)
@@ -39,19 +42,27 @@ class _Template:
     def translate(self, message: str) -> str | None:
         if not all(literal in message for literal in self.literals) or not (found := self.pattern.fullmatch(message)):
             return None
-        # A part may be a message itself, as the cause within a refusal.
+        # A part may be in the catalog itself, as the cause within a refusal.
         parts = {name: (_number if name in self.numbers else localised)(p) for name, p in found.groupdict().items()}
         return self.translation.format_map(parts)
 
 
 def localised(message: object) -> str:
-    """The message in the active language, or as it is where the catalog has none like it."""
-    text = str(message)
-    if len(text) <= MAX_LENGTH:
-        for template in _templates(get_language()):
-            if (translated := template.translate(text)) is not None:
-                return translated
-    return text
+    """The message in the active language. Sentences that the catalog lacks stay as they are."""
+    text, templates = str(message), _templates(get_language())
+    if not templates or len(text) > MAX_LENGTH:
+        return text
+    return " ".join(_translated(re.split(r"(?<=\.) ", text), templates))
+
+
+def _translated(sentences: list[str], templates: list[_Template]) -> Iterator[str]:
+    while sentences:
+        for count in range(min(len(sentences), _MOST_SENTENCES), 0, -1):
+            run = " ".join(sentences[:count])
+            if translated := next(filter(None, (template.translate(run) for template in templates)), None):
+                break
+        yield translated or run
+        sentences = sentences[count:]
 
 
 @cache

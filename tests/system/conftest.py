@@ -1,9 +1,7 @@
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.system.browsers import launched_browser
 from tests.system.installation import Installation
 
 expect.set_options(timeout=120_000)
@@ -18,11 +16,8 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    names = (os.environ.get("CCQA_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
+    with launched_browser() as chromium:
         yield chromium
-        chromium.close()
 
 
 @pytest.fixture
