@@ -33,7 +33,7 @@ class Use(StrEnum):
     IGNORE = "ignore"
 
 
-_REPEATABLE = (Use.TEXT, Use.ENTRIES, Use.DETAIL, Use.IGNORE)
+REPEATABLE = (Use.TEXT, Use.ENTRIES, Use.DETAIL, Use.IGNORE)
 # These stay in the note's text as well, where a reader can cite them.
 _ALSO_DETAILS = (Use.DETAIL, Use.DOCUMENT_ID, Use.VERSION, Use.REPLACES)
 _ABOUT_NOTE = (Use.DATE, Use.TIME, Use.TYPE, Use.TITLE)
@@ -122,7 +122,7 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
 
     _refuse_labels(table, has_text=any(map(headers.is_text, table.columns)) or bool(all_of(Use.ENTRIES)))
     for use in Use:
-        if use not in _REPEATABLE and len(columns := all_of(use)) > 1:
+        if use not in REPEATABLE and len(columns := all_of(use)) > 1:
             raise UnreadableFile(f"Columns {' and '.join(columns[:2])} are both set to hold {use}. Only one can.")
     if not (identifier := one(Use.PATIENT_ID)):
         if rivals := _rival_identifiers(list(all_of(Use.DETAIL, Use.TEXT))):

@@ -110,3 +110,14 @@ def test_signing_in_is_logged_and_disabling_ends_it(client, db):
     assert client.get("/patients/").status_code == 200
     accounts.set_enabled(SYSTEM, "ann", False)
     assert client.get("/patients/").status_code == 302
+
+
+def test_a_preview_stores_nothing_and_is_only_for_those_who_import(browse, clinician, reviewer):
+    def preview(actor):
+        files = [SimpleUploadedFile("a.csv", b"patient_id;text\nP7;A <note>\nP8"), SimpleUploadedFile("b.csv", b"")]
+        return browse(actor).post("/import/preview/", {"uploads": files, "cut": "a.csv"})
+
+    page = preview(clinician).text
+    assert ("A &lt;note&gt;" in page, "is empty" in page, "would be rejected" in page) == (True, True, False)
+    assert not Patient.objects.exists()
+    assert preview(reviewer).status_code == 403

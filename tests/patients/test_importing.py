@@ -143,3 +143,15 @@ def test_a_folder_is_read_through_its_links_once(tmp_path):
     (tmp_path / "in" / "2024").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "in" / "loop").symlink_to(tmp_path / "in")
     assert [file.name for file in files_under([tmp_path / "in"])] == ["2024/notes.csv", "notes.csv"]
+
+
+def test_queries_grow_with_the_patients_and_not_with_their_notes(django_assert_max_num_queries):
+    def queries(prefix, patients, notes):
+        rows = [note(f"Note {n}.", patient_id=f"{prefix}{p}") for p in range(patients) for n in range(notes)]
+        with django_assert_max_num_queries(10_000) as captured:
+            load(rows)
+        return len(captured)
+
+    queries("warm", 1, 30)
+    assert queries("a", 5, 30) == queries("b", 5, 1)
+    assert queries("c", 50, 1) <= 10 * queries("d", 5, 1)

@@ -1,0 +1,97 @@
+"""How files would be read, from their first rows. Nothing is stored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from patients.importers import loose
+from patients.importers.contents import LooseDocument, Sheet, contents
+from patients.importers.files import InputFile
+from patients.importers.layout import Use, guess_uses
+from patients.importers.options import Options
+from patients.importers.reading import table_rows
+from patients.importers.rows import Rejection, Row, UnreadableFile
+from patients.importers.table import Table, TableRow
+
+_FILES = 200
+_DOCUMENTS = 8
+_ROWS_TRIED = 200
+_ROWS_SHOWN = 4
+_EXAMPLES = 2
+# Each column is a field of the form, and Django takes 1,000.
+_COLUMNS = 900
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    use: Use
+    examples: list[str]
+
+
+@dataclass
+class TablePreview:
+    """For all the tables that have these columns, from the first of them."""
+
+    signature: str
+    places: list[str]
+    columns: list[Column]
+    problem: str = ""
+    rows: list[Row] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    tried: int = 0
+
+
+@dataclass
+class Preview:
+    tables: dict[str, TablePreview] = field(default_factory=dict)
+    documents: list[Row | Rejection] = field(default_factory=list)
+    document_count: int = 0
+    standards: dict[str, int] = field(default_factory=dict)
+    rejections: list[Rejection] = field(default_factory=list)
+    partial: bool = False
+
+
+def preview_of(files: Iterable[InputFile], options: Options, cut: Iterable[str] = ()) -> Preview:
+    """`cut` names the files of which only the start was sent."""
+    preview, cut = Preview(), set(cut)
+    for count, content in enumerate(chain.from_iterable(map(contents, files))):
+        if count == _FILES:
+            preview.partial = True
+            break
+        if isinstance(content, Rejection):
+            preview.rejections.append(content)
+        elif isinstance(content, LooseDocument):
+            preview.document_count += 1
+            if preview.document_count <= _DOCUMENTS:
+                preview.documents.append(next(loose.read(content.file, content.data, options)))
+        elif not isinstance(content, Sheet):
+            preview.standards[content.format.name] = preview.standards.get(content.format.name, 0) + 1
+        elif alike := preview.tables.get(content.table.signature):
+            alike.places.append(content.where)
+        elif len(content.table.columns) + sum(len(each.columns) for each in preview.tables.values()) > _COLUMNS:
+            preview.partial = True
+        else:
+            preview.tables[content.table.signature] = _table(content, options, content.where in cut)
+    return preview
+
+
+def _table(sheet: Sheet, options: Options, cut: bool) -> TablePreview:
+    first = list(islice(sheet.table.rows(), _ROWS_TRIED + 1))
+    if cut or len(first) > _ROWS_TRIED:
+        del first[-1:]
+    start = Table(sheet.table.columns, lambda: iter(first))
+    cells = [row.cells for row in first if isinstance(row, TableRow)]
+    columns = [
+        Column(name, use, list(islice(dict.fromkeys(row[name] for row in cells if row[name]), _EXAMPLES)))
+        for name, use in guess_uses(start, options.uses(start)).items()
+    ]
+    shown = TablePreview(start.signature, [sheet.where], columns, tried=len(first))
+    try:
+        rows = list(table_rows(start, options))
+    except UnreadableFile as error:
+        shown.problem = str(error)
+    else:
+        shown.rows = [row for row in rows if isinstance(row, Row)][:_ROWS_SHOWN]
+        shown.rejections = [row for row in rows if isinstance(row, Rejection)]
+    return shown
