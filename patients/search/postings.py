@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F, Lookup, Q
 from django.db.models.expressions import RawSQL
 
@@ -53,11 +53,14 @@ def is_held(model: type[IndexedDocument | Word], token: str) -> bool:
         return cursor.fetchone() is not None
 
 
+@transaction.atomic
 def renew(model: type[IndexedDocument | Word]) -> None:
     """Builds the inverted index from the rows, which leaves no trace of deleted ones in it."""
     table = model._meta.db_table
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
+            # REINDEX alone locks in two steps, and deadlocks with an import that has read and is about to write.
+            cursor.execute(f"LOCK TABLE {table}")
             cursor.execute(f"REINDEX TABLE {table}")
             cursor.execute(f"ANALYZE {table}")
         else:

@@ -3,10 +3,12 @@
 import io
 import json
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -140,6 +142,24 @@ def test_the_command_mends_a_lost_and_a_stale_index():
     call_command("rebuild_search", "--json", stdout=(output := io.StringIO()))
     assert json.loads(output.getvalue()) == {"documents": 2, "words": 3}
     assert (found("maksa"), found("right breasts"), found("left")) == (["Maksassa."], ["Right breast."], [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_rebuild_waits_for_an_import_that_is_under_way():
+    def rebuild():
+        try:
+            return indexing.rebuild()
+        finally:
+            connection.close()
+
+    store("Left breast.")
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        assert found("breast") == ["Left breast."]
+        rebuilding = pool.submit(rebuild)
+        time.sleep(0.5)
+        store("Right breast.")
+    assert rebuilding.result() == (2, 3)
+    assert found("breast") == ["Left breast.", "Right breast."]
 
 
 def test_patients_and_their_entries_come_newest_first(clinician):
