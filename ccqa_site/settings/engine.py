@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.core.exceptions import ImproperlyConfigured
 
 from ccqa_site import environment as env
 
 
-def _one_of(name: str, *values: str) -> str | None:
+def _one_of(name: str, *values: str) -> Any:
     """None leaves the choice to the engine."""
     value = env.text(name, "auto").lower()
     if value not in ("auto", *values):

@@ -133,7 +133,7 @@ def _self_test(path: Path) -> "ModelFacts":
     from qa.engine.self_test import KEEP_BYTES, self_test
 
     # A site's limit on the context could leave no room for the test's few words and their reply.
-    options = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 1024)}
+    options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 1024)}
     with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
         return self_test(reader)
 

@@ -78,7 +78,7 @@ class Attention:
         blocks = []
         for cells in filter(len, np.array_split(seen, count)):
             # Cells of dropped branches leave gaps, and a wide one is not worth crossing.
-            gaps = np.flatnonzero(np.diff(cells) > SMALLEST_BLOCK) + 1 if cells[-1] - cells[0] > len(cells) else []
+            gaps = np.flatnonzero(np.diff(cells) > SMALLEST_BLOCK) + 1
             for run in np.split(cells, gaps) if len(gaps) else [cells]:
                 block = slice(int(run[0]), int(run[-1]) + 1)
                 blocks.append((block, bool(masked[block].any())))

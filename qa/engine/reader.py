@@ -18,7 +18,7 @@ from qa.engine.writing import write_replies
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
 # Interruptions can nest, but not deeply.
-UNFINISHED_READINGS = 4
+UNFINISHED_READINGS, UNFINISHED_SEARCHES = 4, 200
 
 
 def carry_on(read: int, total: int) -> None:
@@ -42,7 +42,6 @@ class LlamaReader:
         self.desk = Desk(self.model, self.limit, tuning, keep_bytes)
         self._branches: Branches | None = None
         self._searches: list[Search] = []
-        self._resumable: list[Search] = []
         self._unfinished: dict[Tokens, list[Search]] = {}
         try:
             self.chat = Chat(self.model)
@@ -95,7 +94,7 @@ class LlamaReader:
             raise RecordTooLong(needed, self.limit)
         self._branches = None
         self._branches, reused = self.desk.open(tokens, needed + REPLY_ROOM, checkpoint, keep)
-        self._searches, self._resumable = [], self._unfinished.pop(tokens, [])
+        self._searches = []
 
         def pause() -> None:
             try:
@@ -120,16 +119,20 @@ class LlamaReader:
         return pick_passage(self.chat, self._fresh_branches(), prompt, passages, nothing)
 
     def _search(self, choice: Choice) -> Search:
-        for search in self._resumable:
+        unfinished = self._unfinished.get(self.desk.tokens, [])
+        for search in unfinished:
             if search.choice == choice:
-                self._resumable.remove(search)
+                unfinished.remove(search)
+                if not unfinished:
+                    del self._unfinished[self.desk.tokens]
                 return search
         return Search(self.chat, choice)
 
     def _set_aside(self, tokens: Tokens) -> None:
         """Interrupted work keeps its reading, and what it has scored so far."""
         self.desk.interrupted()
-        self._unfinished[tokens] = self._searches + self._resumable
+        self._unfinished[tokens] = [*self._unfinished.pop(tokens, []), *self._searches][-UNFINISHED_SEARCHES:]
+        self._searches = []
         if len(self._unfinished) > UNFINISHED_READINGS:
             del self._unfinished[next(iter(self._unfinished))]
 

@@ -104,7 +104,7 @@ class Context:
     def distribution(self, index: int) -> Distribution:
         """Of the token that follows slot `index` of the last batch."""
         address = ctypes.addressof(lib.llama_get_logits_ith(self._handle, index).contents)
-        logits = (ctypes.c_float * self.model.vocabulary_size).from_address(address)
+        logits: Any = (ctypes.c_float * self.model.vocabulary_size).from_address(address)
         return Distribution(np.frombuffer(logits, np.float32))
 
     def fork(self, source: int, target: int, start: int, end: int) -> None:
