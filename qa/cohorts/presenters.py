@@ -55,7 +55,9 @@ def cautions(inquiry: Inquiry) -> list[str]:
     found = []
     figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": f"{len(inquiry.rows or ()):,}"}
     if inquiry.hidden and inquiry.rows:
-        found.append(_("Rows of fewer than %(smallest)s patients are hidden, and may take one more along.") % figures)
+        found.append(
+            _("Rows of fewer than %(smallest)s patients are hidden, and at times the next smallest.") % figures
+        )
     elif inquiry.hidden:
         found.append(
             _("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures
@@ -71,5 +73,5 @@ def cautions(inquiry: Inquiry) -> list[str]:
         found.append(_("This rests on answers abstracted by a model, and not all of them may be verified."))
     elif inquiry.rows and any(unverified):
         counts = {"unverified": sum(unverified), "all": sum(line["behind"] or 0 for line in inquiry.backing)}
-        found.append(_("No person has verified %(unverified)s of the %(all)s abstracted answers behind this.") % counts)
+        found.append(_("%(unverified)s of the %(all)s abstracted answers behind this are unverified.") % counts)
     return found

@@ -77,7 +77,7 @@ def test_a_count_leads_to_ones_own_patients_and_their_passages(browse, researche
     factories.drain()
     sql = "SELECT count(*) FROM abstracted_answer WHERE question_key = 'CQ3' AND value = 'Left'"
     inquiry, page = send(client := browse(researcher), "cohort-sql", sql=sql)
-    assert "Your patients behind it (2)" in page and "verified 6 of the 6" in page
+    assert "Your patients behind it (2)" in page and "6 of the 6 abstracted answers" in page
 
     page = client.get(reverse("inquiry-patients", args=[inquiry.public_id])).text
     assert [patient for patient in members if patient.identifier in page] == members[1:3]

@@ -107,7 +107,8 @@ def test_eunomia_loads_whole(tmp_path):
     assert (result.version, result.rows["person"], result.rows["concept"]) == ("5.3", 2694, 444)
 
 
-def test_the_commands_load_and_query(omop_file, members):
+def test_the_commands_load_and_query(omop_file, members, monkeypatch):
+    monkeypatch.setattr("qa.cohorts.library.fetch_embedder", lambda say: None)
     database.duckdb_file().unlink()
     assert cohorts("load", omop.folder(), "--json")["tables"]["person"] == omop.PATIENTS
     sql = "SELECT person_id, year_of_birth > 0 AS born FROM person WHERE person_id = 2"

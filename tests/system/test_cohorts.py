@@ -1,0 +1,63 @@
+"""An analyst's steps, in Chromium, through the demo's real web server, worker and OMOP database."""
+
+import pytest
+from playwright.sync_api import expect
+
+from patients import synthetic
+from tests.system.accessibility import serious_findings
+
+MARKER = "zebrafinch"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def demo(site, model_file):
+    site.start("demo", "--model", model_file, "--no-calibration")
+
+
+def given(*drugs):
+    """From the generator's facts, which the database was written from."""
+    courses = (patient.history.therapies for patient in synthetic.generate(48))
+    return sum(any(each.drug in drugs and not each.cancelled for each in therapies) for therapies in courses)
+
+
+def ask(page, question):
+    page.get_by_label("Question", exact=True).fill(question)
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(question)
+    page.get_by_role("button", name="Flag", exact=True).wait_for(timeout=120_000)
+
+
+def test_an_analyst_goes_from_a_question_to_a_chart_and_a_file(site, page):
+    site.sign_in(page, "analyst")
+    assert serious_findings(page) == []
+    ask(page, "What are the most common drugs?")
+    chart = page.get_by_role("img", name="patients by concept_name")
+    expect(chart.locator("span").first).to_have_text("Docetaxel")
+    expect(chart.locator(".number").first).to_have_text(str(given("docetaxel")))
+    assert chart.locator("rect").first.bounding_box()["width"] > chart.locator("rect").last.bounding_box()["width"] > 0
+    expect(page.locator("#result")).to_contain_text("fewer than 5 patients are hidden")
+    expect(page.locator("#sources")).to_contain_text("drug_exposure")
+    assert serious_findings(page) == []
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert f"Docetaxel,{given('docetaxel')}" in download.value.path().read_text()
+
+
+def test_a_link_is_changed_and_the_sql_is_edited(site, page):
+    site.sign_in(page, "analyst")
+    ask(page, "How many patients were given letrozole?")
+    expect(page.locator(".chart dd")).to_have_text(str(given("letrozole")))
+
+    page.get_by_role("button", name="Change").click()
+    page.get_by_label("Search the vocabulary").fill("tamoxifen")
+    page.get_by_role("checkbox", name="Tamoxifen").check()
+    assert serious_findings(page) == []
+    page.get_by_role("button", name="Ask again with these").click()
+    expect(page.locator(".chart dd")).to_have_text(str(given("letrozole", "tamoxifen")))
+
+    page.get_by_label("SQL").fill(f"SELECT '{MARKER}', * FROM person")
+    page.get_by_label("SQL").press("Control+Enter")
+    expect(page.locator("#result")).to_contain_text("could tell of single patients")
+    page.get_by_role("link", name="Ask and history").click()
+    expect(page.get_by_role("link", name="given letrozole")).to_have_count(3)
+    assert MARKER not in site.log.read_text()
