@@ -40,3 +40,13 @@ document.addEventListener("submit", (event) => {
   // Going back restores the page as it was left.
   addEventListener("pageshow", () => Object.assign(submitter, { textContent: label, disabled: false }), { once: true });
 });
+
+// A table too wide for its panel must scroll by keyboard too.
+function makeScrollingPanelsFocusable() {
+  for (const panel of document.querySelectorAll(".panel:not([tabindex])")) {
+    if (panel.scrollWidth > panel.clientWidth) panel.tabIndex = 0;
+  }
+}
+addEventListener("resize", makeScrollingPanelsFocusable);
+document.addEventListener("htmx:load", makeScrollingPanelsFocusable);
+makeScrollingPanelsFocusable();

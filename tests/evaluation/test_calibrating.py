@@ -125,7 +125,7 @@ def test_calibration_is_refused_on_too_little_or_unfinished_or_outdated_work(stu
         calibrate_run(SYSTEM, run.pk)
     factories.drain()
     study.label({"B0": "Right"})
-    with pytest.raises(Refusal, match="have changed"):
+    with pytest.raises(Refusal, match="has changed"):
         calibrate_run(SYSTEM, run.pk)
 
 
