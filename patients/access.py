@@ -32,6 +32,12 @@ def readable_patients(actor: Actor) -> QuerySet[Patient]:
     return Patient.objects.filter(pk__in=in_own_units.values("patient_id"))
 
 
+def may_read(actor: Actor, patient: Patient) -> bool:
+    """For a caller with many patients to check: `readable_patients` lists a unit's whole membership each time."""
+    user = actor.user
+    return user is None or (user.has_role(READS_RECORDS) and patient.units.filter(members=user).exists())
+
+
 def visible_patients(actor: Actor) -> QuerySet[Patient]:
     """Whose answers and labels the actor may see too: not those that they are annotating, whatever their roles."""
     readable = readable_patients(actor)

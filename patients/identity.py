@@ -10,6 +10,8 @@ from patients.models import Alias, Patient
 
 # Every system has a patient 14. A longer number is taken to be the source's own, if nothing says otherwise.
 _TELLING_LENGTH = 5
+# A UUID or a hash is the same whoever passes it on.
+_UNIQUE_LENGTH = 32
 _IF_ANOTHER = "If this is another person, import the file under another source."
 
 
@@ -80,6 +82,8 @@ def _pairs(row: Row) -> list[tuple[str, str]]:
 
 def _is_own_number(holder: Patient, row: Row) -> bool:
     """Where one side names no issuer, as a table does not, the source stands for it."""
+    if len(row.identifier) >= _UNIQUE_LENGTH:
+        return True
     issuers = {holder.issuer, row.issuer}
     return "" in issuers and FHIR_ID not in issuers and len(row.identifier) >= _TELLING_LENGTH
 

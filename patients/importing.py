@@ -118,7 +118,7 @@ class _Import:
         if found.pk is None:
             return found
         # Otherwise an upload that names a patient would be a way into the record.
-        if not access.readable_patients(self.actor).filter(pk=found.pk).exists():
+        if not access.may_read(self.actor, found):
             audit.record(self.actor, "import", found.public_id, subject=self.run.public_id, allowed=False)
             raise Refusal("This patient belongs to a care unit that you are not in.")
         patient = Patient.objects.select_for_update().get(pk=found.pk)

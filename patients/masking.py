@@ -37,6 +37,8 @@ def masker(patient: Patient) -> Callable[[str], str]:
     if len(patient.identifier) < 4:
         identifier = rf"(?:id|patient|potilas|no|nro)\W{{0,3}}{identifier}"
     patterns = [_IDENTITY_CODE, rf"(?<!\w)(?i:{identifier})(?!\w)", *map(_name_pattern, words)]
+    aliases = patient.aliases.values_list("value", flat=True) if patient.pk else ()
+    patterns += [rf"(?<!\w)(?i:{re.escape(value)})(?!\w)" for value in aliases if len(value) > 4]
     if born := patient.birth_date:
         day, month = rf"0?{born.day}", rf"0?{born.month}"
         named = rf"(?:{born:%b}|{_FINNISH_MONTHS[born.month - 1]})\w*"

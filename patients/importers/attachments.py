@@ -25,7 +25,7 @@ def read_document(data: bytes, about: Entry, media_type: str = "", depth: int = 
         text, problem = "", "The document is damaged."
     if not (text.strip() or problem):
         problem = "The document has no text."
-    read = [replace(about, text=text)] if text.strip() else []
+    read = [replace(about, text="\n".join(map(str.rstrip, text.split("\n"))))] if text.strip() else []
     return [*read, unread(problem, data, about)] if problem else read
 
 

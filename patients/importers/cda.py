@@ -51,7 +51,7 @@ def _person(role: Element) -> Person:
     pairs = [(root, value) if value else ("uuid", root) for root, value in ids if value or root.count("-") == 4]
     pairs.sort(key=lambda pair: pair[0] == SSN)
     names = sorted(role.iterfind("{*}patient/{*}name"), key=lambda name: name.get("use", "L") != "L")
-    born = standard_timestamp(_attribute(role, "{*}patient/{*}birthTime"))[0]
+    born = _attribute(role, "{*}patient/{*}birthTime")
     return Person.of(pairs, _name(names[0]) if names else "", born)
 
 

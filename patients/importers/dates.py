@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 _ENGLISH = "january february march april may june july august september october november december"
@@ -27,6 +28,7 @@ _BEFORE_TIME = re.compile(r"^(?:t|,? (?:klo |at )?)")
 # A zone is dropped: the record keeps the clock time that the clinician saw.
 _TIME = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?(am|pm)? ?(?:z|utc|gmt|ees?t|[+-]\d\d(?::?\d\d)?)?")
 _STANDARD = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?)?")
+_EITHER_ORDER = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d{4}")
 _LONGEST = 60
 
 
@@ -47,7 +49,20 @@ def parse_timestamp(value: str, day_first: bool | None = None) -> tuple[dt.date,
             if match := pattern.match(text):
                 clock = _BEFORE_TIME.sub("", text[match.end() :])
                 return _date(match, day_first), parse_time(clock) if clock else None
+    if re.fullmatch(r"[1-6]\d{4}(?:[.,]\d+)?", text):
+        raise DateError("is not a full date, but looks like Excel's number for one")
     raise DateError("is not a full date")
+
+
+def order_shown(values: Iterable[str]) -> bool | None:
+    """Whether the day comes first, if a column's dates such as 25/12/2024 all agree on that."""
+    pairs = (match for value in values if (match := _EITHER_ORDER.match(value)))
+    orders = {int(pair[1]) > 12 for pair in pairs if (int(pair[1]) > 12) != (int(pair[2]) > 12)}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def has_either_order(value: str) -> bool:
+    return _EITHER_ORDER.match(value) is not None
 
 
 def parse_time(value: str) -> dt.time:
@@ -63,8 +78,10 @@ def parse_time(value: str) -> dt.time:
 def standard_timestamp(value: str) -> tuple[dt.date | None, dt.time | None]:
     """As HL7 writes one, `20240213140500+0200`, or FHIR, `2024-02-13T14:05:00Z`. A year or a month is no date."""
     date = time = None
-    if match := _STANDARD.match(value.strip()):
-        with suppress(ValueError):
+    with suppress(ValueError):
+        if not (match := _STANDARD.match(value.strip())):
+            date, time = parse_timestamp(value)
+        else:
             date = dt.date(*map(int, match.groups()[:3]))
             time = dt.time(int(match[4]), int(match[5]), int(match[6] or 0)) if match[4] else None
     return date, time

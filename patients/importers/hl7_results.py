@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from patients.importers import attachments, word
+from patients.importers import attachments
 from patients.importers.dates import standard_timestamp
 from patients.importers.hl7_segments import Segment, Value
 from patients.importers.rows import Entry
@@ -54,6 +54,9 @@ def result_lines(segments: list[Segment], about: Entry) -> tuple[list[str], list
             last = None
         elif result.type == "ED":
             attached += _attached(result.values, about)
+        elif result.type in _PROSE and _is_rtf(result.values):
+            source = "".join(value.text for value in result.values)
+            attached += attachments.read_document(source.encode(errors="replace"), about)
         elif result.type == "RP":
             attached += [attachments.link(value.raw, about) for value in result.values if value.raw]
         else:
@@ -108,9 +111,7 @@ def _specimen_numbers(results: list[_Result]) -> set[tuple[str, str]]:
 
 def _line(result: _Result, label: str) -> str:
     segment = result.segment
-    if result.type in _PROSE and _is_rtf(result.values):
-        value = word.read_rtf("".join(each.text for each in result.values))[0]
-    elif result.type in _PROSE:
+    if result.type in _PROSE:
         value = "\n".join(each.text for each in result.values).strip()
     else:
         value = ", ".join(filter(None, (_typed(each, result.type) for each in result.values)))

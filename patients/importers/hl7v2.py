@@ -89,7 +89,7 @@ def _person(pid: Segment) -> Person:
     pairs = [(_issuer(value), value.part(1)) for value in (*listed, pid[2], *pid.all(4))]
     name = min(pid.all(5), key=lambda value: value.part(7) not in ("", "L"))
     full_name = " ".join((name.part(2), name.part(3), name.part(1, 1)))
-    return Person.of([*pairs, (SSN, pid[19].part(1))], full_name, standard_timestamp(pid[7].part(1))[0])
+    return Person.of([*pairs, (SSN, pid[19].part(1))], full_name, pid[7].part(1))
 
 
 def _issuer(identifier: Value) -> str:

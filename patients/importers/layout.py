@@ -1,15 +1,18 @@
 """Decide what each column of a table of records holds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import islice
 
 from patients.importers import headers
+from patients.importers.dates import has_either_order, order_shown
 from patients.importers.rows import UnreadableFile
 from patients.importers.table import Table, TableRow
 
 # What R, pandas and readr call a first column that has no header.
 _UNNAMED = ("column_1", "x", "x1", "1", "unnamed_0")
+_SAMPLE_ROWS = 100
 _CHOOSE = "or choose it in the preview or with --column."
 
 
@@ -57,7 +60,7 @@ class Layout:
     document: str | None = None
     version: str | None = None
     replaces: str | None = None
-    day_first: bool | None = None
+    day_first: dict[str, bool | None] = field(default_factory=dict)
 
 
 def is_prose(value: str) -> bool:
@@ -152,8 +155,18 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
         document=one(Use.DOCUMENT_ID),
         version=one(Use.VERSION),
         replaces=one(Use.REPLACES),
-        day_first=day_first,
+        day_first={
+            column: _date_order(table, column) if day_first is None else day_first
+            for column in all_of(Use.DATE, Use.BIRTH_DATE)
+        },
     )
+
+
+def _date_order(table: Table, column: str) -> bool | None:
+    def values() -> Iterator[str]:
+        return (row.cells[column] for row in table.rows() if isinstance(row, TableRow))
+
+    return order_shown(values()) if any(map(has_either_order, islice(values(), _SAMPLE_ROWS))) else None
 
 
 def _refuse_labels(table: Table, has_text: bool) -> None:

@@ -16,6 +16,7 @@ from patients.importers.people import Person
 from patients.importers.rows import Entry, Kind, Rejection, Row
 
 _HEADING_CHARACTERS = 1500
+_TITLE_CHARACTERS = 60
 _LABEL = r"(?im)(?:^|[\t|;,]|  )[ *]*(?:{})\.?[ \t*]*[:|#\t][ \t|*]*"
 _IDENTIFIER = re.compile(
     _LABEL.format(r"patient[ _]?(?:id|number|no)|mrn|medical record (?:number|no)|potilasnumero|henkilötunnus|hetu")
@@ -37,7 +38,7 @@ class _Unsure(Exception):
 
 def read(file: InputFile, data: bytes, options: Options) -> Iterator[Row | Rejection]:
     entries = read_document(data, Entry("", "document"))
-    heading = next((entry.text[:_HEADING_CHARACTERS] for entry in entries if not entry.unread), "")
+    heading = next((entry.text[:_HEADING_CHARACTERS] for entry in entries if not entry.unread), "").replace("\xa0", " ")
     clues = Clues.of(file.name, file.folder, options.day_first)
     problem = "" if heading else entries[0].text.removeprefix("Not read. ").rpartition(" (")[0]
     try:
@@ -46,11 +47,11 @@ def read(file: InputFile, data: bytes, options: Options) -> Iterator[Row | Rejec
         yield Rejection(file.name, f"{problem} {unsure}".strip())
         return
 
-    kind = kind_of(file.name.rpartition("//")[2], kind_of(heading.strip().partition("\n")[0][:60]))
+    kind = kind_of(file.name.rpartition("//")[2], kind_of(_title(heading)))
     date = clues.date or _labelled_date(_WRITTEN, heading, options)
     # A file's name may hold the patient's, so it is no source: sources are shown where names are masked.
     source = "document" if kind is Kind.NOTE else f"{kind} document"
-    person = Person.of([("", identifier)], birth_date=_labelled_date(_BORN, heading, options))
+    person = Person.of([("", identifier)], born=str(_labelled_date(_BORN, heading, options) or ""))
     yield person.row(file.name, (replace(entry, source=source, kind=kind, date=date) for entry in entries))
     if problem:
         yield Rejection(file.name, f"{problem} The patient's record says that a document could not be read.")
@@ -80,6 +81,12 @@ def _patient(clues: Clues, in_text: list[str], options: Options) -> str:
     # A code in a file's name that its heading does not give is probably the document's own.
     named_only = not (clues.folders or options.patient or options.patient_from)
     return in_text[0] if in_text and named_only else candidates[0]
+
+
+def _title(heading: str) -> str:
+    """The first line that is not a name and its value, if it is short enough for a title."""
+    first = next((line for line in heading.split("\n") if line.strip() and ":" not in line.rstrip(": ")), "")
+    return first if len(first) <= _TITLE_CHARACTERS and not first.endswith(".") else ""
 
 
 def _rivals(one: str, other: str) -> bool:

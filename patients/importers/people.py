@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from patients.importers.dates import has_either_order, standard_timestamp
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
 from patients.importers.rows import Entry, Rejection, Row
 from patients.importers.text import normalise
@@ -29,16 +30,21 @@ class Person:
     identifiers: tuple[Identifier, ...]
     name: str = ""
     birth_date: dt.date | None = None
+    unclear_birth_date: bool = False
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[str, str]], name: str = "", birth_date: dt.date | None = None) -> "Person":
+    def of(cls, pairs: Iterable[tuple[str, str]], name: str = "", born: str = "") -> "Person":
         identifiers = (Identifier(_issuer(issuer), _one_line(value)) for issuer, value in pairs)
         usable = (each for each in identifiers if each.value.strip('"?0-').upper() not in _PLACEHOLDERS)
-        return cls(tuple(dict.fromkeys(usable)), _one_line(name)[:MAX_NAME], birth_date)
+        birth_date = standard_timestamp(born)[0]
+        unclear = birth_date is None and has_either_order(born)
+        return cls(tuple(dict.fromkeys(usable)), _one_line(name)[:MAX_NAME], birth_date, unclear)
 
     def row(self, where: str, entries: Iterable[Entry]) -> Row | Rejection:
         if not self.identifiers:
             return Rejection(where, "It gives no identifier for its patient.")
+        if self.unclear_birth_date:
+            return Rejection(where, "Its patient's birth date is ambiguous: day and month could be either way round.")
         if any(len(each.value) > MAX_IDENTIFIER for each in self.identifiers):
             return Rejection(where, f"An identifier is longer than {MAX_IDENTIFIER} characters.")
         clean = tuple(

@@ -40,6 +40,8 @@ def read_row(row: TableRow, layout: Layout) -> Row | Rejection:
 def _identifier(value: str, column: str) -> str:
     # ="007" is how exports keep Excel from dropping the zeros.
     value = re.sub(r'^="(.*)"$', r"\1", value).strip("\ufeff\u200b ")
+    # pandas writes 101 as 101.0 once a column has an empty cell.
+    value = re.sub(r"^(\d+)\.0$", r"\1", value)
     if not value:
         raise _Rejected(f"The identifier in column {column} is empty.")
     if len(value) > MAX_IDENTIFIER:
@@ -65,7 +67,7 @@ def _timestamp(cells: dict[str, str], column: str | None, layout: Layout) -> tup
     if not column or not cells[column]:
         return None, None
     try:
-        return parse_timestamp(cells[column], layout.day_first)
+        return parse_timestamp(cells[column], layout.day_first[column])
     except DateError as error:
         raise _Rejected(f"The value in column {column} {error}. {error.advice}") from None
 

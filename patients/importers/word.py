@@ -29,6 +29,10 @@ def read_docx(data: bytes) -> tuple[str, str]:
         external_file_access=False,
     )
     html = markup.parse_html(converted.value)
+    # The converter ends each footnote and comment with an arrow, which in a note would mean "raised".
+    for link in html.iter("a"):
+        if link.text == "↑" and "-ref-" in link.get("href", ""):
+            link.text = ""
     body = markup.text_of(html)
     # The patient's identifier often stands only in the page header.
     headers, footers = (_margin_lines(parts, name) for name in ("header", "footer"))

@@ -7,9 +7,9 @@ import zipfile
 
 import openpyxl
 
+from patients.importers.files import InputFile
 from patients.importers.reading import read_file
 from patients.importers.rows import Rejection
-from patients.importing import InputFile
 
 _WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 
-from patients.importers.fhir.entries import UNCLINICAL, entries_of
+from patients.importers.fhir.entries import entries_of, is_clinical
 from patients.importers.fhir.parsing import Located, scopes
 from patients.importers.fhir.references import Directory, References
 from patients.importers.rows import Rejection, Row
@@ -39,7 +39,7 @@ class FhirFiles:
                 yield scope
                 continue
             references = References(scope, self._shared)
-            yield from (_row(each, references) for each in scope if each.type not in UNCLINICAL)
+            yield from (_row(each, references) for each in scope if is_clinical(each.resource))
 
 
 def _row(located: Located, references: References) -> Row | Rejection:

@@ -15,14 +15,17 @@ from patients.importers.rows import Entry, Kind, Lineage
 from patients.importers.text import words_in
 
 # Billing, staff and plumbing, and what is read only through the resources that refer to it.
-UNCLINICAL = frozenset(
+_UNCLINICAL = frozenset(
     words_in(
-        "Account AuditEvent Binary CapabilityStatement CareTeam ChargeItem Claim ClaimResponse CodeSystem Consent "
-        "Coverage Device Endpoint ExplanationOfBenefit Group HealthcareService Invoice Location Medication "
-        "MessageHeader OperationOutcome Organization Parameters Person Practitioner PractitionerRole Provenance "
-        "Questionnaire RelatedPerson Schedule Slot StructureDefinition Substance SupplyDelivery ValueSet"
+        "Account Appointment AuditEvent Binary CapabilityStatement CareTeam ChargeItem Claim ClaimResponse "
+        "CodeSystem Consent Coverage DeviceDefinition Endpoint ExplanationOfBenefit Group HealthcareService "
+        "InsurancePlan Invoice Library Location Medication MessageHeader OperationOutcome Organization "
+        "OrganizationAffiliation Parameters Person Practitioner PractitionerRole Provenance Questionnaire "
+        "RelatedPerson ResearchStudy ResearchSubject Schedule Slot StructureDefinition Substance SupplyDelivery "
+        "ValueSet"
     )
 )
+_CLINICAL_IF_OWNED = ("Device", "Specimen")
 _SOURCES = {
     "AllergyIntolerance": ("Allergy or intolerance", Kind.CODES),
     "Condition": ("Diagnosis", Kind.CODES),
@@ -56,6 +59,13 @@ _RANKS = {"final": 1, "amended": 2, "corrected": 2, "appended": 2, "entered-in-e
 _TOLD_ELSEWHERE = frozenset({*_STATUSES, "text", "category", "class", "section", "result", "hasMember", "derivedFrom"})
 
 
+def is_clinical(resource: Json) -> bool:
+    kind = string(resource, "resourceType")
+    if kind in _CLINICAL_IF_OWNED:
+        return bool(at(resource, "subject") or at(resource, "patient"))
+    return kind not in _UNCLINICAL
+
+
 def entries_of(located: Located, references: References) -> list[Entry]:
     resource = located.resource
     if located.type == "Patient":
@@ -74,7 +84,7 @@ def entries_of(located: Located, references: References) -> list[Entry]:
     details = [each for each in details if not (date and _only_dates(each, date))]
     details += _results_elsewhere(resource, references)
     for inner in at(resource, "contained"):
-        if string(inner, "resourceType") not in UNCLINICAL | {"Patient"}:
+        if is_clinical(inner) and string(inner, "resourceType") not in ("Patient", ""):
             states = ", ".join(filter(None, {_status(inner, key) for key in _STATUSES} - _ORDINARY))
             details.append("\n" + joined(_facts(inner, wording, label(inner["resourceType"]), states, set())))
     details += [f"\n{line}" for line in _sections(resource)]

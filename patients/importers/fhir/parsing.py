@@ -77,7 +77,8 @@ def _values(name: str, text: str) -> Iterator[tuple[str, Any] | Rejection]:
         yield name, _from_xml(markup.parse_xml(text))
         return
     # Only where each value has a line to itself can reading go on after a damaged one.
-    by_line = re.match(r"\s*+\{.*+\n\s*+\{", text) is not None
+    first = re.match(r"\s*+(\{.*+)\n\s*+\{", text)
+    by_line = first is not None and not first[1].rstrip().endswith(("[", ",", ":"))
     pieces = (line[0] for line in re.finditer(r"(?m)^.*$", text)) if by_line else [text]
     for number, piece in enumerate(pieces, 1):
         where = f"{name} line {number}" if by_line else name

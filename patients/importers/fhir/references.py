@@ -3,13 +3,12 @@
 import re
 from urllib.parse import unquote
 
-from patients.importers.dates import standard_timestamp
 from patients.importers.fhir.parsing import Json, Located, at, string
 from patients.importers.people import Person
 from patients.importers.rows import FHIR_ID
 
 # What a resource in one file needs of another file.
-_SHARED = frozenset({"Patient", "Medication", "Binary", "Specimen", "BodyStructure", "Substance"})
+_SHARED = frozenset({"Patient", "Medication", "Binary", "Specimen", "BodyStructure", "Substance", "Device"})
 _NAMED = frozenset({"Condition", "Procedure"})
 _ADDRESS = re.compile(r"(?P<base>https?://.*/)?(?P<address>(?P<type>[A-Z]\w+)/(?P<id>[^/]+))")
 _SEARCH = re.compile(r"Patient\?identifier=(?:(?P<system>[^|&]*)\|)?(?P<value>[^&]+)")
@@ -123,7 +122,7 @@ def _person(patient: Located) -> Person:
     names = sorted(at(resource, "name"), key=lambda each: string(each, "use") not in ("official", ""))[:1]
     parts = [part for part in [*at(names, "given"), *at(names, "family")] if isinstance(part, str)]
     name = " ".join(parts) or string(names, "text")
-    return Person.of(pairs, name, standard_timestamp(string(resource, "birthDate"))[0])
+    return Person.of(pairs, name, string(resource, "birthDate"))
 
 
 def _same(first: Located, second: Located) -> bool:

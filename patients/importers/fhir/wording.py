@@ -85,7 +85,7 @@ class Wording:
         if isinstance(value.get("reference"), str):
             return self._referred(value)
         if "value" in value and not isinstance(value["value"], dict | list):
-            unit = string(value, "unit") or string(value, "code")
+            unit = (string(value, "unit") or string(value, "code")) if value["value"] is not None else ""
             return f"{string(value, 'comparator')}{self.of(value['value'])} {unit}".strip()
         if value.keys() <= {"system", "code", "display", "version", "userSelected"} and not at(value, "code", "coding"):
             return concept({"coding": value}) or self.of(value.get("code"))

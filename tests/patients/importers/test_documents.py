@@ -16,7 +16,7 @@ NOTE = "Potilas, 54 v, tulee kontrolliin.\nRinta, arpi, siistit."
     "data",
     [
         NOTE.encode("cp1252"),
-        NOTE.replace("\n", "\r\n").encode("utf-16"),
+        NOTE.replace("\n", " \r\n").encode("utf-16"),
         docx("".join(map(paragraph, NOTE.split("\n")))),
         pdf(*map(typed, NOTE.split("\n"))),
         "{\\rtf1 " + NOTE.replace("\n", "\\par ") + "}",
@@ -107,7 +107,7 @@ def test_a_doubtful_owner_is_not_guessed(path, text, cause):
 def test_the_user_or_the_heading_settles_the_owner():
     chosen = [Options(patient_from="folder"), Options(patient_from="name"), Options(patient="X")]
     assert [read("Benign.", "B1/P001.txt", options)[0].identifier for options in chosen] == ["B1", "P001", "X"]
-    (row,) = read("Patient ID: P001    DOB: 2.3.1960\nDate: Mar 4, 2021\nBenign.", "B1/P001.txt")
+    (row,) = read("Patient\xa0ID: P001    DOB: 2.3.1960\nDate: Mar 4, 2021\nBenign.", "B1/P001.txt")
     assert (row.identifier, row.birth_date, row.entries[0].date) == ("P001", dt.date(1960, 3, 2), dt.date(2021, 3, 4))
 
 

@@ -40,6 +40,7 @@ def owners(rows):
     [
         bundle(*BOTH),
         bundle(json.loads(bundle(*BOTH))),
+        bundle(*BOTH).replace('{"resource"', '\n{"resource"'),
         json.dumps(BOTH, indent=2),
         "\r\n".join(map(json.dumps, reversed(BOTH))),
         "\n".join(json.dumps(each, indent=1) for each in BOTH),
@@ -71,6 +72,11 @@ def test_references_reach_other_files_but_a_bundle_comes_first():
     *rows, unsure = [row for rows in read_files(files, Options()) for row in rows]
     assert owners(rows) == [("P2", "Prescription: letrozole"), ("P1", "ER: 90 %"), ("P3", "Hers")]
     assert "either of two patients" in unsure.reason
+
+
+def test_a_birth_date_against_the_standard_is_read_or_refused_but_not_dropped():
+    assert str(read(bundle(fhir_patient(born="2.3.1960")))[0].birth_date) == "1960-03-02"
+    assert "ambiguous" in read(bundle(fhir_patient(born="02/03/1960")))[0].reason
 
 
 def coded(text):

@@ -53,7 +53,7 @@ def test_escaped_text_comes_back(text):
         ([obx("1^Positive^L", "^HER2", "CWE", "P")], "HER2: Positive (preliminary)"),
         ([obx("41", "^CA 15-3", "NM", f6="kU/l", f7="<30", f8="H")], "CA 15-3: 41 kU/l (high; reference <30)"),
         ([obx("Wrong", status="W"), obx("Right"), segment("NTE", f3="Seen twice")], "Diagnosis: Right\nSeen twice"),
-        ([obx("{\\E\\rtf1 Ductal \\E\\b carci"), obx("noma}")], "Diagnosis: Ductal carcinoma"),
+        ([obx("{\\E\\rtf1 Ductal \\E\\b carci"), obx("noma}")], "Ductal carcinoma"),
         (
             [obx("left", "^Site", f4="1"), obx("right", "^Site", f4="2"), obx("benign", f4="1"), obx("DCIS", f4="2")],
             "Site (1): left\nSite (2): right\nDiagnosis (1): benign\nDiagnosis (2): DCIS",

@@ -77,6 +77,7 @@ def test_a_long_type_is_kept_in_the_text():
         ("1.2E+11,,,,secret", "scientific notation"),
         (f"P1,{'secret' * 40},,,secret", "column name is longer"),
         ("P1,,secret,,secret", "column dob is not a full date"),
+        ("P1,,,45323,secret", "Excel's number"),
         ("P1,,,01/02/2024,secret", "column date is ambiguous"),
         ("P1,secret,,2024-01-02,", "no text in column text"),
     ],
@@ -108,3 +109,16 @@ def test_refused_before_any_row(text, cause):
     (refusal,) = read(text)
     assert (refusal.where, cause in refusal.reason) == ("f", True)
     assert "secret" not in refusal.reason
+
+
+@pytest.mark.parametrize(("other", "date"), [("25/12/2021", DAY), ("12/25/2021", dt.date(2021, 4, 3))])
+def test_a_column_can_show_whether_its_day_comes_first(other, date):
+    assert read(f"id,date,text\nP1,04/03/2021,a\nP1,{other},b\n")[0].entries[0].date == date
+
+
+def test_a_column_with_both_orders_settles_nothing():
+    assert "ambiguous" in read("id,date,text\nP1,04/03/2021,a\nP1,25/12/2021,b\nP1,12/25/2021,c\n")[0].reason
+
+
+def test_an_identifier_that_pandas_made_a_float():
+    assert [row.identifier for row in read("id,text\n101.0,a\n1.01,b\n")] == ["101", "1.01"]
