@@ -39,7 +39,7 @@ class FilterForm(forms.Form):
     search = forms.CharField(label=_("Name, identifier or birth date"), max_length=200, required=False)
     unit = forms.ModelChoiceField(CareUnit.objects.none(), label=_("Care unit"), empty_label=_("Any"), required=False)
     source = forms.ChoiceField(label=_("Source"), required=False)
-    kind = forms.ChoiceField(label=_("Has an entry of the kind"), required=False)
+    kind = forms.ChoiceField(label=_("Kind of entry"), required=False)
     since = forms.DateField(label=_("Dated from"), widget=_day_input(), required=False)
     until = forms.DateField(label=_("Dated until"), widget=_day_input(), required=False)
 

@@ -1,6 +1,6 @@
 """Sorts a table's rows by what they need next, without loading every answer."""
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext_lazy
 
 from qa.registry.batches import unfinished
@@ -24,7 +24,7 @@ def sift(table: Batch, rows: QuerySet[Row]) -> dict[str, list[int]]:
     states = dict(rows.values_list("pk", "state"))
     behind = set(unfinished(rows).values_list("pk", flat=True))
     reviewed = _in_review(table)
-    signed, lapsed = _signed_and_lapsed(table)
+    signed, lapsed = _signed_and_lapsed(table, reviewed)
     done = {pk for pk, state in states.items() if state == Row.State.DONE}
     members = {
         "all": states.keys(),
@@ -42,26 +42,33 @@ def _in_review(table: Batch) -> set[int]:
     own = Row.jobs.through.objects.filter(
         row__batch=table, job__answer__cases__isnull=False, job__answer__cases__closed_at=None
     )
-    disputed = Case.objects.filter(_asks_alike(table), closed_at=None, urgency__gte=Case.Urgency.DISPUTED)
-    elsewhere = table.rows.filter(patient__in=disputed.values("answer__job__version__patient"))
+    # Few cases are disputed. Given their ids, the database does not go through every answer to find them.
+    disputes = list(
+        Case.objects.filter(closed_at=None, urgency__gte=Case.Urgency.DISPUTED).values_list("pk", flat=True)
+    )
+    disputed = Case.objects.filter(_asks_alike(table), pk__in=disputes).values("answer__job__version__patient")
+    elsewhere = table.rows.filter(patient__in=disputed)
     return {*own.values_list("row", flat=True).distinct(), *elsewhere.values_list("pk", flat=True)}
 
 
-def _signed_and_lapsed(table: Batch) -> tuple[set[int], set[int]]:
+def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set[int]]:
     """A sign-off holds if nothing has happened since. The few where something has are read in full."""
     sign_offs = SignOff.objects.filter(row__batch=table, ended_at=None)
+    signed = list(sign_offs.values_list("row", "row__patient", "row__asked_at", "created_at"))
+    if not signed:
+        return set(), set()
+    since = Verification.objects.filter(created_at__gt=min(at for *_, at in signed))
+    verified = dict(since.values_list("answer__job__version__patient").annotate(Max("created_at")))
     lapsed = set(sign_offs.filter(record_is_newer()).values_list("row", flat=True))
-    about = _asks_alike(table) & Q(answer__job__version__patient=OuterRef("row__patient"))
-    touched = sign_offs.filter(
-        Q(row__asked_at__gt=F("created_at"))
-        | Exists(Verification.objects.filter(about, created_at__gt=OuterRef("created_at")))
-        | Exists(Case.objects.filter(about, closed_at=None))
-    )
-    unsure = sorted(set(touched.values_list("row", flat=True)) - lapsed)
+    unsure = [
+        row
+        for row, patient, asked_at, at in signed
+        if row not in lapsed and (row in in_review or max(asked_at or at, verified.get(patient, at)) > at)
+    ]
     for start in range(0, len(unsure), CHUNK):
         rows = list(table.rows.filter(pk__in=unsure[start : start + CHUNK]))
         lapsed |= {line.row.pk for line in lines_of(table, rows) if line.lapse}
-    return set(sign_offs.values_list("row", flat=True)) - lapsed, lapsed
+    return {row for row, *_ in signed} - lapsed, lapsed
 
 
 def _asks_alike(table: Batch) -> Q:

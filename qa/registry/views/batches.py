@@ -72,7 +72,13 @@ def progress_context(actor: Actor, batch: Batch) -> dict[str, Any]:
     jobs.sweep()
     feeding.settle(batch)
     progress = batches.progress_of(batches.visible_rows(actor, batch))
-    return {"batch": batch, "progress": progress, "no_worker": progress.pending and not jobs.live_workers().exists()}
+    return {
+        "batch": batch,
+        "progress": progress,
+        "no_worker": progress.pending and not jobs.live_workers().exists(),
+        # A longer table takes longer to count.
+        "poll_seconds": 2 + progress.total // 1000,
+    }
 
 
 def heading_context(actor: Actor, batch: Batch) -> dict[str, Any]:
