@@ -14,10 +14,10 @@ from patients import access, audit
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.importers import headers
-from patients.importers.decoding import decode
+from patients.importers.formats import Format, recognise
 from patients.importers.rows import FHIR_ID, Rejection, UnreadableFile
 from patients.importers.table import Table
-from patients.importers.tables import read_table
+from patients.importers.tables import read_table, text_table
 from patients.importers.text import normalise
 from patients.importing import InputFile
 from patients.models import Alias, CareUnit, Document, Patient
@@ -81,7 +81,7 @@ def identifiers_in_text(text: str, name: str = "list") -> list[str]:
     if not any(map(headers.is_identifier, top)):
         return _distinct(_cells(text))
     try:
-        return _column(read_table(name, text.encode()))
+        return _column(text_table(name, text))
     except UnreadableFile as error:
         raise Refusal(str(error)) from None
 
@@ -92,11 +92,10 @@ def identifiers_in_file(file: InputFile) -> list[str]:
         raise Refusal(_("A list takes at most %(most)d MB.") % {"most": MAX_LIST_BYTES // 2**20})
     try:
         data = file.content()
-        try:
-            text = decode(data)
-        except UnreadableFile:
-            return _column(read_table(name, data))  # a workbook, or else a message that says what it is
-        return _column(read_table(name, data)) if text.lstrip().startswith("{") else identifiers_in_text(text, name)
+        found, text = recognise(data)
+        if found is Format.TEXT and not text.lstrip().startswith("{"):
+            return identifiers_in_text(text, name)
+        return _column(read_table(name, data))
     except UnreadableFile as error:
         raise Refusal(f"{name}: {error}") from None
 

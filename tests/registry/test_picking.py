@@ -1,5 +1,7 @@
 import datetime as dt
+import io
 
+import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -30,6 +32,14 @@ def listed(data):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_a_list_reads_the_same_however_it_was_saved(text, encoding):
     assert listed(text.encode(encoding)) == ["007", "Ä-2"]
+
+
+def test_a_workbook_is_a_list_too():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Name", "Patient ID"], ["Eva", "007"], ["Ida", 12]):
+        book.active.append(row)
+    book.save(file)
+    assert listed(file.getvalue()) == ["007", "12"]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
