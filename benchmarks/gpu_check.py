@@ -64,9 +64,7 @@ def compare_scores(folder: Path, on_gpu: bool) -> bool:
     from qa.engine.reader import LlamaReader
 
     shape = replace(TINY, width=128, head_width=64, layers=4)  # heads of a size that GPUs have kernels for
-    print(
-        f"\nThe largest difference from a fresh pass on the CPU; {TOLERANCE} is allowed. Another record must exceed it.\n"
-    )
+    print(f"\nDifferences from a fresh pass on the CPU. Only another record may exceed {TOLERANCE}.\n")
     print("| Family | Layers on the GPU | Fresh | Forked | Restored | With a new note | Another record | |")
     print("| --- " * 8 + "|")
     options, agree = engines.reader_options() | {"keep_bytes": 2**28, "max_context": None}, True

@@ -30,8 +30,9 @@ def by_definition(queries, keys, values, mask, scale):
     threads=st.integers(1, 3),
     offset=st.sampled_from([0, 0, 70, 300, -300]),  # the last three would overflow or vanish with no shift
     seed=st.integers(0, 99),
+    avx512=st.booleans(),
 )
-def test_it_equals_the_definition(tokens, cells, key_heads, group, threads, offset, seed):
+def test_it_equals_the_definition(tokens, cells, key_heads, group, threads, offset, seed, avx512):
     random = np.random.default_rng(seed)
     queries = random.normal(size=(tokens, key_heads * group, 8)).astype(np.float32)
     keys, values = (random.normal(size=(cells, key_heads, width)).astype(np.float16) for width in (8, 5))
@@ -41,7 +42,7 @@ def test_it_equals_the_definition(tokens, cells, key_heads, group, threads, offs
     mask[:, start:end] = -np.inf
     mask[:, end:][random.random((tokens, cells - end)) < 0.5] = -np.inf
     mask[np.arange(tokens), random.integers(0, cells, tokens)] = 0
-    with closing(Attention(threads)) as attention:
+    with closing(Attention(threads, avx512=avx512)) as attention:
         found = attention.attend(queries, keys, values, mask, 0.5)
     np.testing.assert_allclose(found, by_definition(queries, keys, values, mask, 0.5), atol=5e-4)
 
