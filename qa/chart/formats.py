@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from patients.stored_messages import localised
 from qa.answers import scope
+from qa.answers.models import Job, stored_set
 from qa.answers.sets import in_set
 from qa.catalog.questions import Question
 from qa.chart.presenters import page_language
@@ -25,8 +26,17 @@ def all_localised(messages: Iterable[str]) -> str:
 
 
 @register.filter
-def wording(question: Question) -> str:
+def wording(question: Question | Job) -> str:
+    """A standard question in the page's language. A free one stays in its asker's words."""
+    if isinstance(question, Job):
+        return wording(question.standard_question) if question.key else question.text
     return question.wording_in(page_language())
+
+
+@register.filter
+def option_of(value: str, job: Job) -> str:
+    """As `Job.label`, but in the page's language."""
+    return stored_set(job.set_digest).label(job.key, value, page_language()) if job.key else value
 
 
 @register.filter

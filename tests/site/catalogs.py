@@ -38,14 +38,14 @@ def marked_messages():
 
 
 def source_texts():
-    """Every string of the code and of the built-in sets, as its fixed pieces. An f-string has several."""
+    """Every string of the code and of the built-in sets, with `{}` for each part of an f-string that varies."""
     for node in python_nodes():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield [node.value]
+            yield node.value
         elif isinstance(node, ast.JoinedStr):
-            yield [piece.value if isinstance(piece, ast.Constant) else "" for piece in node.values]
+            yield "".join(piece.value if isinstance(piece, ast.Constant) else "{}" for piece in node.values)
     for file in (ROOT / "qa" / "catalog" / "sets").glob("*.toml"):
-        yield from ([text] for text in _strings_in(tomllib.loads(file.read_text(encoding="utf-8"))))
+        yield from _strings_in(tomllib.loads(file.read_text(encoding="utf-8")))
 
 
 def _strings_in(value):

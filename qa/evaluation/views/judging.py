@@ -13,6 +13,8 @@ from patients.masking import masker
 from patients.records import load_record
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
+from qa.answers.sets import in_set
+from qa.chart.formats import wording
 from qa.chart.record_pane import Piece, ShownEntry
 from qa.evaluation import adjudicating, safety
 from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
@@ -80,12 +82,12 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
         "id": judgement_id,
         "entries": entries,
         "birth_year": born.year if born else None,
-        "question": mask(job.text),
+        "question": wording(job) if job.key else mask(job.text),
         "scope": mask(str(job.asked_of)),
         "guidance": job.standard_question.guidance if job.key else "",
         "earlier": mask(f"{earlier.job.text} {earlier.shown}") if earlier else "",
         # An option is the same for every patient, and "Kyllä" is no form of the name Kylli.
-        "reply": opened.shown if job.key and not opened.answer.replies else mask(opened.shown),
+        "reply": in_set(opened.shown, job) if job.key and not opened.answer.replies else mask(opened.shown),
         "verdicts": Judgement.Verdict.choices,
         "comment": request.POST.get("comment", ""),
         "waiting": queued.count(),

@@ -120,7 +120,6 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "version": job.version,
         "entries": markable_record(job.version),
         "state": reviewing.state_of(opened),
-        "standing_label": job.label(standing.value),
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
         "decision": decision,
