@@ -1,18 +1,18 @@
 """The answers abstracted from the records, as rows of a table. What a person has verified replaces the model's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
-from patients.models import RecordVersion
+from patients.models import Patient, RecordVersion
 from qa.answers.models import Answer, Job, stored_set
 from qa.review.standing import Standing, standings_of
 
 VERIFIED, ACCEPTED, NEEDS_REVIEW = "verified", "accepted", "needs_review"
-_PATIENTS_AT_ONCE = 500
+_PATIENTS_AT_ONCE = 200
 _BULKY = ("probabilities", "quotes", "wording_answers", "scores", "replies", "timings", "calibration_note")
 
 
@@ -64,17 +64,28 @@ def describe(job: Job, value: str) -> dict[str, Any]:
     }
 
 
-def answers_about(patient_keys: Iterable[int]) -> Iterator[Abstracted]:
+def questions_answered(patients: QuerySet[Patient]) -> QuerySet[Job]:
+    """For each question, the job that last answered it."""
+    last = _answers().filter(job__version__patient__in=patients).values("job__question_set", "job__key")
+    return Job.objects.filter(pk__in=last.annotate(last=Max("job")).values("last")).order_by("pk")
+
+
+def answers_about(patient_keys: Iterable[int], checkpoint: Callable[[], None] = lambda: None) -> Iterator[Abstracted]:
     """For each standard question that applies to a patient, the latest answer from the whole record."""
     keys = sorted(set(patient_keys))
     for start in range(0, len(keys), _PATIENTS_AT_ONCE):
+        checkpoint()
         yield from _applicable(_latest(keys[start : start + _PATIENTS_AT_ONCE]))
+
+
+def _answers() -> QuerySet[Answer]:
+    return Answer.objects.filter(job__purpose=Job.Purpose.CHART, job__scope={}).exclude(job__key="")
 
 
 def _latest(patient_keys: list[int]) -> list[Abstracted]:
     answers = (
-        Answer.objects.filter(job__version__patient__in=patient_keys, job__purpose=Job.Purpose.CHART, job__scope={})
-        .exclude(job__key="")
+        _answers()
+        .filter(job__version__patient__in=patient_keys)
         .select_related("job__version")
         .defer(*_BULKY)
         .order_by("job__version__number", "pk")

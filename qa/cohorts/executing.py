@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from patients import access
-from patients.audit import Actor
+from patients.audit import SYSTEM, Actor
 from qa.cohorts import abstracted, people
 from qa.cohorts.backing import backing_of
 from qa.cohorts.cdm.schema import ANSWERS, PUBLIC_TABLES
@@ -43,10 +43,10 @@ class Executor:
 
     def possible_answers(self) -> list[dict[str, Any]]:
         """Of the questions that have been abstracted. They come from the sets, so they tell of no patient."""
-        jobs = {each.question: each.job for each, _ in self._abstracted}
+        patients = access.visible_patients(self._actor if self._patient_level else SYSTEM)
         return [
             abstracted.describe(job, option)
-            for job in jobs.values()
+            for job in abstracted.questions_answered(patients)
             for option in job.standard_question.all_options[:MAX_OPTIONS]
         ]
 
@@ -54,7 +54,8 @@ class Executor:
     def _abstracted(self) -> list[tuple[abstracted.Abstracted, int]]:
         persons = self._own if self._patient_level else self._everyone
         person_of = {key: person for person, key in sorted(persons.items(), reverse=True)}
-        return [(each, person_of[each.patient_key]) for each in abstracted.answers_about(person_of)]
+        checkpoint = self._session.checkpoint
+        return [(each, person_of[each.patient_key]) for each in abstracted.answers_about(person_of, checkpoint)]
 
     @cached_property
     def _answers(self) -> list[dict[str, Any]]:

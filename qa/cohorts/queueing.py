@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.db import DataError, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -77,6 +77,8 @@ def _work_among(among: QuerySet[Inquiry], gives_way: bool, report: Callable[[str
     try:
         with staying_alive(renew), suppress(_Interrupted):
             _save(held, inquiry, _outcome(inquiry, _progress(held, gives_way, report)))
+    except DataError:  # PostgreSQL stores no NUL, and trying again would not help
+        _save(held, inquiry, {"status": Inquiry.Status.FAILED, "failure": "The result holds a value that is not text."})
     finally:
         held.update(status=Inquiry.Status.QUEUED, claim=None, progress="")
     return True

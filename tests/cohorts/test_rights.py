@@ -162,3 +162,15 @@ def test_no_figure_of_the_backing_and_no_difference_of_two_is_small(states, coun
     (line,) = backing_of(rows, [("s", "K")], range(counted), 5)
     shown = [0, *(figure for figure in line.values() if type(figure) is int)]
     assert not any(0 < a - b < 5 for a in shown for b in shown)
+
+
+def test_a_question_in_words_counts_abstracted_answers(either_database, members, reader, analyst):
+    abstract(reader, members[:7], ["CQ17", "CQ6"], "Yes")
+    abstract(reader, members[7:], ["CQ17"], "No")
+    inquiry = inquiries.ask(analyst, "How many triple-negative patients had neoadjuvant therapy?")
+    queueing.see_through(inquiry)
+    assert inquiry.rows == [[7]]
+    assert [(line["key"], line["unverified"], line["answered"]) for line in inquiry.backing] == [
+        ("CQ6", 7, 7),
+        ("CQ17", 7, 12),
+    ]

@@ -1,6 +1,7 @@
 """The second wall: with the checks passed or left out, the process still holds."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg
@@ -108,3 +109,13 @@ def test_a_database_that_cannot_be_opened_is_named_without_its_password(tmp_path
         with Session(database, Limits()) as session, pytest.raises(CohortError, match="cannot be opened") as error:
             session.run("SELECT 1")
         assert "hunter2" not in str(error.value)
+
+
+def test_a_reading_role_on_postgresql_has_the_tables_that_it_was_granted():
+    database = omop.database("postgres")
+    with psycopg.connect(database.location) as connection:
+        connection.execute("CREATE ROLE reader LOGIN; GRANT USAGE ON SCHEMA cdm TO reader")
+        connection.execute("GRANT SELECT ON cdm.person, cdm.staff_secret TO reader")
+    with Session(replace(database, location=database.location.replace("postgres@", "reader@")), Limits()) as session:
+        assert set(session.schema.tables) == {"person", "abstracted_answer"}
+        assert Query("SELECT count(*) FROM person", session).aggregates(5).table.rows == [[omop.PATIENTS]]
