@@ -25,10 +25,11 @@ _BEFORE_NUMBER = {
     "<=": rf"at most|not? (?:{_MORE}) than|(?:a )?maximum of|<=|up to|(?:{_LESS})(?: than)? or equal (?:to|than)",
     ">": rf"(?:{_MORE}) than|over|above|exceeding|>|after(?= (?:the )?age)",
     "<": rf"(?:{_LESS}) than|under|below|<|before(?= (?:the )?age)",
-    "within": r"within(?: the)?(?: first| next| following)?|(?:in|during) the(?: first| next| following)?|in",
+    "within": r"(?:within|in) an?(?: (?:time ?)?(?:span|period|window|frame|interval) of)?(?= \d)|within(?: the)?(?: first| next| following)?"
+    r"|(?:in|during) the(?: first| next| following)?|in",
     "=": r"exactly|equal to|only|=",
 }
-_AFTER_NUMBER = rf"\+| (?:or|and) (?:{_MORE}|{_LESS}|over|above|up|under|below)"
+_AFTER_NUMBER = rf"\+| (?:or|and) (?:{_MORE}|{_LESS}|over|above|up|under|below)(?! ?\d| than| (?:the )?age)"
 _AGE = r"(?:at )?(?:the |an )?age[ds]?(?: of| is| was)?"
 _UNIT = (
     r"(?:years?|yrs?)[ -](?:old|of age)|y/?o|y\.o\.?|days?|weeks?|months?|years?|times?|occasions?|%|percent|per cent"
@@ -36,9 +37,10 @@ _UNIT = (
 )
 AMOUNT = re.compile(
     rf"(?P<age>{_AGE} ?)?(?:(?:(?P<between>between|from)|(?P<sign>{'|'.join(_BEFORE_NUMBER.values())})) ?)?"
-    rf"(?P<age2>{_AGE} )?(?P<low>{NUMBER}|an?(?= (?:day|week|month|year)\b))"
+    rf"(?P<age2>{_AGE} )?(?P<low>{NUMBER}|an?(?= (?:day|week|month|year)\b)|the(?= (?:week|month|year) (?:before|prior|preceding|after|following)))"
     rf"(?:(?: (?:days|years))?(?(between)(?: and | to | ?- ?)|(?: to | ?- ?))(?P<high>{NUMBER}))?"
-    rf"(?P<tail>{_AFTER_NUMBER})?(?:[ -]?(?P<unit>{_UNIT}))?(?P<tail2>{_AFTER_NUMBER})?(?![^\W_])"
+    rf"(?P<tail>{_AFTER_NUMBER})?(?:[ -]?(?P<unit>{_UNIT}))?(?P<tail2>{_AFTER_NUMBER})?"
+    r"(?(sign)(?: (?:time ?)?(?:span|period|window|frame))?)(?![^\W_])"
 )
 
 
@@ -57,13 +59,15 @@ class Amount:
 
 
 def number(text: str) -> float:
-    value = 1.0 if text in ("a", "an") else float(_NUMBERS.get(text, text.replace(",", "")))
+    value = 1.0 if text in ("a", "an", "the") else float(_NUMBERS.get(text, text.replace(",", "")))
     return int(value) if value.is_integer() else value
 
 
 def amount(found: re.Match[str]) -> Amount | None:
     """None if it contradicts itself."""
     low, tail, unit = number(found["low"]), found["tail"] or found["tail2"], found["unit"] or ""
+    if found["low"] == "the" and found["sign"] not in ("in", "within"):
+        return None
     signs = (s for s, words in _BEFORE_NUMBER.items() if re.match(words, found.string[found.start("sign") :]))
     sign = next(signs) if found["sign"] else ""
     if found["high"]:

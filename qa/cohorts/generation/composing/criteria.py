@@ -1,18 +1,17 @@
 """Reads the part of a question that says which patients. A phrase that has no place in it stops the reading."""
 
+import re
 from dataclasses import dataclass, replace
 
 from qa.cohorts.generation.composing import logic
 from qa.cohorts.generation.composing.amounts import DAYS
 from qa.cohorts.generation.composing.lexicon import TREATMENT
 from qa.cohorts.generation.composing.logic import CLAUSE, LIST, LOOSE, Item
-from qa.cohorts.generation.composing.parts import AgeNow, Born, Bounds, Criterion, Event, Group, Period, conjuncts
-from qa.cohorts.generation.composing.phrases import Fork, at, past, times
+from qa.cohorts.generation.composing.parts import OLDEST, AgeNow, Born, Bounds, Criterion, Event, Group, Period, conjuncts
+from qa.cohorts.generation.composing.phrases import Fork, Window, at, past, times
 from qa.cohorts.generation.composing.timing import Timeline
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.answers import Answer
-
-OLDEST = 130
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Criteria:
         self._tokens, self._index, self._pending = tokens, 0, _Pending()
         self._items: list[Item] = []
         self._current: list[Event] = []
-        self._loose_ages: list[tuple[Token, AgeNow]] = []
+        self._loose_ages: list[tuple[Token, AgeNow, bool]] = []
         while self._index < len(tokens):
             token = tokens[self._index]
             getattr(self, f"_{token.kind.lower()}", misplaced)(token)
@@ -94,7 +93,10 @@ class Criteria:
         # "Admitted with A" and "A with B", of two drugs, say more than that the patient had both at some time.
         before, after = self._near(-1), self._near(1, "BRACKET")
         if before.kind == after.kind == "EVENT" and before.value.event.table in ("Visit", "Drug", "Death", "Procedure"):
-            misplaced(before, token, after)
+            if (before.value.event.table, after.value.event.table) != ("Visit", "Condition"):
+                misplaced(before, token, after)
+            self._window(replace(token, value=Window("holding")))
+            return
         self._pending.opened = True
 
     def _in(self, token: Token) -> None:
@@ -190,7 +192,9 @@ class Criteria:
         if self._near(-1).kind == "FOR" and before.kind == "VERB":
             misplaced(before, self._near(-1), token)
         self._add(event)
-        if pending.order:
+        # In "no prior A before B", it is B that A comes before.
+        restated = pending.order and self._near(1).kind == "WINDOW" and self._near(1).value == pending.order.value
+        if pending.order and not restated:
             self._timeline.follow(event, pending.order)
 
     def _reference(self, token: Token) -> None:
@@ -268,8 +272,7 @@ class Criteria:
             self._narrow(token, "age", years, whole_list=True)
         else:
             self._add(age := AgeNow(years), own_clause=True)
-            if not (self._near(-1).text in ("are", "is") and self._near(-1).kind == "VERB"):
-                self._loose_ages.append((token, age))
+            self._loose_ages.append((token, age, self._near(-1).text in ("are", "is")))
 
     def _take(self, token: Token) -> Event:
         self._pending = _Pending(opened=True)
@@ -288,23 +291,24 @@ class Criteria:
         )
 
     def _place_ages(self, criteria: list[Criterion]) -> list[Criterion]:
-        """An age that is tied to nothing is the age at the main event, unless the question is in the present tense."""
+        """An age that is tied to nothing is that at the dated or main event, or in the present tense, today's."""
         main = main_verb(self._tokens)
         verb = at(self._tokens, main)
-        present = (
-            verb.kind == "VERB"
-            and verb.value.present
-            and at(self._tokens, main + 1).kind in ("EVENT", "NOT", "BRACKET")
-        )
+        following = at(self._tokens, main + 1)
+        passive = following.kind == "VERB" and following.text not in ("recorded", "documented", "reported")
+        present = verb.kind == "VERB" and verb.value.present and not passive
         named = [t.value.event for t in (*self._tokens[main:], *self._tokens[:main]) if t.kind == "EVENT"]
         events = [event for event in named if event in criteria and event.table != "Period"]
-        if self.now or present or not events:
+        dated = [event for event in events if event.period]
+        if self.now or not events:
             return criteria
-        for token, age in self._loose_ages:
+        for token, age, said_is in self._loose_ages:
+            if not dated and (present or said_is):
+                continue
             if age not in criteria:
                 misplaced(token)
             criteria.remove(age)
-            events[0].age += age.years
+            (dated or events)[0].age += age.years
         return criteria
 
     # Order in time
@@ -314,8 +318,13 @@ class Criteria:
         anchor = at(self._tokens, target)
         if not self._current or pending.negation or (pending.operator and pending.operator.kind != "COMMA"):
             misplaced(token)
+        if anchor.kind == "EARLIER_ONE":
+            self._timeline.repeat(self._current[-1], token)
+            self._index = target
+            return
         if token.value.relation == "within" or anchor.kind not in ("EVENT", "REFERENCE") or self._is_trailing(token):
-            if token.value.relation in ("of", "during") or self._near(1).kind == "AMOUNT":
+            ends = self._near(1).kind in ("END", "AND", "OR", "BUT", "COMMA", "WHO", "AMONG")
+            if not (ends or token.value.relation == "within" or self._is_trailing(token)):
                 misplaced(token, self._near(1))
             self._timeline.trail(self._current[-1], token)
             return
@@ -330,7 +339,18 @@ class Criteria:
         self._index, self._current, self._pending = target, [event], _Pending()
 
     def _is_trailing(self, token: Token) -> bool:
-        return token.text.endswith(("each other", "one another", "apart", "same day", "same date", "same time", "ly"))
+        return bool(re.search(r"(each other|one another|apart|same (day|date|time|(calendar )?year)|ly)$", token.text))
+
+    def _second(self, token: Token) -> None:
+        following = self._near(1)
+        if following.kind != "EVENT" or following.value.event.times:
+            misplaced(token, following)
+        following.value.event.times, following.value.event.distinct = ((">=", 2),), "start"
+
+    def _separate(self, token: Token) -> None:
+        if not self._current or not self._current[-1].times:
+            misplaced(token)
+        self._narrow(token, "distinct", "start")
 
     def _then(self, token: Token) -> None:
         ahead = self._near(1, "VERB", "COMMA", "THEN", "BRACKET", "NOT")

@@ -1,8 +1,6 @@
 """Says in plain words what a plan computes, with each convention that the question left open."""
 
-from qa.cohorts.generation.composing.parts import (
-    AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait,
-)  # fmt: skip
+from qa.cohorts.generation.composing.parts import SHARES, AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait
 from qa.cohorts.generation.composing.sql import counted_times, window_days
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -10,107 +8,116 @@ from qa.cohorts.linking.domains import EVENT_TABLES
 _SIGNS = {">": "over {}", ">=": "at least {}", "<": "under {}", "<=": "at most {}", "=": "exactly {}"}
 _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity", "age now": "age this year",
-    "age": "age at that time", "year": "its year", "month": "its month", "concept": "its concept",
+    "age": "age at that time", "year": "its year", "month": "its month", "concept": "concept",
 }  # fmt: skip
+_RELATIONS = {"during": "during", "holding": "that takes in", "overlapping": "that overlaps", "same year": "in the same year as"}
+_COUNTED = {"": "records", "concept": "different concepts", "start": "different days"}
 _UNITS = {1: "days", 7: "weeks", 30: "months of 30 days", 365.25: "years"}
 
 
 def describe(plan: Plan) -> str:
-    patients = "patients" + (f" {' and '.join(map(_who, plan.cohort))}" if plan.cohort else "")
-    text = _measure(plan, patients)
+    text = _measure(plan)
     if plan.groups:
-        text += ", by " + " and ".join(map(_group, plan.groups))
+        text += ", by " + " and ".join(_group(group) for group in plan.groups)
     if plan.top:
-        text += f": the {plan.top} with the most patients"
+        text += f", keeping the top {plan.top}"
     return text[0].upper() + text[1:] + "."
 
 
-def _measure(plan: Plan, patients: str) -> str:
-    focus, subject = _event(plan.focus) if plan.focus else "", plan.subject
+def _measure(plan: Plan) -> str:
+    patients = f"patients who {' and '.join(map(_who, plan.cohort))}" if plan.cohort else "patients"
     among = f", among {patients}" if plan.cohort else ""
-    if plan.once_a_patient:
-        focus += " (each patient's earliest)"
-    if plan.measure in ("percent", "proportion"):
-        counted = f"of those {_who(subject)}" if subject else "in each group"
-        return f"among {patients if plan.cohort else 'all patients'}, the {plan.measure.replace('percent', 'percentage')} {counted}"
-    if plan.measure != "statistics":
-        return {
-            "patients": f"the number of patients with {focus}{among}" if focus else f"the number of {patients}",
-            "records": f"the number of records of {focus}{among}",
-            "concepts": f"the number of different concepts in records of {focus}{among}",
-            "list": f"the {patients}, listed",
-        }[plan.measure]
-    unit = _UNITS[plan.days_a_unit]
+    focus = _event(plan.focus) + (", taking each patient's earliest" * (plan.once_a_patient and not plan.focus.first)) if plan.focus else ""
+    if plan.measure in SHARES:
+        counted = f"who {_who(plan.subject)}" if plan.subject else "in each group"
+        return f"of all {patients}, the {SHARES[plan.measure]} {counted}"
+    if plan.measure == "statistics":
+        return f"the {' and '.join(plan.statistics)} {_quantity(plan, focus)}{among}"
+    return {
+        "patients": f"the number of patients who have {focus}{among}" if focus else f"the number of {patients}",
+        "records": f"the number of records that are {focus}{among}",
+        "concepts": f"the number of different concepts among records that are {focus}{among}",
+        "list": f"the {patients}, listed",
+    }[plan.measure]
+
+
+def _quantity(plan: Plan, focus: str) -> str:
+    subject, unit = plan.subject, _UNITS[plan.days_a_unit]
     if isinstance(subject, Answer):
-        quantity = f"of “{subject.title}”"
-    elif isinstance(subject, Event) and plan.quantity == "interval":
-        quantity = f"time in {unit} from {focus} to the next record of {_event(subject)}, for those who have one"
-    elif isinstance(subject, Event):
+        return f"of the abstracted “{subject.title}”"
+    if isinstance(subject, Event) and plan.quantity == "interval":
+        return f"time in {unit} from {focus}, to the nearest later date of {_event(subject)}, for those who have one"
+    if isinstance(subject, Event):
         zeros = "" if subject in plan.cohort else ", counting those with none"
-        quantity = (
-            f"number of {'different concepts' if subject.distinct else 'records'} a patient of {_event(subject)}{zeros}"
-        )
-    else:
-        quantity = {"age": f"age at {focus}", "age now": "age this year", "year_of_birth": "year of birth",
-                    "days": f"duration in {unit} of {focus}", "value_as_number": f"value of {focus}, in whatever unit",
-                    }.get(plan.quantity, f"{plan.quantity.replace('_', ' ')} of {focus}")  # fmt: skip
-    return f"the {' and '.join(plan.statistics)} {quantity}{among}"
+        return f"number of {_COUNTED[subject.distinct]} for each patient, over records that are {_event(subject)}{zeros}"
+    return {
+        "age": f"age at {focus}",
+        "age now": "age this year",
+        "year_of_birth": "year of birth",
+        "days": f"duration in {unit} of {focus}",
+        "value_as_number": f"value of {focus}, in whatever unit it is recorded",
+    }.get(plan.quantity, f"{plan.quantity.replace('_', ' ')} of {focus}")
 
 
 def _group(group: Group) -> str:
-    name = f"“{group.answer.title}”" if group.answer else _GROUPS.get(group.by, group.by.replace("_", " "))
+    name = f"the abstracted “{group.answer.title}”" if group.answer else _GROUPS.get(group.by, group.by.replace("_", " "))
+    if group.bands:
+        return f"{name} ({', '.join(map(_bounds, group.bands))})"
     return name + (f" in bands of {group.width} years" if group.width > 1 else "")
 
 
 def _who(criterion: Criterion) -> str:
+    """Goes on from "patients who"."""
     match criterion:
         case Trait(label=label):
-            return f"who are {label}"
+            return f"are {label}"
+        case Not(Trait(label=label)):
+            return f"are not {label}"
         case Born(years):
-            return f"whose year of birth is {_bounds(years)}"
+            return f"have a year of birth of {_bounds(years)}"
         case AgeNow(years):
-            return f"whose age this year is {_bounds(years)}"
+            return f"are aged {_bounds(years)} this year"
         case Not(Event() as event):
-            return f"without {_event(event)}"
+            return f"do not have {_event(event)}"
         case Not(part):
-            return f"other than those {_who(part)}"
+            return f"are not among those who {_who(part)}"
         case Combined(operator, parts):
             return "(" + f" {operator} ".join(map(_who, parts)) + ")"
         case Answer(title=title, values=values, bounds=bounds):
             value = " or ".join(values) or _bounds(bounds)
-            return f"whose abstracted “{title}” is {value}" if value else f"who have an abstracted “{title}”"
-    return f"with {_event(criterion)}"
+            return f"have an abstracted “{title}”" + (f" of {value}" if value else "")
+    return f"have {_event(criterion)}"
 
 
 def _event(event: Event) -> str:
     noun = EVENT_TABLES[event.table].noun
     names = " or ".join(link.label for link in event.links)
-    text = (f"{names} ({noun})" if names else f"any {noun}").replace("any death", "a recorded death")
-    parts = [f"a first {text.removeprefix('any ')}" if event.first else text]
-    parts += [f"other than {link.label}" for link in event.excluding]
+    text = f"{noun} {'to' if event.table == 'Drug' else 'of'} {names}" if names and event.table != "Visit" else names or noun
+    article = "their first" if event.first else "an" if text[0].lower() in "aeiou" else "a"
+    parts = [f"{article} {text}", *(f"other than {link.label}" for link in event.excluding)]
     if period := event.period:
         parts += [f"{word} {day}" for word, day in (("from", period.first), ("up to", period.last)) if day]
     parts += [f"at an age of {_bounds(event.age)}"] if event.age else []
     parts += [f"with a value of {_bounds(event.value)} {event.unit}".strip()] if event.value else []
     parts += [f"that lasts {_bounds(event.days)} days in one record"] if event.days else []
-    parts += [_timing(event.timing)] if event.timing else []
-    if event.times:
-        parts.append(f"in {_bounds(counted_times(event))} {'different concepts' if event.distinct else 'records'}")
+    parts += [_timing(event, event.timing)] if event.timing else []
+    parts += [f"({_bounds(counted_times(event))} {_COUNTED[event.distinct]})"] if event.times else []
     return " ".join(parts)
 
 
-def _timing(timing: Timing) -> str:
-    anchor = _event(timing.anchor)
-    if timing.relation in ("during", "overlapping"):
-        return f"{timing.relation} {anchor}"
+def _timing(event: Event, timing: Timing) -> str:
+    anchor = " and ".join(map(_event, (timing.anchor, *timing.others)))
+    if event.table == "Period":
+        return f"that reaches {_bounds(timing.days)} days {timing.relation} {anchor}"
+    if timing.relation in _RELATIONS:
+        return f"{_RELATIONS[timing.relation]} {anchor}"
+    if timing.days == (("=", 0),):
+        return f"on the same day as {anchor}"
+    if timing.others:
+        return f"with {anchor}, all {_bounds(timing.days)} days from each other"
     if timing.relation == "around":
-        return (
-            f"on the same day as {anchor}"
-            if timing.days == (("=", 0),)
-            else f"{_bounds(timing.days)} days before or after {anchor}"
-        )
-    days = _bounds(window_days(timing)) if timing.days else "1 or more"
-    return f"{days} days {timing.relation} the start of {anchor}"
+        return f"{_bounds(timing.days)} days before or after {anchor}"
+    return f"{_bounds(window_days(timing)) if timing.days else '1 or more'} days {timing.relation} {anchor}"
 
 
 def _bounds(bounds: Bounds) -> str:

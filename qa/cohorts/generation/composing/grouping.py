@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from qa.cohorts.generation.composing.parts import Event, Group
+from qa.cohorts.errors import Declined
+from qa.cohorts.generation.composing.parts import OLDEST, Event, Group, holds
 from qa.cohorts.generation.composing.phrases import at, past
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.domains import DOMAINS
@@ -20,13 +21,16 @@ def take_groups(tokens: list[Token]) -> tuple[list[Group], Event | None, list[To
         elif token.kind == "BY" and at(tokens, start).kind in ("PEOPLE", "TRAIT") and token.text == "by":
             index += 1  # "taken by women"
             continue
-        elif not (_is_group(tokens, index, by=False) and at(tokens, index + 1).kind == "SPREAD"):
+        elif not (_is_group(tokens, index, by=False) and _before_spread(tokens, index)):
             rest.append(token)
             index += 1
             continue
-        named.append(tokens[index])
+        index = _take(tokens, index, named)
+        if (dated := past(tokens, index + 1, "WHEN", "REFERENCE")) > index + 2 and at(tokens, dated).kind in ("AND", "COMMA"):
+            rest += tokens[index + 1 : dated]  # "by year of diagnosis and sex"
+            index = dated - 1
         while (more := past(tokens, index + 1, "AND", "COMMA", "BY")) > index + 1 and _is_group(tokens, more, by=True):
-            named.append(tokens[index := more])
+            index = _take(tokens, more, named)
         index += 1
     events = [token.value.event for token in named if token.kind == "EVENT"]
     if len(events) > 1:
@@ -34,6 +38,24 @@ def take_groups(tokens: list[Token]) -> tuple[list[Group], Event | None, list[To
     rest, both = _both_sexes(rest)
     groups = [group for token in named for group in _groups(token)] + both
     return list(dict.fromkeys(groups)), next(iter(events), None), rest
+
+
+def _before_spread(tokens: list[Token], index: int) -> bool:
+    return at(tokens, past(tokens, index + 1, "GROUP", "AND", "COMMA")).kind == "SPREAD"
+
+
+def _take(tokens: list[Token], index: int, named: list[Token]) -> int:
+    """Takes a group with the bands that follow it, as in "age group (0-17, 18-64, 65+)". Returns its last position."""
+    token = tokens[index]
+    listed = [i for i in range(index, past(tokens, index + 1, "AMOUNT", "COMMA", "AND")) if tokens[i].kind == "AMOUNT"]
+    if token.kind == "GROUP" and token.value.by == "age" and len(listed) > 1:
+        token = replace(token, value=Group("age", bands=tuple(tokens[i].value.bounds for i in listed)))
+        ages = range(OLDEST)
+        if any(sum(holds(band, age) for band in token.value.bands) > 1 for age in ages):
+            raise Declined("The age groups overlap.")
+        index = listed[-1]
+    named.append(token)
+    return index
 
 
 def _is_group(tokens: list[Token], index: int, by: bool) -> bool:
@@ -57,7 +79,7 @@ def _both_sexes(tokens: list[Token]) -> tuple[list[Token], list[Group]]:
     """Those who ask for men and women get a figure for each."""
     for index in range(len(tokens) - 2):
         one, joint, other = tokens[index : index + 3]
-        if (one.kind, joint.kind, other.kind) == ("TRAIT", "AND", "TRAIT"):
+        if one.kind == other.kind == "TRAIT" and joint.kind in ("AND", "VERSUS"):
             if one.value.column == other.value.column == "gender_concept_id" and one.value != other.value:
                 either = replace(one.value, values=one.value.values + other.value.values, label="female or male")
                 return [*tokens[:index], replace(one, value=either), *tokens[index + 3 :]], [Group(either.column)]

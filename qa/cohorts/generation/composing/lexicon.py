@@ -41,24 +41,35 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"the|an?|all|any|ever|also|to date|so far|please|can you|could you|i (?:want|would like|need) to (?:know|see)"
      r"|(?:tell|show|give|get)(?: me| us)|what's|there|they|their|them|it|its|his|her|been|being|total|overall|in total"
      r"|altogether|at all|at (?:some|any) (?:point|time)(?: in time)?|on record|in their (?:life(?:time)?|history)"
-     r"|(?:a |any )?(?:medical )?history of|evidence of|respectively|available|present|registered|included|additionally"
+     r"|(?:a |any )?(?:medical )?history of|evidence of|available|present|registered|included|additionally"
      r"|(?:in|on) (?:the |their )?(?:medical |health )?records?|(?:ranked |ordered |sorted )?by (?:the )?"
-     r"(?:number of patients|patient count)|regardless of (?:the )?order|in any order|that|those|these|such", "", None),
+     r"(?:number of patients|patient count)|regardless of (?:the )?order|in any order|that|those|these|such"
+     r"|the following(?: (?:conditions|diagnoses|diseases|drugs|medications|procedures))?(?= ?[:(,]|$)|in addition"
+     r"|(?:on|in) file|at any age|at least once(?= in their)|(?:of )?all ages|of any age|in (?:the )?general population"
+     r"|let me know|do you know|kindly|comorbid(?! conditions)|known|identified|found|be|(?:in|of) the study(?! period)"
+     r"|(?:in|during|over|throughout) (?:their|the) (?:entire |whole )?(?:life(?:time)?|lives|(?:medical )?history)"
+     r"|(?:in|within|from) (?:the|this|our) (?:study |patient )?(?:population|cohort)(?=\W*$)",
+     "", None),
     (rf"(?:(?:in|within|from|across|of) )?{_DATA}(?: (?:holds?|contains?|ha(?:ve|s)|includes?))?|do we have", "", None),
     (r"[?.!:;\"()\-']", "", None),
-    (r"what|show|display|find|calculate|compute|return|provide|determine|report|identify|plot|^give|^get", "ASK", None),
+    (r"what|show|display|find|calculate|compute|return|provide|determine|report|identify|plot|^give|^get|estimate"
+     r"|figure out|find out|work out|generate|create|describe|summari[sz]e|retrieve|obtain", "ASK", None),
 
     # Measures
-    (r"how many|(?:numbers?|counts?|amount|no\.) of|counts?|tally|# of", "COUNT", None),
+    (r"how many|(?:numbers?|counts?|amount|no\.) of|counts?|tally|# of|quantify|size of|how (?:large|big) is"
+     r"|(?<=patient )numbers?", "COUNT", None),
     (r"how many times|how often|(?:numbers?|counts?) of times", "COUNT_RECORDS", None),
     (r"percentages?|percent|per cent|%|share|prevalence", "SHARE", "percent"),
+    (r"(?:number|count) and percent(?:age)?|how many and what percent(?:age)?", "SHARE", "count and percent"),
     (r"proportions?|fractions?", "SHARE", "proportion"),
     (r"(?:on )?average|mean|avg", "STAT", "mean"),
     (r"median", "STAT", "median"),
     (r"minimum|min|lowest|smallest|shortest", "STAT", "minimum"),
     (r"maximum|max|highest|largest|longest", "STAT", "maximum"),
+    (r"(?:lower|first) quartile|25th percentile", "STAT", "lower quartile"),
+    (r"(?:upper|third) quartile|75th percentile", "STAT", "upper quartile"),
     (r"standard deviation|std ?dev|sd", "STAT", "standard deviation"),
-    (r"distribution|distributed|break ?down|broken down|frequency|split|stratify|stratification", "SPREAD", None),
+    (r"distribution|distributed|break(?: it| this| them| the results?)? ?down|broken down|frequency|split|stratify|stratification", "SPREAD", None),
     (rf"top|{_COMMON}|(?:to|in|by) the most patients", "TOP", None),
     (r"list(?: of)?|(?<!s )which|^who", "LIST", None),
     (r"(?:per|for each|for a|by) (?:patient|person|individual)", "PER_PATIENT", None),
@@ -73,7 +84,7 @@ ENTRIES: list[tuple[str, str, Any]] = [
 
     # Groups
     (r"(?:(?:grouped|stratified|split|broken down|categori[sz]ed) )?(?:by|per)|(?:for |in |of )?(?:each|every)"
-     r"|across|according to", "BY", None),
+     r"|across|according to|based on|with respect to|in terms of", "BY", None),
     (r"sex(?:es)?|genders?", "GROUP", Group("gender_concept_id")),
     (r"races?", "GROUP", Group("race_concept_id")),
     (r"ethnicity|ethnicities|ethnic groups?", "GROUP", Group("ethnicity_concept_id")),
@@ -82,9 +93,11 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"decades? of birth|birth decades?", "GROUP", Group("year_of_birth", 10)),
     (r"(?:residence )?states?(?: of residence)?", "GROUP", Group("state")),
     (r"ages?|how old", "GROUP", Group("age")),
-    (r"(?:(?:ten|10)[ -]year )?age (?:groups?|bands?|categor(?:y|ies)|brackets?)|age decades?|decades? of age",
+    (r"(?:(?:ten|10)[ -]year )?age (?:groups?|bands?|categor(?:y|ies)|brackets?)|age decades?|decades? of age"
+     r"|age ranges?|age(?: groups?)? in (?:ten|10)[ -]year (?:bands|bins|groups|intervals|increments)",
      "GROUP", Group("age", 10)),
-    (r"(?:five|5)[ -]year age (?:groups?|bands?)", "GROUP", Group("age", 5)),
+    (r"(?:five|5)[ -]year age (?:groups?|bands?)|age(?: groups?)? in (?:five|5)[ -]year (?:bands|bins|groups|intervals)",
+     "GROUP", Group("age", 5)),
     (r"(?:calendar )?years?", "GROUP", Group("year")),
     (r"months?", "GROUP", Group("year and month")),
     (r"months? of (?:the )?year|calendar months?", "GROUP", Group("month")),
@@ -92,8 +105,9 @@ ENTRIES: list[tuple[str, str, Any]] = [
 
     # People
     (rf"{_PEOPLE}|users?|recipients?|sufferers?", "PEOPLE", None),
-    (r"wom[ae]n|females?", "TRAIT", Trait("gender_concept_id", (8532,), "female")),
-    (r"m[ae]n|males?", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
+    (r"wom[ae]n|females?|female (?:sex|gender)|(?:sex|gender) (?:is |= ?)?female",
+     "TRAIT", Trait("gender_concept_id", (8532,), "female")),
+    (r"m[ae]n|males?|male (?:sex|gender)|(?:sex|gender) (?:is |= ?)?male", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
     (r"white|caucasians?", "TRAIT", Trait("race_concept_id", (8527,), "white")),
     (r"black(?: or african[ -]american)?|african[ -]americans?", "TRAIT", Trait("race_concept_id", (8516,), "black")),
     (r"asians?", "TRAIT", Trait("race_concept_id", (8515,), "Asian")),
@@ -102,22 +116,24 @@ ENTRIES: list[tuple[str, str, Any]] = [
       for index, name in enumerate(MONTHS, 1)),
     (r"adults?", "AGE", ((">=", 18),)),
     (r"child(?:ren)?|p(?:a)?ediatric|minors", "AGE", (("<", 18),)),
+    (r"elderly|seniors?", "AGE", ((">=", 65),)),
+    (r"alive|living", "ALIVE", None),
     (r"born", "BORN", None),
-    (r"now|today|current(?:ly)?|this year|at present", "NOW", None),
+    (r"now|today|current(?:ly)?|this year|at present|as of (?:now|today)|right now|presently", "NOW", None),
 
     # Verbs
-    (r"ha(?:ve|s)|are|is|do(?:es)?", "VERB", Verb(finite=True, present=True)),
+    (r"ha(?:ve|s)|are|is|do(?:es)?|exhibits?|presents? with", "VERB", Verb(finite=True, present=True)),
     (r"suffers? from", "VERB", Verb(CONDITION, finite=True, present=True)),
     (r"takes?|uses?|(?:are|is) (?:on|taking|using)", "VERB", Verb(DRUG, finite=True, present=True)),
     (r"had|were|was|did|ha(?:ve|s) (?:ever )?(?:had|been)|got|gets?|gotten|receive[ds]?|experienced?|took place"
      r"|occurr?(?:ed)?|happen(?:ed)?|exists?", "VERB", Verb(finite=True)),
-    (r"having|receiving|getting|experiencing|recorded|documented|reported|given|made", "VERB", Verb()),
+    (r"having|presenting with|presented with|receiving|getting|experiencing|recorded|documented|reported|given|made", "VERB", Verb()),
     (r"develop(?:ed)?|suffered(?: from)?|sustained", "VERB", Verb(CONDITION, finite=True)),
-    (r"diagnosed(?: with| as having| as)?|suffering from|affected by|developing", "VERB", Verb(CONDITION)),
+    (r"diagnosed(?: with| as having| as)?|suffering from|living with|afflicted (?:with|by)|affected (?:by|with)|developing", "VERB", Verb(CONDITION)),
     (r"took|used", "VERB", Verb(DRUG, finite=True)),
     (r"taken|taking|using|prescribed(?: with)?|dispensed|administered|exposed to|(?:put|placed) on|medicated with"
      r"|vaccinated with|filled", "VERB", Verb(DRUG)),
-    (r"treated (?:with|by)|managed with", "VERB", Verb(TREATMENT)),
+    (r"treated (?:with|by|using)|managed with|(?:on|under) (?:treatment|therapy) with", "VERB", Verb(TREATMENT)),
     (r"underwent|undergo", "VERB", Verb(PROCEDURE, finite=True)),
     (r"undergone|undergoing|performed|done|carried out", "VERB", Verb(PROCEDURE)),
     (r"measured|tested(?: for)?", "VERB", Verb(TEST)),
@@ -125,15 +141,17 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"(?:starting|initiating)(?: on)?|(?:start|initiation) of", "VERB", Verb(TREATMENT, first=True)),
     (r"first(?:[ -]ever| time)?|initial(?:ly)?|earliest|newly|new|incident|index", "FIRST", None),
     (r"for the first time", "FIRST_TIME", None),
+    (r"(?:a )?(?:second|repeat(?:ed)?)|another|recurrence of", "SECOND", None),
+    (r"(?:an|the) (?:earlier|previous|first)(?: one)?(?=\W*$)", "EARLIER_ONE", None),
     (r"next|first (?:later|subsequent|following)", "NEXT", None),
     (r"lasting|last(?:ed|s)?(?= (?:for|more|at|less|over|longer|on|\d)|\W*$)", "LASTING", None),
 
     # What records are called
-    (r"diagnos[ie]s|(?:condition|disease) (?:occurrences?|records?)|onset", "NOUN", Noun(CONDITION)),
+    (r"diagnos(?:[ie]s|tic)(?: codes?)?|(?:condition|disease) (?:occurrences?|records?)|onset", "NOUN", Noun(CONDITION)),
     (r"(?:medical )?(?:conditions?|diseases?|disorders?|illness(?:es)?)", "NOUN", Noun(CONDITION, counts=False)),
     (r"cases?", "NOUN", Noun(("", *CONDITION), counts=False)),
     (r"co-?morbidit(?:y|ies)|comorbid conditions", "COMORBIDITY", Noun(CONDITION, counts=False)),
-    (r"(?:drug |medication )?(?:prescriptions?|exposures?(?: records?)?)|drug records?|dispensings?|use of|usage",
+    (r"(?:drug |medication )?(?:prescriptions?|exposures?(?: records?| to)?)|drug records?|dispensings?|fills|use of|usage",
      "NOUN", Noun(DRUG)),
     (r"drugs?|medications?|medicines?", "NOUN", Noun(DRUG, counts=False)),
     (r"(?:drug )?(?:treatments?|therapy)(?: with)?", "NOUN", Noun(("", *TREATMENT), counts=False)),
@@ -144,7 +162,7 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"devices?", "NOUN", Noun(("Device",))),
     (r"visits?(?: occurrences?| records?)?|encounters?", "NOUN", Noun(("Visit",))),
     (r"visit types?|types? of visits?", "NOUN", Noun(("Visit",), counts=False)),
-    (r"records?|episodes?|occurrences?|events?|instances?|entries", "NOUN", Noun(())),
+    (r"records?|claims?|episodes?|occurrences?|events?|instances?|entries", "NOUN", Noun(())),
     (r"drug eras?", "ERA", "Drug"),
     (r"condition eras?", "ERA", "Condition"),
     (r"eras?", "ERA", ""),
@@ -154,12 +172,14 @@ ENTRIES: list[tuple[str, str, Any]] = [
      r"|(?:continuously )?(?:observed|followed up|enrolled)", "OBSERVED", None),
 
     # Logic
-    (r"and|as well as|&|plus|and also", "AND", None),
+    (r"and|as well as|&|plus|in addition to|along with", "AND", None),
+    (r"vs\.?|versus|compared (?:to|with)", "VERSUS", None),
     (r"or|and/or", "OR", None),
     (r"nor", "NOR", None),
     (r",", "COMMA", None),
     (r"but|yet", "BUT", None),
-    (r"both|either|(?:at least )?one of|any of|all of(?! the)", "BRACKET", None),
+    (r"both|either|all of", "BRACKET", None),
+    (r"(?:at least one|one or more|any(?: one)?) of", "BRACKET", "or"),
     (r"not|never|no|neither|none of|non", "NOT", None),
     (r"(?:do|does|did|have|has|had|were|was|are|is)n't", "NOT", Verb(finite=True)),
     (r"without|excluding|except(?: for)?|free of", "WITHOUT", None),
@@ -173,6 +193,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"before|prior to|preceding", "ORDER", "before"),
     (r"before or after|after or before|around|apart|(?:of|from) (?:each other|one another)", "ORDER", "around"),
     (r"(?:on |in )?the same (?:day|date)(?: as| of)?|on the (?:day|date) of", "ORDER", "same day"),
+    (r"in the same (?:calendar )?year(?: as)?", "ORDER", "same year"),
+    (r"on (?:different|distinct|separate) (?:days|dates)", "SEPARATE", None),
     (r"during|while(?: on| taking)?", "ORDER", "during"),
     (r"at the same time(?: as)?|(?:concurrently|concomitantly|simultaneously)(?: with)?", "ORDER", "overlapping"),
     (r"followed by|then|later(?: on)?|subsequent(?:ly)?|afterwards?|thereafter|went on to|after that", "THEN", "after"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.criteria import Criteria, main_verb
 from qa.cohorts.generation.composing.grouping import take_groups
-from qa.cohorts.generation.composing.parts import Criterion, Event, Group, Plan, Trait, all_of, walk
+from qa.cohorts.generation.composing.parts import OLDEST, SHARES, AgeNow, Criterion, Event, Group, Plan, Trait, all_of, holds, walk
 from qa.cohorts.generation.composing.phrases import Fork, at, past, phrases
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.answers import Answer
@@ -125,6 +125,8 @@ class Question:
             return Plan(head.value, cohort + self._criteria.read(counted))
         if not (part := self._criteria.read(counted)) and not self._groups:
             misplaced(head)
+        if head.text == "prevalence" and any(isinstance(e, Event) and e.period for each in part for e in walk(each)):
+            raise Declined("Prevalence in a period has several definitions. Ask what percentage of whom had it then.")
         # Of an abstracted answer, nothing is known for the patients whose records were not read.
         answers = [each for criterion in part for each in walk(criterion) if isinstance(each, Answer)]
         cohort += dict.fromkeys(replace(answer, values=(), bounds=()) for answer in answers)
@@ -160,8 +162,11 @@ class Question:
         if token.value in (Group("age"), Group("year_of_birth")):
             del self._tokens[index]
             plan.cohort, plan.quantity = self._read(), token.value.by
+            in_period = [each for each in plan.cohort if isinstance(each, Event) and each.period]
             if plan.quantity == "age" and (dated := self._criteria.dated):
                 _focus(plan, dated.value)
+            elif plan.quantity == "age" and len(in_period) == 1 and not self._criteria.now:
+                _focus(plan, in_period[0])
             elif plan.quantity == "age":
                 plan.quantity = "age now"
         elif token.kind == "ANSWER" and not token.value.values:
@@ -208,7 +213,8 @@ class Question:
         if counted.kind != "EVENT" or not (each or any(token.kind in _PATIENTS for token in rest)):
             misplaced(*each, *filter(None, [head]), counted)
         event = plan.subject = counted.value.event
-        event.distinct |= not event.links and not counted.value.counted
+        if not event.links and not counted.value.counted:
+            event.distinct = "concept"
         plan.cohort, plan.quantity = self._read(), "records"
         if event not in plan.cohort or event.times:
             misplaced(counted)
@@ -243,7 +249,7 @@ class Question:
         if now and not (self._criteria.uses_age or "age now" in (plan.quantity, *by)):
             misplaced(now)
         if plan.focus and (
-            plan.measure in ("percent", "proportion")
+            plan.measure in SHARES
             or plan.quantity in ("records", "age now", "year_of_birth", "answer")
         ):
             raise Declined(
@@ -253,6 +259,10 @@ class Question:
         answers = [criterion.key for criterion in plan.cohort if isinstance(criterion, Answer) and criterion.values]
         if len(set(columns)) < len(columns) or len(set(answers)) < len(answers):
             raise Declined("No patient can be of both kinds. Use “or”, or ask for groups with “by”.")
+        ages = [sum((each.years for each in plan.cohort if isinstance(each, AgeNow)), ())]
+        ages += [each.age for each in plan.criteria() if isinstance(each, Event)]
+        if not all(any(holds(bounds, age) for age in range(OLDEST + 2)) for bounds in ages):
+            raise Declined("No patient can be of all those ages. Use “or”, or ask “by age group (0-17, 18-64, 65+)”.")
         for event in plan.criteria():
             if isinstance(event, Event) and event.days and not EVENT_TABLES[event.table].end:
                 raise Declined(f"A {EVENT_TABLES[event.table].noun} has no duration.")

@@ -1,6 +1,7 @@
 """What a question is made of: criteria on patients, a measure, and groups."""
 
 import datetime as dt
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,6 +11,14 @@ from qa.cohorts.linking.links import Link
 
 # Comparisons that must all hold: ((">=", 18), ("<=", 40)).
 Bounds = tuple[tuple[str, float], ...]
+OLDEST = 130
+SHARES = {"percent": "percentage", "proportion": "proportion", "count and percent": "number and percentage"}
+
+_SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
+
+
+def holds(bounds: Bounds, number: float) -> bool:
+    return all(_SIGNS[sign](number, limit) for sign, limit in bounds)
 
 
 @dataclass(frozen=True)
@@ -20,9 +29,16 @@ class Period:
 
 @dataclass(frozen=True)
 class Timing:
+    """`relation` is after, before, around, same year, during, holding or overlapping.
+
+    An observation period is "after" or "before" its anchor if it holds it and reaches that many days beyond it.
+    With `others`, all the events lie within `days` of each other.
+    """
+
     anchor: "Event"
-    relation: Literal["after", "before", "around", "during", "overlapping"]
+    relation: str
     days: Bounds = ()
+    others: tuple["Event", ...] = ()
 
 
 @dataclass(eq=False)
@@ -39,7 +55,8 @@ class Event:
     unit: str = ""
     days: Bounds = ()
     times: Bounds = ()
-    distinct: bool = False
+    # What `times` counts, if not records: "concept" or "start", for different concepts or days.
+    distinct: str = ""
     timing: Timing | None = None
 
 
@@ -83,13 +100,14 @@ class Group:
     by: str
     width: int = 1
     answer: Answer | None = None
+    bands: tuple[Bounds, ...] = ()
 
 
 @dataclass
 class Plan:
     """`focus` is the event whose records are counted, measured, dated or grouped. `cohort` holds the other criteria.
 
-    `measure` is patients, records, concepts, list, percent, proportion, or statistics of `quantity`.
+    `measure` is patients, records, concepts, list, one of SHARES, or statistics of `quantity`.
     """
 
     measure: str
@@ -120,8 +138,11 @@ class Plan:
 def walk(criterion: Criterion) -> Iterator[Criterion]:
     yield criterion
     match criterion:
-        case Not(part) | Event(timing=Timing(anchor=part)):
+        case Not(part):
             yield from walk(part)
+        case Event(timing=Timing(anchor=anchor, others=others)):
+            for event in (anchor, *others):
+                yield from walk(event)
         case Combined(parts=parts):
             for each in parts:
                 yield from walk(each)

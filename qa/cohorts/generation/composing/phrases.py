@@ -29,7 +29,7 @@ class Window:
 
 
 def phrases(tokens: list[Token], fork: Fork) -> list[Token]:
-    tokens = _alternatives(_windows(_events(_expanded(tokens))))
+    tokens = _alternatives(_any_of(_windows(_events(_expanded(tokens)))))
     return _counts(_adjectives(_references(tokens)), fork)
 
 
@@ -55,6 +55,10 @@ def _expanded(tokens: list[Token]) -> list[Token]:
             result += [Token("OTHER", None, ""), replace(token, kind="NOUN")]
         elif token.kind == "BY_YEAR":
             result += [Token("BY", None, ""), replace(token, kind="GROUP", value=Group("year"))]
+        elif token.kind == "ALIVE":
+            result += [replace(token, kind="WITHOUT"), Token("EVENT", Named(Event("Death")), ""), Token("WHO", None, "")]
+        elif token.kind == "TERM" and _repeats(token, result):
+            result.pop()
         elif token.kind == "NOT" and token.value:
             result += [Token("VERB", token.value, ""), token]
         elif token.kind in ("DIED", "OBSERVED"):
@@ -67,6 +71,12 @@ def _expanded(tokens: list[Token]) -> list[Token]:
         else:
             result.append(token)
     return result
+
+
+def _repeats(term: Token, before: list[Token]) -> bool:
+    """As in "the length of stay for inpatient visits"."""
+    earlier = at(before, len(before) - 2)
+    return earlier.kind == "TERM" and before[-1].kind in ("OF", "FOR") and earlier.value.concepts == term.value.concepts
 
 
 def _fits(token: Token, table: str) -> bool:
@@ -113,7 +123,7 @@ def _windows(tokens: list[Token]) -> list[Token]:
             token = replace(token, kind="WINDOW", value=window)
         elif token.kind == "THEN":
             token = replace(token, value=Window(token.value))
-        elif token.kind == "AMOUNT" and token.value.unit in DAYS:
+        elif token.kind == "AMOUNT" and token.value.unit in DAYS and at(tokens, index - 2).kind not in ("FOR", "LASTING"):
             if following.kind in ("ORDER", "THEN") and following.value in ("after", "before", "around"):
                 if token.value.bare:
                     misplaced(token, following)
@@ -149,8 +159,20 @@ def _references(tokens: list[Token]) -> list[Token]:
                 token = replace(token, kind="REFERENCE", value=event)
             elif table in ("Condition", "Drug") and lead == "WINDOW":
                 misplaced(token)
+        elif token.kind == "EVENT" and _may_repeat(token, result):
+            if token.text not in ("diagnosis", "prescription", "onset"):
+                misplaced(token)
+            token = replace(token, kind="REFERENCE", value=_referent(tokens, index, (token.value.event.table,)))
         result.append(token)
     return result
+
+
+def _may_repeat(token: Token, before: list[Token]) -> bool:
+    """In "patients with A whose first diagnosis was in 2010", it is not just any diagnosis."""
+    event = token.value.event
+    named = [each.value.event for each in before if each.kind == "EVENT" and each.value.event.links]
+    unnamed = token.value.counted and not event.links and event.table in ("Condition", "Drug")
+    return unnamed and any(each.table == event.table for each in named)
 
 
 def _referent(tokens: list[Token], index: int, tables: tuple[str, ...]) -> Event | None:
@@ -174,7 +196,7 @@ def _referent(tokens: list[Token], index: int, tables: tuple[str, ...]) -> Event
 def _adjectives(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     for index, token in enumerate(tokens):
-        target = at(tokens, past(tokens, index + 1, "VERB", "PEOPLE", "OF", "BRACKET", "FIRST"))
+        target = at(tokens, past(tokens, index + 1, "VERB", "PEOPLE", "OF", "WITH", "BRACKET", "FIRST"))
         if token.kind == "FIRST_TIME":
             target = at(tokens, past(tokens, index - 1, "VERB", "PERIOD", step=-1))
         if token.kind in ("FIRST", "FIRST_TIME") or (token.kind == "VERB" and token.value.first):
@@ -196,7 +218,8 @@ def _distinct(token: Token, rest: list[Token]) -> None:
         return
     if target.kind != "EVENT" or target.value.event.links or re.search("prescri|exposure", target.text):
         misplaced(token, target)
-    target.value.event.distinct = not re.search(r"visits|encounter|record|occurrence|era", target.text)
+    if not re.search(r"visits|encounter|record|occurrence|era", target.text):
+        target.value.event.distinct = "concept"
 
 
 def _counts(tokens: list[Token], fork: Fork) -> list[Token]:
@@ -204,6 +227,8 @@ def _counts(tokens: list[Token], fork: Fork) -> list[Token]:
     result: list[Token] = []
     for index, token in enumerate(tokens):
         following = at(tokens, past(tokens, index + 1, "OF"))
+        if following.kind == "THEN" and at(tokens, past(tokens, index + 1, "OF") + 1).kind == "EVENT":
+            following = tokens[past(tokens, index + 1, "OF") + 1]  # "365 days of prior observation"
         lead = at(tokens, index - 1).kind
         if (
             token.kind != "AMOUNT"
@@ -214,17 +239,37 @@ def _counts(tokens: list[Token], fork: Fork) -> list[Token]:
         elif token.value.unit in DAYS:
             following.value.event.days = token.value.days if not token.value.bare else misplaced(token, following)
         elif token.value.unit in ("", "times"):
-            event = following.value.event
+            event, place = following.value.event, tokens.index(following)
+            # "Two of A, B and C" counts kinds, and "two diagnoses of A and B" may or may not count B too.
+            if place > index + 1 or (at(tokens, place + 1).kind in ("AND", "COMMA") and _alike(following, at(tokens, place + 2)) and times(token, lambda ways: 0)):
+                misplaced(token, following)
             event.times = times(token, fork)
-            event.distinct |= not event.links and not following.value.counted
+            if not event.links and not following.value.counted:
+                event.distinct = "concept"
         else:
             result.append(token)
     return result
 
 
 def times(token: Token, fork: Fork) -> Bounds:
-    """Twice may mean exactly that, or at least that."""
-    return ((">=", token.value.bounds[0][1]),) if token.value.bare and fork(2) else token.value.bounds
+    """Twice may mean exactly that, or at least that. At least once says nothing."""
+    bounds = ((">=", token.value.bounds[0][1]),) if token.value.bare and fork(2) else token.value.bounds
+    return () if bounds in (((">=", 1),), ((">", 0),)) else bounds
+
+
+def _any_of(tokens: list[Token]) -> list[Token]:
+    """In "any of A, B and C", the list is of alternatives."""
+    tokens = list(tokens)
+    for index, token in enumerate(tokens):
+        if token.kind == "BRACKET" and token.value:
+            end = past(tokens, index + 1, "EVENT", "COMMA", "AND", "OR")
+            events = [each for each in tokens[index:end] if each.kind == "EVENT"]
+            if len(events) < 2 or not all(_alike(events[0], each) for each in events):
+                misplaced(token, *events)
+            for place in range(index, tokens.index(events[-1])):
+                if tokens[place].kind in ("AND", "COMMA"):
+                    tokens[place] = replace(tokens[place], kind="OR")
+    return tokens
 
 
 def _alternatives(tokens: list[Token]) -> list[Token]:

@@ -1,11 +1,12 @@
 """Writes a plan as SQL that runs on DuckDB and PostgreSQL alike, in the shapes that the guard can verify."""
 
 from collections import Counter
+from itertools import combinations
+
+import sqlglot
 
 from qa.cohorts.cdm.schema import ANSWERS
-from qa.cohorts.generation.composing.parts import (
-    AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait,
-)  # fmt: skip
+from qa.cohorts.generation.composing.parts import SHARES, AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait
 from qa.cohorts.guard.session import literal
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -15,6 +16,8 @@ _AGE_NOW = "EXTRACT(YEAR FROM CURRENT_DATE) - p.year_of_birth"
 _STATISTICS = {
     "mean": "AVG({})",
     "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
+    "lower quartile": "PERCENTILE_CONT(0.25) WITHIN GROUP (ORDER BY {})",
+    "upper quartile": "PERCENTILE_CONT(0.75) WITHIN GROUP (ORDER BY {})",
     "minimum": "MIN({})",
     "maximum": "MAX({})",
     "standard deviation": "STDDEV_SAMP({})",
@@ -25,7 +28,7 @@ _TRAIT_NAMES = {"gender_concept_id": "sex", "race_concept_id": "race", "ethnicit
 
 
 def write_sql(plan: Plan) -> str:
-    return _Writer(plan).query()
+    return sqlglot.transpile(_Writer(plan).query(), read="postgres", pretty=True, max_text_width=110)[0]
 
 
 class _Writer:
@@ -94,11 +97,12 @@ class _Writer:
             name = _QUANTITY_NAMES.get(plan.quantity, plan.quantity)
             name = _UNIT_NAMES[plan.days_a_unit] if plan.quantity in ("days", "interval") else name
             return [f"{_STATISTICS[each].format(value)} AS {each.replace(' ', '_')}_{name}" for each in plan.statistics]
-        if plan.measure in ("percent", "proportion"):
-            scale = "100.0" if plan.measure == "percent" else "1.0"
+        if plan.measure in SHARES:
+            scale, name = ("1.0", "proportion") if plan.measure == "proportion" else ("100.0", "percent")
             if plan.subject is None:
-                return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {plan.measure}"]
-            return [f"{scale} * AVG(CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END) AS {plan.measure}"]
+                return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {name}"]
+            flag = f"CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END"
+            return [f"SUM({flag}) AS patients"] * plan.measure.startswith("count") + [f"{scale} * AVG({flag}) AS {name}"]
         if plan.measure == "concepts":
             return [f"COUNT(DISTINCT {self._column('concept')}) AS concepts"]
         simple = {"patients": "COUNT(DISTINCT p.person_id) AS patients", "records": "COUNT(*) AS records"}
@@ -149,11 +153,12 @@ class _Writer:
             value, name = _age_at(self._column("start")), "age"
         else:
             value, name = (_AGE_NOW, "age") if group.by == "age now" else (f"p.{group.by}", group.by)
-        return (
-            (value, name)
-            if group.width == 1
-            else (f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from")
-        )
+        if group.bands:
+            branches = " ".join(f"WHEN {_within(value, band)} THEN '{_band(band)}'" for band in group.bands)
+            return f"CASE {branches} ELSE 'other' END", "age_group"
+        if group.width > 1:
+            return f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from"
+        return value, name
 
     def _join_answer(self, answer: Answer) -> str:
         alias = self._alias(ANSWERS)
@@ -179,15 +184,14 @@ class _Writer:
                 return f"EXISTS (SELECT 1 FROM {ANSWERS} {alias} WHERE {alias}.person_id = p.person_id AND {tests})"
         return self._occurs(criterion)
 
-    def _occurs(self, event: Event, alias: str = "", *more: str) -> str:
-        alias = alias or self._alias(event.table)
-        tests = [f"EXISTS (SELECT 1 {self._records(event, alias, *more)})"] if more or not event.times else []
-        tests += [_within(self._tally(event), counted_times(event))] if event.times else []
-        return tests[0] if len(tests) == 1 else f"({' AND '.join(tests)})"
+    def _occurs(self, event: Event) -> str:
+        if event.times:
+            return _within(self._tally(event), counted_times(event))
+        return f"EXISTS (SELECT 1 {self._records(event, self._alias(event.table))})"
 
     def _tally(self, event: Event) -> str:
         alias = self._alias(event.table)
-        counted = f"DISTINCT {alias}.{EVENT_TABLES[event.table].concept}" if event.distinct else "*"
+        counted = f"DISTINCT {alias}.{getattr(EVENT_TABLES[event.table], event.distinct)}" if event.distinct else "*"
         return f"(SELECT COUNT({counted}) {self._records(event, alias)})"
 
     def _records(self, event: Event, alias: str, *more: str) -> str:
@@ -214,11 +218,18 @@ class _Writer:
         }
         tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
         tests += [unit_test(alias, event.unit)] if event.unit else []
-        if timing := event.timing:
-            other = self._alias(timing.anchor.table)
-            occurs = self._occurs(timing.anchor, other, _timed(event, alias, timing, other))
-            tests.append(occurs.replace(f"{other}.person_id = p.person_id", f"{other}.person_id = {alias}.person_id"))
-        return tests
+        return tests + ([self._anchored(event, alias, event.timing)] if event.timing else [])
+
+    def _anchored(self, event: Event, alias: str, timing: Timing) -> str:
+        events = [(event, alias), *((each, self._alias(each.table)) for each in (timing.anchor, *timing.others))]
+        tables = [f"{EVENT_TABLES[each.table].name} {name}" for each, name in events]
+        first = events[1][1]
+        joins = "".join(f" JOIN {table} ON {name}.person_id = {first}.person_id" for table, (_, name) in zip(tables[2:], events[2:], strict=True))
+        tests = [f"{first}.person_id = {alias}.person_id"]
+        tests += [test for each, name in events[1:] for test in self._tests(each, name)]
+        tests += [_timed(*one, *other, timing) for one, other in combinations(events, 2)]
+        tests += [_within(self._tally(each), counted_times(each)) for each, _ in events[1:] if each.times]
+        return f"EXISTS (SELECT 1 FROM {tables[1]}{joins} WHERE {' AND '.join(tests)})"
 
 
 def counted_times(event: Event) -> Bounds:
@@ -238,10 +249,17 @@ def unit_test(alias: str, unit: str) -> str:
     return f"(LOWER({alias}.unit_source_value) = {literal(unit)} OR {alias}.unit_concept_id IN ({coded}))"
 
 
-def _timed(event: Event, alias: str, timing: Timing, other: str) -> str:
-    own, theirs = EVENT_TABLES[event.table], EVENT_TABLES[timing.anchor.table]
+def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Timing) -> str:
+    own, theirs = EVENT_TABLES[event.table], EVENT_TABLES[anchor_event.table]
     start, anchor = f"{alias}.{own.start}", f"{other}.{theirs.start}"
     until = f"COALESCE({other}.{theirs.end}, {anchor})"
+    if event.table == "Period":
+        reach = f"{alias}.{own.end} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}"
+        return f"{anchor} BETWEEN {start} AND {alias}.{own.end} AND {_within(reach, timing.days)}"
+    if timing.relation == "holding":
+        return f"{anchor} BETWEEN {start} AND {alias}.{own.end}"
+    if timing.relation == "same year":
+        return f"EXTRACT(YEAR FROM {start}) = EXTRACT(YEAR FROM {anchor})"
     if timing.relation == "during":
         return f"{start} BETWEEN {anchor} AND {until}"
     if timing.relation == "overlapping":
@@ -263,6 +281,10 @@ def _answer_tests(answer: Answer, alias: str) -> list[str]:
     ]
     tests += [_among(f"{alias}.value", [*map(literal, answer.values)])] if answer.values else []
     return tests + ([_within(f"{alias}.value_as_number", answer.bounds)] if answer.bounds else [])
+
+
+def _band(bounds: Bounds) -> str:
+    return "-".join(str(number) for _, number in bounds) if len(bounds) > 1 else "{} {}".format(*bounds[0])
 
 
 def _among(column: str, values: list[str]) -> str:

@@ -1,5 +1,7 @@
 """Ties events to each other in time."""
 
+from dataclasses import replace
+
 from qa.cohorts.generation.composing.parts import Event, Timing, walk
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -27,33 +29,63 @@ class Timeline:
 
     def tie(self, event: Event, anchor: Event, token: Token, of: str = "around") -> None:
         """`of` is what a window with no direction means here."""
-        relation = of if token.value.relation in ("of", "within") else token.value.relation
+        relation, days = of if token.value.relation in ("of", "within") else token.value.relation, token.value.days
         spans = {"during": [anchor], "overlapping": [event, anchor]}.get(relation, [])
-        if event.timing or event in walk(anchor) or anchor in self._negated or event.table == "Period":
+        if event.timing or event in walk(anchor) or anchor in self._negated:
             misplaced(token)
-        if any(not EVENT_TABLES[each.table].end for each in spans) or (relation == "around" and not token.value.days):
+        if any(not EVENT_TABLES[each.table].end for each in spans) or (relation == "around" and not days):
             misplaced(token)
-        # Any record lies within no days of itself.
-        if event.table == anchor.table and (event.links == anchor.links or not (event.links and anchor.links)):
+        if event.table == "Period":
+            if days or not event.days or relation not in ("after", "before"):
+                misplaced(token)
+            days, event.days = event.days, ()
+        elif _may_be_one_record(event, anchor):
             if relation not in ("after", "before"):
                 misplaced(token)
-            days = ((">", 0), *token.value.days)
-        else:
-            days = token.value.days
-        event.timing = Timing(anchor, relation, days)  # type: ignore[arg-type]
+            days = days if any(sign in (">", ">=") and number for sign, number in days) else ((">", 0), *days)
+        event.timing = Timing(anchor, relation, days)
         self._implied += [anchor] if event in self._negated else []
+
+    def repeat(self, event: Event, token: Token) -> None:
+        """Reads "two diagnoses at least 30 days apart": one of them comes that long after another."""
+        if event.times not in (((">=", 2),), ((">", 1),)) or not token.value.days or token.value.relation == "before":
+            misplaced(token)
+        event.times, event.distinct = (), ""
+        self.tie(event, replace(event), replace(token, value=replace(token.value, relation="after")))
 
     def follow(self, event: Event, token: Token) -> None:
         """Reads "A, then B"."""
-        if len(self._events) < 2:
-            misplaced(token)
-        self.tie(event, self._events[-2], token)
+        earlier = [each for each in self._events[:-1] if each.table != "Period"]
+        self.tie(event, earlier[-1] if earlier else misplaced(token), token)
 
     def trail(self, event: Event, token: Token) -> None:
         """Reads "A and B within 30 days", and "A followed by B within 30 days"."""
-        if (timing := event.timing) and not timing.days and token.value.relation in ("within", timing.relation):
+        relation = token.value.relation
+        if (timing := event.timing) and not timing.days and relation in ("within", timing.relation):
             event.timing = Timing(timing.anchor, timing.relation, token.value.days)
+        elif relation in ("of", "during"):
+            misplaced(token)
+        elif event.times and relation in ("within", "around"):
+            if len(self._events) > 1 and relation == "within":
+                misplaced(token)
+            self.repeat(event, token)
+        elif len(self._events) > 2 and self._listed == self._events[1:] and relation in ("within", "around"):
+            self._together(event, token)
         elif len(self._events) == 2 and event is self._events[1]:
             self.tie(event, self._events[0], token, of="around" if event in self._listed else "after")
         else:
             misplaced(token)
+
+    def _together(self, event: Event, token: Token) -> None:
+        """Reads "A, B and C within 30 days"."""
+        *earlier, last = self._events
+        one_table = len({each.table for each in self._events}) == 1
+        if last is not event or not one_table or self._negated or any(e.timing or not e.links for e in self._events):
+            misplaced(token)
+        if not token.value.days or any(sign in (">", ">=") for sign, _ in token.value.days):
+            misplaced(token)
+        event.timing = Timing(earlier[0], "around", token.value.days, tuple(earlier[1:]))
+
+
+def _may_be_one_record(event: Event, anchor: Event) -> bool:
+    return event.table == anchor.table and (event.links == anchor.links or not (event.links and anchor.links))
