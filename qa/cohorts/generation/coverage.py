@@ -69,4 +69,8 @@ def _shows(token: Token, sql: str, numbers: set[float]) -> bool:
         scales = {1, DAYS.get(value.unit, 1)}
         figures = all(any(abs(n * scale - m) <= 1 for scale in scales for m in numbers) for _, n in value.bounds)
         return (figures or value.bounds == ((">=", 1),)) and (value.unit != "age" or "birth" in sql)
-    return bool(re.search(_STATISTICS.get(value, "percentile|quantile") if token.kind == "STAT" else _SIGNS.get(token.kind, ""), sql))
+    return bool(
+        re.search(
+            _STATISTICS.get(value, "percentile|quantile") if token.kind == "STAT" else _SIGNS.get(token.kind, ""), sql
+        )
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from qa.cohorts.generation.composing.amounts import DAYS, NUMBER, number
+from qa.cohorts.generation.composing.lexicon import Verb
 from qa.cohorts.generation.composing.tokens import Token, tokenise
 from qa.cohorts.generation.drafts import Example
 from qa.cohorts.generation.terms import LinkedQuestion
@@ -66,7 +67,13 @@ def _with_slots_for_ids(sql: str, question: LinkedQuestion) -> str:
 
 
 def _meaningful(tokens: Sequence[Token]) -> list[Token]:
-    return [token for token in tokens if token.kind not in ("ASK", "COMMA")]
+    """Outside a share, "patients who have A" and "patients with A" are the same patients."""
+    kept = [token for token in tokens if token.kind not in ("ASK", "COMMA")]
+    if any(token.kind == "SHARE" for token in kept):
+        return kept
+    return [
+        replace(t, kind="VERB", value=Verb(present=True)) if t.kind == "WITH" else t for t in kept if t.kind != "WHO"
+    ]
 
 
 def _slot(token: Token, question: LinkedQuestion) -> str:

@@ -38,6 +38,8 @@ def write_query(
             break
         sql = fill_query(written, {slot: link.sql for slot, link in question.slots.items()})
         stage, error = _try(question, written, sql, schema, check, whole=reply.finished or ";" in reply.text)
+        if not stage and (ignored := _ignored(question, written, model)):
+            stage, error = "coverage", f"The query does not account for “{ignored}”."
         attempts.append(Attempt("written", sql, stage, error))
         if not stage:
             return sql
@@ -62,6 +64,15 @@ def _try(
     except Rejected as error:
         return error.stage, str(error)
     return "", ""
+
+
+def _ignored(question: LinkedQuestion, written: str, model: Model) -> str:
+    """Code cannot tell whether a query accounts for words that it cannot read, so the model must be sure of it."""
+    for words in question.unread:
+        options = [f"The query takes “{words}” into account.", f"The query ignores “{words}”."]
+        if model.choose(question.masked, f"Query: {written}\nWhich is true?", options) != 0:
+            return words
+    return ""
 
 
 def _meanings(question: LinkedQuestion) -> dict[str, str]:

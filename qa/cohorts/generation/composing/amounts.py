@@ -107,7 +107,7 @@ PERIOD = re.compile(
     r"(?:(?P<word>(?:in|on) or (?:after|before)|in|on|during|for|since|from|after|before|prior to|until|through|up to"
     r"|by|between|later than|earlier than) )"
     rf"(?P<one>{_DATE})(?:(?P<joint> and | to | through | until | ?- ?)(?P<two>{_DATE}))?"
-    r"(?P<tail> onwards?| (?:or|and) (?:later|after|earlier|before)(?! an? | the | \w+ing))?"
+    r"(?P<tail> onwards?| (?:or|and) (?:later|after|earlier|before)(?! an? | the | \w+ing| \d))?"
     rf"(?![^\W_]| ?(?:{_UNIT})\b)"
 )
 RECENT = re.compile(rf"(?:in|during|within|over) the (?:last|past) (?P<count>{NUMBER}) (?P<unit>{'|'.join(DAYS)})s?\b")

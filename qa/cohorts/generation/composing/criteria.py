@@ -7,7 +7,17 @@ from qa.cohorts.generation.composing import logic
 from qa.cohorts.generation.composing.amounts import DAYS
 from qa.cohorts.generation.composing.lexicon import TREATMENT
 from qa.cohorts.generation.composing.logic import CLAUSE, LIST, LOOSE, Item
-from qa.cohorts.generation.composing.parts import OLDEST, AgeNow, Born, Bounds, Criterion, Event, Group, Period, conjuncts
+from qa.cohorts.generation.composing.parts import (
+    OLDEST,
+    AgeNow,
+    Born,
+    Bounds,
+    Criterion,
+    Event,
+    Group,
+    Period,
+    conjuncts,
+)
 from qa.cohorts.generation.composing.phrases import Fork, Window, at, past, times
 from qa.cohorts.generation.composing.timing import Timeline
 from qa.cohorts.generation.composing.tokens import Token, misplaced

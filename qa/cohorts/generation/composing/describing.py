@@ -1,6 +1,19 @@
 """Says in plain words what a plan computes, with each convention that the question left open."""
 
-from qa.cohorts.generation.composing.parts import SHARES, AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait
+from qa.cohorts.generation.composing.parts import (
+    SHARES,
+    AgeNow,
+    Born,
+    Bounds,
+    Combined,
+    Criterion,
+    Event,
+    Group,
+    Not,
+    Plan,
+    Timing,
+    Trait,
+)
 from qa.cohorts.generation.composing.sql import counted_times, window_days
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -10,7 +23,12 @@ _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity", "age now": "age this year",
     "age": "age at that time", "year": "its year", "month": "its month", "concept": "concept",
 }  # fmt: skip
-_RELATIONS = {"during": "during", "holding": "that takes in", "overlapping": "that overlaps", "same year": "in the same year as"}
+_RELATIONS = {
+    "during": "during",
+    "holding": "that takes in",
+    "overlapping": "that overlaps",
+    "same year": "in the same year as",
+}
 _COUNTED = {"": "records", "concept": "different concepts", "start": "different days"}
 _UNITS = {1: "days", 7: "weeks", 30: "months of 30 days", 365.25: "years"}
 
@@ -27,7 +45,11 @@ def describe(plan: Plan) -> str:
 def _measure(plan: Plan) -> str:
     patients = f"patients who {' and '.join(map(_who, plan.cohort))}" if plan.cohort else "patients"
     among = f", among {patients}" if plan.cohort else ""
-    focus = _event(plan.focus) + (", taking each patient's earliest" * (plan.once_a_patient and not plan.focus.first)) if plan.focus else ""
+    focus = (
+        _event(plan.focus) + (", taking each patient's earliest" * (plan.once_a_patient and not plan.focus.first))
+        if plan.focus
+        else ""
+    )
     if plan.measure in SHARES:
         counted = f"who {_who(plan.subject)}" if plan.subject else "in each group"
         return f"of all {patients}, the {SHARES[plan.measure]} {counted}"
@@ -49,7 +71,9 @@ def _quantity(plan: Plan, focus: str) -> str:
         return f"time in {unit} from {focus}, to the nearest later date of {_event(subject)}, for those who have one"
     if isinstance(subject, Event):
         zeros = "" if subject in plan.cohort else ", counting those with none"
-        return f"number of {_COUNTED[subject.distinct]} for each patient, over records that are {_event(subject)}{zeros}"
+        return (
+            f"number of {_COUNTED[subject.distinct]} for each patient, over records that are {_event(subject)}{zeros}"
+        )
     return {
         "age": f"age at {focus}",
         "age now": "age this year",
@@ -60,7 +84,9 @@ def _quantity(plan: Plan, focus: str) -> str:
 
 
 def _group(group: Group) -> str:
-    name = f"the abstracted “{group.answer.title}”" if group.answer else _GROUPS.get(group.by, group.by.replace("_", " "))
+    name = (
+        f"the abstracted “{group.answer.title}”" if group.answer else _GROUPS.get(group.by, group.by.replace("_", " "))
+    )
     if group.bands:
         return f"{name} ({', '.join(map(_bounds, group.bands))})"
     return name + (f" in bands of {group.width} years" if group.width > 1 else "")
@@ -92,7 +118,11 @@ def _who(criterion: Criterion) -> str:
 def _event(event: Event) -> str:
     noun = EVENT_TABLES[event.table].noun
     names = " or ".join(link.label for link in event.links)
-    text = f"{noun} {'to' if event.table == 'Drug' else 'of'} {names}" if names and event.table != "Visit" else names or noun
+    text = (
+        f"{noun} {'to' if event.table == 'Drug' else 'of'} {names}"
+        if names and event.table != "Visit"
+        else names or noun
+    )
     article = "their first" if event.first else "an" if text[0].lower() in "aeiou" else "a"
     parts = [f"{article} {text}", *(f"other than {link.label}" for link in event.excluding)]
     if period := event.period:

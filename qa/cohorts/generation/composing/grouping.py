@@ -26,7 +26,10 @@ def take_groups(tokens: list[Token]) -> tuple[list[Group], Event | None, list[To
             index += 1
             continue
         index = _take(tokens, index, named)
-        if (dated := past(tokens, index + 1, "WHEN", "REFERENCE")) > index + 2 and at(tokens, dated).kind in ("AND", "COMMA"):
+        if (dated := past(tokens, index + 1, "WHEN", "REFERENCE")) > index + 2 and at(tokens, dated).kind in (
+            "AND",
+            "COMMA",
+        ):
             rest += tokens[index + 1 : dated]  # "by year of diagnosis and sex"
             index = dated - 1
         while (more := past(tokens, index + 1, "AND", "COMMA", "BY")) > index + 1 and _is_group(tokens, more, by=True):

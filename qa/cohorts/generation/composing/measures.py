@@ -5,7 +5,19 @@ from dataclasses import replace
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.criteria import Criteria, main_verb
 from qa.cohorts.generation.composing.grouping import take_groups
-from qa.cohorts.generation.composing.parts import OLDEST, SHARES, AgeNow, Criterion, Event, Group, Plan, Trait, all_of, holds, walk
+from qa.cohorts.generation.composing.parts import (
+    OLDEST,
+    SHARES,
+    AgeNow,
+    Criterion,
+    Event,
+    Group,
+    Plan,
+    Trait,
+    all_of,
+    holds,
+    walk,
+)
 from qa.cohorts.generation.composing.phrases import Fork, at, past, phrases
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.answers import Answer
@@ -249,8 +261,7 @@ class Question:
         if now and not (self._criteria.uses_age or "age now" in (plan.quantity, *by)):
             misplaced(now)
         if plan.focus and (
-            plan.measure in SHARES
-            or plan.quantity in ("records", "age now", "year_of_birth", "answer")
+            plan.measure in SHARES or plan.quantity in ("records", "age now", "year_of_birth", "answer")
         ):
             raise Declined(
                 "Such a figure can be grouped only by what describes the patient, such as sex or year of birth."

@@ -56,7 +56,11 @@ def _expanded(tokens: list[Token]) -> list[Token]:
         elif token.kind == "BY_YEAR":
             result += [Token("BY", None, ""), replace(token, kind="GROUP", value=Group("year"))]
         elif token.kind == "ALIVE":
-            result += [replace(token, kind="WITHOUT"), Token("EVENT", Named(Event("Death")), ""), Token("WHO", None, "")]
+            result += [
+                replace(token, kind="WITHOUT"),
+                Token("EVENT", Named(Event("Death")), ""),
+                Token("WHO", None, ""),
+            ]
         elif token.kind == "TERM" and _repeats(token, result):
             result.pop()
         elif token.kind == "NOT" and token.value:
@@ -123,7 +127,9 @@ def _windows(tokens: list[Token]) -> list[Token]:
             token = replace(token, kind="WINDOW", value=window)
         elif token.kind == "THEN":
             token = replace(token, value=Window(token.value))
-        elif token.kind == "AMOUNT" and token.value.unit in DAYS and at(tokens, index - 2).kind not in ("FOR", "LASTING"):
+        elif (
+            token.kind == "AMOUNT" and token.value.unit in DAYS and at(tokens, index - 2).kind not in ("FOR", "LASTING")
+        ):
             if following.kind in ("ORDER", "THEN") and following.value in ("after", "before", "around"):
                 if token.value.bare:
                     misplaced(token, following)
@@ -241,7 +247,11 @@ def _counts(tokens: list[Token], fork: Fork) -> list[Token]:
         elif token.value.unit in ("", "times"):
             event, place = following.value.event, tokens.index(following)
             # "Two of A, B and C" counts kinds, and "two diagnoses of A and B" may or may not count B too.
-            if place > index + 1 or (at(tokens, place + 1).kind in ("AND", "COMMA") and _alike(following, at(tokens, place + 2)) and times(token, lambda ways: 0)):
+            if place > index + 1 or (
+                at(tokens, place + 1).kind in ("AND", "COMMA")
+                and _alike(following, at(tokens, place + 2))
+                and times(token, lambda ways: 0)
+            ):
                 misplaced(token, following)
             event.times = times(token, fork)
             if not event.links and not following.value.counted:

@@ -6,7 +6,20 @@ from itertools import combinations
 import sqlglot
 
 from qa.cohorts.cdm.schema import ANSWERS
-from qa.cohorts.generation.composing.parts import SHARES, AgeNow, Born, Bounds, Combined, Criterion, Event, Group, Not, Plan, Timing, Trait
+from qa.cohorts.generation.composing.parts import (
+    SHARES,
+    AgeNow,
+    Born,
+    Bounds,
+    Combined,
+    Criterion,
+    Event,
+    Group,
+    Not,
+    Plan,
+    Timing,
+    Trait,
+)
 from qa.cohorts.guard.session import literal
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -102,7 +115,9 @@ class _Writer:
             if plan.subject is None:
                 return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {name}"]
             flag = f"CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END"
-            return [f"SUM({flag}) AS patients"] * plan.measure.startswith("count") + [f"{scale} * AVG({flag}) AS {name}"]
+            return [f"SUM({flag}) AS patients"] * plan.measure.startswith("count") + [
+                f"{scale} * AVG({flag}) AS {name}"
+            ]
         if plan.measure == "concepts":
             return [f"COUNT(DISTINCT {self._column('concept')}) AS concepts"]
         simple = {"patients": "COUNT(DISTINCT p.person_id) AS patients", "records": "COUNT(*) AS records"}
@@ -224,7 +239,10 @@ class _Writer:
         events = [(event, alias), *((each, self._alias(each.table)) for each in (timing.anchor, *timing.others))]
         tables = [f"{EVENT_TABLES[each.table].name} {name}" for each, name in events]
         first = events[1][1]
-        joins = "".join(f" JOIN {table} ON {name}.person_id = {first}.person_id" for table, (_, name) in zip(tables[2:], events[2:], strict=True))
+        joins = "".join(
+            f" JOIN {table} ON {name}.person_id = {first}.person_id"
+            for table, (_, name) in zip(tables[2:], events[2:], strict=True)
+        )
         tests = [f"{first}.person_id = {alias}.person_id"]
         tests += [test for each, name in events[1:] for test in self._tests(each, name)]
         tests += [_timed(*one, *other, timing) for one, other in combinations(events, 2)]

@@ -54,7 +54,11 @@ def misplaced(*tokens: Token) -> NoReturn:
 def _patterns() -> list[tuple[re.Pattern[str], str, Any]]:
     """One for each alternative, since a regular expression takes the first that matches and not the longest."""
     ends_word = r"(?:(?<![^\W_])|(?![^\W_]))"
-    return [(re.compile(each + ends_word), kind, value) for pattern, kind, value in ENTRIES for each in _alternatives(pattern)]
+    return [
+        (re.compile(each + ends_word), kind, value)
+        for pattern, kind, value in ENTRIES
+        for each in _alternatives(pattern)
+    ]
 
 
 def _alternatives(pattern: str) -> list[str]:
