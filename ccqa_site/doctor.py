@@ -156,4 +156,4 @@ def _memory(needed: int, tokens: int) -> Finding:
 
 
 def _gb(size: int) -> str:
-    return f"{size / 2**30:.1f} GB"
+    return f"{size / 2**30:.1f} GB" if size >= 2**30 else f"{size / 2**20:.0f} MB"

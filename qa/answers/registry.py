@@ -113,7 +113,7 @@ def profile_model(
     audit.record(actor, "profile_model", subject=model.name)
     points = []
     for point in profile.profile(model.path, engines.reader_options(), profile.lengths_up_to(max_tokens or most, step)):
-        say(f"{point.tokens:,} tokens: {point.failure or f'read in {point.read_seconds} s'}")
+        say(f"Length {point.tokens:,}: {point.failure or f'read in {point.read_seconds} s'}")
         points.append(point)
     budget = round(budget_gb * 2**30) if budget_gb else points[0].gpu_total_bytes or machine.available_bytes()
     found = {
