@@ -33,6 +33,8 @@ class Section(NamedTuple):
 SECTIONS = (
     Section(_("Patients"), "patients", READS_RECORDS),
     Section(_("Search"), "search", READS_RECORDS),
+    Section(_("Clinic lists"), "clinics", READS_RECORDS),
+    Section(_("Registry"), "registry", READS_RECORDS),
     Section(_("Cohorts"), "cohorts", ASKS_COHORTS),
     Section(_("Review"), "review", REVIEWS),
     Section(_("Judging"), "judging", REVIEWS),
@@ -41,6 +43,7 @@ SECTIONS = (
     Section(_("Evaluation"), "runs", EVALUATES),
     Section(_("Question sets"), "question-sets", EVALUATES),
     Section(_("Import"), "import", IMPORTS_RECORDS),
+    Section(_("Models"), "models", SEES_STATUS),
     Section(_("Status"), "status", SEES_STATUS),
 )
 # Where each role's work waits. With several roles, the first of these counts.

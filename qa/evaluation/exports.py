@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 from django.utils import translation
 
 from patients.audit import Actor
+from patients.spreadsheets import inert
 from qa.evaluation import charts
 from qa.evaluation.grading import BASELINES, Graded, counted_in, grade
 from qa.evaluation.models import Run
@@ -64,7 +65,7 @@ def _csv(graded: list[Graded]) -> str:
     writer.writeheader()
     for each in graded:
         row = _row(each) | {"in_figures": each.item.pk in counted}
-        writer.writerow({name: _inert(value) for name, value in row.items()})
+        writer.writerow({name: inert(value) for name, value in row.items()})
     return output.getvalue()
 
 
@@ -100,10 +101,3 @@ def _row(each: Graded) -> dict[str, Any]:
             "tokens": answer.record_tokens,
         }
     return row
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
