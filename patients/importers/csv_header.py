@@ -47,7 +47,7 @@ def pick_header(records: list[Record]) -> Record:
 
 
 def has_record_header(cells: list[str]) -> bool:
-    return _familiarity(Record(0, 0, cells)) >= (True, 2) or any(map(headers.export_column, cells))
+    return _familiarity(Record(0, 0, cells)) >= (True, 2)
 
 
 def is_table(text: str) -> bool:
@@ -57,7 +57,8 @@ def is_table(text: str) -> bool:
     except UnreadableFile:
         return False
     cells = header.record.cells
-    if has_record_header(cells) or (len(cells) == 1 and headers.key(cells[0]) in headers.SURE_IDENTIFIER):
+    lists_patients = len(cells) == 1 and not header.above and headers.key(cells[0]) in headers.SURE_IDENTIFIER
+    if has_record_header(cells) or (lists_patients and ":" not in cells[0]):
         # A note may open with a form of names and values, such as "Patient ID<tab>7<tab>Date<tab>…".
         return not (header.delimiter in "\t|" and _is_form_line(cells))
     rows = list(islice(Scanner(text[:_SAMPLE_CHARACTERS], header.delimiter).records(header.record.end), 20))

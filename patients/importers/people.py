@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from patients.importers.dates import has_either_order, standard_timestamp
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
-from patients.importers.rows import Entry, Rejection, Row
+from patients.importers.rows import Entry, Lineage, Rejection, Row
 from patients.importers.text import normalise
 
 SSN = "2.16.840.1.113883.4.1"
@@ -48,7 +48,7 @@ class Person:
         if any(len(each.value) > MAX_IDENTIFIER for each in self.identifiers):
             return Rejection(where, f"An identifier is longer than {MAX_IDENTIFIER} characters.")
         clean = tuple(
-            replace(entry, text=text, source=_one_line(entry.source)[:MAX_SOURCE])
+            replace(entry, text=text, source=_one_line(entry.source)[:MAX_SOURCE], lineage=_storable(entry.lineage))
             for entry in entries
             if (text := normalise(entry.text).strip())
         )
@@ -56,6 +56,16 @@ class Person:
             return Rejection(where, f"Its text is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
         (issuer, value), *others = self.identifiers
         return Row(where, value, clean, self.name, self.birth_date, issuer=issuer, aliases=tuple(others))
+
+
+def _storable(lineage: Lineage | None) -> Lineage | None:
+    """JSON can spell a NUL or half a character, and PostgreSQL stores neither."""
+    if lineage is None:
+        return None
+    names, replaces, series, parts = (
+        tuple(map(normalise, each)) for each in (lineage.names, lineage.replaces, lineage.series, lineage.parts)
+    )
+    return Lineage(names, replaces, series, lineage.revision and normalise(lineage.revision), parts, lineage.retracted)
 
 
 def _issuer(name: str) -> str:

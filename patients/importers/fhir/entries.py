@@ -17,12 +17,12 @@ from patients.importers.text import words_in
 # Billing, staff and plumbing, and what is read only through the resources that refer to it.
 _UNCLINICAL = frozenset(
     words_in(
-        "Account Appointment AuditEvent Binary CapabilityStatement CareTeam ChargeItem Claim ClaimResponse "
-        "CodeSystem Consent Coverage DeviceDefinition Endpoint ExplanationOfBenefit Group HealthcareService "
-        "InsurancePlan Invoice Library Location Medication MessageHeader OperationOutcome Organization "
-        "OrganizationAffiliation Parameters Person Practitioner PractitionerRole Provenance Questionnaire "
-        "RelatedPerson ResearchStudy ResearchSubject Schedule Slot StructureDefinition Substance SupplyDelivery "
-        "ValueSet"
+        "Account Appointment AppointmentResponse AuditEvent Binary CapabilityStatement CareTeam ChargeItem Claim "
+        "ClaimResponse CodeSystem Consent Contract Coverage CoverageEligibilityRequest CoverageEligibilityResponse "
+        "DeviceDefinition Endpoint ExplanationOfBenefit Group HealthcareService InsurancePlan Invoice Library "
+        "Location Medication MessageHeader OperationOutcome Organization OrganizationAffiliation Parameters Person "
+        "Practitioner PractitionerRole Provenance Questionnaire RelatedPerson ResearchStudy ResearchSubject "
+        "Schedule Slot StructureDefinition Substance SupplyDelivery ValueSet"
     )
 )
 _CLINICAL_IF_OWNED = ("Device", "Specimen")
@@ -48,7 +48,7 @@ _DATES = [
         "occurrenceDateTime occurrencePeriod.start onsetDateTime onsetPeriod.start authoredOn dateWritten date "
         "created context.period.start period.start started whenHandedOver collection.collectedDateTime recordedDate "
         "dateRecorded assertedDate dateAsserted authored sent createdDateTime start issued "
-        "content.attachment.creation indexed"
+        "content.attachment.creation indexed dateTime whenPrepared"
     )
 ]
 _DATE_LABELS = ("effective", "performed", "occurrence", "period", "recorded date")
@@ -92,7 +92,8 @@ def entries_of(located: Located, references: References) -> list[Entry]:
     attached = _attached(wording, about, references)
     if remark:
         attached = [entry if entry.unread else replace(entry, text=f"({remark})\n{entry.text}") for entry in attached]
-    says_little = not (details or attached or wording.value_of(resource) or at(resource, "result"))
+    results = (references.resolve(string(each, "reference"), resource) for each in at(resource, "result"))
+    says_little = not (details or attached or wording.value_of(resource) or any(results))
     if string(resource, "text", "status") == "additional" or (says_little and (located.type in _REPORTS or not name)):
         details += [f"\n{text}" for text in [narrative(resource.get("text"))] if text]
     if located.type in _REPORTS and not details and attached:

@@ -31,7 +31,17 @@ _TYPE_SUFFIX = re.compile(
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 # Clinicians read these systems' codes as words.
 _SPOKEN_CODES = re.compile(r"cancerstaging|icd|whocc\.no/atc", re.IGNORECASE)
-_NAMING = ("code", "medicationCodeableConcept", "medication", "medicationReference", "vaccineCode", "type")
+# A concept's codings all mean the same, so past a few they add nothing.
+_CODINGS = 10
+_NAMING = (
+    "code",
+    "medicationCodeableConcept",
+    "medication",
+    "medicationReference",
+    "vaccineCode",
+    "type",
+    "ingredient",
+)
 
 
 class Wording:
@@ -60,7 +70,8 @@ class Wording:
     def fields(self, element: Json, without: frozenset[str] = frozenset()) -> list[str]:
         found = []
         for key, value in element.items():
-            if key in _CLERICAL or key in without:
+            # A coded location is in the body, and a referred one in the hospital.
+            if key in without or (key in _CLERICAL and not (key == "location" and concept(value))):
                 continue
             if key in ("extension", "modifierExtension"):
                 found += [self._extension(each, key == "modifierExtension") for each in many(value)]
@@ -101,7 +112,7 @@ class Wording:
         # One step only: references may run in a circle.
         self._following, attachments = True, len(self.attachments)
         words = [self.name_of(target)[1], self.of(at(target, "bodySite") + at(target, "collection", "bodySite"))]
-        words += [self.of(target.get(key)) for key in ("location", "locationQualifier") if "morphology" in target]
+        words += [concept(target.get(key)) for key in ("location", "locationQualifier")]
         self._following = False
         del self.attachments[attachments:]
         return ", ".join(filter(None, words)) or string(reference, "display")
@@ -128,7 +139,7 @@ class Wording:
 
 
 def concept(value: Any) -> str:
-    codings = at(value, "coding")
+    codings = at(value, "coding")[:_CODINGS]
     names: list[str] = []
     for name in filter(None, [string(value, "text"), *(string(coding, "display") for coding in codings)]):
         if not any(name.casefold() in other.casefold() for other in names):

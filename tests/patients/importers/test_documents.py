@@ -141,3 +141,10 @@ def test_an_archive_holds_any_format_and_one_bad_member_stops_nothing():
 def test_archive_limits(pack):
     assert "200 times" in read(pack(b"a" * (limits.ANY_RATIO_BYTES + 1)))[0].reason
     assert "nested past" in read(pack(pack(pack(pack(b"a")))))[0].reason
+
+
+@pytest.mark.parametrize(
+    "text", ["Leikkaukset\nEi leikattu.", "Patient ID:\nP1\nBenign.", "MRN\t12345\tDate\t4.3.2021\nBenign."]
+)
+def test_a_note_whose_headings_are_column_names_is_still_a_note(text):
+    assert texts(text, "P1/a.txt") == [text]

@@ -106,6 +106,17 @@ def coded(text):
             resource("Observation", code=coded("Panel"), component=[{"code": coded("PR"), "valueInteger": 0}]),
             "Panel\nPR: 0",
         ),
+        (resource("BodyStructure", location=coded("Left breast")), "Body structure; location: Left breast"),
+        (
+            resource(
+                "MedicationAdministration",
+                medicationReference={"reference": "#m"},
+                contained=[
+                    {"resourceType": "Medication", "id": "m", "ingredient": [{"itemCodeableConcept": coded("FEC")}]}
+                ],
+            ),
+            "Medication administered: item: FEC",
+        ),
         (ER | {"valueQuantity": {"value": 1, "comparator": "<", "unit": "%"}}, "ER: <1 %"),
         (ER | {"modifierExtension": [{"url": "x/notAssessed", "valueBoolean": True}]}, "ER: 90 %; not assessed: yes"),
         (resource("Condition", code=coded("Cancer"), onsetDateTime="2009"), "Diagnosis: Cancer; onset: 2009"),
