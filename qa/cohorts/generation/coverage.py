@@ -8,6 +8,7 @@ import re
 from sqlglot import exp
 
 from qa.cohorts.generation.composing.amounts import DAYS
+from qa.cohorts.generation.composing.parts import Group
 from qa.cohorts.generation.composing.tokens import Token
 from qa.cohorts.generation.terms import LinkedQuestion
 from qa.cohorts.linking.slots import slots_in
@@ -31,9 +32,9 @@ def shortfall(question: LinkedQuestion, written: str, tree: exp.Query) -> str:
     if unused := set(question.slots) - slots_in(written):
         return f"The query does not use :{min(unused)}."
     traits = {str(value) for token in question.tokens if token.kind == "TRAIT" for value in token.value.values}
-    if recalled := _concept_ids(tree) - traits - {"0"}:
-        if question.unread or not recalled <= {"8507", "8532"} or not any(t.kind == "GROUP" for t in question.tokens):
-            return f"The concept id {min(recalled)} does not come from the question."
+    by_sex = any(token.value == Group("gender_concept_id") for token in question.tokens)
+    if recalled := _concept_ids(tree) - traits - ({"0", "8507", "8532"} if by_sex else {"0"}):
+        return f"The concept id {min(recalled)} does not come from the question."
     numbers = {float(each.name) for each in tree.find_all(exp.Literal) if each.is_number}
     numbers |= {
         float(n) for each in tree.find_all(exp.Literal) if each.is_string for n in re.findall(r"\d+", each.name)
@@ -55,10 +56,8 @@ def _shows(token: Token, sql: str, numbers: set[float]) -> bool:
     if token.kind == "ANSWER":
         return f"'{value.key.lower()}'" in sql
     if token.kind == "GROUP":
-        return (
-            _GROUP_SIGNS.get(value.by, value.by.removesuffix("_concept_id")) in sql
-            or "_date" in sql
-            and value.by == "year"
+        return _GROUP_SIGNS.get(value.by, value.by.removesuffix("_concept_id")) in sql or (
+            "_date" in sql and value.by == "year"
         )
     if token.kind == "PERIOD":
         return (

@@ -71,9 +71,7 @@ def _meaningful(tokens: Sequence[Token]) -> list[Token]:
     kept = [token for token in tokens if token.kind not in ("ASK", "COMMA")]
     if any(token.kind == "SHARE" for token in kept):
         return kept
-    return [
-        replace(t, kind="VERB", value=Verb(present=True)) if t.kind == "WITH" else t for t in kept if t.kind != "WHO"
-    ]
+    return [replace(t, kind="VERB", value=Verb()) if t.kind == "WITH" else t for t in kept if t.kind != "WHO"]
 
 
 def _slot(token: Token, question: LinkedQuestion) -> str:

@@ -12,9 +12,9 @@ _YES_OR_NO = {"Yes", "No", "Unknown"}
 # These mean nothing without their question's title beside them.
 _PLAIN_VALUES = {"unknown", "other", "none", "positive", "negative", "normal", "high", "low"}
 _ALIKE = (
-    "therapy|treatment", "hormonal|hormone|endocrine", "radiotherapy|radiation therapy|radiation", "metastasis|metastases",
-    "oestrogen|estrogen", "histological|histologic", "chemotherapy|chemo", "class|category|stage", "side|laterality",
-    "neoadjuvant|neo-adjuvant",
+    "therapy|treatment", "hormonal|hormone|endocrine", "radiotherapy|radiation therapy|radiation",
+    "metastasis|metastases", "oestrogen|estrogen", "histological|histologic", "chemotherapy|chemo",
+    "class|category|stage", "side|laterality", "neoadjuvant|neo-adjuvant",
 )  # fmt: skip
 
 

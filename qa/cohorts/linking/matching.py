@@ -10,9 +10,9 @@ MOST_KINDS = 25
 
 # Most surgery does not have the word in its name, so the names that do would give far too low a count.
 _CLASS_WORDS = frozenset(stems(
-    "surgery operation infection injury trauma disease disorder cancer tumor therapy treatment procedure test screening "
-    "examination scan imaging x ray radiography medication drug injection reaction pain problem complication history "
-    "evaluation review removal insertion replacement"
+    "surgery operation infection injury trauma disease disorder cancer tumor therapy treatment procedure test "
+    "screening examination scan imaging x ray radiography medication drug injection reaction pain problem complication "
+    "history evaluation review removal insertion replacement"
 ))  # fmt: skip
 _QUALIFIER = re.compile(r" (?:of|with|due to|to|in|by|using) |[,\[(]| \d")
 _EXCLUSION = re.compile(r" (?:without|with no|not|except) .*")
@@ -21,10 +21,12 @@ _EXCLUSION = re.compile(r" (?:without|with no|not|except) .*")
 def by_words(term: str, vocabulary: Vocabulary) -> list[Concept]:
     for words in dict.fromkeys(tuple(stems(form)) for form in spellings(term)):
         # A stem that ends in y is not a piece of its own plural.
-        candidates = vocabulary.containing(word.removesuffix("y") for word in words)
+        named = vocabulary.containing(word.removesuffix("y") for word in words)
+        # The vaccine against influenza has the disease's name.
+        candidates = [each for each in named if each.vocabulary != "CVX" or "vaccine" in words]
         if same := [concept for concept in candidates if sorted(stems(concept.name)) == sorted(words)]:
             return same
-        if len(candidates) == MOST_CANDIDATES or len(set(words) - _CLASS_WORDS) < 2 * bool(_CLASS_WORDS & set(words)):
+        if len(named) == MOST_CANDIDATES or len(set(words) - _CLASS_WORDS) < 2 * bool(_CLASS_WORDS & set(words)):
             continue
         kinds = [concept for concept in candidates if _is_kind_of(concept, words)]
         domains = {concept.domain for concept in kinds if len(words) > 1 or _leads(concept, words[0])}

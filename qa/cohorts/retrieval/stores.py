@@ -57,7 +57,8 @@ class LocalStore:
 
     def nearest(self, vector: Vectors, among: Collection[str], count: int) -> list[str]:
         rows = self._connection.execute(
-            "SELECT id, vector FROM chunk WHERE vector IS NOT NULL AND id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            "SELECT id, vector FROM chunk WHERE vector IS NOT NULL "
+            "AND id IN (SELECT value FROM json_each(?)) ORDER BY id",
             [json.dumps(list(among))],
         ).fetchall()
         vectors = np.frombuffer(b"".join(blob for _, blob in rows), dtype=np.float32).reshape(-1, DIMENSIONS)

@@ -1,4 +1,4 @@
-"""Whether two results say the same, whatever their row order, column order, column names or rounding."""
+"""Whether two results say the same, whatever their row order, column order, column names, case or rounding."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ def same_rows(gold: Rows, given: Rows) -> bool:
         return len(gold) == len(given)
     if len(gold[0]) != len(given[0]):
         return False
+    gold, given = ([[v.casefold() if isinstance(v, str) else v for v in row] for row in rows] for rows in (gold, given))
     ours, theirs = ([sorted(column, key=_key) for column in zip(*rows, strict=True)] for rows in (gold, given))
     alike = [[j for j, other in enumerate(theirs) if all(map(same_value, column, other))] for column in ours]
     orders = islice(_orders(alike, ()), _MOST_ORDERS)

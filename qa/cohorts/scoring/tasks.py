@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from qa.cohorts.linking.domains import DOMAINS
 from qa.cohorts.errors import CohortError
 from qa.cohorts.guard.session import Session, literal
+from qa.cohorts.linking.domains import DOMAINS
 from qa.cohorts.linking.links import Concept
 from qa.cohorts.linking.slots import SLOT, fill_query, fill_question
 from qa.cohorts.linking.vocabulary import Vocabulary

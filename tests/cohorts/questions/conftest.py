@@ -49,7 +49,8 @@ TABLES = {
     "condition_occurrence": (
         "person_id condition_concept_id condition_start_date condition_end_date",
         [
-            (1, ASTHMA, "2010-01-01", "2010-01-11"), (1, ASTHMA, "2012-01-01", "2012-01-21"), (1, ANEMIA, "2010-01-20", ""),
+            (1, ASTHMA, "2010-01-01", "2010-01-11"), (1, ASTHMA, "2012-01-01", "2012-01-21"),
+            (1, ANEMIA, "2010-01-20", ""),
             (2, ANEMIA, "2015-06-01", ""), (2, RIB, "2016-01-01", ""), (3, CHILDHOOD_ASTHMA, "2005-03-01", ""),
             (4, ASTHMA, "2010-05-01", ""), (4, STROKE, "2011-01-02", ""), (5, HIP, "2020-01-01", ""),
         ],

@@ -20,11 +20,19 @@ ANSWERS = {
     "How many patients did not have asthma or take aspirin?": 2,
     "How many men have anemia or took warfarin?": 1,
     "How many women over 60 were given aspirin?": 1,
+    "How many patients under 18 or over 69 have asthma?": 2,
+    "How many patients have asthma and anemia or stroke?": 2,
+    "How many patients had a rib fracture while having anemia?": 1,
+    "Among patients with asthma, what percentage will develop anemia within 30 days of diagnosis?": pytest.approx(
+        100 / 3
+    ),
+    "What is the prevalence of asthma per 1,000 patients?": 500,
+    "What is the average time between diagnoses of asthma?": 730,
     "How many patients aged 55 or older were given aspirin?": 3,
     "How many patients were diagnosed with asthma before the age of 6?": 1,
     f"How many patients with asthma are under {YEAR - 1945}?": 1,
     f"How many patients with asthma are at most {YEAR - 1945} years old?": 2,
-    "How many patients were born before 1945 or after 1980?": 2,
+    "How many patients were born before 1945 or after 1980?": 3,
     "How many patients had asthma in 2012?": 1,
     "In 2010, how many patients had asthma?": 2,
     "How many patients had asthma between 1 February 2010 and December 2011?": 1,
@@ -78,6 +86,8 @@ TABLES = {
         [">= 70", 1],
     ],
     "What is the most common comorbidity of patients with anemia?": [["Asthma", 1]],
+    "How many patients have asthma? Break it down by code.": [["Asthma", 2], ["Childhood asthma", 1]],
+    "What is the age distribution of patients with anemia?": [[55, 1], [70, 1]],
     "Count the patients by HER2 status": [["Negative", 1], ["Positive", 1]],
     "What is the number and percentage of men who have asthma?": [[1, pytest.approx(100 / 3)]],
 }
@@ -155,7 +165,7 @@ def test_the_model_chooses_between_readings_only_if_it_is_sure(asker):
 def test_a_liking_for_one_letter_is_no_choice(asker):
     asker.reader.favours = ["A"]
 
-    assert "several readings" in asker.draft("How many patients have asthma and anemia or stroke?").refusal
+    assert "several readings" in asker.draft("How many patients are without asthma and anemia?").refusal
 
 
 def test_a_real_model_scores_the_options_in_every_order(model_file):
@@ -168,8 +178,10 @@ def test_a_real_model_scores_the_options_in_every_order(model_file):
 
 
 WORDS = (
-    "patients|women|with|without|who|had|were diagnosed with|took|asthma|anemia|aspirin|warfarin|glucose level|visits|and|or"
-    "|not|,|after|before|within 30 days|of each other|first|diagnosis|over 60|in 2010|at least twice|by sex|by year|by age"
+    "patients|women|with|without|who|had|were diagnosed with|took|asthma|anemia|aspirin|warfarin|glucose level|visits"
+    "|and|or"
+    "|not|,|after|before|within 30 days|of each other|first|diagnosis|over 60|in 2010|at least twice|by sex|by year"
+    "|by age"
     "|at|then|triple-negative|Ki-67|per patient|from|to|duration|age|distinct|born|observation|among|of|for|drugs|other"
 )
 

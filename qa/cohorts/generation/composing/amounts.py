@@ -25,7 +25,8 @@ _BEFORE_NUMBER = {
     "<=": rf"at most|not? (?:{_MORE}) than|(?:a )?maximum of|<=|up to|(?:{_LESS})(?: than)? or equal (?:to|than)",
     ">": rf"(?:{_MORE}) than|over|above|exceeding|>|after(?= (?:the )?age)",
     "<": rf"(?:{_LESS}) than|under|below|<|before(?= (?:the )?age)",
-    "within": r"(?:within|in) an?(?: (?:time ?)?(?:span|period|window|frame|interval) of)?(?= \d)|within(?: the)?(?: first| next| following)?"
+    "within": r"(?:within|in) an?(?: (?:time ?)?(?:span|period|window|frame|interval) of)?(?= \d)"
+    r"|within(?: the)?(?: first| next| following)?"
     r"|(?:in|during) the(?: first| next| following)?|in",
     "=": r"exactly|equal to|only|=",
 }
@@ -37,7 +38,8 @@ _UNIT = (
 )
 AMOUNT = re.compile(
     rf"(?P<age>{_AGE} ?)?(?:(?:(?P<between>between|from)|(?P<sign>{'|'.join(_BEFORE_NUMBER.values())})) ?)?"
-    rf"(?P<age2>{_AGE} )?(?P<low>{NUMBER}|an?(?= (?:day|week|month|year)\b)|the(?= (?:week|month|year) (?:before|prior|preceding|after|following)))"
+    rf"(?P<age2>{_AGE} )?(?P<low>{NUMBER}|an?(?= (?:day|week|month|year)\b)|the(?= (?:week|month|year) (?:before"
+    rf"|prior|preceding|after|following)))"
     rf"(?:(?: (?:days|years))?(?(between)(?: and | to | ?- ?)|(?: to | ?- ?))(?P<high>{NUMBER}))?"
     rf"(?P<tail>{_AFTER_NUMBER})?(?:[ -]?(?P<unit>{_UNIT}))?(?P<tail2>{_AFTER_NUMBER})?"
     r"(?(sign)(?: (?:time ?)?(?:span|period|window|frame))?)(?![^\W_])"

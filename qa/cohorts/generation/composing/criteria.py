@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing import logic
 from qa.cohorts.generation.composing.amounts import DAYS
 from qa.cohorts.generation.composing.lexicon import TREATMENT
@@ -12,11 +13,13 @@ from qa.cohorts.generation.composing.parts import (
     AgeNow,
     Born,
     Bounds,
+    Combined,
     Criterion,
     Event,
     Group,
     Period,
     conjuncts,
+    walk,
 )
 from qa.cohorts.generation.composing.phrases import Fork, Window, at, past, times
 from qa.cohorts.generation.composing.timing import Timeline
@@ -49,7 +52,7 @@ class Criteria:
         self._tokens, self._index, self._pending = tokens, 0, _Pending()
         self._items: list[Item] = []
         self._current: list[Event] = []
-        self._loose_ages: list[tuple[Token, AgeNow, bool]] = []
+        self._said_are = False
         while self._index < len(tokens):
             token = tokens[self._index]
             getattr(self, f"_{token.kind.lower()}", misplaced)(token)
@@ -203,7 +206,15 @@ class Criteria:
             misplaced(before, self._near(-1), token)
         self._add(event)
         # In "no prior A before B", it is B that A comes before.
-        restated = pending.order and self._near(1).kind == "WINDOW" and self._near(1).value == pending.order.value
+        window = self._near(1)
+        restated = (
+            pending.order and window.kind == "WINDOW" and window.value.relation in ("of", pending.order.value.relation)
+        )
+        if restated and pending.order and window.value.relation == "of":
+            self._tokens[self._index + 1] = replace(
+                window, value=Window(pending.order.value.relation, window.value.days)
+            )
+        restated = restated and pending.order and not pending.order.value.days
         if pending.order and not restated:
             self._timeline.follow(event, pending.order)
 
@@ -281,8 +292,8 @@ class Criteria:
         ):
             self._narrow(token, "age", years, whole_list=True)
         else:
-            self._add(age := AgeNow(years), own_clause=True)
-            self._loose_ages.append((token, age, self._near(-1).text in ("are", "is")))
+            self._add(AgeNow(years), own_clause=True)
+            self._said_are |= self._near(-1, "NOT").text in ("are", "is")
 
     def _take(self, token: Token) -> Event:
         self._pending = _Pending(opened=True)
@@ -301,25 +312,26 @@ class Criteria:
         )
 
     def _place_ages(self, criteria: list[Criterion]) -> list[Criterion]:
-        """An age that is tied to nothing is that at the dated or main event, or in the present tense, today's."""
+        """An age is that at the dated or main event, unless the question says "now" or "are"."""
         main = main_verb(self._tokens)
-        verb = at(self._tokens, main)
-        following = at(self._tokens, main + 1)
-        passive = following.kind == "VERB" and following.text not in ("recorded", "documented", "reported")
-        present = verb.kind == "VERB" and verb.value.present and not passive
         named = [t.value.event for t in (*self._tokens[main:], *self._tokens[:main]) if t.kind == "EVENT"]
         events = [event for event in named if event in criteria and event.table != "Period"]
         dated = [event for event in events if event.period]
-        if self.now or not events:
+        if self.now or not events or (self._said_are and not dated):
             return criteria
-        for token, age, said_is in self._loose_ages:
-            if not dated and (present or said_is):
-                continue
-            if age not in criteria:
-                misplaced(token)
-            criteria.remove(age)
-            (dated or events)[0].age += age.years
-        return criteria
+        event, others = (dated or events)[0], []
+        for criterion in criteria:
+            parts = criterion.parts if isinstance(criterion, Combined) else (criterion,)
+            ages = tuple(part.years for part in parts if isinstance(part, AgeNow))
+            if len(ages) == len(parts) == 1:
+                event.age += ages[0]
+            elif len(ages) == len(parts) and not event.any_age:
+                event.any_age = ages
+            elif any(isinstance(part, AgeNow) for part in walk(criterion)):
+                raise Declined("It is not clear at what time the age is meant. Say “now”, or name the event.")
+            else:
+                others.append(criterion)
+        return others
 
     # Order in time
 

@@ -20,8 +20,8 @@ from qa.cohorts.linking.domains import EVENT_TABLES
 
 _SIGNS = {">": "over {}", ">=": "at least {}", "<": "under {}", "<=": "at most {}", "=": "exactly {}"}
 _GROUPS = {
-    "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity", "age now": "age this year",
-    "age": "age at that time", "year": "its year", "month": "its month", "concept": "concept",
+    "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity",
+    "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month", "concept": "concept",
 }  # fmt: skip
 _RELATIONS = {
     "during": "during",
@@ -52,7 +52,8 @@ def _measure(plan: Plan) -> str:
     )
     if plan.measure in SHARES:
         counted = f"who {_who(plan.subject)}" if plan.subject else "in each group"
-        return f"of all {patients}, the {SHARES[plan.measure]} {counted}"
+        share = SHARES[plan.measure] if plan.per == 100 else f"number in {plan.per:,}"
+        return f"of all {patients}, the {share} {counted}"
     if plan.measure == "statistics":
         return f"the {' and '.join(plan.statistics)} {_quantity(plan, focus)}{among}"
     return {
@@ -78,6 +79,7 @@ def _quantity(plan: Plan, focus: str) -> str:
         "age": f"age at {focus}",
         "age now": "age this year",
         "year_of_birth": "year of birth",
+        "gap": f"time in {unit} from the {plan.gap_from} of {focus} to the next",
         "days": f"duration in {unit} of {focus}",
         "value_as_number": f"value of {focus}, in whatever unit it is recorded",
     }.get(plan.quantity, f"{plan.quantity.replace('_', ' ')} of {focus}")
@@ -128,6 +130,7 @@ def _event(event: Event) -> str:
     if period := event.period:
         parts += [f"{word} {day}" for word, day in (("from", period.first), ("up to", period.last)) if day]
     parts += [f"at an age of {_bounds(event.age)}"] if event.age else []
+    parts += [f"at an age of {' or '.join(map(_bounds, event.any_age))}"] if event.any_age else []
     parts += [f"with a value of {_bounds(event.value)} {event.unit}".strip()] if event.value else []
     parts += [f"that lasts {_bounds(event.days)} days in one record"] if event.days else []
     parts += [_timing(event, event.timing)] if event.timing else []

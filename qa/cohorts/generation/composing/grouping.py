@@ -8,6 +8,8 @@ from qa.cohorts.generation.composing.phrases import at, past
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.domains import DOMAINS
 
+_SEX = "gender_concept_id"
+
 
 def take_groups(tokens: list[Token]) -> tuple[list[Group], Event | None, list[Token]]:
     """The groups, the event whose concepts are one of them, and the other tokens."""
@@ -82,8 +84,8 @@ def _both_sexes(tokens: list[Token]) -> tuple[list[Token], list[Group]]:
     """Those who ask for men and women get a figure for each."""
     for index in range(len(tokens) - 2):
         one, joint, other = tokens[index : index + 3]
-        if one.kind == other.kind == "TRAIT" and joint.kind in ("AND", "VERSUS"):
-            if one.value.column == other.value.column == "gender_concept_id" and one.value != other.value:
-                either = replace(one.value, values=one.value.values + other.value.values, label="female or male")
-                return [*tokens[:index], replace(one, value=either), *tokens[index + 3 :]], [Group(either.column)]
+        sexes = {each.value for each in (one, other) if each.kind == "TRAIT" and each.value.column == _SEX}
+        if len(sexes) == 2 and joint.kind in ("AND", "VERSUS"):
+            either = replace(one.value, values=one.value.values + other.value.values, label="female or male")
+            return [*tokens[:index], replace(one, value=either), *tokens[index + 3 :]], [Group(_SEX)]
     return tokens, []

@@ -16,13 +16,12 @@ class Verb:
 
     tables: tuple[str, ...] = ()
     finite: bool = False
-    present: bool = False
     first: bool = False
 
 
 @dataclass(frozen=True)
 class Noun:
-    """What a term is called, or alone, any record of its first table. It `counts` if it names records, not concepts."""
+    """What a term is called; alone, any record of its first table. It `counts` if it names records."""
 
     tables: tuple[str, ...]
     counts: bool = True
@@ -46,20 +45,22 @@ ENTRIES: list[tuple[str, str, Any]] = [
      r"(?:number of patients|patient count)|regardless of (?:the )?order|in any order|that|those|these|such"
      r"|the following(?: (?:conditions|diagnoses|diseases|drugs|medications|procedures))?(?= ?[:(,]|$)|in addition"
      r"|(?:on|in) file|at any age|at least once(?= in their)|(?:of )?all ages|of any age|in (?:the )?general population"
-     r"|let me know|do you know|kindly|comorbid(?! conditions)|known|identified|found|be|(?:in|of) the study(?! period)"
+     r"|let me know|all codes|do you know|kindly|comorbid(?! conditions)|known|identified|found|be|(?:in"
+     r"|of) the study(?! period)"
      r"|(?:in|during|over|throughout) (?:their|the) (?:entire |whole )?(?:life(?:time)?|lives|(?:medical )?history)"
      r"|(?:in|within|from) (?:the|this|our) (?:study |patient )?(?:population|cohort)(?=\W*$)",
      "", None),
     (rf"(?:(?:in|within|from|across|of) )?{_DATA}(?: (?:holds?|contains?|ha(?:ve|s)|includes?))?|do we have", "", None),
     (r"[?.!:;\"()\-']", "", None),
     (r"what|show|display|find|calculate|compute|return|provide|determine|report|identify|plot|^give|^get|estimate"
-     r"|figure out|find out|work out|generate|create|describe|summari[sz]e|retrieve|obtain", "ASK", None),
+     r"|figure out|find out|work out|generate|create|describe|summari[sz]e|retrieve", "ASK", None),
 
     # Measures
     (r"how many|(?:numbers?|counts?|amount|no\.) of|counts?|tally|# of|quantify|size of|how (?:large|big) is"
      r"|(?<=patient )numbers?", "COUNT", None),
     (r"how many times|how often|(?:numbers?|counts?) of times", "COUNT_RECORDS", None),
-    (r"percentages?|percent|per cent|%|share|prevalence", "SHARE", "percent"),
+    (r"percentages?|percent|per cent|%|share|(?:general |overall )?prevalence(?: rate)?", "SHARE", "percent"),
+    *((rf"per {n:,}(?: (?:{_PEOPLE}))?|per {n}(?: (?:{_PEOPLE}))?", "PER", n) for n in (1000, 10_000, 100_000)),
     (r"(?:number|count) and percent(?:age)?|how many and what percent(?:age)?", "SHARE", "count and percent"),
     (r"proportions?|fractions?", "SHARE", "proportion"),
     (r"(?:on )?average|mean|avg", "STAT", "mean"),
@@ -69,7 +70,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"(?:lower|first) quartile|25th percentile", "STAT", "lower quartile"),
     (r"(?:upper|third) quartile|75th percentile", "STAT", "upper quartile"),
     (r"standard deviation|std ?dev|sd", "STAT", "standard deviation"),
-    (r"distribution|distributed|break(?: it| this| them| the results?)? ?down|broken down|frequency|split|stratify|stratification", "SPREAD", None),
+    (r"distribution|distributed|break(?: it| this| them| the results?)? ?down|break ?outs?|broken down|frequency"
+     r"|split|stratify|stratification", "SPREAD", None),
     (rf"top|{_COMMON}|(?:to|in|by) the most patients", "TOP", None),
     (r"list(?: of)?|(?<!s )which|^who", "LIST", None),
     (r"(?:per|for each|for a|by) (?:patient|person|individual)", "PER_PATIENT", None),
@@ -83,9 +85,12 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"other", "OTHER", None),
 
     # Groups
-    (r"(?:(?:grouped|stratified|split|broken down|categori[sz]ed) )?(?:by|per)|(?:for |in |of )?(?:each|every)"
+    (r"(?:(?:group(?:ed)?|stratif(?:y|ied)|split|broken down|categori[sz]ed?)(?: patients| them| it"
+     r"| the results?)? )?by"
+     r"|per|(?:for |in |of )?(?:each|every)"
      r"|across|according to|based on|with respect to|in terms of", "BY", None),
     (r"sex(?:es)?|genders?", "GROUP", Group("gender_concept_id")),
+    (r"(?:concept|code)s?(?: names?)?", "GROUP", Group("concept")),
     (r"races?", "GROUP", Group("race_concept_id")),
     (r"ethnicity|ethnicities|ethnic groups?", "GROUP", Group("ethnicity_concept_id")),
     (r"years? of birth|birth years?", "GROUP", Group("year_of_birth")),
@@ -96,7 +101,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"(?:(?:ten|10)[ -]year )?age (?:groups?|bands?|categor(?:y|ies)|brackets?)|age decades?|decades? of age"
      r"|age ranges?|age(?: groups?)? in (?:ten|10)[ -]year (?:bands|bins|groups|intervals|increments)",
      "GROUP", Group("age", 10)),
-    (r"(?:five|5)[ -]year age (?:groups?|bands?)|age(?: groups?)? in (?:five|5)[ -]year (?:bands|bins|groups|intervals)",
+    (r"(?:five|5)[ -]year age (?:groups?|bands?)|age(?: groups?)? in (?:five|5)[ -]year (?:bands|bins|groups"
+     r"|intervals)",
      "GROUP", Group("age", 5)),
     (r"(?:calendar )?years?", "GROUP", Group("year")),
     (r"months?", "GROUP", Group("year and month")),
@@ -107,7 +113,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (rf"{_PEOPLE}|users?|recipients?|sufferers?", "PEOPLE", None),
     (r"wom[ae]n|females?|female (?:sex|gender)|(?:sex|gender) (?:is |= ?)?female",
      "TRAIT", Trait("gender_concept_id", (8532,), "female")),
-    (r"m[ae]n|males?|male (?:sex|gender)|(?:sex|gender) (?:is |= ?)?male", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
+    (r"m[ae]n|males?|male (?:sex|gender)|(?:sex|gender) (?:is "
+     r"|= ?)?male", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
     (r"white|caucasians?", "TRAIT", Trait("race_concept_id", (8527,), "white")),
     (r"black(?: or african[ -]american)?|african[ -]americans?", "TRAIT", Trait("race_concept_id", (8516,), "black")),
     (r"asians?", "TRAIT", Trait("race_concept_id", (8515,), "Asian")),
@@ -116,20 +123,24 @@ ENTRIES: list[tuple[str, str, Any]] = [
       for index, name in enumerate(MONTHS, 1)),
     (r"adults?", "AGE", ((">=", 18),)),
     (r"child(?:ren)?|p(?:a)?ediatric|minors", "AGE", (("<", 18),)),
+    (r"(?:reproductive|childbearing) age", "AGE", ((">=", 15), ("<=", 49))),
     (r"elderly|seniors?", "AGE", ((">=", 65),)),
     (r"alive|living", "ALIVE", None),
     (r"born", "BORN", None),
     (r"now|today|current(?:ly)?|this year|at present|as of (?:now|today)|right now|presently", "NOW", None),
 
     # Verbs
-    (r"ha(?:ve|s)|are|is|do(?:es)?|exhibits?|presents? with", "VERB", Verb(finite=True, present=True)),
-    (r"suffers? from", "VERB", Verb(CONDITION, finite=True, present=True)),
-    (r"takes?|uses?|(?:are|is) (?:on|taking|using)", "VERB", Verb(DRUG, finite=True, present=True)),
-    (r"had|were|was|did|ha(?:ve|s) (?:ever )?(?:had|been)|got|gets?|gotten|receive[ds]?|experienced?|took place"
+    (r"ha(?:ve|s)|are|is|do(?:es)?|exhibits?|presents? with", "VERB", Verb(finite=True)),
+    (r"suffers? from", "VERB", Verb(CONDITION, finite=True)),
+    (r"takes?|uses?|(?:are|is) (?:on|taking|using)", "VERB", Verb(DRUG, finite=True)),
+    (r"had|were|was|did|ha(?:ve|s) (?:ever )?(?:had|been)|got|gets?|gotten|obtain(?:ed)?|receive[ds]?|experienced?"
+     r"|took place"
      r"|occurr?(?:ed)?|happen(?:ed)?|exists?", "VERB", Verb(finite=True)),
-    (r"having|presenting with|presented with|receiving|getting|experiencing|recorded|documented|reported|given|made", "VERB", Verb()),
+    (r"having|presenting with|presented with|receiving|getting|experiencing|recorded|documented|reported|given"
+     r"|made", "VERB", Verb()),
     (r"develop(?:ed)?|suffered(?: from)?|sustained", "VERB", Verb(CONDITION, finite=True)),
-    (r"diagnosed(?: with| as having| as)?|suffering from|living with|afflicted (?:with|by)|affected (?:by|with)|developing", "VERB", Verb(CONDITION)),
+    (r"diagnosed(?: with| as having| as)?|suffering from|living with|afflicted (?:with|by)|affected (?:by|with)"
+     r"|developing", "VERB", Verb(CONDITION)),
     (r"took|used", "VERB", Verb(DRUG, finite=True)),
     (r"taken|taking|using|prescribed(?: with)?|dispensed|administered|exposed to|(?:put|placed) on|medicated with"
      r"|vaccinated with|filled", "VERB", Verb(DRUG)),
@@ -143,15 +154,17 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"for the first time", "FIRST_TIME", None),
     (r"(?:a )?(?:second|repeat(?:ed)?)|another|recurrence of", "SECOND", None),
     (r"(?:an|the) (?:earlier|previous|first)(?: one)?(?=\W*$)", "EARLIER_ONE", None),
-    (r"next|first (?:later|subsequent|following)", "NEXT", None),
+    (r"next|consecutive|successive|first (?:later|subsequent|following)", "NEXT", None),
     (r"lasting|last(?:ed|s)?(?= (?:for|more|at|less|over|longer|on|\d)|\W*$)", "LASTING", None),
 
     # What records are called
-    (r"diagnos(?:[ie]s|tic)(?: codes?)?|(?:condition|disease) (?:occurrences?|records?)|onset", "NOUN", Noun(CONDITION)),
+    (r"diagnos(?:[ie]s|tic)(?: codes?)?|(?:condition|disease) (?:occurrences?|records?)"
+     r"|onset", "NOUN", Noun(CONDITION)),
     (r"(?:medical )?(?:conditions?|diseases?|disorders?|illness(?:es)?)", "NOUN", Noun(CONDITION, counts=False)),
     (r"cases?", "NOUN", Noun(("", *CONDITION), counts=False)),
     (r"co-?morbidit(?:y|ies)|comorbid conditions", "COMORBIDITY", Noun(CONDITION, counts=False)),
-    (r"(?:drug |medication )?(?:prescriptions?|exposures?(?: records?| to)?)|drug records?|dispensings?|fills|use of|usage",
+    (r"(?:drug |medication )?(?:prescriptions?|exposures?(?: records?| to)?)|drug records?|dispensings?|fills|use of"
+     r"|usage",
      "NOUN", Noun(DRUG)),
     (r"drugs?|medications?|medicines?", "NOUN", Noun(DRUG, counts=False)),
     (r"(?:drug )?(?:treatments?|therapy)(?: with)?", "NOUN", Noun(("", *TREATMENT), counts=False)),
@@ -162,8 +175,9 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"devices?", "NOUN", Noun(("Device",))),
     (r"visits?(?: occurrences?| records?)?|encounters?", "NOUN", Noun(("Visit",))),
     (r"visit types?|types? of visits?", "NOUN", Noun(("Visit",), counts=False)),
-    (r"records?|claims?|episodes?|occurrences?|events?|instances?|entries", "NOUN", Noun(())),
-    (r"drug eras?", "ERA", "Drug"),
+    (r"(?:medical )?records?(?: associated with)?|claims?|episodes?|occurrences?|events?|instances?"
+     r"|entries", "NOUN", Noun(())),
+    (r"drug eras?|continuous (?:drug )?(?:treatments?|exposures?)", "ERA", "Drug"),
     (r"condition eras?", "ERA", "Condition"),
     (r"eras?", "ERA", ""),
     (r"died|die", "DIED", Verb(finite=True)),
@@ -197,7 +211,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"on (?:different|distinct|separate) (?:days|dates)", "SEPARATE", None),
     (r"during|while(?: on| taking)?", "ORDER", "during"),
     (r"at the same time(?: as)?|(?:concurrently|concomitantly|simultaneously)(?: with)?", "ORDER", "overlapping"),
-    (r"followed by|then|later(?: on)?|subsequent(?:ly)?|afterwards?|thereafter|went on to|after that", "THEN", "after"),
+    (r"followed by|then|later(?: on)?|subsequent(?:ly)?|afterwards?|thereafter|(?:went|go|goes) on to"
+     r"|will(?: go on to)?|after that", "THEN", "after"),
     (r"previous(?:ly)?|earlier|beforehand|prior|preceded by", "THEN", "before"),
     (r"at(?: the)?(?: time| date)?(?: of)?|when|upon", "WHEN", None),
     (r"of", "OF", None),

@@ -1,5 +1,6 @@
 """Reads what a question asks for: a count, a share, a statistic or a ranking, and by what groups."""
 
+import re
 from dataclasses import replace
 
 from qa.cohorts.errors import Declined
@@ -8,6 +9,7 @@ from qa.cohorts.generation.composing.grouping import take_groups
 from qa.cohorts.generation.composing.parts import (
     OLDEST,
     SHARES,
+    SPANS,
     AgeNow,
     Criterion,
     Event,
@@ -24,6 +26,7 @@ from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import DOMAINS, EVENT_TABLES
 
 _HEADS = ("COUNT", "COUNT_RECORDS", "SHARE", "STAT", "TOP", "SPREAD", "LIST")
+_TOP = 10
 _PATIENTS = ("PEOPLE", "TRAIT", "AGE")
 
 
@@ -35,7 +38,7 @@ class Question:
 
     def plan(self) -> Plan:
         kinds = {token.kind for token in self._tokens}
-        if "TOP" in kinds:
+        if "TOP" in kinds or ("OTHER" in kinds and not kinds & {"COUNT", "STAT", "SHARE"}):
             plan = self._ranking()
         elif "STAT" in kinds:
             plan = self._statistics()
@@ -105,30 +108,32 @@ class Question:
         other, words = self._take("OTHER"), self._take("TOP", "LIST")
         ranked = next((token for token in self._tokens if token.kind == "EVENT" and not token.value.event.links), None)
         if not ranked or ranked.value.event.table not in DOMAINS or self._groups:
-            misplaced(*words)
+            misplaced(*words, *other)
         plan = self._about("patients", event := ranked.value.event)
         plan.groups = [Group("concept")]
-        plan.top = (
-            int(sizes[0].value.bounds[0][1])
-            if sizes
-            else 10
-            if ranked.text.endswith(("s", "es")) and not ranked.text.endswith("is")
-            else 1
-        )
+        is_plural = re.search(r"(?<!i)s$", ranked.text)
+        plan.top = int(sizes[0].value.bounds[0][1]) if sizes else _TOP if is_plural else 1
         if other:
-            event.excluding = [
-                link for each in plan.criteria() if isinstance(each, Event) and each.table == event.table for link in each.links
-            ]  # fmt: skip
+            alike = [each for each in plan.criteria() if isinstance(each, Event) and each.table == event.table]
+            event.excluding = [link for each in alike for link in each.links]
         return plan
 
     def _share(self) -> Plan:
+        per = self._take("PER")
+        plan = self._plain_share()
+        if per and (plan.measure != "percent" or len(per) > 1):
+            misplaced(*per)
+        plan.per = per[0].value if per else 100
+        return plan
+
+    def _plain_share(self) -> Plan:
         before, head, rest = self._split_at("SHARE")
         assert head
         before = [token for token in before if token.kind != "ASK"]
         rest = rest[past(rest, 0, "OF") :]
         subject = rest[: past(rest, 0, *_PATIENTS, "EVENT", "ANSWER")]
         of_patients = any(token.kind in _PATIENTS for token in subject)
-        if not of_patients and (head.text != "prevalence" or at(rest, 0).kind != "EVENT") and main_verb(rest) > 0:
+        if not of_patients and ("prevalence" not in head.text or at(rest, 0).kind != "EVENT") and main_verb(rest) > 0:
             misplaced(head, at(rest, 0))
         base, counted = _denominator(rest, of_patients, has_base=any(t.kind != "VERB" for t in before))
         cohort = self._criteria.read([*before, *base])
@@ -137,7 +142,7 @@ class Question:
             return Plan(head.value, cohort + self._criteria.read(counted))
         if not (part := self._criteria.read(counted)) and not self._groups:
             misplaced(head)
-        if head.text == "prevalence" and any(isinstance(e, Event) and e.period for each in part for e in walk(each)):
+        if "prevalence" in head.text and any(isinstance(e, Event) and e.period for each in part for e in walk(each)):
             raise Declined("Prevalence in a period has several definitions. Ask what percentage of whom had it then.")
         # Of an abstracted answer, nothing is known for the patients whose records were not read.
         answers = [each for criterion in part for each in walk(criterion) if isinstance(each, Answer)]
@@ -161,7 +166,7 @@ class Question:
             self._value(plan, past(self._tokens, min(first, len(self._tokens) - 1), "OF"), words[0])
         if (
             units
-            and plan.quantity not in ("days", "interval")
+            and plan.quantity not in SPANS
             and units[0].text != ("in years" if "age" in plan.quantity else "in days")
         ):
             misplaced(units[0])
@@ -174,11 +179,8 @@ class Question:
         if token.value in (Group("age"), Group("year_of_birth")):
             del self._tokens[index]
             plan.cohort, plan.quantity = self._read(), token.value.by
-            in_period = [each for each in plan.cohort if isinstance(each, Event) and each.period]
-            if plan.quantity == "age" and (dated := self._criteria.dated):
-                _focus(plan, dated.value)
-            elif plan.quantity == "age" and len(in_period) == 1 and not self._criteria.now:
-                _focus(plan, in_period[0])
+            if plan.quantity == "age" and (event := self._aged_at(plan)):
+                _focus(plan, event)
             elif plan.quantity == "age":
                 plan.quantity = "age now"
         elif token.kind == "ANSWER" and not token.value.values:
@@ -196,9 +198,16 @@ class Question:
         events = [index for index, token in enumerate(self._tokens) if token.kind == "EVENT"]
         start = next((index for index, token in enumerate(self._tokens) if token.kind == "FROM"), None)
         if start is not None and not columns:
-            end = past(self._tokens, start + 1, "VERB")
+            end = past(self._tokens, start + 1, "VERB", "NEXT")
+            if (
+                end in events
+                and at(self._tokens, end + 1).kind not in ("TO", "AND")
+                and self._tokens[end].value.counted
+            ):
+                self._gap(plan, start, self._tokens[end])
+                return
             last = past(self._tokens, end + 2, "NEXT", "VERB")
-            if end not in events or last not in events or self._tokens[end + 1].kind not in ("TO", "AND"):
+            if end not in events or last not in events or at(self._tokens, end + 1).kind not in ("TO", "AND"):
                 misplaced(*self._tokens[start : last + 1])
             plan.focus, plan.subject = self._tokens[end].value.event, self._tokens[last].value.event
             self._tokens[start : last + 1] = [Token("WHO", None, "")]
@@ -218,6 +227,14 @@ class Question:
         plan.cohort, plan.quantity = self._read(), columns[0].value if columns else "days"
         _focus(plan, event)
 
+    def _gap(self, plan: Plan, start: int, named: Token) -> None:
+        """Reads "the time between prescriptions of A"."""
+        if self._tokens[start].text != "between" or named.value.event.first or not named.value.event.links:
+            misplaced(self._tokens[start], named)
+        self._tokens = [token for token in self._tokens if token.kind not in ("FROM", "NEXT")]
+        plan.cohort, plan.quantity = self._read(), "gap"
+        _focus(plan, named.value.event)
+
     def _records_a_patient(self, plan: Plan) -> None:
         with_none, each = self._take("WITH_NONE"), self._take("PER_PATIENT")
         _, head, rest = self._split_at("COUNT")
@@ -236,23 +253,38 @@ class Question:
     def _group(self, plan: Plan) -> None:
         dated = self._criteria.dated
         for group in self._groups:
-            if group.by == "age" and (self._criteria.now or not (dated or plan.focus)):
+            if group.by == "age" and (event := self._aged_at(plan)):
+                _focus(plan, event)
+            elif group.by == "age":
                 group = replace(group, by="age now")
             elif group.by == "concept":
-                assert self._grouped
-                alike = [
-                    e for e in (plan.focus, *plan.cohort) if isinstance(e, Event) and e.table == self._grouped.table
-                ]
-                if len(alike) > 1:
-                    raise Declined("It is not clear which of the events the groups are of.")
-                plan.cohort += [] if alike else [self._grouped]
-                _focus(plan, alike[0] if alike else self._grouped)
-            elif group.by in ("age", "year", "month") and not plan.focus:
+                _focus(plan, self._event_of_concepts(plan))
+            elif group.by in ("year", "month") and not plan.focus:
                 events = [dated.value] if dated else [each for each in plan.cohort if isinstance(each, Event)]
                 if not events or (len(events) == 1 and events[0].table == "Period"):
                     raise Declined(f"It is not clear which event's {group.by} the groups are of.")
                 _focus(plan, events[self._fork(len(events))])
             plan.groups.append(group)
+
+    def _aged_at(self, plan: Plan) -> Event | None:
+        """The event at which age is taken. With none, it is the age this year."""
+        if dated := self._criteria.dated:
+            return dated.value
+        if self._criteria.now or plan.measure in SHARES or (plan.quantity not in ("", "age") and not plan.focus):
+            return None
+        events = [plan.focus] if plan.focus else [each for each in plan.cohort if isinstance(each, Event)]
+        return next((event for event in events if event.table != "Period"), None)
+
+    def _event_of_concepts(self, plan: Plan) -> Event:
+        grouped = self._grouped
+        events = [each for each in dict.fromkeys((plan.focus, *plan.cohort)) if isinstance(each, Event)]
+        alike = [event for event in events if not grouped or event.table == grouped.table]
+        if grouped and not alike:
+            plan.cohort.append(grouped)
+            return grouped
+        if len(alike) != 1 or alike[0].table.split()[0] not in DOMAINS:
+            raise Declined("It is not clear which of the events the groups are of.")
+        return alike[0]
 
     def _verify(self, plan: Plan) -> None:
         by, dated, now = {group.by for group in plan.groups}, self._criteria.dated, self._criteria.now
@@ -316,6 +348,7 @@ def _denominator(tokens: list[Token], of_patients: bool, has_base: bool) -> tupl
         inner, counted = _denominator(tokens[:among], of_patients, has_base=True)
         return [*tokens[among + 1 :], *inner], counted
     if (main := main_verb(tokens)) < len(tokens) and any(t.kind not in ("VERB", "COMMA") for t in tokens[main:]):
+        main = past(tokens, main - 1, "THEN", "NOT", step=-1) + 1
         return tokens[:main], tokens[main:]
     if not of_patients:
         return [], tokens

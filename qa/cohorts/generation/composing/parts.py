@@ -12,6 +12,8 @@ from qa.cohorts.linking.links import Link
 # Comparisons that must all hold: ((">=", 18), ("<=", 40)).
 Bounds = tuple[tuple[str, float], ...]
 OLDEST = 130
+# Quantities that are lengths of time: of a record, from one event to another, and between records of one event.
+SPANS = ("days", "interval", "gap")
 SHARES = {"percent": "percentage", "proportion": "proportion", "count and percent": "number and percentage"}
 
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
@@ -51,6 +53,7 @@ class Event:
     first: bool = False
     period: Period | None = None
     age: Bounds = ()
+    any_age: tuple[Bounds, ...] = ()
     value: Bounds = ()
     unit: str = ""
     days: Bounds = ()
@@ -119,6 +122,7 @@ class Plan:
     # or the answer whose number is measured.
     subject: Criterion | None = None
     days_a_unit: float = 1
+    per: int = 100
     groups: list[Group] = field(default_factory=list)
     top: int | None = None
 
@@ -129,6 +133,11 @@ class Plan:
         if self.quantity:
             return self.quantity in ("age", "interval")
         return self.measure == "patients" and "age" in by and not by & {"year", "month", "concept"}
+
+    @property
+    def gap_from(self) -> str:
+        """Eras do not overlap, so the gap between two is a pause."""
+        return "end" if self.focus and self.focus.table.endswith(" era") else "start"
 
     def criteria(self) -> Iterator[Criterion]:
         for criterion in filter(None, [*self.cohort, self.focus, self.subject, *(g.answer for g in self.groups)]):

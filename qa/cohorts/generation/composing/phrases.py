@@ -52,7 +52,7 @@ def _expanded(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     for token in tokens:
         if token.kind == "COMORBIDITY":
-            result += [Token("OTHER", None, ""), replace(token, kind="NOUN")]
+            result += [replace(token, kind="OTHER"), replace(token, kind="NOUN")]
         elif token.kind == "BY_YEAR":
             result += [Token("BY", None, ""), replace(token, kind="GROUP", value=Group("year"))]
         elif token.kind == "ALIVE":
@@ -294,11 +294,9 @@ def _alternatives(tokens: list[Token]) -> list[Token]:
             if tokens[after - 1].kind != "COMMA":
                 members, end = list(listed), after + 1
             scan = after + 1
-        beside_and = (at(tokens, index - 1).kind == "AND" and _alike(at(tokens, index - 2), tokens[index])) or (
-            at(tokens, end).kind == "AND" and _alike(tokens[index], at(tokens, end + 1))
-        )
-        if len(members) > 1 and beside_and and at(tokens, index - 1).kind != "BRACKET":
-            # "A and B or C" is left to be read both ways.
+        and_before = at(tokens, index - 1).kind == "AND" and _alike(at(tokens, index - 2), tokens[index])
+        if and_before and at(tokens, end).kind == "AND" and _alike(tokens[index], at(tokens, end + 1)):
+            # "A and B or C" is A with either, but "A and B or C and D" is left to be read both ways.
             result += tokens[index:end]
         else:
             result.append(_merged(members) if len(members) > 1 else members[0])

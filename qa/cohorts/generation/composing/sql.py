@@ -8,6 +8,7 @@ import sqlglot
 from qa.cohorts.cdm.schema import ANSWERS
 from qa.cohorts.generation.composing.parts import (
     SHARES,
+    SPANS,
     AgeNow,
     Born,
     Bounds,
@@ -108,10 +109,11 @@ class _Writer:
         if plan.measure == "statistics":
             value = self._quantity()
             name = _QUANTITY_NAMES.get(plan.quantity, plan.quantity)
-            name = _UNIT_NAMES[plan.days_a_unit] if plan.quantity in ("days", "interval") else name
+            name = _UNIT_NAMES[plan.days_a_unit] if plan.quantity in SPANS else name
             return [f"{_STATISTICS[each].format(value)} AS {each.replace(' ', '_')}_{name}" for each in plan.statistics]
         if plan.measure in SHARES:
-            scale, name = ("1.0", "proportion") if plan.measure == "proportion" else ("100.0", "percent")
+            scale, name = ("1.0", "proportion") if plan.measure == "proportion" else (f"{plan.per}.0", "percent")
+            name = name if plan.per == 100 else f"per_{plan.per}"
             if plan.subject is None:
                 return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {name}"]
             flag = f"CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END"
@@ -140,6 +142,10 @@ class _Writer:
             same = plan.focus is not None and (subject.table, subject.links) == (plan.focus.table, plan.focus.links)
             later = f"{alias}.{start} {'>' if same else '>='} {self._column('start')}"
             days = f"(SELECT MIN({alias}.{start}) {self._records(subject, alias, later)}) - {self._column('start')}"
+        elif plan.quantity == "gap" and plan.focus:
+            alias, start = self._alias(plan.focus.table), EVENT_TABLES[plan.focus.table].start
+            later = self._records(plan.focus, alias, f"{alias}.{start} > {self._column('start')}")
+            days = f"(SELECT MIN({alias}.{start}) {later}) - {self._column(plan.gap_from)}"
         elif plan.quantity == "days":
             days = f"{self._column('end')} - {self._column('start')}"
         else:
@@ -232,6 +238,8 @@ class _Writer:
             f"{alias}.{table.end} - {start}": event.days,
         }
         tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
+        if event.any_age:
+            tests.append(f"({' OR '.join(_within(_age_at(start), years) for years in event.any_age)})")
         tests += [unit_test(alias, event.unit)] if event.unit else []
         return tests + ([self._anchored(event, alias, event.timing)] if event.timing else [])
 
@@ -270,7 +278,7 @@ def unit_test(alias: str, unit: str) -> str:
 def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Timing) -> str:
     own, theirs = EVENT_TABLES[event.table], EVENT_TABLES[anchor_event.table]
     start, anchor = f"{alias}.{own.start}", f"{other}.{theirs.start}"
-    until = f"COALESCE({other}.{theirs.end}, {anchor})"
+    until = _end(anchor_event, other)
     if event.table == "Period":
         reach = f"{alias}.{own.end} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}"
         return f"{anchor} BETWEEN {start} AND {alias}.{own.end} AND {_within(reach, timing.days)}"
@@ -281,10 +289,17 @@ def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Ti
     if timing.relation == "during":
         return f"{start} BETWEEN {anchor} AND {until}"
     if timing.relation == "overlapping":
-        return f"{start} <= {until} AND {anchor} <= COALESCE({alias}.{own.end}, {start})"
+        return f"{start} <= {until} AND {anchor} <= {_end(event, alias)}"
     if timing.relation == "around":
         return _within(f"ABS({start} - {anchor})", timing.days)
     return _within(f"{start} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}", window_days(timing))
+
+
+def _end(event: Event, alias: str) -> str:
+    """A condition with no end goes on, as chronic ones do. Anything else with none lasted a day."""
+    table = EVENT_TABLES[event.table]
+    otherwise = "DATE '9999-12-31'" if event.table == "Condition" else f"{alias}.{table.start}"
+    return f"COALESCE({alias}.{table.end}, {otherwise})"
 
 
 def _linked(column: str, links: list[Link]) -> list[str]:
