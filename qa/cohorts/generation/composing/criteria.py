@@ -385,7 +385,7 @@ class Criteria:
 
 
 def main_verb(tokens: list[Token]) -> int:
-    """The position of the first finite verb outside a subordinate clause, or the end."""
+    """Where the first finite verb outside a subordinate clause begins, with its "never" or "later"; or the end."""
     for index, token in enumerate(tokens):
         lead = at(tokens, past(tokens, index - 1, "VERB", "NOT", "THEN", "NOW", step=-1)).kind
         if (
@@ -393,5 +393,5 @@ def main_verb(tokens: list[Token]) -> int:
             and token.value.finite
             and lead not in ("WHO", "AND", "OR", "NOR", "BUT", "WHEN", "WINDOW")
         ):
-            return index
+            return past(tokens, index - 1, "THEN", "NOT", step=-1) + 1
     return len(tokens)

@@ -21,7 +21,7 @@ from qa.cohorts.linking.domains import EVENT_TABLES
 _SIGNS = {">": "over {}", ">=": "at least {}", "<": "under {}", "<=": "at most {}", "=": "exactly {}"}
 _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity",
-    "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month", "concept": "concept",
+    "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month",
 }  # fmt: skip
 _RELATIONS = {
     "during": "during",

@@ -348,7 +348,6 @@ def _denominator(tokens: list[Token], of_patients: bool, has_base: bool) -> tupl
         inner, counted = _denominator(tokens[:among], of_patients, has_base=True)
         return [*tokens[among + 1 :], *inner], counted
     if (main := main_verb(tokens)) < len(tokens) and any(t.kind not in ("VERB", "COMMA") for t in tokens[main:]):
-        main = past(tokens, main - 1, "THEN", "NOT", step=-1) + 1
         return tokens[:main], tokens[main:]
     if not of_patients:
         return [], tokens

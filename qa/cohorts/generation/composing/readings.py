@@ -15,7 +15,8 @@ def readings(tokens: Sequence[Token]) -> list[Plan]:
     plans: list[Plan] = []
     paths: list[list[int]] = [[]]
     while paths:
-        given, taken = paths.pop(0), []
+        given = paths.pop(0)
+        taken: list[int] = []
 
         def fork(ways: int, given: list[int] = given, taken: list[int] = taken) -> int:
             if len(taken) < len(given):
