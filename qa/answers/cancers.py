@@ -17,7 +17,21 @@ from qa.catalog.sides import SIDES, breasts_named, only_breast
 NEW_CANCER_AFTER = dt.timedelta(days=548)
 # The imaging and visits that lead to a biopsy belong to the cancer that it finds.
 WORK_UP = dt.timedelta(days=90)
-_EARLIER = re.compile(r"\b(history|previous|prior|status post|s/p|mother|sister|aiemm|aikaisem|äidil|sisar)", re.I)
+# What a request tells the pathologist, which is no finding of that report.
+_EARLIER = re.compile(
+    r"\b(history|previous|prior|known|status post|s/p|clinical (information|details|data|diagnosis)|indication"
+    r"|rule out|suspected|mother|sister|aiem|aikaisem|esitie|kliiniset tiedot|lähetetie|anamnee|epäily|äidil|sisar)",
+    re.I,
+)
+_NO_NEW_TUMOUR = re.compile(r"metasta|etäpesäk|\b(free (of|from)|uninvolved|no involvement)", re.I)
+# Staged as a benign finding, whatever its name.
+_LCIS = re.compile(r"\b(lobular carcinoma|lobulaari\w+ karsinooma)\W+in\W*situ", re.I)
+_OTHER_ORGAN = re.compile(
+    r"\b(liver|lung|pleura|bone\b|brain|colon|rectum|stomach|endometri|uterus|cervix|ovar|thyroid|kidney|bladder"
+    r"|basal cell|maksa|keuhko|luust|aivo|paksusuol|peräsuol|koh[dt]u|munasarj|kilpirauha|munuai|tyvisolu)",
+    re.I,
+)
+_OTHER_MEASURE = re.compile(r"margin|node|metasta|imusolmu|etäpesäk|reuna", re.I)
 
 
 @dataclass
@@ -55,6 +69,7 @@ def differing_statements(question: Question, record: Record, scope: Scope) -> li
         own = {
             statement.value: statement
             for passage in reversed(_sentences_on(entry, scope))
+            if not (question.unit == "mm" and _OTHER_MEASURE.search(passage.text))
             for statement in (Statement(value, passage) for value in options_stated(question, passage.text))
         }
         # A report with several values is about several foci or specimens, and contradicts none.
@@ -85,21 +100,25 @@ def _episodes(record: Record, cancer: str) -> list[_Episode]:
 
 def _sides_with_cancer(entry: RecordEntry, cancer: str) -> set[str]:
     """A report that names no breast, such as a liver biopsy's, is of no new cancer."""
-    whole = only_breast(entry.text)
-    return {
-        whole or side
-        for passage, side in _by_side(entry)
-        if (whole or side) and asserts(cancer, passage.text) and not _EARLIER.search(passage.text)
-    }
+    return {side for passage, side in _by_side(entry) if side and _finds(cancer, passage.text)}
+
+
+def _finds(cancer: str, sentence: str) -> bool:
+    """What follows "previous" or "metastatic" is no new tumour, but "carcinoma at the previous biopsy site" is."""
+    marks = (pattern.search(sentence) for pattern in (_EARLIER, _NO_NEW_TUMOUR))
+    end = min((mark.start() for mark in marks if mark), default=len(sentence))
+    return asserts(cancer, _LCIS.sub("", sentence[:end]))
 
 
 def _by_side(entry: RecordEntry) -> list[tuple[Passage, str]]:
-    """Each sentence is about the breast that was last named."""
-    side, found = "", []
+    """Each sentence is about the breast that was last named, until another organ is."""
+    side, found = only_breast(entry.text), []
     for span in sentence_spans(entry.text):
         passage = Passage(entry, *span)
         if named := breasts_named(passage.text):
             side = named[0] if len(named) == 1 else ""
+        if _OTHER_ORGAN.search(passage.text) and not _EARLIER.search(passage.text):
+            side = ""
         found.append((passage, side))
     return found
 

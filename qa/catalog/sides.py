@@ -4,12 +4,31 @@ import re
 
 SIDES = ("left", "right")
 
-_WORDS = {"left": r"left|vase[nm]\w*|sin\.|sinist\w+", "right": r"right|oike[ai]\w*|dx\.?|dex\.|dext\w+"}
-_BOTH = re.compile(r"\b(bilatera\w+|both breasts|molem[mp]\w+|kumma\w+kin|l\.a\.)", re.I)
-_BREAST = r"(?:breast|mammae?|\w*mastectomy|lumpectomy|rin[tn]\w+|mastektomia\w*)\b"
+_BREAST = r"(?:breast|mammae?|\w*mastectomy|lumpectomy|rin[tn](?!ake|aran|alas)\w+|mastektomia\w*)\b"
+# In English "dx" is a diagnosis, so it is a side only in a Latin phrase.
+_WORDS = {
+    "left": r"left|lt\.?|l(?= breast)|vase[nm]\w*|vas\.|sin\.|(?<=l\.)sin|(?<=l\. )sin|sinist\w+",
+    "right": r"right|rt(?=\.? breast)\.?|r(?= breast)|oike[ai](?!n\b|staan)\w*|oik\.|dex\.|dext(?:er|r[aiu][em]?)"
+    r"|(?:(?<=\bl\.)|(?<=\bl\. )|(?<=mamma )|(?<=mammae ))dx\.?",
+}
+_BOTH = re.compile(
+    r"\b(bilatera\w+|breasts|contralateral|(other|opposite|either|each) breast|molem[mp]\w+|kumma\w+kin|l\.a\."
+    r"|rinnat|rin[tn]oj\w+|rinnoi\w+|toi[ns]\w+ rin[tn]|vastakkai\w+|kontralater\w+)",
+    re.I,
+)
+_SITE = r"(?:axill\w+|kainalo\w*)"
+_LABEL = r"(?:laterality|side|puoli|puolisuus)\W*:\W*"
 _ANY = {side: re.compile(rf"\b(?:{words})(?!\w)", re.I) for side, words in _WORDS.items()}
 _OF_BREAST = {
-    side: re.compile(rf"\b(?:{words})[ -](?:\w+ ){{0,2}}?{_BREAST}|\b{_BREAST}[,:]? \(?(?:{words})(?!\w)", re.I)
+    side: re.compile(
+        rf"\b(?:{words})[ )-]+(?:\w+ ){{0,2}}?{_BREAST}"
+        rf"|\b{_BREAST}(?:(?:\W{{1,2}}\w+){{1,3}},)?[ ,:(-]{{1,3}}(?:l\. ?)?(?:{words})(?!\w)",
+        re.I,
+    )
+    for side, words in _WORDS.items()
+}
+_OF_SPECIMEN = {
+    side: re.compile(rf"\b(?:{words}) {_SITE}|\b{_SITE},? (?:{words})(?!\w)|\b{_LABEL}(?:{words})(?!\w)", re.I)
     for side, words in _WORDS.items()
 }
 
@@ -21,4 +40,6 @@ def only_breast(text: str) -> str:
 
 
 def breasts_named(text: str) -> list[str]:
-    return [side for side in SIDES if _OF_BREAST[side].search(text)]
+    """An axilla, or a form's "Laterality: left", names the breast of its side where none is named outright."""
+    outright = [side for side in SIDES if _OF_BREAST[side].search(text)]
+    return outright or [side for side in SIDES if _OF_SPECIMEN[side].search(text)]
