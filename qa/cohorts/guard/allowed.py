@@ -21,7 +21,8 @@ FUNCTIONS = frozenset(
     lower upper length trim substring left right concat strposition startswith contains splitpart replace
     regexplike regexpilike regexpfullmatch
     currentdate currenttimestamp extract year month day quarter date datediff dateadd datesub datetrunc timestamptrunc
-    datefromparts timetostr age date_part datepart make_date
+    datefromparts timetostr age date_part datepart date_sub make_date now strtodate strtotime lastday week weekofyear
+    dayofweek dayofweekiso dayname monthname hour widthbucket
     """.split()  # noqa: SIM905
 )
 

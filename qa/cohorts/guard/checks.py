@@ -18,7 +18,12 @@ from qa.cohorts.guard.allowed import FUNCTIONS, MAX_SQL_LENGTH, SYNTAX, TYPES
 
 # Aliases that refer to each other can double a query at every step as they are written out.
 _MAX_NODES = 50_000
-_CTE_PREFIX = "ccqa_with_"
+# The guard adds columns and tables of its own, which a query's must not be taken for.
+_RESERVED = "ccqa_"
+_CTE_PREFIX = f"{_RESERVED}with_"
+# PostgreSQL cuts a longer name short, and would then take one table for another.
+_MAX_ALIAS_BYTES = 63
+_READS_AN_AGE = (exp.Extract, exp.Year, exp.Anonymous, exp.Predicate, exp.Cast)
 
 # Its warnings quote the query.
 logging.getLogger("sqlglot").disabled = True
@@ -48,11 +53,16 @@ def resolve(tree: exp.Query, schema: Schema) -> exp.Query:
     """A copy in which every column names its table, and every WITH query has a name of its own."""
     try:
         _only_listed_parts(tree, schema.dialect)
+        _require_plain_names(tree)
         tree = normalize_identifiers(tree.copy(), dialect=schema.dialect)
         _name_outputs(tree, schema.dialect)
         _resolve_tables(tree, schema)
         columns: dict[str, object] = {name: dict.fromkeys(table, "UNKNOWN") for name, table in schema.tables.items()}
+        for coalesce in tree.find_all(exp.Coalesce):
+            coalesce.meta["typed"] = True
         tree = qualify(tree, dialect=schema.dialect, schema=columns, max_nodes=_MAX_NODES)
+        _take_using_from_the_left(tree)
+        _spell_out_group_by_all(tree)
         _only_listed_parts(tree, schema.dialect)
     except SqlglotError as error:
         raise Rejected("names", re.sub(r"\.? Line: \d+, Col: \d+", "", str(error)).rstrip(".") + ".") from None
@@ -91,10 +101,38 @@ def _only_listed_parts(tree: exp.Query, dialect: str) -> None:
             raise Rejected("names", f"The function {name.lower()[:60]} is not allowed.")
 
 
+def _require_plain_names(tree: exp.Query) -> None:
+    for name in tree.find_all(exp.Identifier):
+        if name.name.lower().startswith(_RESERVED):
+            raise Rejected("names", f"Names that begin with {_RESERVED} are reserved.")
+        if isinstance(name.parent, exp.TableAlias) and len(name.name.encode()) > _MAX_ALIAS_BYTES:
+            raise Rejected("names", f"This alias is too long: {name.name[:80]}")
+
+
+def _take_using_from_the_left(tree: exp.Query) -> None:
+    """sqlglot writes a column of USING as the COALESCE of both sides. In inner and left joins it is the left one."""
+    if not any(join.side in ("RIGHT", "FULL") for join in tree.find_all(exp.Join)):
+        for coalesce in list(tree.find_all(exp.Coalesce)):
+            if not coalesce.meta.get("typed"):
+                coalesce.replace(coalesce.this)
+
+
+def _spell_out_group_by_all(tree: exp.Query) -> None:
+    for group in list(tree.find_all(exp.Group)):
+        outputs = [output.unalias() for output in group.parent.expressions] if group.parent else []
+        keys = [each.copy() for each in outputs if each.find(exp.Column) and not each.find(exp.AggFunc, exp.Window)]
+        if group.args.get("all") and not group.expressions and keys and not any(o.find(exp.Query) for o in outputs):
+            group.replace(exp.Group(expressions=keys))
+
+
 def _name_outputs(tree: exp.Expr, dialect: str) -> None:
     while isinstance(tree, exp.SetOperation | exp.Subquery):
         tree = tree.this
     for output in list(tree.expressions):
+        for call in output.find_all(exp.Anonymous):
+            if call.name.lower() == "age" and not call.find_ancestor(*_READS_AN_AGE):
+                # A result gives intervals in days, and the drivers take a month for 30 of them.
+                raise Rejected("names", "Use EXTRACT(YEAR FROM age(…)) for years, or subtract the dates for days.")
         if not isinstance(output, exp.Alias | exp.Column | exp.Star):
             name = output.sql(dialect, comments=False).lower()[:60]
             output.replace(exp.alias_(output.copy(), name, quoted=True))

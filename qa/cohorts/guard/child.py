@@ -78,7 +78,7 @@ class PostgreSQL:
 
 
 def plain(value: Any) -> Any:
-    if isinstance(value, decimal.Decimal):
+    if isinstance(value, decimal.Decimal) and value.adjusted() < sys.float_info.max_10_exp:
         value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else None

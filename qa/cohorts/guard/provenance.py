@@ -46,7 +46,11 @@ class Release:
 
 Sources = dict[str, Relation]
 
-_KEEPS_MEASURE = (exp.Add, exp.Sub, exp.Neg, exp.Extract, exp.Year, exp.DateDiff, exp.Min, exp.Max, exp.Avg, exp.Sum)
+_KEEPS_MEASURE = (
+    *(exp.Add, exp.Sub, exp.Neg, exp.Round, exp.Floor, exp.Coalesce, exp.Min, exp.Max, exp.Avg, exp.Sum),
+    # The listed functions that sqlglot has no class for are all of dates, like age.
+    *(exp.Extract, exp.Year, exp.DateDiff, exp.DateFromParts, exp.Anonymous),
+)
 _READERS = (exp.From, exp.Join)
 # Added to a subquery that drops person_id, so that its patients can still be counted.
 _CARRIED = "ccqa_person"
@@ -63,11 +67,17 @@ class Provenance:
     def __init__(self, tree: exp.Query, schema: Schema, *, naming: bool = False) -> None:
         self._schema, self._tree, self._naming = schema, tree, naming
         self._ctes = {cte.alias: cte for cte in tree.find_all(exp.CTE)}
-        self._known: dict[str, Relation] = {}
+        self._known: dict[int, Relation] = {}
         self.releases: list[Release] = []
         self.result = self._relation(tree, {})
 
     def _relation(self, node: exp.Expr, outer: Sources) -> Relation:
+        # An aggregate's argument is traced twice, which would double the work with every subquery nested in it.
+        if id(node) not in self._known:
+            self._known[id(node)] = self._traced(node, outer)
+        return self._known[id(node)]
+
+    def _traced(self, node: exp.Expr, outer: Sources) -> Relation:
         if node.args.get("joins") and not isinstance(node, exp.Select):
             refuse("Write joins one after another, without brackets.")
         if isinstance(node, exp.Table):
@@ -89,10 +99,8 @@ class Provenance:
     def _table(self, table: exp.Table) -> Relation:
         name = table.name
         if is_cte(table):
-            if name not in self._known:
-                cte = self._ctes[name]
-                self._known[name] = _renamed(self._relation(cte.this, {}), cte.alias_column_names)
-            return _renamed(self._known[name], table.alias_column_names)
+            cte = self._ctes[name]
+            return _renamed(_renamed(self._relation(cte.this, {}), cte.alias_column_names), table.alias_column_names)
         columns = self._schema.tables[name]
         if name in PUBLIC_TABLES:
             return Relation(False, [(column, Kind.DERIVED) for column in columns])
@@ -180,7 +188,13 @@ class Provenance:
 
     def _argument_kind(self, aggregate: exp.Expr, sources: Sources) -> Kind:
         argument = argument_of(aggregate)
-        return Kind.CONSTANT if argument is None else self._kind(argument, sources)
+        kind = Kind.CONSTANT if argument is None else self._kind(argument, sources)
+        if kind is Kind.DERIVED and isinstance(argument, exp.Case) and len(branches := argument.args["ifs"]) == 1:
+            # The older way to write FILTER.
+            otherwise = argument.args.get("default") or exp.Null()
+            if isinstance(otherwise, exp.Null) or (isinstance(aggregate, exp.Sum) and _is_zero(otherwise)):
+                return max(self._kind(branches[0].args["true"], sources), Kind.MEASURE)
+        return kind
 
     def _plain(self, node: exp.Expr, sources: Sources) -> Kind:
         kind = self._kind(node, sources)
@@ -207,6 +221,8 @@ class Provenance:
             return Kind.DERIVED
         if isinstance(node, _TRANSPARENT):
             kind = self._kind(node.this, sources)
+            if isinstance(node, exp.Cast) and _is_test(node.this) and node.to.is_type(*exp.DataType.INTEGER_TYPES):
+                return Kind.FLAG
             return min(kind, Kind.IDENTIFIER) if isinstance(node, exp.Cast) else kind
         return self._computed(node, sources)
 
@@ -236,6 +252,8 @@ class Provenance:
         worst = max(kinds, default=Kind.CONSTANT)
         if worst is Kind.CONSTANT or (worst is Kind.FLAG and isinstance(node, exp.Max | exp.Min)):
             return worst
+        if isinstance(node, exp.Coalesce) and kinds == [Kind.FLAG, Kind.CONSTANT] and _is_zero(parts[1]):
+            return Kind.FLAG
         scaled = isinstance(node, exp.Mul | exp.Div) and Kind.CONSTANT in (kinds if node.key == "mul" else kinds[1:])
         keeps = (scaled or isinstance(node, _KEEPS_MEASURE)) and Kind.FLAG not in kinds
         return worst if keeps else Kind.DERIVED
@@ -251,6 +269,14 @@ def argument_of(aggregate: exp.Expr) -> exp.Expr | None:
             refuse("DISTINCT in an aggregate takes one value.")
         return argument.expressions[0]
     return None if isinstance(argument, exp.Star) else argument
+
+
+def _is_zero(node: exp.Expr) -> bool:
+    return node.is_number and node.to_py() == 0
+
+
+def _is_test(node: exp.Expr) -> bool:
+    return isinstance(node.unnest(), exp.Predicate | exp.Connector | exp.Not)
 
 
 def _may_widen(select: exp.Select) -> bool:

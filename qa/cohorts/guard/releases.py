@@ -10,10 +10,12 @@ _OF_MEASURES = (
     exp.Avg,
     exp.Median,
     exp.PercentileCont,
+    exp.PercentileDisc,
     exp.Stddev,
     exp.StddevSamp,
     exp.StddevPop,
     exp.Variance,
+    exp.VariancePop,
 )
 # Further out, a percentile is the value of an outlier.
 _PERCENTILES = (0.25, 0.75)
@@ -50,12 +52,12 @@ def people_behind(release: Release) -> exp.Select:
     return select.select(release.person.copy(), append=False).distinct()
 
 
-def hide_small(table: Table) -> tuple[Table, bool]:
+def hide_small(table: Table, smallest: int) -> tuple[Table, bool]:
     """Drops whole rows, since a rare label can name someone too. No rows and too few look the same."""
     shown = [row for row in table.rows if row[-1]]
     hidden = [row[-2] for row in table.rows if not row[-1]]
-    if shown and (len(hidden) == 1 or set(hidden) == {1}):
-        # A total from another query would give the hidden rows back.
+    if shown and hidden and (len(hidden) == 1 or set(hidden) == {1} or sum(hidden) < smallest):
+        # A total would give the hidden rows back, or a small count of them together.
         shown.remove(min(shown, key=lambda row: row[-2]))
     rows = [row[:-2] for row in shown]
     return Table(table.columns[:-2], rows, table.truncated and bool(rows)), bool(hidden) or not rows
@@ -76,7 +78,7 @@ def _contribution(aggregate: exp.Expr, kind: Kind) -> exp.Expr | None:
         )
     elif kind > Kind.MEASURE:
         refuse("Only stored values, their differences and flags of 0 and one other number can be summed or averaged.")
-    elif isinstance(aggregate, exp.PercentileCont) and not _is_central(aggregate.this):
+    elif isinstance(aggregate, exp.PercentileCont | exp.PercentileDisc) and not _is_central(aggregate):
         refuse("Only percentiles from 0.25 to 0.75 can be shown.")
     elif kind is Kind.FLAG or isinstance(aggregate, exp.Sum | exp.Avg):
         conditions.append(exp.paren(argument).neq(0))
@@ -85,8 +87,11 @@ def _contribution(aggregate: exp.Expr, kind: Kind) -> exp.Expr | None:
     return exp.and_(*conditions) if conditions else None
 
 
-def _is_central(fraction: exp.Expr) -> bool:
-    return fraction.is_number and _PERCENTILES[0] <= float(fraction.to_py()) <= _PERCENTILES[1]
+def _is_central(percentile: exp.Expr) -> bool:
+    parts = list(percentile.iter_expressions())
+    fractions = parts if isinstance(percentile.parent, exp.WithinGroup) else parts[1:]
+    low, high = _PERCENTILES
+    return len(fractions) == 1 and fractions[0].is_number and low <= float(fractions[0].to_py()) <= high
 
 
 def _patients(release: Release, condition: exp.Expr | None = None) -> exp.Count:

@@ -26,7 +26,11 @@ class Query:
 
     def __init__(self, sql: str, session: Session, answers: Callable[[], list[dict[str, Any]]] = list) -> None:
         self._session, self._schema, self._answers = session, session.schema, answers
-        self.tree = checks.resolve(checks.parse(sql, self._schema.dialect), self._schema)
+        typed = checks.parse(sql, self._schema.dialect)
+        self.tree = checks.resolve(typed, self._schema)
+        # For DuckDB, which ignores case, every name has been put in lower case.
+        aliases = (output.alias for output in typed.selects if self._schema.dialect == "duckdb")
+        self._headings = {alias.lower(): alias for alias in aliases}
         self.tables = checks.tables_of(self.tree)
 
     def plan(self) -> None:
@@ -51,7 +55,7 @@ class Query:
         found = self.verify_aggregate()
         self.plan()
         if len(found) == 1 and found[0].select is self.tree and not self._rows_depend_on_each_other():
-            return Result(*releases.hide_small(self._run_tree(releases.with_counts(found[0], smallest))))
+            return Result(*releases.hide_small(self._run_tree(releases.with_counts(found[0], smallest)), smallest))
         if any(self._run_tree(releases.shortfalls(release, smallest)).rows for release in found):
             # Leaving a group out would falsify what is computed from it, and a total would give it back.
             return Result(Table(self.tree.named_selects, []), hidden=True)
@@ -94,7 +98,7 @@ class Query:
         for test in self.tree.find_all(exp.EQ, exp.In, exp.Like, exp.ILike):
             names = [column.name for column in test.find_all(exp.Column)]
             if len(names) == 1 and names[0] in columns and not test.find(exp.Select, exp.AggFunc, exp.Window):
-                if isinstance(test.parent, exp.Not):
+                if isinstance(test.find_ancestor(exp.Not, exp.Select), exp.Not):
                     return []
                 tests.append(test.transform(lambda n: exp.column(n.name) if isinstance(n, exp.Column) else n))
         return tests
@@ -127,7 +131,8 @@ class Query:
 
     def _run(self, sql: str, supplied: Supplied, *, discreet: bool, **options: Any) -> Table:
         try:
-            return self._session.run(sql, supplied, **options)
+            table = self._session.run(sql, supplied, **options)
+            return replace(table, columns=[self._headings.get(name, name) for name in table.columns])
         except Rejected as error:
             if not discreet or isinstance(error, OverLimit):
                 raise

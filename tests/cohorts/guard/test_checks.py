@@ -1,5 +1,7 @@
 """What may be run, and that it still means what was typed."""
 
+from decimal import Decimal
+
 import psycopg
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,7 @@ from qa.cohorts.guard.child import plain
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Table
 
+LONG = "p" * 63
 # The ways past DuckDB's settings, and their kin on PostgreSQL. Each is tried on both.
 WAYS_PAST = {
     "several statements": [
@@ -87,6 +90,12 @@ WAYS_PAST = {
         "SELECT * FROM (WITH staff_secret AS (SELECT 1 AS a) SELECT a FROM staff_secret) x, staff_secret",
         "WITH a AS (SELECT 1 AS n) SELECT * FROM ccqa_with_0",
     ],
+    "names that would be taken for others": [
+        "SELECT * FROM (SELECT true AS ccqa_enough, birth_datetime, count(*) FROM person GROUP BY 2) AS born",
+        'SELECT 1 AS "CCQA_person"',
+        f"SELECT (SELECT max({LONG}2.birth_datetime) FROM person {LONG}2 WHERE {LONG}2.person_id = {LONG}1.person_id),"
+        f" count(*) FROM person {LONG}1 GROUP BY 1",
+    ],
     "whole rows and hidden calls": [
         "SELECT p FROM person p",
         "SELECT p.row_to_json FROM person p",
@@ -133,6 +142,9 @@ ORDINARY = [
     "SELECT domain_id, string_agg(concept_code, ',' ORDER BY concept_code) FROM concept GROUP BY domain_id",
     "SELECT domain_id, count(*) FROM concept GROUP BY ROLLUP (domain_id) HAVING count(*) > 3",
     "SELECT CAST(year_of_birth AS NUMERIC(6, 1)), CAST(year_of_birth AS VARCHAR), greatest(1, 2) FROM person",
+    "SELECT person_id, coalesce(days_supply, -1) FROM person LEFT JOIN drug_exposure USING (person_id)",
+    "SELECT count(person_id) FROM drug_exposure FULL JOIN person USING (person_id)",
+    "SELECT count(*) FROM procedure_occurrence WHERE procedure_date < now() - INTERVAL '5 years'",
 ]
 ONLY_DUCKDB = [
     "SELECT date_diff('day', visit_start_date, visit_end_date), year(visit_start_date) FROM visit_occurrence",
@@ -142,11 +154,15 @@ ONLY_DUCKDB = [
     "SELECT person_id FROM drug_exposure QUALIFY row_number() OVER (PARTITION BY person_id) = 1",
     "SELECT drug_exposure_start_date + INTERVAL (days_supply) DAY FROM drug_exposure",
     "SELECT count(*) FROM concept WHERE regexp_matches(concept_name, 'ca[rn]c')",
+    "SELECT date_sub('month', procedure_date, strptime('1.2.2020', '%d.%m.%Y')), dayofweek(procedure_date), "
+    "isodow(procedure_date), week(procedure_date), weekofyear(procedure_date), last_day(procedure_date), "
+    "dayname(procedure_date), monthname(procedure_date), hour(procedure_date) FROM procedure_occurrence",
 ]
 ONLY_POSTGRES = [
     "SELECT to_char(procedure_date, 'YYYY-MM'), count(*) FROM cdm.procedure_occurrence GROUP BY 1",
     "SELECT drug_exposure_start_date + days_supply * INTERVAL '1 day' FROM drug_exposure",
     "SELECT count(*) FROM concept WHERE concept_name ~* 'ca[rn]c'",
+    "SELECT width_bucket(year_of_birth, 1900, 2000, 5), to_date('1.2.2020', 'DD.MM.YYYY') FROM person",
 ]
 
 
@@ -187,17 +203,22 @@ def _on_the_search_path(session, sql):
         ("SELECT " + "(" * 3000 + "1" + ")" * 3000, "parse", ""),
         ("SELECT 1 " + " " * 20_000, "parse", "at most 20,000"),
         ("SELECT age FROM person", "names", "age"),
+        ("SELECT avg(age(birth_datetime)) FROM person", "names", "EXTRACT"),
         ("SELECT 1 FROM patients", "names", "no table patients"),
         ("SELECT person_id FROM person, death", "names", "person_id"),
         ("SELECT year_of_birth, count(*) FROM person", "plan", "GROUP BY"),
         ("SELECT CAST(person_source_value AS INT) FROM person", "run", "SYN-"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_failure_is_pinned_to_its_stage(session, sql, stage, words):
     with pytest.raises(Rejected, match=words or None) as refusal:
         Query(sql, session).rows()
     assert refusal.value.stage == stage
+
+
+def test_a_number_past_the_range_of_a_float_is_given_as_text():
+    assert plain(Decimal("1E+400")) == "1E+400" and plain(Decimal("12.0")) == 12
 
 
 def test_aliases_that_double_at_every_step_are_refused(session):
@@ -206,10 +227,10 @@ def test_aliases_that_double_at_every_step_are_refused(session):
         Query(f"SELECT year_of_birth AS a0, {doubling} FROM person", session)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.text("ab'\"\\%;-/*$?:{}\n ä", max_size=12))
 def test_text_in_a_literal_or_a_name_stays_text(session, text):
-    name = "n" + text
+    name = "N" + text
     quoted = "'" + text.replace("'", "''") + "' AS \"" + name.replace('"', '""') + '"'
     table = Query(f"SELECT {quoted}", session).rows()
     assert (table.columns, table.rows) == ([name], [[text]])

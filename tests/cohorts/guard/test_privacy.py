@@ -3,7 +3,9 @@
 import pytest
 
 from qa.cohorts.errors import Rejected
+from qa.cohorts.guard.releases import hide_small
 from qa.cohorts.guard.running import Query
+from qa.cohorts.guard.session import Table
 from tests.omop import PATIENTS
 
 SMALLEST = 5
@@ -38,6 +40,24 @@ AGGREGATES = [
     "WITH ages AS (SELECT 2025 - year_of_birth AS age FROM person) SELECT avg(age) FROM ages",
     "SELECT avg(visit_end_date - visit_start_date) FROM visit_occurrence",
     "SELECT 'all', count(*) FROM person UNION ALL SELECT 'treated', count(DISTINCT person_id) FROM drug_exposure",
+    "SELECT count(DISTINCT person_id) FROM person LEFT JOIN drug_exposure USING (person_id) "
+    "JOIN measurement USING (person_id)",
+    "SELECT avg(n) FROM (SELECT person_id, count(drug_exposure_id) AS n FROM person "
+    "LEFT JOIN drug_exposure USING (person_id) GROUP BY person_id) AS each",
+    "SELECT avg(EXTRACT(YEAR FROM age(procedure_date, birth_datetime))), avg(date_part('year', procedure_date)), "
+    "avg(floor((procedure_date - birth_datetime::date) / 365.25)) FROM procedure_occurrence JOIN person "
+    "USING (person_id)",
+    "SELECT avg(coalesce(drug_exposure_end_date, drug_exposure_start_date) - drug_exposure_start_date) "
+    "FROM drug_exposure",
+    "SELECT avg(CASE WHEN year_of_birth < 1960 THEN year_of_birth END), avg((year_of_birth < 1960)::int), "
+    "sum(CASE WHEN year_of_birth < 1960 THEN month_of_birth ELSE 0 END) FROM person",
+    "SELECT avg(coalesce(long, 0)) FROM person LEFT JOIN (SELECT person_id, max(CASE WHEN days_supply > 200 THEN 1 END)"
+    " AS long FROM drug_exposure GROUP BY 1) AS flags USING (person_id)",
+    "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY year_of_birth), round(var_pop(year_of_birth)) FROM person",
+]
+ONLY_DUCKDB = [
+    "SELECT year_of_birth < 1960 AS older, 'all', count(*) FROM person GROUP BY ALL",
+    "SELECT quantile_cont(year_of_birth, 0.25) FROM person",
 ]
 
 NOT_AGGREGATES = [
@@ -75,6 +95,11 @@ NOT_AGGREGATES = [
     "SELECT * FROM (SELECT year_of_birth FROM person) AS years",
     "SELECT count(*) FROM note_nlp",
     "SELECT value FROM abstracted_answer",
+    "SELECT person_id, count(*) FROM person JOIN drug_exposure USING (person_id) GROUP BY 1",
+    "SELECT sum((person_id = 7)::int) FROM person",
+    "SELECT sum(coalesce(CASE WHEN year_of_birth = 1950 THEN day_of_birth END, 1)) FROM person",
+    "SELECT stddev(CASE WHEN year_of_birth = 1950 THEN day_of_birth ELSE 0 END) FROM person",
+    "SELECT percentile_disc(0.99) WITHIN GROUP (ORDER BY year_of_birth) FROM person",
 ]
 
 # Each rests on fewer than five patients, or leaves fewer than five over.
@@ -90,6 +115,9 @@ HIDDEN = [
     f"SELECT sum(CASE WHEN {ONE} THEN 1 ELSE 0 END) FROM person",
     f"SELECT avg(CASE WHEN {ONE} THEN 0 ELSE 100 END) FROM person",
     f"SELECT avg(CASE WHEN {ONE} THEN 0 WHEN year_of_birth > 1960 THEN 1 END) FROM person",
+    f"SELECT avg(CASE WHEN {ONE} THEN year_of_birth END) FROM person",
+    f"SELECT sum(CASE WHEN {ONE} THEN year_of_birth ELSE 0 END) FROM person",
+    f"SELECT sum((NOT {ONE})::int) FROM person",
     f"SELECT avg(year_of_birth) FILTER (WHERE {ONE}) FROM person",
     f"SELECT (SELECT count(*) FROM person WHERE {ONE}) + (SELECT count(*) FROM person)",
     "SELECT birth_datetime, count(*) FROM person GROUP BY 1",
@@ -102,7 +130,7 @@ HIDDEN = [
 
 def test_aggregates_are_given_exactly(session):
     differing = {}
-    for sql in AGGREGATES:
+    for sql in AGGREGATES + (ONLY_DUCKDB if session.database.dialect == "duckdb" else []):
         query = Query(sql, session)
         try:
             result = query.aggregates(SMALLEST)
@@ -136,6 +164,26 @@ def test_a_lone_small_group_takes_the_next_smallest_along(session):
     assert counts["few"] < SMALLEST <= counts["some"] < counts["most"]
     result = query.aggregates(SMALLEST)
     assert (result.table.rows, result.hidden) == ([["most", counts["most"]]], True)
+
+
+def test_hidden_groups_that_are_few_together_take_the_next_smallest_along():
+    rows = [[name, count, count >= SMALLEST] for name, count in {"a": 2, "b": 2, "c": 9, "d": 30}.items()]
+    table, hidden = hide_small(Table(["name", "patients", "enough"], rows), SMALLEST)
+    assert (table.rows, hidden) == ([["d"]], True)
+
+
+def test_a_subquery_in_an_aggregate_is_checked_once(session):
+    sql = "SELECT count(*) FROM person"
+    for _ in range(5):
+        sql = f"SELECT count(({sql}) + year_of_birth) FROM person"
+    assert len(Query(sql, session).verify_aggregate()) == 6
+
+
+def test_the_questions_that_a_query_reads_are_those_that_it_does_not_rule_out(session):
+    answers = [{"person_id": 1, "question_set": "s", "question_key": key} for key in "AB"]
+    for condition, keys in (("question_key = 'A'", "A"), ("NOT (question_key = 'A')", "AB")):
+        query = Query(f"SELECT count(*) FROM abstracted_answer WHERE {condition}", session, lambda: answers)
+        assert query.questions_read() == {("s", key) for key in keys}
 
 
 def test_the_databases_message_is_withheld_where_it_could_quote_a_row(session):
