@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from patients.importers.rows import Kind
 from patients.models import Document, RecordVersion
 from patients.records import RecordEntry, load_record
 from patients.search.matching import Query
 from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
 from qa.chart.folding import Span, repeated_spans
 from qa.chart.timeline import timeline_of
+
+SHORTEST_FOLDED_RUN = 8
 
 
 class Piece(NamedTuple):
@@ -21,6 +25,11 @@ class Piece(NamedTuple):
 class ShownEntry:
     entry: RecordEntry
     pieces: list[Piece]
+
+    @property
+    def is_plain_code(self) -> bool:
+        marked = any(piece.role == "mark" for piece in self.pieces)
+        return self.entry.kind == Kind.CODES and not (marked or self.entry.unread)
 
 
 def record_context(
@@ -43,6 +52,7 @@ def record_context(
     dates = [entry.date for entry in entries if entry.date]
     return {
         "entries": shown[::-1],
+        "runs": list(_runs(shown[::-1], fold=not (query or within))),
         "entry_count": len(entries),
         "unread_count": sum(entry.unread for entry in entries),
         "removed_count": Document.objects.filter(patient=version.patient_id, until_version__lte=version.number).count,
@@ -54,6 +64,13 @@ def record_context(
         "kinds": sorted({(entry.kind, kind_name(entry.kind)) for entry in entries}, key=lambda kind: kind[1]),
         "sources": sorted({source for entry in entries for source in entry.sources}),
     }
+
+
+def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, list[ShownEntry]]]:
+    """Each with whether it is folded. Hundreds of laboratory results would bury the notes between them."""
+    for coded, group in groupby(shown, key=lambda each: each.is_plain_code):
+        run = list(group)
+        yield fold and coded and SHORTEST_FOLDED_RUN <= len(run) < len(shown), run
 
 
 def _pieces(text: str, marks: Sequence[Span], folds: Sequence[Span]) -> Iterator[Piece]:

@@ -21,6 +21,7 @@ record.addEventListener("click", ({ target }) => {
   if (entry) {
     record.querySelector(".target")?.classList.remove("target");
     entry.classList.add("target");
+    entry.closest("details")?.setAttribute("open", "");
     scrollToPart(entry);
   } else if (target.matches(".fold")) {
     target.nextElementSibling.hidden = !target.nextElementSibling.hidden;

@@ -81,6 +81,14 @@ def test_copied_text_is_folded_in_the_later_note_unless_it_has_a_hit(post):
     assert 'class="fold"' not in post("record/", search="losartan").text
 
 
+def test_many_coded_entries_in_a_row_are_folded_but_not_a_hit_among_them(post):
+    factories.load(
+        [{"patient_id": "P1", "date": "2020-01-01", "kind": "codes", "text": f"Hb {n}"} for n in range(120, 130)]
+    )
+    assert "<summary>10 coded entries</summary>" in post("record/").text
+    assert "<details" not in post("record/", search="Hb").text
+
+
 def test_a_changed_sentence_in_copied_text_is_not_folded():
     changed = f"{BACKGROUND} She has a new cough. {BACKGROUND}"
     _, folds = repeated_spans([entry(f"{BACKGROUND} She has no new cough."), entry(changed)])
