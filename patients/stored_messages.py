@@ -43,7 +43,9 @@ class _Template:
         if not all(literal in message for literal in self.literals) or not (found := self.pattern.fullmatch(message)):
             return None
         # A part may be in the catalog itself, as the cause within a refusal.
-        parts = {name: (_number if name in self.numbers else localised)(p) for name, p in found.groupdict().items()}
+        parts = {
+            name: (localised_number if name in self.numbers else localised)(p) for name, p in found.groupdict().items()
+        }
         return self.translation.format_map(parts)
 
 
@@ -73,6 +75,6 @@ def _templates(language: str) -> list[_Template]:
     return sorted((_Template.of(e.msgid, e.msgstr) for e in entries), key=lambda t: -sum(map(len, t.literals)))
 
 
-def _number(english: str) -> str:
+def localised_number(english: str) -> str:
     marks = {",": get_format("THOUSAND_SEPARATOR"), ".": get_format("DECIMAL_SEPARATOR")}
     return english.translate(str.maketrans(marks))

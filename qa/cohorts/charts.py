@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from patients.stored_messages import localised_number
+
 MAX_BARS = 25
 MAX_COLUMNS = 400
 MAX_FIGURES = 6
@@ -24,9 +26,9 @@ def shown(value: Any, column: str = "") -> str:
     if not is_number(value) or _is_id(column):
         return str(value)
     if value and abs(value) < 0.1:
-        return f"{value:.2g}"
+        return localised_number(f"{value:.2g}")
     # Years are the commonest numbers of four digits.
-    return f"{value:{',' if abs(value) >= 10_000 else ''}.2f}".rstrip("0").removesuffix(".")
+    return localised_number(f"{value:{',' if abs(value) >= 10_000 else ''}.2f}".rstrip("0").removesuffix("."))
 
 
 def is_number(value: Any) -> bool:

@@ -4,6 +4,7 @@ import datetime as dt
 from typing import Any
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -53,7 +54,7 @@ def cells(inquiry: Inquiry, rows: list[list[Any]]) -> dict[str, Any]:
 def cautions(inquiry: Inquiry) -> list[str]:
     """What a reader of the result must know."""
     found = []
-    figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": f"{len(inquiry.rows or ()):,}"}
+    figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": intcomma(len(inquiry.rows or ()))}
     if inquiry.hidden and inquiry.rows:
         found.append(
             _("Rows of fewer than %(smallest)s patients are hidden, and at times the next smallest.") % figures

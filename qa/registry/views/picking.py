@@ -115,5 +115,5 @@ def _candidates(pick: PickForm) -> dict[str, Any]:
 
 
 def _questions(set_name: str, keys: list[str] | None) -> dict[str, Any]:
-    offered = current_set(set_name).questions
-    return {"questions": offered.values(), "keys": offered if keys is None else keys}
+    chosen = current_set(set_name)
+    return {"set": chosen, "questions": chosen.questions.values(), "keys": chosen.questions if keys is None else keys}
