@@ -112,7 +112,9 @@ PERIOD = re.compile(
     r"(?P<tail> onwards?| (?:or|and) (?:later|after|earlier|before)(?! an? | the | \w+ing| \d))?"
     rf"(?![^\W_]| ?(?:{_UNIT})\b)"
 )
-RECENT = re.compile(rf"(?:in|during|within|over) the (?:last|past) (?P<count>{NUMBER}) (?P<unit>{'|'.join(DAYS)})s?\b")
+RECENT = re.compile(
+    rf"(?:in|during|within|over) the (?:last|past|previous) (?P<count>{NUMBER}) (?P<unit>{'|'.join(DAYS)})s?\b"
+)
 
 
 def period(found: re.Match[str]) -> Period | None:
@@ -137,8 +139,8 @@ def period(found: re.Match[str]) -> Period | None:
 
 
 def recent(found: re.Match[str]) -> Period | None:
-    days, today = number(found["count"]) * DAYS[found["unit"]], dt.date.today()
-    return Period(today - dt.timedelta(days=days), today) if days < 50_000 else None
+    days, today = number(found["count"]) * (365.25 if found["unit"] == "year" else DAYS[found["unit"]]), dt.date.today()
+    return Period(today - dt.timedelta(days=round(days)), today) if days < 50_000 else None
 
 
 def _span(text: str) -> tuple[dt.date, dt.date]:

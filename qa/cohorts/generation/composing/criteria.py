@@ -98,6 +98,9 @@ class Criteria:
         self._pending.verb = token if token.value.tables else self._pending.verb
 
     def _who(self, token: Token) -> None:
+        # A comma before "who" ends a clause, and starts no list.
+        if self._pending.operator and self._pending.operator.kind == "COMMA":
+            self._pending.operator = None
         self._pending.opened = True
 
     _people = _among = _who

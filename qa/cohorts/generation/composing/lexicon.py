@@ -51,6 +51,7 @@ ENTRIES: list[tuple[str, str, Any]] = [
      r"|(?:in|within|from) (?:the|this|our) (?:study |patient )?(?:population|cohort)(?=\W*$)",
      "", None),
     (rf"(?:(?:in|within|from|across|of) )?{_DATA}(?: (?:holds?|contains?|ha(?:ve|s)|includes?))?|do we have", "", None),
+    (r"specific|respective|detailed|demographic(?= breakdown| distribution)|medical(?= diagnos)", "", None),
     (r"[?.!:;\"()\-']", "", None),
     (r"what|show|display|find|calculate|compute|return|provide|determine|report|identify|plot|^give|^get|estimate"
      r"|figure out|find out|work out|generate|create|describe|summari[sz]e|retrieve", "ASK", None),
@@ -89,6 +90,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
      r"| the results?)? )?by"
      r"|per|(?:for |in |of )?(?:each|every)"
      r"|across|according to|based on|with respect to|in terms of", "BY", None),
+    (r"(?:when )?(?:(?:categori[sz]|organi[sz]|divid)ed?|segment(?:ed)?|group(?:ed)?) (?:according to|by|among|into)",
+     "BY", None),
     (r"sex(?:es)?|genders?", "GROUP", Group("gender_concept_id")),
     (r"(?:concept|code)s?(?: names?)?", "GROUP", Group("concept")),
     (r"races?", "GROUP", Group("race_concept_id")),
@@ -123,7 +126,7 @@ ENTRIES: list[tuple[str, str, Any]] = [
       for index, name in enumerate(MONTHS, 1)),
     (r"adults?", "AGE", ((">=", 18),)),
     (r"child(?:ren)?|p(?:a)?ediatric|minors", "AGE", (("<", 18),)),
-    (r"(?:reproductive|childbearing) age", "AGE", ((">=", 15), ("<=", 49))),
+    (r"(?:reproductive|childbearing) (?:age|years)", "AGE", ((">=", 15), ("<=", 49))),
     (r"elderly|seniors?", "AGE", ((">=", 65),)),
     (r"alive|living", "ALIVE", None),
     (r"born", "BORN", None),

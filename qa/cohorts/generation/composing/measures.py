@@ -14,6 +14,7 @@ from qa.cohorts.generation.composing.parts import (
     Criterion,
     Event,
     Group,
+    Not,
     Plan,
     Trait,
     all_of,
@@ -133,7 +134,8 @@ class Question:
         rest = rest[past(rest, 0, "OF") :]
         subject = rest[: past(rest, 0, *_PATIENTS, "EVENT", "ANSWER")]
         of_patients = any(token.kind in _PATIENTS for token in subject)
-        if not of_patients and ("prevalence" not in head.text or at(rest, 0).kind != "EVENT") and main_verb(rest) > 0:
+        of_term = at(rest, 0).kind == "EVENT" and ("prevalence" in head.text or _is_condition(rest[0]))
+        if not (of_patients or of_term) and main_verb(rest) > 0:
             misplaced(head, at(rest, 0))
         base, counted = _denominator(rest, of_patients, has_base=any(t.kind != "VERB" for t in before))
         cohort = self._criteria.read([*before, *base])
@@ -144,6 +146,11 @@ class Question:
             misplaced(head)
         if "prevalence" in head.text and any(isinstance(e, Event) and e.period for each in part for e in walk(each)):
             raise Declined("Prevalence in a period has several definitions. Ask what percentage of whom had it then.")
+        for anchor in _anchors_outside(part, cohort):
+            # Those without B after A are of those with A. Those with B after A may be of everyone.
+            if anchor in part or self._fork(2):
+                cohort.append(anchor)
+        part = [criterion for criterion in part if criterion not in cohort] or part
         # Of an abstracted answer, nothing is known for the patients whose records were not read.
         answers = [each for criterion in part for each in walk(criterion) if isinstance(each, Answer)]
         cohort += dict.fromkeys(replace(answer, values=(), bounds=()) for answer in answers)
@@ -154,6 +161,8 @@ class Question:
         end = past(self._tokens, first, "STAT", "AND", "COMMA")
         words = [token for token in self._tokens[first:end] if token.kind == "STAT"]
         del self._tokens[first:end]
+        if at(self._tokens, first - 1).kind == "COMMA":
+            self._tokens[first - 1] = Token("WHO", None, "")
         plan = Plan("statistics", statistics=tuple(dict.fromkeys(word.value for word in words)))
         kinds = [token.kind for token in self._tokens]
         units = self._take("IN_UNIT")
@@ -329,6 +338,19 @@ def _names_people(tokens: list[Token], event: Token) -> bool:
     index = tokens.index(event)
     lead = past(tokens, index - 1, "VERB", step=-1)
     return at(tokens, index + 1).kind == "PEOPLE" or at(tokens, lead).kind in ("WITH", "WHO")
+
+
+def _is_condition(token: Token) -> bool:
+    return token.value.event.table == "Condition" and not token.value.counted
+
+
+def _anchors_outside(part: list[Criterion], cohort: list[Criterion]) -> list[Event]:
+    """The events that a share's numerator is timed by, and that its denominator does not name."""
+    named = [each.links for criterion in cohort for each in walk(criterion) if isinstance(each, Event)]
+    events = [each for criterion in part for each in walk(criterion) if isinstance(each, Event)]
+    negated = [each for criterion in part if isinstance(criterion, Not) for each in walk(criterion)]
+    anchors = [event.timing.anchor for event in events if event.timing and event.timing.anchor.links != event.links]
+    return [each for each in anchors if each.links not in named and (each in negated or each not in part)]
 
 
 def _focus(plan: Plan, event: Event) -> None:

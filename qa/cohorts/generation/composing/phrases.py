@@ -220,7 +220,7 @@ def _adjectives(tokens: list[Token]) -> list[Token]:
 def _distinct(token: Token, rest: list[Token]) -> None:
     """Patients and records are always distinct, so the word matters only for concepts."""
     target = at(rest, 0)
-    if target.kind in ("PEOPLE", "TRAIT", "AGE") or at(rest, 1).kind == "PEOPLE":
+    if target.kind in ("PEOPLE", "TRAIT", "AGE", "GROUP") or at(rest, 1).kind == "PEOPLE":
         return
     if target.kind != "EVENT" or target.value.event.links or re.search("prescri|exposure", target.text):
         misplaced(token, target)
