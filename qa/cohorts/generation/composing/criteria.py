@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing import logic
@@ -50,6 +51,7 @@ class Criteria:
 
     def read(self, tokens: list[Token]) -> list[Criterion]:
         self._tokens, self._index, self._pending = tokens, 0, _Pending()
+        self._denominator = list(self._timeline.events)
         self._items: list[Item] = []
         self._current: list[Event] = []
         self._said_are = False
@@ -223,6 +225,10 @@ class Criteria:
 
     def _reference(self, token: Token) -> None:
         pending = self._pending
+        if token.value in self._denominator:
+            # What a numerator says of the event must not narrow the denominator.
+            self._add(replace(token.value))
+            return
         if pending.negation or pending.order or (pending.operator and pending.operator.kind == "OR"):
             misplaced(token)
         if token.value not in self._current[-1:]:
@@ -231,14 +237,16 @@ class Criteria:
 
     # What narrows an event
 
-    def _narrow(self, token: Token, field: str, value: object, *, whole_list: bool = False) -> None:
+    def _narrow(self, token: Token, field: str, value: Any, *, whole_list: bool = False) -> None:
         pending = self._pending
         if not self._current or pending.negation or (pending.operator and pending.operator.kind != "COMMA"):
             misplaced(token)
         if getattr(self._current[-1], field) and field != "age":
             misplaced(token)
-        for event in self._current if whole_list else self._current[-1:]:
-            setattr(event, field, event.age + value if field == "age" else getattr(event, field) or value)  # type: ignore[operator]
+        *earlier, last = self._current
+        for event in (each for each in earlier if whole_list and not getattr(each, field)):
+            setattr(event, field, value)
+        setattr(last, field, last.age + value if field == "age" else value)
         self._pending = _Pending()
 
     def _period(self, token: Token) -> None:
@@ -267,6 +275,9 @@ class Criteria:
                 misplaced(token)
             self._narrow(token, "times", times(token, self._fork))
         elif amount.unit in DAYS and (before.kind in ("FOR", "LASTING") or (event and event.table == "Period")):
+            # Those who have had a disease for years have no end date to measure it by.
+            if before.kind == "FOR" and self._current and self._current[-1].table == "Condition":
+                misplaced(before, token)
             self._narrow(token, "days", amount.days if not amount.bare else misplaced(before, token))
         elif event and event.table in ("Measurement", "Observation") and amount.unit not in ("age", *DAYS):
             self._narrow(token, "value", amount.bounds)
@@ -277,6 +288,8 @@ class Criteria:
             misplaced(token)
 
     def _age(self, token: Token) -> None:
+        if self._near(1).kind == "OF" and self._near(1, "OF").kind in ("PEOPLE", "TRAIT"):
+            misplaced(token, self._near(1))
         self._aged(token, token.value)
 
     def _aged(self, token: Token, years: Bounds) -> None:

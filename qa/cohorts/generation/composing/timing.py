@@ -11,14 +11,14 @@ class Timeline:
     """The events of a question, in the order in which it names them."""
 
     def __init__(self) -> None:
-        self._events: list[Event] = []
+        self.events: list[Event] = []
         self._negated: list[Event] = []
         self._listed: list[Event] = []
         self._implied: list[Event] = []
 
     def add(self, event: Event, *, negated: bool, listed: bool) -> None:
         """A `listed` event is joined to the one before it by a conjunction."""
-        self._events.append(event)
+        self.events.append(event)
         self._negated += [event] if negated else []
         self._listed += [event] if listed else []
 
@@ -55,7 +55,7 @@ class Timeline:
 
     def follow(self, event: Event, token: Token) -> None:
         """Reads "A, then B"."""
-        earlier = [each for each in self._events[:-1] if each.table != "Period"]
+        earlier = [each for each in self.events[:-1] if each.table != "Period"]
         self.tie(event, earlier[-1] if earlier else misplaced(token), token)
 
     def trail(self, event: Event, token: Token) -> None:
@@ -66,21 +66,21 @@ class Timeline:
         elif relation in ("of", "during"):
             misplaced(token)
         elif event.times and relation in ("within", "around"):
-            if len(self._events) > 1 and relation == "within":
+            if len(self.events) > 1 and relation == "within":
                 misplaced(token)
             self.repeat(event, token)
-        elif len(self._events) > 2 and self._listed == self._events[1:] and relation in ("within", "around"):
+        elif len(self.events) > 2 and self._listed == self.events[1:] and relation in ("within", "around"):
             self._together(event, token)
-        elif len(self._events) == 2 and event is self._events[1]:
-            self.tie(event, self._events[0], token, of="around" if event in self._listed else "after")
+        elif len(self.events) == 2 and event is self.events[1]:
+            self.tie(event, self.events[0], token, of="around" if event in self._listed else "after")
         else:
             misplaced(token)
 
     def _together(self, event: Event, token: Token) -> None:
         """Reads "A, B and C within 30 days"."""
-        *earlier, last = self._events
-        one_table = len({each.table for each in self._events}) == 1
-        if last is not event or not one_table or self._negated or any(e.timing or not e.links for e in self._events):
+        *earlier, last = self.events
+        one_table = len({each.table for each in self.events}) == 1
+        if last is not event or not one_table or self._negated or any(e.timing or not e.links for e in self.events):
             misplaced(token)
         if not token.value.days or any(sign in (">", ">=") for sign, _ in token.value.days):
             misplaced(token)
