@@ -24,6 +24,7 @@ MAIN_PAGES = {
     "sign-in", "patients", "search", "chart", "summary", "import", "table", "review", "case", "notices", "judgement",
     "task", "project", "runs", "run", "compare-runs", "calibrator", "question-set", "cohorts", "inquiry", "status",
 }  # fmt: skip
+UPLOAD = {"name": "poiminta.csv", "mimeType": "text/csv", "buffer": b"potilasnumero;teksti\nP1;Kontrolli.\n;Soitto.\n"}
 # A wide table may scroll within its panel. Nothing else may.
 SIDEWAYS = """() => [...document.querySelectorAll("html, body, main, main *")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1 && !each.matches("input, textarea, select, pre, .unseen"))
@@ -113,6 +114,9 @@ def test_every_page_is_accessible_and_fits_in_finnish(live_server, people, addre
         for role, own in cookies.items():
             context.add_cookies([cookie | {"url": live_server.url} for cookie in own])
             for route in walk(page, [live_server.url + path for path in ["/", *addresses.get(role, [])]], seen):
+                if route == "import":
+                    page.set_input_files("[type=file]", UPLOAD)
+                    page.get_by_text("rivi 3: Sarakkeen potilasnumero tunniste on tyhjä.").wait_for()
                 assert page.get_attribute("html", "lang") == "fi"
                 faults += [(route, fault) for fault in accessibility.serious_findings(page) + page.evaluate(SIDEWAYS)]
     assert faults == []
