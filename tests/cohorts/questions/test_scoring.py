@@ -17,7 +17,7 @@ from qa.cohorts.retrieval.library import Library
 from qa.cohorts.retrieval.stores import LocalStore
 from qa.cohorts.scoring.results import same_rows
 from qa.cohorts.scoring.running import Bench, with_gold
-from qa.cohorts.scoring.tasks import family, own_tasks, split
+from qa.cohorts.scoring.tasks import Task, family, own_tasks, split
 from qa.cohorts.tasks_bank.bank import TIERS, templates
 from tests import omop
 from tests.scripted import ScriptedReader
@@ -46,6 +46,21 @@ def test_composed_queries_agree_with_the_tasks_own_on_the_demo(dialect):
     assert [each.task.question for each in scored if each.outcome == "wrong"] == []
     assert [each.draft.attempts for each in scored if any(attempt.stage for attempt in each.draft.attempts)] == []
     assert sum(each.outcome == "right" for each in scored) > 0.8 * len(scored) > 50
+
+
+@pytest.mark.parametrize("dialect", omop.DIALECTS)
+def test_the_demos_own_question_is_answered(dialect):
+    own = (
+        "SELECT COUNT(DISTINCT p.person_id) FROM person p JOIN drug_exposure d ON d.person_id = p.person_id "
+        "JOIN concept c ON c.concept_id = d.drug_concept_id WHERE c.concept_name = 'Tamoxifen' "
+        "AND p.gender_concept_id = 8532 AND EXTRACT(YEAR FROM d.drug_exposure_start_date) - p.year_of_birth > {}"
+    )
+    with Session(omop.database(dialect), Limits()) as session:
+        bench = Bench(session, Library(LocalStore(), None), Model(ScriptedReader), writes=False)
+        tasks = [Task("", f"How many women over {age} were given tamoxifen?", own.format(age)) for age in (40, 60)]
+
+        assert [bench.score(task, bench.gold(task), "full").outcome for task in tasks] == ["right", "right"]
+        assert bench.gold(tasks[0]).rows > bench.gold(tasks[1]).rows
 
 
 def test_the_halves_are_stratified_and_share_no_paraphrase():

@@ -204,7 +204,7 @@ class Criteria:
             and (before.kind in ("EVENT", "REFERENCE", "PERIOD") or self._near(-1).kind == "FOR")
             and self._current
         ):
-            misplaced(before, self._near(-1), token) if before is not self._near(-1) else misplaced(before, token)
+            misplaced(*self._tokens[self._tokens.index(before) if before.text else 0 : self._index + 1])
         if pending.verb and event.table.split()[0] not in pending.verb.value.tables:
             misplaced(pending.verb, token)
         if self._near(-1).kind == "FOR" and before.kind == "VERB":

@@ -38,15 +38,16 @@ _COMMON = r"(?:most (?:common|frequent|prevalent)(?:ly)?|commonest|most often|mo
 ENTRIES: list[tuple[str, str, Any]] = [
     # Words that change nothing
     (r"the|an?|all|any|ever|also|to date|so far|please|can you|could you|i (?:want|would like|need) to (?:know|see)"
-     r"|(?:tell|show|give|get)(?: me| us)|what's|there|they|their|them|it|its|his|her|been|being|total|overall|in total"
+     r"|(?:tell|show|give|get)(?: me| us)|what's|there|they|their|them|it|its|his|her|been|being|overall|in total"
+     r"|total(?! duration| length| days| time| quantity)"
      r"|altogether|at all|at (?:some|any) (?:point|time)(?: in time)?|on record|in their (?:life(?:time)?|history)"
      r"|(?:a |any )?(?:medical )?history of|evidence of|available|present|registered|included|additionally"
      r"|(?:in|on) (?:the |their )?(?:medical |health )?records?|(?:ranked |ordered |sorted )?by (?:the )?"
      r"(?:number of patients|patient count)|regardless of (?:the )?order|in any order|that|those|these|such"
      r"|the following(?: (?:conditions|diagnoses|diseases|drugs|medications|procedures))?(?= ?[:(,]|$)|in addition"
      r"|(?:on|in) file|at any age|at least once(?= in their)|(?:of )?all ages|of any age|in (?:the )?general population"
-     r"|let me know|all codes|do you know|kindly|comorbid(?! conditions)|known|identified|found|be|(?:in"
-     r"|of) the study(?! period)"
+     r"|let me know|all codes|do you know|kindly|comorbid(?! conditions)|known|identified|found|be"
+     r"|(?:in|of) the study(?! period)"
      r"|(?:in|during|over|throughout) (?:their|the) (?:entire |whole )?(?:life(?:time)?|lives|(?:medical )?history)"
      r"|(?:in|within|from) (?:the|this|our) (?:study |patient )?(?:population|cohort)(?=\W*$)",
      "", None),
@@ -86,9 +87,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"other", "OTHER", None),
 
     # Groups
-    (r"(?:(?:group(?:ed)?|stratif(?:y|ied)|split|broken down|categori[sz]ed?)(?: patients| them| it"
-     r"| the results?)? )?by"
-     r"|per|(?:for |in |of )?(?:each|every)"
+    (r"(?:(?:group(?:ed)?|stratif(?:y|ied)|split|broken down|categori[sz]ed?)"
+     r"(?: patients| them| it| the results?)? )?by|per|(?:for |in |of )?(?:each|every)"
      r"|across|according to|based on|with respect to|in terms of", "BY", None),
     (r"(?:when )?(?:(?:categori[sz]|organi[sz]|divid)ed?|segment(?:ed)?|group(?:ed)?) (?:according to|by|among|into)",
      "BY", None),
@@ -104,9 +104,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"(?:(?:ten|10)[ -]year )?age (?:groups?|bands?|categor(?:y|ies)|brackets?)|age decades?|decades? of age"
      r"|age ranges?|age(?: groups?)? in (?:ten|10)[ -]year (?:bands|bins|groups|intervals|increments)",
      "GROUP", Group("age", 10)),
-    (r"(?:five|5)[ -]year age (?:groups?|bands?)|age(?: groups?)? in (?:five|5)[ -]year (?:bands|bins|groups"
-     r"|intervals)",
-     "GROUP", Group("age", 5)),
+    (r"(?:five|5)[ -]year age (?:groups?|bands?)"
+     r"|age(?: groups?)? in (?:five|5)[ -]year (?:bands|bins|groups|intervals)", "GROUP", Group("age", 5)),
     (r"(?:calendar )?years?", "GROUP", Group("year")),
     (r"months?", "GROUP", Group("year and month")),
     (r"months? of (?:the )?year|calendar months?", "GROUP", Group("month")),
@@ -116,8 +115,8 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (rf"{_PEOPLE}|users?|recipients?|sufferers?", "PEOPLE", None),
     (r"wom[ae]n|females?|female (?:sex|gender)|(?:sex|gender) (?:is |= ?)?female",
      "TRAIT", Trait("gender_concept_id", (8532,), "female")),
-    (r"m[ae]n|males?|male (?:sex|gender)|(?:sex|gender) (?:is "
-     r"|= ?)?male", "TRAIT", Trait("gender_concept_id", (8507,), "male")),
+    (r"m[ae]n|males?|male (?:sex|gender)|(?:sex|gender) (?:is |= ?)?male",
+     "TRAIT", Trait("gender_concept_id", (8507,), "male")),
     (r"white|caucasians?", "TRAIT", Trait("race_concept_id", (8527,), "white")),
     (r"black(?: or african[ -]american)?|african[ -]americans?", "TRAIT", Trait("race_concept_id", (8516,), "black")),
     (r"asians?", "TRAIT", Trait("race_concept_id", (8515,), "Asian")),

@@ -74,7 +74,8 @@ class Question:
         return self._criteria.read([token for token in self._tokens if token.kind != "ASK"])
 
     def _count(self) -> Plan:
-        self._take("SPREAD") if self._groups else None
+        if self._groups:
+            self._take("SPREAD")
         _, head, rest = self._split_at("COUNT", "COUNT_RECORDS")
         subject = rest[past(rest, 0, "OF", "ASK", "BRACKET") :]
         subject = subject[: past(subject, 0, *_PATIENTS, "EVENT", "ANSWER", "AMOUNT", "NOT")]
@@ -203,7 +204,8 @@ class Question:
 
     def _length(self, plan: Plan) -> None:
         columns, lengths = self._take("COLUMN"), self._take("LENGTH")
-        self._take("LASTING") if not any(token.kind == "AMOUNT" for token in self._tokens) else None
+        if not any(token.kind == "AMOUNT" for token in self._tokens):
+            self._take("LASTING")
         events = [index for index, token in enumerate(self._tokens) if token.kind == "EVENT"]
         start = next((index for index, token in enumerate(self._tokens) if token.kind == "FROM"), None)
         if start is not None and not columns:
