@@ -133,9 +133,10 @@ class Gathering:
 
     def _found_for(self, job: Job) -> dict[int, Finds]:
         key = (job.public_id, self._room.tokens)
-        if key not in _found and len(_found) >= REMEMBERED_JOBS:
+        _found[key] = _found.pop(key, {})  # to the end, so that a job under way is never the one forgotten
+        if len(_found) > REMEMBERED_JOBS:
             del _found[next(iter(_found))]
-        return _found.setdefault(key, {})
+        return _found[key]
 
 
 def _by_rank(by_part: list[list[Passage]]) -> list[Passage]:
