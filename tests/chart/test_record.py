@@ -95,6 +95,12 @@ def test_a_changed_sentence_in_copied_text_is_not_folded():
     assert [changed[start:end] for start, end in folds] == [BACKGROUND, BACKGROUND]
 
 
+def test_neither_a_new_report_nor_old_sentences_in_a_new_order_are_folded():
+    report = RecordEntry(2, None, None, "pathology", (), BACKGROUND)
+    shuffled = " ".join(f"{each}." for each in reversed(BACKGROUND[:-1].split(". ")))
+    assert list(repeated_spans([entry(BACKGROUND), report, entry(shuffled)])) == [[], [], []]
+
+
 @settings(max_examples=60, derandomize=True)
 @given(st.lists(st.dates(dt.date(1900, 1, 1), dt.date(2100, 1, 1)), min_size=2, max_size=9, unique=True))
 def test_the_timeline_keeps_order_and_stays_on_its_axis(days):
