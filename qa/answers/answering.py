@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from django.conf import settings
 
+from patients.documents import removed_documents
 from patients.errors import Refusal
 from patients.records import load_record
 from qa.answers import free_answers, standard_answers
@@ -60,7 +61,16 @@ def _example(material: Material, job: Job) -> Example:
 def _prepare(material: Material, group: list[Job], wanted: Wanted) -> tuple[list[Prompt], Iterator[Answer]]:
     if group[0].key:
         return standard_answers.prepare(material, group, wanted)
+    _check_thread(group[0])
     return free_answers.prepare(material, group[0])
+
+
+def _check_thread(job: Job) -> None:
+    """Earlier answers go into a follow-up's prompt, and would bring a withdrawn document's facts back with them."""
+    earlier = free_answers.earlier_answers(job)
+    quoted = [quote["document"] for answer in earlier for quote in answer.quotes]
+    if quoted and removed_documents(job.version.patient).filter(pk__in=quoted).exists():
+        raise Refusal("This follows up an answer whose document has left the record. Ask it in full.")
 
 
 def _answers(

@@ -60,13 +60,13 @@ def shown_now(answer: Answer) -> str:
 
 
 def _asked(material: Material, job: Job) -> FreeQuestion:
-    earlier = _earlier_answers(job)
+    earlier = earlier_answers(job)
     language = question_language(job.text, earlier[-1].language if earlier else job.language)
     text = material.recipe.with_side(job.text, material.scope.side, language)
     return FreeQuestion(text, language, [(each.job.text, shown_now(each)) for each in earlier])
 
 
-def _earlier_answers(job: Job) -> list[Answer]:
+def earlier_answers(job: Job) -> list[Answer]:
     answers: list[Answer] = []
     previous = job.follows_id
     while previous and len(answers) < EARLIER_TURNS:

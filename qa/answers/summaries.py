@@ -21,6 +21,8 @@ from qa.catalog.questions import DEFAULT_SET
 
 # Asks the review app what a person has verified in the place of `answer`.
 verified_value_wanted = Signal()
+# Asks which of `jobs` other work is waiting for, as their ids.
+shared_jobs_wanted = Signal()
 
 
 class Split(StrEnum):
@@ -34,6 +36,7 @@ class Plan:
     questions: SetVersion
     record: Record
     cancers: list[Scope]
+    kept_as_one: bool = False
 
     def scope_of(self, key: str, cancer: Scope) -> Scope:
         layout = self.questions.question_set.summary
@@ -54,7 +57,7 @@ def plan_for(patient: Patient, set_name: str = DEFAULT_SET, split: Split = Split
     questions, record = current_version(set_name), load_record(patient.current_version())
     layout = questions.question_set.summary
     if split == Split.NONE:
-        return Plan(questions, record, [WHOLE_RECORD])
+        return Plan(questions, record, [WHOLE_RECORD], kept_as_one=True)
     both_sides = split == Split.SIDES or any(
         _standing_value(patient, set_name, key) == value for key, value in layout.both_sides.items()
     )
@@ -83,7 +86,8 @@ def cancel_summary(actor: Actor, patient_id: UUID, set_name: str = DEFAULT_SET) 
     access.require_role(actor, ASKS_QUESTIONS, "cancel", patient_id)
     patient = access.open_patient(actor, patient_id, "cancel", subject=set_name)
     own = Job.objects.filter(version__patient=patient, question_set=set_name, asked_by=actor.user)
-    jobs.cancel(own.filter(listed=False, priority=Job.Priority.SUMMARY))
+    shared = [pk for _, ids in shared_jobs_wanted.send(Job, jobs=own) for pk in ids]
+    jobs.cancel(own.filter(listed=False, priority=Job.Priority.SUMMARY).exclude(pk__in=shared))
 
 
 def _standing_value(patient: Patient, set_name: str, key: str) -> str | None:

@@ -3,6 +3,7 @@
 import datetime as dt
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
@@ -11,6 +12,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from patients.audit import Actor
+from patients.documents import removed_documents
 from qa.answers import jobs
 from qa.answers.models import Answer, Job
 from qa.review.standing import Standing, note_shown, standings_of
@@ -46,6 +48,23 @@ class Card:
     answer: Answer | None
     current_version: int
     standing: Standing | None = None
+    # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
+    removed: frozenset[int] = frozenset()
+
+    @property
+    def quotes(self) -> list[tuple[int, dict[str, Any]]]:
+        """For the value shown, each with its number."""
+        return [(n, quote) for n, quote in enumerate(self._all_quotes) if quote["document"] not in self.removed]
+
+    @property
+    def evidence_gone(self) -> bool:
+        return len(self.quotes) < len(self._all_quotes)
+
+    @property
+    def _all_quotes(self) -> list[dict[str, Any]]:
+        if self.standing and (verification := self.standing.verification):
+            return [verification.quote] if verification.quote else []
+        return self.answer.quotes if self.answer else []
 
     @property
     def verified(self) -> str:
@@ -108,6 +127,7 @@ def page_language() -> str:
 
 
 def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[Card]:
+    """The jobs are all about one patient."""
     loaded = list(found.select_related("answer", "model", "version__patient", "asked_by", "follows"))
     answers = {job: job.answer for job in loaded if hasattr(job, "answer")}
     for job in loaded:
@@ -115,8 +135,9 @@ def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[
             _put_in_page_language(job, answers.get(job))
     standings = standings_of(list(answers.values()))
     note_shown(actor, list(standings.values()))
+    removed = frozenset(removed_documents(loaded[0].version.patient).values_list("pk", flat=True) if answers else ())
     return [
-        Card(job, answers.get(job), current_version, standings[answers[job]] if job in answers else None)
+        Card(job, answers.get(job), current_version, standings[answers[job]] if job in answers else None, removed)
         for job in loaded
     ]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from patients.documents import removed_documents
 from patients.importers.rows import Kind
 from patients.models import Document, RecordVersion
 from patients.records import RecordEntry, load_record
@@ -25,6 +26,8 @@ class Piece(NamedTuple):
 class ShownEntry:
     entry: RecordEntry
     pieces: list[Piece]
+    # It has left the record since this version, and its text is not shown: it may be another patient's.
+    removed: bool = False
 
     @property
     def is_plain_code(self) -> bool:
@@ -42,12 +45,17 @@ def record_context(
 ) -> dict[str, Any]:
     """Newest first. With a query, only the entries that it finds."""
     entries = load_record(version).entries
+    removed = (
+        set(removed_documents(version.patient).values_list("pk", flat=True)) if version.number < current_version else ()
+    )
     shown = []
     for entry, folds in zip(entries, repeated_spans(entries), strict=True):
         marks = query.spans(entry.text) if query else []
         if quote and quote["document"] == entry.document_id:
             marks = [(quote["start"], quote["end"])]
-        if within.holds(entry) and (marks or not query):
+        if entry.document_id in removed:
+            shown.append(ShownEntry(entry, [], removed=True))
+        elif within.holds(entry) and (marks or not query):
             shown.append(ShownEntry(entry, list(_pieces(entry.text, marks, folds))))
     dates = [entry.date for entry in entries if entry.date]
     return {

@@ -11,7 +11,7 @@ from patients.audit import Actor
 from patients.models import Patient
 from qa.answers.asking import chart_jobs
 from qa.answers.cancers import differing_statements
-from qa.answers.models import Job, LanguageModel
+from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.scope import Scope
 from qa.answers.summaries import Plan
 from qa.catalog.questions import Question
@@ -49,6 +49,8 @@ class Cell:
         card = self.card
         if self.excluded_by or not card or not card.answer or card.verified or card.answer.confidence is None:
             return ""
+        if card.evidence_gone:
+            return ""
         if card.unvouched:
             return _("few cases like it")
         return confidence(card.answer.confidence) if card.answer.calibrated else _("not calibrated")
@@ -61,16 +63,25 @@ class Cell:
             return None
         if standing.doubts:
             return _("Disputed"), "bad"
+        if self.card and self.card.evidence_gone and self.card.outdated:
+            return _("Its document was removed"), "bad"
         if standing.needs_review:
             return _("Needs review"), "warn"
+        if standing.verified_earlier:
+            return _("Verified on an earlier record"), ""
         return (_("Verified"), "good") if standing.verification else (_("Not verified"), "")
 
     @property
-    def quote(self) -> dict[str, Any] | None:
-        standing = self.card and self.card.standing
-        if self.excluded_by or not standing:
-            return None
-        return standing.verification.quote if standing.verification else next(iter(standing.answer.quotes), None)
+    def quote(self) -> tuple[int, dict[str, Any]] | None:
+        """Its first passage, with that one's number."""
+        return next(iter(self.card.quotes), None) if self.card and not self.excluded_by else None
+
+    @property
+    def unsupported(self) -> bool:
+        card = self.card
+        if self.excluded_by or not card or not card.answer or self.quote:
+            return False
+        return card.state != Answer.Outcome.NOT_DOCUMENTED
 
 
 @dataclass(frozen=True)
@@ -108,6 +119,12 @@ class Summary:
     @property
     def outdated(self) -> bool:
         return any(card.outdated for card in self._cards.values())
+
+    @property
+    def version_read(self) -> int:
+        """The oldest that an answer was made on."""
+        read = (card.job.version.number for card in self._cards.values() if card.answer)
+        return min(read, default=self.version.number)
 
     @cached_property
     def models(self) -> list[LanguageModel]:

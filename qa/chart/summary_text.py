@@ -22,7 +22,7 @@ def summary_text(summary: Summary) -> str:
     made = {
         "day": date_format(timezone.localdate()),
         "models": ", ".join(model.name for model in summary.models),
-        "version": summary.version.number,
+        "version": summary.version_read,
     }
     closing = _("CCQA, %(day)s, record version %(version)s. Unverified answers are by the model %(models)s.") % made
     return "\n".join([*lines, "", closing])
@@ -33,6 +33,12 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield _("Made by a trial model, which is often wrong. Not for patient care.")
     if summary.outdated:
         yield _("The record has changed since these answers were made.")
+    if summary.by_another_model:
+        yield _("Some answers are by a model that is no longer in use.")
+    if summary.plan.kept_as_one:
+        yield _("The whole record is asked about at once. With two cancers, an answer may be of either.")
+    if summary.parts:
+        yield _("The record was read in %(parts)s parts.") % {"parts": summary.parts}
     if unread := len(summary.plan.record.unread):
         yield ngettext(
             "%(count)s document of the record could not be read.",
@@ -47,6 +53,10 @@ def _value(cell: Cell) -> str:
         certainty = _("confidence %(share)s") % {"share": certainty}
     notes = ", ".join(filter(None, (certainty, cell.review and cell.review[0].lower())))
     text = f"{cell.value} ({notes})" if notes else cell.value
+    if cell.excluded_by:
+        text += ". " + _("Follows from “%(question)s”") % {"question": cell.excluded_by}
+    elif cell.unsupported:
+        text += ". " + _("No passage supports this")
     if cell.differing:
         stated = (f"{value} ({day(quote['date'])})" if quote["date"] else value for value, quote in cell.differing)
         text += ". " + _("Reports differ: %(values)s") % {"values": "; ".join(stated)}

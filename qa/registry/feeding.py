@@ -22,7 +22,7 @@ from qa.answers import jobs
 from qa.answers.abstracting import ensure_answers
 from qa.answers.cancers import cancers_in
 from qa.answers.models import Job
-from qa.answers.summaries import ensure_summary
+from qa.answers.summaries import ensure_summary, shared_jobs_wanted
 from qa.answers.worker import work_done
 from qa.catalog.data import CatalogError
 from qa.registry.models import Batch, Row, record_is_newer
@@ -120,6 +120,11 @@ def _renew_coming_clinics() -> None:
     outdated = Row.objects.filter(record_is_newer(), batch__in=coming, state=Row.State.DONE)
     if found := list(outdated.values_list("pk", flat=True)):
         Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
+
+
+@receiver(shared_jobs_wanted)
+def _waited_for(**kwargs: Any) -> list[int]:
+    return list(kwargs["jobs"].filter(batch_rows__state=Row.State.ASKED).values_list("pk", flat=True))
 
 
 @receiver(work_done)

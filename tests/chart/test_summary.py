@@ -7,7 +7,7 @@ from patients.audit import SYSTEM
 from patients.importing import InputFile, import_files
 from patients.models import AuditEvent, CareUnit, Patient
 from patients.records import Record, RecordEntry, load_record
-from qa.answers import asking
+from qa.answers import asking, worker
 from qa.answers.cancers import cancers_in
 from qa.answers.models import Answer, Job
 from qa.answers.scope import WHOLE_RECORD, Scope
@@ -15,6 +15,7 @@ from qa.answers.summaries import ensure_summary
 from qa.review.models import Sighting, Verification
 from tests import factories
 from tests.factories import drain
+from tests.registry.helpers import start
 
 LEFT = "Left breast, core biopsy. Invasive ductal carcinoma, grade 2. ER 90 %."
 RIGHT = "Right breast, core biopsy. Invasive lobular carcinoma, grade 1. ER 40 %."
@@ -108,6 +109,36 @@ def test_a_changed_record_is_said_on_the_page_and_in_the_text_until_it_is_update
     assert "Bring up to date" in response.text
     assert "The record has changed" in response.context["text"]
     assert "has changed" not in computed(page, patient).text
+
+
+def test_old_answers_stay_under_their_warning_while_another_is_made(page, reader, clinician, patient):
+    computed(page, patient)
+    factories.patient(text="A later note.", date="2022-01-01")
+    asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    assert "<strong>The record has changed" in page.get(address(patient)).text
+
+
+def test_a_verification_of_an_earlier_record_is_not_passed_off_as_todays(page, reader, patient, reviewer):
+    reader.favours = ["Left"]
+    computed(page, patient)
+    Verification.objects.create(answer=Answer.objects.get(job__key="CQ3"), reviewer=reviewer.user, value="Left")
+    factories.patient(text="A later note.", date="2022-01-01")
+    assert "Side: Left (verified on an earlier record)" in computed(page, patient).context["text"]
+
+
+def test_the_text_has_the_pages_warnings(page, reader, patient):
+    reader.favours, reader.quotes = ["Right"], False
+    text = computed(page, patient, "?split=none").context["text"]
+    assert "Side: Right (not calibrated, needs review). No passage supports this" in text
+    assert "an answer may be of either" in text
+
+
+def test_cancelling_a_summary_spares_what_the_same_users_table_waits_for(page, model, clinician, patient):
+    start(clinician, [patient], ["CQ3"])
+    worker.work_done.send(Job)
+    page.post(address(patient, "compute/"))
+    page.post(address(patient, "cancel/"))
+    assert [job.key for job in Job.objects.filter(status=Job.Status.QUEUED)] == ["CQ3"]
 
 
 def test_a_summary_computed_ahead_is_hurried_when_it_is_opened_and_not_asked_twice(page, model, patient):
