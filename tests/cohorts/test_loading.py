@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from io import StringIO
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from qa.cohorts import database
 from qa.cohorts.cdm.loading import load_folder
 from qa.cohorts.cdm.schema import VERSIONS, specification
 from qa.cohorts.errors import CohortError
+from qa.cohorts.guard.child import plain
 from qa.cohorts.guard.session import Database, Limits, Session
 from qa.cohorts.models import Inquiry
 from tests import omop
@@ -24,8 +26,8 @@ def loaded(tmp_path, files, sql="SELECT * FROM person"):
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     load_folder(tmp_path, tmp_path / "out" / "omop.duckdb", "hospital")
-    with Session(Database("duckdb", str(tmp_path / "out" / "omop.duckdb")), Limits()) as session:
-        return session.run(sql).rows
+    with duckdb.connect(tmp_path / "out" / "omop.duckdb", read_only=True) as connection:
+        return [[plain(value) for value in row] for row in connection.sql(sql).fetchall()]
 
 
 def cohorts(*arguments):
@@ -43,11 +45,41 @@ def cohorts(*arguments):
         ("person.csv.gz", gzip.compress(PERSON.replace(",,", ",NA,").encode())),
         ("person.tsv", PERSON.replace(",", "\t").replace("1950-03-04", "19500304").encode()),
         ("person.csv", PERSON.replace("1950-03-04", "4.3.1950").replace("1961", "1961.0").encode()),
+        ("person.csv", f"Persons, 2021\n\n{PERSON},,,\n,,,\n".encode()),
+        ("person.csv", PERSON.replace("\n", "\r").replace("007", " 007 ").encode()),
     ],
-    ids=["clean", "excel", "nordic excel", "unicode text", "r", "athena", "local date"],
+    ids=["clean", "excel", "nordic excel", "unicode text", "r", "athena", "local date", "title and empty rows", "mac"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name, content):
     assert loaded(tmp_path, {name: content}) == ROWS
+
+
+def test_numbers_and_missing_values_are_read_as_finnish_excel_and_r_write_them(tmp_path):
+    files = {
+        "person.csv": b'"","person_id","gender_source_value"\n"1",1e+05,NULL\n',
+        "measurement.csv": b"person_id;value_as_number;measurement_source_value;;\n100000;1,234;NA;;\n",
+        "concept.csv": b'"concept_id","invalid_reason"\n1,NA\n',
+    }
+    sql = (
+        "SELECT gender_source_value, value_as_number, measurement_source_value, invalid_reason "
+        "FROM person JOIN measurement USING (person_id), concept"
+    )
+    assert loaded(tmp_path, files, sql) == [[None, 1.234, "NA", None]]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("person_id", "1.23457E+11"),
+        ("person_id", "1.5"),
+        ("measurement_date", "03/04/05"),
+        ("measurement_date", "4.3.21"),
+        ("value_as_number", "1,234"),
+    ],
+)
+def test_a_value_that_could_be_misread_stops_the_load(tmp_path, column, value):
+    with pytest.raises(CohortError, match=re.escape(f"{column} has “{value}”")):
+        loaded(tmp_path, {"person.csv": PERSON.encode(), "measurement.csv": f'{column},note\n"{value}",\n'.encode()})
 
 
 def test_parquet_loads_from_a_file_or_a_folder_of_parts(tmp_path):
@@ -68,17 +100,18 @@ def test_parquet_loads_from_a_file_or_a_folder_of_parts(tmp_path):
         ({"person.csv": b"person_id,birth_datetime\n1,03/04/50\n"}, "person.csv could not be loaded"),
         ({"person.csv": b"1,1950\n"}, "names no column"),
         ({"person.csv": b""}, "empty"),
+        ({"person.csv": b"person_id,PERSON_ID\n1,2\n"}, "Two columns are named person_id"),
         ({"person.csv.gz": b"junk"}, "Both"),
         ({"death.csv.gz": gzip.compress(b"person_id\n" + b"12345\n" * 90_000)[:-40]}, "death.csv.gz could not"),
         ({"death.parquet": b"junk"}, "death.parquet could not"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_named_and_the_old_database_stays(tmp_path, files, words):
-    loaded(tmp_path, {"person.csv": PERSON.encode()})
-    before = (tmp_path / "out" / "omop.duckdb").read_bytes()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "omop.duckdb").write_bytes(before := b"the old database")
     with pytest.raises(CohortError, match=words):
-        loaded(tmp_path, files)
+        loaded(tmp_path, {"person.csv": PERSON.encode()} | files)
     assert [file.read_bytes() for file in (tmp_path / "out").iterdir()] == [before]
 
 
@@ -107,9 +140,9 @@ def test_eunomia_loads_whole(tmp_path):
     assert (result.version, result.rows["person"], result.rows["concept"]) == ("5.3", 2694, 444)
 
 
-def test_the_commands_load_and_query(omop_file, members, monkeypatch):
+def test_the_commands_load_and_query(members, monkeypatch, request):
     monkeypatch.setattr("qa.cohorts.library.fetch_embedder", lambda say: None)
-    database.duckdb_file().unlink()
+    request.addfinalizer(lambda: database.duckdb_file().unlink(missing_ok=True))
     assert cohorts("load", omop.folder(), "--json")["tables"]["person"] == omop.PATIENTS
     sql = "SELECT person_id, year_of_birth > 0 AS born FROM person WHERE person_id = 2"
     result = cohorts("sql", sql, "--json")
