@@ -21,6 +21,8 @@ class Abstracted:
     standing: Standing
     # The record has grown since the model read it.
     outdated: bool
+    # Asked of one side or period, as for a patient with two cancers, the question got another answer.
+    differs_in_part: bool
 
     @property
     def job(self) -> Job:
@@ -38,7 +40,9 @@ class Abstracted:
     def state(self) -> str:
         if self.standing.needs_review or self.standing.queued or self.outdated:
             return NEEDS_REVIEW
-        return VERIFIED if self.standing.verification else ACCEPTED
+        if self.standing.verification:
+            return VERIFIED
+        return NEEDS_REVIEW if self.differs_in_part else ACCEPTED
 
     @property
     def confidence(self) -> float | None:
@@ -66,7 +70,8 @@ def describe(job: Job, value: str) -> dict[str, Any]:
 
 def questions_answered(patients: QuerySet[Patient]) -> QuerySet[Job]:
     """For each question, the job that last answered it."""
-    last = _answers().filter(job__version__patient__in=patients).values("job__question_set", "job__key")
+    whole = _answers().filter(job__scope={}, job__version__patient__in=patients)
+    last = whole.values("job__question_set", "job__key")
     return Job.objects.filter(pk__in=last.annotate(last=Max("job")).values("last")).order_by("pk")
 
 
@@ -79,7 +84,7 @@ def answers_about(patient_keys: Iterable[int], checkpoint: Callable[[], None] = 
 
 
 def _answers() -> QuerySet[Answer]:
-    return Answer.objects.filter(job__purpose=Job.Purpose.CHART, job__scope={}).exclude(job__key="")
+    return Answer.objects.filter(job__purpose=Job.Purpose.CHART).exclude(job__key="")
 
 
 def _latest(patient_keys: list[int]) -> list[Abstracted]:
@@ -90,14 +95,25 @@ def _latest(patient_keys: list[int]) -> list[Abstracted]:
         .defer(*_BULKY)
         .order_by("job__version__number", "pk")
     )
-    latest = {(each.job.version.patient_id, each.job.question_set, each.job.key): each for each in answers}
+    latest = {(*_asked(each.job), each.job.asked_of): each for each in answers}
+    standings = [standing for standing in standings_of(list(latest.values())).values() if standing.value]
+    in_parts = defaultdict(set)
+    for standing in standings:
+        if (job := standing.answer.job).scope.keys() & {"side", "since", "until"}:
+            in_parts[_asked(job)].add(standing.value)
     versions = RecordVersion.objects.filter(patient__in=patient_keys)
     current = dict(versions.values_list("patient").annotate(Max("number")))
     return [
-        Abstracted(standing, answer.job.version.number < current[answer.job.version.patient_id])
-        for answer, standing in standings_of(list(latest.values())).items()
-        if standing.value
+        Abstracted(
+            each, job.version.number < current[job.version.patient_id], bool(in_parts[_asked(job)] - {each.value})
+        )
+        for each in standings
+        if not (job := each.answer.job).scope
     ]
+
+
+def _asked(job: Job) -> tuple[int, str, str]:
+    return job.version.patient_id, job.question_set, job.key
 
 
 def _applicable(answers: list[Abstracted]) -> Iterator[Abstracted]:

@@ -141,6 +141,21 @@ def test_the_table_holds_the_standing_answer_of_each_question(omop_file, members
     assert rows() == {}
 
 
+def test_an_answer_that_differs_for_one_of_two_cancers_needs_review_until_it_is_verified(patient, reader, reviewer):
+    def states():
+        return [(each.standing.value, each.state) for each in abstracted.answers_about([patient.pk])]
+
+    of_side, whole = abstract(reader, [patient], ["CQ17"], "No") + abstract(reader, [patient], ["CQ17"], "No")
+    Job.objects.filter(answer=of_side).update(scope={"side": "right"})
+    Answer.objects.update(review_reasons=[])
+    Case.objects.all().delete()
+    assert states() == [("No", "accepted")]
+    verify(of_side, reviewer, "Yes")
+    assert states() == [("No", "needs_review")]
+    verify(whole, reviewer, "Yes")
+    assert states() == [("Yes", "verified")]
+
+
 def test_a_question_that_does_not_apply_has_no_row(members, reader):
     abstract(reader, members[:1], ["CQ17"], "Yes")
     abstract(reader, members[:1], ["CQ4"], "DCIS")
