@@ -63,6 +63,8 @@ def cautions(inquiry: Inquiry) -> list[str]:
         found.append(
             _("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures
         )
+    if inquiry.hidden and not inquiry.rows:
+        found.append(_("That may be none. Try fewer conditions or wider groups, or ask someone who may read records."))
     if inquiry.truncated:
         found.append(_("The result is cut off after %(rows)s rows.") % figures)
     if inquiry.working.get("method") == "written":

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -6,18 +7,41 @@ from patients import accounts, synthetic
 from patients.audit import SYSTEM, Actor
 from patients.models import Patient, User
 from qa.cohorts import database
+from qa.cohorts.guard.session import Limits, Session
 from tests import factories, omop
 
 
+@pytest.fixture(scope="session")
+def _sessions():
+    sessions = {}
+    yield sessions
+    for session in sessions.values():
+        session.close()
+
+
 @pytest.fixture
-def omop_file(db):
+def _one_process(_sessions, monkeypatch):
+    """Every inquiry would start a process, which takes longer than its query. test_process.py covers that."""
+
+    @contextmanager
+    def reopened(checkpoint=lambda: None):
+        dialect = database.site_database().dialect
+        session = _sessions.setdefault(dialect, Session(omop.database(dialect), Limits()))
+        session.checkpoint = checkpoint
+        yield session
+
+    monkeypatch.setattr(database, "open_session", reopened)
+
+
+@pytest.fixture
+def omop_file(db, _one_process):
     shutil.copy(omop.database("duckdb").location, database.duckdb_file())
     yield
     database.duckdb_file().unlink(missing_ok=True)
 
 
 @pytest.fixture(params=omop.DIALECTS)
-def either_database(request, settings):
+def either_database(request, settings, _one_process):
     if request.param == "duckdb":
         request.getfixturevalue("omop_file")
     else:

@@ -64,6 +64,15 @@ def test_a_refusal_on_privacy_offers_ones_own_patients(browse, researcher, analy
     assert "Over the 3 patients" in page and members[2].identifier in page and members[3].identifier not in page
 
 
+def test_a_hidden_count_says_how_to_get_one(browse, researcher, analyst, members, reader):
+    question = "How many women over 80 were given tamoxifen?"
+    _, page = send(browse(analyst), "cohort-ask", question=question)
+    assert "fewer conditions" in page and "over my patients" not in page
+    inquiry, page = send(client := browse(researcher), "cohort-ask", question=question)
+    assert inquiry.hidden and "over my patients" in page
+    assert send(client, "inquiry-repeat", inquiry.public_id, over="own")[0].rows == [[0]]
+
+
 def test_hidden_rows_are_said_on_the_page_and_in_the_name_of_the_file(browse, analyst):
     sql = "SELECT drug_concept_id, count(*) FROM drug_exposure GROUP BY 1"
     inquiry, page = send(client := browse(analyst), "cohort-sql", sql=sql)
