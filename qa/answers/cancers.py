@@ -70,7 +70,7 @@ def differing_statements(question: Question, record: Record, scope: Scope) -> li
             statement.value: statement
             for passage in reversed(_sentences_on(entry, scope))
             if not (question.unit == "mm" and _OTHER_MEASURE.search(passage.text))
-            for statement in (Statement(value, passage) for value in options_stated(question, passage.text))
+            for statement in (Statement(value, passage) for value in _stated(question, passage.text))
         }
         # A report with several values is about several foci or specimens, and contradicts none.
         if len(own) == 1:
@@ -79,6 +79,14 @@ def differing_statements(question: Question, record: Record, scope: Scope) -> li
         first = {value: each for value, each in first.items() if not any(_refines(other, value) for other in first)}
     found = sorted(first.values(), key=lambda each: each.passage.entry.date or dt.date.min)
     return found if len(found) > 1 else []
+
+
+def _stated(question: Question, sentence: str) -> list[str]:
+    """Reports give a lost receptor as "negative" more often than as 0 %."""
+    if values := options_stated(question, sentence):
+        return values
+    negative = rf"(?:{question.cues})((?!positi)[^.;,%\d]){{0,30}}negati"
+    return ["0"] if question.unit == "%" and "0" in question.mentions and re.search(negative, sentence, re.I) else []
 
 
 def _refines(code: str, other: str) -> bool:

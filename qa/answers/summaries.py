@@ -86,7 +86,7 @@ def cancel_summary(actor: Actor, patient_id: UUID, set_name: str = DEFAULT_SET) 
     access.require_role(actor, ASKS_QUESTIONS, "cancel", patient_id)
     patient = access.open_patient(actor, patient_id, "cancel", subject=set_name)
     own = Job.objects.filter(version__patient=patient, question_set=set_name, asked_by=actor.user)
-    shared = [pk for _, ids in shared_jobs_wanted.send(Job, jobs=own) for pk in ids]
+    shared = [pk for _, ids in shared_jobs_wanted.send(Job, jobs=own) for pk in ids or ()]
     jobs.cancel(own.filter(listed=False, priority=Job.Priority.SUMMARY).exclude(pk__in=shared))
 
 

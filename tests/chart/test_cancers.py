@@ -84,3 +84,14 @@ def test_a_margin_is_not_another_size_of_the_tumour():
 
     assert sizes("Left breast, re-excision. The closest margin is 4 mm.") == []
     assert sizes("Left breast, resection. Carcinoma, 31 mm. The closest margin is 4 mm.") == ["18", "31"]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("later", "values"),
+    [("ER negative.", ["90", "0"]), ("ER ja PR negatiiviset.", ["90", "0"]), ("ER positive PR negative.", [])],
+)
+def test_a_receptor_that_has_turned_negative_differs(later, values):
+    record = Record((report("Left breast. ER 90 %."), report(later, 2019)))
+    found = differing_statements(current_set("breast").question("CQ13"), record, Scope())
+    assert [each.value for each in found] == values
