@@ -45,7 +45,7 @@ def current_set(name: str = DEFAULT_SET) -> QuestionSet:
 
 def in_set(text: str, questions: QuestionSet | Job) -> str:
     """A title or an option of a question set, or of a job's. In English it stays as the set spells it."""
-    language = get_language()
+    language = get_language() or settings.LANGUAGE_CODE
     if not text or not questions or language == settings.LANGUAGE_CODE:
         return text
     if isinstance(questions, Job):

@@ -82,9 +82,8 @@ def test_copied_text_is_folded_in_the_later_note_unless_it_has_a_hit(post):
 
 
 def test_many_coded_entries_in_a_row_are_folded_but_not_a_hit_among_them(post):
-    factories.load(
-        [{"patient_id": "P1", "date": "2020-01-01", "kind": "codes", "text": f"Hb {n}"} for n in range(120, 130)]
-    )
+    factories.load([{"patient_id": "P1", "date": "2020-01-01", "text": f"Hb {n}"} for n in range(120, 130)])
+    Document.objects.filter(text__startswith="Hb").update(kind="codes")
     assert "<summary>10 coded entries</summary>" in post("record/").text
     assert "<details" not in post("record/", search="Hb").text
 
