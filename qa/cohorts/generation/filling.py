@@ -6,12 +6,10 @@ from dataclasses import replace
 
 from qa.cohorts.generation.composing.amounts import DAYS, NUMBER, number
 from qa.cohorts.generation.composing.lexicon import Verb
-from qa.cohorts.generation.composing.tokens import Token, tokenise
+from qa.cohorts.generation.composing.tokens import Token
 from qa.cohorts.generation.drafts import Example
-from qa.cohorts.generation.terms import LinkedQuestion
-from qa.cohorts.linking.linker import Mention
-from qa.cohorts.linking.links import Concept, Link
-from qa.cohorts.linking.slots import SLOT, fill_query, slots_in
+from qa.cohorts.generation.terms import LinkedQuestion, with_slots
+from qa.cohorts.linking.slots import fill_query, slots_in
 from qa.cohorts.linking.wording import normalise, singular
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.cohorts.retrieval.library import SAVED
@@ -27,7 +25,7 @@ def as_chunk(example: Example) -> Chunk:
 def filled(question: LinkedQuestion, example: Chunk, link: Callable[[str], LinkedQuestion]) -> str | None:
     """The example's query for this question, or None if it does not fit. `link` reads an example's own question."""
     if slots_in(example.text):
-        theirs, sql = _with_slots(example.title), example.text
+        theirs, sql = with_slots(example.title), example.text
     elif _resembles(question, example):
         theirs = link(example.title)
         sql = _with_slots_for_ids(example.text, theirs)
@@ -47,13 +45,6 @@ def filled(question: LinkedQuestion, example: Chunk, link: Callable[[str], Linke
 def _resembles(question: LinkedQuestion, example: Chunk) -> bool:
     """A cheap test, before the example's terms are looked up."""
     return all(singular(word) in normalise(example.title) for run in question.unread for word in run.split())
-
-
-def _with_slots(title: str) -> LinkedQuestion:
-    text = normalise(title)
-    found = list(re.finditer(rf"\b{SLOT}\b", text))
-    slots = {f[0]: Link(f[0], (Concept(0, f[0], f[0].split("_")[0].title(), "", ""),), "name") for f in found}
-    return LinkedQuestion(text, title, tokenise(text, [Mention(*f.span(), slots[f[0]]) for f in found]), slots)
 
 
 def _with_slots_for_ids(sql: str, question: LinkedQuestion) -> str:

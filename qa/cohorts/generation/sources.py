@@ -4,24 +4,28 @@ import re
 
 from qa.cohorts.cdm.schema import ANSWERS, Schema
 from qa.cohorts.generation.drafts import Source
-from qa.cohorts.generation.terms import LinkedQuestion
+from qa.cohorts.generation.terms import LinkedQuestion, with_slots
 from qa.cohorts.linking.domains import DOMAINS
-from qa.cohorts.linking.slots import slots_in
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.cohorts.retrieval.library import BUILT_IN, SCHEMA, Library
 
-CANDIDATES, EXAMPLES, DOCUMENTS = 12, 3, 2
+CANDIDATES, EXAMPLES, DOCUMENTS = 40, 3, 2
 LONGEST_DOCUMENT = 4000
+
+_JOINING = ("ASK", "VERB", "PEOPLE", "WHO", "WITH", "OF", "IN", "FOR", "TO", "COMMA", "BRACKET")
 
 
 def examples_for(question: LinkedQuestion, library: Library, dialect: str) -> list[Chunk]:
-    """Re-ranked: a query over the same kinds of term is a better pattern than one that is only worded alike."""
+    """Re-ranked: a query made of the same parts is a better pattern than one that is only worded alike."""
     found = library.search(question.masked, ["example"], dialect, CANDIDATES)
-    wanted = set(question.slots)
-    return sorted(
-        found,
-        key=lambda chunk: len(slots_in(chunk.text) ^ wanted) + ((ANSWERS in chunk.text) != bool(question.answers)),
-    )
+    wanted = _parts(question)
+    return sorted(found, key=lambda chunk: len(_parts(with_slots(chunk.title)) ^ wanted))
+
+
+def _parts(question: LinkedQuestion) -> set[str]:
+    tokens = [token for token in question.tokens if token.kind not in _JOINING]
+    named = {token.text for token in tokens if token.kind in ("UNREAD", "GROUP", "NOUN")}
+    return {token.kind for token in tokens} | named | set(question.slots)
 
 
 def own_examples_for(question: LinkedQuestion, library: Library, dialect: str) -> list[Chunk]:

@@ -1,14 +1,17 @@
 """A question with its terms linked, and each replaced by a slot."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from qa.cohorts.generation.composing.tokens import Token, tokenise, unread_spans
 from qa.cohorts.linking.answers import Answer
-from qa.cohorts.linking.linker import Chooser, Linker
-from qa.cohorts.linking.links import Link, Overrides
+from qa.cohorts.linking.linker import Chooser, Linker, Mention
+from qa.cohorts.linking.links import Concept, Link, Overrides
+from qa.cohorts.linking.slots import SLOT
 from qa.cohorts.linking.vocabulary import Vocabulary
 from qa.cohorts.linking.wording import normalise
 
@@ -52,3 +55,12 @@ def link_question(
             position = mention.end
     masked += text[position:]
     return LinkedQuestion(text, masked[:1].upper() + masked[1:], tokenise(text, mentions), slots)
+
+
+@lru_cache(maxsize=2000)
+def with_slots(question: str) -> LinkedQuestion:
+    """An example's question, which has slots for its terms already."""
+    text = normalise(question)
+    found = list(re.finditer(rf"\b{SLOT}\b", text))
+    slots = {f[0]: Link(f[0], (Concept(0, f[0], f[0].split("_")[0].title(), "", ""),), "name") for f in found}
+    return LinkedQuestion(text, question, tokenise(text, [Mention(*f.span(), slots[f[0]]) for f in found]), slots)

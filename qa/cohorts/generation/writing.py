@@ -76,7 +76,8 @@ def _ignored(question: LinkedQuestion, written: str, model: Model) -> str:
 
 
 def _meanings(question: LinkedQuestion) -> dict[str, str]:
-    meanings = {}
+    traits = [token for token in question.tokens if token.kind == "TRAIT"]
+    meanings = {f'"{token.text}"': f"person.{token.value.column} = {token.value.values[0]}" for token in traits}
     for answer in question.answers:
         values = f" and value IN ({', '.join(map(repr, answer.values))})" if answer.values else ""
         meanings[answer.title] = f"question_set = {answer.sets[0]!r} and question_key = {answer.key!r}{values}"
