@@ -11,6 +11,7 @@ _WORDS = {
     Kind.OPERATION: r"\boperati|surgery(?! consult)|leikkau|ectomy",
     Kind.PROCEDURE: r"procedure|toimenpi",
     Kind.MEDICATION: r"medication|prescription|l[aä]{2}kity|lääkemää|lääketoim|resepti",
+    Kind.CODES: r"^(codes?|koodit?)$",
 }
 
 

@@ -11,6 +11,7 @@ from patients.audit import Actor
 from patients.models import Patient
 from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
+from qa.answers.calibrators import calibrated_otherwise_now
 from qa.answers.models import Job, SetVersion
 from qa.answers.registry import model_named
 from qa.answers.scope import WHOLE_RECORD, Scope
@@ -30,7 +31,7 @@ def ensure_answers(
     scope: Scope = WHOLE_RECORD,
     priority: Job.Priority = Job.Priority.BATCH,
 ) -> list[Job]:
-    """A job for each key, on today's record and model. One that waits at a lower priority is raised."""
+    """A job for each key, on today's record, model and calibration. One that waits at a lower priority is raised."""
     access.require_role(actor, ASKS_QUESTIONS, "ask", patient_id)
     model = model_named()
     patient = access.open_patient(actor, patient_id, "ask", subject=questions.name)
@@ -39,7 +40,9 @@ def ensure_answers(
         version = patient.versions.select_for_update().latest("number")  # two askers take turns
         shared = {"version": version, "model": model, "recipe": model.recipe, "set_digest": questions.digest}
         asked = standard_jobs(patient, questions.name, scope).filter(**shared).exclude(status=Job.Status.FAILED)
-        by_key = {job.key: job for job in asked.order_by("pk")}
+        by_key = {job.key: job for job in asked.select_related("answer", "version__patient").order_by("pk")}
+        for answer in calibrated_otherwise_now([job.answer for job in by_key.values() if hasattr(job, "answer")]):
+            del by_key[answer.job.key]
         asked.filter(status=Job.Status.QUEUED, priority__lt=priority).update(priority=priority)
         new = Job.objects.bulk_create(
             Job(

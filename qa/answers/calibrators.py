@@ -1,6 +1,6 @@
 """Finds the calibrator that may speak for an answer, or says why there is none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qa.answers.models import Answer, Calibrator, Job
@@ -22,6 +22,13 @@ def find(answer: Answer) -> Calibrator | Uncovered:
     if evaluating and isinstance(found, Calibrator) and found.patients.filter(pk=job.version.patient_id).exists():
         return FITTED_ON_PATIENT
     return found
+
+
+def calibrated_otherwise_now(answers: Sequence[Answer]) -> list[Answer]:
+    """Those whose calibrator has been withdrawn, or that a newer one covers."""
+    in_use = {sha256: in_use_for(sha256) for sha256 in {answer.model_sha256 for answer in answers}}
+    found = ((answer, first_covering(answer, in_use[answer.model_sha256])) for answer in answers if answer.scores)
+    return [answer for answer, now in found if getattr(now, "pk", None) != answer.calibrator_id]
 
 
 def in_use_for(model_sha256: str) -> list[Calibrator]:

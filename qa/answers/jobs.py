@@ -114,7 +114,13 @@ def sweep() -> None:
     now = timezone.now()
     lost = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=now)
     if lost.exists():
-        lost.filter(crashes__gte=MAX_CRASHES - 1).update(
+        twice = lost.filter(crashes__gte=MAX_CRASHES - 1)
+        failing = Q(pk__in=list(twice.values_list("pk", flat=True)), status=Job.Status.RUNNING)
+        # If it died before the question was reached, each job that fell with it the first time would kill another.
+        for job in twice.filter(Q(tokens_total=0) | Q(tokens_read__lt=F("tokens_total"))):
+            same_reading = {"version": job.version_id, "model": job.model_id, "scope": job.scope}
+            failing |= Q(status=Job.Status.QUEUED, crashes__gt=0, **same_reading)
+        Job.objects.filter(failing).update(
             status=Job.Status.FAILED, failure=WORKER_DIED, crashes=F("crashes") + 1, finished_at=now
         )
         _requeue(lost, crashes=F("crashes") + 1)

@@ -81,6 +81,8 @@ class Scope:
         """An undated entry may belong to any period, so no period leaves it out."""
         if entry.date and not (self.since or entry.date) <= entry.date <= (self.until or entry.date):
             return False
+        if entry.unread:  # nothing tells what it is about, and the answer must say that it is missing
+            return True
         if self.kinds and entry.kind not in self.kinds:
             return False
         if entry.kind in _LOCAL_KINDS and self.on_other_side(entry.text):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from patients.audit import Actor
 from patients.models import Patient
 from qa.answers.asking import chart_jobs
+from qa.answers.calibrators import calibrated_otherwise_now
 from qa.answers.cancers import differing_statements
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.scope import Scope
@@ -133,6 +134,10 @@ class Summary:
     @property
     def by_another_model(self) -> bool:
         return any(not model.in_use for model in self.models)
+
+    @cached_property
+    def recalibrated(self) -> bool:
+        return bool(calibrated_otherwise_now([card.answer for card in self._cards.values() if card.answer]))
 
     @property
     def failures(self) -> list[str]:

@@ -35,6 +35,8 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield _("The record has changed since these answers were made.")
     if summary.by_another_model:
         yield _("Some answers are by a model that is no longer in use.")
+    if summary.recalibrated:
+        yield _("The calibration has changed since these answers were made.")
     if summary.plan.kept_as_one:
         yield _("The whole record is asked about at once. With two cancers, an answer may be of either.")
     if summary.parts:

@@ -92,6 +92,16 @@ def test_only_the_current_attempt_may_save(reader, patient):
     assert (state(job).status, Answer.objects.count()) == ("running", 0)
 
 
+@pytest.mark.parametrize(("read", "left"), [(256, 0), (900, 2)])
+def test_a_record_that_kills_the_worker_does_so_twice_however_many_questions_wait(model, patient, read, left):
+    ask(patient, "CQ3", "CQ4", "CQ5")
+    for _ in range(2):
+        jobs.claim_next(Job.objects.all()).held().update(tokens_read=read, tokens_total=900)
+        expire()
+        jobs.sweep()
+    assert Job.objects.filter(status="queued").count() == left
+
+
 def test_a_context_with_no_room_for_any_part_fails_with_its_cause(reader, patient):
     reader.limit = 10
     job = ask(patient)

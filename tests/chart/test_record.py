@@ -138,7 +138,7 @@ def test_asking_again_keeps_the_scope_and_the_card_shows_it(post, reader):
 
 def test_an_answer_says_that_a_scan_could_not_be_read(post, reader):
     Document.objects.filter(text__contains="Feels").update(unread=True)
-    post("ask/", key="CQ5")
+    post("ask/", key="CQ5", kind="pathology")
     drain()
     text = post("").text
     assert "Part of the record could not be read" in text

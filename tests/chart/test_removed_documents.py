@@ -68,3 +68,12 @@ def test_a_follow_up_does_not_carry_its_facts_into_todays_record(clinician, pati
     job = asking.ask_free(clinician, patient.public_id, "How large was it?", follows=first.public_id)
     factories.drain()
     assert "has left the record" in Job.objects.get(pk=job.pk).failure
+
+
+def test_a_reviewer_is_not_shown_it_either(browse, clinician, reviewer, patient, withdraw):
+    answer = factories.answered(asking.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    case = reverse("case", args=[answer.cases.get().public_id])
+    assert STRAY in browse(reviewer).get(case).text
+    withdraw()
+    text = browse(reviewer).get(case).text
+    assert (STRAY in text, "has since been superseded or withdrawn" in text) == (False, True)

@@ -190,3 +190,15 @@ def test_a_repeated_answer_takes_the_calibration_made_since(fitted, study):
     study.reader.readings.clear()
     again = ask()
     assert (first.calibrated, again.calibrated, again.repeats, study.reader.readings) == (False, True, first, [])
+
+
+def test_a_summary_says_that_its_calibration_is_withdrawn_and_is_brought_up_to_date(fitted, browse, clinician):
+    calibrator = calibrate_run(SYSTEM, fitted.pk)
+    patient = ask().job.version.patient
+    withdraw(SYSTEM, calibrator.pk)
+    page, address = browse(clinician), f"/patients/{patient.public_id}/summary/"
+    assert "The calibration has changed" in page.get(address).context["text"]
+    page.post(f"{address}compute/")
+    factories.drain()
+    assert "The calibration has changed" not in page.get(address).text
+    assert "Side: Left (not calibrated" in page.get(address).context["text"]

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from patients import audit
 from patients.audit import Actor
+from patients.documents import removed_documents
 from patients.errors import Refusal
 from qa.answers.free_answers import shown_now
 from qa.catalog.data import CatalogError
@@ -118,7 +119,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "standing": standing,
         "patient": job.version.patient,
         "version": job.version,
-        "entries": markable_record(job.version),
+        "entries": markable_record(job.version, {each.pk for each in removed_documents(job.version.patient)}),
         "state": reviewing.state_of(opened),
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
