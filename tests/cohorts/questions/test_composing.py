@@ -176,7 +176,7 @@ def test_a_liking_for_one_letter_is_no_choice(asker):
 
 
 def test_a_real_model_scores_the_options_in_every_order(model_file):
-    reader = LlamaReader(model_file, threads=1)
+    reader = LlamaReader(model_file)
     try:
         # Alike, so that no model has a reason to follow one of them from letter to letter.
         assert Model(lambda: reader).choose("How many had it?", "What is it?", ["a drug", "a drug"]) is None

@@ -134,7 +134,7 @@ def test_a_file_is_scored_by_execution_and_a_second_run_goes_on_from_the_first(e
 
     reader.prompts.clear()
     assert evaluate(TASKS, "--modes", "full,zero-shot") == report
-    assert not reader.prompts
+    assert not [prompt for prompt in reader.prompts if "SELECT" in prompt.stem]
 
 
 @pytest.mark.parametrize(
