@@ -1,6 +1,6 @@
 """How far the abstracted answers behind a result have been verified."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from qa.cohorts.abstracted import NEEDS_REVIEW, VERIFIED
@@ -9,13 +9,19 @@ Row = dict[str, Any]
 
 
 def backing_of(
-    rows: list[Row], questions: Collection[tuple[str, str]], people: Collection[int] | None, smallest: int
+    rows: list[Row],
+    questions: Collection[tuple[str, str]],
+    people: Collection[int] | None,
+    smallest: int,
+    result: Sequence[Sequence[Any]] = (),
 ) -> list[Row]:
     """A line for each question. A figure is None where it, or its distance from another, is under `smallest`.
 
     `people` are those behind the result, or None if that is not known. `answered` is of everyone, since a patient
-    who was never asked about is missing from the result without a trace.
+    who was never asked about is missing from the result without a trace. The `result`'s totals are figures too:
+    beside them, one here could give back a small group that HAVING or LIMIT left out.
     """
+    totals = [sum(column) for column in zip(*result, strict=True) if all(type(value) is int for value in column)]
     lines = []
     for question in sorted(questions, key=lambda each: (each[0], len(each[1]), each[1])):
         answered = [row for row in rows if (row["question_set"], row["question_key"]) == question]
@@ -25,14 +31,14 @@ def backing_of(
         line = {"set": question[0], "key": question[1], "title": answered[0]["question_title"]}
         line |= {"mostly_unverified": 2 * len(unverified) > len(behind)}
         counts = {"behind": behind, "unverified": unverified, "needs_review": doubtful, "answered": answered}
-        lines.append(line | _shown({name: len(part) for name, part in counts.items()}, smallest))
+        lines.append(line | _shown({name: len(part) for name, part in counts.items()}, totals, smallest))
     return lines
 
 
-def _shown(counts: dict[str, int], smallest: int) -> dict[str, int | None]:
+def _shown(counts: dict[str, int], totals: list[int], smallest: int) -> dict[str, int | None]:
     """The earlier figures have the right of way."""
     shown: dict[str, int | None] = {}
     for name, count in counts.items():
-        known = [0, *filter(None, shown.values())]
+        known = [0, *totals, *filter(None, shown.values())]
         shown[name] = None if any(0 < abs(count - other) < smallest for other in known) else count
     return shown

@@ -66,7 +66,7 @@ class Executor:
         result = query.aggregates(smallest)
         needed = ANSWERS in query.tables or access.visible_patients(self._actor).exists()
         behind = query.people_behind() if needed else set()
-        backing = self._backing(query, behind if result.table.rows else set(), smallest)
+        backing = self._backing(query, behind if result.table.rows else set(), smallest, result.table)
         if not result.table.rows:
             # Even a count of none would tell a hidden result from an empty one.
             backing = [
@@ -82,15 +82,17 @@ class Executor:
             with suppress(Rejected):
                 behind = query.people_behind(permitted)
         patients = set(self._own.values()) if behind is None else self._own_among(behind)
-        backing, population = self._backing(query, behind, smallest=1), sum(person >= 0 for person in self._own)
+        backing, population = self._backing(query, behind, 1, table), sum(person >= 0 for person in self._own)
         return Executed(table, False, patients, behind is not None, backing, population, self._unmatched(query))
 
     def _unmatched(self, query: Query) -> bool:
         joined = ANSWERS in query.tables and bool(query.tables - PUBLIC_TABLES - {ANSWERS})
         return joined and any(person < 0 for _, person in self._abstracted)
 
-    def _backing(self, query: Query, behind: set[int] | None, smallest: int) -> list[dict[str, Any]]:
-        return backing_of(self._answers, query.questions_read(), behind, smallest) if ANSWERS in query.tables else []
+    def _backing(self, query: Query, behind: set[int] | None, smallest: int, result: Table) -> list[dict[str, Any]]:
+        if ANSWERS not in query.tables:
+            return []
+        return backing_of(self._answers, query.questions_read(), behind, smallest, result.rows)
 
     def _own_among(self, persons: set[int]) -> set[int]:
         return {self._own[person] for person in persons if person in self._own}

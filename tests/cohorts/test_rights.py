@@ -124,6 +124,13 @@ def test_a_count_says_how_many_of_its_answers_are_unverified(either_database, me
     assert [(line["key"], line["unverified"]) for line in own.backing] == [("CQ6", 3), ("CQ17", 0)]
 
 
+def test_the_answers_behind_a_result_do_not_give_back_a_group_that_it_leaves_out(omop_file, members, reader, analyst):
+    abstract(reader, members[:5], ["CQ17"], "Yes")
+    abstract(reader, members[5:7], ["CQ17"], "No")
+    inquiry = run(analyst, "SELECT value, count(*) FROM abstracted_answer GROUP BY 1 HAVING count(*) >= 5")
+    assert inquiry.rows == [["Yes", 5]] and 7 not in inquiry.backing[0].values()
+
+
 def test_the_table_holds_the_standing_answer_of_each_question(omop_file, members, reader, reviewer):
     def rows():
         found = (each.as_row(1) for each in abstracted.answers_about([members[0].pk]))
