@@ -41,8 +41,15 @@ def with_counts(release: Release, smallest: int) -> exp.Select:
 
 def shortfalls(release: Release, smallest: int) -> exp.Select:
     """Gives a row if any group of the release is too small."""
-    counted = with_counts(release, smallest).subquery("counted")
-    return exp.select("1").from_(counted).where("NOT ccqa_enough").limit(1)
+    counted = with_counts(release, smallest)
+    # The query itself runs apart from this one, and may choose otherwise among groups that tie.
+    order = counted.args.get("order")
+    if any(map(counted.args.get, ("offset", "qualify", "distinct"))) or (order and _orders_by_all(order)):
+        for clause in ("order", "limit", "offset", "qualify", "distinct"):
+            counted.set(clause, None)
+    elif counted.args.get("limit"):
+        counted = counted.order_by("ccqa_enough")
+    return exp.select("1").from_(counted.subquery("counted")).where("NOT ccqa_enough").limit(1)
 
 
 def people_behind(release: Release) -> exp.Select:
@@ -85,6 +92,10 @@ def _contribution(aggregate: exp.Expr, kind: Kind) -> exp.Expr | None:
     else:
         conditions.append(exp.paren(argument).is_(exp.Null()).not_())
     return exp.and_(*conditions) if conditions else None
+
+
+def _orders_by_all(order: exp.Order) -> bool:
+    return any(isinstance(key.this, exp.Var) for key in order.expressions)
 
 
 def _is_central(percentile: exp.Expr) -> bool:

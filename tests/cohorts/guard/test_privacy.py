@@ -53,6 +53,7 @@ AGGREGATES = [
     "sum(CASE WHEN year_of_birth < 1960 THEN month_of_birth ELSE 0 END) FROM person",
     "SELECT avg(coalesce(long, 0)) FROM person LEFT JOIN (SELECT person_id, max(CASE WHEN days_supply > 200 THEN 1 END)"
     " AS long FROM drug_exposure GROUP BY 1) AS flags USING (person_id)",
+    "SELECT * FROM (SELECT drug_concept_id, count(*) AS n FROM drug_exposure GROUP BY 1 ORDER BY n DESC, 1 LIMIT 2) t",
     "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY year_of_birth), round(var_pop(year_of_birth)) FROM person",
 ]
 ONLY_DUCKDB = [
@@ -123,6 +124,8 @@ HIDDEN = [
     "SELECT birth_datetime, count(*) FROM person GROUP BY 1",
     "SELECT birth_datetime, count(*) FROM (SELECT birth_datetime, concept_id AS person_id FROM person, concept) AS x "
     "GROUP BY 1",
+    f"SELECT * FROM (SELECT {ONE} AS old, count(*) AS n FROM person GROUP BY 1 LIMIT 1) AS whichever",
+    f"SELECT * FROM (SELECT NOT {ONE} AS young, count(*) AS n FROM person GROUP BY 1 LIMIT 1) AS whichever",
     "SELECT max(n) FROM (SELECT year_of_birth, count(*) AS n FROM person GROUP BY 1) AS years",
     "SELECT year_of_birth, sum(count(*)) OVER (ORDER BY year_of_birth) FROM person GROUP BY 1",
 ]
