@@ -76,7 +76,7 @@ class FaissStore(LocalStore):
         try:
             import faiss
         except ImportError:
-            raise CohortError("The store faiss needs FAISS. Run: pip install 'ccqa[faiss]'") from None
+            raise CohortError("The store faiss needs FAISS. Run: pip install faiss-cpu") from None
         self._faiss = faiss
         super().__init__(path)
 
