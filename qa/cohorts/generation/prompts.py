@@ -30,12 +30,10 @@ def zero_shot(schema: Schema) -> Reading:
 
 
 def grounded(schema: Schema, sources: Sequence[Source], terms: Mapping[str, str]) -> Reading:
-    """The best example comes last, next to the question."""
+    """The best example comes first, since that is the one that a small model follows."""
     parts = [source.text for source in sources if source.kind != "example"]
     parts += [f"{slot} is {meaning}." for slot, meaning in terms.items()]
-    parts += [
-        f"Question: {source.title}\nSQL: {source.text};" for source in reversed(sources) if source.kind == "example"
-    ]
+    parts += [f"Question: {source.title}\nSQL: {source.text};" for source in sources if source.kind == "example"]
     return Reading(_role(schema) + _RULES, "\n\n".join(parts))
 
 
