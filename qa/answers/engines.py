@@ -1,6 +1,6 @@
 """The one model that this process has loaded. The web process never calls this."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from django.conf import settings
 
@@ -8,7 +8,7 @@ from qa.answers.models import LanguageModel
 from qa.engine.errors import BadModelFile
 from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
 from qa.engine.requests import Reader
-from qa.engine.tuning import Tuning
+from qa.engine.tuning import AttentionKind, CacheType, Tuning
 
 if TYPE_CHECKING:
     from qa.engine.reader import LlamaReader
@@ -22,8 +22,8 @@ def reader_options() -> dict[str, Any]:
         "tuning": Tuning(
             threads=settings.CCQA_THREADS or None,
             batch=settings.CCQA_BATCH_TOKENS or None,
-            attention=settings.CCQA_ATTENTION,
-            cache_type=settings.CCQA_CACHE_TYPE,
+            attention=cast(AttentionKind | None, settings.CCQA_ATTENTION),
+            cache_type=cast(CacheType | None, settings.CCQA_CACHE_TYPE),
         ),
         "gpu_layers": settings.CCQA_GPU_LAYERS,
         "gpus": settings.CCQA_GPUS,

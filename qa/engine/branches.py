@@ -89,7 +89,18 @@ class TreeBranches(Branches):
 
     def _release(self, sequence: int) -> None:
         del self._held[sequence]
-        self._context.truncate(sequence, self._start)
+        self._context.truncate(sequence, self._start if sequence in self._joined else 0)
+
+    def _fork(self, source: int, sequence: int, kept: int) -> None:
+        # In a sliding window, a long branch lets go of the record, so it cannot stay joined.
+        if self._context.model.window:
+            self._context.fork(source, sequence, 0, self._start + kept)
+            return
+        if sequence not in self._joined:
+            self._context.fork(RECORD_SEQUENCE, sequence, 0, self._start)
+            self._joined.add(sequence)
+        if kept:
+            self._context.fork(source, sequence, self._start, self._start + kept)
 
     def _explore(self, leaves: list[Tokens], wanted: set[Tokens]) -> Results:
         while leaves:
@@ -124,11 +135,7 @@ class TreeBranches(Branches):
         for leaf, (source, kept), sequence in zip(wave, forks, free, strict=False):
             if sequence in self._held:
                 self._release(sequence)
-            if sequence not in self._joined:
-                self._context.fork(RECORD_SEQUENCE, sequence, 0, self._start)
-                self._joined.add(sequence)
-            if kept:
-                self._context.fork(source, sequence, self._start, self._start + kept)
+            self._fork(source, sequence, kept)
             self._held[sequence] = leaf
             for length in range(kept + 1, len(leaf) + 1):
                 nodes.setdefault(leaf[:length], []).append(sequence)

@@ -5,6 +5,8 @@ from dataclasses import replace
 import gguf
 import pytest
 
+from qa.catalog.definitions import build_set, builtin_definition
+from qa.catalog.recipes import Variant, recipe
 from qa.engine.errors import BadModelFile
 from qa.engine.fresh_pass import fresh_logprobs, fresh_score
 from qa.engine.gguf_file import sha256_of
@@ -152,3 +154,13 @@ def test_a_split_file_is_the_same_model_from_any_part(tiny, tmp_path):
     parts[2].unlink()
     with pytest.raises(BadModelFile, match=r"00003-of-00003\.gguf is missing"):
         tiny(path=first)
+
+
+@pytest.mark.parametrize("recipe_name", ["stem", "study"])
+def test_branches_that_outgrow_the_window_spoil_no_later_ones(tiny, recipe_name):
+    questions = build_set("breast", builtin_definition("breast")).questions.values()
+    choices = [recipe(recipe_name).choice(question, Variant()) for question in questions]
+    reader = tiny("gemma3")
+    reader.read(RECORD, WORDINGS, carry_on)
+    reader.score(choices)
+    assert_as_fresh(reader, RECORD)
