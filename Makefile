@@ -19,7 +19,7 @@ demo: install
 install: .venv/.installed
 
 test: .venv/.installed-dev browser
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from patients.audit import Actor
 from qa.answers import engines
@@ -14,7 +15,8 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.fixture(scope="session")
 def model_file():
-    return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
+    with FileLock(ROOT / ".cache" / "fetching.lock"):
+        return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
 
 
 @pytest.fixture(scope="session")

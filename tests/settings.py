@@ -10,6 +10,8 @@ for _name in ("CCQA_MODELS", "CELERY_BROKER_URL", "DATABASE_URL"):
     os.environ.pop(_name, None)
 os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "PYTEST_XDIST_WORKER" in os.environ:  # threads that wait for each other are ruinous on a busy core
+    os.environ.setdefault("CCQA_THREADS", "1")
 
 from ccqa_site.settings import *  # noqa: E402, F403
 from ccqa_site.settings import CCQA_HOME, CCQA_QUEUE_FOLDER, DATABASES  # noqa: E402

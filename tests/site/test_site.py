@@ -23,7 +23,7 @@ from tests import factories
 
 def routes(patterns=None, prefix="/"):
     for each in get_resolver().url_patterns if patterns is None else patterns:
-        path = re.sub(r"<uuid:\w+>", str(uuid.uuid4()), str(each.pattern).strip("^$"))
+        path = re.sub(r"<uuid:\w+>", str(uuid.UUID(int=1)), str(each.pattern).strip("^$"))
         path = re.sub(r"<slug:\w+>", "breast", path)
         path = re.sub(r"\(\?P<\w+>(\w+)\|.*?\)", r"\1", path)
         path = prefix + re.sub(r"<int:\w+>|\(\?P<\w+>\\d\+\)", "1", path).replace("\\.", ".")
