@@ -65,8 +65,8 @@ def reading_again(work: Workload, setting: Setting, count: int) -> dict[str, Any
     return {"seconds": sum(times) / len(times) * len(work.asks), "timed": len(times), "settings": str(setting)}
 
 
-def server(work: Workload, setting: Setting, program: str) -> dict[str, Any]:
-    """It is sent the very tokens that our engine reads."""
+def server(work: Workload, setting: Setting, program: str, patience: float | None) -> dict[str, Any]:
+    """It is sent the very tokens that our engine reads, and stopped if one request outlasts `patience`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = {
@@ -82,8 +82,10 @@ def server(work: Workload, setting: Setting, program: str) -> dict[str, Any]:
                 log.seek(0)
                 raise RuntimeError(f"llama-server did not start: {log.read().decode(errors='replace')[-300:]}")
             started = time.perf_counter()
-            timings = [_request(port, work, ask)["timings"] for ask in work.asks]
+            timings = [_request(port, work, ask, patience)["timings"] for ask in work.asks]
             seconds = time.perf_counter() - started
+        except TimeoutError:
+            return {"stopped_after": patience}
         finally:
             process.kill()
     return {
@@ -115,10 +117,10 @@ def _is_up(process: subprocess.Popen[bytes], port: int) -> bool:
     return False
 
 
-def _request(port: int, work: Workload, ask: Ask) -> dict[str, Any]:
+def _request(port: int, work: Workload, ask: Ask, patience: float | None) -> dict[str, Any]:
     body = {"prompt": work.prefix + ask.tokens, "n_predict": ask.max_tokens, "stop": _stops(ask), "cache_prompt": True}
     body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1, "response_fields": ["content", "timings"]}
-    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=patience)) as connection:
         connection.request("POST", "/completion", json.dumps(body), {"Content-Type": "application/json"})
         response = connection.getresponse()
         if response.status != 200:

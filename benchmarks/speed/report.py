@@ -50,7 +50,8 @@ def _peers(results: Results) -> Iterator[Row]:
         ratio = min(times.values()) / ours["seconds"]
         theirs = " and ".join(f"{seconds:.1f} s ({name})" for name, seconds in times.items())
         found = f"{ratio:.2f} times: {ours['seconds']:.1f} s against {theirs}"
-        met = ratio >= 1.3 if len(times) == 2 or ratio < 1.3 else None
+        outlasted = any("stopped_after" in each for each in results.get("llama-server", {}).values())
+        met = ratio >= 1.3 if len(times) == 2 or outlasted or ratio < 1.3 else None
         yield "The faster of llama-server and `create_chat_completion`", "1.3 times faster", found, met
 
 
@@ -110,4 +111,6 @@ def _notes(results: Results) -> Iterator[str]:
         for setting, found in results.get(name, {}).items():
             if "seconds" in found:
                 yield f"{name}, {setting}: {found['seconds']:.1f} s, of which reading {found['read']:.1f} s."
+            elif "stopped_after" in found:
+                yield f"{name}, {setting}: stopped, as one prompt took over {found['stopped_after']:.0f} s."
     yield from (f"Not measured, {name}: {reason}" for name, reason in results["not_measured"].items())

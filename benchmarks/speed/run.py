@@ -33,6 +33,8 @@ HELP = {
     "patients": "for the worker's memory",
     "settings": "how many of the peers' candidate settings to try",
 }
+# A build for any processor can take ten times the other peer's time, and cannot be the faster by then.
+PATIENCE = 3
 # What `ccqa` sets for itself. The peers run without, as they would for anyone else.
 OUR_ENVIRONMENT = {"GOMP_SPINCOUNT": "5000", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -127,7 +129,8 @@ class _Run:
             self.each_setting("create_chat_completion", settings, peers.chat_completion)
         if self.wants("peers") and (program := shutil.which("llama-server")):
             self.results["about"]["llama-server"] = peers.server_version(program)
-            self.each_setting("llama-server", settings, peers.server, program)
+            other = report.best(self.results.get("create_chat_completion", {}))
+            self.each_setting("llama-server", settings, peers.server, program, other and PATIENCE * other[1])
         elif self.wants("peers"):
             self.results["not_measured"]["llama-server"] = "it is not on the PATH."
         if self.wants("study"):
