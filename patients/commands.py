@@ -14,6 +14,7 @@ from patients import access
 from patients.audit import SYSTEM
 from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
+from patients.ledger import seals
 from patients.models import Patient
 
 
@@ -96,3 +97,4 @@ def _require_home() -> None:
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Refusal("The database is new, or from an older release. Run: ccqa init")
+    seals.require_key()

@@ -37,6 +37,7 @@ def document(request: HttpRequest, patient_id: UUID, document_id: int) -> HttpRe
     changes = list(shown.changes.select_related("user").order_by("pk"))
     restored = any(change.action == DocumentChange.Action.RESTORED for change in changes)
     listings = list(shown.listings.order_by("pk"))
+    may_change = actor.person.has_role(WITHDRAWS_DOCUMENTS) and access.may_read(actor, shown.patient)
     context = {
         "patient": shown.patient,
         "document": shown,
@@ -46,7 +47,7 @@ def document(request: HttpRequest, patient_id: UUID, document_id: int) -> HttpRe
         "changes": changes,
         "latest": changes[-1] if changes else None,
         "restoring": restoring,
-        "form": form if actor.person.has_role(WITHDRAWS_DOCUMENTS) and not restored else None,
+        "form": form if may_change and not restored else None,
     }
     return render(request, "patients/document.html", context)
 

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from patients import access, audit
+from patients import access
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.models import Document, DocumentChange, Listing, Patient, RecordVersion
@@ -17,11 +17,10 @@ MAX_REASON = 300
 
 
 def open_document(actor: Actor, patient_id: UUID, document_id: int, action: str = "view_document") -> Document:
-    patients = access.readable_patients(actor).filter(public_id=patient_id)
-    document = Document.objects.filter(pk=document_id, patient__in=patients).select_related("patient").first()
+    document = Document.objects.filter(pk=document_id, patient__public_id=patient_id).first()
     if document is None:
         access.refuse(actor, action, patient_id, document_id)
-    audit.record(actor, action, patient_id, subject=document_id)
+    document.patient = access.open_record(actor, patient_id, action, subject=document_id)
     return document
 
 

@@ -2,9 +2,11 @@
 
 import time
 from collections import defaultdict
+from contextlib import suppress
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import IntegrityError, connection, transaction
+from django.db import DataError, Error, connection, transaction
+from django.utils.translation import gettext as _
 
 from patients import access, audit, identity
 from patients.audit import Actor
@@ -14,11 +16,13 @@ from patients.importers.limits import MAX_SOURCE, MEGABYTE
 from patients.importers.options import Options
 from patients.importers.reading import read_files
 from patients.importers.rows import Rejection, Row
+from patients.importers.text import normalise
 from patients.merging import RecordMerge
 from patients.models import CareUnit, DocumentChange, ImportRun, Patient
+from patients.outages import is_disk_full, is_outage
 from patients.roles import IMPORTS_RECORDS
 
-__all__ = ["InputFile", "file_at", "files_under", "import_files", "uploaded"]
+__all__ = ["ImportStopped", "InputFile", "file_at", "files_under", "import_files", "uploaded"]
 
 # Rows of several files are stored together, so that a patient's folder makes one version and not one a file.
 _HELD_BYTES = 128 * MEGABYTE
@@ -26,6 +30,12 @@ _BYTES_AN_ENTRY = 500
 _FILES_NAMED = 100
 # SQLite has no queue for writers: one that waits tries again, at first every 25 ms or less, and needs a gap.
 _WRITING_SECONDS, _GAP_SECONDS = 0.1, 0.027
+# Any number will do that no other advisory lock has.
+_IMPORT_LOCK = 0x43435141_494D50
+
+
+class ImportStopped(Refusal):
+    """The database or its disk gave out. Each patient is stored whole or not at all."""
 
 
 def uploaded(file: UploadedFile) -> InputFile:
@@ -36,17 +46,24 @@ def import_files(
     actor: Actor, files: list[InputFile], source: str, unit: CareUnit, options: Options | None = None
 ) -> ImportRun:
     access.require_role(actor, IMPORTS_RECORDS, "import")
-    if not 0 < len(source) <= MAX_SOURCE:
+    if not 0 < len(source) <= MAX_SOURCE or "\0" in source:
         raise Refusal(f"A source's name takes 1 to {MAX_SOURCE} characters.")
-    run = ImportRun.objects.create(user=actor.user, files=[file.name for file in files[:_FILES_NAMED]])
+    run = ImportRun(user=actor.user, files=[normalise(file.name) for file in files[:_FILES_NAMED]])
     work = _Import(actor, run, source, unit)
     try:
+        run.save()
         for rows in read_files(files, options or Options()):
             work.take(rows)
         work.store()
         run.finished = True
-    finally:
         run.save()
+    except BaseException as error:
+        run.finished = False
+        with suppress(Error):  # the first error is the one to tell of
+            run.save()
+        if isinstance(error, Error) and is_outage(error):
+            raise _stopped(error, run) from error
+        raise
     return run
 
 
@@ -75,9 +92,9 @@ class _Import:
             rows = self._held.pop(key)
             try:
                 self._store_patient(rows)
-            except IntegrityError:
-                # On PostgreSQL, another import may have added the same patient a moment ago.
-                self._store_patient(rows)
+            except DataError:
+                for row in rows:
+                    _note(self.run.rejected, row.where, "This patient's rows hold a value that cannot be stored.")
             if connection.vendor == "sqlite" and time.monotonic() - writing_since > _WRITING_SECONDS:
                 time.sleep(_GAP_SECONDS)
                 writing_since = time.monotonic()
@@ -86,6 +103,7 @@ class _Import:
     def _store_patient(self, rows: list[Row]) -> None:
         added, taken, refused = 0, [], []
         with transaction.atomic():
+            _wait_for_other_imports()
             try:
                 patient = self._patient(max(rows, key=lambda row: (bool(row.birth_date), bool(row.name))))
             except Refusal as refusal:
@@ -104,7 +122,8 @@ class _Import:
                 identity.remember(patient, taken, self.source)
                 patient.units.add(self.unit)
                 audit.record(self.actor, "import", patient.public_id, subject=self.run.public_id)
-                self._patients.add(patient.pk)
+        if taken:
+            self._patients.add(patient.pk)
         self._count(merge, added, taken, refused)
         if is_new and patient.source != self.source:
             reason = (
@@ -143,5 +162,26 @@ class _Import:
                     _note(run.unread, row.where, entry.text)
 
 
+def _wait_for_other_imports() -> None:
+    """Which patient a row is about depends on those stored so far, and a new one has no row to lock."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_IMPORT_LOCK])
+
+
+def _stopped(error: Error, run: ImportRun) -> ImportStopped:
+    if is_disk_full(error):
+        message = _(
+            "The import stopped because the database's disk is full. Patients stored so far: %(count)s. "
+            "Free some space and import the same files again: what is already in is not doubled."
+        )
+    else:
+        message = _(
+            "The import stopped because the database could not be reached. Patients stored so far: %(count)s. "
+            "Import the same files again: what is already in is not doubled."
+        )
+    return ImportStopped(message % {"count": run.patients})
+
+
 def _note(notes: list[dict[str, str]], where: str, reason: str) -> None:
-    notes.append({"where": where.replace("\0", ""), "reason": reason})
+    notes.append({"where": normalise(where), "reason": normalise(reason)})

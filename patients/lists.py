@@ -9,17 +9,24 @@ from patients.importers.tables import read_table
 from patients.importing import InputFile
 
 
-def patients_listed(actor: Actor, file: InputFile, source: str | None = None) -> list[UUID]:
+def identifiers_listed(file: InputFile) -> dict[str, str]:
+    """Each identifier, with where in the file it first stands."""
     table = read_table(file.name, file.content())
     if not (column := headers.find(table.columns, headers.IDENTIFIER)):
         raise Refusal(f"{file.name} has no column patient_id.")
-    found: dict[str, UUID] = {}
+    places: dict[str, str] = {}
     for row in table.rows():
+        if isinstance(row, Rejection):
+            raise Refusal(f"{row.where}: {row.reason}")
+        places.setdefault(row.cells[column], row.where)
+    return places
+
+
+def patients_listed(actor: Actor, file: InputFile, source: str | None = None) -> list[UUID]:
+    found = []
+    for identifier, where in identifiers_listed(file).items():
         try:
-            if isinstance(row, Rejection):
-                raise Refusal(row.reason)
-            if (identifier := row.cells[column]) not in found:
-                found[identifier] = access.identify(actor, identifier, source)
+            found.append(access.identify(actor, identifier, source))
         except Refusal as refusal:
-            raise Refusal(f"{row.where}: {refusal}") from None
-    return list(found.values())
+            raise Refusal(f"{where}: {refusal}") from None
+    return found

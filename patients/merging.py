@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from patients import identity, lineage
 from patients.errors import Refusal
 from patients.importers.rows import Entry, Lineage, Row
+from patients.importers.text import normalise
 from patients.models import Document, DocumentChange, ImportRun, Listing, Patient, RecordVersion
 from patients.signals import record_changed
 
@@ -133,7 +134,7 @@ class RecordMerge:
             text=entry.text,
             unread=entry.unread,
             run=self.run,
-            origin=where[-_MAX_ORIGIN:],
+            origin=normalise(where)[-_MAX_ORIGIN:],
         )
         self.new_documents.append(document)
         alike.append(_Known(document))

@@ -26,7 +26,7 @@ class User(AbstractUser):
 
     @cached_property
     def roles(self) -> list[Role]:
-        names = set(self.groups.values_list("name", flat=True))
+        names = {group.name for group in self.groups.all()}
         return [role for role in Role if role in names]
 
     def has_role(self, roles: Iterable[Role]) -> bool:
@@ -145,6 +145,27 @@ class Grant(models.Model):
         constraints = [models.UniqueConstraint(fields=["user", "patient", "task"], name="one_grant_a_task")]
 
 
+class EmergencyAccess(models.Model):
+    """Opens one patient's chart to one clinician for a while. It outlives the patient, to be reviewed."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="emergencies")
+    patient = models.ForeignKey(Patient, models.SET_NULL, null=True, related_name="emergencies")
+    patient_public_id = models.UUIDField(db_index=True)
+    reason = models.CharField(max_length=300, blank=True)
+    opened_at = models.DateTimeField(default=timezone.now)
+    # Brought forward when it is ended early.
+    ends_at = models.DateTimeField()
+    ended_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    justified = models.BooleanField(null=True)
+    review_note = models.CharField(max_length=300, blank=True)
+    reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reviewed_at = models.DateTimeField(null=True)
+
+    @property
+    def in_force(self) -> bool:
+        return self.ends_at > timezone.now()
+
+
 class ImportRun(models.Model):
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     user = models.ForeignKey(User, models.PROTECT, null=True)
@@ -172,27 +193,40 @@ class AppendOnly(models.QuerySet["AuditEvent"]):
 
 
 class AuditEvent(models.Model):
-    """Holds plain ids rather than keys, so that it outlives the user and the patient."""
+    """Holds plain ids rather than keys, so that it outlives the user and the patient. `patients.audit` writes it.
+
+    SQLite drops a table's triggers when a migration alters it: such a migration must end with `guards.install`.
+    """
 
     at = models.DateTimeField(default=timezone.now)
-    username = models.CharField(max_length=150)
+    # Empty for someone who was not signed in.
+    username = models.CharField(max_length=150, blank=True)
     user_id = models.BigIntegerField(null=True)
     address = models.CharField(max_length=64, blank=True)
+    channel = models.CharField(max_length=20, blank=True)
+    token = models.CharField(max_length=64, blank=True)
     action = models.CharField(max_length=40)
     allowed = models.BooleanField(default=True)
     basis = models.CharField(max_length=40, blank=True)
     patient_id = models.UUIDField(null=True)
     subject = models.CharField(max_length=100, blank=True)
+    # See `patients.ledger`.
+    signature = models.CharField(max_length=64, blank=True)
+    position = models.BigIntegerField(null=True, unique=True)
+    link = models.CharField(max_length=64, blank=True)
 
     objects = AppendOnly.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["patient_id", "at"])]
+        indexes = [
+            models.Index(fields=["patient_id", "at"]),
+            models.Index(fields=["username", "at"]),
+            models.Index(fields=["at"], condition=models.Q(allowed=False), name="audit_refusals"),
+            models.Index(fields=["action", "at"]),
+        ]
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if self.pk:
-            raise TypeError("The audit log cannot be changed.")
-        super().save(*args, **kwargs)
+    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("The audit log cannot be changed.")
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("The audit log cannot be changed.")

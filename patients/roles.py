@@ -1,14 +1,15 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class Role(models.TextChoices):
-    CLINICIAN = "clinician"
-    ANNOTATOR = "annotator"
-    CURATOR = "curator"
-    REVIEWER = "reviewer"
-    ANALYST = "analyst"
-    PRIVACY_OFFICER = "privacy_officer"
-    ADMINISTRATOR = "administrator"
+    CLINICIAN = "clinician", _("Clinician")
+    ANNOTATOR = "annotator", _("Annotator")
+    CURATOR = "curator", _("Curator")
+    REVIEWER = "reviewer", _("Reviewer")
+    ANALYST = "analyst", _("Analyst")
+    PRIVACY_OFFICER = "privacy_officer", _("Privacy officer")
+    ADMINISTRATOR = "administrator", _("Administrator")
 
 
 # These roles read the records of their own care units. An administrator reads none by that role.
@@ -21,3 +22,7 @@ ANNOTATES = frozenset({Role.ANNOTATOR})
 EVALUATES = frozenset({Role.CURATOR})
 SEES_STATUS = frozenset({Role.ADMINISTRATOR, Role.CURATOR})
 ASKS_COHORTS = frozenset({Role.ANALYST})
+OPENS_IN_EMERGENCY = frozenset({Role.CLINICIAN})
+ADMINISTERS = frozenset({Role.ADMINISTRATOR})
+# Reads the audit log, reviews emergency access, and exports or erases one patient's data, in any care unit.
+OVERSEES = frozenset({Role.PRIVACY_OFFICER})

@@ -2,3 +2,10 @@ from django.dispatch import Signal
 
 # Sent with `patient`, inside the transaction that adds documents to a record or takes some out.
 record_changed = Signal()
+# Sent with `patient`, inside the transaction that erases them, before anything is deleted.
+patient_erasing = Signal()
+
+# Sent with `user`, inside the transaction that logs it. The site's sign-in listens.
+second_factor_reset = Signal()
+# Asks who has set up a second factor, as the ids of users.
+second_factors_wanted = Signal()

@@ -4,6 +4,8 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from patients import access
@@ -12,7 +14,7 @@ from patients.forms import USES, ReadingForm, UploadForm
 from patients.importers.layout import REPEATABLE
 from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
 from patients.importers.preview import preview_of
-from patients.importing import import_files
+from patients.importing import ImportStopped, import_files
 from patients.models import ImportRun
 from patients.roles import IMPORTS_RECORDS
 
@@ -25,7 +27,12 @@ def upload(request: HttpRequest) -> HttpResponse:
     form = UploadForm(actor, *((request.POST, request.FILES) if request.method == "POST" else ()))
     if form.is_valid():
         chosen = form.cleaned_data
-        run = import_files(actor, form.input_files(), chosen["source"], chosen["unit"], form.options())
+        try:
+            run = import_files(actor, form.input_files(), chosen["source"], chosen["unit"], form.options())
+        except ImportStopped as stopped:
+            # Without the request, whose context would ask the database.
+            page = render_to_string("site/outage.html", {"title": _("The import stopped"), "message": stopped})
+            return HttpResponse(page, status=503)
         return redirect("import-result", run.public_id)
     context = {
         "form": form,

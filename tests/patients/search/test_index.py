@@ -1,5 +1,3 @@
-"""These also run on PostgreSQL, through test_postgres.py."""
-
 import io
 import json
 import random

@@ -1,0 +1,29 @@
+"""What the tests of access and of the audit log share."""
+
+from contextlib import contextmanager
+
+from django.db import connection, transaction
+from django.db.models import Max
+
+from patients.ledger import guards
+from patients.models import AuditEvent
+
+
+@contextmanager
+def new_rows():
+    """A list that holds, after the block, the audit rows written within it."""
+    last, rows = AuditEvent.objects.aggregate(last=Max("pk"))["last"] or 0, []
+    yield rows
+    rows += AuditEvent.objects.filter(pk__gt=last).order_by("pk")
+
+
+def sql(statement):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(statement.format(log=guards.TABLE))
+
+
+def tamper(*statements):
+    """As the database's owner could: with the triggers off, and back on afterwards."""
+    with transaction.atomic(), guards.lifted(connection):
+        for statement in statements:
+            sql(statement)
