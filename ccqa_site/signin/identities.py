@@ -1,0 +1,116 @@
+"""From the provider's claims to an account here."""
+
+import re
+import secrets
+from itertools import count
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.db import IntegrityError, transaction
+
+from ccqa_site.signin import sessions
+from ccqa_site.signin.models import Identity
+from ccqa_site.signin.oidc import claim_at
+from ccqa_site.signin.provider_settings import Provider, Rights
+from patients import accounts, audit
+from patients.audit import SYSTEM, Actor
+from patients.errors import Refusal
+from patients.models import User
+
+
+def is_bound(user: User) -> bool:
+    return Identity.objects.filter(user=user).exists()
+
+
+def account_for(provider: Provider, claims: dict[str, Any], address: str) -> User:
+    """It may be a disabled one, which is then left as it is."""
+    try:
+        user = _bound_to(provider, claims["sub"]) or _create(provider, claims, address)
+    except IntegrityError:  # another request took the subject or the name meanwhile
+        user = _bound_to(provider, claims["sub"]) or _create(provider, claims, address)
+    if provider.groups and user.is_active:
+        _give(Actor(user, address), rights_from(provider, claims))
+    return User.objects.get(pk=user.pk)
+
+
+def rights_from(provider: Provider, claims: dict[str, Any]) -> Rights:
+    given = claim_at(claims, provider.groups_claim)
+    groups = given if isinstance(given, list) else [given]
+    rights = Rights()
+    for group, granted in provider.groups.items():
+        if group in groups:
+            rights |= granted
+    return rights
+
+
+@transaction.atomic
+def bind(actor: Actor, user: User, provider: Provider, subject: str) -> None:
+    """Moves a local account to single sign-on, with its history. Its password stops working."""
+    if not (0 < len(subject) <= 255 and subject.isprintable()):
+        raise Refusal("A subject takes 1 to 255 printable characters.")
+    if hasattr(user, "service_account"):
+        raise Refusal(f"{user.username} is a service account, which nobody signs in to.")
+    if (holder := _bound_to(provider, subject)) and holder != user:
+        raise Refusal(f"That subject belongs to {holder.username}. First run: ccqa signin unbind {holder.username}")
+    Identity.objects.update_or_create(user=user, defaults={"issuer": provider.issuer, "subject": subject})
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    sessions.drop_all(user)
+    audit.record(actor, "bind_identity", subject=user.username)
+
+
+@transaction.atomic
+def unbind(actor: Actor, user: User) -> None:
+    """The account is a local one again, with a password that nobody knows until it is reset."""
+    if not Identity.objects.filter(user=user).delete()[0]:
+        raise Refusal(f"{user.username} does not use single sign-on.")
+    user.set_password(secrets.token_urlsafe(32))
+    user.save(update_fields=["password"])
+    audit.record(actor, "unbind_identity", subject=user.username)
+
+
+def _bound_to(provider: Provider, subject: str) -> User | None:
+    identity = Identity.objects.filter(issuer=provider.issuer, subject=subject).select_related("user").first()
+    return identity.user if identity else None
+
+
+@transaction.atomic
+def _create(provider: Provider, claims: dict[str, Any], address: str) -> User:
+    user = User(username=_free_name(claims))
+    user.set_unusable_password()
+    user.save()
+    Identity.objects.create(user=user, issuer=provider.issuer, subject=claims["sub"])
+    audit.record(Actor(user, address), "add_user", subject=user.username)
+    return user
+
+
+def _free_name(claims: dict[str, Any]) -> str:
+    offered = next(claims[key] for key in ("preferred_username", "email", "sub") if claims.get(key))
+    stem = re.sub(r"[^\w.@+-]+", "_", User.normalize_username(str(offered)))[:140]
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(
+        name
+        for name in names
+        if name.casefold() != SYSTEM.name and not User.objects.filter(username__iexact=name).exists()
+    )
+
+
+@transaction.atomic
+def _give(actor: Actor, rights: Rights) -> None:
+    """Not through `accounts`, which would keep a last administrator whom the provider has removed."""
+    user = actor.person
+    held = Rights(frozenset(user.roles), frozenset(user.units.values_list("name", flat=True)))
+    if held == rights:
+        return
+    user.groups.set(Group.objects.get_or_create(name=role)[0] for role in rights.roles)
+    user.units.set(accounts.care_unit(name) for name in rights.units)
+    audit.record(actor, "sync_user", subject=user.username)
+    changes = {
+        "give_role": rights.roles - held.roles,
+        "take_role": held.roles - rights.roles,
+        "join_unit": rights.units - held.units,
+        "leave_unit": held.units - rights.units,
+    }
+    for action, names in changes.items():
+        for name in sorted(names):
+            audit.record(actor, action, subject=f"{user.username[:60]}: {name}")

@@ -1,0 +1,47 @@
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.middleware import AuthenticationMiddleware, LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+from django_htmx.http import HttpResponseClientRedirect
+
+from ccqa_site.signin import sessions
+
+
+class SessionUser(AuthenticationMiddleware):
+    def process_request(self, request: HttpRequest) -> None:
+        """Lazy, so that a view with a token of its own, or none, never touches the session."""
+        request.user = SimpleLazyObject(lambda: sessions.user_of(request))  # type: ignore[assignment]
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any) -> Any:
+        refusal = super().process_view(request, view_func, view_args, view_kwargs)
+        if refusal is None and getattr(view_func, "login_required", True) and _made_by_a_person(request):
+            sessions.extend(request)
+        return refusal
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
+        """A poll that followed the redirect would put the sign-in page inside an answer."""
+        if page := request.headers.get("HX-Current-URL"):
+            with suppress(ValueError):
+                return HttpResponseClientRedirect(redirect_to_login(urlsplit(page).path).url)
+        return super().handle_no_permission(request, view_func)
+
+
+def _made_by_a_person(request: HttpRequest) -> bool:
+    """Not a poll, nor the reload that a poll asks for. The page itself reports keys, clicks and scrolling."""
+    if request.method not in ("GET", "HEAD"):
+        return True
+    if "HX-Request" in request.headers:
+        return False
+    return request.headers.get("Sec-Fetch-Site") != "same-origin" or "Sec-Fetch-User" in request.headers
+
+
+def session_clock(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. A callable, so that a fragment does not pay for it."""
+    return {"session_clock": lambda: sessions.state(request) | {"idle_seconds": settings.CCQA_IDLE_SECONDS}}

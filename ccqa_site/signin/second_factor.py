@@ -1,0 +1,133 @@
+"""Codes from an authenticator app, and recovery codes for when the phone is lost."""
+
+import hashlib
+import math
+import re
+import secrets
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from ccqa_site.signin import sessions
+from ccqa_site.signin.models import RecoveryCode
+from ccqa_site.signin.passwords import Throttled
+from patients import audit
+from patients.audit import Actor
+from patients.errors import Refusal
+from patients.models import User
+
+RECOVERY_CODES = 10
+
+
+def is_enrolled(user: User) -> bool:
+    return TOTPDevice.objects.filter(user=user, confirmed=True).exists()
+
+
+def enrolled_users() -> set[int]:
+    return set(TOTPDevice.objects.filter(confirmed=True).values_list("user_id", flat=True))
+
+
+def recovery_codes_left(user: User) -> int:
+    return RecoveryCode.objects.filter(user=user).count()
+
+
+@transaction.atomic
+def start_enrolment(user: User) -> TOTPDevice:
+    """Always with a new key: whoever saw an earlier one may not have been the owner."""
+    TOTPDevice.objects.filter(user=user, confirmed=False).delete()
+    return TOTPDevice.objects.create(user=user, name="app", confirmed=False)
+
+
+def unconfirmed_device(user: User, device_id: int | None) -> TOTPDevice | None:
+    return TOTPDevice.objects.filter(user=user, pk=device_id, confirmed=False).first()
+
+
+@transaction.atomic
+def confirm(actor: Actor, device_id: int, code: str) -> list[str] | None:
+    """Replaces any earlier app, and ends the user's sessions. Returns new recovery codes, or None for a wrong code."""
+    devices = TOTPDevice.objects.filter(user=actor.person)
+    device = devices.select_for_update().filter(pk=device_id, confirmed=False).first()
+    if device is None or not _ready(device).verify_token(_bare(code)):
+        audit.record(actor, "enrol_second_factor", allowed=False)
+        return None
+    devices.exclude(pk=device_id).delete()
+    devices.update(confirmed=True)
+    sessions.drop_all(actor.person)
+    audit.record(actor, "enrol_second_factor")
+    return _new_recovery_codes(actor.person)
+
+
+@transaction.atomic
+def verify(actor: Actor, code: str) -> bool:
+    """The row is locked, so that a code sent twice at once is accepted once."""
+    device = TOTPDevice.objects.select_for_update().filter(user=actor.person, confirmed=True).first()
+    if device is None:
+        return False
+    _ready(device)
+    if RecoveryCode.objects.filter(user=actor.person, digest=_digest(code)).delete()[0]:
+        device.throttle_reset()
+        audit.record(actor, "use_recovery_code")
+        return True
+    if device.verify_token(_bare(code)):
+        return True
+    audit.record(actor, "second_factor", allowed=False)
+    return False
+
+
+@transaction.atomic
+def renew_recovery_codes(actor: Actor) -> list[str]:
+    if not is_enrolled(actor.person):
+        raise Refusal(_("Set up an authenticator app first."))
+    audit.record(actor, "renew_recovery_codes")
+    return _new_recovery_codes(actor.person)
+
+
+@transaction.atomic
+def remove_own(actor: Actor) -> None:
+    if settings.CCQA_REQUIRE_SECOND_FACTOR:
+        raise Refusal(_("This site requires a second factor."))
+    audit.record(actor, "remove_second_factor")
+    remove(actor.person)
+
+
+def remove(user: User) -> None:
+    """For a caller that audits the cause."""
+    TOTPDevice.objects.filter(user=user).delete()
+    RecoveryCode.objects.filter(user=user).delete()
+    sessions.drop_all(user)
+
+
+def _ready(device: TOTPDevice) -> TOTPDevice:
+    """Each wrong code doubles the wait, whichever browser sent it."""
+    allowed, why = device.verify_is_allowed()
+    if allowed:
+        return device
+    seconds = max(1, math.ceil((why["locked_until"] - timezone.now()).total_seconds()))
+    raise Throttled(
+        ngettext(
+            "The last code was wrong. Try again in %(seconds)d second.",
+            "The last code was wrong. Try again in %(seconds)d seconds.",
+            seconds,
+        )
+        % {"seconds": seconds}
+    )
+
+
+def _new_recovery_codes(user: User) -> list[str]:
+    # At 112 bits each, a plain digest keeps them safe. django-otp's own are stored as they are.
+    codes = ["-".join(secrets.token_hex(2) for _group in range(7)) for _code in range(RECOVERY_CODES)]
+    RecoveryCode.objects.filter(user=user).delete()
+    RecoveryCode.objects.bulk_create(RecoveryCode(user=user, digest=_digest(code)) for code in codes)
+    return codes
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"[\s-]", "", code).lower()
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(_bare(code).encode()).hexdigest()

@@ -1,0 +1,84 @@
+"""Signing in with a password, and then a code."""
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+
+from ccqa_site.signin import second_factor, sessions, throttle
+from ccqa_site.signin.actors import claiming
+from ccqa_site.signin.forms import CodeForm, SignInForm
+from ccqa_site.signin.sessions import Method
+from ccqa_site.signin.views.shared import ENROLLING, enrolment_page, next_page, recovery_codes_page, with_next
+from patients.models import User
+
+
+@login_not_required
+@sensitive_post_parameters()
+def sign_in(request: HttpRequest) -> HttpResponse:
+    form = SignInForm(request, request.POST if request.method == "POST" else None)
+    onward = next_page(request)
+    if form.is_valid():
+        return _after_password(request, form.get_user())
+    fallback = bool(settings.CCQA_FALLBACK_ACCOUNTS)
+    context = {
+        "form": form,
+        "next": onward,
+        "provider": settings.CCQA_OIDC,
+        "sso_url": with_next("sso", onward),
+        "asks_password": settings.CCQA_PASSWORD_SIGN_IN or (fallback and (form.is_bound or "local" in request.GET)),
+        "local_url": fallback and with_next("sign-in", onward, local="1"),
+        "ended": "ended" in request.GET and not form.is_bound,
+    }
+    return render(request, "signin/sign_in.html", context, status=form.status)
+
+
+def _after_password(request: HttpRequest, user: User) -> HttpResponse:
+    enrolled = second_factor.is_enrolled(user)
+    if not (enrolled or settings.CCQA_REQUIRE_SECOND_FACTOR):
+        return _let_in(request, user, Method.PASSWORD)
+    sessions.begin_halfway(request, user)
+    if not enrolled:
+        request.session[ENROLLING] = second_factor.start_enrolment(user).pk
+    return redirect(with_next("sign-in-code" if enrolled else "sign-in-enrol", next_page(request)))
+
+
+@login_not_required
+@sensitive_post_parameters()
+def code(request: HttpRequest) -> HttpResponse:
+    if (user := sessions.halfway_user(request)) is None:
+        return _start_again(request)
+    form = CodeForm(request, lambda typed: second_factor.verify(claiming(request, user), typed))
+    if form.is_valid():
+        return _let_in(request, user, Method.SECOND_FACTOR)
+    return render(request, "signin/code.html", {"form": form, "next": next_page(request)}, status=form.status)
+
+
+@login_not_required
+@sensitive_post_parameters()
+def enrol(request: HttpRequest) -> HttpResponse:
+    """For a first app only: a password alone must not replace one."""
+    user = sessions.halfway_user(request)
+    if user is None or second_factor.is_enrolled(user):
+        return _start_again(request)
+    if (device := second_factor.unconfirmed_device(user, request.session.get(ENROLLING))) is None:
+        return _start_again(request)
+    form = CodeForm(request, lambda typed: second_factor.confirm(claiming(request, user), device.pk, typed))
+    if not form.is_valid():
+        return enrolment_page(request, device, form)
+    sessions.begin(request, user, Method.SECOND_FACTOR)
+    response = recovery_codes_page(request, form.cleaned_data["code"], next_page(request) or "/")
+    throttle.remember(request, response, user)
+    return response
+
+
+def _let_in(request: HttpRequest, user: User, method: Method) -> HttpResponse:
+    sessions.begin(request, user, method)
+    response = redirect(next_page(request) or settings.LOGIN_REDIRECT_URL)
+    throttle.remember(request, response, user)
+    return response
+
+
+def _start_again(request: HttpRequest) -> HttpResponse:
+    return redirect(with_next("sign-in", next_page(request)))
