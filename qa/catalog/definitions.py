@@ -39,6 +39,7 @@ _SUMMARY_SHAPE: dict[str, Any] = {
 }
 _QUESTION_SHAPE: dict[str, Any] = {
     **dict.fromkeys(("title", "guidance", "type", "unit", "instruction", "mention", "cues", "family"), str),
+    **dict.fromkeys(("finding", "all_clear"), str),
     **{name: [str] for name in ("wordings", "options", "measures")},
     "range": [int],
     "translations": {str: str},
@@ -127,8 +128,11 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
         *question.measures,
         question.mention.replace("{}", "0"),
         question.cues,
+        question.finding,
+        question.all_clear,
     ]:
         _check_pattern(key, pattern)
+    _require(bool(question.finding) == bool(question.all_clear), f"{key} needs both finding and all_clear, or neither.")
     return question
 
 

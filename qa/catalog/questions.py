@@ -39,11 +39,14 @@ class Question:
     not_when: dict[str, list[str]] = field(default_factory=dict)
     # Under which name a recipe may have its own way with this question.
     family: str = ""
+    # Patterns for whole answers: those that report a finding, and those that say there is none.
+    finding: str = ""
+    all_clear: str = ""
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that can change an answer or its confidence."""
-        shown_only = ("title", "translations", "cues", "not_when", "family")
+        shown_only = ("title", "translations", "cues", "not_when", "family", "finding", "all_clear")
         return data.fingerprint({k: v for k, v in asdict(self).items() if k not in shown_only})
 
     @cached_property
@@ -71,6 +74,13 @@ class Question:
     @property
     def silent_option(self) -> str | None:
         return UNKNOWN if UNKNOWN in self.options else None
+
+    def is_finding(self, option: str) -> bool:
+        return bool(self.finding and re.fullmatch(self.finding, option))
+
+    def misses(self, truth: str, answer: str | None) -> bool:
+        """Whether the answer is a false all-clear, as N0 for a patient with involved nodes."""
+        return bool(answer and self.is_finding(truth) and re.fullmatch(self.all_clear, answer))
 
     def wording_in(self, language: str) -> str:
         return self.translations.get(language, self.wordings[0])

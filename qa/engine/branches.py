@@ -19,6 +19,7 @@ class Branches:
 
     def __init__(self, context: Context, record_length: int, limit: int) -> None:
         self.pause: Callable[[], None] = lambda: None
+        self.adapted = context.adapted
         self._context = context
         self._start = record_length
         self._limit = limit

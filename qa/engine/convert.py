@@ -48,9 +48,9 @@ def _write_f16(folder: Path, target: Path) -> None:
     for name, tensor in sorted(safetensors.deserialize((folder / "model.safetensors").read_bytes())):
         weights = _as_float32(tensor)
         if name.endswith("q_proj.weight"):
-            weights = _interleave(weights, heads)
+            weights = interleave(weights, heads)
         elif name.endswith("k_proj.weight"):
-            weights = _interleave(weights, kv_heads)
+            weights = interleave(weights, kv_heads)
         gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
         writer.add_tensor(gguf_name, weights.astype(np.float16) if weights.ndim > 1 else weights)
     writer.write_header_to_file()
@@ -83,6 +83,6 @@ def _as_float32(tensor: dict[str, Any]) -> NDArray[np.float32]:
     return flat.reshape(tensor["shape"])
 
 
-def _interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+def interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
     """The checkpoint rotates the two halves of a head against each other; llama.cpp rotates neighbours."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)

@@ -20,13 +20,13 @@ def parts_of(path: Path) -> list[Path]:
     return [path.parent / name for name in part_names(path.name)]
 
 
-def check_gguf(path: Path) -> None:
+def check_gguf(path: Path, if_missing: str = "Add it again: ccqa models add") -> None:
     for part in parts_of(path):
         try:
             with part.open("rb") as file:
                 magic = file.read(4)
         except FileNotFoundError:
-            raise BadModelFile(f"The model file {part.name} is missing. Add it again: ccqa models add") from None
+            raise BadModelFile(f"The model file {part.name} is missing. {if_missing}") from None
         except OSError as error:
             raise BadModelFile(f"The model file {part.name} cannot be read: {error.strerror}.") from None
         if magic != b"GGUF":

@@ -1,6 +1,7 @@
 """One loaded model, and the record that it last read."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -106,10 +107,12 @@ class LlamaReader:
         self._branches.pause = pause
         return ReadResult(len(tokens), reused)
 
-    def score(self, choices: Sequence[Choice]) -> list[list[Scores]]:
-        searches = [self._search(choice) for choice in choices]
+    def score(self, choices: Sequence[Choice], adapter: Path | None = None) -> list[list[Scores]]:
+        searches = [self._search(choice, adapter) for choice in choices]
         self._searches += searches
-        run_searches(self._fresh_branches(), searches)
+        branches = self._fresh_branches()
+        with branches.adapted(adapter) if adapter else nullcontext():
+            run_searches(branches, searches)
         return [search.scores() for search in searches]
 
     def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]:
@@ -118,15 +121,15 @@ class LlamaReader:
     def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str | None) -> list[Pick]:
         return pick_passage(self.chat, self._fresh_branches(), prompt, passages, nothing)
 
-    def _search(self, choice: Choice) -> Search:
+    def _search(self, choice: Choice, adapter: Path | None) -> Search:
         unfinished = self._unfinished.get(self.desk.tokens, [])
         for search in unfinished:
-            if search.choice == choice:
+            if (search.choice, search.adapter) == (choice, adapter):
                 unfinished.remove(search)
                 if not unfinished:
                     del self._unfinished[self.desk.tokens]
                 return search
-        return Search(self.chat, choice)
+        return Search(self.chat, choice, adapter)
 
     def _set_aside(self, tokens: Tokens) -> None:
         """Interrupted work keeps its reading, and what it has scored so far."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
 Tokens = tuple[int, ...]
-Scorer = Literal["mean", "sum"]
+Scorer = Literal["mean", "sum", "forced"]
 Ending = Literal["turn", "clause", "word"]
 
 # Called between short decodes with the record's tokens read so far and in all. It may raise to stop the work.
@@ -34,8 +35,9 @@ class Choice:
     """Options to score under each wording; an option may have several spellings.
 
     `mean` is the mean log-probability of an option's tokens. `sum` is the full log-probability that the
-    reply is the option and then ends. With `certain` set, only those options are sure to be scored: the
-    rest are too many, and are explored best first.
+    reply is the option and then ends. `forced` is the same for a reply that must be an option: wherever the
+    spellings part, only the ways that they go are weighed. With `certain` set, only those options are sure to
+    be scored: the rest are too many, and are explored best first.
     """
 
     wordings: tuple[Prompt, ...]
@@ -85,7 +87,8 @@ class Reader(Protocol):
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
     ) -> ReadResult: ...
 
-    def score(self, choices: Sequence[Choice]) -> list[list[Scores]]: ...
+    def score(self, choices: Sequence[Choice], adapter: Path | None = None) -> list[list[Scores]]:
+        """An adapter acts on these questions and their options, and never on the record."""
 
     def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]: ...
 

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from qa.engine.branches import Branches
+from qa.engine.branches import Results
 from qa.engine.chat import Chat
 from qa.engine.distribution import Distribution
 from qa.engine.requests import Choice, Scores, Tokens
@@ -18,7 +20,11 @@ ROUNDS = 10
 NODES_A_ROUND = 6
 
 
-def run_searches(branches: Branches, searches: Sequence["Search"]) -> None:
+class Continuations(Protocol):
+    def after(self, paths: Iterable[Tokens]) -> Results: ...
+
+
+def run_searches(branches: Continuations, searches: Sequence["Search"]) -> None:
     """All of them advance in the same decodes. If that is interrupted, each can go on from where it was."""
     while True:
         listeners: dict[Tokens, list[tuple[Search, int, Node]]] = defaultdict(list)
@@ -33,10 +39,11 @@ def run_searches(branches: Branches, searches: Sequence["Search"]) -> None:
 
 
 class Search:
-    def __init__(self, chat: Chat, choice: Choice) -> None:
+    def __init__(self, chat: Chat, choice: Choice, adapter: Path | None = None) -> None:
         self.suffixes = [chat.suffix(prompt) for prompt in choice.wordings]
-        self.choice = choice
+        self.choice, self.adapter = choice, adapter
         self._mean = choice.scorer == "mean" and choice.certain is None
+        self._forced = choice.scorer == "forced"
         self._ending = getattr(chat, f"ends_{choice.ending}")
         spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
         self._options = [option for option, _ in spelled]
@@ -50,19 +57,22 @@ class Search:
         self._stop: dict[Node, np.ndarray] = defaultdict(lambda: np.zeros(len(self.suffixes)))
 
     def next_steps(self) -> list[tuple[int, Node]]:
-        if not (self._awaited or self._done):
+        while not (self._awaited or self._done):
             nodes = self._certain_nodes(self._root) if self._rounds == 0 else self._likeliest_nodes()
             self._rounds += 1
             self._done = not nodes
             self._expanded.update(nodes)
-            self._awaited = {(wording, node): None for node in nodes for wording in range(len(self.suffixes))}
+            open_nodes = [node for node in nodes if node.parts or not self._forced]
+            self._awaited = {(wording, node): None for node in open_nodes for wording in range(len(self.suffixes))}
         return list(self._awaited)
 
     def observe(self, wording: int, node: Node, following: Distribution) -> None:
-        for child, logprob in zip(node.children.values(), following.of(list(node.children)), strict=True):
-            self._step[child][wording] = logprob
-        if node.ends and not self._mean:
-            self._stop[node][wording] = following.of_any(self._ending)
+        steps = following.of(list(node.children))
+        stop = following.of_any(self._ending) if node.ends and not self._mean else -np.inf
+        total = np.logaddexp.reduce([*steps, stop]) if self._forced else 0.0
+        for child, logprob in zip(node.children.values(), steps, strict=True):
+            self._step[child][wording] = logprob - total
+        self._stop[node][wording] = stop - total
         del self._awaited[wording, node]
 
     def scores(self) -> list[Scores]:

@@ -13,6 +13,11 @@ class Node:
     ends: list[int] = field(default_factory=list)
     below: list[int] = field(default_factory=list)
 
+    @property
+    def parts(self) -> bool:
+        """Whether there is more than one way on, an ending included."""
+        return len(self.children) + bool(self.ends) > 1
+
 
 def build_trie(sequences: Iterable[Tokens]) -> Node:
     root = Node()

@@ -1,8 +1,9 @@
 """The memory in which a model reads: sequences of tokens that can be forked, cut, saved and restored."""
 
 import ctypes
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import llama_cpp as lib
@@ -96,6 +97,17 @@ class Context:
             raise EngineError(f"The model stopped while reading (status {status}).{log.cause()}")
         if filler > 0:
             self.truncate(self.sequences, 0)
+
+    @contextmanager
+    def adapted(self, adapter: Path) -> Iterator[None]:
+        """The adapter acts on what is decoded meanwhile. What was read before stays the base model's."""
+        handles = (lib.llama_adapter_lora_p_ctypes * 1)(self.model.adapter(adapter))
+        if lib.llama_set_adapters_lora(self._handle, handles, 1, (ctypes.c_float * 1)(1.0)):
+            raise EngineError(f"The adapter {adapter.name} could not be switched on.")
+        try:
+            yield
+        finally:
+            lib.llama_set_adapters_lora(self._handle, None, 0, None)
 
     def wait(self) -> None:
         """On a GPU, `decode` returns before the work is done."""

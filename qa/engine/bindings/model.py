@@ -41,6 +41,7 @@ class Model:
         if not handle:
             raise BadModelFile(f"The model file {path.name} could not be loaded.{log.cause()}")
         self.handle = handle
+        self._adapters: dict[Path, Any] = {}
         self.placement = placement
         self.gpu_bytes = log.bytes_on_gpus()
         self.layers_offloaded = log.layers_offloaded() if placement else 0
@@ -61,7 +62,16 @@ class Model:
         self.chat_template = (lib.llama_model_chat_template(handle, None) or b"").decode()
 
     def close(self) -> None:
+        """Frees its adapters too."""
         lib.llama_model_free(self.handle)
+
+    def adapter(self, path: Path) -> Any:
+        if path not in self._adapters:
+            log.forget()
+            if not (handle := lib.llama_adapter_lora_init(self.handle, bytes(path))):
+                raise BadModelFile(f"The adapter {path.name} could not be loaded.{log.cause()}")
+            self._adapters[path] = handle
+        return self._adapters[path]
 
     @property
     def can_rewind(self) -> bool:
