@@ -16,6 +16,7 @@ class ScriptedReader:
         self.while_reading = lambda: None
         self.readings = []
         self.prompts = []
+        self.adapters = []
 
     def spare(self, reading, prompts):
         return self.limit - len(reading.record) // 4
@@ -33,7 +34,8 @@ class ScriptedReader:
         checkpoint(tokens, tokens)
         return ReadResult(tokens, 0)
 
-    def score(self, choices):
+    def score(self, choices, adapter=None):
+        self.adapters += [adapter] * len(choices)
         return [[self._scores(choice, prompt) for prompt in choice.wordings] for choice in choices]
 
     def write(self, prompt, max_tokens, alternatives=0):

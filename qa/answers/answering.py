@@ -113,12 +113,12 @@ def _with_reading(answer: Answer, tokens: int, reused: int, seconds: float) -> A
     answer.timings |= {
         "read_seconds": seconds,
         "reused_tokens": reused,
-        "peak_memory_mb": _peak_memory_mb(),
+        "peak_memory_mb": peak_memory_mb(),
         "max_context": settings.CCQA_MAX_CONTEXT,
     }
     return answer
 
 
-def _peak_memory_mb() -> int:
+def peak_memory_mb() -> int:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak // (2**20 if sys.platform == "darwin" else 2**10)

@@ -44,9 +44,10 @@ def ask_standard(
     model_name: str | None = None,
     set_name: str = DEFAULT_SET,
     scope: Scope = WHOLE_RECORD,
+    priority: Job.Priority = Job.Priority.WAITING_PERSON,
 ) -> list[Job]:
     version = current_version(set_name)
-    shared = {"question_set": version.name, "set_digest": version.digest, "language": language}
+    shared = {"question_set": version.name, "set_digest": version.digest, "language": language, "priority": priority}
     questions = [version.question_set.question(key) for key in keys]
     drafts = [Job(key=question.key, text=question.wording_in(language), **shared) for question in questions]
     return _enqueue(actor, patient_id, drafts, model_name, scope)
@@ -62,6 +63,7 @@ def ask_free(
     may_follow_last: bool = False,
     model_name: str | None = None,
     scope: Scope = WHOLE_RECORD,
+    priority: Job.Priority = Job.Priority.WAITING_PERSON,
 ) -> Job:
     """`language` is used only where the question's own cannot be told. A follow-up keeps the earlier scope."""
     text = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
@@ -71,7 +73,7 @@ def ask_free(
         lengths = {"most": MAX_QUESTION_LENGTH, "length": intcomma(len(text))}
         raise Refusal(_("A question takes at most %(most)s characters, and this has %(length)s.") % lengths)
     earlier = Job.objects.filter(
-        version__patient__in=access.visible_patients(actor).filter(public_id=patient_id),
+        version__patient__in=access.charted_patients(actor).filter(public_id=patient_id),
         purpose=Job.Purpose.CHART,
         listed=True,
     )
@@ -82,7 +84,8 @@ def ask_free(
         recent = earlier.filter(asked_by=actor.user, created_at__gt=timezone.now() - CONVERSATION)
         previous = recent.exclude(answer__outcome=Answer.Outcome.DECLINED).order_by("pk").last()
     scope = previous.asked_of if previous and not scope else scope
-    (job,) = _enqueue(actor, patient_id, [Job(text=text, language=language, follows=previous)], model_name, scope)
+    draft = Job(text=text, language=language, follows=previous, priority=priority)
+    (job,) = _enqueue(actor, patient_id, [draft], model_name, scope)
     return job
 
 

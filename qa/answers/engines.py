@@ -1,5 +1,6 @@
 """The one model that this process has loaded. The web process never calls this."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from django.conf import settings
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from qa.engine.reader import LlamaReader
 
 _loaded: dict[str, "LlamaReader"] = {}
+# Each host's copy of a file has a time stamp of its own, and the database holds only one.
+_verified: set[tuple[Path, int, str]] = set()
 
 
 def reader_options() -> dict[str, Any]:
@@ -35,6 +38,7 @@ def reader_for(model: LanguageModel) -> Reader:
     from qa.engine.reader import LlamaReader
 
     check_unchanged(model)
+    model = model.reading_model
     if model.sha256 not in _loaded:
         unload()
         reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
@@ -45,7 +49,10 @@ def reader_for(model: LanguageModel) -> Reader:
 
 def loaded_facts() -> dict[str, Any]:
     """Called from the heartbeat's thread too, so it must not call into llama.cpp."""
-    return next(({"sha256": sha256, **reader.facts()} for sha256, reader in _loaded.copy().items()), {})
+    for sha256, reader in _loaded.copy().items():
+        adapters = sorted(f"{path.parent.name}/{path.name}" for path in settings.CCQA_MODELS.glob("tuned/*.gguf"))
+        return {"sha256": sha256, "adapters": adapters, **reader.facts()}
+    return {}
 
 
 def unload() -> None:
@@ -53,12 +60,23 @@ def unload() -> None:
         _loaded.popitem()[1].close()
 
 
+def check_present(model: LanguageModel) -> None:
+    """An adapter cannot be fetched or added again, as other files can."""
+    if model.base:
+        check_gguf(model.path, f"Copy it to {model.path.parent} from the host that made it, or from a backup.")
+    else:
+        check_gguf(model.path)
+
+
 def check_unchanged(model: LanguageModel) -> None:
     """Calibration holds for one file only, so another file under the same name must not answer."""
-    check_gguf(model.path)
+    if model.base:
+        check_unchanged(model.base)
+    check_present(model)
     size, stamp = size_and_stamp(model.path)
-    if (size, stamp) == (model.size, model.modified_ns):
+    if (size, stamp) == (model.size, model.modified_ns) or (model.path, stamp, model.sha256) in _verified:
         return
     if size != model.size or sha256_of(model.path) != model.sha256:
         raise BadModelFile(f"The model file {model.path.name} is damaged, or has changed since it was added.")
+    _verified.add((model.path, stamp, model.sha256))
     LanguageModel.objects.filter(pk=model.pk).update(modified_ns=stamp)

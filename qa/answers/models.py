@@ -29,6 +29,13 @@ class LanguageModel(models.Model):
     in_use = models.BooleanField(default=False)
     # What the file's self-test and profile found.
     facts = models.JSONField(default=dict)
+    # A tuned model's file is an adapter for this one.
+    base = models.ForeignKey("self", models.PROTECT, null=True, related_name="tuned")
+    # By question key, the {"signature"} of the prompts that the adapter learnt. It acts on no others.
+    tuned_for = models.JSONField(default=dict)
+    learnt_from = models.ManyToManyField(Patient, related_name="taught_models")
+    # How many of those have been erased since. The adapter may still hold something of them.
+    erased_patients = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -39,6 +46,11 @@ class LanguageModel(models.Model):
     @property
     def path(self) -> Path:
         return settings.CCQA_MODELS / self.file
+
+    @property
+    def reading_model(self) -> "LanguageModel":
+        """The one that reads records. A tuned model shares what its base has read."""
+        return self.base or self
 
 
 class SetVersion(models.Model):
@@ -151,7 +163,7 @@ class Job(models.Model):
     tokens_total = models.PositiveIntegerField(default=0)
     failure = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         indexes = [models.Index(fields=["status", "-priority", "id"])]

@@ -4,7 +4,7 @@ import datetime as dt
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from patients.models import Patient
 from patients.records import load_record
@@ -22,13 +22,13 @@ STILL_WANTED = dt.timedelta(minutes=2)
 
 def request(patient: Patient) -> None:
     if settings.CCQA_READ_AHEAD and jobs.live_workers().exists():
-        ReadState.objects.update_or_create(patient=patient, defaults={"wanted_at": timezone.now()})
+        ReadState.objects.update_or_create(patient=patient, defaults={"wanted_at": jobs.database_now()})
         jobs.ring(patient=patient)
 
 
 def wanted() -> QuerySet[ReadState]:
     """The latest first, less those that another worker has read before."""
-    recent = ReadState.objects.filter(wanted_at__gt=timezone.now() - STILL_WANTED)
+    recent = ReadState.objects.filter(wanted_at__gt=Now() - STILL_WANTED)
     return recent.filter(~Q(worker__in=jobs.other_workers())).order_by("-wanted_at")
 
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # Models below this size are good for trying the product, and no more.
 TRIAL_PARAMETERS = 1_000_000_000
+# Among a file's first keys: the name, the value's type and length, and the value.
+_ADAPTER_TYPE = re.compile(rb"general\.type.{12}adapter", re.DOTALL)
 
 
 def model_named(name: str | None = None) -> LanguageModel:
@@ -50,6 +52,8 @@ def add_model(
     name = name or default_name
     if len(name) > 100:
         raise Refusal("A model's name takes at most 100 characters. Give a shorter one with --name.")
+    if _is_adapter(path):
+        raise Refusal(f"{path.name} is an adapter, not a whole model. Those that `ccqa tune` makes are listed already.")
     facts = _self_test(path)
     digest = sha256_of(path)
     trial = facts.parameters < TRIAL_PARAMETERS
@@ -73,7 +77,8 @@ def add_model(
 @transaction.atomic
 def use_model(actor: Actor, name: str) -> LanguageModel:
     model = model_named(name)
-    check_gguf(model.path)
+    for each in (model, model.reading_model):
+        engines.check_present(each)
     LanguageModel.objects.filter(in_use=True).update(in_use=False)
     model.in_use = True
     model.save()
@@ -87,7 +92,7 @@ def test_model(actor: Actor, name: str | None) -> LanguageModel:
     audit.record(actor, "test_model", subject=model.name)
     try:
         engines.check_unchanged(model)
-        _store(model, "self_test", _self_test(model.path).findings)
+        _store(model, "self_test", _self_test(model.reading_model.path).findings)
     except EngineError as error:
         _store(model, "self_test", {"failure": str(error)})
         raise
@@ -111,8 +116,8 @@ def profile_model(
     if max_tokens and max_tokens > most:
         raise Refusal(f"{model.name} reads at most {most:,} tokens of a record at once. Lower --max-tokens.")
     audit.record(actor, "profile_model", subject=model.name)
-    points = []
-    for point in profile.profile(model.path, engines.reader_options(), profile.lengths_up_to(max_tokens or most, step)):
+    points, lengths = [], profile.lengths_up_to(max_tokens or most, step)
+    for point in profile.profile(model.reading_model.path, engines.reader_options(), lengths):
         say(f"Length {point.tokens:,}: {point.failure or f'read in {point.read_seconds} s'}")
         points.append(point)
     budget = round(budget_gb * 2**30) if budget_gb else points[0].gpu_total_bytes or machine.available_bytes()
@@ -126,6 +131,12 @@ def profile_model(
     }
     _store(model, "profile", found)
     return found
+
+
+def _is_adapter(path: Path) -> bool:
+    check_gguf(path)
+    with path.open("rb") as file:
+        return _ADAPTER_TYPE.search(file.read(4096)) is not None
 
 
 def _self_test(path: Path) -> "ModelFacts":

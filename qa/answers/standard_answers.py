@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from qa.answers import calibrators
+from qa.answers.adapters import adapter_for, as_taught
 from qa.answers.assessment import assess, uncalibrated_reasons
 from qa.answers.gathering import Subject
 from qa.answers.material import Material
@@ -62,11 +63,16 @@ def name_answer(answer: Answer) -> None:
 
 
 def _choice(material: Material, job: Job) -> Choice:
-    """A number that the record states is always scored, however unlikely the model finds it."""
     choice = material.recipe.choice(job.standard_question, job.recipe_variant, material.scope.side)
+    choice = with_stated_numbers(choice, job.standard_question, material.record.body)
+    return as_taught(choice) if adapter_for(job, material.recipe) else choice
+
+
+def with_stated_numbers(choice: Choice, question: Question, text: str) -> Choice:
+    """A number that the record states is always scored, however unlikely the model finds it."""
     if choice.certain is None:
         return choice
-    return replace(choice, certain=(*choice.certain, *numbers_stated(job.standard_question, material.record.body)))
+    return replace(choice, certain=(*choice.certain, *numbers_stated(question, text)))
 
 
 def _answers(material: Material, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
@@ -78,9 +84,12 @@ def _answers(material: Material, choices: dict[Job, Choice], wanted: Callable[[J
 
 def _scored_together(material: Material, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
     started = time.perf_counter()
-    unscored = {job: choice for job, choice in choices.items() if not job.recipe_variant.free_text}
-    scores = dict(zip(unscored, material.reader.score(list(unscored.values())), strict=True))
-    scoring_share = (time.perf_counter() - started) / max(len(unscored), 1)
+    adapters = {job: adapter_for(job, material.recipe) for job in choices if not job.recipe_variant.free_text}
+    scores: dict[Job, list[Scores]] = {}
+    for adapter in dict.fromkeys(adapters.values()):
+        alike = [job for job in adapters if adapters[job] == adapter]
+        scores.update(zip(alike, material.reader.score([choices[job] for job in alike], adapter), strict=True))
+    scoring_share = (time.perf_counter() - started) / max(len(scores), 1)
     for job in filter(wanted, choices):
         started = time.perf_counter()
         question, variant = job.standard_question, job.recipe_variant
@@ -93,7 +102,7 @@ def _scored_together(material: Material, choices: dict[Job, Choice], wanted: Cal
         if variant.free_text:
             _write(material, answer, choices[job])
         else:
-            _choose(material, answer, _observe(question, choices[job], scores[job], material.record.body))
+            _choose(material, answer, observe(question, choices[job], scores[job], material.record.body))
         name_answer(answer)
         if variant.quotes and answer.value:
             answer.quotes = [passage.as_quote() for passage in _quote(material, question, answer.value)]
@@ -101,7 +110,7 @@ def _scored_together(material: Material, choices: dict[Job, Choice], wanted: Cal
         yield answer
 
 
-def _observe(question: Question, choice: Choice, scores: Sequence[Scores], text: str) -> Observation:
+def observe(question: Question, choice: Choice, scores: Sequence[Scores], text: str) -> Observation:
     options = list(scores[0].options)
     table = np.array([list(wording.options.values()) for wording in scores])
     rest = np.array([-np.inf if wording.unexplored is None else wording.unexplored for wording in scores])

@@ -1,13 +1,20 @@
+"""What a Celery worker does: it serves the queue when it is rung, and unrung while the broker is silent."""
+
 import logging
+import threading
+import time
 import uuid
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 from celery import shared_task, signals
-from django.db import DatabaseError
-from django.utils import timezone
+from django.conf import settings
+from django.db import Error, connection
+from django.db.backends.signals import connection_created
+from django.db.models.functions import Now
 
+from patients.outages import is_outage
 from qa.answers import engines, jobs, worker
 from qa.answers.models import Job, LanguageModel, Worker
 from qa.catalog.language import record_language
@@ -16,22 +23,50 @@ logger = logging.getLogger(__name__)
 
 # Named when the worker starts, so that a child which takes another's place listens to the same one.
 OWN_QUEUE = f"worker-{uuid.uuid4().hex}"
+# A worker that freezes inside a transaction loses its locks after this many leases.
+IDLE_LEASES = 3
+
+_serving = threading.Lock()
+_rung_at = 0.0
 
 
 @shared_task
 def work(job_id: int | None = None) -> None:
     """The id only tells which job rang. The most urgent is answered first, whichever it is."""
+    global _rung_at
+    with _serving:
+        _serve()
+        _rung_at = time.monotonic()
+
+
+def _serve() -> None:
     try:
         _warm_up()
         worker.serve_queue(OWN_QUEUE)
-    except Exception:  # Celery would log the exception's text
-        logger.exception("The queue could not be served.")
+    except Exception as error:  # Celery would log the exception's text
+        if is_outage(error):
+            logger.warning("The database cannot be used (%s). Waiting for it.", type(error.__cause__).__name__)
+        else:
+            logger.exception("The queue could not be served.")
+
+
+def _serve_unrung() -> None:
+    """The sweep rings through the broker. While that is down, questions are only later, and not left."""
+    while True:
+        time.sleep(settings.CCQA_SWEEP_SECONDS)
+        silent = time.monotonic() - _rung_at > 1.5 * settings.CCQA_SWEEP_SECONDS
+        if silent and _serving.acquire(blocking=False):
+            try:
+                _serve()
+                connection.close()
+            finally:
+                _serving.release()
 
 
 @cache
 def _warm_up() -> None:
     """Spares the first question the loading. A bad model file is reported by the question that needs it."""
-    Worker.objects.filter(seen_at__lt=timezone.now() - jobs.LEASE).delete()
+    Worker.objects.filter(seen_at__lt=Now() - jobs.LEASE).delete()
     if Job.objects.filter(status=Job.Status.QUEUED).exists():
         return  # loading for a job counts against it if it kills the worker
     with worker.staying_alive(partial(worker.announce, OWN_QUEUE)), suppress(Exception):
@@ -40,12 +75,31 @@ def _warm_up() -> None:
             engines.reader_for(model)
 
 
+def _limit_idle_transactions(connection: Any, **_: Any) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_LEASES * settings.CCQA_LEASE_SECONDS}s'")
+
+
 @signals.celeryd_after_setup.connect
 def _listen_to_own_queue(instance: Any, **_: Any) -> None:
     instance.app.amqp.queues.select_add(jobs.own_queue(OWN_QUEUE))
 
 
+@signals.worker_process_init.connect
+def _start_child(**_: Any) -> None:
+    connection_created.connect(_limit_idle_transactions)
+    threading.Thread(target=_serve_unrung, daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def _stop_soon(**_: Any) -> None:
+    """Celery waits for the task, which would otherwise go on until the whole queue is empty."""
+    worker.stop_serving()
+
+
 @signals.worker_process_shutdown.connect
 def _sign_off(**_: Any) -> None:
-    with suppress(DatabaseError):
+    with suppress(Error):
+        jobs.release_all(jobs.worker_name())
         Worker.objects.filter(name=jobs.worker_name()).delete()

@@ -1,20 +1,23 @@
 """Works through the queue, in a Celery worker or in the process of a command."""
 
 import logging
+import mmap
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from django.db import DatabaseError, connection
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import Error, IntegrityError, connection
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.dispatch import Signal
-from django.utils import timezone
 
 from patients.errors import Refusal
 from patients.models import Patient
-from qa.answers import engines, jobs, read_ahead, side_queues
+from patients.outages import is_outage
+from qa.answers import engines, forgetting, jobs, read_ahead, side_queues
 from qa.answers.answering import answer_jobs
 from qa.answers.jobs import Claim
 from qa.answers.models import Answer, Job, LanguageModel, ReadState, Worker
@@ -25,25 +28,34 @@ from qa.engine.requests import Checkpoint
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 4
+HEARTBEAT_SECONDS = jobs.LEASE.total_seconds() / 5
 
 # Sent when a worker finds the queue empty, and after each batch, for work that waits on jobs.
 work_done = Signal()
 
+# Shared across the fork: the parent gets the signal to stop, and the child does the work.
+_stopping = mmap.mmap(-1, 1)
+
 
 class _Interrupted(Exception):
-    """Everything claimed was cancelled, or something more urgent is waiting."""
+    """Everything claimed was cancelled, something more urgent is waiting, or the worker is stopping."""
 
 
 def serve_queue(queue: str = "") -> None:
     """As a worker: answers everything that waits, and lets the pages know that it is alive."""
     with staying_alive(partial(announce, queue)):
-        while _serve_once():
+        while not _stopping[0] and _serve_once():
             work_done.send(Job)
         work_done.send(Job)
 
 
+def stop_serving() -> None:
+    """What is being answered goes back to the queue, within one decode."""
+    _stopping[0] = 1
+
+
 def _serve_once() -> bool:
+    forgetting.forget_erased()
     if not jobs.person_waiting() and (side_queues.work_once() or _read_ahead_once()):
         return True
     if work_once(Job.objects.all(), serving=True):
@@ -54,8 +66,9 @@ def _serve_once() -> bool:
 
 
 def announce(queue: str = "") -> None:
-    facts = {"seen_at": timezone.now(), "queue": queue, "engine": engines.loaded_facts()}
-    Worker.objects.update_or_create(name=jobs.worker_name(), defaults=facts)
+    facts = {"seen_at": Now(), "queue": queue, "engine": engines.loaded_facts()}
+    if not Worker.objects.filter(name=jobs.worker_name()).update(**facts):
+        Worker.objects.create(name=jobs.worker_name(), **facts)
 
 
 def see_through(own: QuerySet[Job], report: Callable[[], object] = lambda: None, pause: float = 0.05) -> None:
@@ -80,12 +93,33 @@ def work_once(among: QuerySet[Job], serving: bool = False) -> bool:
     except (EngineError, CatalogError) as error:
         claim.fail(str(error), claim.jobs)
     except Exception as error:
+        if is_outage(error):
+            raise  # no fault of the job's
         logger.exception("Job %s failed.", claim.jobs[0].pk)
-        claim.fail(f"An unexpected error stopped the answer ({type(error).__name__}). It is in the log.", claim.jobs)
         engines.unload()
+        if len(claim.jobs) > 1:
+            claim.split()
+        else:
+            claim.fail(
+                f"An unexpected error stopped the answer ({type(error).__name__}). It is in the log.", claim.jobs
+            )
     finally:
-        claim.release()
+        despite_outage(claim.release)
     return True
+
+
+def despite_outage(write: Callable[[], object]) -> None:
+    """Waits for the database for as long as a lease lasts. After that the sweep does the same."""
+    deadline = time.monotonic() + jobs.LEASE.total_seconds()
+    while True:
+        try:
+            write()
+            return
+        except Error as error:
+            if not is_outage(error) or time.monotonic() > deadline:
+                raise
+        connection.close()
+        time.sleep(HEARTBEAT_SECONDS / 8)
 
 
 @contextmanager
@@ -97,7 +131,7 @@ def staying_alive(beat: Callable[[], None]) -> Iterator[None]:
         while not stopped.wait(HEARTBEAT_SECONDS):
             try:
                 beat()
-            except DatabaseError:
+            except Error:
                 logger.warning("A heartbeat could not be written.")
             finally:
                 connection.close()
@@ -125,7 +159,7 @@ def _answer(claim: Claim, among: QuerySet[Job], serving: bool) -> None:
             reported = (read, total)
             if note_reading:
                 note_reading(read, total)
-        if not claim.held().exists():
+        if _stopping[0] or not claim.held().exists():
             raise _Interrupted
         if gives_way and jobs.claimable(among.filter(priority__gt=first.priority)).exists():
             raise _Interrupted
@@ -145,21 +179,23 @@ def _answer(claim: Claim, among: QuerySet[Job], serving: bool) -> None:
 def _read_ahead_once() -> bool:
     if not (state := read_ahead.take()):
         return False
-    note_reading = _holding(state.patient)
 
     def checkpoint(read: int, total: int) -> None:
         note_reading(read, total)
         opened_since = read_ahead.wanted().filter(wanted_at__gt=state.wanted_at).exclude(pk=state.pk)
-        if jobs.person_waiting() or side_queues.waiting() or opened_since.exists():
+        if _stopping[0] or jobs.person_waiting() or side_queues.waiting() or opened_since.exists():
             raise _Interrupted
 
     try:
+        note_reading = _holding(state.patient)
         if model := LanguageModel.objects.filter(in_use=True).first():
             read_ahead.read(engines.reader_for(model), model, state.patient, checkpoint)
     except _Interrupted:
         read_ahead.put_back(state)
     except (EngineError, CatalogError, Refusal):
         pass  # a question about the record will meet the same, and report it
+    except (IntegrityError, ObjectDoesNotExist):
+        pass  # the patient has just been erased
     return True
 
 

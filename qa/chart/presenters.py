@@ -32,10 +32,12 @@ class Waiting:
     total: int = 0
     # Whether the answer may come at any moment. Otherwise asking often would only slow the model down.
     imminent: bool = False
+    ahead: int = 0
 
     @property
     def poll_ms(self) -> int:
-        return 120 if self.imminent else 600
+        """Those far back ask seldom, or a long queue would swamp the web server and so grow longer."""
+        return 120 if self.imminent else min(max(600, 150 * self.ahead), 2500)
 
     @property
     def token(self) -> str:
@@ -169,5 +171,5 @@ def waiting_for(job: Job) -> Waiting:
     if job.crashes:
         return Waiting(_("The worker stopped while answering. Trying once more"), trouble=True)
     if ahead := jobs.jobs_ahead(job):
-        return Waiting(_("Number %(place)s in the queue") % {"place": ahead + 1})
+        return Waiting(_("Number %(place)s in the queue") % {"place": ahead + 1}, ahead=ahead)
     return Waiting(_("Next in the queue"), imminent=True)

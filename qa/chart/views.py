@@ -32,7 +32,7 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     """A hit of a search posts its words here, as they may not stand in a URL."""
     actor = Actor.of(request)
     patient = access.open_record(actor, patient_id, "view_record")
-    blinded = not access.visible_patients(actor).filter(pk=patient.pk).exists()
+    blinded = not access.charted_patients(actor).filter(pk=patient.pk).exists()
     version = patient.current_version()
     asked = Job.objects.none() if blinded else asking.chart_jobs(patient).filter(listed=True).order_by("-pk")
     cards = cards_for(actor, asked if "all" in request.GET else asked[:RECENT_QUESTIONS], version.number)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from patients.audit import Actor
+from patients.audit import Actor, Channel
 from qa.cohorts import database, drafting, examples, inquiries
 from qa.cohorts.errors import Rejected
 from qa.cohorts.executing import Executed, Executor
@@ -14,7 +14,7 @@ from qa.cohorts.models import Inquiry
 
 def answer(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any]:
     """The inquiry's fields, as they are to be saved. `progress` is told each step, or nothing, and may raise."""
-    actor = Actor(inquiry.asked_by)
+    actor = Actor(inquiry.asked_by, channel=Channel.WORKER)
     inquiries.require_rights(actor, inquiry.patient_level, "cohort_query")
     with database.open_session(lambda: progress("")) as session:
         executor = Executor(actor, session, patient_level=inquiry.patient_level)

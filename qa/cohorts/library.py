@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from django.conf import settings
 
@@ -15,7 +16,7 @@ from qa.cohorts.tasks_bank.bank import templates
 
 @contextmanager
 def open_library() -> Iterator[Library]:
-    with closing(_store()) as store:
+    with closing(open_store()) as store:
         yield Library(store, embedding.installed(settings.CCQA_MODELS))
 
 
@@ -37,8 +38,20 @@ def prepare(say: Callable[[str], None]) -> None:
                 library.ground(session.schema, templates())
 
 
-def _store() -> Store:
-    if settings.CCQA_COHORT_STORE.startswith("postgres"):
+def is_shared() -> bool:
+    return settings.CCQA_COHORT_STORE.startswith("postgres")
+
+
+def local_file() -> Path:
+    return settings.CCQA_HOME / "cohort-library.sqlite3"
+
+
+def exists() -> bool:
+    return is_shared() or local_file().exists()
+
+
+def open_store() -> Store:
+    if is_shared():
         return PgvectorStore(settings.CCQA_COHORT_STORE)
     kind = FaissStore if settings.CCQA_COHORT_STORE == "faiss" else LocalStore
-    return kind(settings.CCQA_HOME / "cohort-library.sqlite3")
+    return kind(local_file())

@@ -10,12 +10,13 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.db import DataError, transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from patients import access
 from patients.audit import SYSTEM
+from patients.outages import is_outage
 from qa.answers import jobs
-from qa.answers.worker import staying_alive
+from qa.answers.worker import despite_outage, staying_alive
 from qa.cohorts.errors import CohortError
 from qa.cohorts.models import Inquiry
 from qa.engine.errors import EngineError
@@ -53,9 +54,9 @@ def see_through(inquiry: Inquiry, report: Callable[[str], None] = lambda step: N
 
 
 def sweep() -> None:
-    lost = Inquiry.objects.filter(status=Inquiry.Status.RUNNING, lease_until__lt=timezone.now())
+    lost = Inquiry.objects.filter(status=Inquiry.Status.RUNNING, lease_until__lt=Now())
     if lost.exists():
-        failed = {"status": Inquiry.Status.FAILED, "failure": WORKER_DIED, "finished_at": timezone.now()}
+        failed = {"status": Inquiry.Status.FAILED, "failure": WORKER_DIED, "finished_at": Now()}
         lost.filter(crashes__gte=jobs.MAX_CRASHES - 1).update(**failed)
         lost.update(status=Inquiry.Status.QUEUED, claim=None, progress="", crashes=F("crashes") + 1)
 
@@ -64,7 +65,7 @@ def _work_among(among: QuerySet[Inquiry], gives_way: bool, report: Callable[[str
     sweep()
     token, queued = uuid.uuid4(), among.filter(status=Inquiry.Status.QUEUED)
     while inquiry := queued.order_by("pk").first():
-        lease = timezone.now() + jobs.LEASE
+        lease = Now() + jobs.LEASE
         if queued.filter(pk=inquiry.pk).update(status=Inquiry.Status.RUNNING, claim=token, lease_until=lease):
             break
     else:
@@ -72,7 +73,7 @@ def _work_among(among: QuerySet[Inquiry], gives_way: bool, report: Callable[[str
     held = Inquiry.objects.filter(pk=inquiry.pk, claim=token, status=Inquiry.Status.RUNNING)
 
     def renew() -> None:
-        held.update(lease_until=timezone.now() + jobs.LEASE)
+        held.update(lease_until=Now() + jobs.LEASE)
 
     try:
         with staying_alive(renew), suppress(_Interrupted):
@@ -80,7 +81,7 @@ def _work_among(among: QuerySet[Inquiry], gives_way: bool, report: Callable[[str
     except DataError:  # PostgreSQL stores no NUL, and trying again would not help
         _save(held, inquiry, {"status": Inquiry.Status.FAILED, "failure": "The result holds a value that is not text."})
     finally:
-        held.update(status=Inquiry.Status.QUEUED, claim=None, progress="")
+        despite_outage(lambda: held.update(status=Inquiry.Status.QUEUED, claim=None, progress=""))
     return True
 
 
@@ -112,6 +113,8 @@ def _outcome(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any
     except PermissionDenied:
         failure = "The asker no longer has the rights that this needs."
     except Exception as error:
+        if is_outage(error):
+            raise
         logger.exception("Inquiry %s failed.", inquiry.pk)
         failure = f"An unexpected error stopped the work ({type(error).__name__}). It is in the log."
     return {"status": Inquiry.Status.FAILED, "failure": failure}
@@ -122,6 +125,6 @@ def _save(held: QuerySet[Inquiry], inquiry: Inquiry, outcome: dict[str, Any]) ->
     patients = outcome.pop("patients", set())
     if patients and not patients <= set(access.readable_patients(SYSTEM).values_list("pk", flat=True)):
         raise _Interrupted  # one was erased meanwhile, so it runs again
-    if held.update(**outcome, finished_at=timezone.now()):
+    if held.update(**outcome, finished_at=Now()):
         link = Inquiry.patients.through
         link.objects.bulk_create(link(inquiry_id=inquiry.pk, patient_id=key) for key in patients)

@@ -14,7 +14,7 @@ from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from patients.audit import Actor
+from patients.audit import Actor, Channel
 from patients.errors import Refusal
 from patients.models import RecordVersion
 from patients.records import load_record
@@ -95,7 +95,7 @@ def _ask(batch: Batch, row: Row) -> bool:
 
 
 def _jobs_for(batch: Batch, row: Row) -> list[Job]:
-    actor = Actor(batch.run_by, batch.run_from)
+    actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
     if batch.kind == Batch.Kind.CLINIC:
         return ensure_summary(actor, row.patient.public_id, priority=Job.Priority.BATCH)
     return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)

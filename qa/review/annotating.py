@@ -4,25 +4,34 @@ import datetime as dt
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from patients import access
 from patients.audit import Actor
 from patients.errors import Refusal
+from patients.models import Grant
 from patients.roles import ANNOTATES
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.review.marking import quote_for
 from qa.review.models import Task
+from qa.review.models.annotation import TASK_PREFIX
 
 # Time to mend a slip of the finger.
 AMENDING = dt.timedelta(minutes=10)
 
 
 def own_tasks(actor: Actor) -> QuerySet[Task]:
+    """Not those whose grant an administrator has revoked."""
     access.require_role(actor, ANNOTATES, "annotate")
-    return Task.objects.filter(annotator=actor.user, item__project__closed_at=None)
+    granted = Grant.objects.filter(
+        user=actor.user,
+        patient=OuterRef("item__version__patient"),
+        task=Concat(Value(TASK_PREFIX), Cast(OuterRef("item__project"), CharField())),
+    )
+    return Task.objects.filter(Exists(granted), annotator=actor.user, item__project__closed_at=None)
 
 
 def waiting_tasks(actor: Actor) -> QuerySet[Task]:

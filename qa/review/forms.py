@@ -1,4 +1,7 @@
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -18,8 +21,27 @@ from qa.review.projects import ProjectPlan
 _ANNOTATORS = User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).order_by("username")
 
 
-class ProjectForm(forms.Form):
+class TeamForm(forms.Form):
+    """What every project needs, however its patients are chosen."""
+
     name = forms.CharField(label=_("Name"), max_length=100)
+    design = forms.ChoiceField(label=_("Design"), choices=Project.Design)
+    gap_days = forms.IntegerField(label=_("Least days between rounds"), initial=60, min_value=0, max_value=1000)
+    annotators = forms.ModelMultipleChoiceField(
+        _ANNOTATORS,
+        label=_("Annotators"),
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("Until the project is closed they see these records, and no answers about these patients."),
+    )
+
+    def plan_for(self, patients: Sequence[UUID]) -> ProjectPlan:
+        data: dict[str, Any] = self.cleaned_data
+        gap_days = data["gap_days"] if data["design"] == Project.Design.REPEAT else 0
+        return ProjectPlan(data["name"], patients, list(data["annotators"]), data["design"], gap_days)
+
+
+class ProjectForm(TeamForm):
+    field_order = ["name", "question_set", "keys", "patients", "sample", "source"]
     question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
     keys = forms.CharField(label=_("Questions"), required=False, help_text=_("Keys, such as CQ3, CQ5. With none, all."))
     patients = forms.FileField(label=_("Patients"), required=False, help_text=_("A CSV with a patient_id column."))
@@ -33,14 +55,6 @@ class ProjectForm(forms.Form):
     source = forms.CharField(
         label=_("Source"), required=False, max_length=100, help_text=_("Only patients of this source.")
     )
-    design = forms.ChoiceField(label=_("Design"), choices=Project.Design)
-    gap_days = forms.IntegerField(label=_("Least days between rounds"), initial=60, min_value=0, max_value=1000)
-    annotators = forms.ModelMultipleChoiceField(
-        _ANNOTATORS,
-        label=_("Annotators"),
-        widget=forms.CheckboxSelectMultiple,
-        help_text=_("Until the project is closed they see these records, and no answers about these patients."),
-    )
 
     def clean(self) -> None:
         if not self.errors and bool(self.cleaned_data["patients"]) == bool(self.cleaned_data["sample"]):
@@ -53,15 +67,8 @@ class ProjectForm(forms.Form):
         else:
             pool = access.readable_patients(actor).filter(**{"source": data["source"]} if data["source"] else {})
             patients = list(pool.order_by("?").values_list("public_id", flat=True)[: data["sample"]])
-        return ProjectPlan(
-            name=data["name"],
-            patients=patients,
-            annotators=list(data["annotators"]),
-            design=data["design"],
-            gap_days=data["gap_days"] if data["design"] == Project.Design.REPEAT else 0,
-            question_set=data["question_set"],
-            keys=data["keys"].replace(",", " ").split(),
-        )
+        keys = data["keys"].replace(",", " ").split()
+        return replace(self.plan_for(patients), question_set=data["question_set"], keys=keys)
 
 
 class HandOverForm(forms.Form):

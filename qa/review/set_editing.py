@@ -15,7 +15,7 @@ _TYPES = [
     ("ratio", _("A ratio, n/m")),
 ]
 # Made for a question of one type and meaning, and misleading on another.
-_TYPE_BOUND = ("mentions", "mention", "measures", "bands")
+_TYPE_BOUND = ("mentions", "mention", "measures", "bands", "finding", "all_clear")
 
 
 def _lines(rows: int) -> forms.Textarea:

@@ -146,7 +146,7 @@ def test_a_sentence_wrapped_over_lines_keeps_its_negation():
 def test_a_no_that_no_passage_supports_is_not_documented(reader, patient):
     reader.favours = ["No"]
     answer = free(patient, "Does she smoke?")
-    assert (answer.shown, list(answer.probabilities)) == ("Not documented", ["Not documented", "Yes"])
+    assert (answer.shown, sorted(answer.probabilities)) == ("Not documented", ["Not documented", "Yes"])
 
 
 def test_a_small_model_chooses_a_date_of_the_record(reader, patient):

@@ -1,12 +1,15 @@
 import datetime as dt
+import os
 
 import pytest
+from django.db import OperationalError, connection
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from patients.audit import SYSTEM
 from patients.errors import Refusal
-from qa.answers import asking, engines, jobs, registry, tasks, worker
-from qa.answers.models import Answer, Job
+from qa.answers import asking, engines, jobs, registry, tasks, worker, worker_names
+from qa.answers.models import Answer, Job, ReadState, Worker
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
 from tests.factories import drain
@@ -23,7 +26,7 @@ def state(job):
 
 
 def expire():
-    Job.objects.update(lease_until=timezone.now() - dt.timedelta(seconds=1))
+    Job.objects.update(lease_until=Now() - dt.timedelta(milliseconds=2))
 
 
 def test_waiting_questions_about_one_patient_share_one_reading(reader, patient):
@@ -92,14 +95,109 @@ def test_only_the_current_attempt_may_save(reader, patient):
     assert (state(job).status, Answer.objects.count()) == ("running", 0)
 
 
+def crash(read):
+    jobs.claim_next(Job.objects.all()).held().update(tokens_read=read, tokens_total=900)
+    expire()
+    jobs.sweep()
+
+
 @pytest.mark.parametrize(("read", "left"), [(256, 0), (900, 2)])
-def test_a_record_that_kills_the_worker_does_so_twice_however_many_questions_wait(model, patient, read, left):
-    ask(patient, "CQ3", "CQ4", "CQ5")
-    for _ in range(2):
-        jobs.claim_next(Job.objects.all()).held().update(tokens_read=read, tokens_total=900)
-        expire()
-        jobs.sweep()
+def test_a_record_that_kills_the_worker_does_so_three_times_however_many_questions_wait(model, patient, read, left):
+    ask(patient, "CQ3", "CQ4", "CQ5", "CQ7")
+    for _ in range(3):
+        crash(read)
     assert Job.objects.filter(status="queued").count() == left
+
+
+def test_one_question_that_kills_the_worker_early_takes_no_others_with_it(reader, patient):
+    first = ask(patient, "CQ3", "CQ4", "CQ5")
+    crash(0)
+    crash(0)
+    drain()
+    assert (state(first).failure, Answer.objects.count()) == (jobs.WORKER_DIED, 2)
+
+
+def test_a_job_that_has_crashed_joins_no_batch(model, patient):
+    ask(patient, "CQ3", "CQ4")
+    ask(patient, "CQ5", crashes=1)
+    assert [job.key for job in jobs.claim_next(Job.objects.all()).jobs] == ["CQ3", "CQ4"]
+
+
+def test_an_error_in_one_question_of_a_batch_fails_that_one_alone(reader, patient):
+    ask(patient, "CQ3", "CQ4", "CQ5")
+    bad = Job.objects.get(key="CQ4")
+    reader.favours = lambda *_: 1 / 0 if state(bad).status == "running" else []
+    drain()
+    assert dict(Job.objects.values_list("key", "status")) == {"CQ3": "done", "CQ4": "failed", "CQ5": "done"}
+
+
+def test_an_outage_of_the_database_is_not_held_against_the_job(reader, patient):
+    def lose_the_connection():
+        raise OperationalError
+
+    reader.while_reading = lose_the_connection
+    job = ask(patient)
+    with pytest.raises(OperationalError):
+        drain()
+    assert (state(job).status, state(job).crashes) == ("queued", 0)
+
+
+def test_a_lease_that_ran_out_while_the_database_was_down_is_no_crash(model, patient):
+    job = ask(patient)
+    jobs.claim_next(Job.objects.all()).held().update(lease_until=Now() - dt.timedelta(days=400))
+    jobs.sweep()
+    assert (state(job).status, state(job).crashes) == ("queued", 0 if connection.vendor == "postgresql" else 1)
+
+
+@pytest.mark.parametrize("hours", [-1, 1])
+def test_leases_go_by_the_databases_clock(model, patient, monkeypatch, hours):
+    job, wrong = ask(patient), timezone.now() + dt.timedelta(hours=hours)
+    with monkeypatch.context() as host:
+        host.setattr(timezone, "now", lambda: wrong)
+        worker.announce()
+        jobs.claim_next(Job.objects.all())
+        jobs.sweep()
+    jobs.sweep()
+    assert (state(job).status, jobs.live_workers().count()) == ("running", 1)
+    assert abs(state(job).lease_until - jobs.database_now()) <= jobs.LEASE
+
+
+def test_an_asker_whose_clock_is_ahead_does_not_keep_a_question_for_a_busy_worker(model, patient):
+    Worker.objects.create(name="other", seen_at=Now())
+    ReadState.objects.create(patient=patient, worker="other", read_seconds=600)
+    ask(patient)
+    assert jobs.claim_next(Job.objects.all()) is None
+    Job.objects.update(created_at=timezone.now() + dt.timedelta(hours=1))
+    assert jobs.claim_next(Job.objects.all())
+
+
+def test_containers_with_one_host_name_and_process_id_are_told_apart(monkeypatch):
+    own = jobs.worker_name()
+    monkeypatch.setattr(worker_names, "_place", lambda: "else00")
+    other = worker_names._name_of.__wrapped__(os.getpid())
+    monkeypatch.undo()
+    assert [jobs.local_pid(name) for name in (own, other, "other:1", "")] == [os.getpid(), None, None, None]
+
+
+def test_a_host_without_the_model_file_leaves_the_job_to_one_that_has_it(model, patient):
+    ask(patient)
+    Worker.objects.create(name="other", seen_at=Now(), engine={"sha256": model.sha256})
+    assert jobs.claim_next(Job.objects.all()) is None
+    Worker.objects.update(seen_at=Now() - 2 * jobs.LEASE)
+    assert jobs.claim_next(Job.objects.all())
+
+
+def test_a_worker_that_is_told_to_stop_gives_its_job_back(reader, patient, monkeypatch):
+    monkeypatch.setattr(worker, "_stopping", bytearray(1))
+    reader.while_reading = worker.stop_serving
+    job = ask(patient)
+    worker.serve_queue()
+    assert (state(job).status, state(job).crashes) == ("queued", 0)
+
+
+def test_a_nul_that_the_model_writes_is_left_out(reader, patient):
+    reader.reply = "18\0 mm"
+    assert "\0" not in factories.answered(asking.ask_free(SYSTEM, patient.public_id, "Which allergy is there?")).shown
 
 
 def test_a_context_with_no_room_for_any_part_fails_with_its_cause(reader, patient):
@@ -122,9 +220,14 @@ def test_an_unexpected_error_fails_the_job_without_its_text(reader, patient):
 
 
 def test_a_question_survives_a_broker_that_is_down(reader, patient, monkeypatch, django_capture_on_commit_callbacks):
-    monkeypatch.setattr("celery.Celery.send_task", lambda *_: 1 / 0)
+    tries = []
+    monkeypatch.setattr("celery.Celery.send_task", lambda *_, **__: tries.append(1) or 1 / 0)
+    monkeypatch.setattr(jobs, "_broker_rests_until", 0.0)
+    monkeypatch.setattr(jobs, "BROKER_REST_SECONDS", 600)
     with django_capture_on_commit_callbacks(execute=True):
         job = ask(patient)
+        ask(patient, "CQ5")
+    assert len(tries) == 1
     worker.serve_queue()
     assert state(job).status == "done"
 
@@ -175,3 +278,11 @@ def test_a_follow_up_waits_for_its_question_on_another_worker(model, patient):
     jobs.claim_next(Job.objects.all())
     asking.ask_free(SYSTEM, patient.public_id, "Why?", follows=first.public_id)
     assert jobs.claim_next(Job.objects.all()) is None
+
+
+@pytest.mark.parametrize(("adapters", "taken"), [([], True), (["tuned/a.gguf"], False)])
+def test_a_tuned_models_question_is_left_only_to_a_worker_that_has_its_adapter(model, patient, adapters, taken):
+    factories.model("tuned", base=model, file="tuned/a.gguf")
+    asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], model_name="tuned")
+    Worker.objects.create(name="other", seen_at=Now(), engine={"sha256": model.sha256, "adapters": adapters})
+    assert jobs.claimable(Job.objects.all()).exists() == taken

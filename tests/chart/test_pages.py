@@ -53,11 +53,17 @@ def test_progress_through_the_record_is_shown(page, model, patient):
     assert "256 of 1,200 tokens" in page.get(url(patient, job)).text
 
 
+def test_those_far_back_in_the_queue_poll_less_often(page, model, patient):
+    asked = [ask(page, patient, key=f"CQ{number}") for number in range(1, 12)]
+    for place, milliseconds in ((0, 120), (1, 600), (10, 1500)):
+        assert f"every {milliseconds}ms" in page.get(url(patient, asked[place])).text
+
+
 def test_a_dead_worker_is_said_to_be_dead(page, model, patient):
     job = ask(page, patient, key="CQ3")
     jobs.claim_next(Job.objects.all())
     earlier = timezone.now() - dt.timedelta(minutes=1)
-    Job.objects.update(created_at=earlier, lease_until=earlier)
+    Job.objects.update(created_at=earlier, lease_until=timezone.now() - dt.timedelta(milliseconds=2))
     assert "No worker is running" in page.get(url(patient, job)).text
     worker.announce()
     assert "Trying once more" in page.get(url(patient, job)).text

@@ -80,7 +80,7 @@ def test_a_failed_patient_holds_nobody_up_and_can_be_asked_again(clinician, read
     patients = many(3)
 
     def fail_first():
-        if len(reader.readings) == 1:
+        if Job.objects.filter(status="running", version__patient=patients[0]).exists():
             raise RuntimeError
 
     reader.while_reading = fail_first
@@ -88,6 +88,7 @@ def test_a_failed_patient_holds_nobody_up_and_can_be_asked_again(clinician, read
     assert (progress(table).done, progress(table).failed) == (2, 1)
     assert "unexpected error" in line_of(table, patients[0]).cells[0].failure
     assert "unfinished" in groups_of(table, patients[0])
+    reader.while_reading = lambda: None
     batches.resume(clinician, table)
     work()
     assert (progress(table).done, progress(table).failed) == (3, 0)

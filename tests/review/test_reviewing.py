@@ -12,7 +12,7 @@ from django.utils import timezone
 from patients.audit import SYSTEM, Actor
 from patients.errors import Refusal
 from qa.answers import asking, sets
-from qa.evaluation import runs
+from qa.evaluation import gold_labels, runs
 from qa.review import claims, flags, reviewing
 from qa.review.models import Case, GoldLabel, Notice, Verification
 from qa.review.reviewing import Decision
@@ -188,7 +188,7 @@ def test_labels_born_in_review_stay_out_of_accuracy_and_displace_no_blind_label(
     study.reader.favours = ["Right"]
     decide(reviewer, flag(clinician, ask(clinician, patient)))
     report = study.report(study.run())
-    assert (report["n"], report["left_out"]) == (2, {runs.BORN_IN_REVIEW: 1})
+    assert (report["n"], report["left_out"]) == (2, {gold_labels.BORN_IN_REVIEW: 1})
     assert study.report(study.run(review_labels=True))["n"] == 3
     study.label({"P1": "Right"})
     run = runs.start_run(SYSTEM, runs.Plan(patients=[patient.public_id], review_labels=True))

@@ -27,7 +27,7 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         # Its threads would spin beside those of llama.cpp.
         options.intra_op_num_threads = 1
-        self._tokenizer = Tokenizer.from_file(str(folder / _FILES[0])).compile()
+        self._tokenizer = Tokenizer.from_file(str(folder / _FILES[0]))
         self._model = onnxruntime.InferenceSession(folder / _FILES[1], options, providers=["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -43,10 +43,13 @@ class Embedder:
         return mean / np.linalg.norm(mean)
 
 
+def files(models: Path) -> list[Path]:
+    return [_folder(models) / name for name in _FILES]
+
+
 def installed(models: Path) -> Embedder | None:
     """Never uses the network."""
-    folder = _folder(models)
-    return _load(folder) if all((folder / name).exists() for name in _FILES) else None
+    return _load(_folder(models)) if all(file.exists() for file in files(models)) else None
 
 
 def fetch(models: Path) -> Embedder:

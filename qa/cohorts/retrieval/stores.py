@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +15,8 @@ from qa.cohorts.retrieval.embedding import DIMENSIONS, Vectors
 
 _FIELDS = "kind, title, text, origin, dialect"
 
+Entry = tuple[Chunk, Vectors | None]
+
 
 class Store(Protocol):
     def replace(self, origin: str, chunks: Sequence[Chunk], vectors: Vectors | None) -> None:
@@ -22,6 +24,12 @@ class Store(Protocol):
 
     def chunks(self) -> list[Chunk]:
         """In the order of their ids."""
+
+    def entries(self) -> Iterator[Entry]:
+        """Every chunk with its vector, as they were at one moment."""
+
+    def replace_all(self, entries: Iterable[Entry]) -> None:
+        """At once."""
 
     def unembedded(self) -> set[str]:
         """The origins that were stored without vectors."""
@@ -43,11 +51,22 @@ class LocalStore:
             raise CohortError(f"The library {path} cannot be opened: {error}.") from error
 
     def replace(self, origin: str, chunks: Sequence[Chunk], vectors: Vectors | None) -> None:
-        blobs = [None] * len(chunks) if vectors is None else [vector.tobytes() for vector in vectors]
-        rows = [(chunk.id, *astuple(chunk), blob) for chunk, blob in zip(chunks, blobs, strict=True)]
         with self._connection:
             self._connection.execute("DELETE FROM chunk WHERE origin = ?", [origin])
-            self._connection.executemany("INSERT OR IGNORE INTO chunk VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            self._insert(_paired(chunks, vectors))
+
+    def replace_all(self, entries: Iterable[Entry]) -> None:
+        with self._connection:
+            self._connection.execute("DELETE FROM chunk")
+            self._insert(entries)
+
+    def _insert(self, entries: Iterable[Entry]) -> None:
+        rows = ((chunk.id, *astuple(chunk), None if vector is None else vector.tobytes()) for chunk, vector in entries)
+        self._connection.executemany("INSERT OR IGNORE INTO chunk VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def entries(self) -> Iterator[Entry]:
+        for *fields, blob in self._connection.execute(f"SELECT {_FIELDS}, vector FROM chunk ORDER BY id"):
+            yield Chunk(*fields), None if blob is None else np.frombuffer(blob, dtype=np.float32)
 
     def chunks(self) -> list[Chunk]:
         return [Chunk(*row) for row in self._connection.execute(f"SELECT {_FIELDS} FROM chunk ORDER BY id")]
@@ -103,13 +122,26 @@ class PgvectorStore:
             raise CohortError(f"The pgvector store cannot be opened: {str(error).partition(chr(10))[0]}") from None
 
     def replace(self, origin: str, chunks: Sequence[Chunk], vectors: Vectors | None) -> None:
-        texts = [None] * len(chunks) if vectors is None else [str(vector.tolist()) for vector in vectors]
-        rows = [(chunk.id, *astuple(chunk), text) for chunk, text in zip(chunks, texts, strict=True)]
-        with self._connection.transaction(), self._connection.cursor() as cursor:
-            cursor.execute("DELETE FROM ccqa_chunk WHERE origin = %s", [origin])
+        with self._connection.transaction():
+            self._connection.execute("DELETE FROM ccqa_chunk WHERE origin = %s", [origin])
+            self._insert(_paired(chunks, vectors))
+
+    def replace_all(self, entries: Iterable[Entry]) -> None:
+        with self._connection.transaction():
+            self._connection.execute("DELETE FROM ccqa_chunk")
+            self._insert(entries)
+
+    def _insert(self, entries: Iterable[Entry]) -> None:
+        rows = ((chunk.id, *astuple(chunk), None if each is None else str(each.tolist())) for chunk, each in entries)
+        with self._connection.cursor() as cursor:
             cursor.executemany(
                 "INSERT INTO ccqa_chunk VALUES (%s, %s, %s, %s, %s, %s, %s::vector) ON CONFLICT DO NOTHING", rows
             )
+
+    def entries(self) -> Iterator[Entry]:
+        query = f'SELECT {_FIELDS}, embedding::text FROM ccqa_chunk ORDER BY id COLLATE "C"'
+        for *fields, text in self._connection.cursor().stream(query):
+            yield Chunk(*fields), None if text is None else np.array(json.loads(text), dtype=np.float32)
 
     def chunks(self) -> list[Chunk]:
         return [
@@ -129,3 +161,7 @@ class PgvectorStore:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _paired(chunks: Sequence[Chunk], vectors: Vectors | None) -> Iterable[Entry]:
+    return zip(chunks, [None] * len(chunks) if vectors is None else vectors, strict=True)

@@ -9,6 +9,8 @@ from qa.answers.models import stored_set
 from qa.catalog.questions import Question, QuestionSet
 from qa.review.models.gold import GoldLabel
 
+TASK_PREFIX = "annotation project "
+
 
 class Project(models.Model):
     """Patients and questions to label, at frozen versions of both."""
@@ -32,7 +34,7 @@ class Project(models.Model):
     @property
     def task_name(self) -> str:
         """Names the project in access grants and the audit log."""
-        return f"annotation project {self.pk}"
+        return f"{TASK_PREFIX}{self.pk}"
 
 
 class ProjectItem(models.Model):

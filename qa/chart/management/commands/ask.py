@@ -12,10 +12,10 @@ from qa.answers import asking, jobs, worker
 from qa.answers.commands import ModelCommand
 from qa.answers.models import Job
 from qa.answers.scope import Scope
-from qa.answers.standard_answers import outcome_of
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.sides import SIDES
+from qa.chart.answer_json import answer_json
 from qa.review.standing import Standing, standings_of
 
 
@@ -49,7 +49,7 @@ class Command(ModelCommand):
         if unanswered := own.exclude(status=Job.Status.DONE).first():
             raise Refusal(unanswered.failure or "The question was cancelled.")
         answers = standings_of([job.answer for job in own]).values()
-        return Outcome([_as_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
+        return Outcome([answer_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
 
     def _enqueue(self, options: dict[str, Any]) -> list[Job]:
         patient_id = access.identify(SYSTEM, options["id"], options["source"])
@@ -66,44 +66,6 @@ class Command(ModelCommand):
                 raise Refusal("There is no earlier answer about this patient to follow up.")
             follows = last.public_id
         return [asking.ask_free(SYSTEM, patient_id, options["question"], follows=follows, **common)]
-
-
-def _as_json(standing: Standing) -> dict[str, Any]:
-    answer, job, verification = standing.answer, standing.answer.job, standing.verification
-    verified: dict[str, Any] = {}
-    if verification:
-        verified = {
-            "answer": verification.value,
-            "outcome": outcome_of(verification.value),
-            "quotes": [verification.quote] if verification.quote else [],
-            "verified_by": verification.reviewer.username,
-        }
-        if verification.value != answer.value:  # the model's figure is not for this value
-            verified |= {"confidence": None, "calibrated": False}
-    return {
-        "key": job.key or None,
-        "question": job.text,
-        "answer": answer.value,
-        "outcome": answer.outcome,
-        "confidence": answer.confidence,
-        "calibrated": answer.calibrated,
-        "probabilities": answer.probabilities,
-        "quotes": answer.quotes,
-        "needs_review": standing.needs_review,
-        "disputed": bool(standing.doubts),
-        "verified_by": None,
-        "model_answer": answer.value,
-        "review_reasons": answer.review_reasons,
-        "wordings_agree": len(set(answer.wording_answers)) == 1 if job.key else None,
-        "model": job.model.name,
-        "record_version": job.version.number,
-        "record_tokens": answer.record_tokens,
-        "scope": job.scope,
-        "parts": answer.parts,
-        "unread_documents": answer.unread,
-        "repeated": answer.repeats_id is not None,
-        "timings": answer.timings,
-    } | verified
 
 
 def _as_text(standing: Standing) -> str:
