@@ -1,0 +1,51 @@
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from patients.audit import Actor
+from patients.importing import uploaded
+from patients.lists import patients_listed
+from qa.answers.models import LanguageModel
+from qa.answers.sets import set_choices
+from qa.catalog.questions import DEFAULT_SET
+from qa.tuning.starting import DEFAULT_EPOCHS, MAX_EPOCHS, Plan
+
+
+def _bases() -> list[tuple[str, str]]:
+    return [(each.name, each.name) for each in LanguageModel.objects.filter(base=None).order_by("-in_use", "name")]
+
+
+class TuningForm(forms.Form):
+    name = forms.CharField(label=_("Name of the tuned model"), max_length=100)
+    model = forms.ChoiceField(label=_("Base model"), choices=_bases)
+    question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
+    patients = forms.FileField(
+        label=_("Patients"),
+        required=False,
+        help_text=_(
+            "A CSV with a patient_id column. With none, every labelled patient: "
+            "then others must be labelled before the model can be measured."
+        ),
+    )
+    keys = forms.CharField(
+        label=_("Questions"),
+        required=False,
+        help_text=_("Keys, such as CQ3, CQ5. With none, every question that has labels enough."),
+    )
+    epochs = forms.IntegerField(
+        label=_("Epochs at most"),
+        initial=DEFAULT_EPOCHS,
+        min_value=1,
+        max_value=MAX_EPOCHS,
+        help_text=_("It stops sooner if the loss on patients set aside no longer falls."),
+    )
+
+    def plan(self, actor: Actor) -> Plan:
+        data = self.cleaned_data
+        return Plan(
+            name=data["name"],
+            model=data["model"],
+            question_set=data["question_set"],
+            keys=data["keys"].replace(",", " ").split(),
+            patients=patients_listed(actor, uploaded(data["patients"])) if data["patients"] else None,
+            epochs=data["epochs"],
+        )

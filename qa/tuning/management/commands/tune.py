@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from patients.importing import file_at
+from patients.lists import patients_listed
+from qa.answers.commands import ModelCommand
+from qa.catalog.questions import DEFAULT_SET
+from qa.tuning import terminal
+from qa.tuning.starting import DEFAULT_EPOCHS, Plan, start_or_find
+
+
+class Command(ModelCommand):
+    help = "Teach a model the gold labels of some patients. Ctrl-C cancels. After a crash, the same command goes on."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--name", required=True, help="of the tuned model")
+        parser.add_argument("--model", help="the base; default: the model in use")
+        parser.add_argument(
+            "--patients", type=Path, metavar="FILE", help="a CSV with a patient_id column; default: all"
+        )
+        parser.add_argument("--source", help="needed where several sources have the same identifiers")
+        parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels enough")
+        parser.add_argument("--set", default=DEFAULT_SET, help="a question set")
+        parser.add_argument("--epochs", type=int, default=DEFAULT_EPOCHS, help="the most passes over the labels")
+
+    def run(self, **options: Any) -> Outcome:
+        terminal.require_extra()
+        listed = options["patients"]
+        plan = Plan(
+            name=options["name"],
+            model=options["model"],
+            question_set=options["set"],
+            keys=options["keys"].replace(",", " ").split(),
+            patients=patients_listed(SYSTEM, file_at(listed), options["source"]) if listed else None,
+            epochs=options["epochs"],
+        )
+        return terminal.see_through(start_or_find(SYSTEM, plan))
