@@ -2,6 +2,7 @@
 
 import datetime as dt
 import random
+from collections import Counter
 from collections.abc import Iterator
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from patients.errors import Refusal
 from patients.roles import EVALUATES, REVIEWS
 from qa.answers.models import Answer, Job
 from qa.answers.registry import model_named
+from qa.evaluation.barred import barred_by_reason, nothing_left
 from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.runs import open_run, progress_of
@@ -66,12 +68,20 @@ def sample_daily_use(actor: Actor, size: int, days: int) -> Adjudication:
     # Demonstration patients would blur the figures for real ones.
     real = answers.filter(job__version__patient__synthetic=False)
     answers = real if real.exists() else answers
+    left_out = Counter[str]()
+    for reason, patients_barred in barred_by_reason(model).items():
+        left_out += Counter({reason: answers.filter(job__version__patient__in=patients_barred).count()})
+        answers = answers.exclude(job__version__patient__in=patients_barred)
     drawn = list(answers.select_related("job__version__patient").order_by("?")[: min(size, MAX_SAMPLE)])
+    if left_out and not drawn:
+        raise Refusal(nothing_left(model, left_out))
     if not drawn:
         message = _("%(model)s has given no answer in that time that has not been drawn before.")
         raise Refusal(message % {"model": model.name})
     with transaction.atomic():
-        adjudication = Adjudication.objects.create(model=model, population=answers.count(), created_by=actor.user)
+        adjudication = Adjudication.objects.create(
+            model=model, population=answers.count(), left_out=dict(left_out), created_by=actor.user
+        )
         _store(adjudication, [Judgement(answer=answer, value=answer.value, shown=answer.shown) for answer in drawn])
         patients = {answer.job.version.patient.public_id for answer in drawn}
         audit.record_each(actor, "sample_answers", patients, subject=f"adjudication {adjudication.pk}")

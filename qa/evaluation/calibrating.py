@@ -1,8 +1,9 @@
 """Fits calibrators on a site's labels, and derives their review thresholds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +15,8 @@ from patients import access, audit
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers.models import Answer, Calibrator
+from qa.answers.models import Answer, Calibrator, LanguageModel
+from qa.evaluation.barred import without_barred
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
@@ -25,6 +27,9 @@ from qa.stats.threshold import certify
 MIN_PATIENTS = 10
 MIN_PATIENTS_A_LANGUAGE = 5
 MIN_FREE_ANSWERS = 30
+
+# Scores that a model has apart from any run, such as those cross-fitted in its tuning. Each calibration adds them.
+further_evidence: list[Callable[[LanguageModel], list[Evidence]]] = []
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,22 @@ def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> 
     run = open_run(actor, run_id, "calibrate")
     _check_ready(run, max_error)
     usable = _usable(run)
+    synthetic = usable[0].item.job.version.patient.synthetic
+    signatures = {each.item.job.key: each.answer.recipe_signature for each in usable if each.answer}
+    alike = [
+        each
+        for source in further_evidence
+        for each in source(run.model)
+        if each.answer and each.answer.recipe_signature == signatures.get(each.item.job.key)
+        if each.item.job.version.patient.synthetic == synthetic
+    ]
+    calibrator = fit_on(actor, usable + alike, max_error)()
+    run.calibrators.add(calibrator)
+    return calibrator
+
+
+def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = None) -> Callable[[], Calibrator]:
+    """Slow; what it returns stores the calibrator. No score may be by a model that has learnt from its patient."""
     examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
     counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]
     outcomes = [
@@ -53,9 +74,7 @@ def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> 
         "parameters": fit(examples).to_dict(),
         "parameters_without_model": fit(counted, use_model=False).to_dict(),
     }
-    calibrator = _store(actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
-    run.calibrators.add(calibrator)
-    return calibrator
+    return partial(_store, actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
 
 
 def calibrate_free_answers(
@@ -63,6 +82,8 @@ def calibrate_free_answers(
 ) -> Calibrator:
     """`judged` must be a random sample of one model's free answers: flagged ones alone would mislead it."""
     access.require_role(actor, EVALUATES, "calibrate")
+    if judged:
+        judged = without_barred(judged[0][0].job.model, judged, lambda each: each[0].job.version.patient_id)[0]
     answers = [answer for answer, _right in judged]
     patients = [str(answer.job.version.patient_id) for answer in answers]
     if len(judged) < MIN_FREE_ANSWERS or len(set(patients)) < MIN_PATIENTS:
@@ -107,6 +128,7 @@ def _check_ready(run: Run, max_error: float | None) -> None:
 
 def _usable(run: Run) -> list[Evidence]:
     scored = [each for each in evidence_of(run) if each.observation]
+    scored = without_barred(run.model, scored, lambda each: each.item.job.version.patient_id)[0]
     usable = [each for each in scored if each.current]
     if scored and not usable:
         message = _("The prompts have changed since run %(number)s, so its scores no longer hold. Run it again.")

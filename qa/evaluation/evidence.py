@@ -44,7 +44,7 @@ class Evidence:
         blank = Observation(
             question.key, options, scores, (0,) * len(options), question.silent_option, question.is_numeric
         )
-        return _recounted(blank, question, self.record)
+        return recounted(blank, question, self.record)
 
 
 def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
@@ -66,11 +66,11 @@ def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evide
         question = today[question.key] if current else question
         observation = stored_observation(answer.scores)
         if answer.question_version != question.version and current:
-            observation = _recounted(observation, question, record)
+            observation = recounted(observation, question, record)
             answer.question_version = question.version  # in memory only
         yield Evidence(item, question, record, answer, observation, current)
 
 
-def _recounted(observation: Observation, question: Question, record: Record) -> Observation:
+def recounted(observation: Observation, question: Question, record: Record) -> Observation:
     mentions = tuple(count_mentions(question, observation.options, record.body))
     return replace(observation, mentions=mentions, implied=implied_options(question, record.body))

@@ -12,6 +12,7 @@ from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.contradictions import contradiction_reasons
 from qa.answers.models import Answer, Calibrator
 from qa.answers.standard_answers import name_answer
+from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Item, Run
 from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fit
@@ -34,6 +35,8 @@ class Graded:
     model_probabilities: dict[str, float] = field(default_factory=dict)
     # Its calibrator was fitted on this very patient, and would flatter it.
     seen_by_calibrator: bool = False
+    # Why no figure may count its patient, if so.
+    barred: str = ""
     baselines: dict[str, str | None] = field(default_factory=dict)
     counted_probabilities: dict[str, float] = field(default_factory=dict)
 
@@ -75,7 +78,9 @@ def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
     fitted_on = {each: set(each.patients.values_list("pk", flat=True)) for each in calibrators}
     graded = [_assess(evidence, fitted_on) for evidence in evidence_of(run, items)]
     by_version: dict[int, dict[str, Answer]] = defaultdict(dict)
+    barred = barred_patients(run.model)
     for each in graded:
+        each.barred = barred.get(each.item.job.version.patient_id, "")
         if each.answer:
             by_version[each.item.job.version_id][each.key] = each.answer
     for answers in by_version.values():
@@ -86,6 +91,7 @@ def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
 
 def counted_in(graded: list[Graded]) -> list[Graded]:
     """The items that figures are given for. If a calibrator has seen them all, they stand uncalibrated."""
+    graded = [each for each in graded if not each.barred]
     unseen = [each for each in graded if not each.seen_by_calibrator]
     if not any(each.answer and each.answer.calibrated for each in unseen):
         return graded

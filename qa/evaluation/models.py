@@ -4,11 +4,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from patients.models import User
+from patients.models import Patient, User
 from qa.answers.models import Answer, Calibrator, Job, LanguageModel, stored_set
 from qa.catalog.questions import QuestionSet
 from qa.catalog.recipes import Variant
-from qa.review.models import Claimable, GoldLabel
+from qa.review.models import Claimable, GoldLabel, Project
 
 
 class Run(models.Model):
@@ -58,6 +58,16 @@ class Item(models.Model):
     label = models.ForeignKey(GoldLabel, models.CASCADE, related_name="+")
 
 
+class Pick(models.Model):
+    """A patient who was sent to be labelled because a model was unsure of them, and so is no random sample."""
+
+    patient = models.OneToOneField(Patient, models.CASCADE, related_name="pick")
+    model = models.ForeignKey(LanguageModel, models.PROTECT, related_name="+")
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="picks")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+
 class Adjudication(models.Model):
     """Answers for a blind judge: a run's errors with right answers mixed in, or a random sample of daily use."""
 
@@ -65,6 +75,8 @@ class Adjudication(models.Model):
     model = models.ForeignKey(LanguageModel, models.PROTECT)
     # What the judgements were drawn from: the run's items, or the answers of the period.
     population = models.PositiveIntegerField()
+    # Answers of daily use that could not be drawn, counted by reason.
+    left_out = models.JSONField(default=dict)
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 

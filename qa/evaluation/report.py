@@ -1,16 +1,19 @@
 """The figures of a run, as plain data: pages, `--json` and the exports all show this one structure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from qa.answers.sets import current_set
+from qa.catalog.questions import Question
 from qa.evaluation.grading import BASELINES, Graded, add_baselines, counted_in
+from qa.evaluation.measures import against_no_model, false_all_clears
 from qa.evaluation.models import Run
-from qa.evaluation.runs import changed_labels, progress_of
+from qa.evaluation.runs import changed_labels, left_out_of, progress_of
 from qa.evaluation.safety import safety_table
 from qa.stats import metrics
 from qa.stats.intervals import clopper_pearson
@@ -26,7 +29,8 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
     for each in graded:
         by_key[each.key].append(each)
     questions = run.questions.questions
-    per_question = {key: _question(questions[key].title, by_key[key]) for key in questions if key in by_key}
+    today = watched_questions(run)
+    per_question = {key: _question(questions[key].title, by_key[key], today) for key in questions if key in by_key}
     progress = progress_of(run)
     calibrators = {each.answer.calibrator_id for each in graded if each.answer and each.answer.calibrator_id}
     return {
@@ -39,12 +43,13 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
         "description": run.description,
         "patients": len({each.evidence.patient for each in graded}),
         "synthetic": any(each.item.job.version.patient.synthetic for each in graded),
-        **_figures(graded),
+        **figures(graded, today),
         **_calibration(graded),
         "macro_f1": fmean(each["macro_f1"] for each in per_question.values()) if per_question else None,
         "calibrators": sorted(calibrators),
         "seen_by_calibrator": sum(each.seen_by_calibrator for each in all_graded),
-        "left_out": dict(+Counter({**run.left_out, SEEN_BY_CALIBRATOR: len(all_graded) - len(graded)})),
+        "left_out": _left_out(run, all_graded, graded),
+        "nothing_left": bool(all_graded and not graded and not progress.pending),
         "labels_changed": len(changed_labels(run)),
         "failures": dict(Counter(each.item.job.failure for each in graded if each.answer is None)),
         "per_question": per_question,
@@ -55,6 +60,16 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
     }
 
 
+def watched_questions(run: Run) -> dict[str, Question]:
+    """Today's word on what is a false all-clear holds for an earlier run too."""
+    return run.questions.questions | current_set(run.question_set).questions
+
+
+def _left_out(run: Run, all_graded: Sequence[Graded], counted: Sequence[Graded]) -> dict[str, int]:
+    seen = sum(not each.barred for each in all_graded) - len(counted)
+    return left_out_of(run) | ({SEEN_BY_CALIBRATOR: seen} if seen else {})
+
+
 def _share(hits: Sequence[bool]) -> float | None:
     return fmean(hits) if hits else None
 
@@ -63,8 +78,8 @@ def _accuracy(right: Sequence[bool]) -> dict[str, Any]:
     return {"n": len(right), "accuracy": _share(right), "ci": list(clopper_pearson(sum(right), len(right)))}
 
 
-def _figures(graded: Sequence[Graded]) -> dict[str, Any]:
-    """A failed item counts as wrong, and as not accepted."""
+def figures(graded: Sequence[Graded], questions: Mapping[str, Question]) -> dict[str, Any]:
+    """A failed item counts as wrong, and as not accepted. Needs `add_baselines`."""
     answers = [each.answer for each in graded if each.answer]
     wrong_accepted = [not each.right for each in graded if each.accepted]
     alone = _accuracy([each.model_value == each.truth for each in graded])
@@ -74,6 +89,8 @@ def _figures(graded: Sequence[Graded]) -> dict[str, Any]:
         "model_alone": alone["accuracy"],
         "model_alone_ci": alone["ci"],
         "baselines": {name: _share([each.baselines[name] == each.truth for each in graded]) for name in BASELINES},
+        "against_no_model": against_no_model(graded),
+        "false_all_clears": false_all_clears(graded, questions),
         "consistency": _share([len(set(a.wording_answers)) == 1 for a in answers if len(a.wording_answers) > 1]),
         "coverage": _share([each.accepted for each in graded]),
         "accepted": len(wrong_accepted),
@@ -111,12 +128,12 @@ def _calibration(graded: Sequence[Graded]) -> dict[str, Any]:
     }
 
 
-def _question(title: str, graded: Sequence[Graded]) -> dict[str, Any]:
+def _question(title: str, graded: Sequence[Graded], questions: Mapping[str, Question]) -> dict[str, Any]:
     truths, values = [each.truth for each in graded], [each.value for each in graded]
     cells = metrics.confusion(truths, values)
     return {
         "title": title,
-        **_figures(graded),
+        **figures(graded, questions),
         "macro_f1": metrics.macro_f1(truths, values),
         "confusion": [{"truth": truth, "answer": value, "n": n} for (truth, value), n in cells.items()],
     }

@@ -15,18 +15,18 @@ from patients.audit import Actor
 from patients.errors import Refusal
 from patients.roles import EVALUATES
 from qa.answers import jobs
-from qa.answers.models import Job
+from qa.answers.models import Job, LanguageModel
 from qa.answers.registry import model_named
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.catalog.recipes import Variant, recipe
+from qa.evaluation.barred import barred_patients, without_barred
+from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.models import Item, Run
 from qa.review.models import GoldLabel
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
-NOT_AN_OPTION = "the label is not an option in this question set"
 RELABELLED = "its label was withdrawn, or is now for a later version of the record"
-BORN_IN_REVIEW = "the label was born in review, and saw a model's answer"
 RESERVED = "the item is reserved as a worked example"
 USED_AS_EXAMPLE = "the patient is a worked example"
 
@@ -65,7 +65,7 @@ def start_run(actor: Actor, plan: Plan) -> Run:
     if plan.variant.free_text and plan.calibrate_when_done:
         raise Refusal(_("A free-text run has no option scores to calibrate."))
     version = current_version(plan.question_set)
-    labels, examples, left_out = _choose_labels(actor, plan, version.question_set)
+    labels, examples, left_out = _choose_labels(actor, plan, model, version.question_set)
     with transaction.atomic():
         run = Run.objects.create(
             model=model,
@@ -160,6 +160,13 @@ def regrade_run(actor: Actor, run: Run) -> None:
 CHANGES = {"cancel": cancel_run, "resume": resume_run, "regrade": regrade_run}
 
 
+def left_out_of(run: Run) -> dict[str, int]:
+    """Labels by reason: those never asked about, and those whose patient has been barred since."""
+    barred = barred_patients(run.model)
+    since = Counter(barred[pk] for pk in run.jobs.values_list("version__patient", flat=True) if pk in barred)
+    return dict(Counter(run.left_out) + since)
+
+
 def progress_of(run: Run) -> Progress:
     counts = Counter(dict(run.jobs.values_list("status").annotate(Count("pk")).order_by()))
     failed = counts[Job.Status.FAILED]
@@ -167,43 +174,24 @@ def progress_of(run: Run) -> Progress:
 
 
 def _choose_labels(
-    actor: Actor, plan: Plan, questions: QuestionSet
+    actor: Actor, plan: Plan, model: LanguageModel, questions: QuestionSet
 ) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
-    keys = [questions.question(key).key for key in plan.keys] or list(questions.questions)
-    stored = GoldLabel.objects.filter(
-        current=True,
-        key__in=keys,
-        question_set__in=[questions.name, questions.labels_from],
-        version__patient__in=access.visible_patients(actor),
-    ).select_related("version__patient")
-    # Later entries win: a label not born in review, then the set's own, then the newest version of the record.
-    ranked = sorted(
-        stored, key=lambda label: (not label.from_review, label.question_set == questions.name, label.version.number)
-    )
-    newest = list({(label.version.patient_id, label.key): label for label in ranked}.values())
-
-    listed = None if plan.patients is None else set(plan.patients)
-    asked = [label for label in newest if listed is None or label.version.patient.public_id in listed]
-
-    def objection(label: GoldLabel) -> str:
-        if label.from_review and not plan.review_labels:
-            return BORN_IN_REVIEW
-        return "" if questions.question(label.key).option_named(label.value) == label.value else NOT_AN_OPTION
-
-    usable = {label for label in newest if not objection(label)}
-    labels = [label for label in asked if label in usable and not label.example]
-    left_out = Counter(objection(label) or RESERVED for label in {*asked} - {*labels})
-    examples = _examples(usable, labels) if plan.with_example else {}
+    asked = usable_labels(actor, questions, plan.keys, plan.patients, review_labels=plan.review_labels)
+    allowed, barred = without_barred(model, asked.labels, lambda label: label.version.patient_id)
+    labels = [label for label in allowed if not label.example]
+    examples = {}
+    if plan.with_example:
+        everyone = usable_labels(actor, questions, plan.keys, review_labels=plan.review_labels)
+        examples = _examples(everyone.labels, labels)
     example_patients = {label.version.patient_id for label in examples.values()}
     kept = [label for label in labels if label.version.patient_id not in example_patients]
-    left_out[USED_AS_EXAMPLE] = len(labels) - len(kept)
     if not kept:
         raise Refusal(_("There are no gold labels for these patients and questions. See: ccqa import_labels"))
-    kept.sort(key=lambda label: (label.version_id, keys.index(label.key)))
-    return kept, examples, +left_out
+    set_aside = Counter({RESERVED: len(allowed) - len(labels), USED_AS_EXAMPLE: len(labels) - len(kept)})
+    return kept, examples, asked.left_out + barred + set_aside
 
 
-def _examples(usable: set[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, GoldLabel]:
+def _examples(usable: list[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, GoldLabel]:
     """By question, a short labelled record from outside the run, or else one that is then left out of it."""
     inside = {label.version.patient_id for label in evaluated}
     kinds = {label.version.patient.synthetic for label in evaluated}

@@ -13,6 +13,7 @@ from patients.roles import EVALUATES
 from qa.answers.calibrators import first_covering, in_use_for
 from qa.answers.models import Answer, LanguageModel
 from qa.catalog.recipes import recipe
+from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run
 from qa.stats.intervals import clopper_pearson, upper_bound
 
@@ -50,6 +51,13 @@ def daily_judgements(actor: Actor, model: LanguageModel) -> QuerySet[Judgement]:
     ).select_related("answer__job__version__patient", "answer__calibrator")
     real = drawn.filter(answer__job__version__patient__synthetic=False)
     return real if real.exists() else drawn
+
+
+def counted_judgements(judgements: Sequence[Judgement], model: LanguageModel) -> tuple[list[Judgement], Counter[str]]:
+    """Without those on patients who have been barred since they were drawn, which are counted by reason."""
+    barred = barred_patients(model)
+    reasons = [(each, barred.get(each.answer.job.version.patient_id)) for each in judgements]
+    return [each for each, reason in reasons if not reason], Counter(reason for _each, reason in reasons if reason)
 
 
 def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:

@@ -8,14 +8,20 @@ from patients.audit import SYSTEM
 from patients.commands import Outcome
 from patients.errors import Refusal
 from qa.answers import worker
-from qa.chart.formats import figure, percent
+from qa.chart.formats import figure, p_value, percent
 from qa.evaluation import runs
+from qa.evaluation.barred import nothing_left
 from qa.evaluation.grading import BASELINES, grade
 from qa.evaluation.models import Run
 from qa.evaluation.report import build_report
 
 
 def finish(run: Run) -> Outcome:
+    wait_for(run)
+    return report_outcome(run)
+
+
+def wait_for(run: Run) -> None:
     start = runs.progress_of(run)
     try:
         with tqdm(desc=f"Run {run.pk}", total=start.total, initial=start.finished, unit="answer", mininterval=2) as bar:
@@ -23,13 +29,23 @@ def finish(run: Run) -> Outcome:
     except KeyboardInterrupt:
         runs.cancel_run(SYSTEM, run)
         raise Refusal(f"Run {run.pk} is cancelled. Go on with: ccqa runs resume {run.pk}") from None
-    return report_outcome(run)
 
 
 def report_outcome(run: Run) -> Outcome:
     report = build_report(run, grade(run))
+    if report["nothing_left"]:
+        return Outcome(report, "", nothing_left(run.model, report["left_out"]))
     all_failed = report["n"] and report["failed"] == report["n"]
     return Outcome(report, _text(report), f"Every item failed. {next(iter(report['failures']))}" if all_failed else "")
+
+
+def verdict_text(test: dict[str, Any], p: str = "p") -> str:
+    said = "no difference shown" if test["verdict"] == "not_shown" else test["verdict"]
+    return f"{said} (won {test['wins']}, lost {test['losses']}, McNemar p {p_value(test[p])})"
+
+
+def all_clears_text(missed: dict[str, Any]) -> str:
+    return f"{missed['n']} of {missed['findings']} findings, {missed['accepted']} of them accepted"
 
 
 def _text(report: dict[str, Any]) -> str:
@@ -38,6 +54,7 @@ def _text(report: dict[str, Any]) -> str:
         "Accuracy": f"{percent(report['accuracy'], 1)} ({low} to {high}), {report['calibrated']} answers calibrated",
         "The model alone": percent(report["model_alone"], 1),
         **{title: percent(report["baselines"][name], 1) for name, title in BASELINES.items()},
+        "Against that calibrator": verdict_text(report["against_no_model"]),
         "Wordings agree": percent(report["consistency"], 1),
         "ECE": f"{figure(report['ece'])} (raw {figure(report['raw_ece'])})",
         "Brier score": f"{figure(report['brier'])} (without the model {figure(report['brier_without_model'])})",
@@ -51,6 +68,11 @@ def _text(report: dict[str, Any]) -> str:
             f"Run {report['run']}, {report['state']}: {report['model']}, {report['description']}.",
             f"{report['n']} items on {report['patients']} patients, {report['failed']} failed.{synthetic}",
             *(f"  {title:<38}{value}" for title, value in rows.items()),
+            *(
+                f"False all-clears, {key}: {all_clears_text(each['false_all_clears'])}."
+                for key, each in report["per_question"].items()
+                if each["false_all_clears"]
+            ),
             *(f"Left out, because {reason}: {n}." for reason, n in report["left_out"].items()),
             *([f"{n} gold labels have changed since."] if (n := report["labels_changed"]) else []),
         ]

@@ -10,7 +10,7 @@ from patients.models import AuditEvent
 from qa.answers import worker
 from qa.answers.models import Job
 from qa.catalog.recipes import Variant
-from qa.evaluation import exports, runs
+from qa.evaluation import exports, gold_labels, runs
 from qa.evaluation.comparing import compare
 from qa.review.models import Flag, GoldLabel
 from qa.stats.intervals import clopper_pearson
@@ -88,7 +88,7 @@ def test_labels_that_the_studys_set_lacks_are_left_out_and_counted(study):
     study.patients("P", 2)
     study.label({"P0": "Unknown"})
     report = study.report(study.run(question_set="breast-study"))
-    assert (report["n"], report["left_out"]) == (1, {runs.NOT_AN_OPTION: 1})
+    assert (report["n"], report["left_out"]) == (1, {gold_labels.NOT_AN_OPTION: 1})
 
 
 def test_runs_compare_on_their_shared_items(study):

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from uuid import UUID
 
@@ -6,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from patients import access
+from patients import access, audit
 from patients.audit import Actor
 from patients.errors import Refusal
 from patients.masking import masker
@@ -19,7 +20,7 @@ from qa.chart.record_pane import Piece, ShownEntry
 from qa.evaluation import adjudicating, safety
 from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
-from qa.evaluation.models import Judgement
+from qa.evaluation.models import Adjudication, Judgement
 from qa.review import claims
 from qa.review.views.skipping import claim_unskipped, remember_skipped
 
@@ -62,6 +63,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     queued = adjudicating.queue_for(actor)
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
+        audit.record(actor, "give_verdict", subject=judgement_id, allowed=False)
         return _queue_page(request, _("Nothing was saved: someone else has taken or finished that item."))
     opened = adjudicating.open_judgement(actor, judgement_id)
     if request.method == "POST":
@@ -101,7 +103,10 @@ def daily_use(request: HttpRequest) -> HttpResponse:
     actor, message = Actor.of(request), ""
     access.require_role(actor, EVALUATES, "view_daily_use")
     model = LanguageModel.objects.filter(in_use=True).first()
-    judgements = list(safety.daily_judgements(actor, model)) if model else []
+    judgements, left_out = (
+        safety.counted_judgements(list(safety.daily_judgements(actor, model)), model) if model else ([], Counter())
+    )
+    last = Adjudication.objects.filter(run=None, model=model).order_by("pk").last()
     free = safety.judged_free_answers(judgements, model) if model else []
     form = SampleForm(request.POST if "size" in request.POST else None)
     try:
@@ -116,6 +121,7 @@ def daily_use(request: HttpRequest) -> HttpResponse:
         "model": model,
         "rows": safety.daily_table(judgements) if judgements else [],
         "synthetic": any(each.answer.job.version.patient.synthetic for each in judgements),
+        "left_out": dict(left_out + Counter(last.left_out if last else {})),
         "free": len(free),
         "least_free": MIN_FREE_ANSWERS,
         "form": form,

@@ -26,7 +26,7 @@ from qa.evaluation.comparing import compare
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Judgement, Run
-from qa.evaluation.report import build_report
+from qa.evaluation.report import build_report, watched_questions
 from qa.review.gold import labels_of
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
@@ -38,6 +38,7 @@ _FILTERS = {
     "answer": pgettext_lazy("filter", "answer"),
     "wrong": pgettext_lazy("filter", "wrong"),
     "accepted": pgettext_lazy("filter", "accepted"),
+    "cleared": pgettext_lazy("filter", "false all-clear"),
     "failed": pgettext_lazy("filter", "failed"),
 }
 
@@ -152,6 +153,7 @@ def export_run(request: HttpRequest, run_id: str, kind: str) -> HttpResponse:
 def run_answers(request: HttpRequest, run_id: int) -> HttpResponse:
     actor, wanted = Actor.of(request), request.GET
     run = runs.open_run(actor, run_id)
+    questions = watched_questions(run)
     found = [
         each
         for each in counted_in(grade(run))
@@ -160,6 +162,7 @@ def run_answers(request: HttpRequest, run_id: int) -> HttpResponse:
         and wanted.get("answer", each.value or "") == (each.value or "")
         and not ("wrong" in wanted and each.right)
         and not ("accepted" in wanted and not each.accepted)
+        and ("cleared" not in wanted or questions[each.key].misses(each.truth, each.value))
         and not ("failed" in wanted and each.answer)
     ]
     page = Paginator(found, PAGE_SIZE).get_page(wanted.get("page"))
@@ -220,6 +223,7 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     context = {
         "calibrator": calibrator,
         "facts": facts,
+        "left_out": runs.left_out_of(run) if run else {},
         "set": run and run.questions,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
         "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],

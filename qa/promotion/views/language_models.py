@@ -3,33 +3,58 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.views.decorators.http import require_GET
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
 
 from patients import access
 from patients.audit import Actor
+from patients.errors import Refusal
 from patients.roles import EVALUATES, SEES_STATUS
 from qa.answers.models import Job, LanguageModel
+from qa.engine.errors import EngineError
 from qa.engine.gguf_file import parts_of
 from qa.evaluation import runs
 from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Item, Run
+from qa.promotion import switching
 from qa.stats.intervals import clopper_pearson
+
+CHANGES_SHOWN = 20
 
 
 @require_GET
 def model_list(request: HttpRequest) -> HttpResponse:
+    return models_page(request)
+
+
+@require_POST
+def go_back(request: HttpRequest, switch_id: int) -> HttpResponse:
+    try:
+        switching.go_back(Actor.of(request), switch_id)
+    except (Refusal, EngineError) as refusal:
+        return models_page(request, str(refusal))
+    return redirect("models")
+
+
+def models_page(request: HttpRequest, message: str = "") -> HttpResponse:
     """An administrator sees that a model was evaluated. The figures are for those who may open the run."""
     actor = Actor.of(request)
     access.require_role(actor, SEES_STATUS, "view_models")
-    rows = [_row(actor, model) for model in LanguageModel.objects.order_by("-in_use", "name")]
-    return render(request, "evaluation/models.html", {"rows": rows})
+    context = {
+        "rows": [_row(actor, model) for model in LanguageModel.objects.order_by("-in_use", "name")],
+        "curates": actor.person.has_role(EVALUATES),
+        "changes": switching.history()[:CHANGES_SHOWN],
+        "last_change": switching.last_standing(),
+        "message": message,
+    }
+    return render(request, "promotion/models.html", context)
 
 
 def _row(actor: Actor, model: LanguageModel) -> dict[str, Any]:
     parts = parts_of(model.path)
     return {
         "model": model,
+        "patients": model.learnt_from.count() + model.erased_patients,
         "parts": len(parts),
         "missing": not all(part.exists() for part in parts),
         "context_used": min(model.context, settings.CCQA_MAX_CONTEXT),

@@ -1,0 +1,101 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from patients.audit import SYSTEM
+from patients.commands import Outcome
+from patients.errors import Refusal
+from qa.answers import registry
+from qa.answers.commands import ModelCommand
+from qa.answers.models import LanguageModel
+from qa.engine.sources import KNOWN_MODELS
+from qa.promotion import switching, terminal
+
+ACTIONS = ("add", "use", "list", "test", "profile", "compare", "promote", "back", "history")
+FIELDS = ("name", "in_use", "trial", "quant", "context", "parameters", "size", "recipe", "sha256", "facts")
+
+
+class Command(ModelCommand):
+    help = "Add, list, test or profile models; compare, promote or choose one, or go back. The first added is used."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", choices=ACTIONS)
+        parser.add_argument("model", nargs="?", help=f"a GGUF file, a repository, or {', '.join(KNOWN_MODELS)}")
+        parser.add_argument("--quant", help="the quantisation to fetch, such as Q4_K_M")
+        parser.add_argument("--name", help="the name to add it under")
+        parser.add_argument("--recipe", help="the recipe that clinicians' questions are to use with it")
+        parser.add_argument("--max-tokens", type=int, help="profile: the longest record (default: what fits)")
+        parser.add_argument("--step", type=int, help="profile: tokens between lengths (default: they double)")
+        parser.add_argument("--budget-gb", type=float, help="profile: the memory to fit in (default: what is free)")
+        parser.add_argument("--set", help="compare, promote: a question set (default: the one it was tuned for)")
+        parser.add_argument("--calibrate", action="store_true", help="compare: first calibrate it where it is not")
+        parser.add_argument("--anyway", action="store_true", help="promote: despite the comparison's concerns")
+
+    def run(self, **options: Any) -> Outcome:
+        action, wanted = options["action"], options["model"]
+        if action == "list":
+            models = LanguageModel.objects.order_by("pk")
+            text = "\n".join(_line(model) for model in models) or "No model has been added."
+            return Outcome([_describe(model) for model in models], text)
+        if action == "profile":
+            limits = (options["max_tokens"], options["step"], options["budget_gb"])
+            found = registry.profile_model(SYSTEM, wanted, *limits, say=self.say)
+            return Outcome(found, _profile_text(found))
+        if action == "test":
+            model = registry.test_model(SYSTEM, wanted)
+            return Outcome(_describe(model), f"{model.name} passed its self-test.")
+        if action in ("back", "history"):
+            if wanted:
+                raise Refusal(f"ccqa models {action} takes no name. To choose a model: ccqa models use NAME")
+            return terminal.go_back() if action == "back" else terminal.history()
+        if not wanted:
+            raise Refusal(f"Name the model: ccqa models {action} NAME")
+        if action == "compare":
+            return terminal.compare(wanted, options["set"], options["calibrate"])
+        if action == "promote":
+            return terminal.promote(wanted, options["set"], options["anyway"])
+        if action == "use":
+            model, warnings = switching.choose(SYSTEM, wanted)
+            for warning in warnings:
+                self.say(f"Warning: {warning}")
+            return Outcome(_describe(model) | {"warnings": warnings}, _line(model))
+        model = registry.add_model(SYSTEM, wanted, options["quant"], options["name"], options["recipe"])
+        return Outcome(_describe(model), _line(model))
+
+
+def _describe(model: LanguageModel) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in FIELDS} | {
+        "file": str(model.path),
+        "base": model.base.name if model.base else None,
+        "tuned_for": list(model.tuned_for),
+        "patients": model.learnt_from.count() + model.erased_patients,
+        "erased_patients": model.erased_patients,
+        "patient_data": model.base is not None,
+    }
+
+
+def _line(model: LanguageModel) -> str:
+    marks = [word for word, on in (("in use", model.in_use), ("trial model", model.trial)) if on]
+    facts = [model.quant, f"{model.context:,} tokens", f"recipe {model.recipe}", *marks]
+    line = f"{model.name}: {', '.join(filter(None, facts))}"
+    if model.base:
+        keys, patients = ", ".join(model.tuned_for), _describe(model)["patients"]
+        line += f"\n  {model.base.name} tuned for {keys} on {patients:,} patients. Patient data: keep it on the site."
+    if model.erased_patients:
+        line += f"\n  Erased since it learnt from them: {model.erased_patients:,} of those patients. Tune it again."
+    return line
+
+
+def _profile_text(found: dict[str, Any]) -> str:
+    lines = [f"{found['model']} on {found['machine']}", " tokens   read, s  question, s  memory, GB  on GPUs, GB"]
+    for point in found["points"]:
+        figures = point["failure"] or (
+            f"{point['read_seconds']:8.2f} {point['question_seconds']:12.2f} "
+            f"{point['peak_bytes'] / 2**30:11.2f} {point['gpu_bytes'] / 2**30:12.2f}"
+        )
+        lines.append(f"{point['tokens']:7,}  {figures}")
+    if found["budget_bytes"]:
+        budget, fits = f"{found['budget_bytes'] / 2**30:.3g} GB", found["fits_tokens"]
+        lines.append(f"Records of up to {fits:,} tokens fit in {budget}." if fits else f"It does not fit in {budget}.")
+        lines.append(f"Kept records take up to {found['keep_bytes'] / 2**30:.3g} GB more (CCQA_KEEP_MB).")
+    return "\n".join(lines)
