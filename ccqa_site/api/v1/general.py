@@ -1,0 +1,69 @@
+import datetime as dt
+from typing import Any
+
+from django.http import HttpRequest
+from pydantic import BaseModel, Field
+
+from ccqa_site.api.routing import Routes, token_of
+from qa.answers.sets import current_set, set_names
+
+routes = Routes(tags=["General"])
+
+
+class TokenFacts(BaseModel):
+    id: str
+    name: str
+    user: str
+    roles: list[str]
+    units: list[str]
+    scopes: list[str]
+    expires_at: dt.datetime
+
+
+class StandardQuestion(BaseModel):
+    key: str
+    title: str
+    question: str
+    type: str = Field(description="choice, code, number or ratio.")
+    options: list[str]
+    range: list[int] = Field(description="Of a number or a ratio: the least and the most. They add to the options.")
+    unit: str
+
+
+class QuestionSet(BaseModel):
+    name: str
+    version: int
+    title: str
+    questions: list[StandardQuestion]
+
+
+class QuestionSets(BaseModel):
+    items: list[QuestionSet]
+
+
+@routes.route("GET /token", "Show what this token may do", None, TokenFacts)
+def get_token(request: HttpRequest) -> dict[str, Any]:
+    token = token_of(request)
+    return {
+        "id": token.public_id,
+        "name": token.name,
+        "user": token.user.username,
+        "roles": token.user.roles,
+        "units": [unit.name for unit in token.user.units.order_by("name")],
+        "scopes": token.scopes,
+        "expires_at": token.expires_at,
+    }
+
+
+@routes.route("GET /question-sets", "List the standard questions", None, QuestionSets)
+def list_question_sets(request: HttpRequest) -> dict[str, Any]:
+    sets = [
+        {
+            "name": each.name,
+            "version": each.number,
+            "title": each.title,
+            "questions": [vars(question) | {"question": question.wordings[0]} for question in each.questions.values()],
+        }
+        for each in map(current_set, set_names())
+    ]
+    return {"items": sets}
