@@ -5,5 +5,4 @@ class SiteConfig(AppConfig):
     name = "ccqa_site"
 
     def ready(self) -> None:
-        import ccqa_site.celery
-        import ccqa_site.signin  # noqa: F401
+        import ccqa_site.celery  # noqa: F401

@@ -4,10 +4,9 @@ import os
 from typing import Any
 
 from celery import Celery, bootsteps, signals
+from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ccqa_site.settings")
-
-SWEEP_SECONDS = 5
 
 app = Celery("ccqa")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -22,7 +21,7 @@ class Sweep(bootsteps.StartStopStep):
 
     def start(self, worker: Any) -> None:
         worker.timer.call_after(0.5, self._ring)
-        worker.timer.call_repeatedly(SWEEP_SECONDS, self._ring)
+        worker.timer.call_repeatedly(settings.CCQA_SWEEP_SECONDS, self._ring)
 
     def _ring(self) -> None:
         from celery.worker import state

@@ -34,14 +34,18 @@ CALIBRATION_PATIENTS = 36
 # Holding the usual 5 % takes hundreds of patients, and a newcomer would then see no answer accepted.
 MAX_ERROR = 0.2
 CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
+# In a unit with no patients, to try emergency access with.
+OUTSIDER, OTHER_UNIT = "on_call", "Emergency department"
 USERS = {
     "clinician": [Role.CLINICIAN],
+    OUTSIDER: [Role.CLINICIAN],
     "reviewer": [Role.REVIEWER],
     "annotator": [Role.ANNOTATOR],
     "annotator2": [Role.ANNOTATOR],
     "curator": [Role.CURATOR],
     "analyst": [Role.ANALYST],
     "researcher": [Role.ANALYST, Role.CLINICIAN],
+    "privacy_officer": [Role.PRIVACY_OFFICER],
     "administrator": [Role.ADMINISTRATOR],
 }
 ANNOTATION_KEYS = ("CQ3", "CQ6", "CQ8", "CQ13")
@@ -83,7 +87,7 @@ def ensure_users() -> dict[str, str]:
     passwords: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
     for name, roles in USERS.items():
         if not User.objects.filter(username=name).exists():
-            passwords[name] = accounts.add_user(SYSTEM, name, roles, [DEFAULT_UNIT])
+            passwords[name] = accounts.add_user(SYSTEM, name, roles, [OTHER_UNIT if name == OUTSIDER else DEFAULT_UNIT])
             write_private(file, json.dumps(passwords))
     return passwords
 

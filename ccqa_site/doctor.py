@@ -9,18 +9,14 @@ from typing import Literal
 
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
 
-from ccqa_site.celery import app
+from ccqa_site.operations import health
 from qa.answers import engines, jobs
 from qa.answers.models import LanguageModel
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
 from qa.engine.offload import chosen_gpus
 from qa.engine.sources import DEFAULT_MODEL
-
-LOW_DISK_BYTES = 2**30
-BROKER_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -82,6 +78,12 @@ def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
         yield Finding("gpu", "problem" if require_gpu else "ok", "None was found, so the model runs on the CPU.")
 
 
+def own_worker() -> Finding:
+    if any(jobs.local_pid(name) for name in jobs.live_workers().values_list("name", flat=True)):
+        return Finding("workers", "ok", "One is alive on this host.")
+    return Finding("workers", "problem", "None is alive on this host.")
+
+
 def _home() -> Finding:
     home = settings.CCQA_HOME
     if not home.is_dir():
@@ -91,31 +93,28 @@ def _home() -> Finding:
     if home.stat().st_mode & 0o007:
         return Finding("home", "warning", f"Every user of this machine can open {home}. Run: chmod o-rwx {home}")
     free = shutil.disk_usage(home).free
-    return Finding("home", "ok" if free > LOW_DISK_BYTES else "warning", f"{home}, with {_gb(free)} free.")
+    return Finding("home", "ok" if free > health.LOW_DISK_BYTES else "warning", f"{home}, with {_gb(free)} free.")
 
 
 def _database() -> Finding:
     try:
-        executor = MigrationExecutor(connection)
-        pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+        current = health.is_migrated()
     except DatabaseError as error:
         return Finding("database", "problem", f"It cannot be opened: {str(error).partition(chr(10))[0]}")
-    if pending:
+    if not current:
         return Finding("database", "problem", "It is new, or from an older release. Run: ccqa init")
     return Finding("database", "ok", f"{connection.display_name}, up to date.")
 
 
 def _broker() -> Finding:
-    if settings.CELERY_BROKER_URL.startswith("filesystem:"):
-        if os.access(settings.CCQA_QUEUE_FOLDER, os.W_OK):
+    answers = health.broker_answers()
+    if health.broker_is_folder():
+        if answers:
             return Finding("broker", "ok", "A folder in the home.")
         return Finding("broker", "problem", f"{settings.CCQA_QUEUE_FOLDER} cannot be written to. Run: ccqa init")
-    try:
-        with app.connection_for_write(connect_timeout=BROKER_SECONDS) as broker:
-            broker.ensure_connection(max_retries=0)
-    except Exception as error:  # each transport has errors of its own, and their text may hold the password
-        return Finding("broker", "problem", f"CELERY_BROKER_URL does not answer ({type(error).__name__}).")
-    return Finding("broker", "ok", "It answers.")
+    if answers:
+        return Finding("broker", "ok", "It answers.")
+    return Finding("broker", "problem", "CELERY_BROKER_URL does not answer.")
 
 
 def _model() -> Iterator[Finding]:
@@ -126,9 +125,10 @@ def _model() -> Iterator[Finding]:
         return
     try:
         engines.check_unchanged(model)
-        with closing(Model(model.path, weights=False)) as header:
+        base = model.reading_model  # a tuned model's own file is only an adapter
+        with closing(Model(base.path, weights=False)) as header:
             tokens = min(model.context, settings.CCQA_MAX_CONTEXT)
-            needed = model.size + header.workload.cache_bytes(tokens, settings.CCQA_CACHE_TYPE or "f16")
+            needed = base.size + header.workload.cache_bytes(tokens, settings.CCQA_CACHE_TYPE or "f16")
     except EngineError as error:
         yield Finding("model", "problem", str(error))
         return

@@ -2,12 +2,34 @@
 
 import os
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ImproperlyConfigured
 
 
 def text(name: str, default: str = "") -> str:
-    return os.environ.get(name, "").strip() or default
+    """NAME_FILE may name a file that holds the value, which keeps a secret out of the environment."""
+    value, file = (os.environ.get(each, "").strip() for each in (name, f"{name}_FILE"))
+    if not file:
+        return value or default
+    if value:
+        raise ImproperlyConfigured(f"Both {name} and {name}_FILE are set. Unset one.")
+    try:
+        value = Path(file).read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"{name}_FILE names {file}, which cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise ImproperlyConfigured(f"{name}_FILE names {file}, which is not text.") from None
+    if not value:
+        raise ImproperlyConfigured(f"{name}_FILE names {file}, which is empty.")
+    return value
+
+
+def one_of(name: str, default: str, *others: str) -> str:
+    value = text(name, default).lower()
+    if value not in (default, *others):
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join((default, *others))}, not {value!r}.")
+    return value
 
 
 def items(name: str, default: str = "") -> list[str]:
@@ -40,6 +62,14 @@ def share(name: str, default: float) -> float:
     except ValueError:
         pass
     raise ImproperlyConfigured(f"{name} must be a share between 0 and 1, such as {default}, not {value!r}.")
+
+
+def time_zone(name: str, default: str) -> str:
+    value = text(name, default)
+    try:
+        return ZoneInfo(value).key
+    except (KeyError, ValueError, OSError):
+        raise ImproperlyConfigured(f"{name} must be a time zone, such as Europe/Helsinki, not {value!r}.") from None
 
 
 def secret(name: str, file: Path) -> str:

@@ -5,15 +5,28 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
+
+from ccqa_site import environment
+from patients.ledger import seals
+from patients.models import AuditEvent
 
 
 def create_or_upgrade() -> None:
     settings.CCQA_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     settings.CCQA_MODELS.mkdir(parents=True, exist_ok=True)
     settings.CCQA_QUEUE_FOLDER.mkdir(exist_ok=True)
-    if not settings.SECRET_KEY_FILE.exists():
-        write_private(settings.SECRET_KEY_FILE, secrets.token_urlsafe(50))
+    if AuditEvent._meta.db_table in connection.introspection.table_names() and AuditEvent.objects.exists():
+        seals.require_key()  # the site has one already, and a second would make this host's rows look forged
+    ensure_key()
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def ensure_key() -> None:
+    """This process may have started before there was one, and must sign with the key that the next will read."""
+    if not environment.secret("CCQA_SECRET_KEY", settings.SECRET_KEY_FILE):
+        write_private(settings.SECRET_KEY_FILE, secrets.token_urlsafe(50))
+    settings.SECRET_KEY = environment.secret("CCQA_SECRET_KEY", settings.SECRET_KEY_FILE)
 
 
 def write_private(path: Path, text: str) -> None:

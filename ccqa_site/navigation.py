@@ -10,11 +10,15 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
 from patients.models import User
+from patients.oversight import emergency_views
 from patients.roles import (
+    ADMINISTERS,
     ANNOTATES,
     ASKS_COHORTS,
     EVALUATES,
     IMPORTS_RECORDS,
+    OPENS_IN_EMERGENCY,
+    OVERSEES,
     READS_RECORDS,
     REVIEWS,
     SEES_STATUS,
@@ -30,6 +34,8 @@ class Section(NamedTuple):
     roles: frozenset[Role]
 
 
+# The rest go into a menu, so that the bar stays one line at 1280 px, in Finnish too.
+MOST_IN_BAR = 6
 SECTIONS = (
     Section(_("Patients"), "patients", READS_RECORDS),
     Section(_("Search"), "search", READS_RECORDS),
@@ -42,7 +48,16 @@ SECTIONS = (
     Section(_("Projects"), "projects", EVALUATES),
     Section(_("Evaluation"), "runs", EVALUATES),
     Section(_("Question sets"), "question-sets", EVALUATES),
+    Section(_("Tuning"), "tuning", EVALUATES),
     Section(_("Import"), "import", IMPORTS_RECORDS),
+    Section(_("Emergency access"), "emergency", OPENS_IN_EMERGENCY),
+    Section(_("Access log"), "access-log", OVERSEES),
+    Section(_("Emergency reviews"), "emergency-reviews", OVERSEES),
+    Section(_("Export and erasure"), "privacy", OVERSEES),
+    Section(_("Users"), "users", ADMINISTERS),
+    Section(_("Care units"), "care-units", ADMINISTERS),
+    Section(_("Grants"), "grants", ADMINISTERS),
+    Section(_("API tokens"), "tokens", ADMINISTERS | OVERSEES),
     Section(_("Models"), "models", SEES_STATUS),
     Section(_("Status"), "status", SEES_STATUS),
 )
@@ -53,6 +68,7 @@ HOMES = {
     Role.ANNOTATOR: "annotation",
     Role.CURATOR: "runs",
     Role.ANALYST: "cohorts",
+    Role.PRIVACY_OFFICER: "emergency-reviews",
     Role.ADMINISTRATOR: "status",
 }
 
@@ -62,14 +78,23 @@ def _sections(request: HttpRequest) -> list[Section]:
     return [s for s in SECTIONS if user.has_role(s.roles)] if isinstance(user, User) else []
 
 
+def _links(request: HttpRequest) -> list[dict[str, Any]]:
+    sections = {reverse(section.route): section for section in _sections(request)}
+    current = max((url for url in sections if request.path.startswith(url)), key=len, default=None)
+    # A menu of one would take as much room as its link.
+    in_bar = MOST_IN_BAR + 1 if len(sections) <= MOST_IN_BAR + 1 else MOST_IN_BAR
+    return [
+        {"title": section.title, "url": url, "current": url == current, "in_menu": place >= in_bar}
+        for place, (url, section) in enumerate(sections.items())
+    ]
+
+
 def frame(request: HttpRequest) -> dict[str, Any]:
     # Callables, so that a fragment, which shows neither, pays for neither.
     return {
-        "sections": lambda: [
-            {"title": s.title, "url": (url := reverse(s.route)), "current": request.path.startswith(url)}
-            for s in _sections(request)
-        ],
+        "sections": lambda: _links(request),
         "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
+        "emergency_in_force": lambda: emergency_views.in_force(request),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
     }
 

@@ -11,16 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from waitress import create_server
 
+from ccqa_site.operations import tallies
 from patients.errors import Refusal
 from patients.importers import MAX_FILE_BYTES
 from qa.answers import jobs
 from qa.answers.models import Worker
 
-WEB_THREADS = 8
 RESTART_DELAY_SECONDS = 2
+# For the requests that are being served when the stop comes.
+FINISH_SECONDS = 8
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -39,15 +40,17 @@ def address_of(listener: socket.socket) -> str:
 
 
 def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: bool = True) -> None:
+    from ccqa_site.wsgi import application
+
     stop = threading.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     server = create_server(
-        get_wsgi_application(),
+        application,
         sockets=[listener],
-        threads=WEB_THREADS,
+        threads=settings.CCQA_WEB_THREADS,
         max_request_body_size=2 * MAX_FILE_BYTES,
-        url_scheme="https" if settings.CCQA_HTTPS else "http",
+        clear_untrusted_proxy_headers=False,  # the application knows which proxies to trust
         ident="",
     )
     threading.Thread(target=server.run, daemon=True).start()
@@ -62,6 +65,8 @@ def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: b
     finally:
         if worker:
             _stop_worker(worker)
+        server.task_dispatcher.shutdown(cancel_pending=False, timeout=FINISH_SECONDS)
+        tallies.save()
         say("CCQA has stopped.")
 
 
@@ -81,9 +86,8 @@ def _stop_worker(worker: subprocess.Popen[bytes]) -> None:
 
 
 def _in_group(worker_name: str, group: int) -> bool:
-    host, _, pid = worker_name.rpartition(":")
     try:
-        return host == socket.gethostname() and os.getpgid(int(pid)) == group
+        return (pid := jobs.local_pid(worker_name)) is not None and os.getpgid(pid) == group
     except OSError:
         return False
 

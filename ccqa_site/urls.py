@@ -1,27 +1,27 @@
-from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.i18n import set_language
 
-from ccqa_site import navigation, status
+from ccqa_site import navigation
 
 urlpatterns = [
     path("", navigation.home, name="home"),
-    path("sign-in/", auth.LoginView.as_view(template_name="site/sign_in.html"), name="sign-in"),
-    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
-    path(
-        "password/",
-        auth.PasswordChangeView.as_view(template_name="site/password.html", success_url="/"),
-        name="password",
-    ),
+    path("", include("ccqa_site.signin.urls")),
     path("language/", login_not_required(set_language), name="language"),
-    path("status/", status.status_page, name="status"),
     path("", include("patients.urls")),
     path("", include("patients.search.urls")),
     path("", include("qa.chart.urls")),
     path("", include("qa.review.urls")),
     path("", include("qa.registry.urls")),
     path("", include("qa.evaluation.urls")),
-    path("", include("qa.evaluation.model_urls")),
     path("", include("qa.cohorts.urls")),
+    path("", include("ccqa_site.api.urls")),
+    path("", include("ccqa_site.operations.urls")),
+    path("", include("patients.administration.urls")),
+    path("", include("patients.oversight.urls")),
+    path("", include("patients.privacy.urls")),
+    path("", include("qa.tuning.urls")),
+    path("", include("qa.promotion.urls")),
 ]
+
+handler500 = "ccqa_site.outages.server_error"

@@ -1,15 +1,12 @@
 from typing import Any
 
-from django.core.exceptions import ImproperlyConfigured
-
 from ccqa_site import environment as env
+from ccqa_site.settings.folders import CCQA_HOME
 
 
 def _one_of(name: str, *values: str) -> Any:
     """None leaves the choice to the engine."""
-    value = env.text(name, "auto").lower()
-    if value not in ("auto", *values):
-        raise ImproperlyConfigured(f"{name} must be one of auto, {', '.join(values)}, not {value!r}.")
+    value = env.one_of(name, "auto", *values)
     return None if value == "auto" else value
 
 
@@ -21,3 +18,7 @@ CCQA_CACHE_TYPE = _one_of("CCQA_CACHE_TYPE", "f16", "bf16", "q8_0")
 CCQA_GPU_LAYERS = env.integer("CCQA_GPU_LAYERS", -1, minimum=-1)
 CCQA_GPUS = env.items("CCQA_GPUS")
 CCQA_KEEP_MB = env.integer("CCQA_KEEP_MB", 2048)
+
+CCQA_TUNE_FOLDER = env.path("CCQA_TUNE_FOLDER", CCQA_HOME / "tuning")
+CCQA_TUNE_DISK_GB = env.integer("CCQA_TUNE_DISK_GB", 20)
+CCQA_TUNE_GIVES_WAY = env.flag("CCQA_TUNE_GIVES_WAY", default=True)

@@ -8,7 +8,9 @@ function report(message) {
 
 document.addEventListener("htmx:sendError", () => report(connection.dataset.unreachable));
 document.addEventListener("htmx:responseError", ({ detail }) => {
-  const refused = [403, 404].includes(detail.xhr.status);
+  const { xhr } = detail;
+  if (xhr.status === 503 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return report(xhr.responseText);
+  const refused = [403, 404].includes(xhr.status);
   report(refused ? connection.dataset.refused : connection.dataset.failed);
 });
 document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && report(""));

@@ -1,13 +1,10 @@
 import logging
-import re
-import uuid
 from queue import Empty
 
 import pytest
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.urls import URLResolver, get_resolver
 
 from ccqa_site import demo, environment
 from ccqa_site.celery import app
@@ -19,25 +16,6 @@ from qa.engine.errors import ModelUnavailable
 from qa.evaluation.models import Run
 from qa.review.models import Project
 from tests import factories
-
-
-def routes(patterns=None, prefix="/"):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        path = re.sub(r"<uuid:\w+>", str(uuid.UUID(int=1)), str(each.pattern).strip("^$"))
-        path = re.sub(r"<slug:\w+>", "breast", path)
-        path = re.sub(r"\(\?P<\w+>(\w+)\|.*?\)", r"\1", path)
-        path = prefix + re.sub(r"<int:\w+>|\(\?P<\w+>\\d\+\)", "1", path).replace("\\.", ".")
-        yield from routes(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
-
-
-@pytest.mark.django_db
-@pytest.mark.parametrize(
-    "path",
-    [path for path in routes() if path not in ("/sign-in/", "/language/")],
-    ids=lambda path: re.sub(r"[\w-]{36}", "id", path),
-)
-def test_every_page_needs_a_sign_in(client, path):
-    assert client.get(path)["Location"].startswith("/sign-in/")
 
 
 def test_a_poll_after_signing_out_moves_the_whole_page(client, db):

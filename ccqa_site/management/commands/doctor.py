@@ -12,10 +12,15 @@ class Command(SiteCommand):
     needs_home = False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--gpu", action="store_true", help="check llama.cpp and the GPU only, and require one")
+        only = parser.add_mutually_exclusive_group()
+        only.add_argument("--gpu", action="store_true", help="check llama.cpp and the GPU only, and require one")
+        only.add_argument("--worker", action="store_true", help="check only that a worker of this host is alive")
 
     def run(self, **options: Any) -> Outcome:
-        findings = list(doctor.engine_findings(require_gpu=True) if options["gpu"] else doctor.findings())
+        if options["worker"]:
+            findings = [doctor.own_worker()]
+        else:
+            findings = list(doctor.engine_findings(require_gpu=True) if options["gpu"] else doctor.findings())
         problems = [each.check for each in findings if each.state == "problem"]
         return Outcome(
             {"ok": not problems, "checks": [asdict(each) for each in findings]},
