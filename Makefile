@@ -11,21 +11,44 @@ ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi -L 2>/dev/null),)
 export CMAKE_ARGS ?= -DGGML_CUDA=on
 endif
 
-.PHONY: demo install install-cuda install-metal test check browser bench bench-scale gpu-check
+.PHONY: demo install install-tune install-cuda install-metal test check browser bench bench-scale gpu-check
+.PHONY: services test-services faults load bundle docker-tools
 
 demo: install
 	@exec $(BIN)/ccqa demo $(ARGS)
 
 install: .venv/.installed
 
-test: .venv/.installed-dev browser
+install-tune: .venv/.installed-tune
+
+test: .venv/.installed-dev .venv/.installed-tune browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-check: .venv/.installed-dev
+services:
+	@.ci/install-postgres && .ci/install-redis
+
+test-services: .venv/.installed-dev services
+	CCQA_TEST_SERVICES=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(or $(ARGS),@tests/on_services.txt)
+
+faults: .venv/.installed-dev services
+	$(BIN)/python -m tests.faults $(ARGS)
+
+load: .venv/.installed-dev services
+	$(BIN)/python -m benchmarks.load $(ARGS)
+
+check: .venv/.installed-dev .venv/.installed-tune
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docker-tools:
+	@test -x .cache/docker-tools/bin/nginx \
+		|| micromamba create -q -y -p $(abspath .cache/docker-tools) -c conda-forge docker-compose nginx \
+		|| echo "Compose and nginx could not be installed with micromamba, so their tests may be skipped." >&2
+
+bundle:
+	$(PYTHON) offline/bundle.py $(ARGS)
 
 install-cuda:
 	@command -v nvcc >/dev/null || { echo "nvcc is not on the PATH. Install the CUDA toolkit first." >&2; exit 1; }
@@ -68,4 +91,8 @@ browser: .venv/.installed-dev
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt
 	$(PIP) --quiet -r requirements-dev.txt
+	touch $@
+
+.venv/.installed-tune: .venv/.installed requirements-tune.txt
+	$(PIP) --quiet -r requirements.txt -r requirements-tune.txt
 	touch $@

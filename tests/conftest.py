@@ -1,13 +1,16 @@
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 from filelock import FileLock
 
 from patients.audit import Actor
 from qa.answers import engines
 from qa.engine.sources import KNOWN_MODELS, fetch
 from tests import factories
+from tests.flushing import flush_the_audit_log_too  # noqa: F401
 from tests.scripted import ScriptedReader
+from tests.sockets import only_local_sockets  # noqa: F401
 from tests.study import Study
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +28,12 @@ def public_reports():
     if not folder.is_dir():
         pytest.skip("The TCGA pathology reports are not beside this checkout.")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_audit_head():
+    """Each test has a new database, which the head of an earlier test's log would show as tampered with."""
+    settings.CCQA_AUDIT_HEAD.unlink(missing_ok=True)
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ def memory(count: int, progress: Callable[[dict[str, Any]], None]) -> dict[str, 
         for each in patients[:count]:
             (job,) = asking.ask_standard(SYSTEM, Patient.objects.get(identifier=each.identifier).public_id, ["CQ3"])
             found["record_tokens"].append(_answer_to(job).record_tokens)
-            found["megabytes"].append(_resident_megabytes(job.worker.rpartition(":")[2]))
+            found["megabytes"].append(_resident_megabytes(str(jobs.local_pid(job.worker))))
             progress(found)
     return found
 

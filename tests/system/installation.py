@@ -4,20 +4,19 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
-import time
+from contextlib import closing
 from pathlib import Path
 
+import psycopg
+from django.conf import settings
+
+from benchmarks.stack.servers import wait_until
+from tests import postgres, redis_server
+
 CCQA = str(Path(sys.executable).parent / "ccqa")
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "Waited in vain."
-        time.sleep(0.1)
-    return result
 
 
 def children_of(pid):
@@ -34,6 +33,13 @@ class Installation:
             "CCQA_HOME": str(folder / "home"),
             "DJANGO_SETTINGS_MODULE": "ccqa_site.settings",
         }
+        if settings.ON_SERVICES:
+            self.environment |= {"DATABASE_URL": postgres.new_database(), "CELERY_BROKER_URL": redis_server.url()}
+
+    def rows(self, query):
+        url, file = self.environment.get("DATABASE_URL"), self.folder / "home" / "ccqa.sqlite3"
+        with closing(psycopg.connect(url) if url else sqlite3.connect(file, timeout=30)) as database:
+            return database.execute(query).fetchall()
 
     def run(self, *arguments):
         command = [CCQA, *map(str, arguments)]

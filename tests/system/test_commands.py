@@ -92,6 +92,19 @@ def test_before_init_a_command_says_what_to_run(tmp_path):
     assert "ccqa init" in Installation(tmp_path).run("list_patients").stderr
 
 
+def test_a_host_without_the_sites_key_signs_nothing(site):
+    key, rows = site.folder / "home" / "secret_key", site.rows("SELECT count(*) FROM patients_auditevent")
+    kept = key.rename(site.folder / "key")
+    try:
+        web = [sys.executable, "-c", "import ccqa_site.wsgi"]
+        served = subprocess.run(web, env=site.environment, capture_output=True, text=True)
+        for result in (site.run("list_patients"), site.run("init"), served):
+            assert result.returncode == 1 and "lacks the site's secret key" in result.stderr
+        assert not key.exists() and site.rows("SELECT count(*) FROM patients_auditevent") == rows
+    finally:
+        kept.replace(key)
+
+
 def test_the_web_process_never_loads_llama_cpp(site):
     code = "import sys, ccqa_site.wsgi, ccqa_site.urls; sys.exit('llama_cpp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=site.environment).returncode == 0

@@ -19,7 +19,7 @@ from tests.registry.helpers import run_table
 from tests.system import accessibility
 from tests.system.browsers import launched_browser
 
-ROLES = ("clinician", "reviewer", "annotator", "curator", "analyst", "administrator")
+ROLES = ("clinician", "reviewer", "annotator", "curator", "analyst", "privacy_officer", "administrator")
 MAIN_PAGES = {
     "sign-in", "patients", "search", "chart", "summary", "import", "table", "review", "case", "notices", "judgement",
     "task", "project", "runs", "run", "compare-runs", "calibrator", "question-set", "cohorts", "inquiry", "status",
@@ -88,7 +88,8 @@ def walk(page, waiting, seen):
     """Opens one page of each route that has not been seen, and stops at each."""
     while waiting:
         address = waiting.pop(0)
-        if "export" in (route := route_of(address)) or (route in seen and route != "home"):
+        route = route_of(address)
+        if "export" in route or address.endswith(".json") or (route in seen and route != "home"):
             continue
         assert page.goto(address).status == 200, address
         if route_of(page.url) not in seen:

@@ -1,19 +1,12 @@
 """Two real workers on one queue."""
 
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import pytest
 
 from tests.system.installation import CCQA, wait_until
 
 NOTE = "Invasive ductal carcinoma of the left breast, grade 2. " + "The wound has healed well. " * 90
-
-
-def rows(site, query):
-    with closing(sqlite3.connect(site.folder / "home" / "ccqa.sqlite3", timeout=30)) as database:
-        return database.execute(query).fetchall()
 
 
 @pytest.fixture
@@ -24,7 +17,7 @@ def two_workers(site, model_file):
     site.json("import_records", "notes.csv")
     command = [CCQA, "worker", "--stop-with-input"]
     workers = [subprocess.Popen(command, env=site.environment, stdin=subprocess.PIPE, process_group=0) for _ in "ab"]
-    wait_until(lambda: len(rows(site, "SELECT name FROM answers_worker")) == 2)
+    wait_until(lambda: len(site.rows("SELECT name FROM answers_worker")) == 2)
     yield
     for worker in workers:
         worker.communicate(timeout=30)
@@ -34,4 +27,4 @@ def test_a_patients_questions_go_to_the_worker_that_has_read_the_record(site, tw
     first, *later = (site.json("ask", "P1", "--key", key)[0] for key in ("CQ3", "CQ4", "CQ5", "CQ7"))
     assert first["timings"]["reused_tokens"] == 0
     assert [answer["timings"]["reused_tokens"] for answer in later] == [first["record_tokens"]] * 3
-    assert len(rows(site, "SELECT DISTINCT worker FROM answers_job")) == 1
+    assert len(site.rows("SELECT DISTINCT worker FROM answers_job")) == 1

@@ -95,7 +95,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     page.get_by_role("link", name="New run").click()
     page.get_by_label("Patients", exact=True).set_input_files(site.folder / "reports.csv")
     page.get_by_role("button", name="Start the run").click()
-    page.get_by_role("button", name="Send errors to be judged").click()
+    page.get_by_role("button", name="Send errors to be judged").click(timeout=120_000)  # once the model has answered
     expect(page.locator("#safety")).to_contain_text("still to be judged")
     report = page.url
 

@@ -1,0 +1,1 @@
+"""The fault drill, which `make faults` runs. docs/faults.md describes it."""
