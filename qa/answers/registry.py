@@ -92,7 +92,8 @@ def test_model(actor: Actor, name: str | None) -> LanguageModel:
     audit.record(actor, "test_model", subject=model.name)
     try:
         engines.check_unchanged(model)
-        _store(model, "self_test", _self_test(model.reading_model.path).findings)
+        facts = _self_test(model.reading_model.path, adapter=model.path if model.base else None)
+        _store(model, "self_test", facts.findings)
     except EngineError as error:
         _store(model, "self_test", {"failure": str(error)})
         raise
@@ -139,14 +140,14 @@ def _is_adapter(path: Path) -> bool:
         return _ADAPTER_TYPE.search(file.read(4096)) is not None
 
 
-def _self_test(path: Path) -> "ModelFacts":
+def _self_test(path: Path, adapter: Path | None = None) -> "ModelFacts":
     from qa.engine.reader import LlamaReader
     from qa.engine.self_test import KEEP_BYTES, self_test
 
     # A site's limit on the context could leave no room for the test's few words and their reply.
     options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 1024)}
     with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
-        return self_test(reader)
+        return self_test(reader, adapter)
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gguf
@@ -30,7 +31,7 @@ class ModelFacts:
     findings: dict[str, Any]
 
 
-def self_test(reader: LlamaReader) -> ModelFacts:
+def self_test(reader: LlamaReader, adapter: Path | None = None) -> ModelFacts:
     """The reader must be able to keep a state. A wrong answer is noted; an unfaithful state refuses the file."""
     started, model = time.perf_counter(), reader.model
     fresh = [fresh_score(reader, NOTE, SIDE.wordings[0], text, "mean") for (text,) in SIDE.spellings.values()]
@@ -42,6 +43,8 @@ def self_test(reader: LlamaReader) -> ModelFacts:
     for state, gap in differences.items():
         if gap is not None and gap > allowed[state]:
             raise BadModelFile(f"The model failed its self-test: scores from a {state} state are off by {gap:.2f}.")
+    if adapter:
+        _try_adapter(reader, adapter)
     memory = (
         "hybrid" if model.is_hybrid else "recurrent" if model.is_recurrent else "window" if model.window else "full"
     )
@@ -60,9 +63,15 @@ def self_test(reader: LlamaReader) -> ModelFacts:
     return ModelFacts(model.parameters, model.trained_context, quants.get(model.file_type, ""), findings)
 
 
-def _scores(reader: LlamaReader) -> list[float]:
+def _try_adapter(reader: LlamaReader, adapter: Path) -> None:
+    plain, adapted = _scores(reader), _scores(reader, adapter)
+    if not np.isfinite(adapted).all() or adapted == plain:
+        raise BadModelFile(f"The model failed its self-test: the adapter {adapter.name} gives no scores of its own.")
+
+
+def _scores(reader: LlamaReader, adapter: Path | None = None) -> list[float]:
     reader.read(NOTE, SIDE.wordings, carry_on, keep=True)
-    return list(reader.score([SIDE])[0][0].options.values())
+    return list(reader.score([SIDE], adapter)[0][0].options.values())
 
 
 def _gap(first: list[float], second: list[float]) -> float:

@@ -18,6 +18,11 @@ def _models() -> list[tuple[str, str]]:
     return [(m.name, f"{m.name} ({m.quant})") for m in LanguageModel.objects.order_by("-in_use", "name")]
 
 
+def source_field() -> forms.CharField:
+    hint = _("Needed only where several sources have the same identifiers.")
+    return forms.CharField(label=_("Source"), required=False, max_length=100, help_text=hint)
+
+
 class RunForm(forms.Form):
     model = forms.ChoiceField(
         label=_("Model"), choices=_models, help_text=_("Each quantisation is a model of its own.")
@@ -42,6 +47,7 @@ class RunForm(forms.Form):
         required=False,
         help_text=_("A CSV with a patient_id column. With none, every labelled patient."),
     )
+    source = source_field()
     keys = forms.CharField(
         label=_("Questions"),
         required=False,
@@ -67,7 +73,7 @@ class RunForm(forms.Form):
             recipe=data["recipe"] or None,
             question_set=data["question_set"],
             keys=data["keys"].replace(",", " ").split(),
-            patients=patients_listed(actor, uploaded(data["patients"])) if data["patients"] else None,
+            patients=patients_listed(actor, uploaded(data["patients"]), data["source"]) if data["patients"] else None,
             variant=Variant(
                 free_text=data["mode"] == "free",
                 wordings=WORDINGS[data["wording"]],
@@ -85,12 +91,7 @@ class RunForm(forms.Form):
 class LabelsForm(forms.Form):
     file = forms.FileField(label=_("File"), help_text=_("A table with the columns patient_id, question and answer."))
     question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
-    source = forms.CharField(
-        label=_("Source"),
-        required=False,
-        max_length=100,
-        help_text=_("Needed only where several sources have the same identifiers."),
-    )
+    source = source_field()
 
 
 class CalibrateForm(forms.Form):

@@ -7,6 +7,7 @@ from patients.lists import patients_listed
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
+from qa.evaluation.forms import source_field
 from qa.tuning.starting import DEFAULT_EPOCHS, MAX_EPOCHS, Plan
 
 
@@ -26,6 +27,7 @@ class TuningForm(forms.Form):
             "then others must be labelled before the model can be measured."
         ),
     )
+    source = source_field()
     keys = forms.CharField(
         label=_("Questions"),
         required=False,
@@ -46,6 +48,6 @@ class TuningForm(forms.Form):
             model=data["model"],
             question_set=data["question_set"],
             keys=data["keys"].replace(",", " ").split(),
-            patients=patients_listed(actor, uploaded(data["patients"])) if data["patients"] else None,
+            patients=patients_listed(actor, uploaded(data["patients"]), data["source"]) if data["patients"] else None,
             epochs=data["epochs"],
         )

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 torch = pytest.importorskip("torch", reason="The tune extra is not installed.")
 
+from qa.engine.errors import BadModelFile  # noqa: E402
 from qa.engine.random_models.families import FAMILIES, write_random_model  # noqa: E402
 from qa.engine.reader import LlamaReader, carry_on  # noqa: E402
 from qa.engine.requests import Choice, Prompt, Reading  # noqa: E402
+from qa.engine.self_test import self_test  # noqa: E402
 from qa.engine.tuning import Tuning  # noqa: E402
 from qa.tuning.learning import attention, course  # noqa: E402
 from qa.tuning.learning.agreement import scores_both_ways  # noqa: E402
@@ -77,6 +79,16 @@ def test_other_questions_get_exactly_the_base_models_scores_and_the_record_is_re
     read = reader.read(NOTE, SIDE.wordings, carry_on)
     assert read.reused == read.tokens
     assert (reader.score([CLASS]), reader.write(CLASS.wordings[0], 5)) == before
+
+
+def test_the_self_test_refuses_an_adapter_that_does_not_load_or_does_nothing(pair, tmp_path):
+    idle, broken = tmp_path / "idle.gguf", tmp_path / "broken.gguf"
+    write_adapter(pair.network, pair.untrained, pair.reader.model.architecture, "idle", idle)
+    broken.write_bytes(pair.adapter.read_bytes()[:100])
+    assert self_test(pair.reader, pair.adapter).findings["architecture"] == "llama"
+    for adapter, cause in ((idle, "gives no scores of its own"), (broken, "could not be loaded")):
+        with pytest.raises(BadModelFile, match=cause):
+            self_test(pair.reader, adapter)
 
 
 def test_an_interruption_leaves_the_adapter_off(pair):

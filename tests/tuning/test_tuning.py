@@ -8,7 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 from django.utils import timezone
 
 from patients.audit import SYSTEM, Actor
@@ -70,6 +72,7 @@ def test_a_real_model_is_tuned_exported_and_answers_through_its_file(
     assert (report["state"], report["patients"], report["labels"]) == ("done", 12, {"CQ3": 12})
     assert report["losses"][1]["set_aside"] < report["losses"][0]["set_aside"] / 2
     assert (tuned.base, tuned.in_use, tuned.learnt_from.count(), list(tuned.tuned_for)) == (base, False, 12, ["CQ3"])
+    assert run(capsys, "models", "test", "tuned")["facts"]["self_test"]["architecture"] == "llama"
     assert tuned.path.stat().st_mode & 0o077 == 0 and not kept_files(settings)
 
     choice = as_taught(recipe("stem").choice(current_set("breast").question("CQ3"), Variant()))
@@ -321,6 +324,28 @@ def test_a_curator_starts_follows_and_cancels_it_on_the_page(labelled, few_suffi
     assert outsider.get(page).status_code == outsider.post(f"{page}cancel/").status_code == 404
     browse(curator).post(f"{page}cancel/")
     assert client.get(page, headers={"HX-Request": "true"})["HX-Refresh"] and not claim.held().exists()
+
+
+@pytest.mark.parametrize("page", ["new-tuning", "new-run"])
+def test_a_page_takes_a_list_whose_identifiers_are_in_two_sources(labelled, few_suffice, model, curator, browse, page):
+    labelled.patients("P", 12)
+    listed = [{"patient_id": f"P{n}"} for n in range(12)]
+    factories.load([{"patient_id": "P0", "text": "Another person."}], source="archive")
+    form = {
+        "name": "ours",
+        "model": "scripted",
+        "question_set": "breast",
+        "epochs": 1,
+        "mode": "choice",
+        "wording": "1",
+    }
+
+    def post(**more):
+        file = SimpleUploadedFile("list.csv", factories.table(listed).content())
+        return browse(curator).post(reverse(page), form | more | {"patients": file})
+
+    assert "several sources: archive, hospital" in post().text
+    assert post(source="hospital").status_code == 302
 
 
 def test_neither_the_pages_nor_the_worker_import_pytorch():
