@@ -19,7 +19,16 @@ def identifiers_listed(file: InputFile) -> dict[str, str]:
         if isinstance(row, Rejection):
             raise Refusal(f"{row.where}: {row.reason}")
         places.setdefault(row.cells[column], row.where)
+    if not places:
+        raise Refusal(f"{file.name} lists no patient.")
     return places
+
+
+def listed_or_all(actor: Actor, file: InputFile | None, source: str | None) -> list[UUID] | None:
+    """None stands for every patient, which whoever names a source cannot mean."""
+    if source and not file:
+        raise Refusal("A source only says whose identifiers a list holds. Give the list of patients too.")
+    return patients_listed(actor, file, source) if file else None
 
 
 def patients_listed(actor: Actor, file: InputFile, source: str | None = None) -> list[UUID]:

@@ -1,11 +1,12 @@
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
 from patients.importing import uploaded
-from patients.lists import patients_listed
+from patients.lists import listed_or_all
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
@@ -23,7 +24,20 @@ def source_field() -> forms.CharField:
     return forms.CharField(label=_("Source"), required=False, max_length=100, help_text=hint)
 
 
-class RunForm(forms.Form):
+class PatientListForm(forms.Form):
+    """For forms with a `patients` file and a `source`, where no file means every patient."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A browser drops the file from a form that is sent back, and a second try would then take everyone.
+        self.fields["patients"].required = "patients" in self.files
+
+    def chosen_patients(self, actor: Actor) -> list[UUID] | None:
+        file = self.cleaned_data["patients"]
+        return listed_or_all(actor, uploaded(file) if file else None, self.cleaned_data["source"])
+
+
+class RunForm(PatientListForm):
     model = forms.ChoiceField(
         label=_("Model"), choices=_models, help_text=_("Each quantisation is a model of its own.")
     )
@@ -73,7 +87,7 @@ class RunForm(forms.Form):
             recipe=data["recipe"] or None,
             question_set=data["question_set"],
             keys=data["keys"].replace(",", " ").split(),
-            patients=patients_listed(actor, uploaded(data["patients"]), data["source"]) if data["patients"] else None,
+            patients=self.chosen_patients(actor),
             variant=Variant(
                 free_text=data["mode"] == "free",
                 wordings=WORDINGS[data["wording"]],

@@ -2,12 +2,10 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
-from patients.importing import uploaded
-from patients.lists import patients_listed
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
-from qa.evaluation.forms import source_field
+from qa.evaluation.forms import PatientListForm, source_field
 from qa.tuning.starting import DEFAULT_EPOCHS, MAX_EPOCHS, Plan
 
 
@@ -15,7 +13,7 @@ def _bases() -> list[tuple[str, str]]:
     return [(each.name, each.name) for each in LanguageModel.objects.filter(base=None).order_by("-in_use", "name")]
 
 
-class TuningForm(forms.Form):
+class TuningForm(PatientListForm):
     name = forms.CharField(label=_("Name of the tuned model"), max_length=100)
     model = forms.ChoiceField(label=_("Base model"), choices=_bases)
     question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices, initial=DEFAULT_SET)
@@ -48,6 +46,6 @@ class TuningForm(forms.Form):
             model=data["model"],
             question_set=data["question_set"],
             keys=data["keys"].replace(",", " ").split(),
-            patients=patients_listed(actor, uploaded(data["patients"]), data["source"]) if data["patients"] else None,
+            patients=self.chosen_patients(actor),
             epochs=data["epochs"],
         )

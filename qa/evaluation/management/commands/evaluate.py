@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from patients.audit import SYSTEM
 from patients.commands import Outcome
 from patients.importing import file_at
-from patients.lists import patients_listed
+from patients.lists import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
@@ -39,7 +39,7 @@ class Command(ModelCommand):
             recipe=options["recipe"],
             question_set=options["set"],
             keys=options["keys"].replace(",", " ").split(),
-            patients=patients_listed(SYSTEM, file_at(listed), options["source"]) if listed else None,
+            patients=listed_or_all(SYSTEM, file_at(listed) if listed else None, options["source"]),
             variant=Variant(
                 free_text=options["mode"] == "free",
                 wordings=WORDINGS[options["wording"]],
