@@ -65,6 +65,8 @@
     if (!dialog.isConnected) return;
 
     const left = deadline - Date.now();
+    // A request from before the machine slept says nothing about now: the next check asks again.
+    if (left <= 0 && askedAt < deadline) return;
     if (left <= 0) return leave(signInAgain(), false);
     const seconds = Math.ceil(left / 1000);
     dialog.querySelector("#session-countdown").textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;

@@ -108,3 +108,16 @@ def test_the_record_leaves_the_screen_even_when_the_server_cannot_be_reached(tab
     tab.clock.fast_forward(16 * 60_000)
     expect(tab.get_by_role("link", name="Your session has ended")).to_be_visible()
     assert "penicillin" not in tab.content()
+
+
+def test_a_check_cut_short_by_sleep_is_made_again(tab, chart, ann):
+    tab.clock.install()
+    tab.goto(chart)
+    type_password(tab, ann)
+    tab.wait_for_url(chart)
+    probe = "**" + tab.locator("#session").get_attribute("data-url")
+    tab.route(probe, lambda _: tab.evaluate("window.unanswered = true"), times=1)
+    tab.clock.fast_forward(61_000)
+    tab.wait_for_function("window.unanswered")
+    stay_away(tab, 16)
+    expect(tab.get_by_label("Username")).to_be_visible(timeout=30_000)
