@@ -89,6 +89,7 @@ def test_an_idle_page_warns_and_then_takes_the_record_off_the_screen(tab, chart,
     assert reading.value.json()["seconds_left"] > 14 * 60
 
     stay_away(tab, 16)
+    expect(tab.get_by_label("Username")).to_be_visible()
     expect(tab.get_by_text("Your session has ended")).to_be_visible()
     assert "penicillin" not in tab.content()
     type_password(tab, ann)
