@@ -24,6 +24,7 @@ DEFAULT_MODEL = "qwen3-4b"
 KNOWN_MODELS = {
     "qwen3-4b": Source("unsloth/Qwen3-4B-Instruct-2507-GGUF", file="Qwen3-4B-Instruct-2507-{}.gguf"),
     "qwen3-30b": Source("unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF", quant="Q4_K_M"),
+    "smollm2-1.7b": Source("HuggingFaceTB/SmolLM2-1.7B-Instruct", checkpoint=True),
     "smollm2-360m": Source("HuggingFaceTB/SmolLM2-360M-Instruct", checkpoint=True),
     "smollm2-135m": Source("HuggingFaceTB/SmolLM2-135M-Instruct", checkpoint=True),
 }
