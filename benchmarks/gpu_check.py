@@ -140,7 +140,7 @@ def _words() -> tuple[str, ...]:
     from qa.catalog.recipes import Variant, recipe
 
     study = recipe("study")
-    texts: list[Any] = [study.system, study.record, study.quote["question"]]
+    texts: list[Any] = [study.system, study.record]
     texts += [cell for each in synthetic.generate(24, language="en") for cell in each.cells.values()]
     for question in build_set("breast", builtin_definition("breast")).questions.values():
         texts += [*(prompt.question for prompt in study.choice(question, Variant()).wordings), *question.options]

@@ -60,15 +60,15 @@ Say = Callable[[str], None]
 def ensure_model(wanted: str | None, say: Say) -> LanguageModel:
     if wanted:
         known = LanguageModel.objects.filter(name=wanted).first()
-        return registry.use_model(SYSTEM, (known or registry.add_model(SYSTEM, wanted)).name)
+        return registry.use_model(SYSTEM, (known or registry.add_model(SYSTEM, wanted, say=say)).name)
     if model := LanguageModel.objects.filter(in_use=True).first():
         return model
     say(f"Fetching the model {DEFAULT_MODEL} (4.3 GB).")
     try:
-        return registry.add_model(SYSTEM, DEFAULT_MODEL)
+        return registry.add_model(SYSTEM, DEFAULT_MODEL, say=say)
     except ModelUnavailable as error:
         say(f"{error}\nThe demo uses the small trial model {TRIAL_MODEL} instead.")
-        return registry.add_model(SYSTEM, TRIAL_MODEL)
+        return registry.add_model(SYSTEM, TRIAL_MODEL, say=say)
 
 
 def ensure_patients() -> list[Patient]:

@@ -119,6 +119,7 @@ def _broker() -> Finding:
 
 def _model() -> Iterator[Finding]:
     from qa.engine.bindings.model import Model
+    from qa.engine.desk import APART_CELLS
 
     if not (model := LanguageModel.objects.filter(in_use=True).first()):
         yield Finding("model", "problem", f"None has been added. Run: ccqa models add {DEFAULT_MODEL}")
@@ -128,16 +129,20 @@ def _model() -> Iterator[Finding]:
         base = model.reading_model  # a tuned model's own file is only an adapter
         with closing(Model(base.path, weights=False)) as header:
             tokens = min(model.context, settings.CCQA_MAX_CONTEXT)
-            needed = base.size + header.workload.cache_bytes(tokens, settings.CCQA_CACHE_TYPE or "f16")
+            needed = base.size + header.workload.cache_bytes(tokens + APART_CELLS, settings.CCQA_CACHE_TYPE or "f16")
     except EngineError as error:
         yield Finding("model", "problem", str(error))
         return
     if failure := model.facts.get("self_test", {}).get("failure"):
         yield Finding("model", "problem", f"{model.name}: {failure} Try again: ccqa models test")
     elif model.trial:
-        yield Finding("model", "warning", f"{model.name} is a trial model, and not for patient care.")
+        yield Finding(
+            "model", "warning", f"{model.name} is a trial model, and not for patient care. See: ccqa models test"
+        )
     else:
         yield Finding("model", "ok", f"{model.name}, unchanged since it was added.")
+    if not engines.has_embedder():
+        yield Finding("vectors", "warning", "Passages are proposed by their words alone. Run: ccqa models vectors")
     yield _memory(needed, tokens)
 
 

@@ -17,15 +17,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Not for this machine's own processor: on x86 it needs AVX2, and nothing newer. The images are built alike.
 PORTABLE = "-DGGML_NATIVE=off -DGGML_AVX=on -DGGML_AVX2=on -DGGML_FMA=on -DGGML_F16C=on"
-FETCH_EMBEDDER = """
-import os, pathlib, sys
-from qa.cohorts.errors import CohortError
-from qa.cohorts.retrieval import embedding
-try:
-    embedding.fetch(pathlib.Path(os.environ["CCQA_MODELS"]))
-except CohortError as error:
-    sys.exit(str(error))
-"""
 LIST_MODELS = """
 from qa.answers.models import LanguageModel
 import json
@@ -88,7 +79,7 @@ def add_models(bundle: Path, ccqa: Path, wanted: list[str], scratch: Path) -> No
                 shutil.copyfile(part, folder / part.name)
             each = str(folder / file.name)
         run(f"Fetching and testing {Path(each).name}", ccqa, "models", "add", each, **site)
-    run("Fetching the embedding model", ccqa.with_name("python"), "-I", "-c", FETCH_EMBEDDER, **site)
+    run("Fetching the embedding models", ccqa, "models", "vectors", **site)
     added = json.loads(run("Listing the models", ccqa, "shell", "--no-imports", "-c", LIST_MODELS, **site))
     (bundle / "models.tsv").write_text("".join(f"{name}\t{file}\n" for name, file in added))
     for leftovers in list(folder.rglob(".cache")):

@@ -6,6 +6,7 @@ from filelock import FileLock
 
 from patients.audit import Actor
 from qa.answers import engines
+from qa.engine import embedding
 from qa.engine.sources import KNOWN_MODELS, fetch
 from tests import factories
 from tests.flushing import flush_the_audit_log_too  # noqa: F401
@@ -20,6 +21,13 @@ ROOT = Path(__file__).parent.parent
 def model_file():
     with FileLock(ROOT / ".cache" / "fetching.lock"):
         return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
+
+
+@pytest.fixture(scope="session")
+def vector_folder():
+    with FileLock(ROOT / ".cache" / "fetching.lock"):
+        embedding.MULTILINGUAL.fetch(ROOT / ".cache" / "models")
+    return ROOT / ".cache" / "models"
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 from patients import accounts
 from patients.audit import SYSTEM
@@ -22,6 +23,11 @@ def table(rows, name="notes.csv"):
     writer.writeheader()
     writer.writerows(rows)
     return InputFile(name, text.tell(), text.getvalue().encode)
+
+
+def jsonl(lines):
+    content = "".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines).encode()
+    return InputFile("questions.jsonl", len(content), lambda: content)
 
 
 def load(rows, actor=SYSTEM, source="hospital", unit="General"):

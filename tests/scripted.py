@@ -2,8 +2,12 @@
 
 import math
 
+from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
-from qa.engine.requests import Pick, ReadResult, Reply, Scores
+from qa.engine.requests import ReadResult, Reply, Scores
+
+CHECKS = ("form", "follow_up", "relevance", "yes_no", "support")
+YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
 
 class ScriptedReader:
@@ -11,7 +15,15 @@ class ScriptedReader:
         # Options that it favours: a list, or a function of the record and the prompt.
         self.favours = []
         self.reply = "18 mm"
+        # What it makes of a question with no record in sight. With no form set, it goes by the first word.
+        self.form = None
+        self.follows_up = False
+        # Whether a passage is found to support an answer: True, False, or a function of the check's prompt.
         self.quotes = True
+        # What it copies when it is asked for a sentence of the record.
+        self.copies = "Not documented"
+        self.checks = []
+        self.mass = 1.0
         self.limit = 100_000
         self.while_reading = lambda: None
         self.readings = []
@@ -38,18 +50,41 @@ class ScriptedReader:
         self.adapters += [adapter] * len(choices)
         return [[self._scores(choice, prompt) for prompt in choice.wordings] for choice in choices]
 
-    def write(self, prompt, max_tokens, alternatives=0):
-        self.prompts.append(prompt)
-        return [Reply(self.reply, (-0.2, -0.1), True)]
+    def score_apart(self, reading, choices, pause):
+        name = next(name for name in CHECKS if check(name).reading == reading)
+        self.checks += [(name, choice.wordings[0].question) for choice in choices]
+        verdicts = [self._verdict(name, choice.wordings[0]) for choice in choices]
+        return [
+            [Scores({option: math.log(0.96 if option == verdict else 0.02) for option in choice.spellings})]
+            for choice, verdict in zip(choices, verdicts, strict=True)
+        ]
 
-    def pick(self, prompt, passages, nothing):
-        return [Pick(0 if self.quotes else None, 1.0)]
+    def write(self, prompt, max_tokens, stop=""):
+        if prompt.stem in (wording("en").copy_stem, wording("fi").copy_stem):
+            return Reply(self.copies, (-0.1,), True)
+        self.prompts.append(prompt)
+        return Reply(self.reply, (-0.2, -0.1), True)
 
     def close(self):
         pass
 
+    def _verdict(self, name, prompt):
+        if name == "form":
+            return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
+        if name == "follow_up":
+            return "follows" if self.follows_up else "alone"
+        verdict = self.quotes(prompt.question) if callable(self.quotes) else self.quotes
+        if name == "relevance":
+            return None if verdict else "silent"
+        if verdict is True and name == "yes_no":
+            return next((option for option in ("Yes", "No") if option in self._favoured(prompt)), "Unknown")
+        return {True: "Yes", False: "Unknown"}.get(verdict, verdict)
+
+    def _favoured(self, prompt):
+        return self.favours(self.readings[-1].record, prompt) if callable(self.favours) else self.favours
+
     def _scores(self, choice, prompt):
         self.prompts.append(prompt)
-        favoured = self.favours(self.readings[-1].record, prompt) if callable(self.favours) else self.favours
+        favoured = self._favoured(prompt)
         options = [o for o in choice.spellings if choice.certain is None or o in choice.certain or o in favoured]
-        return Scores({option: math.log(0.8 if option in favoured else 0.05) for option in options})
+        return Scores({option: math.log(0.8 if option in favoured else 0.05) for option in options}, mass=self.mass)

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from django.conf import settings
 
@@ -17,12 +18,14 @@ from patients import accounts, synthetic
 from patients.audit import SYSTEM
 from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient
-from patients.records import Record, load_record
+from patients.record_text import Record
+from patients.records import load_record
 from qa.answers import asking, engines, registry, sets, worker
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.catalog.mentions import numbers_stated
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.reader import LlamaReader
+from qa.inference import standard
 
 SOURCE = "benchmark"
 PATIENT = "BENCH-1"
@@ -67,21 +70,20 @@ def workload(model: LanguageModel, tokens: int, questions: int) -> Workload:
         return Workload(Path(model.path), options, threads, layers, reading, chat.prefix(reading), choices, asks)
 
 
-def quotes(model: LanguageModel, keys: list[str]) -> dict[str, Any]:
+def quotes(keys: list[str]) -> dict[str, Any]:
     """The questions as a worker answers them, with the time spent choosing passages taken apart."""
-    reader: Any = engines.reader_for(model)
-    pick, times = reader.pick, []
+    find, times = standard.find_evidence, []
 
-    def timed_pick(*arguments: Any) -> Any:
+    def timed(*arguments: Any) -> Any:
         started = time.perf_counter()
-        picks = pick(*arguments)
+        found = find(*arguments)
         times.append(time.perf_counter() - started)
-        return picks
+        return found
 
-    reader.pick = timed_pick
     asked = asking.ask_standard(SYSTEM, Patient.objects.get(identifier=PATIENT).public_id, keys)
     jobs = Job.objects.filter(pk__in=[job.pk for job in asked])
-    worker.see_through(jobs)
+    with patch.object(standard, "find_evidence", timed):
+        worker.see_through(jobs)
     engines.unload()
     if failed := jobs.exclude(status=Job.Status.DONE).first():
         raise RuntimeError(failed.failure)

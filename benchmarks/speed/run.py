@@ -145,7 +145,7 @@ class _Run:
 
         keys = list(self.work.choices)
         if self.wants("quotes"):
-            self.step(self.results, "quotes", lambda: home.quotes(model, keys))
+            self.step(self.results, "quotes", lambda: home.quotes(keys))
             Job.objects.all().delete()  # or the same questions would be answered from these
         if self.wants("click"):
             self.step(self.results, "click", lambda: served.clicks(keys[: self.options.clicks]))

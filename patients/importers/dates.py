@@ -7,7 +7,7 @@ from contextlib import suppress
 
 _ENGLISH = "january february march april may june july august september october november december"
 _FINNISH = "tammi helmi maalis huhti touko kesä heinä elo syys loka marras joulu"
-_MONTHS = {"sept": 9} | {
+MONTHS = {"sept": 9} | {
     name: number
     for number, (english, finnish) in enumerate(zip(_ENGLISH.split(), _FINNISH.split(), strict=True), 1)
     for name in (english, english[:3], f"{finnish}kuuta")
@@ -89,7 +89,7 @@ def standard_timestamp(value: str) -> tuple[dt.date | None, dt.time | None]:
 
 def _date(match: re.Match[str], day_first: bool | None) -> dt.date:
     day = int(match["day"])
-    month = int(match["month"]) if match["month"].isdigit() else _MONTHS.get(match["month"], 0)
+    month = int(match["month"]) if match["month"].isdigit() else MONTHS.get(match["month"], 0)
     if "either_order" in match.groupdict():
         if day_first is None:
             if day != month and 1 <= day <= 12 and 1 <= month <= 12:

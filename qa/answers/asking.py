@@ -18,13 +18,12 @@ from patients.models import Patient
 from patients.records import load_record
 from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
-from qa.answers.models import Answer, Job, LanguageModel
+from qa.answers.models import Job, LanguageModel
 from qa.answers.registry import model_named
 from qa.answers.repeats import repeated_answer
 from qa.answers.saving import save_answer
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.answers.sets import current_version
-from qa.catalog import free_questions
 from qa.catalog.questions import DEFAULT_SET
 
 MAX_QUESTION_LENGTH = 600
@@ -61,32 +60,35 @@ def ask_free(
     language: str = "en",
     follows: UUID | None = None,
     may_follow_last: bool = False,
+    insist: bool = False,
     model_name: str | None = None,
     scope: Scope = WHOLE_RECORD,
     priority: Job.Priority = Job.Priority.WAITING_PERSON,
 ) -> Job:
-    """`language` is used only where the question's own cannot be told. A follow-up keeps the earlier scope."""
+    """`language` is used only where the question's own cannot be told. `follows` brings that question's scope."""
+    text = cleaned_question(text)
+    earlier = Job.objects.filter(
+        version__patient__in=access.charted_patients(actor).filter(public_id=patient_id),
+        purpose=Job.Purpose.CHART,
+        listed=True,
+    )
+    draft = Job(text=text, language=language, priority=priority, insisted=insist)
+    if follows and (previous := earlier.filter(public_id=follows).first()):
+        draft.follows, scope = previous, scope or previous.asked_of
+    elif may_follow_last:
+        draft.may_follow = _last_of(earlier.filter(asked_by=actor.user), text, scope)
+    (job,) = _enqueue(actor, patient_id, [draft], model_name, scope)
+    return job
+
+
+def cleaned_question(text: str) -> str:
     text = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
     if not text:
         raise Refusal(_("Type a question first."))
     if len(text) > MAX_QUESTION_LENGTH:
         lengths = {"most": MAX_QUESTION_LENGTH, "length": intcomma(len(text))}
         raise Refusal(_("A question takes at most %(most)s characters, and this has %(length)s.") % lengths)
-    earlier = Job.objects.filter(
-        version__patient__in=access.charted_patients(actor).filter(public_id=patient_id),
-        purpose=Job.Purpose.CHART,
-        listed=True,
-    )
-    previous = None
-    if follows:
-        previous = earlier.filter(public_id=follows).first()
-    elif may_follow_last and free_questions.follows_up(text):
-        recent = earlier.filter(asked_by=actor.user, created_at__gt=timezone.now() - CONVERSATION)
-        previous = recent.exclude(answer__outcome=Answer.Outcome.DECLINED).order_by("pk").last()
-    scope = previous.asked_of if previous and not scope else scope
-    draft = Job(text=text, language=language, follows=previous, priority=priority)
-    (job,) = _enqueue(actor, patient_id, [draft], model_name, scope)
-    return job
+    return text
 
 
 def open_job(actor: Actor, patient_id: UUID, job_id: UUID, action: str, *, repeated: bool = False) -> Job:
@@ -103,6 +105,15 @@ def cancel_question(actor: Actor, patient_id: UUID, job_id: UUID) -> Job:
     return job
 
 
+def _last_of(own: QuerySet[Job], text: str, scope: Scope) -> Job | None:
+    """The question that "And when?" would follow up. Never one with another scope, or one that came to nothing."""
+    last = own.filter(created_at__gt=timezone.now() - CONVERSATION).order_by("pk").last()
+    if last and last.text == text:
+        last = last.follows or last.may_follow
+    usable = last and last.asked_of == scope and last.status not in (Job.Status.FAILED, Job.Status.CANCELLED)
+    return last if usable else None
+
+
 def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str | None, scope: Scope) -> list[Job]:
     access.require_role(actor, ASKS_QUESTIONS, "ask", patient_id)
     model: LanguageModel = model_named(model_name)
@@ -116,7 +127,7 @@ def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str 
             job.version, job.asked_by, job.model, job.recipe = version, actor.user, model, model.recipe
             job.scope = scope.as_dict()
             job.save()
-            if answer := repeated_answer(job):
+            if not job.may_follow and (answer := repeated_answer(job)):
                 save_answer(answer, Job.objects.all())
         transaction.on_commit(lambda: jobs.ring(drafts[0].pk, patient=patients[0]))
     return drafts

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from qa.answers.calibrators import Uncovered
 from qa.answers.models import Answer, Calibrator
+from qa.inference.standard import raw_probabilities
 from qa.stats.calibration import FreeCalibrator, Observation, OptionCalibrator, like_this
 from qa.stats.threshold import Reason
 
@@ -15,6 +14,8 @@ Reasons = list[dict[str, str]]
 
 # With fewer answers of one question near a confidence, the record of all the questions is given instead.
 ENOUGH_ALIKE = 20
+# With less than this on the options together, their shares are of what the model did not mean to say.
+LEAST_MASS = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,27 @@ def stored_observation(scores: Mapping[str, Any]) -> Observation:
     return Observation(**{**scores, **lists, "scores": rows})
 
 
-def raw_probabilities(observation: Observation) -> dict[str, float]:
-    """The wordings' probabilities, averaged. For numbers, what was left unexplored is held back."""
-    shares = np.exp(np.array(observation.scores)).mean(axis=0)
-    return dict(zip(observation.options, (shares / shares.sum() * (1 - observation.unexplored)).tolist(), strict=True))
+def conflict_reasons(answer: Answer) -> Reasons:
+    return [review_reason("conflict", "Another entry says otherwise.")] if answer.conflicts else []
+
+
+def evidence_reasons(answer: Answer) -> Reasons:
+    """For a standard answer whose passages have been looked for."""
+    if answer.quotes or answer.outcome == Answer.Outcome.NOT_DOCUMENTED:
+        return conflict_reasons(answer)
+    return [review_reason("no_passage", "No passage was found to support this.")]
 
 
 def assess(observation: Observation, calibrator: Calibrator | Uncovered) -> Assessment:
+    outside = []
+    if observation.mass < LEAST_MASS:
+        outside.append(review_reason("outside_options", "The model would rather have given none of the options."))
     if isinstance(calibrator, Uncovered):
         raw = raw_probabilities(observation)
         best = max(raw, key=raw.__getitem__)
-        return Assessment(best, raw[best], raw, None, calibrator.reason, uncalibrated_reasons())
+        return Assessment(best, raw[best], raw, None, calibrator.reason, uncalibrated_reasons() + outside)
     prediction = OptionCalibrator.from_dict(calibrator.parameters).predict(observation)
-    reasons = _threshold_reasons(calibrator, prediction.confidence)
+    reasons = _threshold_reasons(calibrator, prediction.confidence) + outside
     note = _track_record(calibrator, observation.question, prediction.confidence)
     if prediction.guarded:
         reasons.append(review_reason("unlike_the_labels", "Calibration has seen too few cases like this one."))

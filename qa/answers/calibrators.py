@@ -11,6 +11,10 @@ class Uncovered:
     reason: str
 
 
+NEVER_CALIBRATED = {
+    "standard": "This model has not been calibrated for this question here.",
+    "free": "This model has not been calibrated for free questions here.",
+}
 FITTED_ON_PATIENT = Uncovered("The calibrator was fitted on this patient, so an evaluation does not use it.")
 
 
@@ -42,8 +46,7 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
             if not (reason := _objection(calibrator, answer)):
                 return calibrator
             reasons.append(reason)
-    kind = "this question" if answer.job.key else "free questions"
-    return Uncovered(reasons[0] if reasons else f"This model has not been calibrated for {kind} here.")
+    return Uncovered(reasons[0] if reasons else NEVER_CALIBRATED["standard" if answer.job.key else "free"])
 
 
 def _objection(calibrator: Calibrator, answer: Answer) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from patients.importers.rows import Kind
-from patients.records import Record, RecordEntry
-from qa.answers.passages import Passage, sentence_spans
+from patients.record_text import Record, RecordEntry
 from qa.answers.scope import Scope
 from qa.catalog.mentions import asserts, options_stated
 from qa.catalog.questions import Question
 from qa.catalog.sides import SIDES, breasts_named, only_breast
+from qa.inference.passages import Passage, sentence_spans
 
 # Biopsy, neoadjuvant therapy, surgery and a re-excision all fall well within this of each other.
 NEW_CANCER_AFTER = dt.timedelta(days=548)

@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any, cast
 from django.conf import settings
 
 from qa.answers.models import LanguageModel
+from qa.catalog.recipes import recipe
+from qa.engine import embedding
 from qa.engine.errors import BadModelFile
 from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
 from qa.engine.requests import Reader
 from qa.engine.tuning import AttentionKind, CacheType, Tuning
+from qa.inference.context import method_signature
 
 if TYPE_CHECKING:
     from qa.engine.reader import LlamaReader
 
 _loaded: dict[str, "LlamaReader"] = {}
+_vectors: dict[str, embedding.Vectors] = {}
 # Each host's copy of a file has a time stamp of its own, and the database holds only one.
 _verified: set[tuple[Path, int, str]] = set()
 
@@ -47,6 +51,21 @@ def reader_for(model: LanguageModel) -> Reader:
     return _loaded[model.sha256]
 
 
+def embedder() -> embedding.Embedder | None:
+    """None until it has been fetched. Passages are then proposed by their words alone."""
+    installed = embedding.MULTILINGUAL.installed(settings.CCQA_MODELS)
+    return installed and embedding.RememberingEmbedder(installed, _vectors)
+
+
+def has_embedder() -> bool:
+    return embedding.MULTILINGUAL.is_installed(settings.CCQA_MODELS)
+
+
+def method_of(recipe_name: str) -> str:
+    """How evidence would be found on this host today."""
+    return method_signature(recipe(recipe_name), has_embedder())
+
+
 def loaded_facts() -> dict[str, Any]:
     """Called from the heartbeat's thread too, so it must not call into llama.cpp."""
     for sha256, reader in _loaded.copy().items():
@@ -56,6 +75,7 @@ def loaded_facts() -> dict[str, Any]:
 
 
 def unload() -> None:
+    _vectors.clear()
     while _loaded:
         _loaded.popitem()[1].close()
 

@@ -1,149 +1,142 @@
-"""Answers a question in the asker's own words, and then looks for what in the record supports it."""
+"""Answers a question in the asker's own words: finds what it follows up, has it drafted, and assesses the draft."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from statistics import fmean
 
 from django.dispatch import Signal
+from django.utils import timezone
 
+from patients.documents import removed_documents
 from patients.errors import Refusal
-from qa.answers import calibrators, grounding
-from qa.answers.assessment import assess_free, review_reason
-from qa.answers.free_drafts import Draft, draft_answer, shares_of
-from qa.answers.gathering import Subject
-from qa.answers.material import Material
+from qa.answers import calibrators
+from qa.answers.assessment import assess_free, conflict_reasons, review_reason
 from qa.answers.models import Answer, Job
-from qa.answers.passages import Passage, choose_quotes
-from qa.catalog import free_questions
+from qa.answers.standard_answers import new_answer, outcome_of
 from qa.catalog.language import question_language
+from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN, common_label
-from qa.catalog.recipes import FreeQuestion
 from qa.engine.requests import Prompt
+from qa.inference.checks import Form
+from qa.inference.context import Context
+from qa.inference.free import Draft, Drafter, FreeQuestion
+from qa.inference.gathering import Subject
 
 EARLIER_TURNS = 2
-FOCUS_PASSAGES = 3
-FOCUS_SHARE = 0.6
 DECLINED = {
-    "en": "CCQA reports what the record says and gives no treatment advice. Ask what was done or planned.",
-    "fi": "CCQA kertoo, mitä potilaskertomuksessa lukee, eikä anna hoito-ohjeita. Kysy, mitä on tehty tai suunniteltu.",
+    "en": "CCQA reports what the record says and gives no treatment advice.",
+    "fi": "CCQA kertoo, mitä potilaskertomuksessa lukee, eikä anna hoito-ohjeita.",
 }
 
 # Asks for what people have put in place of an answer, so that a follow-up does not build on a corrected error.
 wording_wanted = Signal()
 
 
-def prepare(material: Material, job: Job) -> tuple[list[Prompt], Iterator[Answer]]:
-    """The prompts to leave room for (none if nothing is to be read), and the answer, to be drawn after."""
-    asked = _asked(material, job)
-    language = asked.language
-    answer = material.new_answer(job, language=language, recipe_signature=material.recipe.free_signature())
-    if free_questions.asks_for_advice(job.text):
-        answer.outcome = Answer.Outcome.DECLINED
-        answer.value = answer.shown = DECLINED[language]
-        return [], iter([answer])
-    if job.follows_id and not asked.earlier:
-        raise Refusal("The question that this follows up has no answer. Ask it in full.")
-    focus = _focus(material, asked)
-    asked = replace(asked, focus=[f"{each.entry.date or ''}: {each.text}".removeprefix(": ") for each in focus])
-    return [material.recipe.free_prompt(asked)], _answer(material, answer, asked, focus)
+def settle_thread(context: Context, job: Job) -> None:
+    """Has the model decide whether a question leans on the one before. Only an answer can be leant on."""
+    if job.may_follow_id and not job.follows_id:
+        earlier = _thread(job.may_follow_id)
+        if earlier and not _rests_on_removed(job, earlier) and context.checker.follows_up(job.text):
+            job.follows_id = job.may_follow_id
+            Job.objects.filter(pk=job.pk).update(follows=job.follows_id)
 
 
-def subject(material: Material, job: Job) -> Subject:
-    asked = _asked(material, job)
-    return Subject(asked.with_context, partial(grounding.closest_passages, _subject(asked), "", share=FOCUS_SHARE))
+def prepare(context: Context, job: Job) -> tuple[list[Prompt], Iterator[Answer]]:
+    """The prompts to leave room for, and the answer, to be drawn once the record has been read."""
+    drafter = Drafter(context, _asked(context, job))
+    return drafter.prompts, _answer(drafter, job)
+
+
+def subject(context: Context, job: Job) -> Subject:
+    asked = _asked(context, job)
+    return Subject(asked.with_context, context.index.closest(asked.with_context), asked.language)
 
 
 def shown_now(answer: Answer) -> str:
     return next((text for _, text in wording_wanted.send(Answer, answer=answer) if text), answer.shown)
 
 
-def _asked(material: Material, job: Job) -> FreeQuestion:
-    earlier = earlier_answers(job)
+def _asked(context: Context, job: Job) -> FreeQuestion:
+    earlier = _thread(job.follows_id)
+    if job.follows_id and not earlier:
+        raise Refusal("The question that this follows up has no answer. Ask it in full.")
+    if _rests_on_removed(job, earlier):
+        raise Refusal("This follows up an answer whose document has left the record. Ask it in full.")
     language = question_language(job.text, earlier[-1].language if earlier else job.language)
-    text = material.recipe.with_side(job.text, material.scope.side, language)
-    return FreeQuestion(text, language, [(each.job.text, shown_now(each)) for each in earlier])
+    return FreeQuestion(
+        wording(language).with_side(job.text, context.side),
+        language,
+        timezone.localdate(),
+        context.checker.form(job.text, may_be_advice=not job.insisted),
+        [(each.job.text, " ".join(shown_now(each).split())) for each in earlier],
+    )
 
 
-def earlier_answers(job: Job) -> list[Answer]:
+def _thread(last: int | None) -> list[Answer]:
     answers: list[Answer] = []
-    previous = job.follows_id
-    while previous and len(answers) < EARLIER_TURNS:
-        answer = Answer.objects.filter(job=previous).select_related("job").first()
+    while last and len(answers) < EARLIER_TURNS:
+        answer = Answer.objects.filter(job=last).select_related("job").first()
         if answer is None or answer.outcome == Answer.Outcome.DECLINED:
             break
         answers.insert(0, answer)
-        previous = answer.job.follows_id
+        last = answer.job.follows_id
     return answers
 
 
-def _focus(material: Material, asked: FreeQuestion) -> list[Passage]:
-    """Passages to repeat beside the question, the closest last. The model has still read the whole record."""
-    if not material.recipe.quote["narrow"]:
-        return []
-    return grounding.closest_passages(_subject(asked), "", material.passages, FOCUS_SHARE)[:FOCUS_PASSAGES][::-1]
+def _rests_on_removed(job: Job, earlier: list[Answer]) -> bool:
+    """Earlier answers go into a follow-up's prompt, and would bring a withdrawn document's facts back with them."""
+    quoted = [quote["document"] for answer in earlier for quote in answer.quotes]
+    return bool(quoted) and removed_documents(job.version.patient).filter(pk__in=quoted).exists()
 
 
-def _subject(asked: FreeQuestion) -> str:
-    """A follow-up about "it" is about the question before. "And PR?" has a subject of its own."""
-    leans = not grounding.stems(asked.text) or free_questions.refers_back(asked.text)
-    return asked.with_context if leans else asked.text
-
-
-def _answer(material: Material, answer: Answer, asked: FreeQuestion, focus: list[Passage]) -> Iterator[Answer]:
-    started = time.perf_counter()
-    draft = draft_answer(material, asked, focus)
-    silent = draft.outcome == Answer.Outcome.NOT_DOCUMENTED
-    claim = "" if draft.yes_no or silent or not grounding.stems(draft.shown) else draft.shown
-    quotes = [] if silent else _quotes(material, asked, draft.shown, claim)
-    if draft.outcome == Answer.Outcome.NO and not (claim or quotes):
-        draft, silent = _as_not_documented(draft, asked.language), True
-
-    support = _support(material, asked, draft.shown, quotes) if quotes else 0.0
-    strays = grounding.figures_not_in(claim, material.record.text)
-    answer.outcome, answer.shown = draft.outcome, draft.shown
-    answer.quotes = [passage.as_quote() for passage in quotes]
-    answer.scores = {
-        "mean_logprob": fmean(draft.logprobs),
-        "min_logprob": min(draft.logprobs),
-        "share": draft.probabilities[draft.shown],
-        "support": support,
-        "quoted": float(bool(quotes)),
-        "yes_no": float(draft.yes_no),
-        "not_documented": float(silent),
-        "stray_figures": float(bool(strays)),
-        "question_in_record": grounding.share_found(asked.with_context, material.record.body),
-        "answer_in_quote": grounding.share_found(claim, " ".join(passage.text for passage in quotes)),
-    }
-    # The raw score of a claim is halved where nothing is found to support it.
-    weight = 1.0 if silent else (1 + support) / 2
-    probabilities = {text: share * weight for text, share in draft.probabilities.items()}
-    assess_free(probabilities, draft.shown, answer.scores, calibrators.find(answer)).write_to(answer)
-    if strays:
-        answer.review_reasons.append(review_reason("stray_figure", f"Not in the record: {', '.join(strays)}."))
-    if not draft.finished:
-        answer.review_reasons.append(review_reason("cut_short", "The reply was too long, and is cut short."))
+def _answer(drafter: Drafter, job: Job) -> Iterator[Answer]:
+    started, asked = time.perf_counter(), drafter.question
+    answer = new_answer(drafter.context, job, asked.language)
+    answer.recipe_signature = answer.method
+    if asked.form == Form.ADVICE:
+        answer.outcome = Answer.Outcome.DECLINED
+        answer.value = answer.shown = DECLINED[asked.language]
+        answer.quotes = [passage.as_quote() for passage in drafter.on_the_matter()]
+    else:
+        draft = drafter.draft()
+        _write(answer, draft, asked.form)
+        _assess(answer, draft)
     answer.timings = {"answer_seconds": time.perf_counter() - started}
     yield answer
 
 
-def _as_not_documented(draft: Draft, language: str) -> Draft:
-    """Models say "No" of what a record never mentions. Only a passage makes it a no."""
-    unknown, probabilities = common_label(UNKNOWN, language), dict(draft.probabilities)
-    probabilities[unknown] = probabilities.pop(draft.shown) + probabilities.get(unknown, 0.0)
-    return replace(draft, shown=unknown, outcome=Answer.Outcome.NOT_DOCUMENTED, probabilities=probabilities)
+def _write(answer: Answer, draft: Draft, form: Form) -> None:
+    passages = list(dict.fromkeys(passage for _, passage in draft.statements))
+    answer.quotes = [passage.as_quote() for passage in passages]
+    answer.conflicts = [draft.conflict.as_quote()] if draft.conflict else []
+    answer.withheld = int(draft.withheld)
+    if form in (Form.LIST, Form.SUMMARY):
+        answer.items = [{"text": text, "quote": passages.index(passage)} for text, passage in draft.statements]
+    text = ("; " if form == Form.LIST else " ").join(text for text, _ in draft.statements)
+    if not text or draft.options:
+        answer.outcome, answer.shown = outcome_of(text or UNKNOWN), common_label(text or UNKNOWN, answer.language)
+    else:
+        answer.outcome, answer.shown = Answer.Outcome.STATED, text
 
 
-def _quotes(material: Material, asked: FreeQuestion, shown: str, claim: str) -> list[Passage]:
-    offered, stated = material.passages, False
-    if material.recipe.quote["narrow"]:
-        offered = grounding.closest_passages(_subject(asked), claim, offered)
-        stated = all(grounding.share_found(claim, f"{each.entry.when} {each.text}") == 1 for each in offered)
-    return choose_quotes(material.reader, material.recipe, asked.with_context, shown, offered, stated)
-
-
-def _support(material: Material, asked: FreeQuestion, shown: str, quotes: list[Passage]) -> float:
-    quoted = " ".join(f"{passage.entry.when} {passage.text}".strip() for passage in quotes)
-    ((scores,),) = material.reader.score([material.recipe.support_choice(asked.with_context, shown, quoted)])
-    return shares_of(scores)["Yes"]
+def _assess(answer: Answer, draft: Draft) -> None:
+    answer.scores = draft.features | {
+        "score": draft.score,
+        "yes_no": float(bool(draft.options)),
+        "items": float(len(answer.items)),
+        "not_documented": float(not draft.statements),
+        "withheld": float(draft.withheld),
+        "conflict": float(bool(draft.conflict)),
+        "stray_figures": float(bool(draft.strays)),
+    }
+    options = {common_label(option, answer.language): share for option, share in draft.options.items()}
+    assess_free(options | {answer.shown: draft.score}, answer.shown, answer.scores, calibrators.find(answer)).write_to(
+        answer
+    )
+    answer.review_reasons += conflict_reasons(answer)
+    if draft.strays:
+        answer.review_reasons.append(review_reason("stray_figure", f"Not in its passage: {', '.join(draft.strays)}."))
+    if draft.withheld and draft.statements:
+        message = "Part of the model's reply is left out, as no passage supports it."
+        answer.review_reasons.append(review_reason("part_withheld", message))
+    if not draft.finished:
+        answer.review_reasons.append(review_reason("cut_short", "The reply was too long, and is cut short."))

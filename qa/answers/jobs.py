@@ -119,7 +119,8 @@ def _models_elsewhere() -> list[int]:
 
 def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
     queued = among.filter(status=Job.Status.QUEUED).exclude(model__in=_models_elsewhere())
-    return queued.exclude(follows__status=Job.Status.RUNNING).exclude(pk__in=left_to_others())
+    queued = queued.exclude(follows__status=Job.Status.RUNNING).exclude(may_follow__status=Job.Status.RUNNING)
+    return queued.exclude(pk__in=left_to_others())
 
 
 def claim_next(among: QuerySet[Job]) -> Claim | None:

@@ -25,9 +25,10 @@ class LanguageModel(models.Model):
     context = models.PositiveIntegerField()
     quant = models.CharField(max_length=20, blank=True)
     recipe = models.CharField(max_length=100)
+    # Until it has passed the built-in check or one of the site's evaluations.
     trial = models.BooleanField(default=False)
     in_use = models.BooleanField(default=False)
-    # What the file's self-test and profile found.
+    # What the file's self-test, check and profile found, and the evaluation that it passed.
     facts = models.JSONField(default=dict)
     # A tuned model's file is an adapter for this one.
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="tuned")
@@ -144,6 +145,10 @@ class Job(models.Model):
     text = models.TextField()
     language = models.CharField(max_length=8, default="en")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    # The asker's question just before. It becomes `follows` if the model finds that this one leans on it.
+    may_follow = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # The asker says that it is no request for advice.
+    insisted = models.BooleanField(default=False)
     scope = models.JSONField(default=dict)
     # Whether it stands among the patient's questions, rather than only in a summary or a table.
     listed = models.BooleanField(default=True)
@@ -208,6 +213,12 @@ class Answer(models.Model):
     probabilities = models.JSONField(default=dict)
     # [{"document", "start", "end", "text", "date"}], as offsets into that document's text.
     quotes = models.JSONField(default=list)
+    # Of a list or a summary: [{"text", "quote"}], each with the index of its quote.
+    items = models.JSONField(default=list)
+    # Passages that give another answer, in the form of quotes.
+    conflicts = models.JSONField(default=list)
+    # How many things the model said that are not shown, as no passage supports them.
+    withheld = models.PositiveSmallIntegerField(default=0)
     # Each wording's own answer, before calibration.
     wording_answers = models.JSONField(default=list)
     # The raw material of calibration: an Observation, or a free answer's features.
@@ -222,6 +233,8 @@ class Answer(models.Model):
 
     model_sha256 = models.CharField(max_length=64)
     recipe_signature = models.CharField(max_length=20)
+    # How its evidence was found. Empty for answers from before passages were checked.
+    method = models.CharField(max_length=20, blank=True)
     question_version = models.CharField(max_length=20, blank=True)
     record_language = models.CharField(max_length=8)
     record_characters = models.PositiveIntegerField()
@@ -230,6 +243,8 @@ class Answer(models.Model):
     parts = models.PositiveIntegerField(default=0)
     # Documents in the record that gave no text.
     unread = models.PositiveIntegerField(default=0)
+    # For a question about a period, the undated entries that were read with it.
+    undated = models.PositiveIntegerField(default=0)
     # The earlier answer whose scores and quotes this one repeats.
     repeats = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # read_seconds, answer_seconds, reused_tokens, peak_memory_mb. A batch's time is shared among its jobs.
@@ -238,6 +253,11 @@ class Answer(models.Model):
     @property
     def calibrated(self) -> bool:
         return self.calibrator_id is not None
+
+    @property
+    def passages(self) -> list[dict[str, Any]]:
+        """All that its card can open, in the order of their numbers."""
+        return [*self.quotes, *self.conflicts]
 
     @property
     def needs_review(self) -> bool:

@@ -9,12 +9,12 @@ from django.db.models.functions import Now
 from patients.models import Patient
 from patients.records import load_record
 from qa.answers import jobs
-from qa.answers.material import Material
 from qa.answers.models import LanguageModel, ReadState
-from qa.answers.parts import Room, in_order
 from qa.catalog.recipes import recipe
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Checkpoint, Reader
+from qa.inference.context import Context
+from qa.inference.parts import Room, in_order
 
 # Whoever opened the chart longer ago than this has probably moved on.
 STILL_WANTED = dt.timedelta(minutes=2)
@@ -44,10 +44,9 @@ def put_back(state: ReadState) -> None:
 
 
 def read(reader: Reader, model: LanguageModel, patient: Patient, checkpoint: Checkpoint) -> None:
-    version = patient.current_version()
-    material = Material(version, load_record(version), recipe(model.recipe), reader)
+    context = Context(load_record(patient.current_version()), recipe(model.recipe), reader)
     try:
-        reader.read(material.reading_of(material.record), [], checkpoint, keep=True)
+        reader.read(context.reading_of(context.record), [], checkpoint, keep=True)
     except RecordTooLong:
-        for part in Room(material, []).split(in_order(material.record)):
+        for part in Room(context, []).split(in_order(context.record)):
             reader.read(part.reading, [], checkpoint, keep=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -18,16 +18,17 @@ from patients.errors import Refusal
 from qa.answers import engines
 from qa.answers.models import LanguageModel
 from qa.catalog import recipes
-from qa.engine import machine, profile
-from qa.engine.errors import EngineError
+from qa.engine import embedding, machine, profile
+from qa.engine.errors import EngineError, ModelUnavailable
 from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
+from qa.inference.model_check import check_model
 
 if TYPE_CHECKING:
     from qa.engine.self_test import ModelFacts
 
-# Models below this size are good for trying the product, and no more.
-TRIAL_PARAMETERS = 1_000_000_000
+Say = Callable[[str], None]
+
 # Among a file's first keys: the name, the value's type and length, and the value.
 _ADAPTER_TYPE = re.compile(rb"general\.type.{12}adapter", re.DOTALL)
 
@@ -43,35 +44,48 @@ def model_named(name: str | None = None) -> LanguageModel:
 
 
 def add_model(
-    actor: Actor, wanted: str, quant: str | None = None, name: str | None = None, recipe: str | None = None
+    actor: Actor,
+    wanted: str,
+    quant: str | None = None,
+    name: str | None = None,
+    recipe: str | None = None,
+    say: Say = lambda _: None,
 ) -> LanguageModel:
     """`wanted` is a known name, a Hugging Face repository or a file. Adding the same file again is harmless."""
     if recipe:
         recipes.recipe(recipe)
-    path, default_name = _obtain(wanted, quant.upper() if quant else None)
+    path, default_name = _obtain(wanted, quant.upper() if quant else None, say)
     name = name or default_name
     if len(name) > 100:
         raise Refusal("A model's name takes at most 100 characters. Give a shorter one with --name.")
     if _is_adapter(path):
         raise Refusal(f"{path.name} is an adapter, not a whole model. Those that `ccqa tune` makes are listed already.")
-    facts = _self_test(path)
     digest = sha256_of(path)
-    trial = facts.parameters < TRIAL_PARAMETERS
+    own_recipe = recipe or _named(name, digest).recipe
+    facts, results = _try(path, own_recipe, [own_recipe] if recipe else recipes.CHECKED_RECIPES, say)
     with transaction.atomic():
-        model = LanguageModel.objects.filter(name=name).first() or LanguageModel(name=name, sha256=digest)
-        if model.sha256 != digest:
-            raise Refusal(f"The name {name} belongs to another file, with its answers. Give a new one with --name.")
+        model = _named(name, digest)
         inside = path.is_relative_to(settings.CCQA_MODELS)
         model.file = str(path.relative_to(settings.CCQA_MODELS) if inside else path)
         model.size, model.modified_ns = size_and_stamp(path)
         model.parameters, model.context, model.quant = facts.parameters, facts.context, facts.quant
-        model.trial = trial
-        model.facts |= {"self_test": _dated(facts.findings)}
-        model.recipe = recipe or model.recipe or (recipes.SMALL_MODEL_RECIPE if trial else recipes.LARGE_MODEL_RECIPE)
+        model.facts |= {"self_test": _dated(facts.findings), "check": _dated(results)}
+        model.recipe = own_recipe or results["recipes"][0]["recipe"]
+        model.trial = not _has_passed(model)
         model.in_use = model.in_use or not LanguageModel.objects.filter(in_use=True).exists()
         model.save()
         audit.record(actor, "add_model", subject=name)
     return model
+
+
+def fetch_embedders() -> None:
+    for each in embedding.MODELS:
+        each.fetch(settings.CCQA_MODELS)
+
+
+def note_passed_evaluation(actor: Actor, model: LanguageModel, run_id: int) -> None:
+    _store(model, "evaluation", {"run": run_id, "recipe": model.recipe})
+    audit.record(actor, "pass_model", subject=model.name)
 
 
 @transaction.atomic
@@ -86,14 +100,16 @@ def use_model(actor: Actor, name: str) -> LanguageModel:
     return model
 
 
-def test_model(actor: Actor, name: str | None) -> LanguageModel:
+def test_model(actor: Actor, name: str | None, say: Say = lambda _: None) -> LanguageModel:
     """Again, as after a new build of llama.cpp or a new GPU. A failure is stored too, for the models page."""
     model = model_named(name)
     audit.record(actor, "test_model", subject=model.name)
     try:
         engines.check_unchanged(model)
-        facts = _self_test(model.reading_model.path, adapter=model.path if model.base else None)
+        others, adapter = ((), model.path) if model.base else (recipes.CHECKED_RECIPES, None)
+        facts, results = _try(model.reading_model.path, model.recipe, others, say, adapter)
         _store(model, "self_test", facts.findings)
+        _store(model, "check", results)
     except EngineError as error:
         _store(model, "self_test", {"failure": str(error)})
         raise
@@ -106,7 +122,7 @@ def profile_model(
     max_tokens: int | None = None,
     step: int | None = None,
     budget_gb: float | None = None,
-    say: Callable[[str], None] = lambda _: None,
+    say: Say = lambda _: None,
 ) -> dict[str, Any]:
     model = model_named(name)
     engines.check_unchanged(model)
@@ -140,28 +156,48 @@ def _is_adapter(path: Path) -> bool:
         return _ADAPTER_TYPE.search(file.read(4096)) is not None
 
 
-def _self_test(path: Path, adapter: Path | None = None) -> "ModelFacts":
+def _named(name: str, digest: str) -> LanguageModel:
+    model = LanguageModel.objects.filter(name=name).first() or LanguageModel(name=name, sha256=digest)
+    if model.sha256 != digest:
+        raise Refusal(f"The name {name} belongs to another file, with its answers. Give a new one with --name.")
+    return model
+
+
+def _try(
+    path: Path, own_recipe: str, others: Sequence[str], say: Say, adapter: Path | None = None
+) -> tuple["ModelFacts", dict[str, Any]]:
+    """The self-test, and then the check."""
     from qa.engine.reader import LlamaReader
     from qa.engine.self_test import KEEP_BYTES, self_test
 
-    # A site's limit on the context could leave no room for the test's few words and their reply.
-    options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 1024)}
+    # A site's limit on the context could leave no room for the few words of these records and their replies.
+    options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 2048)}
     with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
-        return self_test(reader, adapter)
+        facts = self_test(reader, adapter)
+        say("Checking the model on records with known answers. On a CPU this can take some minutes.")
+        results = check_model(reader, list(dict.fromkeys(filter(None, [*others, own_recipe]))), own_recipe)
+    return facts, {"recipes": [asdict(each) | {"passed": each.passed} for each in results]}
+
+
+def _has_passed(model: LanguageModel) -> bool:
+    """With the recipe that it now has."""
+    passed = [each for each in model.facts.get("check", {}).get("recipes", ()) if each["passed"]]
+    return any(each.get("recipe") == model.recipe for each in (*passed, model.facts.get("evaluation", {})))
 
 
 @transaction.atomic
 def _store(model: LanguageModel, key: str, found: dict[str, Any]) -> None:
     model.refresh_from_db()
     model.facts[key] = _dated(found)
-    model.save(update_fields=["facts"])
+    model.trial = not _has_passed(model)
+    model.save(update_fields=["facts", "trial"])
 
 
 def _dated(found: dict[str, Any]) -> dict[str, Any]:
     return found | {"date": timezone.localdate().isoformat()}
 
 
-def _obtain(wanted: str, quant: str | None) -> tuple[Path, str]:
+def _obtain(wanted: str, quant: str | None, say: Say) -> tuple[Path, str]:
     path = Path(wanted).expanduser()
     if wanted not in KNOWN_MODELS and (path.exists() or wanted.lower().endswith(".gguf")):
         if not path.exists():
@@ -179,4 +215,9 @@ def _obtain(wanted: str, quant: str | None) -> tuple[Path, str]:
     name = name.rpartition("/")[2].lower().removesuffix("-gguf")
     if quant and quant != source.quant:
         name = f"{name}-{quant.lower()}"
-    return fetch(source, quant or source.quant, settings.CCQA_MODELS), name
+    path = fetch(source, quant or source.quant, settings.CCQA_MODELS)
+    try:
+        embedding.MULTILINGUAL.fetch(settings.CCQA_MODELS)
+    except ModelUnavailable as error:
+        say(f"{error} Until `ccqa models vectors` can fetch it, passages are proposed by their words alone.")
+    return path, name

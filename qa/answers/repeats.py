@@ -1,9 +1,10 @@
 """An answer that the same model has given to the same question on the same record is not computed again."""
 
 from django.conf import settings
+from django.utils import timezone
 
-from qa.answers import calibrators
-from qa.answers.assessment import assess, stored_observation
+from qa.answers import calibrators, engines
+from qa.answers.assessment import assess, evidence_reasons, stored_observation
 from qa.answers.models import Answer, Calibrator, Job
 from qa.answers.standard_answers import name_answer
 from qa.catalog.language import question_language
@@ -26,10 +27,13 @@ def repeated_answer(job: Job) -> Answer | None:
         assess(stored_observation(answer.scores), calibrator).write_to(answer)
     answer.language = job.language
     name_answer(answer)
+    checked_alike = earlier.job.recipe_variant.quotes and answer.method == engines.method_of(job.recipe)
     if not job.recipe_variant.quotes:
-        answer.quotes = []
-    elif answer.value != earlier.value or not earlier.job.recipe_variant.quotes:
-        return None  # the quote must be for the answer shown
+        answer.quotes, answer.conflicts = [], []
+    elif answer.value != earlier.value or not checked_alike:
+        return None  # the quote must be for the answer shown, and found as it would be now
+    elif answer.scores:
+        answer.review_reasons += evidence_reasons(answer)
     return answer
 
 
@@ -51,5 +55,9 @@ def _earlier(job: Job) -> Answer | None:
         alike = alike.filter(question_version=question.version, recipe_signature=signature)
     else:
         language = question_language(job.text, job.language)
-        alike = alike.filter(job__text=job.text, language=language, recipe_signature=prompts.free_signature())
+        alike = alike.filter(
+            job__text=job.text, job__insisted=job.insisted, language=language, method=engines.method_of(job.recipe)
+        )
+        # The prompt holds the day.
+        alike = alike.filter(job__finished_at__date=timezone.localdate())
     return alike.select_related("job").order_by("pk").last()

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.errors import Refusal
 from patients.importers.rows import Kind
-from patients.records import Record, RecordEntry
+from patients.record_text import Record, RecordEntry
 from qa.catalog.sides import only_breast
 
 # These are about one site. A clinic's note on the other breast may still tell of the patient's therapy.

@@ -9,7 +9,8 @@ from django.dispatch import Signal
 from patients import access
 from patients.audit import Actor
 from patients.models import Patient
-from patients.records import Record, load_record
+from patients.record_text import Record
+from patients.records import load_record
 from patients.roles import ASKS_QUESTIONS
 from qa.answers import jobs
 from qa.answers.abstracting import ensure_answers, standard_jobs

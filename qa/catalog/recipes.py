@@ -1,4 +1,4 @@
-"""A recipe is how questions are put to a model: every word of the prompts, the spellings and the scorer."""
+"""A recipe is how a record and its standard questions are put to a model: prompts, spellings and the scorer."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 
 from qa.catalog import data
+from qa.catalog.prompts import wording
 from qa.catalog.questions import Question
 from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 
-SMALL_MODEL_RECIPE = "stem"
-LARGE_MODEL_RECIPE = "study"
+# A model's check chooses among these. Of two that do equally well, it takes the earlier.
+CHECKED_RECIPES = ("listed", "stem")
 
 
 @dataclass(frozen=True)
@@ -27,21 +28,6 @@ class Variant:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Variant":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
         return cls(**fields)
-
-
-@dataclass(frozen=True)
-class FreeQuestion:
-    """`earlier` holds the questions and answers that it follows up, and `focus` passages to repeat beside it."""
-
-    text: str
-    language: str
-    earlier: list[tuple[str, str]] = field(default_factory=list)
-    focus: list[str] = field(default_factory=list)
-
-    @property
-    def with_context(self) -> str:
-        """A follow-up such as "When?" cannot be quoted for, or checked, on its own."""
-        return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
 
 
 @dataclass(frozen=True)
@@ -65,16 +51,13 @@ class Recipe:
     stem: str
     scorer: Scorer
     ending: Ending
-    quote: dict[str, Any]
-    gather: dict[str, str]
-    sides: dict[str, dict[str, str]]
-    support: dict[str, str]
-    free: dict[str, dict[str, Any]]
+    guidance: bool
+    natural_spellings: bool
     questions: dict[tuple[str, str], Phrasing]
 
     def reading(self, record: str, glossary: str = "", example: tuple[str, str] | None = None) -> Reading:
         text = f"{glossary}\n\n{record}" if self.glossary and glossary else record
-        return Reading(self.system, self.record.format(record=text), example)
+        return Reading(self.system, self.record.format(record=text), (example,) if example else ())
 
     def worked_example(self, record: str, question: Question, answer: str, variant: Variant) -> tuple[str, str]:
         choice = self.choice(question, variant)
@@ -84,7 +67,8 @@ class Recipe:
     def choice(self, question: Question, variant: Variant, side: str = "") -> Choice:
         phrasing = self.questions.get((question.family, question.key), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
-        notes = [question.instruction, question.guidance if variant.guidance else "", self.sides["en"].get(side)]
+        guidance = question.guidance if variant.guidance or self.guidance else ""
+        notes = [question.instruction, guidance, wording("en").sides.get(side)]
         prompts = tuple(
             Prompt(
                 self.question.format(
@@ -96,54 +80,21 @@ class Recipe:
             )
             for number in variant.wordings
         )
-        spellings = {o: _led(stems[0], _spellings(question, o, phrasing)) for o in question.all_options}
+        spelt = {option: _spellings(question, option, phrasing) for option in question.all_options}
+        if self.natural_spellings:
+            spelt = _with_natural_spellings(question, spelt)
+        spellings = {option: _led(stems[0], texts) for option, texts in spelt.items()}
         if question.is_numeric:
             # A mean over tokens cannot be bounded, so numbers could not be explored best first by it.
-            return Choice(prompts, spellings, "sum", self.ending, certain=tuple(question.options))
+            # A full stop ends a clause, but may be a decimal point.
+            ending: Ending = "line" if self.ending == "clause" else self.ending
+            return Choice(prompts, spellings, "sum", ending, certain=tuple(question.options))
         return Choice(prompts, spellings, variant.scorer or phrasing.scorer or self.scorer, self.ending)
 
     def signature(self, question: Question, variant: Variant, with_example: bool = False) -> str:
         """Changes with anything that changes the question's scores, and with nothing else in the recipe."""
         frame = [self.system, self.record, self.glossary, variant.free_text, with_example]
         return data.fingerprint([frame, asdict(self.choice(question, variant))])
-
-    def free_signature(self) -> str:
-        return data.fingerprint([self.system, self.record, self.glossary, self.free, self.quote, self.support])
-
-    def free_prompt(self, asked: FreeQuestion, form: str = "question") -> Prompt:
-        words = self.free[asked.language]
-        earlier = "".join(
-            words["earlier"].format(question=question, answer=answer) for question, answer in asked.earlier
-        )
-        template = words[f"focused_{form}" if asked.focus else form]
-        text = template.format(question=asked.text, passages="\n".join(asked.focus))
-        return Prompt(earlier + text, words["stem"])
-
-    def yes_no_choice(self, asked: FreeQuestion) -> Choice:
-        """An option must end its clause, or "No information" would count as No."""
-        prompt, spellings = self.free_prompt(asked, "yes_no"), self.free[asked.language]["spellings"]
-        return Choice((prompt,), {o: _led(prompt.stem, texts) for o, texts in spellings.items()}, ending="clause")
-
-    def listed_choice(self, asked: FreeQuestion, options: list[str]) -> Choice:
-        prompt = self.free_prompt(asked)
-        return Choice((prompt,), {option: _led(prompt.stem, [option]) for option in options}, "mean")
-
-    def quote_prompt(self, question: str, answer: str) -> Prompt:
-        text = self.quote["question"].format(question=question, answer=answer, nothing=self.quote["nothing"])
-        return Prompt(text, self.quote["stem"])
-
-    def gather_prompt(self, question: str) -> Prompt:
-        return Prompt(
-            self.gather["question"].format(question=question, nothing=self.quote["nothing"]), self.quote["stem"]
-        )
-
-    def with_side(self, question: str, side: str, language: str = "en") -> str:
-        return f"{question} {self.sides[language][side]}" if side else question
-
-    def support_choice(self, question: str, answer: str, quote: str) -> Choice:
-        text = self.support["question"].format(question=question, answer=answer, quote=quote)
-        prompt = Prompt(text, self.support["stem"])
-        return Choice((prompt,), {option: _led(prompt.stem, [option]) for option in ("Yes", "No")})
 
 
 def recipe_names() -> list[str]:
@@ -175,6 +126,25 @@ def _spellings(question: Question, option: str, phrasing: Phrasing) -> list[str]
     if phrasing.code_prefix and option[0].isupper() and option != question.silent_option:
         return [phrasing.code_prefix + option]
     return [option.lower() if phrasing.lower_case else option]
+
+
+def _with_natural_spellings(question: Question, spelt: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A spelling that is another option's own is left to it."""
+    taken = {text for texts in spelt.values() for text in texts}
+    result = {}
+    for option, texts in spelt.items():
+        others = [option.lower(), option[0].upper() + option[1:].lower()] if question.type == "choice" else []
+        if option == question.silent_option:
+            others = ["unknown", "Not documented", "Not stated", "Not specified"]
+        elif question.type == "code" and option[0].isupper():
+            others = [f"p{option}"]
+        elif question.type == "ratio" and "/" in option:
+            others = [option.replace("/", " of ")]
+        if question.is_numeric:
+            others += [f"{text}." for text in (*texts, *others)]
+        result[option] = [*texts, *(text for text in dict.fromkeys(others) if text not in taken)]
+        taken.update(result[option])
+    return result
 
 
 def _option_list(question: Question) -> str:

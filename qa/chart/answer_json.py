@@ -14,6 +14,8 @@ def answer_json(standing: Standing) -> dict[str, Any]:
             "answer": verification.value,
             "outcome": outcome_of(verification.value),
             "quotes": [verification.quote] if verification.quote else [],
+            "items": [],
+            "conflicts": [],
             "verified_by": verification.reviewer.username,
         }
         if verification.value != answer.value:  # the model's figure is not for this value
@@ -27,6 +29,9 @@ def answer_json(standing: Standing) -> dict[str, Any]:
         "calibrated": answer.calibrated,
         "probabilities": answer.probabilities,
         "quotes": answer.quotes,
+        "items": [{"text": each["text"], "quote": answer.quotes[each["quote"]]} for each in answer.items],
+        "conflicts": answer.conflicts,
+        "withheld": answer.withheld,
         "needs_review": standing.needs_review,
         "disputed": bool(standing.doubts),
         "verified_by": None,
@@ -39,6 +44,7 @@ def answer_json(standing: Standing) -> dict[str, Any]:
         "scope": job.scope,
         "parts": answer.parts,
         "unread_documents": answer.unread,
+        "undated_entries": answer.undated,
         "repeated": answer.repeats_id is not None,
         "timings": answer.timings,
     } | verified

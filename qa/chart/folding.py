@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from patients.importers.rows import Kind
-from patients.records import RecordEntry
-from qa.answers.passages import sentence_spans
+from patients.record_text import RecordEntry
+from qa.inference.passages import sentence_spans
 
 Span = tuple[int, int]
 

@@ -53,7 +53,9 @@ def confidence(share: float) -> str:
 
 
 @register.filter
-def day(iso_date: str) -> str:
+def day(iso_date: str | None) -> str:
+    if not iso_date:
+        return _("Undated")
     return date_format(dt.date.fromisoformat(iso_date))
 
 

@@ -38,6 +38,7 @@ class AskForm(ScopeForm):
     text = forms.CharField(required=False)
     follows = forms.UUIDField(required=False)
     standalone = forms.BooleanField(required=False)
+    insist = forms.BooleanField(required=False)
     language = forms.ChoiceField(required=False, choices=[(code, code) for code in PROMPT_LANGUAGES])
     # An earlier question, whose scope this one takes.
     scope_of = forms.UUIDField(required=False)

@@ -14,11 +14,13 @@ from django.utils.translation import gettext as _
 from patients.audit import Actor
 from patients.documents import removed_documents
 from qa.answers import jobs
+from qa.answers.calibrators import NEVER_CALIBRATED
 from qa.answers.models import Answer, Job
 from qa.review.standing import Standing, note_shown, standings_of
 
 RUNNERS_UP = 3
 SMALLEST_RUNNER_UP = 0.01
+SHOWN_OTHERWISE = ("not_calibrated", "no_passage", "conflict")
 LAST_TOKENS = 1024
 # A worker that has just been started takes a moment to say so.
 WORKER_GRACE = dt.timedelta(seconds=5)
@@ -59,6 +61,35 @@ class Card:
         return [(n, quote) for n, quote in enumerate(self._all_quotes) if quote["document"] not in self.removed]
 
     @property
+    def items(self) -> list[tuple[str, int, dict[str, Any] | None]]:
+        """Of a list or a summary, each with its quote's number and that quote, unless its document has gone."""
+        quotes = dict(self.quotes)
+        return (
+            [(each["text"], each["quote"], quotes.get(each["quote"])) for each in self.answer.items]
+            if self.answer
+            else []
+        )
+
+    @property
+    def conflicts(self) -> list[tuple[int, dict[str, Any]]]:
+        """Numbered on from the quotes. A person's word settles a conflict."""
+        if self.answer is None or self.verified:
+            return []
+        numbered = enumerate(self.answer.conflicts, len(self.answer.quotes))
+        return [(n, quote) for n, quote in numbered if quote["document"] not in self.removed]
+
+    @property
+    def conflict_is_later(self) -> bool:
+        dates = [[quote["date"] or "" for _, quote in quotes] for quotes in (self.conflicts, self.quotes)]
+        return max(dates[0], default="") > max(dates[1], default="") > ""
+
+    @property
+    def calibration_note(self) -> str:
+        """That nothing is calibrated is said once a page."""
+        note = self.answer.calibration_note if self.answer else ""
+        return "" if note in NEVER_CALIBRATED.values() else note
+
+    @property
     def evidence_gone(self) -> bool:
         return len(self.quotes) < len(self._all_quotes)
 
@@ -88,7 +119,7 @@ class Card:
 
     @property
     def runners_up(self) -> list[tuple[str, float]]:
-        if self.answer is None:
+        if self.answer is None or not (self.job.key or self.answer.scores.get("yes_no")):
             return []
         others = [(value, share) for value, share in self.answer.probabilities.items() if value != self.answer.value]
         others.sort(key=lambda other: -other[1])
@@ -114,9 +145,9 @@ class Card:
 
     @property
     def warnings(self) -> list[str]:
-        """Reasons for review, less the one that the confidence already shows."""
+        """Reasons for review, less those that the card shows in other ways."""
         reasons = self.answer.review_reasons if self.answer else []
-        return [reason["message"] for reason in reasons if reason["code"] != "not_calibrated"]
+        return [reason["message"] for reason in reasons if reason["code"] not in SHOWN_OTHERWISE]
 
     @property
     def seconds(self) -> float:

@@ -78,6 +78,10 @@ class Cell:
         return next(iter(self.card.quotes), None) if self.card and not self.excluded_by else None
 
     @property
+    def conflict(self) -> tuple[int, dict[str, Any]] | None:
+        return next(iter(self.card.conflicts), None) if self.card and not self.excluded_by else None
+
+    @property
     def unsupported(self) -> bool:
         card = self.card
         if self.excluded_by or not card or not card.answer or self.quote:

@@ -80,6 +80,7 @@ def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
                 language=language,
                 follows=asked["follows"],
                 may_follow_last=not asked["standalone"],
+                insist=asked["insist"],
                 scope=scope,
             )
     except (Refusal, CatalogError) as refusal:
@@ -127,7 +128,7 @@ def flag(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
 def quote(request: HttpRequest, patient_id: UUID, job_id: UUID, number: int) -> HttpResponse:
     """The record as it was when the question was asked, with the passage marked."""
     job = asking.open_job(Actor.of(request), patient_id, job_id, "view_quote")
-    quotes = job.answer.quotes if job.status == Job.Status.DONE else []
+    quotes = job.answer.passages if job.status == Job.Status.DONE else []
     if number >= len(quotes):
         raise Http404
     current = job.version.patient.current_version().number

@@ -7,23 +7,23 @@ from pathlib import Path
 from django.conf import settings
 
 from qa.cohorts import database
-from qa.cohorts.errors import CohortError
-from qa.cohorts.retrieval import embedding
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.retrieval.stores import FaissStore, LocalStore, PgvectorStore, Store
 from qa.cohorts.tasks_bank.bank import templates
+from qa.engine import embedding
+from qa.engine.errors import EngineError
 
 
 @contextmanager
 def open_library() -> Iterator[Library]:
     with closing(open_store()) as store:
-        yield Library(store, embedding.installed(settings.CCQA_MODELS))
+        yield Library(store, embedding.ENGLISH.installed(settings.CCQA_MODELS))
 
 
 def fetch_embedder(say: Callable[[str], None]) -> embedding.Embedder | None:
     try:
-        return embedding.fetch(settings.CCQA_MODELS)
-    except CohortError as error:
+        return embedding.ENGLISH.fetch(settings.CCQA_MODELS)
+    except EngineError as error:
         say(f"{error} Until `ccqa cohorts ingest` can fetch it, sources are searched by words alone.")
         return None
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NoReturn
 
 import jinja2
@@ -46,12 +46,13 @@ class Chat:
         self._newline = model.tokenize("\n", special=False)
         self.spell = lru_cache(maxsize=20_000)(self.text)
         try:
-            self._layouts = {example: self._layout(example) for example in (False, True)}
+            self._layout = cache(self._laid_out)
+            self._layout(0), self._layout(1)
         except jinja2.TemplateError as error:
             raise BadModelFile(f"The model's chat template does not work: {error}") from error
-        self.prefix = lru_cache(maxsize=4)(self._prefix)
+        self.prefix = lru_cache(maxsize=8)(self._prefix)
         self._openers = {tokens[0]: tag for tag in _THOUGHTS if len(tokens := self._tokenize(tag, special=True)) == 1}
-        turn = self._layouts[False][-1]
+        turn = self._layout(0)[-1]
         self._turn_change = self._tokenize(turn, special=True)
         self.thinking_skipped = any(tag in turn for tag in _THOUGHTS)
         if tag := next(filter(turn.rstrip().endswith, _THOUGHTS), None):
@@ -70,12 +71,13 @@ class Chat:
     @property
     def has_system_role(self) -> bool:
         """Without one, the instructions open the user's first message."""
-        return self._layouts[False][2] != "\n\n"
+        return self._layout(0)[2] != "\n\n"
 
     def _prefix(self, reading: Reading) -> Tokens:
-        asked, replied = reading.example or ("", "")
-        texts = {"system": reading.system, "asked": asked, "replied": replied, "record": reading.record}
-        layout = self._layouts[reading.example is not None]
+        texts = {"system": reading.system, "record": reading.record}
+        for number, (asked, replied) in enumerate(reading.examples):
+            texts |= {f"user{number}": asked, f"assistant{number}": replied}
+        layout = self._layout(len(reading.examples))
         tokens = self._model.tokenize(layout[0], special=True)
         for index, part in enumerate(layout[1:-1]):
             tokens += self._tokenize(part, special=True) if index % 2 else self.text(texts[part])
@@ -105,6 +107,10 @@ class Chat:
         return TokenGroup(self._model.ends_turn)
 
     @cached_property
+    def ends_line(self) -> TokenGroup:
+        return TokenGroup(self._model.ends_turn | np.array([c == "\n" for c in self._first_characters]))
+
+    @cached_property
     def ends_word(self) -> TokenGroup:
         breaks = [c not in ("", "\ufffd") and not c.isalnum() for c in self._first_characters]
         return TokenGroup(self._model.ends_turn | np.array(breaks))
@@ -129,9 +135,9 @@ class Chat:
                 return tokens[len(self._newline) :]
         return self._model.tokenize(text, special=special)
 
-    def _layout(self, example: bool) -> list[str]:
+    def _laid_out(self, examples: int) -> list[str]:
         """The rendered template as markup, marker name, markup, …, ending with the change of turn."""
-        turns = [("user", _marker("asked")), ("assistant", _marker("replied"))] if example else []
+        turns = [(role, _marker(f"{role}{number}")) for number in range(examples) for role in ("user", "assistant")]
         turns.append(("user", _marker("record")))
         try:
             layout = self._render([("system", _marker("system")), *turns])

@@ -15,6 +15,8 @@ from qa.engine.tuning import Plan, Tuning, choose_plan
 
 # Cells beyond one question's needs, so that many branches can be decoded together.
 BRANCH_CELLS = 2560
+# A second, small context holds the instructions that are followed with no record in sight.
+APART_CELLS = 2048
 # The context grows in steps, so that records of about the same length reuse it.
 CONTEXT_STEP = 2048
 # A reading no longer than this is as soon read again as taken up from an earlier version.
@@ -30,11 +32,13 @@ class Keep(IntEnum):
 
 
 class Desk:
-    def __init__(self, model: Model, limit: int, tuning: Tuning, keep_bytes: int) -> None:
+    def __init__(
+        self, model: Model, limit: int, tuning: Tuning, keep_bytes: int, branch_cells: int = BRANCH_CELLS
+    ) -> None:
         self.kept = KeptStates(keep_bytes)
         self.context: Context | None = None
         self.tokens: Tokens = ()
-        self._model, self._limit, self._tuning = model, limit, tuning
+        self._model, self._limit, self._tuning, self._branch_cells = model, limit, tuning, branch_cells
         self._branches: Branches | None = None
         self._keep = Keep.NO
         self._largest_batch = self.plan_for(0).batch
@@ -56,7 +60,7 @@ class Desk:
     def open(self, tokens: Tokens, needed: int, checkpoint: Checkpoint, keep: bool) -> tuple[Branches, int]:
         """Reads what is not yet held, in a context of `needed` cells or more. Also returns how much was held."""
         keep = keep or (self._keep == Keep.YES and tokens[: len(self.tokens)] == self.tokens)
-        context = self._prepare(tokens, max(needed, len(tokens) + BRANCH_CELLS))
+        context = self._prepare(tokens, max(needed, len(tokens) + self._branch_cells))
         context.batch = self.plan_for(len(tokens)).batch
         reused = len(self.tokens)
         self._keep = Keep.UNTIL_RESUMED

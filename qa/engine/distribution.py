@@ -36,11 +36,8 @@ class Distribution:
         logits = self._logits[group.tokens].astype(np.float64)
         return float(np.logaddexp.reduce(logits)) - self._peak - self._log_total
 
-    def likeliest(self, count: int = 1) -> list[int]:
-        if count == 1:
-            return [int(self._logits.argmax())]
-        best = np.argpartition(-self._logits, count)[:count]
-        return sorted(map(int, best), key=lambda token: (-self._logits[token], token))
+    def likeliest(self) -> int:
+        return int(self._logits.argmax())
 
     def whole(self) -> NDArray[np.float32]:
         return self._logits - np.float32(self._peak + self._log_total)

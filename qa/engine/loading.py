@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qa.engine.bindings import ggml
 from qa.engine.bindings.model import Model
-from qa.engine.desk import BRANCH_CELLS, CONTEXT_STEP
+from qa.engine.desk import APART_CELLS, BRANCH_CELLS, CONTEXT_STEP
 from qa.engine.errors import OutOfMemory
 from qa.engine.gguf_file import check_gguf, parts_of
 from qa.engine.offload import chosen_gpus, layer_bytes, place
@@ -22,7 +22,7 @@ def load_model(path: Path, layers: int, gpus: Sequence[str], max_context: int | 
         return Model(parts[0])
     with closing(Model(parts[0], weights=False)) as header:
         cells = min(header.trained_context, max_context or header.trained_context) + BRANCH_CELLS + CONTEXT_STEP
-        cache = header.workload.cache_bytes(cells, cache_type) // max(header.layers, 1)
+        cache = header.workload.cache_bytes(cells + APART_CELLS, cache_type) // max(header.layers, 1)
         tensors = {name: size for part in parts for name, size in ggml.tensor_sizes(part).items()}
         sizes = layer_bytes(tensors, header.layers, cache)
     placement = place(sizes, chosen, layers)

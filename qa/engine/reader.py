@@ -1,23 +1,24 @@
 """One loaded model, and the record that it last read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from qa.engine.branches import Branches
 from qa.engine.chat import Chat
-from qa.engine.desk import Desk
+from qa.engine.desk import APART_CELLS, Desk
 from qa.engine.errors import EngineError, RecordTooLong
 from qa.engine.loading import load_model
-from qa.engine.quoting import pick_passage
-from qa.engine.requests import Checkpoint, Choice, Pick, Prompt, Reading, ReadResult, Reply, Scores, Tokens
+from qa.engine.requests import Checkpoint, Choice, Prompt, Reading, ReadResult, Reply, Scores, Tokens
 from qa.engine.scoring import Search, run_searches
 from qa.engine.tuning import Tuning
-from qa.engine.writing import write_replies
+from qa.engine.writing import write_reply
 
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
+# Those instructions take turns in their context, and are kept meanwhile. They hold nothing of a patient.
+APART_KEEP_BYTES = 2**29
 # Interruptions can nest, but not deeply.
 UNFINISHED_READINGS, UNFINISHED_SEARCHES = 4, 200
 
@@ -41,6 +42,7 @@ class LlamaReader:
         self.model = load_model(path, gpu_layers, gpus, max_context, tuning.cache_type or "f16")
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
         self.desk = Desk(self.model, self.limit, tuning, keep_bytes)
+        self._apart = Desk(self.model, self.model.trained_context, tuning, APART_KEEP_BYTES, APART_CELLS // 4)
         self._branches: Branches | None = None
         self._searches: list[Search] = []
         self._unfinished: dict[Tokens, list[Search]] = {}
@@ -55,6 +57,7 @@ class LlamaReader:
     def close(self) -> None:
         self._branches = None
         self.desk.close()
+        self._apart.close()
         self.model.close()
 
     def warm_up(self) -> None:
@@ -63,12 +66,12 @@ class LlamaReader:
 
     def facts(self) -> dict[str, Any]:
         """Makes no call into llama.cpp, so another thread may ask."""
-        model, context = self.model, self.desk.context
+        model, contexts = self.model, (self.desk.context, self._apart.context)
         return {
             "layers": model.layers + 1,
             "layers_offloaded": model.layers_offloaded,
             "gpus": [{"name": gpu.description, "layers": count, "bytes": gpu.total} for gpu, count in model.placement],
-            "gpu_bytes": model.gpu_bytes + (context.gpu_bytes if context else 0),
+            "gpu_bytes": model.gpu_bytes + sum(context.gpu_bytes for context in contexts if context),
             "plan": str(self.desk.plan_for(len(self.desk.tokens))),
             "kept_records": len(self.desk.kept),
             "kept_bytes": self.desk.kept.bytes,
@@ -115,11 +118,20 @@ class LlamaReader:
             run_searches(branches, searches)
         return [search.scores() for search in searches]
 
-    def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]:
-        return write_replies(self.chat, self._fresh_branches(), prompt, max_tokens, alternatives)
+    def score_apart(self, reading: Reading, choices: Sequence[Choice], pause: Callable[[], None]) -> list[list[Scores]]:
+        tokens, searches = self.chat.prefix(reading), [Search(self.chat, choice) for choice in choices]
+        longest = max((len(suffix) for search in searches for suffix in search.suffixes), default=0)
+        needed = len(tokens) + longest + REPLY_ROOM // 4
+        if needed > self.model.trained_context:
+            raise RecordTooLong(needed, self.model.trained_context)
+        branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), keep=True)
+        branches.clear()
+        branches.pause = pause
+        run_searches(branches, searches)
+        return [search.scores() for search in searches]
 
-    def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str | None) -> list[Pick]:
-        return pick_passage(self.chat, self._fresh_branches(), prompt, passages, nothing)
+    def write(self, prompt: Prompt, max_tokens: int, stop: str = "") -> Reply:
+        return write_reply(self.chat, self._fresh_branches(), prompt, max_tokens, stop)
 
     def _search(self, choice: Choice, adapter: Path | None) -> Search:
         unfinished = self._unfinished.get(self.desk.tokens, [])
@@ -152,4 +164,4 @@ class LlamaReader:
         tokens = self.chat.prefix(Reading("Answer from the note.", "The left wrist is broken."))
         branches, _ = self.desk.open(tokens, len(tokens) + REPLY_ROOM, carry_on, keep=False)
         ((_, first),) = branches.after([self.chat.suffix(prompt)])
-        return first.likeliest()[0]
+        return first.likeliest()

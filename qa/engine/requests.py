@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 Tokens = tuple[int, ...]
 Scorer = Literal["mean", "sum", "forced"]
-Ending = Literal["turn", "clause", "word"]
+Ending = Literal["turn", "line", "clause", "word"]
 
 # Called between short decodes with the record's tokens read so far and in all. It may raise to stop the work.
 Checkpoint = Callable[[int, int], None]
@@ -19,7 +19,7 @@ class Reading:
 
     system: str
     record: str
-    example: tuple[str, str] | None = None  # an earlier turn: what was asked, and the reply
+    examples: tuple[tuple[str, str], ...] = ()  # earlier turns: what was asked, and the reply
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,14 @@ class Choice:
 
 @dataclass(frozen=True)
 class Scores:
-    """One wording's log-scores by option, and the log of the probability in branches left unexplored."""
+    """One wording's log-scores by option, and the log of the probability in branches left unexplored.
+
+    `mass` is the probability that the model, left to itself, would have replied with one of the options.
+    """
 
     options: dict[str, float]
     unexplored: float | None = None
+    mass: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -60,14 +64,6 @@ class Reply:
     text: str
     logprobs: tuple[float, ...]
     finished: bool
-
-
-@dataclass(frozen=True)
-class Pick:
-    """An index into the passages on offer, or None for "no passage"."""
-
-    index: int | None
-    probability: float
 
 
 @dataclass(frozen=True)
@@ -90,8 +86,10 @@ class Reader(Protocol):
     def score(self, choices: Sequence[Choice], adapter: Path | None = None) -> list[list[Scores]]:
         """An adapter acts on these questions and their options, and never on the record."""
 
-    def write(self, prompt: Prompt, max_tokens: int, alternatives: int = 0) -> list[Reply]: ...
+    def score_apart(self, reading: Reading, choices: Sequence[Choice], pause: Callable[[], None]) -> list[list[Scores]]:
+        """After a short reading of their own, with no record in sight. The record stays read. `pause` may raise."""
 
-    def pick(self, prompt: Prompt, passages: Sequence[str], nothing: str | None) -> list[Pick]: ...
+    def write(self, prompt: Prompt, max_tokens: int, stop: str = "") -> Reply:
+        """Greedy. The reply ends with the model's turn, or before `stop`."""
 
     def close(self) -> None: ...

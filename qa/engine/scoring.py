@@ -68,7 +68,7 @@ class Search:
 
     def observe(self, wording: int, node: Node, following: Distribution) -> None:
         steps = following.of(list(node.children))
-        stop = following.of_any(self._ending) if node.ends and not self._mean else -np.inf
+        stop = following.of_any(self._ending) if node.ends else -np.inf
         total = np.logaddexp.reduce([*steps, stop]) if self._forced else 0.0
         for child, logprob in zip(node.children.values(), steps, strict=True):
             self._step[child][wording] = logprob - total
@@ -80,13 +80,22 @@ class Search:
         combine = np.maximum if self._mean else np.logaddexp
         totals = {option: combine.reduce(found[option]) for option in self.choice.spellings if option in found}
         rest = np.logaddexp.reduce(list(frontier.values())) if frontier else None
+        mass = self._mass(self._root)
         return [
             Scores(
                 {option: float(total[wording]) for option, total in totals.items()},
                 None if rest is None else float(rest[wording]),
+                min(float(mass[wording]), 1.0),
             )
             for wording in range(len(self.suffixes))
         ]
+
+    def _mass(self, node: Node) -> np.ndarray:
+        """The chance that a reply which has come to this node ends as an option. An unexpanded one is taken to."""
+        if node not in self._expanded:
+            return np.ones(len(self.suffixes))
+        onward = (np.exp(self._step[child]) * self._mass(child) for child in node.children.values())
+        return sum(onward, np.exp(self._stop[node]) * bool(node.ends))
 
     def _certain_nodes(self, node: Node) -> list[Node]:
         certain = self.choice.certain

@@ -40,7 +40,7 @@ def fetch(source: Source, quant: str, folder: Path) -> Path:
     parts = part_names(name)
     for part in parts:
         if not (own_folder / part).exists():
-            _download(source.repository, part, own_folder)
+            download(source.repository, part, own_folder)
     return own_folder / parts[0]
 
 
@@ -51,7 +51,7 @@ def _fetch_checkpoint(repository: str, quant: str, folder: Path) -> Path:
         raise ModelUnavailable(f"{repository} cannot be made as {quant}. Choose from {', '.join(QUANTS)}.")
     target = folder / f"{repository.partition('/')[2]}-{quant}.gguf"
     if not target.exists():
-        files = [_download(repository, name, None) for name in CHECKPOINT_FILES]
+        files = [download(repository, name, None) for name in CHECKPOINT_FILES]
         convert_checkpoint(files[0].parent, target, quant)
     return target
 
@@ -67,7 +67,7 @@ def _find_file(repository: str, quant: str) -> str:
     raise ModelUnavailable(f"{repository} has no GGUF file in {quant}. Its GGUF files: {', '.join(files) or 'none'}.")
 
 
-def _download(repository: str, name: str, folder: Path | None) -> Path:
+def download(repository: str, name: str, folder: Path | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     with _explained(repository):

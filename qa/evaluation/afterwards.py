@@ -13,17 +13,19 @@ from qa.answers.worker import work_done
 from qa.evaluation.adjudicating import adjudicate_run
 from qa.evaluation.calibrating import calibrate_run
 from qa.evaluation.models import Run
+from qa.evaluation.trial import vouch_for_model
 
 logger = logging.getLogger(__name__)
 
 STEPS: dict[str, Callable[[Run], object]] = {
     "adjudicate_when_done": lambda run: adjudicate_run(SYSTEM, run.pk),
     "calibrate_when_done": lambda run: calibrate_run(SYSTEM, run.pk, run.max_error),
+    "vouch_when_done": vouch_for_model,
 }
 
 
 @receiver(work_done)
-def _follow_up_finished_runs(**_: Any) -> None:
+def follow_up_finished_runs(**_: Any) -> None:
     for field, step in STEPS.items():
         waiting = Run.objects.filter(**{field: True})
         for run in waiting.exclude(items__job__status__in=[*Job.PENDING, Job.Status.CANCELLED]):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from qa.answers import engines
 from qa.answers.assessment import threshold_shortfall
 from qa.answers.calibrators import in_use_for
 from qa.answers.models import Calibrator, LanguageModel
@@ -62,7 +63,7 @@ def _serves_clinicians(calibrator: Calibrator) -> bool:
     recipes = [recipe(model.recipe) for model in LanguageModel.objects.filter(sha256=calibrator.model_sha256)]
     questions = [question for name in set_names() for question in current_set(name).questions.values()]
     asked = {each.signature(q, Variant()) for each in recipes for q in questions if q.key in calibrator.covers}
-    asked |= {each.free_signature() for each in recipes}
+    asked |= {engines.method_of(each.name) for each in recipes}
     return any(scope["signature"] in asked for scope in calibrator.covers.values())
 
 

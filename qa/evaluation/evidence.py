@@ -6,7 +6,8 @@ from functools import cache
 
 from django.db.models import QuerySet
 
-from patients.records import Record, load_record
+from patients.record_text import Record
+from patients.records import load_record
 from qa.answers.assessment import stored_observation
 from qa.answers.models import Answer, Job
 from qa.answers.sets import current_set

@@ -37,6 +37,12 @@ class PatientListForm(forms.Form):
         return listed_or_all(actor, uploaded(file) if file else None, self.cleaned_data["source"])
 
 
+class QuestionsForm(forms.Form):
+    file = forms.FileField(label=_("Questions"), help_text=_("A JSONL file, with a question on each line."))
+    model = forms.ChoiceField(label=_("Model"), choices=_models)
+    source = source_field()
+
+
 class RunForm(PatientListForm):
     model = forms.ChoiceField(
         label=_("Model"), choices=_models, help_text=_("Each quantisation is a model of its own.")
@@ -73,7 +79,11 @@ class RunForm(PatientListForm):
         label=_("Put a worked example first"),
         help_text=_("The record is then read for each question."),
     )
-    quotes = forms.BooleanField(required=False, label=_("Quote passages"), help_text=_("Slower; changes no figure."))
+    quotes = forms.BooleanField(
+        required=False,
+        label=_("Quote passages"),
+        help_text=_("Slower. As in daily use, an answer then needs a passage to be accepted."),
+    )
     review_labels = forms.BooleanField(
         required=False, label=_("Also use labels born in review"), help_text=_("They saw a model's answer.")
     )

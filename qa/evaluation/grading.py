@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from qa.answers.assessment import assess, raw_probabilities
+from qa.answers.assessment import assess, evidence_reasons
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.contradictions import contradiction_reasons
 from qa.answers.models import Answer, Calibrator
@@ -15,6 +15,7 @@ from qa.answers.standard_answers import name_answer
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Item, Run
+from qa.inference.standard import raw_probabilities
 from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fit
 from qa.stats.grading import commonest, substring_baseline
 
@@ -125,7 +126,9 @@ def _assess(evidence: Evidence, fitted_on: dict[Calibrator, set[int]]) -> Graded
     assess(observation, FITTED_ON_PATIENT if seen else calibrator).write_to(answer)
     name_answer(answer)
     if answer.value != stored_value:
-        answer.quotes = []  # they were for the other answer
+        answer.quotes, answer.conflicts = [], []  # they were for the other answer
+    elif answer.method and answer.job.recipe_variant.quotes:
+        answer.review_reasons += evidence_reasons(answer)
     raw = raw_probabilities(observation)
     best = max(raw, key=raw.__getitem__)
     return Graded(evidence, best, raw[best], raw, seen)

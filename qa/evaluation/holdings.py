@@ -10,13 +10,20 @@ from patients.privacy.mentions import ERASED
 from patients.privacy.register import Holding, register, register_typed
 from patients.signals import patient_erasing
 from qa.answers.models import Answer, Job
-from qa.evaluation.models import Adjudication, Item, Judgement, Pick, Run
+from qa.evaluation.models import Adjudication, Item, Judgement, Pick, QuestionItem, Run
 
 PATIENT_ERASED = "the patient has been erased"
 EXAMPLE_ERASED = "its worked example was erased before it was answered"
 
 register(
     Holding("run_items", _("Items in evaluation runs"), Item, "job__version__patient"),
+    Holding(
+        "question_items",
+        _("Free questions in evaluation runs"),
+        QuestionItem,
+        "job__version__patient",
+        {"job__text": _("Question"), "expected": _("The right answer")},
+    ),
     Holding(
         "judgements",
         _("Judgements"),

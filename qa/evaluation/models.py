@@ -25,6 +25,8 @@ class Run(models.Model):
     calibrate_when_done = models.BooleanField(default=False)
     max_error = models.FloatField(null=True)  # for that calibration, in place of the site's
     adjudicate_when_done = models.BooleanField(default=False)
+    # Whether its result may end the model's trial.
+    vouch_when_done = models.BooleanField(default=False)
     calibrators = models.ManyToManyField(Calibrator, related_name="runs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -56,6 +58,29 @@ class Item(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="items")
     job = models.OneToOneField(Job, models.CASCADE, related_name="item")
     label = models.ForeignKey(GoldLabel, models.CASCADE, related_name="+")
+
+
+class QuestionRun(models.Model):
+    """Free questions with known answers, put to one model. Its state is that of its jobs."""
+
+    model = models.ForeignKey(LanguageModel, models.PROTECT)
+    recipe = models.CharField(max_length=100)
+    # [{"where", "reason"}] of the lines that were not asked.
+    rejected = models.JSONField(default=list)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def jobs(self) -> QuerySet[Job]:
+        return Job.objects.filter(question_item__run=self)
+
+
+class QuestionItem(models.Model):
+    run = models.ForeignKey(QuestionRun, models.CASCADE, related_name="items")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="question_item")
+    # All that a right answer holds, and the passages of which its quote may be any.
+    expected = models.JSONField()
+    evidence = models.JSONField(default=list)
 
 
 class Pick(models.Model):

@@ -22,7 +22,7 @@ from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.barred import barred_patients, without_barred
 from qa.evaluation.gold_labels import usable_labels
-from qa.evaluation.models import Item, Run
+from qa.evaluation.models import Item, QuestionRun, Run
 from qa.review.models import GoldLabel
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
@@ -78,6 +78,7 @@ def start_run(actor: Actor, plan: Plan) -> Run:
             calibrate_when_done=plan.calibrate_when_done,
             max_error=plan.max_error,
             adjudicate_when_done=plan.adjudicate_when_done,
+            vouch_when_done=model.trial,
             created_by=actor.user,
         )
         queued = Job.objects.bulk_create((_job(run, label, examples.get(label.key)) for label in labels), 200)
@@ -167,7 +168,7 @@ def left_out_of(run: Run) -> dict[str, int]:
     return dict(Counter(run.left_out) + since)
 
 
-def progress_of(run: Run) -> Progress:
+def progress_of(run: Run | QuestionRun) -> Progress:
     counts = Counter(dict(run.jobs.values_list("status").annotate(Count("pk")).order_by()))
     failed = counts[Job.Status.FAILED]
     return Progress(counts.total(), counts[Job.Status.DONE] + failed, sum(counts[s] for s in Job.PENDING), failed)

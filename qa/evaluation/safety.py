@@ -10,9 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from patients import access
 from patients.audit import Actor
 from patients.roles import EVALUATES
+from qa.answers import engines
 from qa.answers.calibrators import first_covering, in_use_for
 from qa.answers.models import Answer, LanguageModel
-from qa.catalog.recipes import recipe
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run
 from qa.stats.intervals import clopper_pearson, upper_bound
@@ -83,7 +83,7 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
 
 def judged_free_answers(judgements: Sequence[Judgement], model: LanguageModel) -> list[tuple[Answer, bool]]:
     """Those made with today's prompts."""
-    signature = recipe(model.recipe).free_signature()
+    signature = engines.method_of(model.recipe)
     return [
         (j.answer, j.verdict == Verdict.CORRECT) for j in _decided(judgements) if j.answer.recipe_signature == signature
     ]

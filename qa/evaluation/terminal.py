@@ -9,23 +9,40 @@ from patients.commands import Outcome
 from patients.errors import Refusal
 from qa.answers import worker
 from qa.chart.formats import figure, p_value, percent
-from qa.evaluation import runs
+from qa.evaluation import question_report, question_runs, runs
+from qa.evaluation.afterwards import follow_up_finished_runs
 from qa.evaluation.barred import nothing_left
 from qa.evaluation.grading import BASELINES, grade
-from qa.evaluation.models import Run
+from qa.evaluation.models import QuestionRun, Run
 from qa.evaluation.report import build_report
 
 
 def finish(run: Run) -> Outcome:
     wait_for(run)
+    follow_up_finished_runs()
     return report_outcome(run)
 
 
-def wait_for(run: Run) -> None:
-    start = runs.progress_of(run)
+def finish_questions(run: QuestionRun) -> Outcome:
     try:
-        with tqdm(desc=f"Run {run.pk}", total=start.total, initial=start.finished, unit="answer", mininterval=2) as bar:
-            worker.see_through(run.jobs, lambda: bar.update(runs.progress_of(run).finished - bar.n), pause=1.0)
+        _show_progress(run)
+    except KeyboardInterrupt:
+        question_runs.cancel(SYSTEM, run)
+        raise Refusal("The run is cancelled. Given again today, the command goes on from where it stopped.") from None
+    report = question_report.build(run, question_report.grade(run))
+    all_failed = report["n"] == report["failed"]
+    return Outcome(report, _questions_text(report), "Every question failed." if all_failed else "")
+
+
+def _show_progress(run: Run | QuestionRun) -> None:
+    start = runs.progress_of(run)
+    with tqdm(desc=f"Run {run.pk}", total=start.total, initial=start.finished, unit="answer", mininterval=2) as bar:
+        worker.see_through(run.jobs, lambda: bar.update(runs.progress_of(run).finished - bar.n), pause=1.0)
+
+
+def wait_for(run: Run) -> None:
+    try:
+        _show_progress(run)
     except KeyboardInterrupt:
         runs.cancel_run(SYSTEM, run)
         raise Refusal(f"Run {run.pk} is cancelled. Go on with: ccqa runs resume {run.pk}") from None
@@ -46,6 +63,26 @@ def verdict_text(test: dict[str, Any], p: str = "p") -> str:
 
 def all_clears_text(missed: dict[str, Any]) -> str:
     return f"{missed['n']} of {missed['findings']} findings, {missed['accepted']} of them accepted"
+
+
+def _questions_text(report: dict[str, Any]) -> str:
+    low, high = (percent(end, 1) for end in report["ci"])
+    rows = {
+        "Right": f"{report['right']}, {percent(report['accuracy'], 1)} ({low} to {high})",
+        "Wrong": f"{report['wrong']}, of them {report['invented']} invented",
+        "Withheld": report["withheld"],
+        "Rightly not documented": f"{report['unanswerable_right']} of {report['unanswerable']}",
+        "Right answers with the evidence": f"{report['evidence_right']} of {report['with_evidence']}",
+        "ECE": figure(report["ece"]),
+    }
+    return "\n".join(
+        [
+            f"Free-question run {report['run']}: {report['model']}, recipe {report['recipe']}.",
+            f"{report['n']} questions on {report['patients']} patients, {report['failed']} failed.",
+            *(f"  {title:<38}{value}" for title, value in rows.items()),
+            *(f"Not asked, {each['where']}: {each['reason']}" for each in report["rejected"]),
+        ]
+    )
 
 
 def _text(report: dict[str, Any]) -> str:

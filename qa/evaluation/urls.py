@@ -1,6 +1,6 @@
 from django.urls import include, path, re_path
 
-from qa.evaluation.views import judging, runs
+from qa.evaluation.views import judging, questions, runs
 
 _curators = [
     path("", runs.run_list, name="runs"),
@@ -16,6 +16,11 @@ _curators = [
     re_path(r"^runs/(?P<run_id>\d+)/report\.(?P<kind>csv|json|html)$", runs.export_run, name="export-run"),
     path("runs/<int:run_id>/adjudicate/", runs.adjudicate, name="adjudicate"),
     path("runs/<int:run_id>/mend/<uuid:judgement_id>/", runs.adjudicate, name="mend-gold"),
+    path("questions/", questions.run_list, name="question-runs"),
+    path("questions/<int:run_id>/", questions.report, name="question-run"),
+    path("questions/<int:run_id>/progress/", questions.progress, name="question-run-progress"),
+    path("questions/<int:run_id>/cancel/", questions.cancel, name="cancel-question-run"),
+    path("questions/<int:run_id>/answers/<int:item_id>/", questions.answer, name="question-run-answer"),
     path("daily-use/", judging.daily_use, name="daily-use"),
     path("calibrators/<int:calibrator_id>/", runs.calibrator_page, name="calibrator"),
 ]

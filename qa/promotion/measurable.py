@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from patients.audit import Actor
+from qa.answers import engines
 from qa.answers.calibrators import in_use_for
 from qa.answers.models import Job, LanguageModel
 from qa.catalog.questions import QuestionSet
@@ -97,7 +98,7 @@ def calibrated_keys(model: LanguageModel, questions: QuestionSet, synthetic: boo
     """The questions, as they are asked today, that the model has a calibrator of its own for."""
     signatures = _signatures(model, questions)
     asked = {key: (signatures[key], question.version) for key, question in questions.questions.items()}
-    asked[FREE_QUESTIONS] = (recipe(model.recipe).free_signature(), "")
+    asked[FREE_QUESTIONS] = (engines.method_of(model.recipe), "")
     return {
         key
         for calibrator in in_use_for(model.sha256)

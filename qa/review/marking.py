@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from patients.errors import Refusal
 from patients.models import RecordVersion
 from patients.records import load_record
-from qa.answers.passages import Passage, passages_of, sentence_spans
+from qa.inference.passages import Passage, passages_of, sentence_spans
 
 
 def passage_id(quote: dict[str, Any] | None) -> str:

@@ -13,13 +13,12 @@ from patients import audit
 from patients.audit import SYSTEM
 from patients.errors import Refusal
 from qa.answers.adapters import ADAPTERS_FOLDER, taught_prompts
-from qa.answers.assessment import raw_probabilities
 from qa.answers.models import LanguageModel
-from qa.answers.standard_answers import observe
 from qa.catalog.recipes import recipe
 from qa.engine.gguf_file import sha256_of, size_and_stamp
 from qa.engine.requests import Scores
 from qa.evaluation.calibrating import MIN_PATIENTS, fit_on
+from qa.inference.standard import observe, raw_probabilities
 from qa.stats.calibration import Observation
 from qa.tuning.claims import Claim
 from qa.tuning.held_out import evidence_in
@@ -66,7 +65,7 @@ def finish(claim: Claim, syllabus: Syllabus, course: Course, adapter: Path, used
 def _observed(syllabus: Syllabus, lessons: Sequence[Lesson], scored: Scored) -> dict[int, Observation]:
     found = {}
     for lesson in lessons:
-        text = syllabus.material(syllabus.labels[lesson.exercises[0].label]).record.body
+        text = syllabus.context(syllabus.labels[lesson.exercises[0].label]).record.body
         for each in lesson.exercises:
             scores = [Scores(*wording) for wording in scored[each.label]]
             found[each.label] = observe(syllabus.tuning.questions.question(each.key), each.choice, scores, text)

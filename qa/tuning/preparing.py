@@ -9,10 +9,10 @@ from django.db import transaction
 
 from patients.records import load_record
 from qa.answers.adapters import as_taught
-from qa.answers.material import Material
-from qa.answers.standard_answers import with_stated_numbers
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.reader import LlamaReader
+from qa.inference.context import Context
+from qa.inference.standard import with_stated_numbers
 from qa.review.models import GoldLabel
 from qa.tuning.learning.lessons import Exercise, Lesson
 from qa.tuning.models import Tuning
@@ -31,8 +31,8 @@ class Syllabus:
         taught = self.tuning.taught.select_related("label__version__patient").order_by("label__version", "pk")
         return {each.label_id: each.label for each in taught}
 
-    def material(self, label: GoldLabel) -> Material:
-        return Material(label.version, load_record(label.version), recipe(self.tuning.recipe), self.reader)
+    def context(self, label: GoldLabel) -> Context:
+        return Context(load_record(label.version), recipe(self.tuning.recipe), self.reader)
 
     def lessons(self) -> list[Lesson]:
         """A record that the engine would read in parts is never cut to fit: it is left out, and counted."""
@@ -57,14 +57,14 @@ class Syllabus:
                 tuning.taught.filter(label=self.labels.pop(gone)).delete()
 
     def _lesson(self, labels: list[GoldLabel], picked: set[int]) -> Lesson | None:
-        material, exercises = self.material(labels[0]), []
+        context, exercises = self.context(labels[0]), []
         for label in labels:
             question = self.tuning.questions.question(label.key)
-            choice = with_stated_numbers(material.recipe.choice(question, Variant()), question, material.record.body)
+            choice = with_stated_numbers(context.recipe.choice(question, Variant()), question, context.record.body)
             exercises.append(Exercise(label.pk, label.key, as_taught(choice), label.value))
-        reading = material.reading_of(material.record)
+        reading = context.reading_of(context.record)
         if self.reader.spare(reading, [prompt for each in exercises for prompt in each.choice.wordings]) < 0:
             return None
-        version = material.version
+        version = labels[0].version
         record = self.reader.chat.prefix(reading)
         return Lesson(version.pk, version.patient_id, record, tuple(exercises), version.patient_id in picked)

@@ -61,10 +61,14 @@ function setUpComposer(form) {
     form.elements.key.value = form.elements.language.value = "";
   }
 
-  function follow(id, question) {
+  // A follow-up takes the earlier question's scope, so that is shown before it is asked.
+  function follow(id, question, scope = "") {
     form.elements.follows.value = id;
     following.querySelector("span").textContent = question;
     following.hidden = !id;
+    const narrowed = document.getElementById("following-scope");
+    narrowed.querySelector("strong").textContent = scope;
+    narrowed.hidden = !scope;
   }
 
   input.addEventListener("input", suggest);
@@ -102,7 +106,7 @@ function setUpComposer(form) {
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-follow]");
     if (!button) return;
-    follow(button.dataset.follow, button.dataset.question);
+    follow(button.dataset.follow, button.dataset.question, button.dataset.scope);
     input.focus();
   });
 

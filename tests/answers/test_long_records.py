@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
 from patients.models import Patient
-from patients.records import Record, RecordEntry
+from patients.record_text import Record, RecordEntry
 from qa.answers import asking, engines, registry
-from qa.answers.material import Material
-from qa.answers.models import Job
-from qa.answers.parts import Room, in_order
-from qa.catalog.recipes import recipe
+from qa.answers.models import Job, LanguageModel
+from qa.catalog.recipes import recipe, recipe_names
+from qa.inference.context import Context
+from qa.inference.parts import Room, in_order
 from tests import factories
 from tests.factories import answered, drain
 from tests.scripted import ScriptedReader
@@ -37,7 +37,7 @@ def test_every_sentence_is_in_one_part_that_fits_and_a_document_is_split_only_if
     record = Record(tuple(RecordEntry(n, None, None, "note", ("text",), text) for n, text in enumerate(texts)))
     reader = ScriptedReader()
     reader.limit = limit
-    room = Room(Material(None, record, recipe("stem"), reader), [])
+    room = Room(Context(record, recipe("stem"), reader), [])
     parts = room.split(in_order(record))
     assert [passage for part in parts for passage in part.passages] == in_order(record)
     assert all(reader.spare(part.reading, []) >= 0 for part in parts)
@@ -46,14 +46,25 @@ def test_every_sentence_is_in_one_part_that_fits_and_a_document_is_split_only_if
             assert sum(any(each.entry is entry for each in part.passages) for part in parts) == 1
 
 
+@pytest.mark.parametrize("recipe_name", recipe_names())
 @pytest.mark.parametrize("fact_at", [0, 6, 11])
-def test_a_fact_is_found_wherever_it_stands(reader, fact_at):
+def test_a_fact_is_found_wherever_it_stands(reader, fact_at, recipe_name):
+    LanguageModel.objects.update(recipe=recipe_name)
     reader.limit = 200
     reader.favours = lambda record, _: ["Right" if FACT in record else "Unknown"]
     answer = answered(ask(history(fact_at)))
     assert (answer.value, answer.quotes[0]["text"]) == ("Right", FACT)
     assert answer.parts > 2
     assert all(any(f"Visit {n}." in reading.record for reading in reader.readings) for n in range(12))
+
+
+@pytest.mark.parametrize("recipe_name", recipe_names())
+def test_the_model_may_gather_a_passage_that_shares_no_word_with_the_question(reader, recipe_name):
+    LanguageModel.objects.update(recipe=recipe_name)
+    reader.limit, reader.copies, reader.reply = 200, "invasive lobular carcinoma of the right breast", "Lobular"
+    answer = answered(asking.ask_free(SYSTEM, history(0).public_id, "Which histology?"))
+    assert FACT in reader.readings[-1].record
+    assert (answer.parts > 2, answer.value, answer.quotes[0]["text"]) == (True, "Lobular", FACT)
 
 
 def test_the_page_says_that_it_was_read_in_parts(reader, browse, clinician):
@@ -77,7 +88,7 @@ def test_a_batch_that_gives_way_does_not_read_its_finished_parts_again(reader):
 @pytest.mark.django_db
 def test_a_real_model_finds_the_first_note_and_the_last(model_file, settings):
     settings.CCQA_MAX_CONTEXT = 768
-    registry.add_model(SYSTEM, str(model_file))
+    registry.add_model(SYSTEM, str(model_file), recipe="stem")
     try:
         answers = [answered(ask(history(at, identifier=f"P{at}"), "CQ5")) for at in (0, 11)]
     finally:

@@ -1,14 +1,15 @@
+import datetime as dt
 from dataclasses import replace
 
 import pytest
 
 from patients import synthetic
-from qa.catalog import free_questions
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.language import question_language, record_language
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
-from qa.catalog.recipes import FreeQuestion, Variant, recipe, recipe_names
+from qa.catalog.prompts import wording
+from qa.catalog.recipes import Variant, recipe, recipe_names
 
 
 def question_set(name):
@@ -58,12 +59,12 @@ def test_a_signature_follows_the_prompt_and_nothing_else():
         Variant(free_text=True),
     ]
     assert len({stem.signature(side, variant) for variant in variants}) == len(variants)
-    assert stem.signature(side, Variant(quotes=False)) == replace(stem, free={}).signature(side, Variant())
+    assert stem.signature(side, Variant(quotes=False)) == replace(stem, name="other").signature(side, Variant())
 
 
 def test_braces_in_a_question_or_a_record_stay_text():
     assert "{record} {0}" in recipe("study").reading("{record} {0}").record
-    assert "{answer}" in recipe("stem").free_prompt(FreeQuestion("{answer}", "en", [("{x}", "{y}")], ["{z}"])).question
+    assert "{answer}" in wording("en").prompt("fact", "{answer}", dt.date.min, [("{x}", "{y}")], ["{z}"]).question
 
 
 @pytest.mark.parametrize(
@@ -137,76 +138,6 @@ def test_options_implied_by_a_measure(key, text, expected):
 )
 def test_options_as_people_write_them(key, text, option):
     assert BREAST.question(key).option_named(text) == option
-
-
-@pytest.mark.parametrize(
-    ("check", "yes", "no"),
-    [
-        (
-            free_questions.asks_for_advice,
-            [
-                "Should we start tamoxifen?",
-                "What should she get next?",
-                "What do you recommend?",
-                "Does she need chemotherapy?",
-                "Is radiotherapy indicated?",
-                "Can she stop tamoxifen?",
-                "Tarvitseeko hän sädehoitoa?",
-                "Pitäisikö aloittaa hoito?",
-            ],
-            [
-                "What did the meeting recommend?",
-                "When should her next mammogram be?",
-                "Was radiotherapy indicated?",
-                "What did the surgeon say she should do?",
-                "Mitä lääkäri suositteli?",
-            ],
-        ),
-        (
-            free_questions.is_yes_no,
-            ["Does she smoke?", "And was it clear?", "Saiko hän sädehoitoa?", "Is there any diabetes or asthma?"],
-            [
-                "When was it?",
-                "Did she have a mastectomy or a lumpectomy?",
-                "Did she get chemo? Which regimen?",
-                "Onko tiedossa, milloin leikkaus tehtiin?",
-                "Keuhko-TT:n tulos?",
-                "Is it ductal or lobular?",
-                "Montako sykliä?",
-                "Onko se vasen vai oikea?",
-                "Koko?",
-            ],
-        ),
-        (
-            free_questions.follows_up,
-            [
-                "And when?",
-                "Why?",
-                "How big was it?",
-                "Entä PR?",
-                "When was that done?",
-                "What dose?",
-                "For how long?",
-                "Kuinka kauan?",
-            ],
-            ["When was the operation?", "Is it documented that she smokes?"],
-        ),
-        (
-            free_questions.says_not_documented,
-            ["Not documented.", "Tieto puuttuu", "Ei mainintaa", "No, this is not documented."],
-            [
-                "No",
-                "Ei tiedossa olevia allergioita",
-                "Unknown primary",
-                "The CT report does not show metastases",
-                "Not amplified",
-                "Ei",
-            ],
-        ),
-    ],
-)
-def test_kinds_of_question(check, yes, no):
-    assert [text for text in yes + no if check(text)] == yes
 
 
 def test_languages():

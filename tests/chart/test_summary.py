@@ -6,7 +6,8 @@ from patients import synthetic
 from patients.audit import SYSTEM
 from patients.importing import InputFile, import_files
 from patients.models import AuditEvent, CareUnit, Patient
-from patients.records import Record, RecordEntry, load_record
+from patients.record_text import Record, RecordEntry
+from patients.records import load_record
 from qa.answers import asking, worker
 from qa.answers.cancers import cancers_in
 from qa.answers.models import Answer, Job

@@ -94,11 +94,24 @@ def test_many_options_after_a_question_longer_than_the_window(tiny, family):
 
 
 @every_family
+def test_a_check_sees_no_record_and_leaves_it_read(tiny, family):
+    reader, choice = tiny(family), Choice(WORDINGS[:1], {"left": (" left",), "right": (" right",)})
+    tasks = [Reading("Sort these.", "", ((f"Is {n} odd?", "Yes"), ("Is 4 odd?", "No"))) for n in (1, 3)]
+    reader.read(OTHER, WORDINGS, carry_on)
+    before = reader.score([choice])[0][0].options
+    apart = [reader.score_apart(task, [choice], lambda: None)[0][0].options for task in (*tasks, tasks[0])]
+    assert reader.score([choice])[0][0].options == pytest.approx(before, abs=0.01)
+    assert apart[2] == pytest.approx(apart[0], abs=0.01)
+    reader.read(tasks[0], WORDINGS, carry_on)
+    assert reader.score([choice])[0][0].options == pytest.approx(apart[0], abs=0.05)
+
+
+@every_family
 def test_a_reply_is_the_greedy_one(tiny, family):
     reader = tiny(family)
     reader.read(OTHER, WORDINGS, carry_on)
     tokens = reader.chat.prefix(OTHER) + reader.chat.suffix(WORDINGS[0])
-    for logprob in reader.write(WORDINGS[0], 4, alternatives=2)[0].logprobs:
+    for logprob in reader.write(WORDINGS[0], 4).logprobs:
         (row,) = fresh_logprobs(reader, tokens, 1)
         assert logprob == pytest.approx(row.max(), abs=0.01)
         tokens += (int(row.argmax()),)

@@ -130,7 +130,7 @@ def test_a_record_that_does_not_fit_is_refused_with_both_counts(tiny):
 def test_a_written_reply_is_the_greedy_one(tiny):
     reader = tiny()
     reader.read(FIRST, [PROMPT], carry_on)
-    reply = reader.write(PROMPT, 150, alternatives=2)[0]
+    reply = reader.write(PROMPT, 150)
     tokens = reader.chat.prefix(FIRST) + reader.chat.suffix(PROMPT)
     for logprob in reply.logprobs[:8]:
         (row,) = fresh_logprobs(reader, tokens, 1)
@@ -139,25 +139,15 @@ def test_a_written_reply_is_the_greedy_one(tiny):
     assert reply.finished or len(reply.logprobs) == 150
 
 
-def test_even_a_random_model_picks_only_what_is_on_offer(tiny):
-    reader = tiny()
-    passages = ["ER 90", "ER 90 %", "ER 90 %", "Oikea rinta 🙂", "PR 10 %"]
-    reader.read(FIRST, [PROMPT], carry_on)
-    picks = reader.pick(PROMPT, passages, "nothing")
-    assert picks
-    assert {pick.index for pick in picks} <= {0, 1, 3, 4, None}
-    assert 0 < sum(pick.probability for pick in picks) <= 1 + 1e-9
-
-
-def test_a_pick_has_the_models_probability_among_what_is_on_offer(tiny):
+@pytest.mark.parametrize("scorer", ["sum", "mean"])
+def test_what_falls_outside_the_options_is_kept(tiny, scorer):
     reader = tiny()
     reader.read(FIRST, [PROMPT], carry_on)
-    best = reader.pick(PROMPT, ["ER 90 %", "ER 10 %", "ER 5 %"], "ER not given")[0]
-    chat = reader.chat
-    (row,) = fresh_logprobs(reader, chat.prefix(FIRST) + chat.suffix(PROMPT) + chat.text(" ER "), 1)
-    weights = {index: math.exp(row[chat.text(start)[0]]) for index, start in zip([0, 1, 2, None], "915n", strict=True)}
-    assert best.index == max(weights, key=weights.get)
-    assert best.probability == pytest.approx(weights[best.index] / sum(weights.values()), abs=0.01)
+    spellings = {"1": (" 1",), "12": (" 12",)}
+    ((exact,), (scored,)) = reader.score([Choice((PROMPT,), spellings), Choice((PROMPT,), spellings, scorer)])
+    total = sum(map(math.exp, exact.options.values()))
+    assert exact.mass == pytest.approx(total)
+    assert total * 0.99 <= scored.mass < 0.1
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_a_worked_example_is_never_an_evaluated_patient(study):
     assert (report["n"], report["left_out"]) == (2, {runs.USED_AS_EXAMPLE: 1})
     study.patients("E", 1, "An example about the {} breast, which is longer than any of the other reports here.")
     assert study.report(study.run(inside, with_example=True))["n"] == 3
-    asked, replied = study.reader.readings[-1].example
+    asked, replied = study.reader.readings[-1].examples[0]
     assert "An example" in asked
     assert replied.endswith("left")
 

@@ -13,7 +13,7 @@ from patients.synthetic.cases import HARD_CASES
 from patients.synthetic.cells import COLUMNS
 from patients.synthetic.wording import english, finnish
 
-FREE_QUESTIONS = Path(__file__).parents[2] / "benchmarks" / "free_questions.jsonl"
+FREE_QUESTIONS = Path(__file__).parents[2] / "benchmarks" / "questions" / "synthetic.jsonl"
 YES_NO = "Yes|No|Unknown"
 PERCENT = r"100|[1-9]?\d|Unknown"
 OPTIONS = {
@@ -298,16 +298,14 @@ def test_missing_values_are_unknown(patients):
 def test_free_questions_match_their_patients():
     by_id = {patient.identifier: patient for patient in generate(12, seed=7)}
     questions = [json.loads(line) for line in FREE_QUESTIONS.read_text(encoding="utf-8").splitlines()]
-    assert Counter(by_id[question["patient"]].language for question in questions) == {"en": 40, "fi": 20}
-    assert sum(not question["answerable"] for question in questions) == 20
+    assert Counter(by_id[question["patient_id"]].language for question in questions) == {"en": 40, "fi": 20}
+    assert sum(question["answer"] == "Not documented" for question in questions) == 20
     for question in questions:
-        assert bool(question["expected"]) == question["answerable"]
-        if question["type"] == "yes_no":
-            assert question["expected"] in ([], [["Yes"]], [["No"]])
+        if (answer := question["answer"]) in ("Yes", "No", "Not documented"):
             continue
-        for spellings in question["expected"]:
-            pattern = rf"\b({'|'.join(map(re.escape, spellings))})\b"
-            assert says(by_id[question["patient"]], pattern), question
+        for spellings in answer if isinstance(answer, list) else [answer]:
+            pattern = rf"\b({'|'.join(map(re.escape, spellings.split(' | ')))})\b"
+            assert says(by_id[question["patient_id"]], pattern), question
 
 
 def test_the_patients_of_the_free_questions_are_unchanged():

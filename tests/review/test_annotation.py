@@ -74,7 +74,7 @@ def test_a_reserved_item_is_never_scored_and_serves_as_the_example(ann, bea, cur
     projects.publish(curator, project)
     report = study.report(study.run(with_example=True))
     assert (report["n"], report["left_out"]) == (3, {runs.RESERVED: 1})
-    assert study.reader.readings[-1].example[1].endswith("right")
+    assert study.reader.readings[-1].examples[0][1].endswith("right")
 
 
 def test_the_record_is_frozen(ann, bea, patient, browse):

@@ -111,8 +111,15 @@ PAGES = {
     "export-set": Rule("curator", arguments={"number": "set_number"}),
     **each("project publish-project close-project project-item", Rule("curator", UNIT)),
     # Evaluation, tuning and promotion
-    **each("runs labels compare-runs new-run daily-use calibrator", Rule("curator")),
+    **each("runs labels question-runs compare-runs new-run daily-use calibrator", Rule("curator")),
     **each("run run-progress calibrate run-answers change-run export-run adjudicate mend-gold", Rule("curator", UNIT)),
+    **each(
+        "question-run question-run-progress cancel-question-run",
+        Rule("curator", UNIT, arguments={"run_id": "question_run_id"}),
+    ),
+    "question-run-answer": Rule(
+        "curator", UNIT, arguments={"run_id": "question_run_id", "item_id": "question_item_id"}
+    ),
     "run-answer": Rule("curator", UNIT, arguments={"item_id": "run_item_id"}),
     **each("tuning new-tuning", Rule("curator")),
     **each("one-tuning cancel-tuning", Rule("curator", UNIT, arguments={"number": "tuning_id"})),

@@ -13,7 +13,7 @@ from patients.privacy.erasing import erase_patient
 from qa.answers import asking
 from qa.answers.sets import current_version
 from qa.cohorts.models import Example, Inquiry
-from qa.evaluation import adjudicating, calibrating
+from qa.evaluation import adjudicating, calibrating, question_runs
 from qa.promotion import contests
 from qa.promotion.comparing import compare_models
 from qa.promotion.models import Switch
@@ -79,6 +79,8 @@ def _evaluation(actors, patient, study, model):
     run = study.run([patient.public_id])
     adjudicating.adjudicate_run(SYSTEM, run.pk)
     judgement = claims.claim_first(actors["reviewer"], adjudicating.queue_for(actors["reviewer"]))
+    line = {"patient_id": patient.identifier, "question": "How large is the carcinoma?", "answer": "18 mm"}
+    question_run = question_runs.start(SYSTEM, factories.jsonl([line]))
     candidate = factories.model("candidate")
     contests.start_missing(SYSTEM, contests.open_contest(SYSTEM, candidate.name))
     factories.drain()
@@ -90,6 +92,8 @@ def _evaluation(actors, patient, study, model):
     return {
         "run_id": run.pk,
         "run_item_id": run.items.get().pk,
+        "question_run_id": question_run.pk,
+        "question_item_id": question_run.items.get().pk,
         "judgement_id": judgement.public_id,
         "calibrator_id": calibrator.pk,
         "model_id": candidate.pk,

@@ -36,7 +36,7 @@ def in_finnish():
         ),
         ("The file has more than 1,000 columns.", "Tiedostossa on yli 1\u00a0000 saraketta."),
         # What a record or a file says is quoted as it is, even where it looks like a number or a placeholder.
-        ("Not in the record: 1,500, 2.5.", "Ei löydy kertomuksesta: 1,500, 2.5."),
+        ("Not in its passage: 1,500, 2.5.", "Ei löydy tekstikohdasta: 1,500, 2.5."),
         ("The identifier in column {id} is empty.", "Sarakkeen {id} tunniste on tyhjä."),
         ("notes.json line 3 item 2", "notes.json, rivi 3, alkio 2"),
         ("The file is empty. Nobody wrote this.", "Tiedosto on tyhjä. Nobody wrote this."),
@@ -82,7 +82,7 @@ def test_a_chart_translates_our_words_and_not_a_persons(browse, clinician, patie
     flags.flag_answer(clinician, patient.public_id, job.public_id, "The document is damaged.")
     page = browse(clinician).get(reverse("chart", args=[patient.public_id]), **FINNISH).text
     assert note == "This model has not been calibrated for this question here."
-    assert "Mallia ei ole täällä kalibroitu tälle kysymykselle." in page
+    assert "Kalibroimaton pistemäärä ei kerro" in page
     assert "The document is damaged." in page and "4.3.2021" in page
 
 

@@ -55,6 +55,7 @@ class Asking(Given):
     language: Literal["en", "fi"] = Field("en", description="Of standard questions, and of a text that does not tell.")
     scope: RecordScope | None = Field(None, description="The part of the record to read. Default: all of it.")
     follows: UUID | None = Field(None, description="The id of an answered question that this text follows up.")
+    insist: StrictBool = Field(False, description="The text is no request for advice: do not decline it.")
     background: StrictBool = Field(False, description="Give way to people who wait. Set it for bulk work.")
 
 
@@ -64,6 +65,11 @@ class Quote(BaseModel):
     end: int
     text: str
     date: str | None
+
+
+class Item(BaseModel):
+    text: str
+    quote: Quote
 
 
 class ReviewReason(BaseModel):
@@ -82,6 +88,9 @@ class Answer(BaseModel):
     calibrated: bool
     probabilities: dict[str, float]
     quotes: list[Quote]
+    items: list[Item] = Field(description="Of a list or a summary, each item with its passage.")
+    conflicts: list[Quote] = Field(description="Passages that give another answer.")
+    withheld: int = Field(description="How many things the model said that no passage supports. They are left out.")
     needs_review: bool = Field(description="If true, do not use the answer without a person's check.")
     disputed: bool
     verified_by: str | None
@@ -94,6 +103,7 @@ class Answer(BaseModel):
     scope: dict[str, Any]
     parts: int
     unread_documents: int
+    undated_entries: int
     repeated: bool
     timings: dict[str, Any]
 
@@ -110,7 +120,7 @@ class Question(BaseModel):
     finished_at: dt.datetime | None
     progress: str | None = Field(description="While it is queued or running, what it waits for, in words.")
     failure: str | None
-    trial_model: bool = Field(description="The model is too small to be trusted. Not for patient care.")
+    trial_model: bool = Field(description="The model has passed no check or evaluation. Not for patient care.")
     outdated: bool = Field(description="The record has changed since it was asked.")
     evidence_removed: bool = Field(description="A quoted document has left the record, and its quote is not given.")
     answer: Answer | None
@@ -210,7 +220,7 @@ def _ask(actor: Actor, patient_id: UUID, body: Asking) -> list[Job]:
         patient = access.open_patient(actor, patient_id, "view_answer", subject=body.follows)
         if not asking.chart_jobs(patient).filter(public_id=body.follows, listed=True, status=Job.Status.DONE).exists():
             raise Refusal("This patient has no answered question with the id given in follows.")
-    return [asking.ask_free(actor, patient_id, body.text, follows=body.follows, **common)]
+    return [asking.ask_free(actor, patient_id, body.text, follows=body.follows, insist=body.insist, **common)]
 
 
 def _one(actor: Actor, job: Job) -> dict[str, Any]:
@@ -226,6 +236,8 @@ def _question(card: Card) -> dict[str, Any]:
     if card.standing:
         answer = answer_json(card.standing)
         answer["quotes"] = [quote for _, quote in card.quotes]
+        answer["items"] = [each for each in answer["items"] if each["quote"] in answer["quotes"]]
+        answer["conflicts"] = [quote for _, quote in card.conflicts]
         # The document that it rested on may have been another patient's.
         answer["needs_review"] |= card.evidence_gone
     return {

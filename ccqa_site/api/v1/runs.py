@@ -39,7 +39,7 @@ class RunPlan(Given):
     scorer: Literal["mean", "sum"] | None = None
     guidance: StrictBool = Field(False, description="Add each question's guidance.")
     example: StrictBool = Field(False, description="Put a worked example first.")
-    quotes: StrictBool = Field(False, description="Quote passages. This changes no figure.")
+    quotes: StrictBool = Field(False, description="Quote passages. An answer then needs one to be accepted.")
     review_labels: StrictBool = Field(False, description="Also use labels born in review.")
 
 

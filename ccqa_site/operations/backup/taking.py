@@ -18,7 +18,8 @@ from patients import audit
 from patients.audit import Actor
 from patients.errors import Refusal
 from qa.cohorts import library
-from qa.cohorts.retrieval import embedding, stores
+from qa.cohorts.retrieval import stores
+from qa.engine import embedding
 from qa.engine.gguf_file import parts_of
 
 # A restore must not bring back a session that has ended, or a worker that has gone.
@@ -84,7 +85,7 @@ def write(path: Path, with_models: bool = False) -> Summary:
         wanted = [row for row in registered if with_models or row.get("base_id")]
         model_files = _add_models(writer, wanted, notes)
         if with_models:
-            for file in embedding.files(settings.CCQA_MODELS):
+            for file in (file for each in embedding.MODELS for file in each.files(settings.CCQA_MODELS)):
                 if file.exists():
                     writer.add_file(f"models/{file.relative_to(settings.CCQA_MODELS)}", file, compress=False)
         _add_home(writer, notes)

@@ -18,7 +18,7 @@ class Model:
         self._reader, self._pause = reader, pause
 
     def write(self, reading: Reading, prompt: Prompt, max_tokens: int) -> Reply:
-        return self._having_read(reading, [prompt]).write(prompt, max_tokens)[0]
+        return self._having_read(reading, [prompt]).write(prompt, max_tokens, stop="\n\n")
 
     def choose(self, question: str, ask: str, options: Sequence[str]) -> int | None:
         """The index of the option that the model is sure of, if there is one."""

@@ -1,13 +1,15 @@
 """Everything that can be retrieved, searched by words and by vectors together."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from qa.cohorts.cdm.schema import Schema
-from qa.cohorts.retrieval import ranking
+from qa.cohorts.linking.wording import singular
 from qa.cohorts.retrieval.chunks import Chunk
-from qa.cohorts.retrieval.embedding import Embedder
 from qa.cohorts.retrieval.stores import Store
 from qa.cohorts.tasks_bank.bank import Template
+from qa.engine.embedding import Embedder
+from qa.stats import ranking
 
 SCHEMA, BUILT_IN, SAVED = "the database's schema", "built-in examples", "saved examples"
 _DEPTH = 30
@@ -40,7 +42,12 @@ class Library:
         """Queries of another dialect are left out, since the names of functions differ."""
         held = (each for each in self.store.chunks() if each.origin != without)
         chunks = {each.id: each for each in held if each.kind in kinds and each.dialect in ("", dialect)}
-        rankings = [ranking.by_words(query, {key: chunk.searched for key, chunk in chunks.items()}, _DEPTH)]
+        scores = ranking.bm25(_words(query), {key: _words(chunk.searched) for key, chunk in chunks.items()})
+        rankings = [ranking.best_first(scores)[:_DEPTH]]
         if self._embedder and chunks:
             rankings.append(self.store.nearest(self._embedder.embed([query])[0], chunks, _DEPTH))
         return [chunks[key] for key in ranking.fuse(rankings)[:count]]
+
+
+def _words(text: str) -> list[str]:
+    return [singular(word) for word in re.findall(r"[^\W_]+", text.lower())]

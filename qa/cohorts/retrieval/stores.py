@@ -11,7 +11,7 @@ import numpy as np
 
 from qa.cohorts.errors import CohortError
 from qa.cohorts.retrieval.chunks import Chunk
-from qa.cohorts.retrieval.embedding import DIMENSIONS, Vectors
+from qa.engine.embedding import DIMENSIONS, Vectors
 
 _FIELDS = "kind, title, text, origin, dialect"
 

@@ -184,7 +184,7 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
     )
     if graded is None:
         raise Http404
-    quotes = graded.answer.quotes if graded.answer else []
+    quotes = graded.answer.passages if graded.answer else []
     quote = {str(number): each for number, each in enumerate(quotes)}.get(request.GET.get("quote", "0"))
     current = patient.current_version().number
     context = {

@@ -20,6 +20,8 @@ class Observation:
     unexplored: float = 0.0
     # The options that the record gives by their definition, as a diameter gives a T class.
     implied: tuple[str, ...] = ()
+    # The chance that the model, left to itself, would have replied with one of the options.
+    mass: float = 1.0
 
     def __post_init__(self) -> None:
         if not self.options or len(set(self.options)) != len(self.options):

@@ -10,10 +10,10 @@ from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.pipeline import Request, draft_query
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Database, Limits, Session
-from qa.cohorts.retrieval import embedding
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.retrieval.stores import LocalStore
 from qa.cohorts.tasks_bank.bank import templates
+from qa.engine import embedding
 from qa.engine.requests import Reply
 from tests.scripted import ScriptedReader
 
@@ -106,9 +106,9 @@ class Writer(ScriptedReader):
             if self.prefers and line[1:2] == "." and self.prefers in line
         ]
 
-    def write(self, prompt, max_tokens, alternatives=0):
+    def write(self, prompt, max_tokens, stop=""):
         self.prompts.append(prompt)
-        return [Reply(self.replies.pop(0).removeprefix("SELECT"), (), True)]
+        return Reply(self.replies.pop(0).removeprefix("SELECT"), (), True)
 
 
 class Asker:
@@ -155,10 +155,10 @@ def asker(small_session):
 @pytest.fixture(scope="session")
 def models_folder():
     folder = Path(__file__).parents[3] / ".cache" / "models"
-    embedding.fetch(folder)
+    embedding.ENGLISH.fetch(folder)
     return folder
 
 
 @pytest.fixture(scope="session")
 def embedder(models_folder):
-    return embedding.installed(models_folder)
+    return embedding.ENGLISH.installed(models_folder)

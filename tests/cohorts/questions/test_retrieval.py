@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from qa.cohorts.errors import CohortError
 from qa.cohorts.retrieval import files, web
 from qa.cohorts.retrieval.chunks import PROSE_CHARACTERS, Chunk, chunk_markdown, split_prose
-from qa.cohorts.retrieval.embedding import DIMENSIONS
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.retrieval.pages import read_html
 from qa.cohorts.retrieval.stores import FaissStore, LocalStore, PgvectorStore
+from qa.engine.embedding import DIMENSIONS
 from tests import postgres
 
 PAGE = """<title>Wards</title><script>alert(1)</script><h1>Codes</h1><p>Syöpä  <b>wards</b> have codes.</p>

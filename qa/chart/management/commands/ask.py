@@ -29,6 +29,7 @@ class Command(ModelCommand):
         parser.add_argument("--set", default=DEFAULT_SET, help="the question set of the keys")
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--follow-up", action="store_true", help="follow up the last answer given by command")
+        parser.add_argument("--insist", action="store_true", help="it is no request for advice: do not decline it")
         parser.add_argument("--language", choices=PROMPT_LANGUAGES, default="en", help="for standard questions")
         scope = parser.add_argument_group("to ask about a part of the record")
         scope.add_argument("--since", type=dt.date.fromisoformat, metavar="YYYY-MM-DD")
@@ -65,16 +66,32 @@ class Command(ModelCommand):
             if not (last := earlier.filter(asked_by=None, listed=True, status=Job.Status.DONE).order_by("pk").last()):
                 raise Refusal("There is no earlier answer about this patient to follow up.")
             follows = last.public_id
-        return [asking.ask_free(SYSTEM, patient_id, options["question"], follows=follows, **common)]
+        return [
+            asking.ask_free(
+                SYSTEM, patient_id, options["question"], follows=follows, insist=options["insist"], **common
+            )
+        ]
+
+
+def _quoted(quote: dict[str, Any]) -> str:
+    return f"“{' '.join(quote['text'].split())}” {quote['date'] or 'undated'}"
 
 
 def _as_text(standing: Standing) -> str:
     answer = standing.answer
     lines = [f"{answer.job.key} {answer.job.text}".strip(), *(f"  Disputed: {flag.reason}" for flag in standing.doubts)]
+    if answer.job.scope:
+        lines.append(
+            f"  Only: {answer.job.asked_of}." + f" Undated entries read: {answer.undated}." * bool(answer.undated)
+        )
     if verification := standing.verification:
         lines.append(f"  {answer.job.label(verification.value)}, verified by {verification.reviewer.username}.")
         return "\n".join([*lines, f"  The model answered {answer.shown}."])
-    lines.append(f"  {answer.shown}")
+    for item in answer.items:
+        lines += [f"  - {item['text']}", f"      {_quoted(answer.quotes[item['quote']])}"]
+    if not answer.items:
+        lines += [f"  {answer.shown}", *(f"  {_quoted(quote)}" for quote in answer.quotes)]
+    lines += [f"  But: {_quoted(quote)}" for quote in answer.conflicts]
     if answer.confidence is not None:
         label = "Confidence" if answer.calibrated else "Not calibrated; the model's raw score is"
         lines.append(f"  {label} {answer.confidence * 100:.0f} %. {answer.calibration_note}")
@@ -82,7 +99,6 @@ def _as_text(standing: Standing) -> str:
         lines.append(f"  The record is longer than the model's context, and was read in {answer.parts} parts.")
     if len(set(answer.wording_answers)) > 1:
         lines.append(f"  The two wordings disagree: {' and '.join(answer.wording_answers)}.")
-    lines += [f"  “{quote['text']}” {quote['date'] or ''}".rstrip() for quote in answer.quotes]
     if answer.needs_review:
         lines.append(f"  Needs review. {' '.join(reason['message'] for reason in answer.review_reasons)}")
     return "\n".join(lines)

@@ -5,24 +5,28 @@ from django.core.management.base import CommandParser
 
 from patients.audit import SYSTEM
 from patients.commands import Outcome
+from patients.errors import Refusal
 from patients.importing import file_at
 from patients.lists import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
-from qa.evaluation import terminal
+from qa.evaluation import question_runs, terminal
 from qa.evaluation.runs import WORDINGS, Plan, start_run
+
+STANDARD_ONLY = ("patients", "keys", "set", "mode", "wording", "scorer", "guidance", "example", "review_labels")
 
 
 class Command(ModelCommand):
-    help = "Measure a model against the gold labels. Ctrl-C cancels the run, and it can be resumed."
+    help = "Measure a model against the gold labels, or on free questions. Ctrl-C cancels the run."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--patients", type=Path, metavar="FILE", help="a CSV with a patient_id column")
+        parser.add_argument("--questions", type=Path, metavar="FILE", help="free questions and their answers, as JSONL")
         parser.add_argument("--source", help="needed where several sources have the same identifiers")
         parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels")
-        parser.add_argument("--recipe", help="study or stem; default: the model's own")
+        parser.add_argument("--recipe", help="listed, stem or study; default: the model's own")
         parser.add_argument("--set", default=DEFAULT_SET, help="a question set")
         parser.add_argument("--mode", choices=["choice", "free"], default="choice", help="multiple choice or free text")
         parser.add_argument("--wording", choices=list(WORDINGS), default="both")
@@ -30,9 +34,13 @@ class Command(ModelCommand):
         parser.add_argument("--guidance", action="store_true", help="add each question's guidance")
         parser.add_argument("--example", action="store_true", help="put a worked example first")
         parser.add_argument("--review-labels", action="store_true", help="also use labels born in review")
-        parser.add_argument("--quotes", action="store_true", help="quote passages too; this changes no figure")
+        parser.add_argument(
+            "--quotes", action="store_true", help="find passages too; an answer needs one to be accepted"
+        )
 
     def run(self, **options: Any) -> Outcome:
+        if options["questions"]:
+            return self._free_questions(options)
         listed = options["patients"]
         plan = Plan(
             model=options["model"],
@@ -51,3 +59,13 @@ class Command(ModelCommand):
             review_labels=options["review_labels"],
         )
         return terminal.finish(start_run(SYSTEM, plan))
+
+    def _free_questions(self, options: dict[str, Any]) -> Outcome:
+        parser = self.create_parser("ccqa", "evaluate")
+        for name in STANDARD_ONLY:
+            if options[name] != parser.get_default(name):
+                raise Refusal(
+                    f"--{name.replace('_', '-')} is for standard questions, and does not go with --questions."
+                )
+        chosen = (options[name] for name in ("model", "recipe", "source"))
+        return terminal.finish_questions(question_runs.start(SYSTEM, file_at(options["questions"]), *chosen))

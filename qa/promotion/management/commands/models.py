@@ -5,13 +5,14 @@ from django.core.management.base import CommandParser
 from patients.audit import SYSTEM
 from patients.commands import Outcome
 from patients.errors import Refusal
-from qa.answers import registry
+from qa.answers import engines, registry
 from qa.answers.commands import ModelCommand
 from qa.answers.models import LanguageModel
+from qa.engine import embedding
 from qa.engine.sources import KNOWN_MODELS
 from qa.promotion import switching, terminal
 
-ACTIONS = ("add", "use", "list", "test", "profile", "compare", "promote", "back", "history")
+ACTIONS = ("add", "use", "list", "test", "profile", "vectors", "compare", "promote", "back", "history")
 FIELDS = ("name", "in_use", "trial", "quant", "context", "parameters", "size", "recipe", "sha256", "facts")
 
 
@@ -23,7 +24,9 @@ class Command(ModelCommand):
         parser.add_argument("model", nargs="?", help=f"a GGUF file, a repository, or {', '.join(KNOWN_MODELS)}")
         parser.add_argument("--quant", help="the quantisation to fetch, such as Q4_K_M")
         parser.add_argument("--name", help="the name to add it under")
-        parser.add_argument("--recipe", help="the recipe that clinicians' questions are to use with it")
+        parser.add_argument(
+            "--recipe", help="the recipe that clinicians' questions are to use (default: the check's best)"
+        )
         parser.add_argument("--max-tokens", type=int, help="profile: the longest record (default: what fits)")
         parser.add_argument("--step", type=int, help="profile: tokens between lengths (default: they double)")
         parser.add_argument("--budget-gb", type=float, help="profile: the memory to fit in (default: what is free)")
@@ -42,8 +45,13 @@ class Command(ModelCommand):
             found = registry.profile_model(SYSTEM, wanted, *limits, say=self.say)
             return Outcome(found, _profile_text(found))
         if action == "test":
-            model = registry.test_model(SYSTEM, wanted)
-            return Outcome(_describe(model), f"{model.name} passed its self-test.")
+            model = registry.test_model(SYSTEM, wanted, self.say)
+            return Outcome(_describe(model), f"{model.name} passed its self-test.\n{_check_text(model)}")
+        if action == "vectors":
+            registry.fetch_embedders()
+            return Outcome(
+                {"models": [each.repository for each in embedding.MODELS]}, "The embedding models are in place."
+            )
         if action in ("back", "history"):
             if wanted:
                 raise Refusal(f"ccqa models {action} takes no name. To choose a model: ccqa models use NAME")
@@ -59,8 +67,8 @@ class Command(ModelCommand):
             for warning in warnings:
                 self.say(f"Warning: {warning}")
             return Outcome(_describe(model) | {"warnings": warnings}, _line(model))
-        model = registry.add_model(SYSTEM, wanted, options["quant"], options["name"], options["recipe"])
-        return Outcome(_describe(model), _line(model))
+        model = registry.add_model(SYSTEM, wanted, options["quant"], options["name"], options["recipe"], self.say)
+        return Outcome(_describe(model), f"{_line(model)}\n{_check_text(model)}")
 
 
 def _describe(model: LanguageModel) -> dict[str, Any]:
@@ -84,6 +92,23 @@ def _line(model: LanguageModel) -> str:
     if model.erased_patients:
         line += f"\n  Erased since it learnt from them: {model.erased_patients:,} of those patients. Tune it again."
     return line
+
+
+def _check_text(model: LanguageModel) -> str:
+    results = model.facts["check"]["recipes"]
+    lines = [
+        f"  Check, recipe {each['recipe']}: {each['right']} of {each['asked']} right, "
+        f"{each['false_all_clears']} false all-clears: {'passed' if each['passed'] else 'not passed'}."
+        for each in results
+    ]
+    best = results[0]
+    if best["right"] > next(each["right"] for each in results if each["recipe"] == model.recipe):
+        lines.append(f"  {best['recipe']} did better. To use it, add the model again with --recipe {best['recipe']}.")
+    if model.trial:
+        lines.append("  It is a trial model, and not for patient care, until it passes the check or an evaluation.")
+    if not engines.has_embedder():
+        lines.append("  Passages are proposed by their words alone. For better evidence, run: ccqa models vectors")
+    return "\n".join(lines)
 
 
 def _profile_text(found: dict[str, Any]) -> str:

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from patients.errors import Refusal
-from patients.records import Record, RecordEntry
-from qa.answers.material import Material
-from qa.answers.passages import Passage, sentence_spans
+from patients.record_text import Record, RecordEntry
 from qa.engine.requests import Prompt, Reading
+from qa.inference.context import Context
+from qa.inference.passages import Passage, sentence_spans
 
 # Left for a question whatever its length, so that a record's parts, and what was kept of them, serve the next one.
 QUESTION_ROOM = 96
@@ -46,19 +46,19 @@ def _shortened(entry: RecordEntry, passages: list[Passage]) -> RecordEntry:
 class Room:
     """How much of a record fits beside these prompts."""
 
-    material: Material
+    context: Context
     prompts: Sequence[Prompt]
     example: tuple[str, str] | None = None
 
     def reading(self, passages: Iterable[Passage]) -> Reading:
-        return self.material.reading_of(excerpt(self.material.record, passages), self.example)
+        return self.context.reading_of(excerpt(self.context.record, passages), self.example)
 
     @cached_property
     def tokens(self) -> int:
-        return min(self._unused - QUESTION_ROOM, self.material.reader.spare(self.reading([]), self.prompts))
+        return min(self._unused - QUESTION_ROOM, self.context.reader.spare(self.reading([]), self.prompts))
 
     def cost(self, passages: Iterable[Passage]) -> int:
-        return self._unused - self.material.reader.spare(self.reading(passages), [])
+        return self._unused - self.context.reader.spare(self.reading(passages), [])
 
     def split(self, passages: list[Passage]) -> list[Part]:
         """Every passage is in exactly one part."""
@@ -88,11 +88,11 @@ class Room:
 
     def _glossary_cost(self, entry: RecordEntry) -> int:
         """A part explains each source once, however many of its documents come from there."""
-        empty = excerpt(self.material.record, [])
+        empty = excerpt(self.context.record, [])
         glossary = replace(empty, entries=(entry,)).glossary
-        reading = self.material.recipe.reading(empty.text, glossary, self.example)
-        return self._unused - self.material.reader.spare(reading, [])
+        reading = self.context.recipe.reading(empty.text, glossary, self.example)
+        return self._unused - self.context.reader.spare(reading, [])
 
     @cached_property
     def _unused(self) -> int:
-        return self.material.reader.spare(self.reading([]), [])
+        return self.context.reader.spare(self.reading([]), [])

@@ -1,23 +1,19 @@
-"""Cuts a record into the passages that a model may quote, and has it choose among them."""
+"""Cuts a record into the passages that a model may quote."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from patients.records import Record, RecordEntry
-from qa.catalog.recipes import Recipe
-from qa.engine.requests import Reader
+from patients.record_text import Record, RecordEntry
 
 MIN_LENGTH = 6
 MAX_LENGTH = 260
 WRAPPED_LINE = 55
-MAX_QUOTES = 2
-# A second passage is quoted if it is at least this likely beside the first.
-SECOND_QUOTE_SHARE = 0.5
 
 # A full stop before a lower-case word ends an abbreviation, or a line of a scanned report.
 _BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])\s+(?![a-zäöå\s])")
+_LIST_MARK = re.compile(r"(?:[A-Z]|\d\d?)[.:)]\s|[•*] ")
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,15 @@ class Passage:
     @property
     def text(self) -> str:
         return self.entry.text[self.start : self.end]
+
+    @property
+    def flat(self) -> str:
+        return " ".join(self.text.split())
+
+    @property
+    def dated(self) -> str:
+        """As a prompt gives it, under its entry's date."""
+        return f"[{self.entry.date}] {self.flat}" if self.entry.date else self.flat
 
     def as_quote(self) -> dict[str, Any]:
         date = self.entry.date.isoformat() if self.entry.date else None
@@ -59,23 +64,9 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         yield from _within_limit(text, start, end)
 
 
-def choose_quotes(
-    reader: Reader, recipe: Recipe, question: str, answer: str, offered: Sequence[Passage], stated: bool = False
-) -> list[Passage]:
-    """With `stated`, each passage on offer has the answer's very words, and "no passage" is not a choice."""
-    if not offered:
-        return []
-    prompt = recipe.quote_prompt(question, answer)
-    picks = reader.pick(prompt, [passage.text for passage in offered], None if stated else recipe.quote["nothing"])
-    if picks[0].index is None:
-        return []
-    floor = SECOND_QUOTE_SHARE * picks[0].probability
-    return [offered[p.index] for p in picks[:MAX_QUOTES] if p.index is not None and p.probability >= floor]
-
-
 def _is_wrap(text: str, gap: re.Match[str]) -> bool:
     """A line break inside a sentence. Cutting there could quote "liver metastases" without its "no"."""
-    if gap.group().count("\n") != 1 or text[gap.start() - 1] in ".!?":
+    if gap.group().count("\n") != 1 or text[gap.start() - 1] in ".!?" or _LIST_MARK.match(text, gap.end()):
         return False
     line_length = gap.start() - text.rfind("\n", 0, gap.start())
     return text[gap.end()].islower() or line_length >= WRAPPED_LINE

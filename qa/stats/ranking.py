@@ -1,29 +1,30 @@
 """Ranking by words (BM25), and the fusion of several rankings."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
-from qa.cohorts.linking.wording import singular
+Key = TypeVar("Key")
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 # The usual constant of reciprocal rank fusion: it keeps one list's first place from outvoting the others.
 _FUSION = 60
 
 
-def by_words(query: str, texts: Mapping[str, str], count: int) -> list[str]:
-    """The keys of the best texts. One that shares no word with the query is left out."""
-    counts = {key: Counter(_words(text)) for key, text in texts.items()}
-    mean_length = sum(each.total() for each in counts.values()) / max(len(counts), 1)
-    scores: dict[str, float] = defaultdict(float)
-    for word in sorted(set(_words(query))):
+def bm25(query: Iterable[str], texts: Mapping[Key, Sequence[str]]) -> dict[Key, float]:
+    """The query and the texts are given as their words. A text that shares none with the query is left out."""
+    mean_length = sum(map(len, texts.values())) / max(len(texts), 1)
+    scores: dict[Key, float] = defaultdict(float)
+    wanted = set(query)
+    counts = {key: Counter(filter(wanted.__contains__, words)) for key, words in texts.items()}
+    for word in sorted(wanted):
         having = [key for key, each in counts.items() if word in each]
         rarity = math.log(1 + (len(counts) - len(having) + 0.5) / (len(having) + 0.5))
         for key in having:
-            length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * counts[key].total() / mean_length
+            length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(texts[key]) / mean_length
             scores[key] += rarity * counts[key][word] * (_SATURATION + 1) / (counts[key][word] + _SATURATION * length)
-    return _best_first(scores)[:count]
+    return dict(scores)
 
 
 def fuse(rankings: Iterable[Sequence[str]]) -> list[str]:
@@ -31,12 +32,8 @@ def fuse(rankings: Iterable[Sequence[str]]) -> list[str]:
     for ranking in rankings:
         for place, key in enumerate(ranking, 1):
             scores[key] += 1 / (_FUSION + place)
-    return _best_first(scores)
+    return best_first(scores)
 
 
-def _best_first(scores: Mapping[str, float]) -> list[str]:
+def best_first(scores: Mapping[str, float]) -> list[str]:
     return sorted(scores, key=lambda key: (-scores[key], key))
-
-
-def _words(text: str) -> list[str]:
-    return [singular(word) for word in re.findall(r"[^\W_]+", text.lower())]

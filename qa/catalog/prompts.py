@@ -1,0 +1,89 @@
+"""The prompts that all recipes share: free questions, and the checks that are made with no record in sight."""
+
+import datetime as dt
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from qa.catalog import data
+from qa.engine.requests import Choice, Prompt, Reading
+
+
+@dataclass(frozen=True)
+class Check:
+    """A short task taught by examples. `replies` holds the spellings of each verdict."""
+
+    system: str
+    question: str
+    replies: dict[str, list[str]]
+    examples: list[list[str]]
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.system, "", tuple((asked, replied) for asked, replied in self.examples))
+
+    def choice(self, **parts: str) -> Choice:
+        spellings = {verdict: tuple(texts) for verdict, texts in self.replies.items()}
+        return Choice((Prompt(self.question.format(**parts)),), spellings)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What follows the record, in one language."""
+
+    today: str
+    earlier: str
+    passages: str
+    question: str
+    stem: str
+    silent: str
+    or_silent: str
+    spellings: dict[str, list[str]]
+    sides: dict[str, str]
+    copy: str
+    copy_stem: str
+    instructions: dict[str, str]
+
+    def prompt(
+        self, form: str, question: str, today: dt.date, earlier: Sequence[tuple[str, str]], passages: Sequence[str]
+    ) -> Prompt:
+        """Told that it may say nothing, a model often does. So it is not told where passages seem to answer."""
+        instruction = self.instructions[form] + ("" if passages or form == "yes_no" else self.or_silent)
+        parts = [
+            self.today.format(today=today),
+            self.passages.format(passages="\n".join(passages)) if passages else "",
+            *(self.earlier.format(question=asked, answer=answer) for asked, answer in earlier),
+            self.question.format(question=question, instruction=instruction),
+        ]
+        return Prompt("".join(parts), f"{self.stem}\n-" if form in ("list", "summary") else self.stem)
+
+    def yes_no(self, prompt: Prompt) -> Choice:
+        """An option must end its clause, or "No information" would count as No."""
+        spellings = {option: tuple(f" {text}" for text in texts) for option, texts in self.spellings.items()}
+        return Choice((prompt,), spellings, ending="clause")
+
+    def copy_prompt(self, question: str) -> Prompt:
+        return Prompt(self.copy.format(question=question), self.copy_stem)
+
+    def with_side(self, question: str, side: str) -> str:
+        return f"{question} {self.sides[side]}" if side else question
+
+
+def check(name: str) -> Check:
+    return Check(**_stored()["apart"][name])
+
+
+def wording(language: str) -> Wording:
+    return Wording(**_stored()[language])
+
+
+def fingerprint() -> str:
+    return data.fingerprint(_stored())
+
+
+@cache
+def _stored() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

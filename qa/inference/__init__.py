@@ -1,0 +1,1 @@
+"""From a record and a question to a drafted answer with its evidence. Nothing here imports Django."""

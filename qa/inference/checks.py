@@ -1,0 +1,73 @@
+"""What the model is asked with no record in sight.
+
+With the record before it, a model finds that any passage supports what it has read elsewhere.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from qa.catalog.prompts import check
+from qa.engine.requests import Choice, Reader
+
+# A question that is wrongly taken to stand alone finds nothing. One wrongly joined gets another question's answer.
+SURELY_FOLLOWS = 0.8
+# In doubt the model writes its reply, which can still be a yes or no.
+SURELY_YES_OR_NO = 0.6
+
+# By check and prompt, the chance of each reply.
+Verdicts = dict[tuple[str, str], dict[str, float]]
+
+
+class Form(StrEnum):
+    YES_NO = "yes_no"
+    FACT = "fact"
+    LIST = "list"
+    SUMMARY = "summary"
+    ADVICE = "advice"
+
+
+@dataclass(frozen=True)
+class Checker:
+    reader: Reader
+    pause: Callable[[], None]
+    known: Verdicts
+
+    def form(self, question: str, may_be_advice: bool = True) -> Form:
+        (chances,) = self._chances("form", [{"question": question}])
+        allowed = shares({form: chances[form] for form in Form if may_be_advice or form != Form.ADVICE})
+        best = Form(max(allowed, key=allowed.__getitem__))
+        return Form.FACT if best == Form.YES_NO and allowed[best] < SURELY_YES_OR_NO else best
+
+    def follows_up(self, question: str) -> bool:
+        (chances,) = self._chances("follow_up", [{"question": question}])
+        return shares(chances)["follows"] >= SURELY_FOLLOWS
+
+    def relevance(self, question: str, passages: Sequence[str]) -> list[float]:
+        """For each passage, the chance that it answers the question."""
+        found = self._chances("relevance", [{"question": question, "passage": each} for each in passages])
+        return [1 - chances["silent"] for chances in found]
+
+    def yes_or_no(self, question: str, passages: Sequence[str]) -> list[dict[str, float]]:
+        """For each passage, the shares of Yes, No and Unknown."""
+        return list(map(shares, self._chances("yes_no", [{"question": question, "passage": p} for p in passages])))
+
+    def support(self, question: str, answer: str, passage: str) -> dict[str, float]:
+        """The shares of Yes, of No (it gives another answer) and of Unknown."""
+        return shares(self._chances("support", [{"question": question, "answer": answer, "passage": passage}])[0])
+
+    def _chances(self, name: str, cases: Sequence[dict[str, str]]) -> list[dict[str, float]]:
+        task = check(name)
+        choices: list[Choice] = [task.choice(**case) for case in cases]
+        keys = [(name, choice.wordings[0].question) for choice in choices]
+        if new := {key: choice for key, choice in zip(keys, choices, strict=True) if key not in self.known}:
+            scored = self.reader.score_apart(task.reading, list(new.values()), self.pause)
+            for key, (scores,) in zip(new, scored, strict=True):
+                self.known[key] = {verdict: math.exp(score) for verdict, score in scores.options.items()}
+        return [self.known[key] for key in keys]
+
+
+def shares(chances: dict[str, float]) -> dict[str, float]:
+    total = sum(chances.values()) or 1.0
+    return {verdict: chance / total for verdict, chance in chances.items()}

@@ -1,0 +1,61 @@
+"""Grades a written answer against a known one, by its words and figures. It knows no synonyms."""
+
+import re
+from collections.abc import Sequence
+
+from patients.search import english
+from patients.search.words import fold
+from qa.catalog.questions import UNKNOWN, common_label
+from qa.inference.evidence import is_silent
+from qa.inference.figures import figures, missing, without_figures
+from qa.inference.words import content_words
+
+# A quote is the known evidence if one has this share of the other's words.
+SAME_PASSAGE = 0.8
+
+_VERDICTS = {"yes": "yes", "kyllä": "yes", "no": "no", "ei": "no"}
+_DENIALS = ("no", "not", "never", "without", "none", "ei", "ilman")
+# How many words before a finding a denial can stand.
+_REACH = 4
+_TOKEN = re.compile(r"[^\W_]+")
+# Such as T1c and 3B, whose digits are no figures.
+_CODE = re.compile(r"\b(?:y?p(?=[TNM]))?([a-z]+\d+[a-z\d]*|\d[a-d])\b", re.I)
+
+
+def expects_silence(expected: Sequence[str]) -> bool:
+    return all(is_silent(each) or each == common_label(UNKNOWN, "fi") for each in expected)
+
+
+def is_right(reply: str, expected: Sequence[str]) -> bool:
+    """The reply must hold every item, in any of the spellings that `|` parts. It may hold more."""
+    return all(any(_holds(reply, spelling) for spelling in item.split("|") if spelling.strip()) for item in expected)
+
+
+def is_evidence(quote: str, evidence: Sequence[str]) -> bool:
+    own = set(_tokens(quote))
+    others = (set(_tokens(each)) for each in evidence)
+    return any(len(own & other) >= SAME_PASSAGE * min(len(own), len(other)) > 0 for other in others)
+
+
+def _holds(reply: str, wanted: str) -> bool:
+    said, asked = _tokens(reply), _tokens(wanted)
+    if len(asked) == 1 and asked[0] in _VERDICTS:
+        return bool(said) and _VERDICTS.get(said[0]) == _VERDICTS[asked[0]]
+    codes = [{code.casefold() for code in _CODE.findall(text)} for text in (wanted, reply)]
+    wanted, reply = _CODE.sub(" ", wanted), _CODE.sub(" ", reply)
+    if not codes[0] <= codes[1] or missing(figures(wanted), figures(reply)):
+        return False
+    words = [word for word in content_words(without_figures(wanted)) if word not in _DENIALS]
+    places = [[at for at, token in enumerate(said) if token in english.forms(word)] for word in words]
+    denied = any(token in _DENIALS for token in asked)
+    if not places:
+        return not denied or any(token in _DENIALS for token in said)
+    return all(places) and any(_is_denied(said, at) == denied for at in places[-1 if denied else 0])
+
+
+def _is_denied(tokens: list[str], at: int) -> bool:
+    return any(token in _DENIALS for token in tokens[max(0, at - _REACH) : at])
+
+
+def _tokens(text: str) -> list[str]:
+    return [fold(token) for token in _TOKEN.findall(text)]

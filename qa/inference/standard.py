@@ -1,0 +1,146 @@
+"""A standard question's options: how they are put to the model, what it made of them, and their evidence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import ROUND_HALF_UP
+from itertools import islice
+
+import numpy as np
+
+from qa.catalog.measures import implied_options
+from qa.catalog.mentions import count_mentions, numbers_stated, options_stated
+from qa.catalog.prompts import wording
+from qa.catalog.questions import UNKNOWN, Question
+from qa.engine.requests import Choice, Scores
+from qa.inference import evidence, yes_no
+from qa.inference.context import Context
+from qa.inference.evidence import Claim
+from qa.inference.figures import figures
+from qa.inference.passages import Passage
+from qa.stats.calibration import Observation
+
+KEPT_NUMBERS = 12
+# Whether "pT1cN0" is T1c, or 2.8 cm is T2, is for code to derive. The model may still turn the passage down.
+SUPPORTS_ITS_CODE = 0.2
+PROPOSED_BY_MEANING = 2
+
+
+def with_stated_numbers(choice: Choice, question: Question, text: str) -> Choice:
+    """A number that the record states is always scored, and counts as the record writes it: "1.8 cm" is 18 mm."""
+    if choice.certain is None:
+        return choice
+    spellings = dict(choice.spellings)
+    for option, written, unit in _decimals(question, text):
+        own = choice.spellings.get(option, ())
+        if unit:
+            own = tuple(each.replace(question.unit, unit) for each in own if question.unit in each)
+        if own:
+            spellings[option] = tuple(dict.fromkeys([*spellings[option], *(t.replace(option, written) for t in own)]))
+    return replace(choice, spellings=spellings, certain=(*choice.certain, *numbers_stated(question, text)))
+
+
+def observe(question: Question, choice: Choice, scores: Sequence[Scores], text: str) -> Observation:
+    options = list(scores[0].options)
+    table = np.array([list(each.options.values()) for each in scores])
+    rest = np.array([-np.inf if each.unexplored is None else each.unexplored for each in scores])
+    table_total = np.logaddexp.reduce(table, axis=1)
+    shares = np.exp(table - np.logaddexp(table_total, rest)[:, None]).mean(axis=0)
+    ranked = np.argsort(-shares)[:KEPT_NUMBERS] if question.is_numeric else range(len(options))
+    kept = sorted({*map(int, ranked), *map(options.index, choice.certain or ())})
+    options, table = [options[index] for index in kept], table[:, kept]
+    table -= np.logaddexp.reduce(table, axis=1, keepdims=True)
+    return Observation(
+        question.key,
+        tuple(options),
+        tuple(tuple(round(float(score), 5) for score in row) for row in table),
+        tuple(count_mentions(question, options, text)),
+        question.silent_option,
+        question.is_numeric,
+        max(0.0, 1 - float(shares[kept].sum())) if question.is_numeric else 0.0,
+        implied_options(question, text),
+        float(np.mean([each.mass for each in scores])),
+    )
+
+
+def raw_probabilities(observation: Observation) -> dict[str, float]:
+    """The wordings' probabilities, averaged. What fell outside the options, or was left unexplored, is held back."""
+    shares = np.exp(np.array(observation.scores)).mean(axis=0)
+    total = observation.mass * (1 - observation.unexplored)
+    return dict(zip(observation.options, (shares / shares.sum() * total).tolist(), strict=True))
+
+
+def asked(context: Context, question: Question) -> str:
+    return wording("en").with_side(question.wordings[0], context.side)
+
+
+def closest(context: Context, question: Question, option: str = "") -> list[Passage]:
+    """First those that seem to state an option, and then those with the words of the question's subject."""
+    translated = question.translations.get(context.language, "")
+    ranked = dict.fromkeys(context.index.closest(f"{question.wordings[0]} {translated} {option}"))
+
+    def place(passage: Passage) -> tuple[bool, bool]:
+        cued = bool(question.cues and re.search(question.cues, passage.text, re.I))
+        return not _seem_stated(question, passage), not cued
+
+    places = {each: place(each) for each in (*ranked, *context.index.passages)}
+    return sorted((each for each in places if each in ranked or not all(places[each])), key=places.__getitem__)
+
+
+def find_evidence(context: Context, question: Question, option: str) -> tuple[Passage | None, Passage | None]:
+    """The passage that supports the option, and one from another entry that gives another."""
+    if option == UNKNOWN:
+        return None, None
+    ranked = closest(context, question, option)
+    stated = {passage: _seem_stated(question, passage) for passage in ranked}
+    stating = [each for each in ranked if option in stated[each]]
+    stating.sort(key=lambda each: not count_mentions(question, [option], each.text)[0])
+    proposed = [*stating[: evidence.MOST_CHECKED], *[each for each in ranked if not stated[each]][:PROPOSED_BY_MEANING]]
+
+    def supports(passage: Passage, value: str = option) -> bool:
+        return _supports(context, question, value, passage)
+
+    found = next(filter(supports, proposed), None)
+    if found is None:
+        named = evidence.named_passages(context, asked(context, question), "en")
+        found = next((each for each in named if each not in proposed and supports(each)), None)
+    if found is None:
+        return None, None
+    others = (each for each in ranked if each.entry is not found.entry and _differs(question, option, stated[each]))
+    newest = islice(evidence.newest_first(others), PROPOSED_BY_MEANING)
+    return found, next((each for each in newest if supports(each, stated[each][0])), None)
+
+
+def _supports(context: Context, question: Question, option: str, passage: Passage) -> bool:
+    text, stated = asked(context, question), option in _seem_stated(question, passage)
+    if option in ("Yes", "No"):
+        (reading,) = yes_no.read_passages(context, text, [passage])
+        return reading.says == option or (stated and reading.shares[option] >= yes_no.SURE_OF_ITS_WORDS)
+    claim = Claim(text, f"{option} {question.unit}".strip() if option.isdigit() else option)
+    if not stated:
+        return evidence.first_supporting(context, claim, [passage]) is not None
+    needed = SUPPORTS_ITS_CODE if question.type == "code" else evidence.SUPPORTS_ITS_WORDS
+    return context.checker.support(text, claim.answer, passage.flat)["Yes"] >= needed
+
+
+def _seem_stated(question: Question, passage: Passage) -> list[str]:
+    return options_stated(question, passage.text) or list(implied_options(question, passage.text))
+
+
+def _differs(question: Question, option: str, stated: Sequence[str]) -> bool:
+    """T1 and T1c agree."""
+    alike = (question.type == "code" and (each.startswith(option) or option.startswith(each)) for each in stated)
+    return bool(stated) and option not in stated and not any(alike)
+
+
+def _decimals(question: Question, text: str) -> list[tuple[str, str, str]]:
+    """The record's figures that are no whole number of the unit: the option, the digits, and any other unit."""
+    found = []
+    for figure in figures(text) if question.type == "number" and question.unit else ():
+        written, _, unit = re.sub(r"(?<=\d) ?(?=[cm]m)", " ", figure.text.lower()).partition(" ")
+        converted = unit == "cm" and question.unit == "mm"
+        value = figure.millimetres if converted else figure.number
+        if value is not None and (converted or re.search("[.,]", written)):
+            whole = 0 if value < 1 and question.unit == "%" else value.to_integral_value(ROUND_HALF_UP)
+            found.append((str(int(whole)), written, unit if converted else ""))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,50 @@
+import pytest
+
+from qa.catalog.recipes import Variant, recipe
+from qa.inference.standard import with_stated_numbers
+from tests.catalog.test_catalog import BREAST
+
+RECORD = "The carcinoma is 12.5 mm, or 1,3 cm, in a specimen of 4 cm. ER 0.5 %. Ki-67 17.5 %."
+
+
+def meant(recipe_name, key, reply):
+    question = BREAST.question(key)
+    choice = with_stated_numbers(recipe(recipe_name).choice(question, Variant()), question, RECORD)
+    return [option for option, texts in choice.spellings.items() if reply in [text.strip() for text in texts]]
+
+
+@pytest.mark.parametrize(
+    ("key", "reply", "option"),
+    [
+        ("CQ8", "pT1c", "T1c"),
+        ("CQ8", "ypT2", "ypT2"),
+        ("CQ3", "left", "Left"),
+        ("CQ12", "Not documented", "Unknown"),
+        ("CQ9", "12.5", "13"),
+        ("CQ9", "12.5 mm.", "13"),
+        ("CQ9", "1,3 cm", "13"),
+        ("CQ9", "4 cm", "40"),
+        ("CQ9", "4", "4"),
+        ("CQ13", "0.5 %", "0"),
+        ("CQ15", "17.5%", "18"),
+        ("CQ11", "2 of 14", "2/14"),
+    ],
+)
+def test_a_natural_spelling_counts_for_its_option(key, reply, option):
+    assert meant("listed", key, reply) == [option]
+
+
+def test_the_records_own_figures_count_in_every_recipe():
+    assert meant("stem", "CQ9", "12.5 mm") == meant("study", "CQ9", "12.5") == ["13"]
+
+
+def test_a_full_stop_may_end_a_word_but_not_a_number():
+    assert [recipe("listed").choice(BREAST.question(key), Variant()).ending for key in ("CQ12", "CQ9")] == [
+        "clause",
+        "line",
+    ]
+
+
+def test_the_model_is_given_the_guidance():
+    question = BREAST.question("CQ10")
+    assert question.guidance in recipe("listed").choice(question, Variant()).wordings[0].question
