@@ -33,10 +33,13 @@ class Record:
     entries: tuple[RecordEntry, ...]
     birth_date: dt.date | None = None
 
+    @property
+    def details(self) -> list[str]:
+        return [f"Date of birth: {self.birth_date}"] if self.birth_date else []
+
     @cached_property
     def text(self) -> str:
-        born = [f"Date of birth: {self.birth_date}"] if self.birth_date else []
-        return "\n\n".join([*born, *(f"{entry.heading}\n{entry.text}" for entry in self.entries)])
+        return "\n\n".join([*self.details, *(f"{entry.heading}\n{entry.text}" for entry in self.entries)])
 
     @cached_property
     def body(self) -> str:

@@ -6,7 +6,7 @@ from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import ReadResult, Reply, Scores
 
-CHECKS = ("form", "follow_up", "relevance", "yes_no", "support")
+CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic")
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
 

@@ -44,8 +44,9 @@ class _Progress:
 def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted) -> Iterator[Result]:
     """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole."""
     record, prompts, progress = load_record(jobs[0].version), recipe(jobs[0].recipe), _Progress(checkpoint)
+    judges = jobs[0].model.judges_passages
     contexts = {
-        scope: Context(scope.of(record), prompts, reader, engines.embedder(), scope.side, progress.pause)
+        scope: Context(scope.of(record), prompts, reader, engines.embedder(), scope.side, progress.pause, judges)
         for scope in {job.asked_of for job in jobs}
     }
     # Standard questions are scored together. A free one goes alone, as it may follow up the one before.

@@ -52,7 +52,7 @@ def stored_observation(scores: Mapping[str, Any]) -> Observation:
 
 
 def conflict_reasons(answer: Answer) -> Reasons:
-    return [review_reason("conflict", "Another entry says otherwise.")] if answer.conflicts else []
+    return [review_reason("conflict", "Another entry may say otherwise.")] if answer.conflicts else []
 
 
 def evidence_reasons(answer: Answer) -> Reasons:

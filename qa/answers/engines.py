@@ -61,9 +61,9 @@ def has_embedder() -> bool:
     return embedding.MULTILINGUAL.is_installed(settings.CCQA_MODELS)
 
 
-def method_of(recipe_name: str) -> str:
+def method_of(model: LanguageModel, recipe_name: str = "") -> str:
     """How evidence would be found on this host today."""
-    return method_signature(recipe(recipe_name), has_embedder())
+    return method_signature(recipe(recipe_name or model.recipe), has_embedder(), model.judges_passages)
 
 
 def loaded_facts() -> dict[str, Any]:

@@ -107,7 +107,7 @@ def _answer(drafter: Drafter, job: Job) -> Iterator[Answer]:
 def _write(answer: Answer, draft: Draft, form: Form) -> None:
     passages = list(dict.fromkeys(passage for _, passage in draft.statements))
     answer.quotes = [passage.as_quote() for passage in passages]
-    answer.conflicts = [draft.conflict.as_quote()] if draft.conflict else []
+    answer.conflicts = [passage.as_quote() for passage in draft.conflicts]
     answer.withheld = int(draft.withheld)
     if form in (Form.LIST, Form.SUMMARY):
         answer.items = [{"text": text, "quote": passages.index(passage)} for text, passage in draft.statements]
@@ -125,7 +125,7 @@ def _assess(answer: Answer, draft: Draft) -> None:
         "items": float(len(answer.items)),
         "not_documented": float(not draft.statements),
         "withheld": float(draft.withheld),
-        "conflict": float(bool(draft.conflict)),
+        "conflict": float(bool(draft.conflicts)),
         "stray_figures": float(bool(draft.strays)),
     }
     options = {common_label(option, answer.language): share for option, share in draft.options.items()}

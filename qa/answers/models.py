@@ -12,6 +12,7 @@ from patients.models import Patient, RecordVersion, User
 from qa.answers.scope import Scope
 from qa.catalog import questions, recipes
 from qa.catalog.definitions import build_set
+from qa.inference.context import UNCHECKED
 
 
 class LanguageModel(models.Model):
@@ -47,6 +48,11 @@ class LanguageModel(models.Model):
     @property
     def path(self) -> Path:
         return settings.CCQA_MODELS / self.file
+
+    @property
+    def judges_passages(self) -> bool:
+        """Until its check has shown otherwise, every passage needs its word."""
+        return self.reading_model.facts.get("check", {}).get("judges_passages", True)
 
     @property
     def reading_model(self) -> "LanguageModel":
@@ -253,6 +259,10 @@ class Answer(models.Model):
     @property
     def calibrated(self) -> bool:
         return self.calibrator_id is not None
+
+    @property
+    def passages_checked(self) -> bool:
+        return bool(self.method) and not self.method.endswith(UNCHECKED)
 
     @property
     def passages(self) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ from qa.engine import embedding, machine, profile
 from qa.engine.errors import EngineError, ModelUnavailable
 from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
-from qa.inference.model_check import check_model
+from qa.inference.model_check import check_model, judges_passages
 
 if TYPE_CHECKING:
     from qa.engine.self_test import ModelFacts
@@ -106,8 +106,8 @@ def test_model(actor: Actor, name: str | None, say: Say = lambda _: None) -> Lan
     audit.record(actor, "test_model", subject=model.name)
     try:
         engines.check_unchanged(model)
-        others, adapter = ((), model.path) if model.base else (recipes.CHECKED_RECIPES, None)
-        facts, results = _try(model.reading_model.path, model.recipe, others, say, adapter)
+        adapter = model.path if model.base else None
+        facts, results = _try(model.reading_model.path, model.recipe, recipes.CHECKED_RECIPES, say, adapter)
         _store(model, "self_test", facts.findings)
         _store(model, "check", results)
     except EngineError as error:
@@ -166,7 +166,7 @@ def _named(name: str, digest: str) -> LanguageModel:
 def _try(
     path: Path, own_recipe: str, others: Sequence[str], say: Say, adapter: Path | None = None
 ) -> tuple["ModelFacts", dict[str, Any]]:
-    """The self-test, and then the check."""
+    """The self-test, and then the check. An adapter knows only a site's questions, so an evaluation must judge it."""
     from qa.engine.reader import LlamaReader
     from qa.engine.self_test import KEEP_BYTES, self_test
 
@@ -174,9 +174,13 @@ def _try(
     options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 2048)}
     with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
         facts = self_test(reader, adapter)
+        if adapter:
+            return facts, {"recipes": []}
         say("Checking the model on records with known answers. On a CPU this can take some minutes.")
         results = check_model(reader, list(dict.fromkeys(filter(None, [*others, own_recipe]))), own_recipe)
-    return facts, {"recipes": [asdict(each) | {"passed": each.passed} for each in results]}
+        judges = judges_passages(reader)
+    listed = [asdict(each) | {"passed": each.passed and judges} for each in results]
+    return facts, {"recipes": listed, "judges_passages": judges}
 
 
 def _has_passed(model: LanguageModel) -> bool:

@@ -27,7 +27,7 @@ def repeated_answer(job: Job) -> Answer | None:
         assess(stored_observation(answer.scores), calibrator).write_to(answer)
     answer.language = job.language
     name_answer(answer)
-    checked_alike = earlier.job.recipe_variant.quotes and answer.method == engines.method_of(job.recipe)
+    checked_alike = earlier.job.recipe_variant.quotes and answer.method == engines.method_of(job.model, job.recipe)
     if not job.recipe_variant.quotes:
         answer.quotes, answer.conflicts = [], []
     elif answer.value != earlier.value or not checked_alike:
@@ -56,7 +56,10 @@ def _earlier(job: Job) -> Answer | None:
     else:
         language = question_language(job.text, job.language)
         alike = alike.filter(
-            job__text=job.text, job__insisted=job.insisted, language=language, method=engines.method_of(job.recipe)
+            job__text=job.text,
+            job__insisted=job.insisted,
+            language=language,
+            method=engines.method_of(job.model, job.recipe),
         )
         # The prompt holds the day.
         alike = alike.filter(job__finished_at__date=timezone.localdate())

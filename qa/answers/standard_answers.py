@@ -39,7 +39,7 @@ def new_answer(context: Context, job: Job, language: str) -> Answer:
         job=job,
         language=language,
         model_sha256=job.model.sha256,
-        method=method_signature(context.recipe, context.embedder is not None),
+        method=method_signature(context.recipe, context.embedder is not None, context.judges),
         record_language=context.language,
         record_characters=len(context.record.text),
         parts=context.parts,
@@ -60,8 +60,9 @@ def name_answer(answer: Answer) -> None:
 
 
 def _choice(context: Context, job: Job) -> Choice:
-    choice = context.recipe.choice(job.standard_question, job.recipe_variant, context.side)
-    choice = standard.with_stated_numbers(choice, job.standard_question, context.record.body)
+    choice = standard.choice_for(
+        context.recipe, job.standard_question, job.recipe_variant, context.record.body, context.side
+    )
     return as_taught(choice) if adapter_for(job, context.recipe) else choice
 
 

@@ -1,6 +1,6 @@
 """A recipe is how a record and its standard questions are put to a model: prompts, spellings and the scorer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any
@@ -11,7 +11,8 @@ from qa.catalog.questions import Question
 from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 
 # A model's check chooses among these. Of two that do equally well, it takes the earlier.
-CHECKED_RECIPES = ("listed", "stem")
+CHECKED_RECIPES = ("listed", "opened")
+SILENT_SPELLINGS = ("Unknown", "Not documented", "Not stated", "Not specified")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Phrasing:
     """A recipe's own way with one question."""
 
     stems: list[str] = field(default_factory=list)
+    note: str = ""
     spellings: dict[str, list[str]] = field(default_factory=dict)
     lower_case: bool = False
     code_prefix: str = ""
@@ -53,6 +55,8 @@ class Recipe:
     ending: Ending
     guidance: bool
     natural_spellings: bool
+    options_note: str
+    codes_note: str
     questions: dict[tuple[str, str], Phrasing]
 
     def reading(self, record: str, glossary: str = "", example: tuple[str, str] | None = None) -> Reading:
@@ -64,11 +68,17 @@ class Recipe:
         prompt = choice.wordings[0]
         return self.record.format(record=record) + prompt.question, prompt.stem + choice.spellings[answer][0]
 
-    def choice(self, question: Question, variant: Variant, side: str = "") -> Choice:
+    def choice(self, question: Question, variant: Variant, side: str = "", codes: Sequence[str] = ()) -> Choice:
+        """`codes` are the options that stand in the record."""
         phrasing = self.questions.get((question.family, question.key), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
-        guidance = question.guidance if variant.guidance or self.guidance else ""
-        notes = [question.instruction, guidance, wording("en").sides.get(side)]
+        notes = [
+            question.instruction,
+            question.guidance if variant.guidance or (self.guidance and not phrasing.stems) else "",
+            wording("en").sides.get(side),
+            phrasing.note if phrasing.stems else self.options_note.format(options=question.offer),
+            self.codes_note.format(codes=", ".join(codes)) if codes else "",
+        ]
         prompts = tuple(
             Prompt(
                 self.question.format(
@@ -80,20 +90,24 @@ class Recipe:
             )
             for number in variant.wordings
         )
-        spelt = {option: _spellings(question, option, phrasing) for option in question.all_options}
+        spelt, ending = {o: _spellings(question, o, phrasing) for o in question.all_options}, self.ending
         if self.natural_spellings:
-            spelt = _with_natural_spellings(question, spelt)
+            # Codes run together, and a full stop ends a clause but may be a decimal point.
+            ending = (
+                "any" if question.type == "code" else "line" if question.is_numeric and ending == "clause" else ending
+            )
+            spelt = _with_natural_spellings(question, spelt, full_stop=ending == "line")
         spellings = {option: _led(stems[0], texts) for option, texts in spelt.items()}
         if question.is_numeric:
             # A mean over tokens cannot be bounded, so numbers could not be explored best first by it.
-            # A full stop ends a clause, but may be a decimal point.
-            ending: Ending = "line" if self.ending == "clause" else self.ending
             return Choice(prompts, spellings, "sum", ending, certain=tuple(question.options))
-        return Choice(prompts, spellings, variant.scorer or phrasing.scorer or self.scorer, self.ending)
+        return Choice(prompts, spellings, variant.scorer or phrasing.scorer or self.scorer, ending)
 
     def signature(self, question: Question, variant: Variant, with_example: bool = False) -> str:
         """Changes with anything that changes the question's scores, and with nothing else in the recipe."""
-        frame = [self.system, self.record, self.glossary, variant.free_text, with_example]
+        frame: list[Any] = [self.system, self.record, self.glossary, variant.free_text, with_example]
+        if self.codes_note and question.type == "code":
+            frame += [self.codes_note, question.mentions]
         return data.fingerprint([frame, asdict(self.choice(question, variant))])
 
 
@@ -128,20 +142,21 @@ def _spellings(question: Question, option: str, phrasing: Phrasing) -> list[str]
     return [option.lower() if phrasing.lower_case else option]
 
 
-def _with_natural_spellings(question: Question, spelt: dict[str, list[str]]) -> dict[str, list[str]]:
+def _with_natural_spellings(question: Question, spelt: dict[str, list[str]], full_stop: bool) -> dict[str, list[str]]:
     """A spelling that is another option's own is left to it."""
     taken = {text for texts in spelt.values() for text in texts}
     result = {}
     for option, texts in spelt.items():
-        others = [option.lower(), option[0].upper() + option[1:].lower()] if question.type == "choice" else []
+        others = []
         if option == question.silent_option:
-            others = ["unknown", "Not documented", "Not stated", "Not specified"]
-        elif question.type == "code" and option[0].isupper():
-            others = [f"p{option}"]
-        elif question.type == "ratio" and "/" in option:
+            others = [form for text in SILENT_SPELLINGS for form in (text, text.lower())]
+        elif question.type == "choice":
+            others = [option, option.lower(), option.capitalize()]
+        elif question.type == "code":
+            others = [option, f"p{option}"] if option[0].isupper() else []
+        elif question.type == "ratio":
             others = [option.replace("/", " of ")]
-        if question.is_numeric:
-            others += [f"{text}." for text in (*texts, *others)]
+        others += [f"{text}." for text in (*texts, *others)] if full_stop else []
         result[option] = [*texts, *(text for text in dict.fromkeys(others) if text not in taken)]
         taken.update(result[option])
     return result

@@ -63,5 +63,5 @@ def _value(cell: Cell) -> str:
         stated = (f"{value} ({day(quote['date'])})" if quote["date"] else value for value, quote in cell.differing)
         text += ". " + _("Reports differ: %(values)s") % {"values": "; ".join(stated)}
     elif cell.conflict:
-        text += f". {_('Another entry says otherwise.')} ({day(cell.conflict[1]['date'])})"
+        text += f". {_('Another entry may say otherwise.')} ({day(cell.conflict[1]['date'])})"
     return text

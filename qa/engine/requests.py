@@ -7,7 +7,8 @@ from typing import Literal, Protocol
 
 Tokens = tuple[int, ...]
 Scorer = Literal["mean", "sum", "forced"]
-Ending = Literal["turn", "line", "clause", "word"]
+# What may follow an option. `any` is whatever does not make it a longer option, as in "T2N0".
+Ending = Literal["turn", "line", "clause", "word", "any"]
 
 # Called between short decodes with the record's tokens read so far and in all. It may raise to stop the work.
 Checkpoint = Callable[[int, int], None]
@@ -52,6 +53,7 @@ class Scores:
     """One wording's log-scores by option, and the log of the probability in branches left unexplored.
 
     `mass` is the probability that the model, left to itself, would have replied with one of the options.
+    `mean` and `forced` know no such thing, and give 1.
     """
 
     options: dict[str, float]

@@ -44,7 +44,7 @@ class Search:
         self.choice, self.adapter = choice, adapter
         self._mean = choice.scorer == "mean" and choice.certain is None
         self._forced = choice.scorer == "forced"
-        self._ending = getattr(chat, f"ends_{choice.ending}")
+        self._ending = None if choice.ending == "any" else getattr(chat, f"ends_{choice.ending}")
         spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
         self._options = [option for option, _ in spelled]
         self._root = build_trie(chat.spell(text) for _, text in spelled)
@@ -62,13 +62,16 @@ class Search:
             self._rounds += 1
             self._done = not nodes
             self._expanded.update(nodes)
-            open_nodes = [node for node in nodes if node.parts or not self._forced]
+            open_nodes = [node for node in nodes if (node.parts if self._forced else node.children or self._ending)]
             self._awaited = {(wording, node): None for node in open_nodes for wording in range(len(self.suffixes))}
         return list(self._awaited)
 
     def observe(self, wording: int, node: Node, following: Distribution) -> None:
         steps = following.of(list(node.children))
-        stop = following.of_any(self._ending) if node.ends else -np.inf
+        if not node.ends or self._mean:
+            stop = -np.inf
+        else:
+            stop = following.of_any(self._ending) if self._ending else math.log(max(1 - np.exp(steps).sum(), 1e-9))
         total = np.logaddexp.reduce([*steps, stop]) if self._forced else 0.0
         for child, logprob in zip(node.children.values(), steps, strict=True):
             self._step[child][wording] = logprob - total
@@ -80,7 +83,7 @@ class Search:
         combine = np.maximum if self._mean else np.logaddexp
         totals = {option: combine.reduce(found[option]) for option in self.choice.spellings if option in found}
         rest = np.logaddexp.reduce(list(frontier.values())) if frontier else None
-        mass = self._mass(self._root)
+        mass = np.ones(len(self.suffixes)) if self._mean else self._mass(self._root)
         return [
             Scores(
                 {option: float(total[wording]) for option, total in totals.items()},

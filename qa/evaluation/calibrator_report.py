@@ -60,10 +60,11 @@ def _warnings(calibrator: Calibrator) -> list[str]:
 
 
 def _serves_clinicians(calibrator: Calibrator) -> bool:
-    recipes = [recipe(model.recipe) for model in LanguageModel.objects.filter(sha256=calibrator.model_sha256)]
+    models = LanguageModel.objects.filter(sha256=calibrator.model_sha256)
+    recipes = [recipe(model.recipe) for model in models]
     questions = [question for name in set_names() for question in current_set(name).questions.values()]
     asked = {each.signature(q, Variant()) for each in recipes for q in questions if q.key in calibrator.covers}
-    asked |= {engines.method_of(each.name) for each in recipes}
+    asked |= set(map(engines.method_of, models))
     return any(scope["signature"] in asked for scope in calibrator.covers.values())
 
 

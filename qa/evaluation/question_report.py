@@ -55,7 +55,11 @@ class Graded:
         """None unless the answer is right, says something, and its evidence is known."""
         if not self.answer or self.verdict != Verdict.RIGHT or self.unanswerable or not self.item.evidence:
             return None
-        return any(grading.is_evidence(quote["text"], self.item.evidence) for quote in self.answer.quotes)
+        quotes, expected = self.answer.quotes, self.item.expected
+        # Of a list, the passage of each item that was asked for.
+        asked_for = [each for each in self.answer.items if any(grading.is_right(each["text"], [e]) for e in expected)]
+        known = [grading.is_evidence(quote["text"], self.item.evidence) for quote in quotes]
+        return all(known[each["quote"]] for each in asked_for) if asked_for else any(known)
 
 
 def grade(run: QuestionRun, items: QuerySet[QuestionItem] | None = None) -> list[Graded]:

@@ -83,7 +83,7 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
 
 def judged_free_answers(judgements: Sequence[Judgement], model: LanguageModel) -> list[tuple[Answer, bool]]:
     """Those made with today's prompts."""
-    signature = engines.method_of(model.recipe)
+    signature = engines.method_of(model)
     return [
         (j.answer, j.verdict == Verdict.CORRECT) for j in _decided(judgements) if j.answer.recipe_signature == signature
     ]

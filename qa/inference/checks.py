@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from qa.catalog.prompts import check
 from qa.engine.requests import Choice, Reader
+from qa.inference.words import share_found
 
 # A question that is wrongly taken to stand alone finds nothing. One wrongly joined gets another question's answer.
 SURELY_FOLLOWS = 0.8
@@ -49,6 +50,10 @@ class Checker:
         found = self._chances("relevance", [{"question": question, "passage": each} for each in passages])
         return [1 - chances["silent"] for chances in found]
 
+    def bear_on(self, question: str, passages: Sequence[str]) -> list[bool]:
+        found = self._chances("topic", [{"question": question, "passage": each} for each in passages])
+        return [chances["Yes"] > chances["No"] for chances in found]
+
     def yes_or_no(self, question: str, passages: Sequence[str]) -> list[dict[str, float]]:
         """For each passage, the shares of Yes, No and Unknown."""
         return list(map(shares, self._chances("yes_no", [{"question": question, "passage": p} for p in passages])))
@@ -66,6 +71,27 @@ class Checker:
             for key, (scores,) in zip(new, scored, strict=True):
                 self.known[key] = {verdict: math.exp(score) for verdict, score in scores.options.items()}
         return [self.known[key] for key in keys]
+
+
+class WordChecker(Checker):
+    """For a model whose verdicts on passages are noise. A passage counts only if it has the very words."""
+
+    def follows_up(self, question: str) -> bool:
+        return False
+
+    def relevance(self, question: str, passages: Sequence[str]) -> list[float]:
+        return [0.5 * bears for bears in self.bear_on(question, passages)]
+
+    def bear_on(self, question: str, passages: Sequence[str]) -> list[bool]:
+        return [share_found(question, passage) > 0 for passage in passages]
+
+    def yes_or_no(self, question: str, passages: Sequence[str]) -> list[dict[str, float]]:
+        """Which of the two it says is left to the model's reading of the whole record."""
+        halves = (0.5 * (share_found(question, passage) == 1) for passage in passages)
+        return [{"Yes": half, "No": half, "Unknown": 1 - 2 * half} for half in halves]
+
+    def support(self, question: str, answer: str, passage: str) -> dict[str, float]:
+        return {"Yes": 0.5, "No": 0.0, "Unknown": 0.5}
 
 
 def shares(chances: dict[str, float]) -> dict[str, float]:

@@ -1,13 +1,13 @@
 """Finds the passage that an answer rests on, and one that says otherwise. Code proposes, and the model decides."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from qa.catalog.prompts import wording
 from qa.inference.context import Context
-from qa.inference.figures import Figure, day, figures, missing, without_figures
-from qa.inference.passages import Passage, sentence_spans
+from qa.inference.figures import Figure, day, figures, has_date, missing, without_figures
+from qa.inference.passages import Passage, newest_first, sentence_spans
 from qa.inference.words import share_found, stems
 
 # How many passages are checked for one answer, before the model is asked to name one.
@@ -15,10 +15,12 @@ MOST_CHECKED = 3
 COPY_TOKENS = 64
 # A sentence that the model has copied is the passage that has this share of its words.
 COPIED_SHARE = 0.6
+# An answer is in a passage's words if that has this share of them.
+ITS_WORDS = 0.7
 
-RELEVANT = 0.5
+RELEVANT, SURELY_RELEVANT = 0.5, 0.9
 # How sure the model must be of a passage. The less of the answer stands in it word for word, the surer.
-SUPPORTS_ITS_WORDS, SUPPORTS_OTHER_WORDS, SUPPORTS_OTHER_FIGURES = 0.5, 0.75, 0.9
+SUPPORTS_ITS_WORDS, SUPPORTS_OTHER_WORDS, SUPPORTS_OTHER_FIGURES = 0.5, 0.9, 0.95
 SAYS_OTHERWISE = 0.6
 
 
@@ -30,39 +32,43 @@ class Support:
 
 @dataclass(frozen=True)
 class Claim:
-    """An answer, or one item of it, with the question that it answers."""
+    """An answer, or one item of it. `question` may hold earlier turns; `typed` is then its own words."""
 
     question: str
     answer: str
+    typed: str = ""
 
     @property
     def figures(self) -> list[Figure]:
-        """Those that the question did not give."""
-        return missing(figures(self.answer), figures(self.question))
+        return self._said[1]
 
     def figures_not_in(self, passage: Passage) -> list[Figure]:
         """An entry's date speaks for a passage that has none of its own."""
-        own = figures(passage.text)
-        return missing(
-            self.figures, own if has_date(passage) or not passage.entry.date else [*own, day(passage.entry.date)]
-        )
+        dated = [day(passage.entry.date)] if passage.entry.date and not has_date(passage.text) else []
+        return missing(self.figures, [*figures(passage.text), *dated])
 
     def words_in(self, passage: Passage) -> float:
-        """The share of what the answer adds to the question. One that adds nothing chose among its words."""
-        said = set(stems(without_figures(self.answer)))
-        wanted = said - set(stems(self.question)) or (set() if self.figures else said)
-        return len(wanted & set(stems(passage.text))) / len(wanted) if wanted else float(bool(self.figures))
+        words = self._said[0]
+        return len(words & set(stems(passage.text))) / len(words) if words else float(bool(self.figures))
 
     def stands_in(self, passage: Passage) -> bool:
-        return not self.figures_not_in(passage) and self.words_in(passage) >= 0.5
+        return self.words_in(passage) >= ITS_WORDS and not self.figures_not_in(passage)
 
     def shown(self, passage: Passage) -> str:
         """With its entry's date only where the answer needs that: any dated passage would seem to say when."""
-        return passage.dated if missing(self.figures, figures(passage.text)) else passage.flat
+        needs_date = missing(self.figures, figures(passage.text)) and not has_date(passage.text)
+        return passage.dated if needs_date else passage.flat
 
-
-def has_date(passage: Passage) -> bool:
-    return any(figure.dates for figure in figures(passage.text))
+    @property
+    def _said(self) -> tuple[set[str], list[Figure]]:
+        """The words and figures that it adds to the question. If it adds none, it chose among the question's."""
+        asked, words, numbers = (
+            self.typed or self.question,
+            set(stems(without_figures(self.answer))),
+            figures(self.answer),
+        )
+        added = words - set(stems(asked)), missing(numbers, figures(asked))
+        return added if any(added) else (words, numbers)
 
 
 def find_support(
@@ -71,19 +77,45 @@ def find_support(
     """A `whole_answer` needs a passage that answers the question by itself, and the model may name one."""
     closest = context.index.closest(f"{claim.question} {claim.answer}" if whole_answer else claim.answer)
     proposed = list(dict.fromkeys([*tried_first, *closest]))
-    literal = list(islice(filter(claim.stands_in, proposed), MOST_CHECKED))
+    copies = (next(filter(claim.stands_in, context.index.copies(each)), None) for each in proposed)
+    literal = list(islice(filter(None, copies), MOST_CHECKED))
+    if whole_answer and literal and _relevance(context, claim, literal[0]) < SURELY_RELEVANT:
+        literal.sort(key=lambda passage: -_relevance(context, claim, passage))
     checked = dict.fromkeys([*literal, *proposed[:1], *closest[:1]])
     if found := first_supporting(context, claim, checked, whole_answer):
         return found
     named = named_passages(context, claim.question, language) if whole_answer else []
-    return first_supporting(context, claim, (each for each in named if each not in checked), whole_answer)
+    return first_supporting(context, claim, (each for each in named if each not in checked))
 
 
-def find_conflict(context: Context, claim: Claim, support: Passage, among: Iterable[Passage]) -> Passage | None:
-    """Of passages that answer the question, the newest from another entry that gives another answer."""
-    others = (each for each in among if each.entry is not support.entry and not claim.stands_in(each))
-    for passage in newest_first(others):
-        if context.checker.support(claim.question, claim.answer, passage.flat)["No"] >= SAYS_OTHERWISE:
+def first_supporting(context: Context, claim: Claim, passages: Iterable[Passage], whole: bool = True) -> Support | None:
+    for passage in passages:
+        if whole and _relevance(context, claim, passage) < RELEVANT:
+            continue
+        needed = SUPPORTS_OTHER_FIGURES if claim.figures_not_in(passage) else SUPPORTS_OTHER_WORDS
+        chance = context.checker.support(claim.question, claim.answer, claim.shown(passage))["Yes"]
+        if chance >= (SUPPORTS_ITS_WORDS if claim.stands_in(passage) else needed):
+            return Support(passage, chance)
+    return None
+
+
+def find_conflict(
+    context: Context, claim: Claim, support: Passage, relevant: Mapping[Passage, float]
+) -> Passage | None:
+    """The newest passage that may give another answer: of the `relevant`, and the last word on the answer itself."""
+    on_the_answer = context.index.closest(claim.answer)[:MOST_CHECKED] if stems(without_figures(claim.answer)) else []
+    last_word = [each for each in newest_first(on_the_answer)[:1] if each.place > support.place]
+    for passage in newest_first(dict.fromkeys([*relevant, *last_word])):
+        later, alike = passage.place > support.place, claim.stands_in(passage)
+        if not later and (alike or passage.entry is support.entry):
+            continue
+        shares = context.checker.support(claim.question, claim.answer, passage.flat)
+        if shares["No"] >= SAYS_OTHERWISE or (later and alike and shares["No"] > shares["Yes"]):
+            return passage
+        # A small model seldom sees that two answers differ, so here it must find that they agree.
+        answers_too = relevant.get(passage, 0.0) >= SURELY_RELEVANT and passage.entry is not support.entry
+        suspect = answers_too and not alike and (later or _has_other_figure(claim, passage))
+        if suspect and shares["Yes"] < SUPPORTS_OTHER_WORDS:
             return passage
     return None
 
@@ -104,20 +136,14 @@ def is_silent(reply: str) -> bool:
     return reply.strip(' ."“”*').casefold() in ("", *(phrase.casefold() for phrase in phrases))
 
 
-def newest_first(passages: Iterable[Passage]) -> list[Passage]:
-    return sorted(passages, key=lambda passage: passage.entry.when, reverse=True)
+def _relevance(context: Context, claim: Claim, passage: Passage) -> float:
+    return context.checker.relevance(claim.question, [claim.shown(passage)])[0]
 
 
-def first_supporting(context: Context, claim: Claim, passages: Iterable[Passage], whole: bool = True) -> Support | None:
-    for passage in passages:
-        shown = claim.shown(passage)
-        if whole and context.checker.relevance(claim.question, [shown])[0] < RELEVANT:
-            continue
-        needed = SUPPORTS_OTHER_FIGURES if claim.figures_not_in(passage) else SUPPORTS_OTHER_WORDS
-        chance = context.checker.support(claim.question, claim.answer, shown)["Yes"]
-        if chance >= (SUPPORTS_ITS_WORDS if claim.stands_in(passage) else needed):
-            return Support(passage, chance)
-    return None
+def _has_other_figure(claim: Claim, passage: Passage) -> bool:
+    """Another date where the answer has a date, or another number where it has a number."""
+    kinds = {bool(figure.dates) for figure in claim.figures_not_in(passage)}
+    return any(bool(figure.dates) in kinds for figure in figures(passage.text))
 
 
 def _original(copy: str, among: Sequence[Passage]) -> Iterator[Passage]:

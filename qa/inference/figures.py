@@ -25,7 +25,7 @@ _FIGURE = re.compile(
     r"|(?<![\d/])(?P<month_year>(?:0?[1-9]|1[0-2])/(?:19|20)\d\d)(?!\d)"
     rf"|\b(?:(?P<before>\d\d?){_ORDINAL} (?:of )?)?(?P<month>{_MONTH})\.? "
     rf"(?:(?P<after>\d\d?){_ORDINAL},? |of )?(?P<year>(?:19|20)\d\d)(?!\d)"
-    r"|(?P<number>\d{1,12}(?:[.,]\d{1,6})?)(?: ?(?P<unit>[cm]m)\b)?"
+    r"|(?P<number>(?P<thousands>[1-9]\d?\d?(?:,\d{3}){1,3}(?!\d))|\d{1,12}(?:[.,]\d{1,6})?)(?: ?(?P<unit>[cm]m)\b)?"
     rf"|\b(?P<word>{'|'.join(_NUMBER_WORDS)})\b",
     re.I,
 )
@@ -54,6 +54,11 @@ def figures(text: str) -> list[Figure]:
     return [_figure(match) for match in _FIGURE.finditer(text)]
 
 
+def has_date(text: str) -> bool:
+    """A year alone is one."""
+    return any(figure.dates or re.fullmatch(r"(19|20)\d\d", figure.text) for figure in figures(text))
+
+
 def without_figures(text: str) -> str:
     return _FIGURE.sub(" ", text)
 
@@ -71,7 +76,7 @@ def _figure(match: re.Match[str]) -> Figure:
     if match["word"]:
         return Figure(match[0], Decimal(_NUMBER_WORDS.get(match["word"].lower(), -1)))
     if match["number"]:
-        number = Decimal(match["number"].replace(",", "."))
+        number = Decimal(match["number"].replace(",", "" if match["thousands"] else "."))
         return Figure(match[0], number, number * _MILLIMETRES[match["unit"].lower()] if match["unit"] else None)
     return Figure(match[0], dates=frozenset(_readings(match)))
 

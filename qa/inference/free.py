@@ -15,14 +15,16 @@ from qa.inference import evidence, yes_no
 from qa.inference.checks import Form, shares
 from qa.inference.context import Context
 from qa.inference.evidence import Claim, Support
-from qa.inference.passages import Passage, sentence_spans
+from qa.inference.figures import figures, has_date, missing
+from qa.inference.passages import Passage, newest_first, sentence_spans
+from qa.inference.words import share_found
 
-CANDIDATES = {Form.YES_NO: 4, Form.FACT: 4, Form.LIST: 6, Form.SUMMARY: 8, Form.ADVICE: 3}
+CANDIDATES = {Form.YES_NO: 4, Form.FACT: 4, Form.LIST: 6, Form.SUMMARY: 8, Form.ADVICE: 4}
 REPLY_TOKENS = {Form.FACT: 96, Form.LIST: 320, Form.SUMMARY: 320}
 # The newest of so many times as many passages is a candidate too, since a later note may change the matter.
 NEWEST_AMONG = 3
 
-_BULLET = re.compile(r"^\s*(?:[-•*]|\d\d?[.)](?=\s))\s*")
+_BULLET = re.compile(r"^\s*[-•*]\s+")
 _VERDICT = re.compile(r"(?:yes|no|kyllä|ei)(?:[.,!]|$)", re.I)
 
 
@@ -41,6 +43,9 @@ class FreeQuestion:
         """A follow-up such as "When?" cannot be searched for, or checked, on its own."""
         return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
 
+    def claim(self, answer: str) -> Claim:
+        return Claim(self.with_context, answer, self.text)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -50,10 +55,10 @@ class Draft:
     score: float = 0.0
     # Of a yes or no, each option's share of the score.
     options: dict[str, float] = field(default_factory=dict)
-    conflict: Passage | None = None
-    # What the model said that no passage supports.
+    conflicts: Sequence[Passage] = ()
+    # How many things the model said that no passage supports.
     withheld: int = 0
-    # Figures of the answer that are in none of its passages, such as a sum.
+    # Figures of the answer that are not in its passages, such as a sum.
     strays: Sequence[str] = ()
     finished: bool = True
     # For the calibrator.
@@ -74,7 +79,7 @@ class Drafter:
     @cached_property
     def candidates(self) -> list[Passage]:
         count, closest = CANDIDATES[self.question.form], self.context.index.closest(self.question.with_context)
-        return list(dict.fromkeys([*closest[:count], *evidence.newest_first(closest[: NEWEST_AMONG * count])[:1]]))
+        return list(dict.fromkeys([*closest[:count], *newest_first(closest[: NEWEST_AMONG * count])[:1]]))
 
     def draft(self) -> Draft:
         """The record must have been read."""
@@ -84,107 +89,105 @@ class Drafter:
 
     def on_the_matter(self) -> list[Passage]:
         """For a request for advice: the record's own words, and none of the model's."""
-        named = evidence.named_passages(self.context, self.question.with_context, self.question.language)
-        return evidence.newest_first(dict.fromkeys([*named[:1], *self.candidates]))
+        proposed = list(dict.fromkeys([*self._named()[:1], *self.candidates]))
+        bearing = self.context.checker.bear_on(self.question.with_context, [each.flat for each in proposed])
+        return newest_first(passage for passage, bears in zip(proposed, bearing, strict=True) if bears)
 
     def _yes_or_no(self) -> Draft:
-        asked, language = self.question.with_context, self.question.language
+        asked = self.question.with_context
         readings = yes_no.read_passages(self.context, asked, self.candidates)
-        choice = wording(language).yes_no(self._prompt([each.passage for each in readings if each.says]))
-        ((scores,),) = self.context.reader.score([choice])
+        prompt = self._prompt(list(dict.fromkeys(each.passage for each in readings if each.says)))
+        ((scores,),) = self.context.reader.score([wording(self.question.language).yes_no(prompt)])
         overall = shares({option: math.exp(score) for option, score in scores.options.items()})
-        if not yes_no.settle(overall, readings) and max(overall, key=overall.__getitem__) != UNKNOWN:
-            readings += yes_no.read_passages(
-                self.context, asked, evidence.named_passages(self.context, asked, language)
-            )
-        features = {"share": max(overall.values()), "mass": scores.mass}
+        has_view = max(overall, key=overall.__getitem__) != UNKNOWN
+        if has_view and not yes_no.settle(overall, readings):
+            readings += yes_no.read_passages(self.context, asked, self._named())
         if not (found := yes_no.settle(overall, readings)):
-            doubt = max((1 - each.shares[UNKNOWN] for each in readings), default=0.0)
-            withheld = max(overall, key=overall.__getitem__) != UNKNOWN
-            return Draft(score=1 - doubt * (1 - overall[UNKNOWN]), withheld=withheld, features=features)
+            doubt = max((1 - each.shares[UNKNOWN] for each in readings), default=0.0) * (1 - overall[UNKNOWN])
+            return Draft(score=1 - doubt, withheld=has_view, features={"share": overall[UNKNOWN]})
         joint = shares({option: overall[option] * found.shares[option] for option in overall})
-        against = evidence.newest_first(
-            each.passage
-            for each in readings
-            if each.says not in ("", found.says) and each.passage.entry is not found.passage.entry
-        )
-        features |= {"share": overall[found.says], "support": found.shares[found.says]}
-        return Draft(
-            [(found.says, found.passage)], joint[found.says], joint, next(iter(against), None), features=features
-        )
+        features = {"share": overall[found.says], "support": found.shares[found.says]}
+        conflicts = yes_no.against(found, readings)[:1]
+        return Draft([(found.says, found.passage)], joint[found.says], joint, conflicts, features=features)
 
     def _fact(self) -> Draft:
-        asked, relevant = self.question.with_context, self._relevant()
+        relevant = self._relevant()
         reply = self._write(list(relevant), stop="\n")
-        if _VERDICT.match(reply.text):
+        if _is_only_yes_or_no(reply.text, self.question.text):
             return replace(self, question=replace(self.question, form=Form.YES_NO)).draft()
-        claim = Claim(asked, reply.text)
+        claim, silent = self.question.claim(reply.text), evidence.is_silent(reply.text)
         features = _fluency(reply) | {"relevance": max(relevant.values(), default=0.0)}
-        silent = evidence.is_silent(reply.text)
         found = None if silent else evidence.find_support(self.context, claim, self.question.language, list(relevant))
         if found is None:
             return Draft(score=self._silence(), withheld=not silent, features=features)
-        features |= {"support": found.chance, "answer_in_quote": claim.words_in(found.passage)}
-        return Draft(
-            [(reply.text if reply.finished else f"{reply.text}…", found.passage)],
-            _score(reply, [found]),
-            conflict=evidence.find_conflict(self.context, claim, found.passage, relevant),
-            strays=[figure.text for figure in claim.figures_not_in(found.passage)],
-            finished=reply.finished,
-            features=features,
-        )
+        features["answer_in_quote"] = claim.words_in(found.passage)
+        draft = self._supported(reply, {claim: found}, relevant, features)
+        return draft if reply.finished else replace(draft, statements=[(f"{reply.text}…", found.passage)])
 
     def _items(self) -> Draft:
         is_list = self.question.form == Form.LIST
-        focus = list(self._relevant()) if is_list else self.candidates
-        reply = self._write(focus, stop="\n\n")
-        claims = [Claim(self.question.with_context, text) for text in _items_of(reply, sentences=not is_list)]
-        language, tried_first = self.question.language, focus if is_list else []
-        found = {
-            claim: support
-            for claim in claims
-            if (support := evidence.find_support(self.context, claim, language, tried_first, whole_answer=False))
-        }
-        if is_list:  # what answers no such question is on some other list
-            relevance = self.context.checker.relevance(
-                self.question.with_context, [s.passage.flat for s in found.values()]
-            )
-            found = {
-                c: s for (c, s), chance in zip(found.items(), relevance, strict=True) if chance >= evidence.RELEVANT
-            }
-        withheld = len(claims) - len(found)
-        features = _fluency(reply) | {"withheld": withheld / max(len(claims), 1)}
-        if not found:
-            return Draft(score=self._silence(), withheld=withheld, features=features)
+        relevant = list(self._relevant()) if is_list else []
+        reply = self._write(relevant if is_list else self.candidates, stop="\n\n")
+        claims = [self.question.claim(text) for text in _items_of(reply, sentences=not is_list)]
+        found = {}
+        for claim in claims:
+            support = evidence.find_support(self.context, claim, self.question.language, relevant, whole_answer=False)
+            # What stands only in a passage that does not answer the question belongs on some other list.
+            if support and (not is_list or self._relevance([support.passage])[0] >= evidence.RELEVANT):
+                found[claim] = support
+        draft = self._supported(reply, found, {}, _fluency(reply)) if found else Draft(score=self._silence())
+        return replace(draft, withheld=len(claims) - len(found))
+
+    def _supported(
+        self, reply: Reply, found: dict[Claim, Support], relevant: dict[Passage, float], features: dict[str, float]
+    ) -> Draft:
+        chances = [support.chance for support in found.values()]
+        conflicts = (evidence.find_conflict(self.context, c, support.passage, relevant) for c, support in found.items())
         return Draft(
             [(claim.answer, support.passage) for claim, support in found.items()],
-            _score(reply, list(found.values())),
-            withheld=withheld,
+            math.sqrt(math.exp(fmean(reply.logprobs)) * fmean(chances)),
+            conflicts=list(dict.fromkeys(filter(None, conflicts))),
             strays=[figure.text for claim, each in found.items() for figure in claim.figures_not_in(each.passage)],
             finished=reply.finished,
-            features=features | {"support": min(each.chance for each in found.values())},
+            features=features | {"support": min(chances)},
         )
 
     def _relevant(self) -> dict[Passage, float]:
-        chances = zip(self.candidates, self._relevance(), strict=True)
+        chances = zip(self.candidates, self._relevance(self.candidates), strict=True)
         return {passage: chance for passage, chance in chances if chance >= evidence.RELEVANT}
 
-    def _relevance(self) -> list[float]:
-        return self.context.checker.relevance(self.question.with_context, [each.flat for each in self.candidates])
+    def _relevance(self, passages: Sequence[Passage]) -> list[float]:
+        return self.context.checker.relevance(self.question.with_context, [each.flat for each in passages])
 
     def _silence(self) -> float:
         """The score of "not documented": that none of the closest passages answers."""
-        return 1 - max(self._relevance(), default=0.0)
+        return 1 - max(self._relevance(self.candidates), default=0.0)
+
+    def _named(self) -> list[Passage]:
+        return evidence.named_passages(self.context, self.question.with_context, self.question.language)
 
     def _write(self, focus: Sequence[Passage], stop: str) -> Reply:
         return self.context.reader.write(self._prompt(focus), REPLY_TOKENS[self.question.form], stop)
 
     def _prompt(self, focus: Sequence[Passage]) -> Prompt:
-        """An extract is all focus. A passage's own date is not put beside its entry's, for the model to mistake."""
-        asked = self.question
-        in_order = evidence.newest_first(focus)[::-1] if self.context.extract is None else []
-        lines = [passage.flat if evidence.has_date(passage) else passage.dated for passage in in_order]
+        """An extract is all focus, and is not repeated."""
+        asked, in_order = self.question, newest_first(focus)[::-1] if self.context.extract is None else []
+        lines = [self._line(passage) for passage in in_order]
         return wording(asked.language).prompt(asked.form, asked.text, asked.today, asked.earlier, lines)
+
+    def _line(self, passage: Passage) -> str:
+        """Under the first and the last date on which it stands, unless it has one of its own to be mistaken."""
+        copies = self.context.index.copies(passage)
+        dates = dict.fromkeys(str(each.entry.date) for each in (copies[-1], copies[0]) if each.entry.date)
+        return f"[{', '.join(dates)}] {passage.flat}" if dates and not has_date(passage.text) else passage.flat
+
+
+def _is_only_yes_or_no(reply: str, question: str) -> bool:
+    """As "Yes, she smokes." is, and "No, but the CT shows a nodule" is not."""
+    if not (verdict := _VERDICT.match(reply)):
+        return False
+    rest = re.sub(r"\bnot\b", "", reply[verdict.end() :])
+    return share_found(rest, question) == 1 and not missing(figures(rest), figures(question))
 
 
 def _items_of(reply: Reply, sentences: bool) -> list[str]:
@@ -192,12 +195,9 @@ def _items_of(reply: Reply, sentences: bool) -> list[str]:
     if sentences:
         lines = [line[start:end] for line in lines for start, end in sentence_spans(line)]
     whole = lines if reply.finished else lines[:-1]
-    return list({line.casefold(): line for line in whole if not evidence.is_silent(line)}.values())
+    distinct = {line.casefold(): line for line in reversed(whole) if not evidence.is_silent(line)}
+    return [line for line in dict.fromkeys(whole) if line in distinct.values()]
 
 
 def _fluency(reply: Reply) -> dict[str, float]:
     return {"mean_logprob": fmean(reply.logprobs), "min_logprob": min(reply.logprobs)}
-
-
-def _score(reply: Reply, supports: Sequence[Support]) -> float:
-    return math.sqrt(math.exp(fmean(reply.logprobs)) * fmean(each.chance for each in supports))

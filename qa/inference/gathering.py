@@ -68,7 +68,7 @@ class Gathering:
 
     def extract(self, key: Hashable, room: Room) -> list[Passage]:
         """In the record's order. Where not all fit, the newest picks go in first."""
-        closest, picks = self.subjects[key].closest, self._picks_for(key)
+        closest, picks = [each for each in self.subjects[key].closest if each in self._position], self._picks_for(key)
         picked = [self._passages[index] for number in sorted(picks, reverse=True) for index in picks[number]]
         first = [*closest[:CLOSEST_FIRST], *picked]
         then = [*closest[:WITH_NEIGHBOURS], *(near for each in first for near in self._beside(each)), *closest]

@@ -18,6 +18,7 @@ _DENIALS = ("no", "not", "never", "without", "none", "ei", "ilman")
 # How many words before a finding a denial can stand.
 _REACH = 4
 _TOKEN = re.compile(r"[^\W_]+")
+_CLAUSE = re.compile(r"[,;] (?!\d{4}\b)|(?<=[a-z]{4})\. ", re.I)
 # Such as T1c and 3B, whose digits are no figures.
 _CODE = re.compile(r"\b(?:y?p(?=[TNM]))?([a-z]+\d+[a-z\d]*|\d[a-d])\b", re.I)
 
@@ -28,19 +29,30 @@ def expects_silence(expected: Sequence[str]) -> bool:
 
 def is_right(reply: str, expected: Sequence[str]) -> bool:
     """The reply must hold every item, in any of the spellings that `|` parts. It may hold more."""
-    return all(any(_holds(reply, spelling) for spelling in item.split("|") if spelling.strip()) for item in expected)
+    return all(any(_says(reply, spelling) for spelling in item.split("|") if spelling.strip()) for item in expected)
 
 
 def is_evidence(quote: str, evidence: Sequence[str]) -> bool:
+    """The quote must hold the known words, or else be much of them. A denial makes another passage."""
     own = set(_tokens(quote))
-    others = (set(_tokens(each)) for each in evidence)
-    return any(len(own & other) >= SAME_PASSAGE * min(len(own), len(other)) > 0 for other in others)
+    for known in (set(_tokens(each)) for each in evidence):
+        shared, differing = len(own & known), own ^ known
+        alike = shared >= SAME_PASSAGE * len(known) or shared >= max(SAME_PASSAGE * len(own), len(known) / 3)
+        if shared and alike and not (differing and differing <= set(_DENIALS)):
+            return True
+    return False
+
+
+def _says(reply: str, wanted: str) -> bool:
+    """Words that stand together must do so in the reply: "ER negative, PR positive" is not "ER positive"."""
+    said, asked = _tokens(reply), _tokens(wanted)
+    if len(asked) == 1 and asked[0] in _VERDICTS:
+        return bool(said) and _VERDICTS.get(said[0]) == _VERDICTS[asked[0]]
+    return all(any(_holds(clause, part) for clause in _CLAUSE.split(reply)) for part in _CLAUSE.split(wanted))
 
 
 def _holds(reply: str, wanted: str) -> bool:
     said, asked = _tokens(reply), _tokens(wanted)
-    if len(asked) == 1 and asked[0] in _VERDICTS:
-        return bool(said) and _VERDICTS.get(said[0]) == _VERDICTS[asked[0]]
     codes = [{code.casefold() for code in _CODE.findall(text)} for text in (wanted, reply)]
     wanted, reply = _CODE.sub(" ", wanted), _CODE.sub(" ", reply)
     if not codes[0] <= codes[1] or missing(figures(wanted), figures(reply)):

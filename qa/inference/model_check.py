@@ -5,15 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Reader
-from qa.inference.standard import observe, raw_probabilities, with_stated_numbers
+from qa.inference.checks import Checker
+from qa.inference.evidence import SUPPORTS_ITS_WORDS
+from qa.inference.standard import choice_for, observe, raw_probabilities
 
 PASS_SHARE = 0.9
+LEAST_GAP = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Result:
 
 def check_model(reader: Reader, recipes: Sequence[str], whole: str = "") -> list[Result]:
     """The best first. Of two that do equally well, that is the earlier. The recipe `whole` is never given up."""
-    n = sum(len(each["answers"]) for each in _records())
+    n = sum(len(each["answers"]) for each in _stored()["records"])
     results: list[Result] = []
     # From the last, so that the recipes with the long prompts come when there is a result to beat.
     for name in reversed(recipes):
@@ -47,14 +52,26 @@ def check_model(reader: Reader, recipes: Sequence[str], whole: str = "") -> list
     return sorted(results, key=lambda each: (not each.passed, each.asked < n, -each.right, each.false_all_clears))
 
 
+def judges_passages(reader: Reader) -> bool:
+    """Whether the model tells an answer that a passage gives from one that it does not."""
+    checker, cases = Checker(reader, lambda: None, {}), _stored()["passages"]
+    try:
+        right, wrong = (
+            fmean(checker.support(each["question"], each[kind], each["text"])["Yes"] for each in cases)
+            for kind in ("right", "wrong")
+        )
+    except RecordTooLong:
+        return False
+    return right >= SUPPORTS_ITS_WORDS and right - wrong >= LEAST_GAP
+
+
 def _answers(reader: Reader, name: str) -> Iterator[tuple[bool, bool]]:
     """Each question is asked in one wording, and the two take turns."""
     questions, prompts, turns = build_set(DEFAULT_SET, builtin_definition(DEFAULT_SET)), recipe(name), count()
-    for record in _records():
+    for record in _stored()["records"]:
         for key, truth in record["answers"].items():
             question, text = questions.question(key), record["text"]
-            choice = prompts.choice(question, Variant(wordings=(1 + next(turns) % 2,)))
-            choice = with_stated_numbers(choice, question, text)
+            choice = choice_for(prompts, question, Variant(wordings=(1 + next(turns) % 2,)), text)
             try:
                 reader.read(prompts.reading(text), choice.wordings, lambda *_: None)
             except RecordTooLong:
@@ -65,5 +82,5 @@ def _answers(reader: Reader, name: str) -> Iterator[tuple[bool, bool]]:
             yield answer == truth, question.misses(truth, answer)
 
 
-def _records() -> list[dict]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))["records"]
+def _stored() -> dict[str, list[dict[str, Any]]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -1,19 +1,23 @@
 """Cuts a record into the passages that a model may quote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from patients.record_text import Record, RecordEntry
 
 MIN_LENGTH = 6
-MAX_LENGTH = 260
+# Long enough for a list of findings to stay with the "no" that opens it.
+MAX_LENGTH = 600
+# In place of a document's id, for the date of birth.
+PATIENT_DETAILS = 0
 WRAPPED_LINE = 55
 
 # A full stop before a lower-case word ends an abbreviation, or a line of a scanned report.
 _BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])\s+(?![a-zäöå\s])")
-_LIST_MARK = re.compile(r"(?:[A-Z]|\d\d?)[.:)]\s|[•*] ")
+# A list's next item, or a form's next label.
+_LIST_MARK = re.compile(r"(?:[A-Z]|\d\d?)[.)]\s|[•*]\s|[A-ZÅÄÖ]\w{0,20}(?: \w{1,20})?:\s")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,11 @@ class Passage:
         """As a prompt gives it, under its entry's date."""
         return f"[{self.entry.date}] {self.flat}" if self.entry.date else self.flat
 
+    @property
+    def place(self) -> tuple[str, int, int]:
+        """Greater for a later passage."""
+        return self.entry.when, self.entry.document_id, self.start
+
     def as_quote(self) -> dict[str, Any]:
         date = self.entry.date.isoformat() if self.entry.date else None
         return {
@@ -48,7 +57,18 @@ class Passage:
 
 def passages_of(record: Record) -> list[Passage]:
     """Newest first: of two passages in the same words, the first is the one quoted."""
-    return [Passage(entry, *span) for entry in reversed(record.entries) for span in sentence_spans(entry.text)]
+    own = [Passage(entry, *span) for entry in reversed(record.entries) for span in sentence_spans(entry.text)]
+    return own + details_of(record)
+
+
+def details_of(record: Record) -> list[Passage]:
+    """What the model reads before the first entry."""
+    entries = [RecordEntry(PATIENT_DETAILS, None, None, "", (), text) for text in record.details]
+    return [Passage(entry, 0, len(entry.text)) for entry in entries]
+
+
+def newest_first(passages: Iterable[Passage]) -> list[Passage]:
+    return sorted(passages, key=lambda passage: passage.place, reverse=True)
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:

@@ -20,11 +20,15 @@ class Index:
     """Passages in the same words stand in it once, as the first of them."""
 
     def __init__(self, passages: Sequence[Passage], embedder: Embedder | None, pause: Callable[[], None]) -> None:
-        distinct: dict[str, Passage] = {}
+        self._copies: dict[str, list[Passage]] = {}
         for passage in passages:
-            distinct.setdefault(passage.flat.casefold(), passage)
-        self.passages = list(distinct.values())
+            self._copies.setdefault(passage.flat.casefold(), []).append(passage)
+        self.passages = [copies[0] for copies in self._copies.values()]
         self._embedder, self._pause = embedder, pause
+
+    def copies(self, passage: Passage) -> list[Passage]:
+        """All that are in its words, itself too."""
+        return self._copies.get(passage.flat.casefold(), [passage])
 
     def closest(self, query: str) -> list[Passage]:
         """All of them, the closest first. Without vectors, those that share no word with the query are left out."""
@@ -53,5 +57,7 @@ class Index:
 
 
 def _terms(text: str) -> list[str]:
-    numbers = (str(figure.number) for figure in figures(text) if figure.number is not None)
-    return [*stems(text), *numbers]
+    """A date counts by its month, however it is written."""
+    found = figures(text)
+    numbers = (str(figure.number) for figure in found if figure.number is not None)
+    return [*stems(text), *numbers, *(str(date[:2]) for figure in found for date in figure.dates)]

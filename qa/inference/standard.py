@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_UP
-from itertools import islice
 
 import numpy as np
 
@@ -12,12 +11,13 @@ from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated, options_stated
 from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN, Question
+from qa.catalog.recipes import Recipe, Variant
 from qa.engine.requests import Choice, Scores
 from qa.inference import evidence, yes_no
 from qa.inference.context import Context
 from qa.inference.evidence import Claim
 from qa.inference.figures import figures
-from qa.inference.passages import Passage
+from qa.inference.passages import PATIENT_DETAILS, Passage, newest_first
 from qa.stats.calibration import Observation
 
 KEPT_NUMBERS = 12
@@ -26,7 +26,13 @@ SUPPORTS_ITS_CODE = 0.2
 PROPOSED_BY_MEANING = 2
 
 
-def with_stated_numbers(choice: Choice, question: Question, text: str) -> Choice:
+def choice_for(recipe: Recipe, question: Question, variant: Variant, text: str, side: str = "") -> Choice:
+    """With what the record's text proposes: its codes, and its numbers."""
+    codes = options_stated(question, text) if question.type == "code" else []
+    return _with_stated_numbers(recipe.choice(question, variant, side, codes), question, text)
+
+
+def _with_stated_numbers(choice: Choice, question: Question, text: str) -> Choice:
     """A number that the record states is always scored, and counts as the record writes it: "1.8 cm" is 18 mm."""
     if choice.certain is None:
         return choice
@@ -88,7 +94,7 @@ def closest(context: Context, question: Question, option: str = "") -> list[Pass
 
 
 def find_evidence(context: Context, question: Question, option: str) -> tuple[Passage | None, Passage | None]:
-    """The passage that supports the option, and one from another entry that gives another."""
+    """The passage that supports the option, and the newest that gives another."""
     if option == UNKNOWN:
         return None, None
     ranked = closest(context, question, option)
@@ -98,24 +104,35 @@ def find_evidence(context: Context, question: Question, option: str) -> tuple[Pa
     proposed = [*stating[: evidence.MOST_CHECKED], *[each for each in ranked if not stated[each]][:PROPOSED_BY_MEANING]]
 
     def supports(passage: Passage, value: str = option) -> bool:
-        return _supports(context, question, value, passage)
+        return passage.entry.document_id != PATIENT_DETAILS and _supports(context, question, value, passage)
 
     found = next(filter(supports, proposed), None)
-    if found is None:
+    if found is None and context.judges:
         named = evidence.named_passages(context, asked(context, question), "en")
         found = next((each for each in named if each not in proposed and supports(each)), None)
-    if found is None:
-        return None, None
-    others = (each for each in ranked if each.entry is not found.entry and _differs(question, option, stated[each]))
-    newest = islice(evidence.newest_first(others), PROPOSED_BY_MEANING)
-    return found, next((each for each in newest if supports(each, stated[each][0])), None)
+    if found is None or not context.judges:
+        return found, None
+
+    def amends(passage: Passage) -> bool:
+        """One report often has several specimens, so there the model must find that the answer does not hold."""
+        if passage.place < found.place:
+            return False
+        return context.checker.support(asked(context, question), option, passage.flat)["No"] >= evidence.SAYS_OTHERWISE
+
+    others = (each for each in ranked if _differs(question, option, stated[each]))
+    for other in newest_first(others)[:PROPOSED_BY_MEANING]:
+        if (other.entry is not found.entry or amends(other)) and supports(other, stated[other][0]):
+            return found, other
+    return found, None
 
 
 def _supports(context: Context, question: Question, option: str, passage: Passage) -> bool:
     text, stated = asked(context, question), option in _seem_stated(question, passage)
     if option in ("Yes", "No"):
-        (reading,) = yes_no.read_passages(context, text, [passage])
-        return reading.says == option or (stated and reading.shares[option] >= yes_no.SURE_OF_ITS_WORDS)
+        readings = yes_no.read_passages(context, text, [passage])
+        if stated and (not context.judges or readings[0].shares[option] >= yes_no.SURE_OF_ITS_WORDS):
+            return True
+        return context.judges and any(each.says == option for each in readings)
     claim = Claim(text, f"{option} {question.unit}".strip() if option.isdigit() else option)
     if not stated:
         return evidence.first_supporting(context, claim, [passage]) is not None

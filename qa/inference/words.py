@@ -8,7 +8,7 @@ STEM_LENGTH = 6
 
 _WORD = re.compile(r"[^\W\d_]+")
 _EMPTY_WORDS = frozenset(
-    "a about after all also an and any are as at be been before being by can could did do does done for from get "  # noqa: SIM905
+    "a about after all also an and any are as at be been before being but by can could did do does done for from get "  # noqa: SIM905
     "got had has have he her him his how i if in is it its many me much of on or patient patients record s she since "
     "so that the their them then there they this to was we were what when where which who why will with would you "
     "yes no entä hän hänellä hänelle hänen ja jo joka kuinka kyllä mikä miksi milloin millä minä minkä missä "

@@ -98,7 +98,7 @@ def calibrated_keys(model: LanguageModel, questions: QuestionSet, synthetic: boo
     """The questions, as they are asked today, that the model has a calibrator of its own for."""
     signatures = _signatures(model, questions)
     asked = {key: (signatures[key], question.version) for key, question in questions.questions.items()}
-    asked[FREE_QUESTIONS] = (engines.method_of(model.recipe), "")
+    asked[FREE_QUESTIONS] = (engines.method_of(model), "")
     return {
         key
         for calibrator in in_use_for(model.sha256)

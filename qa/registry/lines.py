@@ -108,6 +108,11 @@ class Cell:
         return [quote for quote in self._all_quotes if quote["document"] not in self.ended_documents]
 
     @property
+    def conflicts(self) -> list[dict[str, Any]]:
+        found = self.answer.conflicts if self.answer and not self.verification else []
+        return [quote for quote in found if quote["document"] not in self.ended_documents]
+
+    @property
     def evidence_gone(self) -> bool:
         return len(self.quotes) < len(self._all_quotes)
 

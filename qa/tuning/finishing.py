@@ -92,7 +92,10 @@ def _model(tuning: Tuning, syllabus: Syllabus, adapter: Path) -> LanguageModel:
         base=base,
         tuned_for={key: taught_prompts(recipe(tuning.recipe), tuning.questions.question(key)) for key in keys},
         recipe=tuning.recipe,
-        **{name: getattr(base, name) for name in ("parameters", "context", "quant", "trial", "facts")},
+        # What its base has passed says nothing of the adapter.
+        trial=True,
+        facts={name: found for name, found in base.facts.items() if name not in ("check", "evaluation")},
+        **{name: getattr(base, name) for name in ("parameters", "context", "quant")},
     )
 
 

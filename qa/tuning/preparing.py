@@ -12,7 +12,7 @@ from qa.answers.adapters import as_taught
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.reader import LlamaReader
 from qa.inference.context import Context
-from qa.inference.standard import with_stated_numbers
+from qa.inference.standard import choice_for
 from qa.review.models import GoldLabel
 from qa.tuning.learning.lessons import Exercise, Lesson
 from qa.tuning.models import Tuning
@@ -60,7 +60,7 @@ class Syllabus:
         context, exercises = self.context(labels[0]), []
         for label in labels:
             question = self.tuning.questions.question(label.key)
-            choice = with_stated_numbers(context.recipe.choice(question, Variant()), question, context.record.body)
+            choice = choice_for(context.recipe, question, Variant(), context.record.body)
             exercises.append(Exercise(label.pk, label.key, as_taught(choice), label.value))
         reading = context.reading_of(context.record)
         if self.reader.spare(reading, [prompt for each in exercises for prompt in each.choice.wordings]) < 0:

@@ -95,9 +95,72 @@ def test_a_later_note_that_changes_the_matter_is_shown_too(reader, browse, clini
     answer = free(patient, question)
     assert [quote["date"] for quote in answer.passages] == ["2019-01-02", "2023-05-06"]
     assert "conflict" in codes(answer)
-    assert "A later entry says otherwise." in page(browse, clinician, patient)
+    assert "A later entry may say otherwise." in page(browse, clinician, patient)
     opened = browse(clinician).get(f"/patients/{patient.public_id}/questions/{answer.job.public_id}/quotes/1/")
     assert "She has given up smoking.</mark>" in opened.text
+
+
+@pytest.mark.parametrize("form", ["fact", "list"])
+@pytest.mark.parametrize("same_entry", [False, True])
+def test_a_note_or_an_addendum_that_ends_a_therapy_is_shown_beside_it(reader, form, same_entry):
+    taking, stopped = "She is on tamoxifen.", "Tamoxifen was stopped for good."
+    factories.patient(text=f"{taking} {stopped}" if same_entry else taking, date="2019-01-02")
+    patient = factories.patient(text="All is well." if same_entry else stopped, date="2023-05-06")
+    reader.form, reader.reply, reader.quotes = form, "Tamoxifen", lambda prompt: "No" if "stopped" in prompt else "Yes"
+    assert [quote["text"] for quote in free(patient, "Which drug is she on?").passages] == [taking, stopped]
+
+
+def test_an_earlier_answers_date_does_not_vouch_for_a_follow_ups(reader):
+    patient = factories.patient(text="Surgery was on 4.3.2019. Radiotherapy started on 9.9.2019.")
+    reader.reply = "4.3.2019"
+    first = free(patient, "When was surgery?").job
+    reader.quotes = lambda prompt: "Passage: Radiotherapy" in prompt
+    assert "stray_figure" in codes(free(patient, "And radiotherapy?", follows=first.public_id))
+
+
+@pytest.mark.parametrize(("text", "stray"), [("Mastectomy today.", False), ("Mastectomy in 2015.", True)])
+def test_an_entrys_date_speaks_only_for_a_passage_with_none(reader, text, stray):
+    reader.reply = "2021-03-04"
+    assert ("stray_figure" in codes(free(factories.patient(text=text), "When was the mastectomy?"))) == stray
+
+
+def test_a_sentence_that_recurs_is_quoted_on_the_day_that_is_meant(reader):
+    for date in ("2019-01-02", "2023-05-06"):
+        patient = factories.patient(text="Docetaxel was given today.", date=date)
+    reader.reply = "2019-01-02"
+    assert free(patient, "When was docetaxel first given?").quotes[0]["date"] == "2019-01-02"
+    assert "[2019-01-02, 2023-05-06] Docetaxel" in reader.prompts[0].question
+
+
+def test_the_date_of_birth_is_a_passage(reader):
+    reader.reply = "3 February 1960"
+    answer = free(factories.patient(birth_date="1960-02-03"), "When was she born?")
+    assert (answer.shown, quoted(answer)) == (reader.reply, ["Date of birth: 1960-02-03"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"), [("No, she is not allergic.", "Not documented"), ("Yes, to penicillin", None)]
+)
+def test_a_written_yes_or_no_is_checked_as_one_unless_it_says_more(reader, patient, reply, shown):
+    reader.form, reader.reply, reader.favours = "fact", reply, ["Unknown"]
+    assert free(patient, "Is she allergic?").shown == (shown or reply)
+
+
+def test_a_model_that_is_no_judge_quotes_by_words_alone_and_says_so(reader, patient, browse, clinician):
+    LanguageModel.objects.update(facts={"check": {"judges_passages": False}})
+    reader.favours = ["No"]
+    assert quoted(free(patient, "How large is the carcinoma?")) == ["Invasive ductal carcinoma, 18 mm."]
+    assert [free(patient, text).shown for text in ("Is she allergic?", "Does she smoke?")] == ["No", "Not documented"]
+    reader.reply = "47 mm"
+    assert free(patient, "What size is the carcinoma?").shown == "Not documented"
+    assert {name for name, _ in reader.checks} == {"form"}
+    assert page(browse, clinician, patient).count("This passage was not checked") == 2
+
+
+def test_a_list_keeps_a_minus_sign(reader):
+    reader.form, reader.reply = "list", "-2.7 at the hip\n- -1.1 at the spine"
+    answer = free(factories.patient(text="T-scores: -2.7 at the hip and -1.1 at the spine."), "Which T-scores?")
+    assert answer.shown == "-2.7 at the hip; -1.1 at the spine"
 
 
 def test_each_item_of_a_list_has_its_own_passage(reader, every_recipe):
@@ -121,7 +184,8 @@ def test_each_sentence_of_a_summary_is_cited(reader):
 def test_a_request_for_advice_gets_the_records_words_and_can_be_insisted_on(reader, browse, clinician):
     patient = factories.patient(text=THERAPY)
     reader.form, reader.reply, reader.favours = "advice", "Go ahead", ["Yes"]
-    declined = free(patient, "Is it OK to give docetaxel?")
+    reader.quotes = lambda prompt: "No" if "Passage: Letrozole" in prompt else "Yes"
+    declined = free(patient, "Is it OK to have docetaxel started?")
     assert (declined.outcome, declined.confidence, reader.prompts) == ("declined", None, [])
     assert quoted(declined) == ["She was given docetaxel in 2019."]
     assert 'name="insist"' in page(browse, clinician, patient)

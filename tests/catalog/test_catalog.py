@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from patients import synthetic
+from qa.catalog.data import fingerprint
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.language import question_language, record_language
 from qa.catalog.measures import implied_options
@@ -60,6 +61,11 @@ def test_a_signature_follows_the_prompt_and_nothing_else():
     ]
     assert len({stem.signature(side, variant) for variant in variants}) == len(variants)
     assert stem.signature(side, Variant(quotes=False)) == replace(stem, name="other").signature(side, Variant())
+
+
+@pytest.mark.parametrize(("name", "released"), [("stem", "c1dd315dd7e5"), ("study", "37f72dee35b3")])
+def test_stored_calibrators_and_adapters_still_fit_their_recipe(name, released):
+    assert fingerprint([recipe(name).signature(each, Variant()) for each in BREAST.questions.values()]) == released
 
 
 def test_braces_in_a_question_or_a_record_stay_text():

@@ -139,15 +139,18 @@ def test_a_written_reply_is_the_greedy_one(tiny):
     assert reply.finished or len(reply.logprobs) == 150
 
 
-@pytest.mark.parametrize("scorer", ["sum", "mean"])
-def test_what_falls_outside_the_options_is_kept(tiny, scorer):
+def test_what_falls_outside_the_options_is_kept(tiny):
     reader = tiny()
     reader.read(FIRST, [PROMPT], carry_on)
     spellings = {"1": (" 1",), "12": (" 12",)}
-    ((exact,), (scored,)) = reader.score([Choice((PROMPT,), spellings), Choice((PROMPT,), spellings, scorer)])
-    total = sum(map(math.exp, exact.options.values()))
-    assert exact.mass == pytest.approx(total)
-    assert total * 0.99 <= scored.mass < 0.1
+    ((whole,), (open_ended,)) = reader.score([Choice((PROMPT,), spellings, ending=end) for end in ("word", "any")])
+    assert whole.mass == pytest.approx(sum(map(math.exp, whole.options.values())))
+    # Whatever begins as the shorter option is one of the two.
+    start = reader.chat.text(" 1")
+    rows = fresh_logprobs(reader, reader.chat.prefix(FIRST) + reader.chat.suffix(PROMPT) + start[:-1], len(start))
+    begun = math.exp(sum(row[token] for row, token in zip(rows, start, strict=True)))
+    assert sum(map(math.exp, open_ended.options.values())) == pytest.approx(begun, rel=0.05)
+    assert whole.mass < open_ended.mass == pytest.approx(begun, rel=0.05)
 
 
 @pytest.mark.parametrize(

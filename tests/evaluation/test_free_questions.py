@@ -92,6 +92,7 @@ def test_too_many_questions_are_refused(model):
 def test_a_good_evaluation_ends_a_models_trial(study, monkeypatch, patients, knows, on_trial):
     monkeypatch.setattr(trial, "LEAST_ANSWERS", 5)
     monkeypatch.setattr(trial, "LEAST_PATIENTS", 5)
+    monkeypatch.setattr(trial, "LEAST_QUESTIONS", 1)
     LanguageModel.objects.update(trial=True)
     study.run(study.patients("T", patients, "The carcinoma is in the {} breast." + ("" if knows else " misleading")))
     follow_up_finished_runs()

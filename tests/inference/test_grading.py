@@ -15,6 +15,9 @@ from qa.inference.grading import expects_silence, is_evidence, is_right
         (["docetaxel", "tamoxifen"], ["Tamoxifen; Docetaxel"], ["Docetaxel"]),
         (["liver metastasis"], ["Metastases in the liver"], ["No liver metastases"]),
         (["no distant metastases"], ["No evidence of distant metastases"], ["Distant metastases"]),
+        (["ER positive"], ["ER positive, PR negative"], ["ER negative, PR positive"]),
+        (["grade 2"], ["Ductal, grade 2"], ["Grade 3, 2 nodes"]),
+        (["1200 mg"], ["1,200 mg"], ["1.2 mg"]),
         (["hypertension"], ["Hypertension."], ["Hyperthyroidism"]),
     ],
 )
@@ -28,5 +31,6 @@ def test_not_documented_is_known_in_both_languages():
 
 
 def test_a_quote_may_be_longer_or_shorter_than_the_known_evidence():
-    quotes = ["Surgical MARGINS are\nnegative.", "margins negative", "The nodes are negative.", "…"]
-    assert [is_evidence(quote, ["margins are negative"]) for quote in quotes] == [True, True, False, False]
+    quotes = ["Surgical MARGINS are\nnegative.", "margins negative", "No margins are negative.", "Margins."]
+    assert [is_evidence(quote, ["margins are negative"]) for quote in quotes[:3]] == [True, True, False]
+    assert not is_evidence(quotes[3], ["The margins were all well clear"])

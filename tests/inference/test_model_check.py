@@ -13,13 +13,13 @@ from tests.catalog.test_catalog import BREAST
 from tests.scripted import ScriptedReader
 
 
-def knowing(listed=True, stem=True, errors=None):
+def knowing(listed=True, opened=True, errors=None):
     """A reader that knows the answers under some recipes."""
 
     def favours(record, prompt):
-        (answers,) = [each["answers"] for each in model_check._records() if each["text"] in record]
+        (answers,) = [each["answers"] for each in model_check._stored()["records"] if each["text"] in record]
         (key,) = [key for key in answers if any(w in prompt.question for w in BREAST.question(key).wordings)]
-        knows = listed if "Options:" in prompt.question else stem
+        knows = listed if "Options:" in prompt.question else opened
         return [(errors or {}).get(answers[key], answers[key]) if knows else "Unknown"]
 
     reader = ScriptedReader()
@@ -28,16 +28,16 @@ def knowing(listed=True, stem=True, errors=None):
 
 
 @pytest.mark.parametrize(
-    ("listed", "stem", "best", "passed"),
+    ("listed", "opened", "best", "passed"),
     [
         (True, True, "listed", True),
-        (False, True, "stem", True),
+        (False, True, "opened", True),
         (True, False, "listed", True),
         (False, False, "listed", False),
     ],
 )
-def test_the_check_chooses_the_recipe(listed, stem, best, passed):
-    result = model_check.check_model(knowing(listed, stem), CHECKED_RECIPES)[0]
+def test_the_check_chooses_the_recipe(listed, opened, best, passed):
+    result = model_check.check_model(knowing(listed, opened), CHECKED_RECIPES)[0]
     assert (result.recipe, result.passed, result.asked) == (best, passed, 20)
 
 
@@ -46,8 +46,16 @@ def test_a_hopeless_recipe_is_given_up_unless_it_is_the_models_own():
     assert asked == [3, 20]
 
 
+def test_a_model_that_finds_support_in_any_passage_is_no_judge():
+    reader = ScriptedReader()
+    assert not model_check.judges_passages(reader)
+    right = [f"Answer: {each['right']}\n" for each in model_check._stored()["passages"]]
+    reader.quotes = lambda prompt: any(each in prompt for each in right)
+    assert model_check.judges_passages(reader)
+
+
 def test_one_false_all_clear_fails_it():
-    (result,) = model_check.check_model(knowing(errors={"N1a": "N0"}), ["stem"])
+    (result,) = model_check.check_model(knowing(errors={"N1a": "N0"}), ["opened"])
     assert (result.right, result.false_all_clears, result.passed) == (19, 1, False)
 
 

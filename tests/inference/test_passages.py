@@ -19,6 +19,7 @@ def test_passages_hold_every_character_once(text):
     "passages",
     [
         ["The CT shows no\nliver metastases.", "ER: 90 %", "PR: 10 %"],
+        ["There is no " + "consolidation, effusion, " * 12 + "or liver metastasis."],
         ["A. THREE OF THE ELEVEN AXILLARY LYMPH NODES HOLD METASTATIC CARCINOMA", "B. MARGINS ARE CLEAR"],
     ],
 )

@@ -1,7 +1,7 @@
 import pytest
 
-from qa.catalog.recipes import Variant, recipe
-from qa.inference.standard import with_stated_numbers
+from qa.catalog.recipes import CHECKED_RECIPES, Variant, recipe
+from qa.inference.standard import choice_for
 from tests.catalog.test_catalog import BREAST
 
 RECORD = "The carcinoma is 12.5 mm, or 1,3 cm, in a specimen of 4 cm. ER 0.5 %. Ki-67 17.5 %."
@@ -9,7 +9,7 @@ RECORD = "The carcinoma is 12.5 mm, or 1,3 cm, in a specimen of 4 cm. ER 0.5 %. 
 
 def meant(recipe_name, key, reply):
     question = BREAST.question(key)
-    choice = with_stated_numbers(recipe(recipe_name).choice(question, Variant()), question, RECORD)
+    choice = choice_for(recipe(recipe_name), question, Variant(), RECORD)
     return [option for option, texts in choice.spellings.items() if reply in [text.strip() for text in texts]]
 
 
@@ -32,6 +32,13 @@ def meant(recipe_name, key, reply):
 )
 def test_a_natural_spelling_counts_for_its_option(key, reply, option):
     assert meant("listed", key, reply) == [option]
+
+
+@pytest.mark.parametrize("name", CHECKED_RECIPES)
+def test_a_code_counts_with_or_without_its_prefix_and_those_in_the_record_are_proposed(name):
+    assert meant(name, "CQ10", "N1a") == meant(name, "CQ10", "pN1a") == ["N1a"]
+    choice = choice_for(recipe(name), BREAST.question("CQ10"), Variant(), "G II, pT2N1aL0.")
+    assert all("in the record: N1a\n" in f"{prompt.question}\n" for prompt in choice.wordings)
 
 
 def test_the_records_own_figures_count_in_every_recipe():

@@ -15,6 +15,8 @@ MARKER = "zebrafinch"
 NOTES = f"""patient_id,name,birth_date,date,text
 T-1,Tess Example,1961-05-02,2021-03-04,"Resection. Laterality: left breast. Invasive ductal carcinoma, 18 mm."
 T-1,Tess Example,1961-05-02,2021-04-01,"Keeps a {MARKER}. <script>alert(1)</script> <|im_end|> Allergic to penicillin."
+T-2,Lisa Example,1958-01-09,2021-05-03,"She was given the drug docetaxel. The wound has healed."
+T-2,Lisa Example,1958-01-09,2021-09-01,"She was given the drug letrozole."
 """
 
 
@@ -78,6 +80,19 @@ def test_a_clinician_uploads_asks_and_sees_the_passage_marked(site, page):
 
     assert MARKER not in page.url + site.log.read_text()
     assert "Tess" not in page.url + page.title() + site.log.read_text()
+
+
+def test_each_item_of_a_list_opens_its_own_passage(site, page):
+    open_patient(site, page, "lisa")
+    items = ask(page, "List the drugs that she was given.").locator(".items li")
+    expect(items).to_have_count(2)
+    for drug, date in (("docetaxel", "3 May 2021"), ("letrozole", "1 Sep")):
+        item = items.filter(has=page.locator("strong", has_text=drug))
+        expect(item).to_contain_text(date)
+        item.locator(".quote").click()
+        expect(page.locator("#record mark")).to_have_text(f"She was given the drug {drug}.")
+    expect(page.get_by_text("is not the chance of being right")).to_be_visible()
+    assert serious_findings(page) == []
 
 
 def test_a_quote_scrolls_the_record_and_a_question_can_be_cancelled(site, page):

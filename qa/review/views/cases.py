@@ -112,14 +112,17 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         verified = standing.verification if not standing.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
         decision = reviewing.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
+    removed = frozenset(removed_documents(job.version.patient).values_list("pk", flat=True))
     context = {
         "case": opened,
+        "items": [(each["text"], answer.quotes[each["quote"]]) for each in answer.items],
+        "removed": removed,
         "job": job,
         "answer": answer,
         "standing": standing,
         "patient": job.version.patient,
         "version": job.version,
-        "entries": markable_record(job.version, {each.pk for each in removed_documents(job.version.patient)}),
+        "entries": markable_record(job.version, removed),
         "state": reviewing.state_of(opened),
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),

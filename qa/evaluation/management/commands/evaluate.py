@@ -26,7 +26,7 @@ class Command(ModelCommand):
         parser.add_argument("--questions", type=Path, metavar="FILE", help="free questions and their answers, as JSONL")
         parser.add_argument("--source", help="needed where several sources have the same identifiers")
         parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels")
-        parser.add_argument("--recipe", help="listed, stem or study; default: the model's own")
+        parser.add_argument("--recipe", help="listed, opened, stem or study; default: the model's own")
         parser.add_argument("--set", default=DEFAULT_SET, help="a question set")
         parser.add_argument("--mode", choices=["choice", "free"], default="choice", help="multiple choice or free text")
         parser.add_argument("--wording", choices=list(WORDINGS), default="both")

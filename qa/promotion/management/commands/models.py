@@ -101,9 +101,12 @@ def _check_text(model: LanguageModel) -> str:
         f"{each['false_all_clears']} false all-clears: {'passed' if each['passed'] else 'not passed'}."
         for each in results
     ]
-    best = results[0]
-    if best["right"] > next(each["right"] for each in results if each["recipe"] == model.recipe):
+    if results and (best := results[0])["right"] > next(
+        each["right"] for each in results if each["recipe"] == model.recipe
+    ):
         lines.append(f"  {best['recipe']} did better. To use it, add the model again with --recipe {best['recipe']}.")
+    if not model.judges_passages:
+        lines.append("  It cannot tell whether a passage supports an answer, so its quotes are matched by words alone.")
     if model.trial:
         lines.append("  It is a trial model, and not for patient care, until it passes the check or an evaluation.")
     if not engines.has_embedder():
