@@ -33,9 +33,13 @@ _OF_SPECIMEN = {
 }
 
 
+def sides_named(text: str) -> set[str]:
+    return {side for side in SIDES if _ANY[side].search(text)}
+
+
 def only_breast(text: str) -> str:
     """The side, if the text names that breast and has no word at all for the other side. Otherwise empty."""
-    named = [side for side in SIDES if _ANY[side].search(text)]
+    named = list(sides_named(text))
     return named[0] if len(named) == 1 and _OF_BREAST[named[0]].search(text) and not _BOTH.search(text) else ""
 
 

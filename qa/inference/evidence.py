@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from qa.catalog.prompts import wording
+from qa.catalog.sides import sides_named
 from qa.inference.context import Context
 from qa.inference.figures import Figure, day, figures, has_date, missing, without_figures
 from qa.inference.passages import Passage, newest_first, sentence_spans
@@ -15,8 +16,8 @@ MOST_CHECKED = 3
 COPY_TOKENS = 64
 # A sentence that the model has copied is the passage that has this share of its words.
 COPIED_SHARE = 0.6
-# An answer is in a passage's words if that has this share of them.
-ITS_WORDS = 0.7
+# An answer is in a passage's words if that has them all, or of an answer with more than so many, this share.
+FEW_WORDS, ITS_WORDS = 6, 0.75
 
 RELEVANT, SURELY_RELEVANT = 0.5, 0.9
 # How sure the model must be of a passage. The less of the answer stands in it word for word, the surer.
@@ -52,7 +53,10 @@ class Claim:
         return len(words & set(stems(passage.text))) / len(words) if words else float(bool(self.figures))
 
     def stands_in(self, passage: Passage) -> bool:
-        return self.words_in(passage) >= ITS_WORDS and not self.figures_not_in(passage)
+        if self.words_in(passage) < (ITS_WORDS if len(self._said[0]) > FEW_WORDS else 1):
+            return False
+        sides = sides_named(self.answer) - sides_named(self.question)
+        return sides <= sides_named(passage.text) and not self.figures_not_in(passage)
 
     def shown(self, passage: Passage) -> str:
         """With its entry's date only where the answer needs that: any dated passage would seem to say when."""

@@ -46,7 +46,7 @@ class WorkingDay:
 
     def spend(self, page, model_file):
         self.site.json("init")
-        self.site.json("models", "add", model_file)
+        self.site.json("models", "add", model_file, "--recipe", "opened")
         password = self.site.json("users", "add", "ann", "--role", "clinician")["password"]
         self.site.start("serve", "--no-worker")
         page.context.on("request", lambda request: self.addresses.append(request.url))

@@ -42,7 +42,7 @@ def test_the_wheel_holds_every_file(unpacked):
 def test_the_wheel_does_the_main_job(site, unpacked, model_file):
     (site.folder / "notes.csv").write_text(f'patient_id,text\nP1,"{factories.NOTE}"\n')
     site.json("init")
-    site.json("models", "add", model_file)
+    site.json("models", "add", model_file, "--recipe", "opened")
     site.json("import_records", "notes.csv")
     password = site.json("users", "add", "jdoe", "--role", "clinician")["password"]
     (answer,) = site.json("ask", "P1", "--key", "CQ3")

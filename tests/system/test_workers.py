@@ -13,7 +13,7 @@ NOTE = "Invasive ductal carcinoma of the left breast, grade 2. " + "The wound ha
 def two_workers(site, model_file):
     (site.folder / "notes.csv").write_text(f'patient_id,text\nP1,"{NOTE}"\n')
     site.json("init")
-    site.json("models", "add", model_file)
+    site.json("models", "add", model_file, "--recipe", "opened")
     site.json("import_records", "notes.csv")
     command = [CCQA, "worker", "--stop-with-input"]
     workers = [subprocess.Popen(command, env=site.environment, stdin=subprocess.PIPE, process_group=0) for _ in "ab"]

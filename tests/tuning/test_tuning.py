@@ -65,7 +65,7 @@ def test_a_real_model_is_tuned_exported_and_answers_through_its_file(
     networks, network = [], running.Network
     monkeypatch.setattr(running, "Network", lambda *given: networks.append(network(*given)) or networks[-1])
     monkeypatch.setattr(course, "WARM_UP_STEPS", 2)
-    base = add_model(SYSTEM, str(model_file), name="base")
+    base = add_model(SYSTEM, str(model_file), name="base", recipe="opened")
     labelled.patients("P", 12)
     report = run(capsys, "tune", "--model", "base", "--name", "tuned", "--epochs", "1")
 
