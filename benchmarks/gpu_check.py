@@ -58,7 +58,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def compare_scores(folder: Path, on_gpu: bool) -> bool:
-    from qa.answers import engines
+    from qa.answers.language_models import engines
     from qa.engine.fresh_pass import fresh_score
     from qa.engine.random_models.families import FAMILIES, TINY, write_random_model
     from qa.engine.reader import LlamaReader

@@ -1,4 +1,4 @@
-"""The Celery app. Messages only ring a bell: the job rows say what there is to do."""
+"""The Celery app. Messages only wake a worker: the job rows say what there is to do."""
 
 import os
 from typing import Any
@@ -26,11 +26,11 @@ class Sweep(bootsteps.StartStopStep):
     def _ring(self) -> None:
         from celery.worker import state
 
-        from qa.answers.jobs import ring_queue
+        from qa.answers.queue.jobs import wake_queue
         from qa.answers.tasks import OWN_QUEUE
 
         if not state.reserved_requests:
-            ring_queue(OWN_QUEUE)
+            wake_queue(OWN_QUEUE)
 
 
 app.steps["worker"].add(Sweep)

@@ -8,20 +8,23 @@ from pathlib import Path
 from django.conf import settings
 
 from ccqa_site.home import write_private
-from patients import access, accounts, synthetic
+from patients import access, synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient, User
+from patients.records.imports import InputFile, import_files
 from patients.roles import Role
-from qa.answers import abstracting, asking, registry
+from qa.answers.abstraction import set_jobs
+from qa.answers.language_models import registry
 from qa.answers.models import Job, LanguageModel
+from qa.answers.queue import submission
 from qa.answers.sets import current_version
 from qa.cohorts import database
 from qa.cohorts.demo.export import write_folder
 from qa.engine.errors import ModelUnavailable
 from qa.engine.sources import DEFAULT_MODEL
 from qa.evaluation.models import Run
-from qa.evaluation.runs import Plan, start_run
+from qa.evaluation.runs import RunOptions, start_run
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel, Project
 from qa.review.projects import ProjectPlan, create_project
@@ -100,7 +103,7 @@ def ensure_waiting_work(patients: list[Patient]) -> None:
     if len(annotators) > 1:
         chosen = [patient.public_id for patient in patients[:3]]
         create_project(SYSTEM, ProjectPlan("Demonstration", chosen, annotators, keys=ANNOTATION_KEYS))
-        asked = asking.ask_standard(SYSTEM, patients[2].public_id, REVIEW_KEYS)
+        asked = submission.ask_standard(SYSTEM, patients[2].public_id, REVIEW_KEYS)
         Job.objects.filter(pk__in=[job.pk for job in asked]).update(priority=Job.Priority.BATCH)
 
 
@@ -110,8 +113,10 @@ def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
         return False
     ids = [patient.public_id for patient in patients]
     fitting, held_out = ids[:CALIBRATION_PATIENTS], ids[CALIBRATION_PATIENTS:]
-    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR))
-    start_run(SYSTEM, Plan(keys=CALIBRATION_KEYS, patients=held_out, adjudicate_when_done=True))
+    start_run(
+        SYSTEM, RunOptions(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR)
+    )
+    start_run(SYSTEM, RunOptions(keys=CALIBRATION_KEYS, patients=held_out, adjudicate_when_done=True))
     return True
 
 
@@ -125,7 +130,7 @@ def ensure_omop() -> None:
 
 def ensure_abstraction(patients: list[Patient]) -> None:
     for patient in patients:
-        abstracting.ensure_answers(SYSTEM, patient.public_id, current_version(), COHORT_KEYS)
+        set_jobs.ensure_answers(SYSTEM, patient.public_id, current_version(), COHORT_KEYS)
 
 
 def _file(name: str, text: str) -> InputFile:

@@ -11,8 +11,9 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from ccqa_site.operations import health
-from qa.answers import engines, jobs
+from qa.answers.language_models import engines
 from qa.answers.models import LanguageModel
+from qa.answers.queue import jobs, worker_names
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
 from qa.engine.offload import chosen_gpus
@@ -79,7 +80,7 @@ def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
 
 
 def own_worker() -> Finding:
-    if any(jobs.local_pid(name) for name in jobs.live_workers().values_list("name", flat=True)):
+    if any(worker_names.local_pid(name) for name in jobs.live_workers().values_list("name", flat=True)):
         return Finding("workers", "ok", "One is alive on this host.")
     return Finding("workers", "problem", "None is alive on this host.")
 
@@ -119,7 +120,7 @@ def _broker() -> Finding:
 
 def _model() -> Iterator[Finding]:
     from qa.engine.bindings.model import Model
-    from qa.engine.desk import APART_CELLS
+    from qa.engine.prefix_cache import APART_CELLS
 
     if not (model := LanguageModel.objects.filter(in_use=True).first()):
         yield Finding("model", "problem", f"None has been added. Run: ccqa models add {DEFAULT_MODEL}")

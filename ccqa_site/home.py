@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from ccqa_site import environment
-from patients.ledger import seals
+from patients.audit.chain import signatures
 from patients.models import AuditEvent
 
 
@@ -17,7 +17,7 @@ def create_or_upgrade() -> None:
     settings.CCQA_MODELS.mkdir(parents=True, exist_ok=True)
     settings.CCQA_QUEUE_FOLDER.mkdir(exist_ok=True)
     if AuditEvent._meta.db_table in connection.introspection.table_names() and AuditEvent.objects.exists():
-        seals.require_key()  # the site has one already, and a second would make this host's rows look forged
+        signatures.require_key()  # the site has one already, and a second would make this host's rows look forged
     ensure_key()
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 

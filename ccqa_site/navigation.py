@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
+from patients.access.views import emergency_views
 from patients.audit import Actor
 from patients.models import User
-from patients.oversight import emergency_views
 from patients.roles import (
     ADMINISTERS,
     ANNOTATES,
@@ -25,7 +25,7 @@ from patients.roles import (
     Role,
 )
 from qa.answers.models import LanguageModel
-from qa.review.reviewing import notices_for
+from qa.review.review_queue import notices_for
 
 
 class Section(NamedTuple):

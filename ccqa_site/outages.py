@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.views import defaults
 
-from patients.outages import is_disk_full, is_outage
+from ccqa_core.outages import is_disk_full, is_outage
 
 RETRY_SECONDS = 5
 

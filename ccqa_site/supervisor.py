@@ -13,11 +13,11 @@ from pathlib import Path
 from django.conf import settings
 from waitress import create_server
 
+from ccqa_core.errors import Refusal
 from ccqa_site.operations import tallies
-from patients.errors import Refusal
 from patients.importers import MAX_FILE_BYTES
-from qa.answers import jobs
 from qa.answers.models import Worker
+from qa.answers.queue import jobs, worker_names
 
 RESTART_DELAY_SECONDS = 2
 # For the requests that are being served when the stop comes.
@@ -87,7 +87,7 @@ def _stop_worker(worker: subprocess.Popen[bytes]) -> None:
 
 def _in_group(worker_name: str, group: int) -> bool:
     try:
-        return (pid := jobs.local_pid(worker_name)) is not None and os.getpgid(pid) == group
+        return (pid := worker_names.local_pid(worker_name)) is not None and os.getpgid(pid) == group
     except OSError:
         return False
 

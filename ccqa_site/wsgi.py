@@ -7,7 +7,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ccqa_site.settings")
 application = get_wsgi_application()
 
 from ccqa_site.operations import tallies  # noqa: E402  It needs the apps loaded.
-from patients.ledger import seals  # noqa: E402
+from patients.audit.chain import signatures  # noqa: E402
 
-seals.require_key()
+signatures.require_key()
 tallies.keep_saving()

@@ -105,7 +105,7 @@ class Document(models.Model):
     run = models.ForeignKey("ImportRun", models.SET_NULL, null=True, related_name="+")
     # The file, and the place in it.
     origin = models.CharField(max_length=300, blank=True)
-    # What its senders have said of its versions, as `patients.lineage` writes it.
+    # What its senders have said of its versions, as `patients.records.lineage` writes it.
     lineages = models.JSONField(default=list)
 
 
@@ -210,7 +210,7 @@ class AuditEvent(models.Model):
     basis = models.CharField(max_length=40, blank=True)
     patient_id = models.UUIDField(null=True)
     subject = models.CharField(max_length=100, blank=True)
-    # See `patients.ledger`.
+    # See `patients.audit.chain`.
     signature = models.CharField(max_length=64, blank=True)
     position = models.BigIntegerField(null=True, unique=True)
     link = models.CharField(max_length=64, blank=True)

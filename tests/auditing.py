@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from django.db import connection, transaction
 from django.db.models import Max
 
-from patients.ledger import guards
+from patients.audit.chain import triggers
 from patients.models import AuditEvent
 
 
@@ -19,11 +19,11 @@ def new_rows():
 
 def sql(statement):
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute(statement.format(log=guards.TABLE))
+        cursor.execute(statement.format(log=triggers.TABLE))
 
 
 def tamper(*statements):
     """As the database's owner could: with the triggers off, and back on afterwards."""
-    with transaction.atomic(), guards.lifted(connection):
+    with transaction.atomic(), triggers.lifted(connection):
         for statement in statements:
             sql(statement)

@@ -5,7 +5,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from patients.audit import Actor
-from qa.answers import engines
+from qa.answers.language_models import engines
 from qa.engine import embedding
 from qa.engine.sources import KNOWN_MODELS, fetch
 from tests import factories

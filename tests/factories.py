@@ -2,12 +2,12 @@ import csv
 import io
 import json
 
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.importing import InputFile, import_files
 from patients.models import Patient, User
-from qa.answers import worker
+from patients.records.imports import InputFile, import_files
 from qa.answers.models import Job, LanguageModel
+from qa.answers.queue import worker
 
 NOTE = "Resection of the left breast. Invasive ductal carcinoma, 18 mm. ER 90 %. She is allergic to penicillin."
 

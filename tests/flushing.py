@@ -4,7 +4,7 @@ import pytest
 from django.db import transaction
 from django.db.backends.base.operations import BaseDatabaseOperations
 
-from patients.ledger import guards
+from patients.audit.chain import triggers
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -12,7 +12,7 @@ def flush_the_audit_log_too():
     execute = BaseDatabaseOperations.execute_sql_flush
 
     def unguarded(operations, statements):
-        with transaction.atomic(operations.connection.alias), guards.lifted(operations.connection):
+        with transaction.atomic(operations.connection.alias), triggers.lifted(operations.connection):
             execute(operations, statements)
 
     with pytest.MonkeyPatch.context() as patch:

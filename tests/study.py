@@ -2,7 +2,7 @@ from patients import access
 from patients.audit import SYSTEM
 from qa.evaluation.grading import grade
 from qa.evaluation.report import build_report
-from qa.evaluation.runs import Plan, start_run
+from qa.evaluation.runs import RunOptions, start_run
 from qa.review.labels import import_labels
 from tests import factories
 
@@ -27,7 +27,7 @@ class Study:
         return import_labels(SYSTEM, factories.table(rows))
 
     def run(self, patients=None, **plan):
-        run = start_run(SYSTEM, Plan(patients=patients, **plan))
+        run = start_run(SYSTEM, RunOptions(patients=patients, **plan))
         factories.drain()
         return run
 

@@ -8,7 +8,7 @@ from benchmarks.load import sizing
 from benchmarks.load.report import report
 from benchmarks.stack.servers import ROOT, NotInstalled
 from benchmarks.stack.site import Site
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from qa.engine.errors import EngineError
 from qa.engine.machine import cores
 

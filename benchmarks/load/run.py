@@ -20,7 +20,7 @@ from benchmarks.load.usage import Usage
 from benchmarks.stack.records import add_patients
 from benchmarks.stack.site import Site
 from benchmarks.stack.visitor import Reply, Visitor, is_answer
-from patients.ledger.verifying import verify
+from patients.audit.chain.verifier import verify
 from patients.models import AuditEvent, Patient
 from qa.answers.models import Answer, Job
 from qa.answers.sets import current_set

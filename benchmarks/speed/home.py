@@ -14,14 +14,17 @@ from django.conf import settings
 
 from benchmarks.speed.workload import Ask, Workload
 from ccqa_site import home
-from patients import accounts, synthetic
+from patients import synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient
-from patients.record_text import Record
-from patients.records import load_record
-from qa.answers import asking, engines, registry, sets, worker
+from patients.records.imports import InputFile, import_files
+from patients.records.text import Record
+from patients.records.versions import load_record
+from qa.answers import sets
+from qa.answers.language_models import engines, registry
 from qa.answers.models import Answer, Job, LanguageModel
+from qa.answers.queue import submission, worker
 from qa.catalog.mentions import numbers_stated
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.reader import LlamaReader
@@ -66,7 +69,7 @@ def workload(model: LanguageModel, tokens: int, questions: int) -> Workload:
             longest = max(len(chat.spell(text)) for texts in choice.spellings.values() for text in texts)
             asks += [Ask(each.question, each.stem, chat.suffix(each), longest + 1) for each in choice.wordings]
         options["keep_bytes"] = settings.CCQA_KEEP_MB * 2**20
-        threads, layers = reader.desk.plan_for(tokens).threads, reader.model.layers_offloaded
+        threads, layers = reader.cache.settings_for(tokens).threads, reader.model.layers_offloaded
         return Workload(Path(model.path), options, threads, layers, reading, chat.prefix(reading), choices, asks)
 
 
@@ -80,10 +83,10 @@ def quotes(keys: list[str]) -> dict[str, Any]:
         times.append(time.perf_counter() - started)
         return found
 
-    asked = asking.ask_standard(SYSTEM, Patient.objects.get(identifier=PATIENT).public_id, keys)
+    asked = submission.ask_standard(SYSTEM, Patient.objects.get(identifier=PATIENT).public_id, keys)
     jobs = Job.objects.filter(pk__in=[job.pk for job in asked])
     with patch.object(standard, "find_evidence", timed):
-        worker.see_through(jobs)
+        worker.run_until_done(jobs)
     engines.unload()
     if failed := jobs.exclude(status=Job.Status.DONE).first():
         raise RuntimeError(failed.failure)

@@ -80,7 +80,7 @@ def temporary_home() -> Iterator[Path]:
 def measure(options: argparse.Namespace) -> int:
     """Returns 1 if something that was tried failed. A goal that is missed is a result, and no failure."""
     from benchmarks.speed import home
-    from patients.errors import Refusal
+    from ccqa_core.errors import Refusal
     from qa.catalog.data import CatalogError
     from qa.engine import machine
     from qa.engine.bindings import ggml

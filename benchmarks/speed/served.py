@@ -16,11 +16,12 @@ from typing import Any
 from django.urls import reverse
 
 from benchmarks.speed import home
-from patients import accounts, synthetic
+from patients import synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import DEFAULT_UNIT, Patient
-from qa.answers import asking, jobs
 from qa.answers.models import Answer, Job
+from qa.answers.queue import jobs, submission, worker_names
 from qa.catalog.questions import DEFAULT_SET
 
 # Small, so that the kept records fill it early, and what follows shows whether anything else grows.
@@ -86,9 +87,9 @@ def memory(count: int, progress: Callable[[dict[str, Any]], None]) -> dict[str, 
     found: dict[str, Any] = {"keep_mb": KEEP_MB, "megabytes": [], "record_tokens": []}
     with _serving(CCQA_KEEP_MB=str(KEEP_MB)):
         for each in patients[:count]:
-            (job,) = asking.ask_standard(SYSTEM, Patient.objects.get(identifier=each.identifier).public_id, ["CQ3"])
+            (job,) = submission.ask_standard(SYSTEM, Patient.objects.get(identifier=each.identifier).public_id, ["CQ3"])
             found["record_tokens"].append(_answer_to(job).record_tokens)
-            found["megabytes"].append(_resident_megabytes(str(jobs.local_pid(job.worker))))
+            found["megabytes"].append(_resident_megabytes(str(worker_names.local_pid(job.worker))))
             progress(found)
     return found
 

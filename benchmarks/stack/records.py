@@ -3,12 +3,13 @@
 import csv
 import io
 
-from patients import accounts, synthetic
+from patients import synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.importers.reading import read_file
 from patients.importers.rows import Kind, Row
-from patients.importing import InputFile, import_files
 from patients.models import DEFAULT_SOURCE, DEFAULT_UNIT, Patient
+from patients.records.imports import InputFile, import_files
 
 
 def records_csv(count: int, characters: int, seed: int = 0) -> str:

@@ -95,7 +95,7 @@ class Site:
     def install(self, model: str, tablespace: str = "pg_default") -> None:
         from ccqa_site import home
         from patients.audit import SYSTEM
-        from qa.answers import registry
+        from qa.answers.language_models import registry
 
         self.postgres.execute(f"CREATE DATABASE {DATABASE} TABLESPACE {tablespace}")
         home.create_or_upgrade()
@@ -106,7 +106,7 @@ class Site:
         from django.contrib.auth.hashers import make_password
         from django.test import override_settings
 
-        from patients import accounts
+        from patients.access import accounts
         from patients.audit import SYSTEM
         from patients.models import DEFAULT_UNIT, User
 
@@ -131,13 +131,13 @@ class Site:
         self.workers.append(Host(folder, [*entry, "worker", "--stop-with-input"], **settings))
 
     def host_of(self, worker_name: str) -> Host | None:
-        from qa.answers.worker_names import local_pid
+        from qa.answers.queue.worker_names import local_pid
 
         pid = local_pid(worker_name)
         return next((host for host in self.workers if pid in [each.pid for each in host.processes()]), None)
 
     def wait_for_workers(self, loaded: bool = True) -> None:
-        from qa.answers import jobs
+        from qa.answers.queue import jobs
 
         def ready() -> bool:
             hosts = {self.host_of(each.name) for each in jobs.live_workers() if each.engine or not loaded}

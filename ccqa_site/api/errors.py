@@ -9,12 +9,12 @@ from django.http import Http404, HttpRequest, JsonResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 from ninja.errors import HttpError, ValidationError
 
-from ccqa_site.api.launching import TooManyLaunches
+from ccqa_core.errors import Refusal
+from ccqa_core.outages import is_disk_full, is_outage
+from ccqa_site.api.launch_links import TooManyLaunches
 from patients.access import UnknownPatient
-from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
-from patients.importing import ImportStopped
-from patients.outages import is_disk_full, is_outage
+from patients.records.imports import ImportStopped
 from qa.catalog.data import CatalogError
 
 logger = logging.getLogger(__name__)

@@ -13,11 +13,11 @@ from django.utils.crypto import salted_hmac
 from ninja.params.functions import Header
 from pydantic import BaseModel
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.models import Receipt
 from ccqa_site.api.routing import actor_of
 from patients import access
-from patients.errors import Refusal
 
 KEPT_FOR = dt.timedelta(hours=24)
 

@@ -7,12 +7,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from ccqa_site.api import launching
+from ccqa_core.errors import Refusal
+from ccqa_site.api import launch_links
 from patients import access
+from patients.access.forms import EmergencyForm
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
-from patients.oversight.forms import EmergencyForm
 from patients.roles import OPENS_IN_EMERGENCY, READS_RECORDS
 
 
@@ -32,8 +32,8 @@ def launch_by_form(request: HttpRequest) -> HttpResponse:
     if not (form := LaunchForm(request.POST)).is_valid():
         return _plain(_("The field %(name)s is missing, too long or not text.") % {"name": min(form.errors)}, 400)
     try:
-        return HttpResponseRedirect(launching.create(None, **form.cleaned_data)[1], status=303)
-    except launching.TooManyLaunches as refusal:
+        return HttpResponseRedirect(launch_links.create(None, **form.cleaned_data)[1], status=303)
+    except launch_links.TooManyLaunches as refusal:
         return _plain(str(refusal), 429)
 
 
@@ -42,7 +42,7 @@ def launch(request: HttpRequest, secret: str) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, READS_RECORDS, "launch")
     try:
-        link = launching.take(actor, secret)
+        link = launch_links.take(actor, secret)
     except Refusal as refusal:
         return _not_opened(request, str(refusal), 410)
     # Someone who is annotating the patient still reads the record.

@@ -42,7 +42,7 @@ class Bearer(HttpBearer):
     def __call__(self, request: HttpRequest) -> Token:
         if token := super().__call__(request):
             return cast(Token, token)
-        # `patients.refusals` logs it, and lets no stranger fill the log.
+        # `patients.audit.middleware` logs it, and lets no stranger fill the log.
         raise ApiError(401, "Send a valid token, in the header Authorization: Bearer TOKEN.")
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import CODES
-from patients.errors import Refusal
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
 
 DEFAULT_PAGE, LARGEST_PAGE = 50, 200

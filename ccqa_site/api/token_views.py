@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api import tokens
 from ccqa_site.api.models import MAX_NAME, Token, rights_of
 from ccqa_site.api.scopes import scopes_for
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import CareUnit, User
 from patients.roles import ADMINISTERS, OVERSEES
 

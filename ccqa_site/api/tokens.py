@@ -17,11 +17,12 @@ from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.models import MAX_NAME, ServiceAccount, Token, digest_of, rights_of
 from ccqa_site.api.scopes import TokenScope, scopes_for
-from patients import access, accounts, audit
+from patients import access, audit
+from patients.access import accounts
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import User
 from patients.roles import ADMINISTERS, OVERSEES, Role
 

@@ -8,8 +8,8 @@ from django.db import transaction
 from ccqa_site.operations import health, tallies
 from ccqa_site.operations.models import Tally
 from ccqa_site.operations.tallies import Series
-from qa.answers import jobs
 from qa.answers.models import Job
+from qa.answers.queue import jobs
 
 # A job is stamped a little before its transaction commits.
 SETTLING = dt.timedelta(seconds=10)

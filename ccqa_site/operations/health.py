@@ -14,8 +14,8 @@ from django.db.models import Count, Min
 from kombu import Connection
 
 from ccqa_site.operations.models import Backup
-from qa.answers import jobs
 from qa.answers.models import Job, LanguageModel
+from qa.answers.queue import jobs
 
 LOW_DISK_BYTES = 2**30
 BROKER_SECONDS = 3

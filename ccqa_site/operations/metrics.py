@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from ccqa_site.operations import finished, health, tallies
 from ccqa_site.operations.tallies import Series
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
 from qa.review.models import Case
 

@@ -13,8 +13,8 @@ from ccqa_site.operations import health
 from patients import access
 from patients.audit import Actor
 from patients.roles import SEES_STATUS
-from qa.answers import jobs
 from qa.answers.models import Job, LanguageModel, Worker
+from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
 from qa.review.models import Case
 

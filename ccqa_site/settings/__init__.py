@@ -65,7 +65,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "ccqa_site.signin.middleware.SessionUser",
-    "patients.refusals.log_refusals",
+    "patients.audit.middleware.log_refusals",
     "django_htmx.middleware.HtmxMiddleware",
     "ccqa_site.signin.middleware.SignInRequired",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -30,7 +30,7 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
 else:
     # Otherwise a busy worker takes messages that an idle one should have heard.
     CELERY_WORKER_DISABLE_PREFETCH = True
-    # A page rings once and briefly. A worker has its own way of trying again.
+    # A page tries the broker once, and briefly. A worker has its own way of trying again.
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "max_retries": 0,
         "socket_connect_timeout": 2,

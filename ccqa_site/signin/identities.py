@@ -8,13 +8,14 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.db import IntegrityError, transaction
 
+from ccqa_core.errors import Refusal
 from ccqa_site.signin import sessions
 from ccqa_site.signin.models import Identity
 from ccqa_site.signin.oidc import claim_at
 from ccqa_site.signin.provider_settings import Provider, Rights
-from patients import accounts, audit
+from patients import audit
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import User
 
 

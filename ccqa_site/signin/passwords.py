@@ -5,10 +5,10 @@ from django.contrib.auth.hashers import make_password
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from ccqa_site.signin import sessions, throttle
 from ccqa_site.signin.actors import record_refusal
 from ccqa_site.signin.models import Identity
-from patients.errors import Refusal
 from patients.models import User
 
 

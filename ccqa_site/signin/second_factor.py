@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from ccqa_core.errors import Refusal
 from ccqa_site.signin import sessions
 from ccqa_site.signin.models import RecoveryCode
 from ccqa_site.signin.passwords import Throttled
 from patients import audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import User
 
 RECOVERY_CODES = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
 from patients.importers.rows import UnreadableFile
 

@@ -2,27 +2,27 @@ from typing import Any
 
 from django.db import migrations
 
-from patients.ledger import guards, seals
+from patients.audit.chain import signatures, triggers
 
 
 def seal(apps: Any, schema_editor: Any) -> None:
     connection = schema_editor.connection
     events = apps.get_model("patients", "AuditEvent").objects.using(connection.alias).order_by("pk")
-    head, after = seals.Head(), 0
+    head, after = signatures.Head(), 0
     while some := list(events.filter(pk__gt=after)[:5000]):
         for event in some:
-            seals.sign(event)
-        head, after = seals.link(some, head), some[-1].pk
+            signatures.sign(event)
+        head, after = signatures.link(some, head), some[-1].pk
         with connection.cursor() as cursor:
             cursor.executemany(
-                f"UPDATE {guards.TABLE} SET signature = %s, position = %s, link = %s WHERE id = %s",
+                f"UPDATE {triggers.TABLE} SET signature = %s, position = %s, link = %s WHERE id = %s",
                 [(event.signature, event.position, event.link, event.pk) for event in some],
             )
-    guards.install(connection)
+    triggers.install(connection)
 
 
 def unguard(apps: Any, schema_editor: Any) -> None:
-    guards.remove(schema_editor.connection)
+    triggers.remove(schema_editor.connection)
 
 
 class Migration(migrations.Migration):

@@ -6,4 +6,4 @@ class PrivacyConfig(AppConfig):
     name = "patients.privacy"
 
     def ready(self) -> None:
-        autodiscover_modules("holdings")
+        autodiscover_modules("personal_data")

@@ -1,4 +1,4 @@
-"""What each app holds of a patient. An app says so in a module named `holdings`, which is found at start-up.
+"""What each app holds of a patient. An app says so in a module named `personal_data`, which is found at start-up.
 
 A test fails on a model whose keys lead to a patient, until it is registered here.
 """
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Holding:
+class PersonalData:
     """Rows about one patient. They go with the patient by their keys, unless `patient_erasing` deals with them."""
 
     # Its key in the export and in the counts.
@@ -39,15 +39,15 @@ class Holding:
         return found.order_by("pk")
 
 
-holdings: dict[str, Holding] = {}
+registered: dict[str, PersonalData] = {}
 # Models that lead to a patient and are not exported, each with the reason.
 unexported: dict[type[Model], str] = {}
 # Fields in which people type, and so may name a patient whom the row is not about.
 typed_fields: list[tuple[type[Model], str]] = []
 
 
-def register(*held: Holding) -> None:
-    holdings.update({each.name: each for each in held})
+def register(*held: PersonalData) -> None:
+    registered.update({each.name: each for each in held})
 
 
 def register_unexported(model: type[Model], why: str) -> None:

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import SYSTEM, Actor, Basis
-from patients.errors import Refusal
 from patients.models import Patient
 from patients.privacy.mentions import Mentions
 from patients.privacy.models import MAX_REASON, PrivacyRequest
-from patients.privacy.register import holdings
+from patients.privacy.register import registered
 from patients.roles import OVERSEES
 
 ACTIONS = {PrivacyRequest.Kind.EXPORT: "export_patient", PrivacyRequest.Kind.ERASURE: "erase_patient"}
@@ -37,14 +37,14 @@ def reach(actor: Actor, patient_id: UUID, action: str) -> Patient:
     )
 
 
-def open_holdings(actor: Actor, patient_id: UUID) -> tuple[Patient, dict[str, int]]:
+def open_summary(actor: Actor, patient_id: UUID) -> tuple[Patient, dict[str, int]]:
     patient = reach(actor, patient_id, "view_holdings")
     audit.record(actor, "view_holdings", patient_id, basis=_basis(actor))
     return patient, counts_of(patient)
 
 
 def counts_of(patient: Patient) -> dict[str, int]:
-    return {name: count for name, holding in holdings.items() if (count := holding.rows(patient).count())}
+    return {name: count for name, kind in registered.items() if (count := kind.rows(patient).count())}
 
 
 def checked_reason(patient: Patient, reason: str) -> str:

@@ -7,17 +7,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.documents import removed_documents
-from patients.errors import Refusal
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
-from patients.privacy import requests, wiping
+from patients.privacy import requests, secure_delete
+from patients.privacy.data_export import export_patient
 from patients.privacy.erased import erased_ids, erasures
-from patients.privacy.erasing import erase_patient
-from patients.privacy.exporting import export_patient
+from patients.privacy.erasure import erase_patient
 from patients.privacy.models import MAX_REASON
-from patients.privacy.register import holdings
+from patients.privacy.register import registered
+from patients.records.documents import removed_documents
 from patients.roles import OVERSEES
 
 PAGE_SIZE = 50
@@ -112,13 +112,13 @@ def erased(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     erasure = get_object_or_404(erasures(), patient_id=patient_id)
     if request.method == "POST":
         if not erasure.wiped:
-            wiping.wipe()
+            secure_delete.wipe()
         return redirect("privacy-erased", patient_id)
     return render(request, "privacy/erased.html", {"erasure": erasure, "counts": _titled(erasure.counts)})
 
 
 def _holdings_page(request: HttpRequest, patient_id: UUID, **filled: forms.Form) -> HttpResponse:
-    patient, counts = requests.open_holdings(Actor.of(request), patient_id)
+    patient, counts = requests.open_summary(Actor.of(request), patient_id)
     context = {
         "patient": patient,
         "counts": _titled(counts),
@@ -130,4 +130,4 @@ def _holdings_page(request: HttpRequest, patient_id: UUID, **filled: forms.Form)
 
 
 def _titled(counts: dict[str, int]) -> list[tuple[object, int]]:
-    return [(holding.title, counts[name]) for name, holding in holdings.items() if name in counts]
+    return [(kind.title, counts[name]) for name, kind in registered.items() if name in counts]

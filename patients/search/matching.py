@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from patients.search import patterns
 from patients.search.words import WORD, fold, words_of
 

@@ -5,11 +5,11 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import READS_RECORDS
-from patients.search import finding
+from patients.search import across_patients
 from patients.search.directory import list_patients
 from patients.search.matching import MAX_LENGTH
 
@@ -23,11 +23,11 @@ def patient_list(request: HttpRequest) -> HttpResponse:
 
 def search(request: HttpRequest) -> HttpResponse:
     actor, text = Actor.of(request), _typed(request)
-    access.require_role(actor, READS_RECORDS, finding.ACTION)
+    access.require_role(actor, READS_RECORDS, across_patients.ACTION)
     context: dict[str, Any] = {"search": text, "max_length": MAX_LENGTH}
     try:
         if text:
-            context["results"] = finding.search_records(actor, text, request.POST.get("page"))
+            context["results"] = across_patients.search_records(actor, text, request.POST.get("page"))
     except Refusal as refusal:
         context["message"] = str(refusal)
     template = "search/_hits.html" if request.headers.get("HX-Request") else "search/search.html"

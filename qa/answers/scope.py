@@ -8,9 +8,9 @@ from typing import Any
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from patients.importers.rows import Kind
-from patients.record_text import Record, RecordEntry
+from patients.records.text import Record, RecordEntry
 from qa.catalog.sides import only_breast
 
 # These are about one site. A clinic's note on the other breast may still tell of the patient's therapy.

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
+from ccqa_core.stored_messages import localised
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
-from patients.stored_messages import localised
 from qa.answers.models import Job, SetVersion, stored_set
 from qa.catalog import data
 from qa.catalog.data import CatalogError

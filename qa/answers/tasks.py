@@ -1,4 +1,4 @@
-"""What a Celery worker does: it serves the queue when it is rung, and unrung while the broker is silent."""
+"""What a Celery worker does: it serves the queue when it is woken, and polls it while the broker is silent."""
 
 import logging
 import threading
@@ -14,9 +14,10 @@ from django.db import Error, connection
 from django.db.backends.signals import connection_created
 from django.db.models.functions import Now
 
-from patients.outages import is_outage
-from qa.answers import engines, jobs, worker
+from ccqa_core.outages import is_outage
+from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel, Worker
+from qa.answers.queue import jobs, worker, worker_names
 from qa.catalog.language import record_language
 
 logger = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def _serve() -> None:
 
 
 def _serve_unrung() -> None:
-    """The sweep rings through the broker. While that is down, questions are only later, and not left."""
+    """The sweep comes through the broker. While that is down, questions are only later, and not left."""
     while True:
         time.sleep(settings.CCQA_SWEEP_SECONDS)
         silent = time.monotonic() - _rung_at > 1.5 * settings.CCQA_SWEEP_SECONDS
@@ -101,5 +102,5 @@ def _stop_soon(**_: Any) -> None:
 @signals.worker_process_shutdown.connect
 def _sign_off(**_: Any) -> None:
     with suppress(Error):
-        jobs.release_all(jobs.worker_name())
-        Worker.objects.filter(name=jobs.worker_name()).delete()
+        jobs.release_all(worker_names.worker_name())
+        Worker.objects.filter(name=worker_names.worker_name()).delete()

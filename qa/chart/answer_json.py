@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qa.answers.standard_answers import outcome_of
+from qa.answers.pipeline.standard_answers import outcome_of
 from qa.review.standing import Standing
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from patients.importers.rows import Kind
-from patients.record_text import RecordEntry
+from patients.records.text import RecordEntry
 from qa.inference.passages import sentence_spans
 
 Span = tuple[int, int]

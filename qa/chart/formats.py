@@ -7,7 +7,7 @@ from django import template
 from django.utils.formats import date_format, get_format
 from django.utils.translation import gettext as _
 
-from patients.stored_messages import localised
+from ccqa_core.stored_messages import localised
 from qa.answers import scope
 from qa.answers.models import Job, stored_set
 from qa.answers.sets import in_set

@@ -1,7 +1,7 @@
 from django import forms
 from django.utils.translation import gettext as _
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from patients.importers.rows import Kind
 from qa.answers.scope import Scope
 from qa.catalog.language import PROMPT_LANGUAGES

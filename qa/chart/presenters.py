@@ -12,10 +12,10 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from patients.audit import Actor
-from patients.documents import removed_documents
-from qa.answers import jobs
+from patients.records.documents import removed_documents
 from qa.answers.calibrators import NEVER_CALIBRATED
 from qa.answers.models import Answer, Job
+from qa.answers.queue import jobs
 from qa.review.standing import Standing, note_shown, standings_of
 
 RUNNERS_UP = 3

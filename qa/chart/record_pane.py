@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from patients.documents import removed_documents
 from patients.importers.rows import Kind
 from patients.models import Document, RecordVersion
-from patients.record_text import RecordEntry
-from patients.records import load_record
+from patients.records.documents import removed_documents
+from patients.records.text import RecordEntry
+from patients.records.versions import load_record
 from patients.search.matching import Query
 from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
 from qa.chart.folding import Span, repeated_spans

@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 
 from patients.audit import Actor
 from patients.models import Patient
-from qa.answers.asking import chart_jobs
+from qa.answers.abstraction.cancers import differing_statements
+from qa.answers.abstraction.summaries import SummaryPlan
 from qa.answers.calibrators import calibrated_otherwise_now
-from qa.answers.cancers import differing_statements
 from qa.answers.models import Answer, Job, LanguageModel
+from qa.answers.queue.submission import chart_jobs
 from qa.answers.scope import Scope
-from qa.answers.summaries import Plan
 from qa.catalog.questions import Question
 from qa.chart.formats import confidence
 from qa.chart.presenters import Card, Waiting, cards_for, page_language, waiting_for
@@ -97,7 +97,7 @@ class Row:
 
 
 class Summary:
-    def __init__(self, actor: Actor, patient: Patient, plan: Plan) -> None:
+    def __init__(self, actor: Actor, patient: Patient, plan: SummaryPlan) -> None:
         self.patient, self.plan, self.version = patient, plan, patient.current_version()
         self._set, self._language = plan.questions.question_set, page_language()
         newest = newest_jobs(patient, plan)
@@ -188,7 +188,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Progress:
-    plan: Plan
+    plan: SummaryPlan
     jobs: dict[tuple[Scope, str], Job]
 
     @property
@@ -212,7 +212,7 @@ class Progress:
         return waiting_for(min(self.pending, key=lambda job: (job.status != Job.Status.RUNNING, job.pk)))
 
 
-def newest_jobs(patient: Patient, plan: Plan) -> dict[tuple[Scope, str], Job]:
+def newest_jobs(patient: Patient, plan: SummaryPlan) -> dict[tuple[Scope, str], Job]:
     """For each cell, the job on the latest version of the record. A failure does not hide an answer."""
     questions = plan.questions.question_set.questions
     wanted = {(scope, key) for scope, keys in plan.keys_by_scope.items() for key in keys}

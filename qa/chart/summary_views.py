@@ -7,15 +7,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import reswap, retarget
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import ASKS_QUESTIONS
-from qa.answers import jobs
-from qa.answers.asking import chart_jobs
+from qa.answers.abstraction.summaries import Split, cancel_summary, ensure_summary, plan_for
 from qa.answers.models import Job
+from qa.answers.queue import jobs
+from qa.answers.queue.submission import chart_jobs
 from qa.answers.sets import current_set, set_names
-from qa.answers.summaries import Split, cancel_summary, ensure_summary, plan_for
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.presenters import page_language
 from qa.chart.record_pane import record_context

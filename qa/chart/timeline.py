@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.utils.formats import date_format
 
 from patients.importers.rows import Kind
-from patients.record_text import RecordEntry
+from patients.records.text import RecordEntry
 from qa.answers.scope import kind_name
 
 MOST_TICKS = 7

@@ -6,14 +6,14 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import reswap, retarget, trigger_client_event
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import RecordVersion
 from patients.roles import ASKS_QUESTIONS
 from patients.search.matching import parse_query
-from qa.answers import asking, jobs, read_ahead
 from qa.answers.models import Job
+from qa.answers.queue import jobs, read_ahead, submission
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
@@ -34,7 +34,7 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     patient = access.open_record(actor, patient_id, "view_record")
     blinded = not access.charted_patients(actor).filter(pk=patient.pk).exists()
     version = patient.current_version()
-    asked = Job.objects.none() if blinded else asking.chart_jobs(patient).filter(listed=True).order_by("-pk")
+    asked = Job.objects.none() if blinded else submission.chart_jobs(patient).filter(listed=True).order_by("-pk")
     cards = cards_for(actor, asked if "all" in request.GET else asked[:RECENT_QUESTIONS], version.number)
     if may_ask := not blinded and actor.person.has_role(ASKS_QUESTIONS):
         read_ahead.request(patient)
@@ -50,7 +50,7 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         ],
         "blinded": blinded,
         "may_ask": may_ask,
-        "max_length": asking.MAX_QUESTION_LENGTH,
+        "max_length": submission.MAX_QUESTION_LENGTH,
     }
     return render(request, "chart/chart.html", context | _filtered_record(request, version))
 
@@ -67,13 +67,15 @@ def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     try:
         scope, asked = form.scope(), form.cleaned_data
         if asked["scope_of"]:
-            scope = asking.open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
+            scope = submission.open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
         language = asked["language"] or page_language()
         if asked["key"]:
             set_name = asked["set"] or DEFAULT_SET
-            (job,) = asking.ask_standard(actor, patient_id, [asked["key"]], language, set_name=set_name, scope=scope)
+            (job,) = submission.ask_standard(
+                actor, patient_id, [asked["key"]], language, set_name=set_name, scope=scope
+            )
         else:
-            job = asking.ask_free(
+            job = submission.ask_free(
                 actor,
                 patient_id,
                 asked["text"],
@@ -93,24 +95,24 @@ def poll(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     # With every worker dead, nothing else would notice.
     jobs.sweep()
-    job = asking.open_job(actor, patient_id, job_id, "wait", repeated=True)
+    job = submission.open_job(actor, patient_id, job_id, "wait", repeated=True)
     if job.is_pending:
         waiting = waiting_for(job)
         if waiting.token == request.GET.get("seen"):
             return HttpResponse(status=204)
         return render(request, "chart/_polling.html", {"waiting": waiting, "patient_id": patient_id, "job": job})
-    job = asking.open_job(actor, patient_id, job_id, "view_answer")
+    job = submission.open_job(actor, patient_id, job_id, "view_answer")
     return reswap(retarget(_cards(request, job, arrived=True), f"#question-{job_id}"), "outerHTML")
 
 
 @require_GET
 def card(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
-    return _cards(request, asking.open_job(Actor.of(request), patient_id, job_id, "view_answer"), arrived=False)
+    return _cards(request, submission.open_job(Actor.of(request), patient_id, job_id, "view_answer"), arrived=False)
 
 
 @require_POST
 def cancel(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
-    return _cards(request, asking.cancel_question(Actor.of(request), patient_id, job_id), arrived=False)
+    return _cards(request, submission.cancel_question(Actor.of(request), patient_id, job_id), arrived=False)
 
 
 @require_POST
@@ -127,7 +129,7 @@ def flag(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
 @require_GET
 def quote(request: HttpRequest, patient_id: UUID, job_id: UUID, number: int) -> HttpResponse:
     """The record as it was when the question was asked, with the passage marked."""
-    job = asking.open_job(Actor.of(request), patient_id, job_id, "view_quote")
+    job = submission.open_job(Actor.of(request), patient_id, job_id, "view_quote")
     quotes = job.answer.passages if job.status == Job.Status.DONE else []
     if number >= len(quotes):
         raise Http404
@@ -144,7 +146,7 @@ def passage(request: HttpRequest, patient_id: UUID, document: int, start: int, e
 
 @require_GET
 def verified_quote(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
-    job = asking.open_job(Actor.of(request), patient_id, job_id, "view_quote")
+    job = submission.open_job(Actor.of(request), patient_id, job_id, "view_quote")
     verification = standing_of(job.answer).verification if job.status == Job.Status.DONE else None
     if verification is None:
         raise Http404
@@ -169,7 +171,7 @@ def _cards(request: HttpRequest, job: Job, *, arrived: bool) -> HttpResponse:
     (card,) = cards_for(actor, Job.objects.filter(pk=job.pk), current)
     contradicted = []
     if arrived and card.answer and any(r["code"] == "contradiction" for r in card.answer.review_reasons):
-        others = asking.chart_jobs(patient).filter(answer__cases__flags__cause="contradiction").exclude(pk=job.pk)
+        others = submission.chart_jobs(patient).filter(answer__cases__flags__cause="contradiction").exclude(pk=job.pk)
         contradicted = cards_for(actor, others.filter(listed=True).distinct(), current)
     context = {
         "card": card,

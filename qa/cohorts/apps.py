@@ -5,7 +5,9 @@ class CohortsConfig(AppConfig):
     name = "qa.cohorts"
 
     def ready(self) -> None:
-        from qa.answers import side_queues
-        from qa.cohorts import inquiries, queueing  # noqa: F401
+        from qa.answers.queue import side_queues
+        from qa.cohorts import (
+            inquiry_queue,
+        )
 
-        side_queues.register(queueing)
+        side_queues.register(inquiry_queue)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from patients.stored_messages import localised_number
+from ccqa_core.stored_messages import localised_number
 
 MAX_BARS = 25
 MAX_COLUMNS = 400

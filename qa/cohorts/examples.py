@@ -4,9 +4,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import ASKS_COHORTS
 from qa.cohorts import inquiries
 from qa.cohorts.generation import drafts

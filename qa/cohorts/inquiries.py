@@ -10,13 +10,13 @@ from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import Patient
 from patients.roles import ASKS_COHORTS, READS_RECORDS
-from qa.answers import jobs
-from qa.answers.registry import model_named
+from qa.answers.language_models.registry import model_named
+from qa.answers.queue import jobs
 from qa.cohorts import database
 from qa.cohorts.guard.allowed import MAX_SQL_LENGTH
 from qa.cohorts.models import Doubt, Inquiry
@@ -137,5 +137,5 @@ def _enqueue(actor: Actor, **fields: Any) -> Inquiry:
     inquiry = Inquiry.objects.create(asked_by=actor.user, **fields)
     audit.record(actor, "cohort_query", subject=inquiry.public_id)
     if actor.user:  # a command sees its own inquiry through
-        transaction.on_commit(jobs.ring)
+        transaction.on_commit(jobs.wake_worker)
     return inquiry

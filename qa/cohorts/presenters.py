@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.cohorts import charts
 from qa.cohorts.models import Inquiry
 

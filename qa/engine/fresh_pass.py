@@ -13,7 +13,7 @@ from qa.engine.requests import Ending, Prompt, Reading, Scorer, Tokens
 
 def fresh_logprobs(reader: LlamaReader, tokens: Tokens, last: int) -> list[NDArray[np.float32]]:
     """The distributions after each of the last `last` tokens."""
-    plan, rows = reader.desk.plan_for(len(tokens)), []
+    plan, rows = reader.cache.settings_for(len(tokens)), []
     if plan.attention == "blas":  # llama.cpp's own is the measure of ours
         plan = replace(plan, attention="flash" if plan.cache_type == "q8_0" else "plain")
     slots = [Slot(token, at, (0,), at >= len(tokens) - last) for at, token in enumerate(tokens)]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from qa.engine.bindings import ggml
 from qa.engine.bindings.model import Model
-from qa.engine.desk import APART_CELLS, BRANCH_CELLS, CONTEXT_STEP
 from qa.engine.errors import OutOfMemory
 from qa.engine.gguf_file import check_gguf, parts_of
 from qa.engine.offload import chosen_gpus, layer_bytes, place
-from qa.engine.tuning import CacheType
+from qa.engine.prefix_cache import APART_CELLS, BRANCH_CELLS, CONTEXT_STEP
+from qa.engine.runtime_settings import CacheType
 
 
 def load_model(path: Path, layers: int, gpus: Sequence[str], max_context: int | None, cache_type: CacheType) -> Model:

@@ -7,13 +7,13 @@ from typing import Any
 
 from qa.engine.branches import Branches
 from qa.engine.chat import Chat
-from qa.engine.desk import APART_CELLS, Desk
 from qa.engine.errors import EngineError, RecordTooLong
+from qa.engine.generation import write_reply
 from qa.engine.loading import load_model
+from qa.engine.prefix_cache import APART_CELLS, PrefixCache
 from qa.engine.requests import Checkpoint, Choice, Prompt, Reading, ReadResult, Reply, Scores, Tokens
+from qa.engine.runtime_settings import Overrides
 from qa.engine.scoring import Search, run_searches
-from qa.engine.tuning import Tuning
-from qa.engine.writing import write_reply
 
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
@@ -33,16 +33,16 @@ class LlamaReader:
         path: Path,
         *,
         max_context: int | None = None,
-        tuning: Tuning | None = None,
+        overrides: Overrides | None = None,
         gpu_layers: int = -1,
         gpus: Sequence[str] = (),
         keep_bytes: int = 0,
     ) -> None:
-        tuning = tuning or Tuning()
-        self.model = load_model(path, gpu_layers, gpus, max_context, tuning.cache_type or "f16")
+        overrides = overrides or Overrides()
+        self.model = load_model(path, gpu_layers, gpus, max_context, overrides.cache_type or "f16")
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
-        self.desk = Desk(self.model, self.limit, tuning, keep_bytes)
-        self._apart = Desk(self.model, self.model.trained_context, tuning, APART_KEEP_BYTES, APART_CELLS // 4)
+        self.cache = PrefixCache(self.model, self.limit, overrides, keep_bytes)
+        self._apart = PrefixCache(self.model, self.model.trained_context, overrides, APART_KEEP_BYTES, APART_CELLS // 4)
         self._branches: Branches | None = None
         self._searches: list[Search] = []
         self._unfinished: dict[Tokens, list[Search]] = {}
@@ -56,7 +56,7 @@ class LlamaReader:
 
     def close(self) -> None:
         self._branches = None
-        self.desk.close()
+        self.cache.close()
         self._apart.close()
         self.model.close()
 
@@ -66,16 +66,16 @@ class LlamaReader:
 
     def facts(self) -> dict[str, Any]:
         """Makes no call into llama.cpp, so another thread may ask."""
-        model, contexts = self.model, (self.desk.context, self._apart.context)
+        model, contexts = self.model, (self.cache.context, self._apart.context)
         return {
             "layers": model.layers + 1,
             "layers_offloaded": model.layers_offloaded,
             "gpus": [{"name": gpu.description, "layers": count, "bytes": gpu.total} for gpu, count in model.placement],
             "gpu_bytes": model.gpu_bytes + sum(context.gpu_bytes for context in contexts if context),
-            "plan": str(self.desk.plan_for(len(self.desk.tokens))),
-            "kept_records": len(self.desk.kept),
-            "kept_bytes": self.desk.kept.bytes,
-            "keep_budget_bytes": self.desk.kept.budget,
+            "plan": str(self.cache.settings_for(len(self.cache.tokens))),
+            "kept_records": len(self.cache.kept),
+            "kept_bytes": self.cache.kept.bytes,
+            "keep_budget_bytes": self.cache.kept.budget,
         }
 
     def spare(self, reading: Reading, prompts: Sequence[Prompt]) -> int:
@@ -83,7 +83,7 @@ class LlamaReader:
         return self.limit - len(self.chat.prefix(reading)) - longest - REPLY_ROOM
 
     def holds(self, reading: Reading) -> bool:
-        return self.desk.holds(self.chat.prefix(reading))
+        return self.cache.holds(self.chat.prefix(reading))
 
     def read(
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
@@ -97,7 +97,7 @@ class LlamaReader:
         if needed > self.limit:
             raise RecordTooLong(needed, self.limit)
         self._branches = None
-        self._branches, reused = self.desk.open(tokens, needed + REPLY_ROOM, checkpoint, keep)
+        self._branches, reused = self.cache.open(tokens, needed + REPLY_ROOM, checkpoint, keep)
         self._searches = []
 
         def pause() -> None:
@@ -134,18 +134,18 @@ class LlamaReader:
         return write_reply(self.chat, self._fresh_branches(), prompt, max_tokens, stop)
 
     def _search(self, choice: Choice, adapter: Path | None) -> Search:
-        unfinished = self._unfinished.get(self.desk.tokens, [])
+        unfinished = self._unfinished.get(self.cache.tokens, [])
         for search in unfinished:
             if (search.choice, search.adapter) == (choice, adapter):
                 unfinished.remove(search)
                 if not unfinished:
-                    del self._unfinished[self.desk.tokens]
+                    del self._unfinished[self.cache.tokens]
                 return search
         return Search(self.chat, choice, adapter)
 
     def _set_aside(self, tokens: Tokens) -> None:
         """Interrupted work keeps its reading, and what it has scored so far."""
-        self.desk.interrupted()
+        self.cache.interrupted()
         self._unfinished[tokens] = [*self._unfinished.pop(tokens, []), *self._searches][-UNFINISHED_SEARCHES:]
         self._searches = []
         if len(self._unfinished) > UNFINISHED_READINGS:
@@ -162,6 +162,6 @@ class LlamaReader:
         """Some templates leave it to the model to open its thoughts, so only the model can tell."""
         prompt = Prompt("\n\nWhich side?")
         tokens = self.chat.prefix(Reading("Answer from the note.", "The left wrist is broken."))
-        branches, _ = self.desk.open(tokens, len(tokens) + REPLY_ROOM, carry_on, keep=False)
+        branches, _ = self.cache.open(tokens, len(tokens) + REPLY_ROOM, carry_on, keep=False)
         ((_, first),) = branches.after([self.chat.suffix(prompt)])
         return first.likeliest()

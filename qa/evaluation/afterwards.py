@@ -6,12 +6,12 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from qa.answers.models import Job
-from qa.answers.worker import work_done
-from qa.evaluation.adjudicating import adjudicate_run
-from qa.evaluation.calibrating import calibrate_run
+from qa.answers.queue.worker import work_done
+from qa.evaluation.adjudication import adjudicate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Run
 from qa.evaluation.trial import vouch_for_model
 

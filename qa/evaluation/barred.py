@@ -7,9 +7,9 @@ from typing import TypeVar
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
+from ccqa_core.stored_messages import localised
 from patients.models import Patient
-from patients.stored_messages import localised
 from qa.answers.calibrators import in_use_for
 from qa.answers.models import LanguageModel
 

@@ -6,10 +6,10 @@ from functools import cache
 
 from django.db.models import QuerySet
 
-from patients.record_text import Record
-from patients.records import load_record
-from qa.answers.assessment import stored_observation
+from patients.records.text import Record
+from patients.records.versions import load_record
 from qa.answers.models import Answer, Job
+from qa.answers.pipeline.assessment import stored_observation
 from qa.answers.sets import current_set
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated

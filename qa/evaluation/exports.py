@@ -1,7 +1,5 @@
 """A report as files. The CSV names patients; the JSON and the HTML hold figures only."""
 
-import csv
-import io
 import json
 from pathlib import Path
 from typing import Any
@@ -11,8 +9,8 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils import translation
 
+from ccqa_core.spreadsheets import csv_chunks
 from patients.audit import Actor
-from patients.spreadsheets import inert
 from qa.evaluation import charts
 from qa.evaluation.grading import BASELINES, Graded, counted_in, grade
 from qa.evaluation.models import Run
@@ -59,14 +57,10 @@ def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
 
 def _csv(graded: list[Graded]) -> str:
     counted = {each.item.pk for each in counted_in(graded)}
-    output = io.StringIO()
-    output.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
-    writer = csv.DictWriter(output, _COLUMNS)
-    writer.writeheader()
-    for each in graded:
-        row = _row(each) | {"in_figures": each.item.pk in counted}
-        writer.writerow({name: inert(value) for name, value in row.items()})
-    return output.getvalue()
+    rows = (_row(each) | {"in_figures": each.item.pk in counted} for each in graded)
+    # This file spells them True and False.
+    cells = ([str(cell) if isinstance(cell, bool) else cell for cell in map(row.get, _COLUMNS)] for row in rows)
+    return b"".join(csv_chunks(_COLUMNS, cells)).decode()
 
 
 _COLUMNS = (

@@ -5,14 +5,14 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
-from patients.importing import uploaded
-from patients.lists import listed_or_all
+from patients.records.imports import uploaded
+from patients.records.patient_lists import listed_or_all
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant, recipe_names
-from qa.evaluation.adjudicating import MAX_SAMPLE
-from qa.evaluation.runs import WORDINGS, Plan
+from qa.evaluation.adjudication import MAX_SAMPLE
+from qa.evaluation.runs import WORDINGS, RunOptions
 
 
 def _models() -> list[tuple[str, str]]:
@@ -90,9 +90,9 @@ class RunForm(PatientListForm):
     adjudicate = forms.BooleanField(required=False, label=_("Send its errors to be judged when it is done"))
     calibrate = forms.BooleanField(required=False, label=_("Calibrate on it when it is done"))
 
-    def plan(self, actor: Actor) -> Plan:
+    def plan(self, actor: Actor) -> RunOptions:
         data: dict[str, Any] = self.cleaned_data
-        return Plan(
+        return RunOptions(
             model=data["model"],
             recipe=data["recipe"] or None,
             question_set=data["question_set"],

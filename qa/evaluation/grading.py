@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from qa.answers.assessment import assess, evidence_reasons
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
-from qa.answers.contradictions import contradiction_reasons
 from qa.answers.models import Answer, Calibrator
-from qa.answers.standard_answers import name_answer
+from qa.answers.pipeline.assessment import assess, evidence_reasons
+from qa.answers.pipeline.contradictions import contradiction_reasons
+from qa.answers.pipeline.standard_answers import name_answer
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Item, Run

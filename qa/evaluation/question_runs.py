@@ -4,15 +4,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
-from patients.importing import InputFile
 from patients.models import RecordVersion
+from patients.records.imports import InputFile
 from patients.roles import EVALUATES
-from qa.answers import jobs
+from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
-from qa.answers.registry import model_named
+from qa.answers.queue import jobs
 from qa.catalog.recipes import recipe
 from qa.evaluation.models import QuestionItem, QuestionRun
 from qa.evaluation.question_file import read_questions
@@ -57,7 +57,7 @@ def start(
             QuestionItem(run=run, job=job, expected=line.expected, evidence=line.evidence)
             for job, line in zip(queued, lines, strict=True)
         )
-        transaction.on_commit(lambda: jobs.ring(queued[0].pk))
+        transaction.on_commit(lambda: jobs.wake_worker(queued[0].pk))
     return run
 
 

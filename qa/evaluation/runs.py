@@ -10,13 +10,13 @@ from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers import jobs
+from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job, LanguageModel
-from qa.answers.registry import model_named
+from qa.answers.queue import jobs
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.catalog.recipes import Variant, recipe
@@ -32,7 +32,7 @@ USED_AS_EXAMPLE = "the patient is a worked example"
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunOptions:
     model: str | None = None
     recipe: str | None = None
     question_set: str = DEFAULT_SET
@@ -58,7 +58,7 @@ class Progress:
         return "running" if self.pending else "finished" if self.finished == self.total else "cancelled"
 
 
-def start_run(actor: Actor, plan: Plan) -> Run:
+def start_run(actor: Actor, plan: RunOptions) -> Run:
     access.require_role(actor, EVALUATES, "evaluate")
     model = model_named(plan.model)
     recipe_name = recipe(plan.recipe or model.recipe).name
@@ -87,7 +87,7 @@ def start_run(actor: Actor, plan: Plan) -> Run:
         )
         used = {label.version.patient.public_id for label in [*labels, *examples.values()]}
         audit.record_each(actor, "evaluate", used, subject=f"run {run.pk}")
-        transaction.on_commit(lambda: jobs.ring(queued[0].pk))
+        transaction.on_commit(lambda: jobs.wake_worker(queued[0].pk))
     return run
 
 
@@ -124,7 +124,7 @@ def resume_run(actor: Actor, run: Run) -> None:
     stopped = Job.objects.filter(pk__in=run.jobs, status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
     stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
     audit.record(actor, "resume_run", subject=f"run {run.pk}")
-    jobs.ring()
+    jobs.wake_worker()
 
 
 def changed_labels(run: Run) -> list[tuple[Item, GoldLabel | None]]:
@@ -175,7 +175,7 @@ def progress_of(run: Run | QuestionRun) -> Progress:
 
 
 def _choose_labels(
-    actor: Actor, plan: Plan, model: LanguageModel, questions: QuestionSet
+    actor: Actor, plan: RunOptions, model: LanguageModel, questions: QuestionSet
 ) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
     asked = usable_labels(actor, questions, plan.keys, plan.patients, review_labels=plan.review_labels)
     allowed, barred = without_barred(model, asked.labels, lambda label: label.version.patient_id)

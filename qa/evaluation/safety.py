@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from patients import access
 from patients.audit import Actor
 from patients.roles import EVALUATES
-from qa.answers import engines
 from qa.answers.calibrators import first_covering, in_use_for
+from qa.answers.language_models import engines
 from qa.answers.models import Answer, LanguageModel
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run

@@ -4,10 +4,10 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
-from qa.answers import worker
+from qa.answers.queue import worker
 from qa.chart.formats import figure, p_value, percent
 from qa.evaluation import question_report, question_runs, runs
 from qa.evaluation.afterwards import follow_up_finished_runs
@@ -37,7 +37,7 @@ def finish_questions(run: QuestionRun) -> Outcome:
 def _show_progress(run: Run | QuestionRun) -> None:
     start = runs.progress_of(run)
     with tqdm(desc=f"Run {run.pk}", total=start.total, initial=start.finished, unit="answer", mininterval=2) as bar:
-        worker.see_through(run.jobs, lambda: bar.update(runs.progress_of(run).finished - bar.n), pause=1.0)
+        worker.run_until_done(run.jobs, lambda: bar.update(runs.progress_of(run).finished - bar.n), pause=1.0)
 
 
 def wait_for(run: Run) -> None:

@@ -1,7 +1,7 @@
 """A model that did not pass the built-in check can still end its trial on the site's own records."""
 
 from patients.audit import SYSTEM
-from qa.answers.registry import note_passed_evaluation
+from qa.answers.language_models.registry import note_passed_evaluation
 from qa.catalog.recipes import Variant
 from qa.evaluation.grading import grade
 from qa.evaluation.models import Run

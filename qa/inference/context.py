@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from patients.record_text import Record
+from patients.records.text import Record
 from qa.catalog import data, prompts
 from qa.catalog.language import record_language
 from qa.catalog.recipes import Recipe

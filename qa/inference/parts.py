@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from patients.errors import Refusal
-from patients.record_text import Record, RecordEntry
+from ccqa_core.errors import Refusal
+from patients.records.text import Record, RecordEntry
 from qa.engine.requests import Prompt, Reading
 from qa.inference.context import Context
 from qa.inference.passages import Passage, sentence_spans

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from patients.record_text import Record, RecordEntry
+from patients.records.text import Record, RecordEntry
 
 MIN_LENGTH = 6
 # Long enough for a list of findings to stay with the "no" that opens it.

@@ -7,18 +7,18 @@ from enum import StrEnum
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
+from ccqa_core.stored_messages import localised
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import Patient
 from patients.roles import EVALUATES
-from patients.stored_messages import localised
+from qa.answers.language_models.registry import model_named
 from qa.answers.models import Calibrator, Job, LanguageModel
-from qa.answers.registry import model_named
 from qa.answers.sets import current_set
 from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.evaluation.barred import LEARNT_FROM, barred_patients
-from qa.evaluation.runs import Plan, start_run, visible_runs
+from qa.evaluation.runs import RunOptions, start_run, visible_runs
 from qa.promotion.measurable import Stored, calibrated_keys, measuring_labels, stored_for
 from qa.promotion.models import Recalibration
 from qa.review.models import GoldLabel
@@ -109,7 +109,7 @@ def start_missing(actor: Actor, contest: Contest) -> None:
         raise Refusal(nobody_left(contest))
     for model, stored in contest.sides:
         if patients := stored.missing + ([] if stored.pending else stored.failed):
-            start_run(actor, Plan(model.name, question_set=contest.questions.name, patients=patients))
+            start_run(actor, RunOptions(model.name, question_set=contest.questions.name, patients=patients))
     audit.record(actor, "compare_models", subject=f"model {contest.candidate.pk} with {contest.current.pk}")
 
 

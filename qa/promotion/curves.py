@@ -6,9 +6,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
 from qa.catalog.questions import QuestionSet

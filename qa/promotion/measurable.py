@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from patients.audit import Actor
-from qa.answers import engines
 from qa.answers.calibrators import in_use_for
+from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel
 from qa.catalog.questions import QuestionSet
 from qa.catalog.recipes import Variant, recipe

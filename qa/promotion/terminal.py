@@ -2,27 +2,27 @@
 
 from typing import Any
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
 from qa.chart.formats import figure, percent
 from qa.evaluation.terminal import all_clears_text, verdict_text, wait_for
-from qa.promotion import recalibrating, switching
-from qa.promotion.comparing import compare_models
+from qa.promotion import activation, recalibration
 from qa.promotion.concerns import concerns_of
 from qa.promotion.contests import State, open_contest, start_missing
+from qa.promotion.model_comparison import compare_models
 from qa.promotion.models import Switch
 
 
 def compare(name: str, set_name: str | None, calibrate: bool) -> Outcome:
     if calibrate:
-        recalibrating.start_recalibration(SYSTEM, open_contest(SYSTEM, name, set_name))
+        recalibration.start_recalibration(SYSTEM, open_contest(SYSTEM, name, set_name))
     start_missing(SYSTEM, open_contest(SYSTEM, name, set_name))
     contest = open_contest(SYSTEM, name, set_name)
     runs = [contest.recalibration.run] if contest.recalibration else []
     for run in runs + [run for _model, stored in contest.sides if stored.pending for run in stored.items]:
         wait_for(run)
-    if failure := recalibrating.finish_recalibration(SYSTEM, open_contest(SYSTEM, name, set_name)):
+    if failure := recalibration.finish_recalibration(SYSTEM, open_contest(SYSTEM, name, set_name)):
         raise Refusal(failure)
     comparison = _with_concerns(compare_models(open_contest(SYSTEM, name, set_name)))
     step = "promote {}" if comparison["calibrated_afresh"] else "compare {} --calibrate"
@@ -35,17 +35,17 @@ def promote(name: str, set_name: str | None, anyway: bool) -> Outcome:
     if contest.state in (State.MISSING, State.RUNNING, State.UNFITTED):
         raise Refusal(f"{name} has not been compared with {contest.current.name}. Run: ccqa models compare {name}")
     try:
-        return _switched(switching.promote(SYSTEM, contest, anyway=anyway))
-    except switching.Unconfirmed as concerns:
+        return _switched(activation.promote(SYSTEM, contest, anyway=anyway))
+    except activation.Unconfirmed as concerns:
         raise Refusal(f"{concerns} To promote it all the same, add --anyway.") from None
 
 
 def go_back() -> Outcome:
-    return _switched(switching.go_back(SYSTEM))
+    return _switched(activation.go_back(SYSTEM))
 
 
 def history() -> Outcome:
-    changes = [_describe(switch) for switch in switching.history().reverse()]
+    changes = [_describe(switch) for switch in activation.history().reverse()]
     lines = [f"{c['at']:%Y-%m-%d %H:%M %Z}\t{c['by']}\t{c['kind']}\t{c['previous']} -> {c['model']}" for c in changes]
     return Outcome(changes, "\n".join(lines) or "The model in use has never been changed.")
 

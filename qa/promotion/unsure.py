@@ -9,14 +9,14 @@ from django.db import transaction
 from django.db.models import Avg, Exists, Max, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import Patient, RecordVersion
 from patients.roles import EVALUATES
-from qa.answers.abstracting import ensure_answers
+from qa.answers.abstraction.set_jobs import ensure_answers
+from qa.answers.language_models.registry import model_named
 from qa.answers.models import Answer, Job, LanguageModel
-from qa.answers.registry import model_named
 from qa.answers.sets import current_version
 from qa.catalog.questions import QuestionSet
 from qa.evaluation.models import Pick

@@ -5,4 +5,4 @@ class RegistryConfig(AppConfig):
     name = "qa.registry"
 
     def ready(self) -> None:
-        import qa.registry.feeding  # noqa: F401
+        import qa.registry.scheduler  # noqa: F401

@@ -12,14 +12,14 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import ASKS_QUESTIONS, EVALUATES, READS_RECORDS
+from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
-from qa.answers.registry import model_named
 from qa.answers.sets import current_version
-from qa.registry import feeding
+from qa.registry import scheduler
 from qa.registry.models import Batch, Row, record_is_newer
 
 MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500}
@@ -116,7 +116,7 @@ def unfinished(rows: QuerySet[Row]) -> QuerySet[Row]:
 def cancel(actor: Actor, batch: Batch) -> None:
     """What has been answered is kept."""
     _require(actor, batch, f"cancel_{batch.kind}", may_change(actor, batch))
-    feeding.settle(batch)
+    scheduler.settle(batch)
     with transaction.atomic():
         # These first: once none is waiting, no worker adds to the jobs that are read next.
         batch.rows.filter(state=Row.State.WAITING).update(state=Row.State.STOPPED)
@@ -127,12 +127,12 @@ def cancel(actor: Actor, batch: Batch) -> None:
 def resume(actor: Actor, batch: Batch, row: Row | None = None) -> None:
     _require(actor, batch, f"resume_{batch.kind}", may_change(actor, batch))
     model_named()
-    feeding.settle(batch)
+    scheduler.settle(batch)
     rows = visible_rows(actor, batch).filter(**{"pk": row.pk} if row else {})
     with transaction.atomic():
         _take_over(actor, batch)
         Row.objects.filter(pk__in=unfinished(rows).values("pk")).update(state=Row.State.WAITING, failure="")
-    feeding.feed(batch)
+    scheduler.feed(batch)
 
 
 def add_patients(actor: Actor, batch: Batch, patients: Sequence[int]) -> None:
@@ -142,7 +142,7 @@ def add_patients(actor: Actor, batch: Batch, patients: Sequence[int]) -> None:
     with transaction.atomic():
         _take_over(actor, batch)
         Row.objects.bulk_create((Row(batch=batch, patient_id=each) for each in new), ignore_conflicts=True)
-    feeding.feed(batch)
+    scheduler.feed(batch)
 
 
 def remove_patient(actor: Actor, batch: Batch, patient_id: UUID) -> None:
@@ -175,7 +175,7 @@ def _start(actor: Actor, kind: Batch.Kind, name: str, patients: Sequence[int], *
         batch.save()
         Row.objects.bulk_create(rows)
         audit.record(actor, f"start_{kind}", subject=batch.subject)
-    feeding.feed(batch)
+    scheduler.feed(batch)
     return batch
 
 
@@ -195,7 +195,7 @@ def _stop(rows: QuerySet[Row]) -> None:
     asked = rows.filter(state=Row.State.ASKED)
     theirs = list(asked.values_list("jobs", flat=True))
     asked.update(state=Row.State.STOPPED)
-    feeding.drop(Job.objects.filter(pk__in=theirs))
+    scheduler.drop(Job.objects.filter(pk__in=theirs))
 
 
 def _take_over(actor: Actor, batch: Batch) -> None:

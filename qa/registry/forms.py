@@ -8,14 +8,14 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
-from patients.importing import uploaded
 from patients.models import CareUnit, Document
+from patients.records.imports import uploaded
 from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
-from qa.registry import picking
+from qa.registry import patient_picker
 from qa.registry.batches import MAX_NAME_LENGTH
 
 
@@ -55,11 +55,11 @@ class FilterForm(forms.Form):
         fields["kind"].choices = [("", _("Any")), *((each, kind_name(each)) for each in kinds.distinct())]
         fields["search"].widget.attrs["autocomplete"] = "off"
 
-    def filters(self) -> picking.Filters:
+    def filters(self) -> patient_picker.Filters:
         if not self.is_valid():
             name, errors = next(iter(self.errors.items()))
             raise Refusal(f"{self[name].label}: {errors[0]}")
-        chosen = picking.Filters(**self.cleaned_data)
+        chosen = patient_picker.Filters(**self.cleaned_data)
         if chosen.since and chosen.until and chosen.since > chosen.until:
             raise Refusal(_("The period ends before it starts."))
         return chosen
@@ -100,18 +100,18 @@ class PickForm(forms.Form):
     def patients(self) -> list[int]:
         way = self.cleaned_data["way"]
         if way == "filter":
-            return list(picking.matching(self.actor, self.filter_form.filters()).values_list("pk", flat=True))
+            return list(patient_picker.matching(self.actor, self.filter_form.filters()).values_list("pk", flat=True))
         if way == "list":
-            found = picking.find(self.actor, self._listed(), self.data.get("source", "").replace("\0", ""))
+            found = patient_picker.find(self.actor, self._listed(), self.data.get("source", "").replace("\0", ""))
             self.some_unknown = bool(found.unknown and found.patients)
             return found.complete(self.cleaned_data["without_unknown"])
         visible = dict(access.visible_patients(self.actor).values_list("public_id", "pk"))
         return [visible.get(each) or access.refuse(self.actor, "pick_patients", each) for each in self.ticked]
 
     def _listed(self) -> list[str]:
-        listed = picking.identifiers_in_text(self.cleaned_data["identifiers"])
+        listed = patient_picker.identifiers_in_text(self.cleaned_data["identifiers"])
         if file := self.cleaned_data["file"]:
-            listed += picking.identifiers_in_file(uploaded(file))
+            listed += patient_picker.identifiers_in_file(uploaded(file))
             # A browser forgets the file if the page comes back with a refusal.
             self.data["identifiers"] = "\n".join(listed)  # type: ignore[index]
         return listed

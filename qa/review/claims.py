@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients.audit import Actor
-from patients.errors import Refusal
 from qa.review.models import Claimable
 
 CLAIM = dt.timedelta(minutes=15)

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import User
-from qa.answers.asking import open_job
 from qa.answers.models import Answer, Job
-from qa.answers.saving import answer_saved
+from qa.answers.pipeline.storage import answer_saved
+from qa.answers.queue.submission import open_job
 from qa.review.models import Case
 from qa.review.models.cases import PERSON
 from qa.review.standing import standing_of

@@ -9,9 +9,9 @@ from django.utils.translation import pgettext_lazy
 
 from patients import access
 from patients.audit import Actor
-from patients.importing import uploaded
-from patients.lists import patients_listed
 from patients.models import User
+from patients.records.imports import uploaded
+from patients.records.patient_lists import patients_listed
 from patients.roles import Role
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET

@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers import headers
 from patients.importers.rows import Rejection
 from patients.importers.tables import read_table
-from patients.importing import InputFile
+from patients.records.imports import InputFile
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError

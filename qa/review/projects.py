@@ -12,9 +12,9 @@ from django.db.models import Count, Prefetch, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.models import Grant, User
 from patients.roles import ANNOTATES, EVALUATES
 from qa.answers.sets import current_version

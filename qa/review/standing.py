@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from django.dispatch import receiver
 
 from patients.audit import Actor
-from qa.answers.free_answers import wording_wanted
+from qa.answers.abstraction.summaries import verified_value_wanted
 from qa.answers.models import Answer, Job
-from qa.answers.summaries import verified_value_wanted
+from qa.answers.pipeline.free_answers import wording_wanted
 from qa.review.models import Case, Flag, Sighting, Verification
 
 

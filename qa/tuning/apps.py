@@ -5,8 +5,8 @@ class TuningConfig(AppConfig):
     name = "qa.tuning"
 
     def ready(self) -> None:
-        import qa.tuning.launching  # noqa: F401
-        from qa.evaluation.calibrating import further_evidence
+        import qa.tuning.launcher  # noqa: F401
+        from qa.evaluation.calibration import further_evidence
         from qa.tuning.held_out import held_out_evidence
 
         further_evidence.append(held_out_evidence)

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.tuning.models import FOLDER_PREFIX, Tuning
 
 # It is renewed at the pace of a job's.

@@ -6,7 +6,7 @@ from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
 from qa.evaluation.forms import PatientListForm, source_field
-from qa.tuning.starting import DEFAULT_EPOCHS, MAX_EPOCHS, Plan
+from qa.tuning.lifecycle import DEFAULT_EPOCHS, MAX_EPOCHS, TuningOptions
 
 
 def _bases() -> list[tuple[str, str]]:
@@ -39,9 +39,9 @@ class TuningForm(PatientListForm):
         help_text=_("It stops sooner if the loss on patients set aside no longer falls."),
     )
 
-    def plan(self, actor: Actor) -> Plan:
+    def plan(self, actor: Actor) -> TuningOptions:
         data = self.cleaned_data
-        return Plan(
+        return TuningOptions(
             name=data["name"],
             model=data["model"],
             question_set=data["question_set"],

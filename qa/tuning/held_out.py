@@ -4,10 +4,10 @@ from functools import cache
 
 from django.db.models import QuerySet
 
-from patients.records import load_record
-from qa.answers.adapters import taught_prompts
-from qa.answers.assessment import stored_observation
+from patients.records.versions import load_record
+from qa.answers.language_models.adapters import taught_prompts
 from qa.answers.models import Answer, Job, LanguageModel
+from qa.answers.pipeline.assessment import stored_observation
 from qa.answers.sets import current_set
 from qa.catalog.language import record_language
 from qa.catalog.recipes import recipe

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
 from qa.chart.formats import percent
 from qa.tuning import claims
-from qa.tuning.launching import NOT_INSTALLED, can_tune
+from qa.tuning.launcher import NOT_INSTALLED, can_tune
+from qa.tuning.lifecycle import cancel_tuning
 from qa.tuning.models import Tuning
 from qa.tuning.report import describe
-from qa.tuning.starting import cancel_tuning
 
 LINE_SECONDS = 30
 
@@ -26,7 +26,7 @@ def require_extra() -> None:
 
 def run_here(claim: claims.Claim, shown: Callable[[], None] = lambda: None) -> None:
     try:
-        from qa.tuning.running import run
+        from qa.tuning.trainer import run
     except (ImportError, OSError) as error:
         failure = f"The tune extra could not be loaded ({error}). Install it again: make install-tune"
         claim.end(Tuning.Status.FAILED, failure=failure)
@@ -34,7 +34,7 @@ def run_here(claim: claims.Claim, shown: Callable[[], None] = lambda: None) -> N
         run(claim, shown)
 
 
-def see_through(tuning: Tuning) -> Outcome:
+def run_until_done(tuning: Tuning) -> Outcome:
     """Runs it here, or else follows the process that does, and takes over if that one dies."""
     commentary = _Commentary(tuning.pk)
     try:

@@ -7,14 +7,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
 from patients.roles import EVALUATES
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
-from qa.tuning import claims, starting
+from qa.tuning import claims, lifecycle
 from qa.tuning.forms import TuningForm
 from qa.tuning.report import curve_rows, describe
 
@@ -29,9 +29,9 @@ def _curator(request: HttpRequest) -> Actor:
 
 @require_GET
 def tuning_list(request: HttpRequest) -> HttpResponse:
-    tunings = starting.visible_tunings(_curator(request)).order_by("-pk")
+    tunings = lifecycle.visible_tunings(_curator(request)).order_by("-pk")
     page = Paginator(tunings, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "tuning/list.html", {"page": page, "least": starting.MIN_PATIENTS})
+    return render(request, "tuning/list.html", {"page": page, "least": lifecycle.MIN_PATIENTS})
 
 
 def new_tuning(request: HttpRequest) -> HttpResponse:
@@ -39,7 +39,7 @@ def new_tuning(request: HttpRequest) -> HttpResponse:
     form = TuningForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         try:
-            return redirect("one-tuning", starting.start_tuning(actor, form.plan(actor)).pk)
+            return redirect("one-tuning", lifecycle.start_tuning(actor, form.plan(actor)).pk)
         except (Refusal, UnreadableFile, CatalogError) as refusal:
             form.add_error(None, str(refusal))
     return render(request, "tuning/new.html", {"form": form})
@@ -47,7 +47,7 @@ def new_tuning(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def tuning_page(request: HttpRequest, number: int) -> HttpResponse:
-    tuning, polling = starting.open_tuning(Actor.of(request), number), "HX-Request" in request.headers
+    tuning, polling = lifecycle.open_tuning(Actor.of(request), number), "HX-Request" in request.headers
     if polling and not tuning.is_pending:
         return HttpResponseClientRefresh()
     context = {
@@ -65,7 +65,7 @@ def tuning_page(request: HttpRequest, number: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, number: int) -> HttpResponse:
     actor = Actor.of(request)
-    tuning = starting.open_tuning(actor, number)
+    tuning = lifecycle.open_tuning(actor, number)
     with suppress(Refusal):  # the page shows how it ended
-        starting.cancel_tuning(actor, tuning)
+        lifecycle.cancel_tuning(actor, tuning)
     return redirect("one-tuning", number)

@@ -2,19 +2,19 @@ import pytest
 
 from patients.audit import SYSTEM
 from patients.models import Document
-from qa.answers import asking
 from qa.answers.models import Answer
+from qa.answers.queue import submission
 from qa.review.models import Flag
 from tests import factories
 from tests.factories import answered
 
 
 def standard(patient, key, language="en"):
-    return answered(asking.ask_standard(SYSTEM, patient.public_id, [key], language)[0])
+    return answered(submission.ask_standard(SYSTEM, patient.public_id, [key], language)[0])
 
 
 def free(patient, text, actor=SYSTEM, **options):
-    return answered(asking.ask_free(actor, patient.public_id, text, **options))
+    return answered(submission.ask_free(actor, patient.public_id, text, **options))
 
 
 def codes(answer):

@@ -3,11 +3,11 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import Document
-from qa.answers import asking
 from qa.answers.models import Job, LanguageModel
+from qa.answers.queue import submission
 from qa.answers.scope import Scope
 from qa.catalog.recipes import recipe_names
 from tests import factories
@@ -223,10 +223,10 @@ def test_a_scope_is_inherited_only_when_that_is_asked_for(reader, patient, clini
 @pytest.mark.parametrize("asked_first", [True, False])
 def test_a_question_after_a_cancelled_one_stands_alone(reader, patient, clinician, asked_first):
     reader.follows_up = True
-    first = asking.ask_free(clinician, patient.public_id, "Which carcinoma?")
+    first = submission.ask_free(clinician, patient.public_id, "Which carcinoma?")
     steps = [
-        lambda: asking.cancel_question(clinician, patient.public_id, first.public_id),
-        lambda: asking.ask_free(clinician, patient.public_id, "How large was it?", may_follow_last=True),
+        lambda: submission.cancel_question(clinician, patient.public_id, first.public_id),
+        lambda: submission.ask_free(clinician, patient.public_id, "How large was it?", may_follow_last=True),
     ]
     for step in steps[::-1] if asked_first else steps:
         step()
@@ -234,9 +234,9 @@ def test_a_question_after_a_cancelled_one_stands_alone(reader, patient, clinicia
 
 
 def test_a_follow_up_to_a_cancelled_question_fails_clearly(reader, patient, browse, clinician):
-    first = asking.ask_free(SYSTEM, patient.public_id, "How large is the carcinoma?")
-    second = asking.ask_free(SYSTEM, patient.public_id, "And when?", follows=first.public_id)
-    asking.cancel_question(SYSTEM, patient.public_id, first.public_id)
+    first = submission.ask_free(SYSTEM, patient.public_id, "How large is the carcinoma?")
+    second = submission.ask_free(SYSTEM, patient.public_id, "And when?", follows=first.public_id)
+    submission.cancel_question(SYSTEM, patient.public_id, first.public_id)
     factories.drain()
     second.refresh_from_db()
     assert "has no answer" in second.failure
@@ -251,7 +251,7 @@ def test_a_follow_up_cannot_reach_another_patients_answer(reader, patient):
 @pytest.mark.parametrize("text", ["", " \n", "x" * 601])
 def test_an_empty_or_endless_question_is_refused(model, patient, text):
     with pytest.raises(Refusal):
-        asking.ask_free(SYSTEM, patient.public_id, text)
+        submission.ask_free(SYSTEM, patient.public_id, text)
 
 
 def test_a_period_says_that_undated_entries_were_read_and_the_disclaimer_stands_once(reader, browse, clinician):

@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
 from patients.models import Patient
-from patients.record_text import Record, RecordEntry
-from qa.answers import asking, engines, registry
+from patients.records.text import Record, RecordEntry
+from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, LanguageModel
+from qa.answers.queue import submission
 from qa.catalog.recipes import recipe, recipe_names
 from qa.inference.context import Context
 from qa.inference.parts import Room, in_order
@@ -27,7 +28,7 @@ def history(fact_at, notes=12, identifier="P1"):
 
 
 def ask(patient, key="CQ3"):
-    return asking.ask_standard(SYSTEM, patient.public_id, [key])[0]
+    return submission.ask_standard(SYSTEM, patient.public_id, [key])[0]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -62,7 +63,7 @@ def test_a_fact_is_found_wherever_it_stands(reader, fact_at, recipe_name):
 def test_the_model_may_gather_a_passage_that_shares_no_word_with_the_question(reader, recipe_name):
     LanguageModel.objects.update(recipe=recipe_name)
     reader.limit, reader.copies, reader.reply = 200, "invasive lobular carcinoma of the right breast", "Lobular"
-    answer = answered(asking.ask_free(SYSTEM, history(0).public_id, "Which histology?"))
+    answer = answered(submission.ask_free(SYSTEM, history(0).public_id, "Which histology?"))
     assert FACT in reader.readings[-1].record
     assert (answer.parts > 2, answer.value, answer.quotes[0]["text"]) == (True, "Lobular", FACT)
 

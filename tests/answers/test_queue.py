@@ -6,17 +6,19 @@ from django.db import OperationalError, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
-from qa.answers import asking, engines, jobs, registry, tasks, worker, worker_names
+from qa.answers import tasks
+from qa.answers.language_models import engines, registry
 from qa.answers.models import Answer, Job, ReadState, Worker
+from qa.answers.queue import jobs, submission, worker, worker_names
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
 from tests.factories import drain
 
 
 def ask(patient, *keys, **fields):
-    asked = asking.ask_standard(SYSTEM, patient.public_id, keys or ["CQ3"])
+    asked = submission.ask_standard(SYSTEM, patient.public_id, keys or ["CQ3"])
     Job.objects.filter(pk__in=[job.pk for job in asked]).update(**fields)
     return asked[0]
 
@@ -172,11 +174,11 @@ def test_an_asker_whose_clock_is_ahead_does_not_keep_a_question_for_a_busy_worke
 
 
 def test_containers_with_one_host_name_and_process_id_are_told_apart(monkeypatch):
-    own = jobs.worker_name()
+    own = worker_names.worker_name()
     monkeypatch.setattr(worker_names, "_place", lambda: "else00")
     other = worker_names._name_of.__wrapped__(os.getpid())
     monkeypatch.undo()
-    assert [jobs.local_pid(name) for name in (own, other, "other:1", "")] == [os.getpid(), None, None, None]
+    assert [worker_names.local_pid(name) for name in (own, other, "other:1", "")] == [os.getpid(), None, None, None]
 
 
 def test_a_host_without_the_model_file_leaves_the_job_to_one_that_has_it(model, patient):
@@ -197,7 +199,9 @@ def test_a_worker_that_is_told_to_stop_gives_its_job_back(reader, patient, monke
 
 def test_a_nul_that_the_model_writes_is_left_out(reader, patient):
     reader.reply = "18\0 mm"
-    assert "\0" not in factories.answered(asking.ask_free(SYSTEM, patient.public_id, "Which allergy is there?")).shown
+    assert (
+        "\0" not in factories.answered(submission.ask_free(SYSTEM, patient.public_id, "Which allergy is there?")).shown
+    )
 
 
 def test_a_context_with_no_room_for_any_part_fails_with_its_cause(reader, patient):
@@ -276,13 +280,13 @@ def test_a_worker_that_cannot_load_llama_cpp_fails_the_job(model, patient, monke
 def test_a_follow_up_waits_for_its_question_on_another_worker(model, patient):
     first = ask(patient)
     jobs.claim_next(Job.objects.all())
-    asking.ask_free(SYSTEM, patient.public_id, "Why?", follows=first.public_id)
+    submission.ask_free(SYSTEM, patient.public_id, "Why?", follows=first.public_id)
     assert jobs.claim_next(Job.objects.all()) is None
 
 
 @pytest.mark.parametrize(("adapters", "taken"), [([], True), (["tuned/a.gguf"], False)])
 def test_a_tuned_models_question_is_left_only_to_a_worker_that_has_its_adapter(model, patient, adapters, taken):
     factories.model("tuned", base=model, file="tuned/a.gguf")
-    asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], model_name="tuned")
+    submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"], model_name="tuned")
     Worker.objects.create(name="other", seen_at=Now(), engine={"sha256": model.sha256, "adapters": adapters})
     assert jobs.claimable(Job.objects.all()).exists() == taken

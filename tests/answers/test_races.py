@@ -8,13 +8,16 @@ import pytest
 from django.db import connection, transaction
 from django.db.models.functions import Now
 
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.importing import InputFile, import_files
 from patients.models import Document, Patient
-from patients.records import load_record
-from qa.answers import abstracting, asking, jobs, saving, sets
+from patients.records.imports import InputFile, import_files
+from patients.records.versions import load_record
+from qa.answers import sets
+from qa.answers.abstraction import set_jobs
 from qa.answers.models import Answer, Job
+from qa.answers.pipeline import storage
+from qa.answers.queue import jobs, submission
 from tests import factories
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -66,7 +69,7 @@ def test_imports_that_file_one_person_under_different_identifiers_make_one_patie
 
 def test_workers_that_claim_at_once_never_share_a_job(model):
     for number in range(8):
-        asking.ask_standard(SYSTEM, factories.patient(f"P{number}").public_id, ["CQ3", "CQ5"])
+        submission.ask_standard(SYSTEM, factories.patient(f"P{number}").public_id, ["CQ3", "CQ5"])
 
     def claim_all():
         return [job.pk for claim in iter(lambda: jobs.claim_next(Job.objects.all()), None) for job in claim.jobs]
@@ -77,7 +80,7 @@ def test_workers_that_claim_at_once_never_share_a_job(model):
 
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no locks on rows.")
 def test_a_sweep_does_not_wait_for_a_worker_that_froze_while_saving(model, patient):
-    held, _ = asking.ask_standard(SYSTEM, patient.public_id, ["CQ3", "CQ5"])
+    held, _ = submission.ask_standard(SYSTEM, patient.public_id, ["CQ3", "CQ5"])
     jobs.claim_next(Job.objects.all()).held().update(lease_until=Now())
     with transaction.atomic():
         Job.objects.select_for_update().get(pk=held.pk)
@@ -87,18 +90,18 @@ def test_a_sweep_does_not_wait_for_a_worker_that_froze_while_saving(model, patie
 
 def test_two_people_who_open_one_summary_ask_each_question_once(model, patient):
     questions = sets.current_version()
-    together(*[lambda: abstracting.ensure_answers(SYSTEM, patient.public_id, questions, ["CQ3", "CQ5"])] * 3)
+    together(*[lambda: set_jobs.ensure_answers(SYSTEM, patient.public_id, questions, ["CQ3", "CQ5"])] * 3)
     assert Job.objects.count() == 2
 
 
 def test_a_contradiction_between_answers_that_two_workers_save_at_once_is_seen(model, patient):
     values = {"CQ17": "Yes", "CQ16": "Positive"}
-    asked = asking.ask_standard(SYSTEM, patient.public_id, list(values))
+    asked = submission.ask_standard(SYSTEM, patient.public_id, list(values))
 
     def saver(job):
         value = values[job.key]
         answer = Answer(job=job, outcome="stated", value=value, shown=value, record_characters=1)
-        return lambda: saving.save_answer(answer, Job.objects.all())
+        return lambda: storage.save_answer(answer, Job.objects.all())
 
     together(*map(saver, asked))
     assert [[reason["code"] for reason in each.review_reasons] for each in Answer.objects.all()] == [

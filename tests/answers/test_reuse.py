@@ -6,21 +6,21 @@ import pytest
 from django.utils import timezone
 
 from patients.audit import SYSTEM
-from qa.answers import asking, jobs, read_ahead, worker
 from qa.answers.models import Job, ReadState, Worker
+from qa.answers.queue import jobs, read_ahead, submission, worker, worker_names
 from qa.answers.scope import Scope
 from tests import factories
 from tests.factories import answered
 
 
 def ask(patient, key="CQ3", **options):
-    return asking.ask_standard(SYSTEM, patient.public_id, [key], **options)[0]
+    return submission.ask_standard(SYSTEM, patient.public_id, [key], **options)[0]
 
 
 @pytest.fixture
-def rung(monkeypatch):
+def woken(monkeypatch):
     queues = []
-    monkeypatch.setattr(jobs, "ring_queue", lambda queue, job_id=None: queues.append(queue))
+    monkeypatch.setattr(jobs, "wake_queue", lambda queue, job_id=None: queues.append(queue))
     return queues
 
 
@@ -35,8 +35,8 @@ def test_the_same_question_is_answered_at_once_without_the_model(reader, patient
     first = answered(ask(patient))
     again = Job.objects.get(pk=ask(patient, language="fi").pk).answer
     assert (again.repeats, again.shown, again.quotes, len(reader.readings)) == (first, "Vasen", first.quotes, 1)
-    free = answered(asking.ask_free(SYSTEM, patient.public_id, "How large is it?"))
-    assert answered(asking.ask_free(SYSTEM, patient.public_id, "How large  is it?")).repeats == free
+    free = answered(submission.ask_free(SYSTEM, patient.public_id, "How large is it?"))
+    assert answered(submission.ask_free(SYSTEM, patient.public_id, "How large  is it?")).repeats == free
 
 
 def test_another_version_model_or_scope_is_answered_anew(reader, patient):
@@ -53,7 +53,7 @@ def test_opening_a_chart_has_it_read_as_a_question_will_read_it(reader, patient,
     worker.serve_queue()
     answered(ask(patient))
     assert reader.readings[0] == reader.readings[1]
-    assert ReadState.objects.get(wanted_at=None).worker == jobs.worker_name()
+    assert ReadState.objects.get(wanted_at=None).worker == worker_names.worker_name()
 
 
 def test_reading_ahead_gives_way_to_a_question_and_goes_on_after(reader, patient):
@@ -65,10 +65,10 @@ def test_reading_ahead_gives_way_to_a_question_and_goes_on_after(reader, patient
     assert ["Another" in reading.record for reading in reader.readings] == [False, True, False]
 
 
-def test_a_question_is_sent_to_the_worker_that_has_read_the_record(model, patient, holder, rung):
+def test_a_question_is_sent_to_the_worker_that_has_read_the_record(model, patient, holder, woken):
     job = ask(patient)
-    jobs.ring(job.pk, patient=patient)
-    assert rung == ["worker-other", ""]
+    jobs.wake_worker(job.pk, patient=patient)
+    assert woken == ["worker-other", ""]
     assert jobs.claim_next(Job.objects.all()) is None
 
 

@@ -4,7 +4,7 @@ import zipfile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from patients import accounts
+from patients.access import accounts
 from patients.audit import Actor
 from patients.models import Grant, Patient
 from qa.evaluation.models import Run

@@ -5,7 +5,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from ccqa_site.api import launching, tokens
+from ccqa_site.api import launch_links, tokens
 from ccqa_site.api.models import Launch
 from patients.audit import SYSTEM
 from patients.models import AuditEvent
@@ -77,7 +77,7 @@ def test_a_form_opens_a_chart_only_from_a_listed_page(
     assert post("https://records.example.org", "").status_code == 400
     response = post("https://records.example.org")
     assert (response.status_code, response.cookies) == (303, {})
-    monkeypatch.setattr(launching, "MAX_WAITING", 1)
+    monkeypatch.setattr(launch_links, "MAX_WAITING", 1)
     assert post("https://records.example.org").status_code == 429
     assert link(records_system)
     failure(records_system.post("/launches", {"identifier": CODE}), 429)

@@ -6,10 +6,10 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from patients import documents
 from patients.models import Grant
+from patients.records import documents
 from qa.answers.models import Job
-from qa.review import reviewing
+from qa.review import review_queue
 from qa.review.models import Case, Notice
 from tests import factories
 from tests.api.helpers import Caller, failure, logged
@@ -59,8 +59,8 @@ def test_a_flag_disputes_and_a_correction_replaces_the_answer(caller, patient, r
     case = Case.objects.get()
     assert (case.urgency, case.flags.exclude(raised_by=None).count()) == (Case.Urgency.URGENT, 1)
     assert caller.get(path).json()["answer"]["disputed"]
-    reviewing.take_case(reviewer, case.public_id)
-    reviewing.decide(reviewer, case.public_id, reviewing.Decision("Right", "significant"))
+    review_queue.take_case(reviewer, case.public_id)
+    review_queue.decide(reviewer, case.public_id, review_queue.Decision("Right", "significant"))
     answer = caller.get(path).json()["answer"]
     assert [answer[key] for key in ("answer", "model_answer", "verified_by", "confidence")] == [
         "Right", "Left", "reviewer", None,

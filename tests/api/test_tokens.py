@@ -7,11 +7,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api import tokens
 from ccqa_site.api.models import Token, rights_of
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import User
 from tests import factories
 from tests.api.helpers import Caller, failure, logged

@@ -2,8 +2,8 @@ import datetime as dt
 
 import pytest
 
-from patients.record_text import Record, RecordEntry
-from qa.answers.cancers import cancers_in, differing_statements
+from patients.records.text import Record, RecordEntry
+from qa.answers.abstraction.cancers import cancers_in, differing_statements
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.answers.sets import current_set
 

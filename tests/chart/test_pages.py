@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from patients.audit import Actor
 from patients.models import AuditEvent
-from qa.answers import asking, jobs, worker
 from qa.answers.models import Job
+from qa.answers.queue import jobs, submission, worker
 from qa.review.models import Flag
 from tests import factories
 from tests.factories import drain
@@ -117,13 +117,13 @@ def test_a_flag_needs_a_reason_and_shows_to_colleagues(page, browse, colleague, 
 
 
 def test_only_the_asker_cancels(browse, clinician, colleague, model, patient):
-    (job,) = asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    (job,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     assert "Cancelled" not in browse(colleague).post(url(patient, job, "cancel/")).text
     assert "Cancelled" in browse(clinician).post(url(patient, job, "cancel/")).text
 
 
 def test_every_way_to_a_patient_is_refused_to_a_stranger_and_logged(browse, clinician, stranger, reader, patient):
-    (job,) = asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    (job,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     drain()
     client = browse(stranger)
     responses = [

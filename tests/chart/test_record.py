@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patients.models import AuditEvent, Document, Patient
-from patients.record_text import RecordEntry
+from patients.records.text import RecordEntry
 from qa.answers.models import Job
 from qa.chart.folding import repeated_spans
 from qa.chart.timeline import MOST_TICKS, timeline_of

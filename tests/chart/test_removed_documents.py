@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
-from patients import documents
-from qa.answers import asking
+from patients.records import documents
 from qa.answers.models import Job
+from qa.answers.queue import submission
 from qa.review.models import Verification
 from tests import factories
 from tests.chart.test_summary import address, cells, computed
@@ -32,7 +32,7 @@ def withdraw(clinician, patient):
 
 @pytest.mark.parametrize("verified", [False, True])
 def test_a_card_and_the_record_that_it_read_lose_the_text(page, clinician, reviewer, patient, withdraw, verified):
-    answer = factories.answered(*asking.ask_standard(clinician, patient.public_id, ["CQ3"]))
+    answer = factories.answered(*submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
     if verified:
         Verification.objects.create(answer=answer, reviewer=reviewer.user, value="Right", quote=answer.quotes[0])
     chart = f"/patients/{patient.public_id}/"
@@ -63,15 +63,15 @@ def test_a_tables_row_does_not_show_it(page, clinician, patient, withdraw):
 
 
 def test_a_follow_up_does_not_carry_its_facts_into_todays_record(clinician, patient, withdraw):
-    first = factories.answered(*asking.ask_standard(clinician, patient.public_id, ["CQ3"])).job
+    first = factories.answered(*submission.ask_standard(clinician, patient.public_id, ["CQ3"])).job
     withdraw()
-    job = asking.ask_free(clinician, patient.public_id, "How large was it?", follows=first.public_id)
+    job = submission.ask_free(clinician, patient.public_id, "How large was it?", follows=first.public_id)
     factories.drain()
     assert "has left the record" in Job.objects.get(pk=job.pk).failure
 
 
 def test_a_reviewer_is_not_shown_it_either(browse, clinician, reviewer, patient, withdraw):
-    answer = factories.answered(asking.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    answer = factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
     case = reverse("case", args=[answer.cases.get().public_id])
     assert STRAY in browse(reviewer).get(case).text
     withdraw()

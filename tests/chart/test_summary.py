@@ -4,15 +4,15 @@ import pytest
 
 from patients import synthetic
 from patients.audit import SYSTEM
-from patients.importing import InputFile, import_files
 from patients.models import AuditEvent, CareUnit, Patient
-from patients.record_text import Record, RecordEntry
-from patients.records import load_record
-from qa.answers import asking, worker
-from qa.answers.cancers import cancers_in
+from patients.records.imports import InputFile, import_files
+from patients.records.text import Record, RecordEntry
+from patients.records.versions import load_record
+from qa.answers.abstraction.cancers import cancers_in
+from qa.answers.abstraction.summaries import ensure_summary
 from qa.answers.models import Answer, Job
+from qa.answers.queue import submission, worker
 from qa.answers.scope import WHOLE_RECORD, Scope
-from qa.answers.summaries import ensure_summary
 from qa.review.models import Sighting, Verification
 from tests import factories
 from tests.factories import drain
@@ -115,7 +115,7 @@ def test_a_changed_record_is_said_on_the_page_and_in_the_text_until_it_is_update
 def test_old_answers_stay_under_their_warning_while_another_is_made(page, reader, clinician, patient):
     computed(page, patient)
     factories.patient(text="A later note.", date="2022-01-01")
-    asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     assert "<strong>The record has changed" in page.get(address(patient)).text
 
 
@@ -159,7 +159,9 @@ def test_a_cancelled_summary_does_not_start_by_itself(page, model, patient):
 
 def test_a_summary_gives_way_to_a_question(page, reader, patient):
     other = factories.patient("P2", "Another patient.")
-    reader.while_reading = lambda: len(reader.readings) == 1 and asking.ask_standard(SYSTEM, other.public_id, ["CQ3"])
+    reader.while_reading = lambda: (
+        len(reader.readings) == 1 and submission.ask_standard(SYSTEM, other.public_id, ["CQ3"])
+    )
     computed(page, patient)
     assert Answer.objects.earliest("pk").job.version.patient == other
 

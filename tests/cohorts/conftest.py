@@ -3,7 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from patients import accounts, synthetic
+from patients import synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import Patient, User
 from qa.cohorts import database

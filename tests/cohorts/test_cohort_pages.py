@@ -3,8 +3,8 @@ from django.urls import reverse
 
 from patients.audit import SYSTEM
 from patients.models import AuditEvent
-from qa.answers import asking
-from qa.cohorts import examples, queueing, urls
+from qa.answers.queue import submission
+from qa.cohorts import examples, inquiry_queue, urls
 from qa.cohorts.models import Example, Inquiry
 from qa.review.models import Sighting
 from tests import factories
@@ -21,7 +21,7 @@ def send(client, route, *arguments, **fields):
     """Posts a form, lets the worker work, and gives the newest inquiry with the page that the user lands on."""
     response = client.post(reverse(route, args=arguments), fields)
     assert response.status_code == 200, response.text
-    queueing.work_once()
+    inquiry_queue.work_once()
     return Inquiry.objects.last(), client.get(response["HX-Redirect"]).text
 
 
@@ -82,7 +82,7 @@ def test_hidden_rows_are_said_on_the_page_and_in_the_name_of_the_file(browse, an
 
 def test_a_count_leads_to_ones_own_patients_and_their_passages(browse, researcher, members, reader):
     reader.favours = ["Left"]
-    jobs = [asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0] for patient in members[1:7]]
+    jobs = [submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0] for patient in members[1:7]]
     factories.drain()
     sql = "SELECT count(*) FROM abstracted_answer WHERE question_key = 'CQ3' AND value = 'Left'"
     inquiry, page = send(client := browse(researcher), "cohort-sql", sql=sql)

@@ -3,12 +3,12 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
-from patients.errors import Refusal
-from qa.answers import asking, worker
+from ccqa_core.errors import Refusal
 from qa.answers.models import Job
-from qa.cohorts import inquiries, queueing
+from qa.answers.queue import submission, worker
+from qa.cohorts import inquiries, inquiry_queue
 from qa.cohorts.errors import CohortError
-from qa.cohorts.executing import Executor
+from qa.cohorts.execution import Executor
 from qa.cohorts.models import Inquiry
 
 COUNT = "SELECT count(*) FROM person"
@@ -27,10 +27,10 @@ def while_running(monkeypatch, act):
 
 
 def test_an_inquiry_goes_after_a_clinician_and_before_a_batch(omop_file, analyst, clinician, patient, reader):
-    (batch,) = asking.ask_standard(clinician, patient.public_id, ["CQ5"])
+    (batch,) = submission.ask_standard(clinician, patient.public_id, ["CQ5"])
     Job.objects.update(priority=Job.Priority.BATCH)
     inquiry = inquiries.submit_sql(analyst, COUNT)
-    (urgent,) = asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    (urgent,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     worker.serve_queue()
     for each in (urgent, inquiry, batch):
         each.refresh_from_db()
@@ -39,8 +39,8 @@ def test_an_inquiry_goes_after_a_clinician_and_before_a_batch(omop_file, analyst
 
 def test_it_gives_way_to_a_clinician_and_is_taken_up_again(omop_file, analyst, clinician, patient, reader, monkeypatch):
     inquiry = inquiries.submit_sql(analyst, COUNT)
-    while_running(monkeypatch, lambda: asking.ask_standard(clinician, patient.public_id, ["CQ3"]))
-    assert queueing.work_once()
+    while_running(monkeypatch, lambda: submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
+    assert inquiry_queue.work_once()
     assert Inquiry.objects.values_list("status", "crashes").get() == ("queued", 0)
     worker.serve_queue()
     inquiry.refresh_from_db()
@@ -50,7 +50,7 @@ def test_it_gives_way_to_a_clinician_and_is_taken_up_again(omop_file, analyst, c
 def test_a_cancelled_inquiry_saves_no_result(omop_file, analyst, monkeypatch):
     inquiry = inquiries.submit_sql(analyst, COUNT)
     while_running(monkeypatch, lambda: inquiries.cancel(analyst, inquiry))
-    queueing.work_once()
+    inquiry_queue.work_once()
     assert Inquiry.objects.values_list("status", "rows").get() == ("cancelled", None)
 
 
@@ -58,7 +58,7 @@ def test_one_that_a_dead_worker_held_is_tried_once_more(omop_file, analyst):
     inquiries.submit_sql(analyst, COUNT)
     for expected in ("queued", "failed"):
         Inquiry.objects.update(status="running", lease_until=timezone.now() - dt.timedelta(seconds=1))
-        queueing.sweep()
+        inquiry_queue.sweep()
         assert Inquiry.objects.get().status == expected
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Grant
-from qa.answers import asking
 from qa.answers.models import Answer, Job
-from qa.cohorts import abstracted, behind, doubts, inquiries, queueing
-from qa.cohorts.backing import backing_of
+from qa.answers.queue import submission
+from qa.cohorts import abstracted, behind, doubts, inquiries, inquiry_queue
+from qa.cohorts.verified_share import backing_of
 from qa.review.models import Case, Verification
 from tests import factories
 
@@ -20,7 +20,7 @@ WHERE a.question_key = 'CQ17' AND a.value = 'Yes' AND b.question_title ILIKE 'ne
 
 
 def run(actor, sql, **options):
-    queueing.see_through(inquiry := inquiries.submit_sql(actor, sql, **options))
+    inquiry_queue.run_until_done(inquiry := inquiries.submit_sql(actor, sql, **options))
     return inquiry
 
 
@@ -31,7 +31,7 @@ def audited(actor, action):
 
 def abstract(reader, patients, keys, value):
     reader.favours = [value]
-    jobs = [job for patient in patients for job in asking.ask_standard(SYSTEM, patient.public_id, keys)]
+    jobs = [job for patient in patients for job in submission.ask_standard(SYSTEM, patient.public_id, keys)]
     factories.drain()
     return [Answer.objects.get(job=job) for job in jobs]
 
@@ -86,7 +86,7 @@ def test_a_kept_result_closes_when_one_of_its_patients_does(omop_file, members, 
 def test_rights_are_checked_again_when_the_query_runs(omop_file, members, researcher):
     inquiry = inquiries.submit_sql(researcher, "SELECT * FROM person", patient_level=True)
     researcher.user.groups.clear()
-    queueing.see_through(inquiry)
+    inquiry_queue.run_until_done(inquiry)
     assert inquiry.rows is None and "no longer has the rights" in inquiry.failure
 
 
@@ -190,7 +190,7 @@ def test_a_question_in_words_counts_abstracted_answers(either_database, members,
     abstract(reader, members[:7], ["CQ17", "CQ6"], "Yes")
     abstract(reader, members[7:], ["CQ17"], "No")
     inquiry = inquiries.ask(analyst, "How many triple-negative patients had neoadjuvant therapy?")
-    queueing.see_through(inquiry)
+    inquiry_queue.run_until_done(inquiry)
     assert inquiry.rows == [[7]]
     assert [(line["key"], line["unverified"], line["answered"]) for line in inquiry.backing] == [
         ("CQ6", 7, 7),

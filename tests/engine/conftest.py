@@ -5,9 +5,9 @@ import pytest
 from qa.engine.random_models.families import FAMILIES, write_random_model
 from qa.engine.random_models.vocabulary import Vocabulary
 from qa.engine.reader import LlamaReader
-from qa.engine.tuning import Tuning
+from qa.engine.runtime_settings import Overrides
 
-EXACT = Tuning(threads=1, batch=256, cache_type="f32")
+EXACT = Overrides(threads=1, batch=256, cache_type="f32")
 
 
 @pytest.fixture(scope="package")
@@ -22,10 +22,10 @@ def tiny(tmp_path):
     """Opens models of random weights in full precision, whose scores can be compared closely."""
     opened = []
 
-    def open_tiny(family=None, *, keep_bytes=0, max_context=None, tuning=EXACT, path=None, **vocabulary):
+    def open_tiny(family=None, *, keep_bytes=0, max_context=None, overrides=EXACT, path=None, **vocabulary):
         architecture, own = FAMILIES[family] if family else ("llama", Vocabulary())
         path = path or write_random_model(tmp_path / f"{len(opened)}.gguf", architecture, replace(own, **vocabulary))
-        opened.append(LlamaReader(path, tuning=tuning, keep_bytes=keep_bytes, max_context=max_context))
+        opened.append(LlamaReader(path, overrides=overrides, keep_bytes=keep_bytes, max_context=max_context))
         return opened[-1]
 
     yield open_tiny

@@ -8,8 +8,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from patients.audit import SYSTEM, Actor
-from qa.answers import asking, engines, registry, worker
+from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, Worker
+from qa.answers.queue import submission, worker
 from qa.engine import hardware
 from qa.engine.bindings import ggml
 from qa.engine.sources import Source, fetch
@@ -90,7 +91,7 @@ def test_a_profile_says_what_fits_a_budget(added, browse, administrator):
 def test_running_out_of_memory_fails_one_job_and_the_worker_goes_on(added, clinician, monkeypatch):
     monkeypatch.setattr("qa.engine.machine.available_bytes", lambda: 1_200_000)
     large, small = factories.patient("L", "The left breast. " * 130), factories.patient("S", "The left breast.")
-    asked = [asking.ask_standard(clinician, each.public_id, ["CQ3"])[0].pk for each in (large, small)]
+    asked = [submission.ask_standard(clinician, each.public_id, ["CQ3"])[0].pk for each in (large, small)]
     factories.drain()
     failed, done = Job.objects.filter(pk__in=asked).order_by("pk")
     assert (failed.status, done.status) == ("failed", "done")

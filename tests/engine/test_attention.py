@@ -49,15 +49,17 @@ def test_it_equals_the_definition(tokens, cells, key_heads, group, threads, offs
 
 @pytest.mark.parametrize(("cache_type", "taken"), [("f16", True), ("f32", True), ("q8_0", False)])
 def test_it_takes_the_steps_that_it_knows_and_agrees_with_llama_cpp(tiny, cache_type, taken):
-    ours = tiny(tuning=replace(EXACT, attention="blas", cache_type=cache_type, threads=2))
-    theirs = tiny(tuning=replace(EXACT, attention="flash" if cache_type == "q8_0" else "plain", cache_type=cache_type))
+    ours = tiny(overrides=replace(EXACT, attention="blas", cache_type=cache_type, threads=2))
+    theirs = tiny(
+        overrides=replace(EXACT, attention="flash" if cache_type == "q8_0" else "plain", cache_type=cache_type)
+    )
     assert scores_of(ours, FIRST)[1] == pytest.approx(scores_of(theirs, FIRST)[1], abs=0.02)
-    assert bool(ours.desk.context.hook.steps) == taken
+    assert bool(ours.cache.context.hook.steps) == taken
 
 
 @pytest.mark.parametrize(("raised", "seen"), [(KeyboardInterrupt, KeyboardInterrupt), (MemoryError, OutOfMemory)])
 def test_a_failure_inside_a_decode_is_not_swallowed_and_leaves_no_trace(tiny, monkeypatch, raised, seen):
-    reader = tiny(tuning=replace(EXACT, attention="blas"), keep_bytes=2**24)
+    reader = tiny(overrides=replace(EXACT, attention="blas"), keep_bytes=2**24)
 
     def fail(*_):
         raise raised

@@ -39,7 +39,7 @@ def assert_as_fresh(reader, reading, choice=STAGE, options=("T1", "T1c")):
 @every_family
 @pytest.mark.parametrize("attention", ["blas", "flash"])
 def test_forked_and_restored_states_equal_a_fresh_pass(tiny, family, attention):
-    reader = tiny(family, keep_bytes=2**24, tuning=replace(EXACT, attention=attention))
+    reader = tiny(family, keep_bytes=2**24, overrides=replace(EXACT, attention=attention))
     reader.read(RECORD, WORDINGS, carry_on, keep=True)
     forked = assert_as_fresh(reader, RECORD)
     reader.read(OTHER, WORDINGS, carry_on)

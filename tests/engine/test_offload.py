@@ -12,7 +12,7 @@ from qa.engine.bindings import log
 from qa.engine.bindings.model import Model
 from qa.engine.errors import EngineError, OutOfMemory
 from qa.engine.offload import MARGIN_BYTES, Gpu, chosen_gpus, layer_bytes, place
-from qa.engine.tuning import Tuning, Workload, choose_plan
+from qa.engine.runtime_settings import Overrides, Workload, choose_settings
 from tests.engine.tiny_model import write_tiny_model
 
 QWEN3_4B = Workload(parameters=4_022_000_000, cache_values=36 * 8 * 256, attention_values=36 * 32 * 256)
@@ -91,10 +91,10 @@ def test_what_was_offloaded_is_read_from_the_log():
 
 
 def test_batches_shrink_as_decodes_grow_slow_and_a_sites_settings_win():
-    two = Tuning(threads=2)
-    assert [choose_plan(two, SMOLLM2, length).batch for length in (1000, 6000, 30_000)] == [256, 256, 64]
-    assert choose_plan(two, QWEN3_4B, 1000).batch == 64
-    on_gpu = choose_plan(two, replace(QWEN3_4B, on_gpu=True), 30_000)
+    two = Overrides(threads=2)
+    assert [choose_settings(two, SMOLLM2, length).batch for length in (1000, 6000, 30_000)] == [256, 256, 64]
+    assert choose_settings(two, QWEN3_4B, 1000).batch == 64
+    on_gpu = choose_settings(two, replace(QWEN3_4B, on_gpu=True), 30_000)
     assert (on_gpu.batch, on_gpu.attention) == (1024, "auto")
-    fixed = choose_plan(Tuning(3, 512, "plain", "bf16"), QWEN3_4B, 6000)
+    fixed = choose_settings(Overrides(3, 512, "plain", "bf16"), QWEN3_4B, 6000)
     assert str(fixed) == "threads 3, batch 512, attention plain, cache bf16"

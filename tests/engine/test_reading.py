@@ -203,12 +203,12 @@ def test_the_record_used_longest_ago_is_given_up_first(tiny):
     readings = [Reading("Answer.", f"{n} " * 200) for n in range(4)]
     reader = tiny(keep_bytes=2**24)
     reader.read(readings[0], [], carry_on, keep=True)
-    reader.desk.kept.budget = reader.desk.context.state_size(0) * 3
+    reader.cache.kept.budget = reader.cache.context.state_size(0) * 3
     for index in (1, 2, 0, 3):
         reader.read(readings[index], [], carry_on, keep=True)
     reader.read(FIRST, [], carry_on)
     assert [reader.holds(reading) for reading in readings] == [True, False, True, True]
-    assert reader.facts()["kept_bytes"] <= reader.desk.kept.budget
+    assert reader.facts()["kept_bytes"] <= reader.cache.kept.budget
 
 
 def test_a_record_that_needs_more_memory_than_there_is_fails_alone(tiny, monkeypatch):

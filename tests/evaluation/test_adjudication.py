@@ -1,14 +1,14 @@
 import pytest
 from django.http import Http404
 
-from patients import accounts
+from ccqa_core.errors import Refusal
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import User
-from qa.answers import asking
 from qa.answers.models import Calibrator
-from qa.evaluation import adjudicating, runs, safety
-from qa.evaluation.calibrating import calibrate_run
+from qa.answers.queue import submission
+from qa.evaluation import adjudication, runs, safety
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement
 from qa.review import claims
 from qa.review.models import Case, GoldLabel
@@ -31,13 +31,13 @@ def run(study):
 
     study.reader.favours = favours
     started = study.run()
-    adjudicating.adjudicate_run(SYSTEM, started.pk)
+    adjudication.adjudicate_run(SYSTEM, started.pk)
     return started
 
 
 def judge_all(judge, verdict_of):
-    while judgement := claims.claim_first(judge, adjudicating.queue_for(judge)):
-        adjudicating.give_verdict(judge, judgement, verdict_of(judgement))
+    while judgement := claims.claim_first(judge, adjudication.queue_for(judge)):
+        adjudication.give_verdict(judge, judgement, verdict_of(judgement))
 
 
 def identifier(judgement):
@@ -45,7 +45,7 @@ def identifier(judgement):
 
 
 def test_every_error_and_split_pair_is_drawn_with_right_answers_mixed_in(run):
-    adjudicating.adjudicate_run(SYSTEM, run.pk)
+    adjudication.adjudicate_run(SYSTEM, run.pk)
     drawn = sorted((identifier(each)[0], each.graded_wrong, each.split_pair) for each in Judgement.objects.all())
     assert drawn == [("R", False, False)] * 5 + [("S", False, True)] * 2 + [("W", True, False)] * 4
     assert {each.value for each in Judgement.objects.filter(split_pair=True)} == {"Bilateral"}
@@ -53,8 +53,8 @@ def test_every_error_and_split_pair_is_drawn_with_right_answers_mixed_in(run):
 
 def test_the_order_is_not_that_of_drawing(study, reviewer):
     study.patients("W", 20, "A misleading report on the {} breast.")
-    adjudicating.adjudicate_run(SYSTEM, study.run().pk)
-    order = [each.pk for each in adjudicating.queue_for(reviewer)]
+    adjudication.adjudicate_run(SYSTEM, study.run().pk)
+    order = [each.pk for each in adjudication.queue_for(reviewer)]
     assert order != sorted(order)
 
 
@@ -70,7 +70,7 @@ def test_verdicts_make_the_safety_table_and_can_mend_a_label(run, study, reviewe
 
     by_patient = {identifier(each): each.public_id for each in Judgement.objects.all()}
     with pytest.raises(Refusal):
-        adjudicating.mend_gold(curator, run.pk, by_patient["W1"])
+        adjudication.mend_gold(curator, run.pk, by_patient["W1"])
     page = browse(curator).post(f"/evaluation/runs/{run.pk}/mend/{by_patient['W0']}/", follow=True).text
     assert "1 gold label has changed" in page
     history = GoldLabel.objects.filter(version__patient__identifier="W0").order_by("pk")
@@ -90,7 +90,7 @@ def test_the_judge_sees_no_model_no_label_and_no_identity(study, model, reviewer
     patient = factories.patient("AB-4711", text, name="Liisa Virtanen", birth_date="1960-03-02")
     study.label({"AB-4711": "Left"})
     run = study.run()
-    adjudicating.adjudicate_run(SYSTEM, run.pk)
+    adjudication.adjudicate_run(SYSTEM, run.pk)
     client = browse(reviewer)
     response = client.post("/judging/next/", follow=True)
     seen = response.text + response.redirect_chain[-1][0] + client.get("/judging/").text
@@ -113,19 +113,19 @@ def test_the_judge_sees_no_model_no_label_and_no_identity(study, model, reviewer
 
 def test_one_who_can_look_up_the_gold_does_not_judge_a_run(run):
     accounts.add_user(SYSTEM, "both", ["reviewer", "curator"], ["General"])
-    assert not adjudicating.queue_for(Actor(User.objects.get(username="both")))
+    assert not adjudication.queue_for(Actor(User.objects.get(username="both")))
 
 
 def test_two_judges_never_hold_or_save_the_same_item(run, reviewer, second_reviewer):
-    mine, theirs = (claims.claim_first(each, adjudicating.queue_for(each)) for each in (reviewer, second_reviewer))
+    mine, theirs = (claims.claim_first(each, adjudication.queue_for(each)) for each in (reviewer, second_reviewer))
     assert mine != theirs
     with pytest.raises(Http404):
-        adjudicating.open_judgement(second_reviewer, mine.public_id)
+        adjudication.open_judgement(second_reviewer, mine.public_id)
     with pytest.raises(Refusal):
-        adjudicating.give_verdict(second_reviewer, mine, "correct")
-    adjudicating.give_verdict(reviewer, mine, "significant")
+        adjudication.give_verdict(second_reviewer, mine, "correct")
+    adjudication.give_verdict(reviewer, mine, "significant")
     with pytest.raises(Refusal):
-        adjudicating.give_verdict(reviewer, mine, "correct")
+        adjudication.give_verdict(reviewer, mine, "correct")
 
 
 @pytest.mark.parametrize(("wrong", "state"), [(0, "holds"), (5, "undecided"), (15, "broken")])
@@ -133,21 +133,23 @@ def test_daily_use_shows_whether_the_promise_holds(study, model, curator, review
     patients = study.patients("F", 40)
     calibrate_run(SYSTEM, study.run(patients).pk, max_error=0.3)
     for patient_id in patients[:20]:
-        asking.ask_standard(SYSTEM, patient_id, ["CQ3"])
+        submission.ask_standard(SYSTEM, patient_id, ["CQ3"])
     factories.drain()
-    assert adjudicating.sample_daily_use(curator, 50, 30).judgements.count() == 20
+    assert adjudication.sample_daily_use(curator, 50, 30).judgements.count() == 20
     judge_all(reviewer, lambda each: "significant" if int(identifier(each)[1:]) < wrong else "correct")
     accepted = safety.daily_table(list(safety.daily_judgements(curator, model)))[0]
     assert (accepted["error"], accepted["promise"]["state"]) == (wrong / 20, state)
     assert Case.objects.filter(urgency=Case.Urgency.URGENT).count() == wrong
     with pytest.raises(Refusal, match="not been drawn before"):
-        adjudicating.sample_daily_use(curator, 50, 30)
+        adjudication.sample_daily_use(curator, 50, 30)
 
 
 def test_daily_verdicts_calibrate_free_questions(study, curator, reviewer, browse):
     def free(patient_id, supported):
         study.reader.reply, study.reader.quotes = "Clear", supported
-        return answered(asking.ask_free(SYSTEM, patient_id, f"What {'are' if supported else 'were'} the margins like?"))
+        return answered(
+            submission.ask_free(SYSTEM, patient_id, f"What {'are' if supported else 'were'} the margins like?")
+        )
 
     patients, client = study.patients("F", 20), browse(curator)
     assert "needs 30 judged answers" in client.post("/evaluation/daily-use/", {"calibrate": ""}).text
@@ -160,4 +162,4 @@ def test_daily_verdicts_calibrate_free_questions(study, curator, reviewer, brows
     supported, unsupported = free(patients[0], True), free(patients[0], False)
     assert supported.calibrator == Calibrator.objects.get(kind="free")
     assert unsupported.confidence < 0.2 < 0.8 < supported.confidence
-    assert not answered(asking.ask_standard(SYSTEM, patients[0], ["CQ3"])[0]).calibrated
+    assert not answered(submission.ask_standard(SYSTEM, patients[0], ["CQ3"])[0]).calibrated

@@ -7,7 +7,7 @@ from patients.audit import SYSTEM
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.recipes import Variant, recipe
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from tests import factories
 
 QUESTIONS = build_set("breast", builtin_definition("breast")).questions

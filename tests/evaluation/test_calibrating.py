@@ -1,16 +1,16 @@
 import pytest
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import Patient
-from qa.answers import asking, worker
 from qa.answers.models import Calibrator
+from qa.answers.queue import submission, worker
 from qa.answers.scope import Scope
 from qa.catalog.recipes import Variant
-from qa.evaluation.calibrating import calibrate_run, withdraw
+from qa.evaluation.calibration import calibrate_run, withdraw
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.report import SEEN_BY_CALIBRATOR
-from qa.evaluation.runs import Plan, start_run
+from qa.evaluation.runs import RunOptions, start_run
 from qa.review.models import Flag
 from tests import factories
 from tests.factories import answered
@@ -20,7 +20,7 @@ LIKE_THE_FITTED = "The carcinoma is in the left breast, and the margins are clea
 
 def ask(text=LIKE_THE_FITTED, key="CQ3", model=None, **columns):
     patient = factories.patient("new", text, date="", **columns)
-    return answered(asking.ask_standard(SYSTEM, patient.public_id, [key], model_name=model)[0])
+    return answered(submission.ask_standard(SYSTEM, patient.public_id, [key], model_name=model)[0])
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_an_evaluation_leaves_the_calibrators_patients_out(study, fitted):
 def test_calibration_is_refused_on_too_little_or_unfinished_or_outdated_work(study):
     with pytest.raises(Refusal, match="10 labelled patients"):
         calibrate_run(SYSTEM, study.run(study.patients("A", 4)).pk)
-    run = start_run(SYSTEM, Plan(patients=study.patients("B", 12)))
+    run = start_run(SYSTEM, RunOptions(patients=study.patients("B", 12)))
     with pytest.raises(Refusal, match="not finished"):
         calibrate_run(SYSTEM, run.pk)
     factories.drain()
@@ -130,7 +130,7 @@ def test_calibration_is_refused_on_too_little_or_unfinished_or_outdated_work(stu
 
 
 def test_a_run_can_calibrate_itself_when_it_is_done(study):
-    run = start_run(SYSTEM, Plan(patients=study.patients("F", 12), calibrate_when_done=True))
+    run = start_run(SYSTEM, RunOptions(patients=study.patients("F", 12), calibrate_when_done=True))
     worker.serve_queue()
     worker.serve_queue()
     assert list(run.calibrators.all()) == [Calibrator.objects.get()]
@@ -174,13 +174,13 @@ def test_an_answer_read_in_parts_is_calibrated_only_by_its_like(study):
     assert "read in parts" in answer.calibration_note
 
     calibrate_run(SYSTEM, study.run(study.patients("P", 40, LONG)).pk)
-    assert answered(asking.ask_standard(SYSTEM, study.patients("Q", 1, LONG)[0], ["CQ3"])[0]).calibrated
+    assert answered(submission.ask_standard(SYSTEM, study.patients("Q", 1, LONG)[0], ["CQ3"])[0]).calibrated
 
 
 def test_a_scoped_answer_is_not_calibrated(fitted):
     calibrate_run(SYSTEM, fitted.pk)
     patient = factories.patient("new", LIKE_THE_FITTED, date="")
-    answer = answered(asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], scope=Scope(side="left"))[0])
+    answer = answered(submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"], scope=Scope(side="left"))[0])
     assert (answer.calibrated, answer.needs_review) == (False, True)
 
 

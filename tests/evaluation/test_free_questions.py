@@ -4,9 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
-from patients.importing import InputFile
+from patients.records.imports import InputFile
 from qa.answers.models import LanguageModel
 from qa.evaluation import question_runs, trial
 from qa.evaluation.afterwards import follow_up_finished_runs

@@ -3,14 +3,14 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import Patient
-from qa.answers import asking
+from qa.answers.queue import submission
 from qa.answers.sets import current_set
-from qa.evaluation import adjudicating
+from qa.evaluation import adjudication
 from qa.evaluation.barred import LEARNT_FROM, PICKED
-from qa.evaluation.calibrating import calibrate_free_answers, calibrate_run
+from qa.evaluation.calibration import calibrate_free_answers, calibrate_run
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.models import Pick
 from tests import factories
@@ -59,11 +59,11 @@ def test_a_run_made_before_does_not_leak(study, model, browse, curator):
 def test_daily_use_is_sampled_and_calibrated_without_them(study, model, browse, curator):
     taught, others = study.patients("T", 2), study.patients("C", 1)
     model.learnt_from.set(rows(taught))
-    answers = [factories.answered(asking.ask_free(SYSTEM, each, "How large is it?")) for each in taught + others]
-    sample = adjudicating.sample_daily_use(curator, 10, 30)
+    answers = [factories.answered(submission.ask_free(SYSTEM, each, "How large is it?")) for each in taught + others]
+    sample = adjudication.sample_daily_use(curator, 10, 30)
     assert ([each.answer for each in sample.judgements.all()], sample.population) == ([answers[2]], 1)
     with pytest.raises(Refusal, match=f"2 because {LEARNT_FROM}"):
-        adjudicating.sample_daily_use(curator, 10, 30)
+        adjudication.sample_daily_use(curator, 10, 30)
     with pytest.raises(Refusal, match=f"2 because {LEARNT_FROM}"):
         calibrate_free_answers(SYSTEM, [(answer, True) for answer in answers[:2]])
 

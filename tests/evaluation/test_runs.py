@@ -4,14 +4,14 @@ import json
 
 import pytest
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import AuditEvent
-from qa.answers import worker
 from qa.answers.models import Job
+from qa.answers.queue import worker
 from qa.catalog.recipes import Variant
 from qa.evaluation import exports, gold_labels, runs
-from qa.evaluation.comparing import compare
+from qa.evaluation.run_comparison import compare
 from qa.review.models import Flag, GoldLabel
 from qa.stats.intervals import clopper_pearson
 from tests import factories
@@ -49,7 +49,7 @@ def test_a_run_asks_about_the_version_that_was_labelled(study):
 
 
 def test_a_cancelled_run_resumes_without_asking_anything_twice(study):
-    run = runs.start_run(SYSTEM, runs.Plan(patients=study.patients("P", 4)))
+    run = runs.start_run(SYSTEM, runs.RunOptions(patients=study.patients("P", 4)))
     worker.work_once(Job.objects.all())
     runs.cancel_run(SYSTEM, run)
     assert (study.report(run)["state"], study.report(run)["n"]) == ("cancelled", 1)
@@ -131,11 +131,11 @@ def test_runs_are_open_only_to_curators_who_may_see_their_patients(study, browse
     for actor, status in ((curator, 200), (clinician, 403), (outsider, 404)):
         assert {browse(actor).get(path).status_code for path in paths} == {status}
     with pytest.raises(Refusal, match="no gold labels"):
-        runs.start_run(outsider, runs.Plan())
+        runs.start_run(outsider, runs.RunOptions())
 
 
 def test_a_run_with_nothing_answered_has_a_page(study, browse, curator):
-    run = runs.start_run(SYSTEM, runs.Plan(patients=study.patients("P", 2)))
+    run = runs.start_run(SYSTEM, runs.RunOptions(patients=study.patients("P", 2)))
     assert "No item has been answered yet" in browse(curator).get(f"/evaluation/runs/{run.pk}/").text
 
 

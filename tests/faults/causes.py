@@ -18,9 +18,9 @@ from benchmarks.stack.servers import ROOT, wait_until
 from benchmarks.stack.site import CCQA, DATABASE
 from patients.importers.reading import read_file
 from patients.models import Patient
-from patients.records import load_record
-from qa.answers import jobs
+from patients.records.versions import load_record
 from qa.answers.models import Answer
+from qa.answers.queue import jobs
 from tests.faults import small_disk
 from tests.faults.drill import NotRun, expect
 from tests.faults.odd_worker import POISON
@@ -178,7 +178,7 @@ def _result(job):
 def _ring_each(job_id=None):
     queues = list(jobs.live_workers().values_list("queue", flat=True))
     for queue in queues:
-        jobs.ring_queue(queue, job_id)
+        jobs.wake_queue(queue, job_id)
     return queues
 
 

@@ -12,8 +12,8 @@ from django.db.models import F
 from benchmarks.stack.records import add_patients
 from benchmarks.stack.servers import wait_until
 from benchmarks.stack.visitor import Visitor, is_answer
-from qa.answers import jobs
 from qa.answers.models import Answer, Job
+from qa.answers.queue import jobs
 from tests.faults.witness import Witness
 
 PATIENTS, CHARACTERS = 60, 900

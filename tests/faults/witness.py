@@ -9,7 +9,7 @@ from django.db.models import Count
 
 from benchmarks.stack.visitor import Visitor
 from patients.audit import SYSTEM
-from patients.ledger.verifying import verify
+from patients.audit.chain.verifier import verify
 from patients.models import AuditEvent, Document, User
 from qa.review import projects
 from qa.review.models import Project, Task

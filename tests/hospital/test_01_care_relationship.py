@@ -9,10 +9,11 @@ from django.http import HttpResponse
 from django.urls import path
 
 from ccqa_site import urls
-from patients import access, accounts
+from patients import access
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import Grant
-from qa.answers import asking
+from qa.answers.queue import submission
 from tests import factories
 from tests.auditing import new_rows
 
@@ -37,7 +38,7 @@ urlpatterns = [
     ("role", "unit"), [("clinician", "Elsewhere"), ("administrator", "General"), ("privacy_officer", "General")]
 )
 def test_the_chart_a_poll_and_a_question_are_refused_and_logged(browse, clinician, patient, model, role, unit):
-    job = asking.ask_free(clinician, patient.public_id, "What is she allergic to?")
+    job = submission.ask_free(clinician, patient.public_id, "What is she allergic to?")
     client, chart = browse(Actor(factories.user("other", role, unit))), f"/patients/{patient.public_id}/"
     with new_rows() as rows:
         responses = [

@@ -8,11 +8,11 @@ from django.db.models import F
 from django.http import Http404
 from django.utils import timezone
 
-from patients import access, accounts
+from ccqa_core.errors import Refusal
+from patients import access
+from patients.access import accounts, emergencies
 from patients.audit import SYSTEM, Actor, Channel
-from patients.errors import Refusal
 from patients.models import EmergencyAccess, Grant, User
-from patients.oversight import emergencies
 from qa.answers.models import Job
 from qa.registry import batches
 from tests import factories

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from patients import access, audit
 from patients.audit import SYSTEM, Actor, Channel
-from patients.ledger import guards, verifying
+from patients.audit.chain import triggers, verifier
 from qa.answers.models import Job
 from qa.review.models import Task
 from qa.review.projects import ProjectPlan, create_project
@@ -70,14 +70,14 @@ def test_a_command_and_a_token_are_told_from_a_page(clinician, patient):
 @pytest.mark.parametrize("subject", ["x" * 500, "a\0b", "\ud800", "äö 😀"], ids=["long", "null", "surrogate", "emoji"])
 def test_any_subject_is_written_and_verifies(db, subject):
     audit.record(Actor(None, "f" * 200), "add_model", subject=subject)
-    verdict = verifying.verify()
+    verdict = verifier.verify()
     assert (verdict.rows, verdict.problems) == (1, [])
 
 
 @pytest.mark.parametrize("page", ["/patients/", "/patients/{}/", "/patients/{}/summary/"])
 def test_nothing_is_shown_if_the_log_cannot_be_written(browse, clinician, model, page):
     def no_room(execute, statement, *arguments):
-        if statement.startswith(f'INSERT INTO "{guards.TABLE}"'):
+        if statement.startswith(f'INSERT INTO "{triggers.TABLE}"'):
             raise DatabaseError("The disk is full.")
         return execute(statement, *arguments)
 

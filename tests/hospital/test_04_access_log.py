@@ -10,11 +10,11 @@ from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection
 
 from patients import access, audit
-from patients.audit import SYSTEM, Actor
-from patients.ledger import anchor, chain, guards, verifying
+from patients.access import emergencies
+from patients.audit import SYSTEM, Actor, views
+from patients.audit.chain import anchor, log_writer, triggers, verifier
 from patients.models import AuditEvent
-from patients.oversight import emergencies, log_views
-from patients.privacy.erasing import erase_patient
+from patients.privacy.erasure import erase_patient
 from tests import factories
 from tests.auditing import new_rows, sql, tamper
 from tests.registry.helpers import csv_rows
@@ -99,8 +99,8 @@ def test_reading_the_refusals_is_logged_for_each_patient_named(browse, officer, 
 
 
 def test_pages_and_the_export_skip_no_row(browse, officer, patient, monkeypatch):
-    monkeypatch.setattr(log_views, "PAGE_SIZE", 4)
-    monkeypatch.setattr("patients.oversight.entries._ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(views, "PAGE_SIZE", 4)
+    monkeypatch.setattr("patients.audit.entries._ROWS_AT_ONCE", 4)
     for number in range(10):
         audit.record(SYSTEM, "view_record", patient.public_id, subject=f"n{number}n")
     client, address, seen, query = browse(officer), f"/oversight/log/patients/{patient.public_id}/", [], ""
@@ -162,15 +162,15 @@ def test_the_database_refuses_to_change_a_row(write):
 
 def test_a_change_to_any_column_shows(clinician, patient):
     access.open_patient(clinician, patient.public_id, "view_record")
-    chain.link_waiting()
+    log_writer.link_waiting()
     row = AuditEvent.objects.latest("position")
     other = {"at": "'2020-01-01 00:00:00'", "user_id": "0", "allowed": "FALSE", "patient_id": "NULL"}
     for column in {field.column for field in AuditEvent._meta.fields} - {"id", "position"}:
         tamper(f"UPDATE {{log}} SET {column} = {other.get(column, repr('x'))} WHERE id = {row.pk}")
-        assert [f"Row {row.position} " in problem for problem in verifying.verify().problems] == [True], column
+        assert [f"Row {row.position} " in problem for problem in verifier.verify().problems] == [True], column
         tamper(f"DELETE FROM {{log}} WHERE id = {row.pk}")
         AuditEvent.objects.bulk_create([row])
-    assert verifying.verify().problems == []
+    assert verifier.verify().problems == []
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_a_change_to_any_column_shows(clinician, patient):
 def test_removing_or_adding_rows_shows_also_after_more_are_written(write, statements, said):
     write(5)
     tamper(*statements)
-    assert said in " ".join(verifying.verify().problems)
+    assert said in " ".join(verifier.verify().problems)
     write(7)
     with pytest.raises(CommandError, match="not as it was written"):
         command("--verify")
@@ -218,9 +218,9 @@ def test_rows_verify_under_an_earlier_key_that_the_site_names(write, settings):
     write(2)
     old, settings.SECRET_KEY = settings.SECRET_KEY, "a new key"
     write(1)
-    assert len(verifying.verify().problems) == 2
+    assert len(verifier.verify().problems) == 2
     settings.SECRET_KEY_FALLBACKS = [old]
-    assert verifying.verify().problems == []
+    assert verifier.verify().problems == []
 
 
 def test_the_page_checks_the_log(browse, officer, write):
@@ -228,5 +228,5 @@ def test_the_page_checks_the_log(browse, officer, write):
     write(1)
     assert "are intact" in client.post("/oversight/log/integrity/", {"head": str(anchor.read())}).text
     assert "A head is a number" in client.post("/oversight/log/integrity/", {"head": "7"}).text
-    guards.remove(connection)
+    triggers.remove(connection)
     assert "triggers that protect the log are missing" in client.post("/oversight/log/integrity/").text

@@ -3,10 +3,10 @@
 import pytest
 from django.test import Client
 
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import User
-from qa.answers import asking
+from qa.answers.queue import submission
 from tests.signin.people import Person, at, is_in, let_pass, logged, recovery_codes_in
 
 pytestmark = pytest.mark.django_db
@@ -50,7 +50,7 @@ def test_where_a_second_factor_is_required_a_password_alone_opens_nothing(settin
 
 def test_polling_does_not_put_off_the_idle_time_out(clinician, browse, patient, model):
     browser, chart = browse(clinician), f"/patients/{patient.public_id}/"
-    poll = f"{chart}questions/{asking.ask_free(clinician, patient.public_id, 'How large is it?').public_id}/"
+    poll = f"{chart}questions/{submission.ask_free(clinician, patient.public_id, 'How large is it?').public_id}/"
     htmx = {"HX-Request": "true", "HX-Current-URL": f"http://localhost{chart}"}
     for _ in range(2):
         let_pass(minutes=5)

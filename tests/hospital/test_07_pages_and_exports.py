@@ -9,11 +9,11 @@ import pytest
 from bs4 import BeautifulSoup
 from django.urls import reverse
 
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import User
-from qa.answers import asking
-from qa.review import flags, reviewing
+from qa.answers.queue import submission
+from qa.review import flags, review_queue
 from tests import factories
 from tests.conftest import ROOT
 from tests.registry.helpers import run_table
@@ -35,11 +35,11 @@ def planted(everyone, clinician, study):
     patient = factories.patient(TEXTS["id"], f"{TEXTS['note']} in the left breast.", name=TEXTS["name"])
     study.label({TEXTS["id"]: "Left"})
     study.reader.reply = TEXTS["reply"]
-    job = asking.ask_free(clinician, patient.public_id, TEXTS["question"])
+    job = submission.ask_free(clinician, patient.public_id, TEXTS["question"])
     table, run = run_table(everyone, [patient], ["CQ3"]), study.run([patient.public_id])
     flags.flag_answer(clinician, patient.public_id, job.public_id, TEXTS["flag"])
     case = job.answer.cases.get()
-    reviewing.take_case(everyone, case.public_id)
+    review_queue.take_case(everyone, case.public_id)
     return {"patient": patient.public_id, "job": job.public_id, "table": table, "run": run.pk, "case": case.public_id}
 
 

@@ -18,29 +18,31 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from ccqa_site.api import launching
-from patients import accounts, documents
+from ccqa_site.api import launch_links
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.importing import InputFile, import_files
 from patients.models import Alias, AuditEvent, EmergencyAccess, ImportRun, Patient
-from patients.privacy import erasing, wiping
+from patients.privacy import erasure, secure_delete
 from patients.privacy.erased import erased_ids
-from patients.privacy.erasing import erase_patient
+from patients.privacy.erasure import erase_patient
 from patients.privacy.mentions import ERASED, Mentions
 from patients.privacy.models import PrivacyRequest
-from patients.privacy.register import holdings, unexported
+from patients.privacy.register import registered, unexported
+from patients.records import documents
+from patients.records.imports import InputFile, import_files
 from patients.search.models import Word
 from patients.signals import patient_erasing
-from qa.answers import asking, engines, worker
+from qa.answers.language_models import engines
 from qa.answers.models import Job, ReadState
+from qa.answers.queue import submission, worker
 from qa.catalog.recipes import Variant
 from qa.cohorts.models import Inquiry
 from qa.engine.gguf_file import sha256_of, size_and_stamp
-from qa.evaluation import adjudicating, runs
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation import adjudication, runs
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement, Pick
 from qa.registry.models import Batch, SignOff
-from qa.review import annotating, flags, projects, reviewing
+from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import Case, GoldLabel, Project
 from tests import factories
 from tests.api.helpers import Caller
@@ -71,12 +73,12 @@ def marked(study, model, clinician, curator, reviewer):
 
     study.label({CODE: "Left"})
     calibrate_run(SYSTEM, (run := study.run()).pk)
-    adjudicating.adjudicate_run(SYSTEM, run.pk)
+    adjudication.adjudicate_run(SYSTEM, run.pk)
     answer = run.jobs.get(version__patient=patient).answer
     Judgement.objects.update_or_create(adjudication=run.adjudication, answer=answer, defaults={"comment": MARKER})
     study.reader.reply = f"Left, as in {MARKER}"
     GoldLabel.objects.filter(version__patient=patient).update(example=True)
-    adjudicating.adjudicate_run(SYSTEM, study.run(with_example=True, variant=Variant(free_text=True)).pk)
+    adjudication.adjudicate_run(SYSTEM, study.run(with_example=True, variant=Variant(free_text=True)).pk)
     Pick.objects.create(patient=patient, model=model)
     model.learnt_from.add(patient)
 
@@ -84,8 +86,10 @@ def marked(study, model, clinician, curator, reviewer):
     factories.drain()
     job = Job.objects.get(text__contains=MARKER)
     flags.flag_answer(clinician, patient.public_id, job.public_id, f"Not {MARKER}.")
-    case = reviewing.take_case(reviewer, Case.objects.get(answer__job=job).public_id)
-    reviewing.decide(reviewer, case.public_id, reviewing.Decision(f"Other {MARKER}", "significant", comment=MARKER))
+    case = review_queue.take_case(reviewer, Case.objects.get(answer__job=job).public_id)
+    review_queue.decide(
+        reviewer, case.public_id, review_queue.Decision(f"Other {MARKER}", "significant", comment=MARKER)
+    )
     table = registry.run_table(clinician, [patient, Patient.objects.get(identifier="S0")])
     table.name = f"For {NAME}"
     table.save()
@@ -95,7 +99,7 @@ def marked(study, model, clinician, curator, reviewer):
     annotator = Actor(factories.user("annotator"))
     plan = projects.ProjectPlan(CODE, [patient.public_id, others[0]], [annotator.user], "repeat", keys=["CQ3"])
     projects.create_project(curator, plan)
-    annotating.waiting_tasks(annotator).filter(item__version__patient=patient).update(
+    annotation.waiting_tasks(annotator).filter(item__version__patient=patient).update(
         value="Left", quote={"text": MARKER}
     )
 
@@ -103,11 +107,11 @@ def marked(study, model, clinician, curator, reviewer):
     Inquiry.objects.create(status="failed", sql=f"SELECT 1 FROM person WHERE person_source_value = '{CODE}'")
     emergency = {"patient_public_id": patient.public_id, "reason": MARKER, "review_note": MARKER}
     EmergencyAccess.objects.create(user=clinician.user, patient=patient, ends_at=timezone.now(), **emergency)
-    launching.create(clinician, CODE)
+    launch_links.create(clinician, CODE)
     ReadState.objects.create(patient=patient)
-    asking.ask_free(clinician, others[0], f"Is her sister {NAME.upper()} affected?")
-    asking.ask_free(clinician, patient.public_id, f"Still waiting, {MARKER}?")
-    runs.start_run(SYSTEM, runs.Plan(with_example=True))
+    submission.ask_free(clinician, others[0], f"Is her sister {NAME.upper()} affected?")
+    submission.ask_free(clinician, patient.public_id, f"Still waiting, {MARKER}?")
+    runs.start_run(SYSTEM, runs.RunOptions(with_example=True))
     return patient
 
 
@@ -136,7 +140,7 @@ def test_every_model_that_leads_to_a_patient_is_registered():
     keys = [(m, f) for m in every for f in m._meta.concrete_fields if f.is_relation]
     while more := {model for model, key in keys if key.related_model in leading} - leading:
         leading |= more
-    assert leading - {each.model for each in holdings.values()} - unexported.keys() == set()
+    assert leading - {each.model for each in registered.values()} - unexported.keys() == set()
     blocking = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
     assert [key for _, key in keys if key.related_model in leading and key.remote_field.on_delete in blocking] == []
 
@@ -183,7 +187,7 @@ def test_an_export_holds_everything_of_the_patient_and_no_one_else(marked, brows
     data, readable = json.loads(archive.read("patient.json")), archive.read("patient.html").decode()
     held = data["holdings"]
     core = ("patients", "answers", "review", "registry", "evaluation", "cohorts")
-    assert [name for name, each in holdings.items() if each.model._meta.app_label in core and not held[name]] == []
+    assert [name for name, each in registered.items() if each.model._meta.app_label in core and not held[name]] == []
     assert NOTE.strip() in [each["text"] for each in held["documents"]]
     assert f"Other {MARKER}" in [each["verified_value"] for each in held["answers"]]
     assert "clinician" in [each["raised_by"] for each in held["flags"]]
@@ -221,7 +225,7 @@ def test_an_erasure_that_fails_erases_nothing(patient, monkeypatch):
         seen.append((patient.documents.count(), connection.in_atomic_block))
 
     patient_erasing.connect(listen)
-    monkeypatch.setattr(erasing.requests.audit, "record", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(erasure.requests.audit, "record", lambda *args, **kwargs: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         erase_patient(SYSTEM, patient.public_id, "Case 12")
     patient_erasing.disconnect(listen)
@@ -270,7 +274,7 @@ def test_files_that_a_reader_holds_are_reported_and_cleared_later():
         reader.execute("SELECT count(*) FROM patients_patient")
         assert not erase_patient(SYSTEM, patient.public_id, "Case 12").wiped
     call_command("wipe_erased", stdout=io.StringIO())
-    assert (list(wiping.unwiped()), marked_files()) == ([], [])
+    assert (list(secure_delete.unwiped()), marked_files()) == ([], [])
     connection.close()
 
 
@@ -290,7 +294,7 @@ def test_a_worker_lets_go_of_what_it_has_read(tmp_path):
 
 
 def test_a_question_that_is_being_answered_goes_too(reader, clinician, patient):
-    asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     reader.while_reading = lambda: erase_patient(SYSTEM, patient.public_id, "Case 12")
     factories.drain()
     assert (len(reader.readings), Job.objects.count()) == (1, 0)

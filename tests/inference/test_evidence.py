@@ -1,6 +1,6 @@
 import pytest
 
-from patients.record_text import RecordEntry
+from patients.records.text import RecordEntry
 from qa.inference.evidence import Claim
 from qa.inference.passages import Passage
 

@@ -6,7 +6,7 @@ from django.apps import apps
 from patients.audit import SYSTEM
 from qa.answers.models import LanguageModel
 from qa.catalog.recipes import CHECKED_RECIPES
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.inference import model_check
 from tests import factories
 from tests.catalog.test_catalog import BREAST

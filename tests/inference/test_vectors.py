@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from patients.record_text import Record, RecordEntry
+from patients.records.text import Record, RecordEntry
 from qa.engine import embedding
 from qa.inference.passages import passages_of
 from qa.inference.retrieval import Index

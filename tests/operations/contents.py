@@ -21,15 +21,15 @@ def main():
     from django.db import DatabaseError, connection
 
     from patients.audit import SYSTEM
-    from patients.ledger.verifying import verify
-    from patients.search import finding
+    from patients.audit.chain.verifier import verify
+    from patients.search import across_patients
     from qa.answers.models import Calibrator
     from qa.cohorts import library
     from tests import factories
 
     found = {"tables": contents(), "audit_problems": verify().problems}
     found["json_nulls"] = Calibrator.objects.filter(parameters_without_model__isnull=False).count()
-    found["hits"] = finding.search_records(SYSTEM, "penicillin").entries
+    found["hits"] = across_patients.search_records(SYSTEM, "penicillin").entries
     found["next_patient"] = factories.patient("newcomer").pk
     found["library"] = [(chunk, vector.tolist()) for chunk, vector in library.open_store().entries()]
     try:

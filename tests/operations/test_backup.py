@@ -21,15 +21,15 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
+from ccqa_core.errors import Refusal
 from ccqa_site import home
-from ccqa_site.operations.backup import archive, restoring, rows, taking
+from ccqa_site.operations.backup import archive, dump, restore, rows
 from ccqa_site.operations.models import Backup
 from patients import audit
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import AuditEvent, Patient
-from qa.answers import asking
 from qa.answers.models import Calibrator, Job
+from qa.answers.queue import submission
 from qa.cohorts import library
 from qa.cohorts.retrieval.chunks import Chunk
 from tests import factories, postgres
@@ -57,7 +57,7 @@ def pilot(own_home, study, clinician, client, tmp_path):
     """A site with something in most kinds of column, and in each kind of file."""
     study.run(study.patients("S", 2), keys=["CQ3"])
     patient = factories.patient(time="08:15:01", name='Åsa "Ö"')
-    factories.answered(asking.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
     Job.objects.update(created_at=dt.datetime(2024, 2, 29, 23, 59, 59, 999_999, dt.UTC))
     if connection.vendor == "sqlite":
         Job.objects.update(worker="longer than PostgreSQL's column " * 20)
@@ -118,7 +118,7 @@ def test_a_running_pilot_moves_to_postgresql_and_back(pilot, tmp_path, monkeypat
 
     add, expected = archive.Writer.add, contents()
     monkeypatch.setattr(archive.Writer, "add", add_and_be_disturbed)
-    first = taking.back_up(SYSTEM, tmp_path).file
+    first = dump.back_up(SYSTEM, tmp_path).file
     assert Patient.objects.filter(identifier__startswith="late-").count() == 2
     assert first.stat().st_mode & 0o777 == 0o600
     expected["patients.AuditEvent"] += AuditEvent.objects.filter(action="backup").values()
@@ -193,7 +193,7 @@ def test_a_site_in_use_is_refused(own_home):
     audit.record(SYSTEM, "list_patients")
     key = (own_home / "secret_key").read_text()
     with pytest.raises(Refusal, match="in use: it has audit rows"):
-        restoring.restore(SYSTEM, FIRST_BACKUP)
+        restore.restore(SYSTEM, FIRST_BACKUP)
     assert (own_home / "secret_key").read_text() == key
 
 
@@ -210,7 +210,7 @@ def test_a_site_in_use_is_refused(own_home):
 )
 def test_a_file_that_cannot_be_trusted_is_refused(tmp_path, change, message):
     with pytest.raises(Refusal, match=message):
-        restoring.check(rewritten(tmp_path / "changed.zip", **change))
+        restore.check(rewritten(tmp_path / "changed.zip", **change))
 
 
 @examples(max_examples=30, derandomize=True, deadline=None)
@@ -233,17 +233,17 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(own_home, tmp_path
     (folder := tmp_path / "backups").mkdir()
     (earlier := folder / "earlier.zip").write_text("kept")
     with pytest.raises(Refusal, match="exists already"):
-        taking.back_up(SYSTEM, earlier)
+        dump.back_up(SYSTEM, earlier)
     monkeypatch.setattr(archive.Writer, "finish", full_disk)
     with pytest.raises(Refusal, match="No space left"):
-        taking.back_up(SYSTEM, folder)
+        dump.back_up(SYSTEM, folder)
     assert (list(folder.iterdir()), earlier.read_text(), Backup.objects.count()) == ([earlier], "kept", 0)
 
 
 def test_base_models_come_when_asked_for_and_a_key_from_outside_never(own_home, model, settings, tmp_path):
     model.path.write_bytes(b"GGUF")
     settings.SECRET_KEY = "from the environment"
-    summary = taking.back_up(SYSTEM, tmp_path, with_models=True).as_json()
+    summary = dump.back_up(SYSTEM, tmp_path, with_models=True).as_json()
     assert summary["files"] == ["models/scripted.gguf"]
     assert "CCQA_SECRET_KEY is not in the backup" in summary["notes"][0]
 

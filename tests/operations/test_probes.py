@@ -12,8 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from ccqa_site.operations import finished, metrics, tallies
 from ccqa_site.operations.models import Backup, Tally
 from patients.audit import Actor
-from qa.answers import asking, worker
 from qa.answers.models import Answer, Job, Worker
+from qa.answers.queue import submission, worker
 from tests import factories
 
 TOKEN = "a token of some length"
@@ -96,7 +96,7 @@ def test_a_token_is_needed_from_everywhere_once_there_is_one(client, db, setting
 
 def test_each_question_is_counted_once_and_outlives_its_row(client, clinician, patient, reader, monkeypatch):
     monkeypatch.setattr(finished, "SETTLING", dt.timedelta())
-    answered, failed = asking.ask_standard(clinician, patient.public_id, ["CQ3", "CQ5"])
+    answered, failed = submission.ask_standard(clinician, patient.public_id, ["CQ3", "CQ5"])
     Job.objects.update(created_at=F("created_at") - dt.timedelta(seconds=100))
     before = scrape(client)
     assert before["ccqa_questions_queued", "person"] == 2

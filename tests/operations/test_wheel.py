@@ -33,7 +33,9 @@ def site(unpacked, tmp_path):
 
 
 def test_the_wheel_holds_every_file(unpacked):
-    places = {"ccqa_site": "", "patients": "", "qa": "", "templates": "ccqa_site", "static": "ccqa_site"}
+    places = dict.fromkeys(["ccqa_core", "ccqa_site", "patients", "qa"], "") | dict.fromkeys(
+        ["templates", "static"], "ccqa_site"
+    )
     for top, place in places.items():
         files = [path for path in (ROOT / top).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
         assert [path for path in files if not (unpacked / place / path.relative_to(ROOT)).exists()] == []

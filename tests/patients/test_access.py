@@ -3,9 +3,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import DatabaseError
 from django.http import Http404
 
-from patients import access, accounts, audit
+from ccqa_core.errors import Refusal
+from patients import access, audit
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import AuditEvent, Patient
 from tests import factories
 

@@ -7,12 +7,11 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, call_command
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from patients import access, accounts
-from patients.administration import units
+from ccqa_core.errors import Refusal
+from patients import access
+from patients.access import accounts, emergencies, units
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import CareUnit, EmergencyAccess, Grant, User
-from patients.oversight import emergencies
 from tests import factories
 from tests.auditing import new_rows
 

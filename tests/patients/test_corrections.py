@@ -4,12 +4,12 @@ from itertools import permutations
 
 import pytest
 
-from patients import documents
-from patients.accounts import care_unit
+from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
-from patients.importing import import_files
 from patients.models import DocumentChange, Patient
-from patients.records import load_record
+from patients.records import documents
+from patients.records.imports import import_files
+from patients.records.versions import load_record
 from tests.patients.samples import bundle, cda, fhir_patient, file, hl7, note, obr, obx, segment
 
 pytestmark = pytest.mark.django_db

@@ -4,11 +4,11 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from patients import documents
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import AuditEvent
-from patients.records import load_record
+from patients.records import documents
+from patients.records.versions import load_record
 from patients.signals import record_changed
 from tests import factories
 

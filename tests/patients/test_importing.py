@@ -3,13 +3,13 @@ import datetime as dt
 import pytest
 
 from patients import synthetic
-from patients.accounts import care_unit
+from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.importers import MAX_FILE_BYTES
 from patients.importers.reading import read_file
-from patients.importing import InputFile, files_under, import_files
 from patients.models import AuditEvent, Patient
-from patients.records import load_record
+from patients.records.imports import InputFile, files_under, import_files
+from patients.records.versions import load_record
 from tests.factories import load, table
 
 pytestmark = pytest.mark.django_db

@@ -1,8 +1,8 @@
 import pytest
 
-from patients.errors import Refusal
-from patients.importing import InputFile
-from patients.lists import identifiers_listed
+from ccqa_core.errors import Refusal
+from patients.records.imports import InputFile
+from patients.records.patient_lists import identifiers_listed
 
 
 def listed(content):

@@ -2,8 +2,8 @@ import datetime as dt
 
 import pytest
 
-from patients.masking import MASK, masker
 from patients.models import Patient
+from patients.records.redaction import MASK, masker
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from patients import access
-from patients.accounts import care_unit
+from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
-from patients.importing import files_under, import_files
 from patients.models import Document, Patient, RecordVersion
-from patients.records import load_record
+from patients.records.imports import files_under, import_files
+from patients.records.versions import load_record
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "data" / "formats"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text()) if FOLDER.is_dir() else {}

@@ -1,7 +1,7 @@
 import pytest
 
 from patients.models import Patient
-from qa.answers import engines
+from qa.answers.language_models import engines
 from qa.answers.models import LanguageModel
 from qa.engine.errors import BadModelFile
 from tests import factories

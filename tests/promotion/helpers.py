@@ -4,8 +4,8 @@ import json
 from django.core.management import call_command
 
 from patients.audit import SYSTEM
-from qa.answers.registry import model_named
-from qa.evaluation.calibrating import calibrate_run
+from qa.answers.language_models.registry import model_named
+from qa.evaluation.calibration import calibrate_run
 
 # Counting words finds no side in this.
 CODED = "The carcinoma is in the breast that has the code zz{}zz."

@@ -70,7 +70,7 @@ def test_only_what_is_missing_is_run(site):
     first, second = site.patients("A", 2), site.patients("B", 3)
     kept = site.study.run(first)
     site.study.run(second, variant=Variant(guidance=True))
-    runs.cancel_run(SYSTEM, runs.start_run(SYSTEM, runs.Plan("tuned")))
+    runs.cancel_run(SYSTEM, runs.start_run(SYSTEM, runs.RunOptions("tuned")))
     found = command("models", "compare", "tuned")
     assert found["current"]["runs"][0] == kept.pk
     assert Run.objects.get(pk=found["current"]["runs"][1]).items.count() == 3

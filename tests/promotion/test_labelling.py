@@ -5,13 +5,13 @@ from django.core.management import CommandError
 
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, Patient
-from qa.answers.adapters import taught_prompts
+from qa.answers.language_models.adapters import taught_prompts
 from qa.answers.models import Job
 from qa.catalog.recipes import recipe
 from qa.evaluation.barred import LEARNT_FROM, PICKED
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Pick
-from qa.review import annotating, projects
+from qa.review import annotation, projects
 from qa.review.models import Project
 from qa.tuning.models import Tuning
 from tests import factories
@@ -76,8 +76,8 @@ def test_picked_patients_get_a_project_and_stay_out_of_figures(unlabelled, study
     assert ({each.patient for each in project.picks.all()}, listed()) == (set(torn), ["sure1", "sure2"])
 
     for annotator in map(Actor, annotators):
-        for task in annotating.waiting_tasks(annotator):
-            annotating.save_label(annotator, task.public_id, "Left")
+        for task in annotation.waiting_tasks(annotator):
+            annotation.save_label(annotator, task.public_id, "Left")
     assert projects.publish(curator, project) == 2
     run = study.run()
     assert (study.report(run)["n"], study.report(run)["left_out"]) == (10, {PICKED: 2})

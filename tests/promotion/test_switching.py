@@ -3,15 +3,15 @@ from django.core.management import CommandError
 
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent
-from qa.answers import asking
 from qa.answers.models import Answer, LanguageModel
+from qa.answers.queue import submission
 from tests import factories
 from tests.promotion.helpers import CODED, calibrate, command, in_use, printed
 from tests.registry.helpers import line_of, run_table
 
 
 def ask(patient):
-    return asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0]
+    return submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0]
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from patients.audit import Actor
-from qa.review import reviewing
+from qa.review import review_queue
 from tests import factories
 from tests.registry.helpers import LEFT, run_table
 
@@ -25,7 +25,7 @@ def abstractor(db):
 
 @pytest.fixture
 def verified_table(table, abstractor):
-    for case in reviewing.queue_for(abstractor):
-        reviewing.take_case(abstractor, case.public_id)
-        reviewing.decide(abstractor, case.public_id, reviewing.Decision(case.answer.value))
+    for case in review_queue.queue_for(abstractor):
+        review_queue.take_case(abstractor, case.public_id)
+        review_queue.decide(abstractor, case.public_id, review_queue.Decision(case.answer.value))
     return table

@@ -3,12 +3,12 @@ import io
 
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Patient
-from qa.answers import worker
 from qa.answers.models import Answer, Calibrator, Job
-from qa.registry import batches, exports, signing
+from qa.answers.queue import worker
+from qa.registry import batches, exports, sign_offs
 from qa.registry.lines import lines_of
-from qa.registry.sifting import sift
-from qa.review import flags, reviewing
+from qa.registry.row_filters import sift
+from qa.review import flags, review_queue
 from qa.review.models import Case
 from tests import factories
 
@@ -50,7 +50,7 @@ def groups_of(table, patient):
 
 
 def sign(actor, table, patient):
-    return signing.sign_off(actor, table, patient.public_id, line_of(table, patient).fingerprint)
+    return sign_offs.sign_off(actor, table, patient.public_id, line_of(table, patient).fingerprint)
 
 
 def calibrate_and_accept(confidence=0.97):
@@ -67,8 +67,8 @@ def dispute(actor, table, patient, key="CQ3", reason="Wrong side."):
 
 
 def decide(reviewer, table, patient, value, key="CQ3", passage=""):
-    case = signing.take_for_review(reviewer, table, patient.public_id, key)
-    reviewing.decide(reviewer, case.public_id, reviewing.Decision(value, "significant", passage))
+    case = sign_offs.take_for_review(reviewer, table, patient.public_id, key)
+    review_queue.decide(reviewer, case.public_id, review_queue.Decision(value, "significant", passage))
 
 
 def exported(table, format_name, actor=SYSTEM, **options):

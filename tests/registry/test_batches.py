@@ -2,26 +2,26 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.errors import Refusal
 from patients.models import CareUnit, User
-from qa.answers.abstracting import ensure_answers
+from qa.answers.abstraction.set_jobs import ensure_answers
 from qa.answers.models import Answer, Job
-from qa.registry import batches, feeding
+from qa.registry import batches, scheduler
 from qa.registry.models import Batch
 from tests import factories
 from tests.registry.helpers import KEYS, groups_of, line_of, logged, many, run_table, start, work
 
 
 def progress(table):
-    feeding.settle(table)
+    scheduler.settle(table)
     return batches.progress_of(table.rows.all())
 
 
 def test_patients_go_into_the_queue_a_few_at_a_time_and_each_is_logged(clinician, reader):
     patients = many(12)
     table = start(clinician, patients)
-    assert Job.objects.count() == feeding.AHEAD * len(KEYS)
+    assert Job.objects.count() == scheduler.AHEAD * len(KEYS)
     assert set(Job.objects.values_list("priority", flat=True)) == {Job.Priority.BATCH}
     work()
     assert (progress(table).state, progress(table).done, len(reader.readings)) == ("finished", 12, 12)
@@ -32,12 +32,12 @@ def test_patients_go_into_the_queue_a_few_at_a_time_and_each_is_logged(clinician
 def test_a_later_batch_does_not_wait_for_a_long_one(clinician, patient):
     long = start(clinician, many(15))
     short = start(clinician, [patient])
-    work(feeding.AHEAD + 1)
+    work(scheduler.AHEAD + 1)
     assert (progress(short).state, progress(long).state) == ("finished", "running")
 
 
 def test_what_has_been_answered_is_not_asked_again(clinician):
-    patients = many(feeding.MAX_TURN + 2)
+    patients = many(scheduler.MAX_TURN + 2)
     run_table(clinician, patients, ["CQ3"])
     assert progress(run_table(clinician, patients, ["cq3"])).done == Job.objects.count() == len(patients)
 
@@ -71,7 +71,7 @@ def test_a_cancel_that_comes_while_a_patient_is_being_asked_holds(clinician, pat
         batches.cancel(clinician, Batch.objects.get())
         return asked
 
-    monkeypatch.setattr(feeding, "ensure_answers", ask_and_cancel)
+    monkeypatch.setattr(scheduler, "ensure_answers", ask_and_cancel)
     assert progress(start(clinician, [patient])).state == "cancelled"
     assert set(Job.objects.values_list("status", flat=True)) == {"cancelled"}
 
@@ -96,7 +96,7 @@ def test_a_failed_patient_holds_nobody_up_and_can_be_asked_again(clinician, read
 
 @pytest.mark.parametrize("loss", ["unit", "account"])
 def test_access_is_checked_when_a_patients_turn_comes(clinician, loss):
-    patients = many(feeding.AHEAD + 1)
+    patients = many(scheduler.AHEAD + 1)
     table = start(clinician, patients)
     if loss == "unit":
         patients[-1].units.clear()

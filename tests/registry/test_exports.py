@@ -10,7 +10,7 @@ from patients.models import Document
 from qa.answers.models import Answer
 from qa.registry import exports
 from qa.registry.exports import contents
-from qa.review.marking import passage_id
+from qa.review.highlights import passage_id
 from qa.review.models import Notice
 from tests import factories
 from tests.registry.helpers import (

@@ -6,16 +6,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from patients.errors import Refusal
-from patients.importing import InputFile
-from qa.registry import picking
-from qa.registry.picking import Filters
+from ccqa_core.errors import Refusal
+from patients.records.imports import InputFile
+from qa.registry import patient_picker
+from qa.registry.patient_picker import Filters
 from tests import factories
 from tests.registry.helpers import logged, many
 
 
 def listed(data):
-    return picking.identifiers_in_file(InputFile("list.csv", len(data), lambda: data))
+    return patient_picker.identifiers_in_file(InputFile("list.csv", len(data), lambda: data))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_workbook_is_a_list_too():
     st.sampled_from(["\n", "\r\n", ", ", ";", "\t", "\u00a0\n\n"]),
 )
 def test_no_pasted_identifier_is_lost(identifiers, separator):
-    assert picking.identifiers_in_text(separator.join(identifiers)) == identifiers
+    assert patient_picker.identifiers_in_text(separator.join(identifiers)) == identifiers
 
 
 @pytest.mark.parametrize(
@@ -62,14 +62,14 @@ def test_a_bad_list_is_refused_with_its_cause(data, message):
 
 def test_a_list_past_the_limit_is_not_read():
     with pytest.raises(Refusal, match="at most 20 MB"):
-        picking.identifiers_in_file(InputFile("list.csv", 2**30, pytest.fail))
+        patient_picker.identifiers_in_file(InputFile("list.csv", 2**30, pytest.fail))
 
 
 def test_unknown_and_foreign_identifiers_are_named_alike(clinician):
     first, second = many(2)
     many(1, "X", unit="Elsewhere")
     spaced = factories.patient("A 1")
-    found = picking.find(clinician, ["m1 M0", "X0", "A 1", "nobody"])
+    found = patient_picker.find(clinician, ["m1 M0", "X0", "A 1", "nobody"])
     with pytest.raises(Refusal, match="X0, nobody"):
         found.complete()
     assert found.complete(without_unknown=True) == [second.pk, first.pk, spaced.pk]
@@ -79,15 +79,15 @@ def test_unknown_and_foreign_identifiers_are_named_alike(clinician):
 def test_an_identifier_in_two_sources_is_never_guessed(clinician, patient):
     factories.load([{"patient_id": "P1", "text": "Another person."}], source="private")
     with pytest.raises(Refusal, match="Several patients"):
-        picking.find(clinician, ["P1"]).complete(without_unknown=True)
-    assert picking.find(clinician, ["P1"], "hospital").complete() == [patient.pk]
+        patient_picker.find(clinician, ["P1"]).complete(without_unknown=True)
+    assert patient_picker.find(clinician, ["P1"], "hospital").complete() == [patient.pk]
 
 
 def test_another_identifier_of_a_patient_finds_them_unless_it_is_shared(clinician):
     first, second = many(2)
     for patient, value in ((first, "010170-900A"), (first, "shared"), (second, "shared"), (second, "M0")):
         patient.aliases.create(source="hospital", value=value)
-    found = picking.find(clinician, ["010170-900a", "shared", "M0"])
+    found = patient_picker.find(clinician, ["010170-900a", "shared", "M0"])
     assert (set(found.patients), found.ambiguous) == ({first.pk}, ["shared"])
 
 
@@ -96,6 +96,6 @@ def test_the_kind_and_the_period_describe_one_entry(clinician, stranger):
     factories.patient("P2", date="2019-05-01", type="pathology")
     factories.patient("P2", "A visit.", date="2024-05-01")
     filters = Filters(kind="pathology", since=dt.date(2024, 1, 1), until=dt.date(2024, 5, 1))
-    assert list(picking.matching(clinician, filters)) == [wanted]
-    assert list(picking.matching(clinician, Filters(search="ÄIJÄ"))) == [wanted]
-    assert not picking.matching(stranger, filters)
+    assert list(patient_picker.matching(clinician, filters)) == [wanted]
+    assert list(patient_picker.matching(clinician, Filters(search="ÄIJÄ"))) == [wanted]
+    assert not patient_picker.matching(stranger, filters)

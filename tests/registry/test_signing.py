@@ -1,9 +1,9 @@
 import pytest
 from django.http import Http404
 
-from patients.errors import Refusal
-from qa.answers import asking
-from qa.registry import batches, signing
+from ccqa_core.errors import Refusal
+from qa.answers.queue import submission
+from qa.registry import batches, sign_offs
 from qa.review import flags
 from tests import factories
 from tests.registry.helpers import (
@@ -41,7 +41,7 @@ def test_a_row_is_signed_only_when_it_is_whole_and_reviewed(clinician, reviewer,
     assert logged("sign_off") == [patient.public_id]
     with pytest.raises(Refusal, match="Withdraw"):
         batches.remove_patient(clinician, table, patient.public_id)
-    signing.withdraw(clinician, table, patient.public_id)
+    sign_offs.withdraw(clinician, table, patient.public_id)
     assert groups_of(table, patient) == {"ready"}
 
 
@@ -50,7 +50,7 @@ def test_nobody_signs_what_they_have_not_seen(verified_table, clinician, colleag
     dispute(colleague, verified_table, patient)
     decide(reviewer, verified_table, patient, "Right")
     with pytest.raises(Refusal, match="changed since you opened"):
-        signing.sign_off(clinician, verified_table, patient.public_id, seen)
+        sign_offs.sign_off(clinician, verified_table, patient.public_id, seen)
 
 
 def test_a_changed_record_ends_a_sign_off_even_if_the_answers_stay(verified_table, clinician, patient):
@@ -84,7 +84,7 @@ def test_a_dispute_suspends_a_sign_off_and_a_correction_ends_it(verified_table, 
 
 
 def test_a_dispute_and_a_correction_in_the_chart_reach_the_table(table, clinician, reviewer, patient):
-    in_chart = factories.answered(asking.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    in_chart = factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
     calibrate_and_accept()
     sign(clinician, table, patient)
     flags.flag_answer(clinician, patient.public_id, in_chart.job.public_id, "Wrong side.")

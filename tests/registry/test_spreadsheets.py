@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patients import spreadsheets
-from patients.spreadsheets import Sheet, csv_chunks, inert, workbook
+from ccqa_core import spreadsheets
+from ccqa_core.spreadsheets import Sheet, csv_chunks, inert, workbook
 
 
 @pytest.fixture(autouse=True, scope="module")

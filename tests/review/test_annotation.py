@@ -6,14 +6,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404
 from django.utils import timezone
 
-from patients import accounts
+from ccqa_core.errors import Refusal
+from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import AuditEvent, User
-from qa.answers import asking
-from qa.evaluation import adjudicating, runs
+from qa.answers.queue import submission
+from qa.evaluation import adjudication, runs
 from qa.evaluation.models import Judgement
-from qa.review import annotating, flags, projects, reviewing
+from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import GoldLabel, Task
 from qa.review.projects import ProjectPlan
 from tests import factories
@@ -38,7 +38,7 @@ def project_of(annotators, patients, keys=("CQ3",), **design):
 
 
 def label(actor, *values):
-    return [annotating.save_label(actor, annotating.waiting_tasks(actor).first().public_id, value) for value in values]
+    return [annotation.save_label(actor, annotation.waiting_tasks(actor).first().public_id, value) for value in values]
 
 
 def gold():
@@ -92,7 +92,7 @@ def test_the_second_round_waits_for_the_gap_and_is_blind_to_the_first(ann, patie
     second = Task.objects.get(round=2)
     assert second.opens_at > timezone.now() + dt.timedelta(days=59)
     with pytest.raises(Http404):
-        annotating.save_label(ann, second.public_id, "Left")
+        annotation.save_label(ann, second.public_id, "Left")
     Task.objects.filter(round=2).update(opens_at=timezone.now())
     client = browse(ann)
     assert client.get(f"/annotation/{first.public_id}/").status_code == 404
@@ -105,11 +105,11 @@ def test_a_slip_can_be_mended_for_a_short_while(ann, bea, patient):
     project_of([ann, bea], [patient])
     (task,) = label(ann, "Right")
     with pytest.raises(Refusal, match="another window"):
-        annotating.save_label(ann, task.public_id, "Left")
-    annotating.save_label(ann, task.public_id, "Left", was="Right")
+        annotation.save_label(ann, task.public_id, "Left")
+    annotation.save_label(ann, task.public_id, "Left", was="Right")
     Task.objects.filter(pk=task.pk).update(saved_at=timezone.now() - dt.timedelta(hours=1))
     with pytest.raises(Http404):
-        annotating.save_label(ann, task.public_id, "Right")
+        annotation.save_label(ann, task.public_id, "Right")
     assert Task.objects.get(pk=task.pk).value == "Left"
 
 
@@ -117,8 +117,8 @@ def test_a_question_that_does_not_apply_makes_no_gold(ann, bea, curator, patient
     project = project_of([ann, bea], [patient], keys=("CQ4", "CQ5"))
     label(ann, "DCIS")
     assert "By your label for CQ4" in browse(ann).get(f"/annotation/{project.pk}/next/", follow=True).text
-    label(ann, annotating.NOT_APPLICABLE)
-    label(bea, "DCIS", annotating.NOT_APPLICABLE)
+    label(ann, annotation.NOT_APPLICABLE)
+    label(bea, "DCIS", annotation.NOT_APPLICABLE)
     assert projects.publish(curator, project) == 1
 
 
@@ -143,15 +143,15 @@ def test_no_route_shows_an_annotator_an_answer_or_another_label(
     accounts.add_user(SYSTEM, "ann", roles, ["General"])
     ann = Actor(User.objects.get(username="ann"))
     client, study.reader.favours = browse(ann), ["137"]
-    answer = answered(asking.ask_standard(clinician, patient.public_id, ["CQ9"])[0])
+    answer = answered(submission.ask_standard(clinician, patient.public_id, ["CQ9"])[0])
     client.get(f"/patients/{patient.public_id}/")
-    reviewing.take_case(reviewer, answer.cases.get().public_id)
-    reviewing.decide(reviewer, answer.cases.get().public_id, reviewing.Decision("136", "significant"))
+    review_queue.take_case(reviewer, answer.cases.get().public_id)
+    review_queue.decide(reviewer, answer.cases.get().public_id, review_queue.Decision("136", "significant"))
     flags.flag_answer(clinician, patient.public_id, answer.job.public_id, "It is 137 mm.")
     study.label({"P1": "137"}, key="CQ9")
     run = study.run()
-    adjudicating.adjudicate_run(SYSTEM, run.pk)
-    adjudicating.sample_daily_use(SYSTEM, 5, 1)
+    adjudication.adjudicate_run(SYSTEM, run.pk)
+    adjudication.sample_daily_use(SYSTEM, 5, 1)
     Judgement.objects.update(claimed_by=ann.user)
     project = project_of([ann, bea], [patient], keys=["CQ9"])
     label(bea, "137")
@@ -182,7 +182,7 @@ def test_no_route_shows_an_annotator_an_answer_or_another_label(
 
     projects.close_project(SYSTEM, project)
     assert ("137 mm" in client.get(f"/patients/{patient.public_id}/").text) == ("clinician" in roles)
-    assert not annotating.waiting_tasks(ann)
+    assert not annotation.waiting_tasks(ann)
 
 
 def test_a_curator_sets_a_project_up_and_settles_it_in_the_browser(ann, bea, curator, four, browse):
@@ -200,8 +200,8 @@ def test_a_curator_sets_a_project_up_and_settles_it_in_the_browser(ann, bea, cur
 def test_publishing_touches_an_earlier_label_only_where_the_project_speaks_against_it(ann, bea, curator, four, study):
     study.label(dict.fromkeys(["P0", "P1", "P2"], "Left"))
     project = project_of([ann, bea], four[:3])
-    label(ann, annotating.NOT_APPLICABLE, "Left", "Right")
-    label(bea, annotating.NOT_APPLICABLE, "Right", "Right")
+    label(ann, annotation.NOT_APPLICABLE, "Left", "Right")
+    label(bea, annotation.NOT_APPLICABLE, "Right", "Right")
     for settled in ("Left", ""):
         projects.settle(curator, project, project.items.order_by("pk")[1].pk, settled, example=False)
         projects.publish(curator, project)

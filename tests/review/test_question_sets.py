@@ -6,15 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
-from qa.answers import asking, sets
+from qa.answers import sets
 from qa.answers.models import Answer
+from qa.answers.queue import submission
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import build_set, builtin_definition, read_definition
 from qa.catalog.mentions import count_mentions
 from qa.catalog.recipes import Variant, recipe
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.review.labels import import_labels
-from qa.review.set_editing import QuestionForm
+from qa.review.set_forms import QuestionForm
 from tests import factories
 from tests.factories import answered
 
@@ -37,12 +38,12 @@ def test_saving_a_question_unchanged_changes_nothing(browse, curator):
 
 def test_a_change_makes_a_version_and_leaves_old_answers_as_they_were(browse, curator, reader, patient):
     reader.favours = ["Left"]
-    (queued,) = asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"], "fi")
+    (queued,) = submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"], "fi")
     edit(browse(curator), first="Which side?", options="Sinister\nDexter\nUnknown")
     old = answered(queued)
     assert (old.shown, old.job.standard_question.options[0]) == ("Vasen", "Left")
     reader.favours = ["Sinister"]
-    new = answered(asking.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0])
+    new = answered(submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0])
     assert (new.value, new.job.text, reader.prompts[-1].stem) == ("Sinister", "Which side?", "Answer:")
     assert new.question_version != old.question_version
     assert "Vasen" in browse(curator).get(f"/patients/{patient.public_id}/").text
@@ -53,9 +54,9 @@ def test_a_changed_question_loses_its_calibration_and_the_others_keep_theirs(bro
     calibrate_run(SYSTEM, run.pk)
     patient_id = run.jobs.first().version.patient.public_id
     edit(browse(curator), "CQ5", first="Which type?")
-    assert answered(asking.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
+    assert answered(submission.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
     edit(browse(curator), first="Which side?", based_on=2)
-    assert not answered(asking.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
+    assert not answered(submission.ask_standard(SYSTEM, patient_id, ["CQ3"])[0]).calibrated
     assert study.report(run)["accuracy"] == 1.0
 
 
@@ -114,7 +115,7 @@ def test_another_cancer_goes_from_labels_to_calibration(study):
 
 def test_an_answer_to_a_question_that_does_not_apply_goes_to_review(reader, patient):
     reader.favours = ["DCIS", "Ductal"]
-    asking.ask_standard(SYSTEM, patient.public_id, ["CQ4", "CQ5"])
+    submission.ask_standard(SYSTEM, patient.public_id, ["CQ4", "CQ5"])
     factories.drain()
     assert "does not apply when CQ4 is DCIS" in Answer.objects.get(job__key="CQ5").review_reasons[-1]["message"]
 

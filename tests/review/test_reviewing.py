@@ -9,13 +9,14 @@ from django.db import connection
 from django.http import Http404
 from django.utils import timezone
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
-from qa.answers import asking, sets
+from qa.answers import sets
+from qa.answers.queue import submission
 from qa.evaluation import gold_labels, runs
-from qa.review import claims, flags, reviewing
+from qa.review import claims, flags, review_queue
 from qa.review.models import Case, GoldLabel, Notice, Verification
-from qa.review.reviewing import Decision
+from qa.review.review_queue import Decision
 from tests import factories
 from tests.factories import answered
 
@@ -28,7 +29,7 @@ def wrong_model(reader):
 
 
 def ask(actor, patient, key="CQ3"):
-    return answered(asking.ask_standard(actor, patient.public_id, [key])[0])
+    return answered(submission.ask_standard(actor, patient.public_id, [key])[0])
 
 
 def flag(actor, answer, **options):
@@ -37,8 +38,8 @@ def flag(actor, answer, **options):
 
 
 def decide(reviewer, case, decision=CORRECTION):
-    reviewing.take_case(reviewer, case.public_id)
-    return reviewing.decide(reviewer, case.public_id, decision)
+    review_queue.take_case(reviewer, case.public_id)
+    return review_queue.decide(reviewer, case.public_id, decision)
 
 
 def chart(client, patient):
@@ -49,7 +50,7 @@ def test_the_queue_runs_by_urgency_and_then_age(clinician, reviewer, patient, br
     old, new, flagged, urgent = (ask(clinician, patient, key) for key in ("CQ3", "CQ5", "CQ7", "CQ16"))
     flag(clinician, flagged)
     flag(clinician, urgent, urgent=True)
-    assert [case.answer for case in reviewing.queue_for(reviewer)] == [urgent, flagged, old, new]
+    assert [case.answer for case in review_queue.queue_for(reviewer)] == [urgent, flagged, old, new]
     client = browse(reviewer)
     assert "2 waiting" in client.get("/review/?urgency=0").text
     assert client.post("/review/next/?key=CQ5").url == f"/review/{new.cases.get().public_id}/?key=CQ5"
@@ -57,27 +58,27 @@ def test_the_queue_runs_by_urgency_and_then_age(clinician, reviewer, patient, br
 
 def test_nobody_reviews_their_own_flag_or_another_units_patient(clinician, reviewer, second_reviewer, patient):
     case = flag(reviewer, ask(clinician, patient))
-    assert (list(reviewing.queue_for(reviewer)), list(reviewing.queue_for(second_reviewer))) == ([], [case])
+    assert (list(review_queue.queue_for(reviewer)), list(review_queue.queue_for(second_reviewer))) == ([], [case])
     for own in (case, ask(clinician, patient).cases.get()):
         with pytest.raises(Refusal, match="another reviewer"):
-            reviewing.take_case(reviewer, own.public_id)
+            review_queue.take_case(reviewer, own.public_id)
     outsider = Actor(factories.user("outsider", "reviewer", "Elsewhere"))
-    assert not reviewing.queue_for(outsider)
+    assert not review_queue.queue_for(outsider)
     with pytest.raises(Http404):
-        reviewing.take_case(outsider, case.public_id)
+        review_queue.take_case(outsider, case.public_id)
 
 
 def test_a_claim_keeps_others_out_until_it_expires(clinician, reviewer, second_reviewer, patient):
     case = flag(clinician, ask(clinician, patient))
-    reviewing.take_case(reviewer, case.public_id)
-    assert claims.claim_first(second_reviewer, reviewing.queue_for(second_reviewer)) is None
+    review_queue.take_case(reviewer, case.public_id)
+    assert claims.claim_first(second_reviewer, review_queue.queue_for(second_reviewer)) is None
     with pytest.raises(Refusal, match="Nothing was saved"):
-        reviewing.decide(second_reviewer, case.public_id, CORRECTION)
+        review_queue.decide(second_reviewer, case.public_id, CORRECTION)
     Case.objects.update(claimed_until=timezone.now() - dt.timedelta(seconds=1))
     decide(second_reviewer, case)
     for late in (reviewer, second_reviewer):
         with pytest.raises(Refusal, match="Nothing was saved"):
-            reviewing.decide(late, case.public_id, Decision("Left"))
+            review_queue.decide(late, case.public_id, Decision("Left"))
     assert Verification.objects.get().reviewer == second_reviewer.user
 
 
@@ -129,7 +130,7 @@ def test_everyone_who_saw_the_wrong_answer_is_told(browse, clinician, colleague,
     assert "<s>Right</s> to <strong>Left</strong>" in client.get("/notices/").text
     client.post("/notices/", {"notice": Notice.objects.get(user=colleague.user).pk})
     assert 'class="count"' not in client.get("/patients/").text
-    assert not reviewing.queue_for(reviewer)
+    assert not review_queue.queue_for(reviewer)
 
 
 def test_a_confirmation_is_told_only_to_whoever_flagged(browse, clinician, colleague, reviewer, patient):
@@ -170,13 +171,18 @@ def test_the_model_never_replaces_what_a_person_verified(browse, clinician, revi
 
 
 def test_a_free_answer_is_corrected_in_words_with_its_passage(browse, clinician, reviewer, patient):
-    answer = answered(asking.ask_free(clinician, patient.public_id, "What is she allergic to?"))
+    answer = answered(submission.ask_free(clinician, patient.public_id, "What is she allergic to?"))
     case, client = flag(clinician, answer), browse(reviewer)
     page = client.post("/review/next/", follow=True).text
     passage = page.split('">She is allergic')[0].rpartition('"')[2]
     client.post(
         f"/review/{case.public_id}/",
-        {"value": "Penicillin", "significance": "significant", "passage": passage, "state": reviewing.state_of(case)},
+        {
+            "value": "Penicillin",
+            "significance": "significant",
+            "passage": passage,
+            "state": review_queue.state_of(case),
+        },
     )
     marked = browse(clinician).get(f"/patients/{patient.public_id}/questions/{answer.job.public_id}/quotes/verified/")
     assert "<mark>She is allergic to penicillin.</mark>" in marked.text
@@ -191,7 +197,7 @@ def test_labels_born_in_review_stay_out_of_accuracy_and_displace_no_blind_label(
     assert (report["n"], report["left_out"]) == (2, {gold_labels.BORN_IN_REVIEW: 1})
     assert study.report(study.run(review_labels=True))["n"] == 3
     study.label({"P1": "Right"})
-    run = runs.start_run(SYSTEM, runs.Plan(patients=[patient.public_id], review_labels=True))
+    run = runs.start_run(SYSTEM, runs.RunOptions(patients=[patient.public_id], review_labels=True))
     assert run.items.get().label.origin == "import"
     assert GoldLabel.objects.filter(version__patient=patient, current=True).count() == 2
 
@@ -224,12 +230,12 @@ def test_where_the_model_and_an_earlier_review_differ_nothing_is_chosen_beforeha
     factories.patient(text="A later note.", date="2022-01-01")
     case = ask(clinician, patient).cases.get()
     assert " checked" not in browse(reviewer).post("/review/next/", follow=True).text
-    assert reviewing.decide(reviewer, case.public_id, Decision("Right")).significance == ""
+    assert review_queue.decide(reviewer, case.public_id, Decision("Right")).significance == ""
 
 
 def test_a_flag_that_comes_while_the_page_is_open_must_be_read(clinician, reviewer, patient):
     answer = ask(clinician, patient)
-    state = reviewing.state_of(answer.cases.get())
+    state = review_queue.state_of(answer.cases.get())
     with pytest.raises(Refusal, match="has come since"):
         decide(reviewer, flag(clinician, answer, urgent=True), Decision("Right", state=state))
     assert Case.objects.get().closed_at is None
@@ -239,7 +245,7 @@ def test_a_follow_up_builds_on_the_correction(reader, clinician, reviewer, patie
     answer = ask(clinician, patient)
     decide(reviewer, flag(clinician, answer))
     reader.prompts.clear()
-    answered(asking.ask_free(clinician, patient.public_id, "Why?", follows=answer.job.public_id))
+    answered(submission.ask_free(clinician, patient.public_id, "Why?", follows=answer.job.public_id))
     assert "Earlier answer: Left" in reader.prompts[0].question
 
 
@@ -250,5 +256,5 @@ def test_a_skipped_case_waits_for_the_others(browse, clinician, reviewer, patien
     client = browse(reviewer)
     assert client.post("/review/next/").url == first
     assert client.post(first + "skip/").url == second
-    state = reviewing.state_of(Case.objects.get(answer__job__key="CQ5"))
+    state = review_queue.state_of(Case.objects.get(answer__job__key="CQ5"))
     assert client.post(second, {"value": "Ductal", "significance": "significant", "state": state}).url == third

@@ -4,21 +4,20 @@ import datetime as dt
 
 from django.utils import timezone
 
-from ccqa_site.api import launching, tokens
-from patients import accounts
+from ccqa_site.api import launch_links, tokens
+from patients.access import accounts, emergencies
 from patients.audit import SYSTEM, Actor
 from patients.models import EmergencyAccess, Patient, User
-from patients.oversight import emergencies
-from patients.privacy.erasing import erase_patient
-from qa.answers import asking
+from patients.privacy.erasure import erase_patient
+from qa.answers.queue import submission
 from qa.answers.sets import current_version
 from qa.cohorts.models import Example, Inquiry
-from qa.evaluation import adjudicating, calibrating, question_runs
+from qa.evaluation import adjudication, calibration, question_runs
 from qa.promotion import contests
-from qa.promotion.comparing import compare_models
+from qa.promotion.model_comparison import compare_models
 from qa.promotion.models import Switch
 from qa.registry import batches
-from qa.review import claims, flags, reviewing
+from qa.review import claims, flags, review_queue
 from qa.review.models import Case, Task
 from qa.review.projects import ProjectPlan, create_project
 from qa.tuning.models import Tuning
@@ -62,10 +61,10 @@ def make_arguments(actors, study, model):
 def _answers(actors, patient):
     """A verified answer, flagged again."""
     clinician, reviewer = actors["clinician"], actors["reviewer"]
-    (job,) = asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    (job,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     factories.drain()
-    case = reviewing.take_case(reviewer, Case.objects.get().public_id)
-    reviewing.decide(reviewer, case.public_id, reviewing.Decision("Left"))
+    case = review_queue.take_case(reviewer, Case.objects.get().public_id)
+    review_queue.decide(reviewer, case.public_id, review_queue.Decision("Left"))
     flags.flag_answer(clinician, patient.public_id, job.public_id, "Look again.")
     return {
         "job_id": job.public_id,
@@ -75,10 +74,10 @@ def _answers(actors, patient):
 
 
 def _evaluation(actors, patient, study, model):
-    calibrator = calibrating.calibrate_run(SYSTEM, study.run(study.patients("C", calibrating.MIN_PATIENTS)).pk)
+    calibrator = calibration.calibrate_run(SYSTEM, study.run(study.patients("C", calibration.MIN_PATIENTS)).pk)
     run = study.run([patient.public_id])
-    adjudicating.adjudicate_run(SYSTEM, run.pk)
-    judgement = claims.claim_first(actors["reviewer"], adjudicating.queue_for(actors["reviewer"]))
+    adjudication.adjudicate_run(SYSTEM, run.pk)
+    judgement = claims.claim_first(actors["reviewer"], adjudication.queue_for(actors["reviewer"]))
     line = {"patient_id": patient.identifier, "question": "How large is the carcinoma?", "answer": "18 mm"}
     question_run = question_runs.start(SYSTEM, factories.jsonl([line]))
     candidate = factories.model("candidate")
@@ -128,7 +127,7 @@ def _administration(actors):
     erase_patient(SYSTEM, erased.public_id, "Request 12")
     emergencies.open_in_emergency(actors["on_call"], IDENTIFIER, "Unconscious on arrival.")
     service = tokens.add_service_account(administrator, "record_system", ["clinician"], [HERE])
-    link, path = launching.create(None, IDENTIFIER)
+    link, path = launch_links.create(None, IDENTIFIER)
     link.expires_at += dt.timedelta(hours=1)  # the walk may be slow
     link.save()
     return {

@@ -10,7 +10,7 @@ from django_otp.oath import totp
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from ccqa_site.signin.models import SignIn
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import AuditEvent
 

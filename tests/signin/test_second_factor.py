@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 
 from ccqa_site.signin.models import RecoveryCode
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from tests.signin.people import is_in, let_pass, logged, recovery_codes_in
 

@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from ccqa_site.signin.models import SignIn
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from tests.signin.people import Person, is_in, let_pass, logged
 

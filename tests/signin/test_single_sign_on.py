@@ -10,7 +10,7 @@ from joserfc.jwk import RSAKey
 
 from ccqa_site.signin.models import Identity
 from ccqa_site.signin.provider_settings import parse_groups
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import User
 from tests.signin.people import Person, is_in, logged

@@ -10,7 +10,7 @@ from django.test import Client
 
 from ccqa_site.signin import throttle
 from ccqa_site.signin.models import Attempt
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import AuditEvent
 from tests.signin.people import Person, at, is_in, logged

@@ -14,7 +14,7 @@ _CALL = re.compile(rf"\b(_|n?p?gettext)\(({_STRING}(?:, {_STRING})*)")
 
 
 def python_nodes():
-    for package in ("ccqa_site", "patients", "qa"):
+    for package in ("ccqa_core", "ccqa_site", "patients", "qa"):
         for file in (ROOT / package).rglob("*.py"):
             yield from ast.walk(ast.parse(file.read_text(encoding="utf-8")))
 

@@ -8,11 +8,11 @@ from django.utils import translation
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patients.stored_messages import localised
-from qa.answers import asking
+from ccqa_core.stored_messages import localised
+from qa.answers.queue import submission
 from qa.chart import formats
-from qa.evaluation import adjudicating
-from qa.review import claims, flags, reviewing
+from qa.evaluation import adjudication
+from qa.review import claims, flags, review_queue
 from qa.review.models import Flag
 from tests import factories
 from tests.site.catalogs import FOLDER
@@ -77,7 +77,7 @@ def test_the_switch_is_remembered(browse, clinician):
 
 
 def test_a_chart_translates_our_words_and_not_a_persons(browse, clinician, patient, reader):
-    (job,) = asking.ask_standard(clinician, patient.public_id, ["CQ3"])
+    (job,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     note = factories.answered(job).calibration_note
     flags.flag_answer(clinician, patient.public_id, job.public_id, "The document is damaged.")
     page = browse(clinician).get(reverse("chart", args=[patient.public_id]), **FINNISH).text
@@ -87,16 +87,16 @@ def test_a_chart_translates_our_words_and_not_a_persons(browse, clinician, patie
 
 
 def test_a_reviewer_reads_finnish_options_and_sends_the_sets_own(browse, clinician, reviewer, patient, reader):
-    factories.answered(*asking.ask_standard(clinician, patient.public_id, ["CQ3"]))
-    case = claims.claim_first(reviewer, reviewing.queue_for(reviewer))
+    factories.answered(*submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
+    case = claims.claim_first(reviewer, review_queue.queue_for(reviewer))
     page = browse(reviewer).get(reverse("case", args=[case.public_id]), **FINNISH).text
     assert 'value="Left" data-label="Vasen"' in page and "Varmuutta ei ole kalibroitu." in page
 
 
 def test_what_a_finnish_page_stores_is_english(browse, clinician, curator, reviewer, patient, reader):
-    factories.answered(*asking.ask_standard(clinician, patient.public_id, ["CQ3"]))
-    adjudicating.sample_daily_use(curator, 1, 1)
-    judgement = claims.claim_first(reviewer, adjudicating.queue_for(reviewer))
+    factories.answered(*submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
+    adjudication.sample_daily_use(curator, 1, 1)
+    judgement = claims.claim_first(reviewer, adjudication.queue_for(reviewer))
     browse(reviewer).post(reverse("judgement", args=[judgement.public_id]), {"verdict": "significant"}, **FINNISH)
     assert Flag.objects.get(cause="judged_wrong").reason == "Judged a clinically significant error."
 

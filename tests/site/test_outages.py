@@ -6,7 +6,7 @@ import pytest
 from django.db import DataError, IntegrityError, InterfaceError, OperationalError, connection
 from django.test import Client
 
-from patients.outages import is_disk_full, is_outage
+from ccqa_core.outages import is_disk_full, is_outage
 
 
 def caused_by(cause, kind=OperationalError):

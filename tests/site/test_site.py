@@ -10,7 +10,7 @@ from ccqa_site import demo, environment
 from ccqa_site.celery import app
 from ccqa_site.logs import WithoutErrorText
 from patients.audit import Actor
-from qa.answers import registry
+from qa.answers.language_models import registry
 from qa.answers.models import Job
 from qa.engine.errors import ModelUnavailable
 from qa.evaluation.models import Run

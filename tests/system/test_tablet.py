@@ -9,11 +9,12 @@ from django.test import Client
 from django.urls import resolve, reverse
 
 from patients.audit import Actor
-from qa.answers import asking, summaries
+from qa.answers.abstraction import summaries
 from qa.answers.models import Job
-from qa.cohorts import database, queueing
-from qa.evaluation import adjudicating, calibrating
-from qa.review import claims, flags, projects, reviewing
+from qa.answers.queue import submission
+from qa.cohorts import database, inquiry_queue
+from qa.evaluation import adjudication, calibration
+from qa.review import claims, flags, projects, review_queue
 from tests import factories, omop
 from tests.registry.helpers import run_table
 from tests.system import accessibility
@@ -43,29 +44,29 @@ def addresses(people, study):
     """Fills the site, and gives by role further pages to start from."""
     clinician, reviewer, curator = people["clinician"], people["reviewer"], people["curator"]
     fitted, measured = study.patients("A", 12), study.patients("B", 3, text="A misleading report on the {} breast.")
-    calibrating.calibrate_run(curator, study.run(fitted).pk)
+    calibration.calibrate_run(curator, study.run(fitted).pk)
     first, second = study.run(measured), study.run(measured)
-    adjudicating.adjudicate_run(curator, second.pk)
+    adjudication.adjudicate_run(curator, second.pk)
 
     patient = factories.patient("0-1", name="Aino Esimerkki", birth_date="1960-05-06")
     factories.patient("0-1", "Sädehoito vasempaan rintaan alkoi.", "2021-09-01", name="Aino Esimerkki")
-    side, grade = asking.ask_standard(clinician, patient.public_id, ["CQ3", "CQ7"], "fi")
+    side, grade = submission.ask_standard(clinician, patient.public_id, ["CQ3", "CQ7"], "fi")
     summaries.ensure_summary(clinician, patient.public_id, Job.Priority.SUMMARY)
     run_table(clinician, [patient])
     for job in (grade, side):
         flags.flag_answer(clinician, patient.public_id, job.public_id, "Lausunnossa lukee toisin.")
-    corrected = claims.claim_first(reviewer, reviewing.queue_for(reviewer))
-    reviewing.decide(reviewer, corrected.public_id, reviewing.Decision("Bilateral", "significant"))
+    corrected = claims.claim_first(reviewer, review_queue.queue_for(reviewer))
+    review_queue.decide(reviewer, corrected.public_id, review_queue.Decision("Bilateral", "significant"))
     annotators = [people["annotator"].user, factories.user("annotator2", "annotator")]
     projects.create_project(curator, projects.ProjectPlan("Puolet", fitted[:2], annotators, keys=["CQ3", "CQ7"]))
 
     shutil.copy(omop.database("duckdb").location, database.duckdb_file())
     query = "SELECT year_of_birth > 1960 AS young, count(*) AS patients FROM person GROUP BY 1"
     signed_in(people["analyst"]).post(reverse("cohort-sql"), {"sql": query})
-    queueing.work_once()
+    inquiry_queue.work_once()
 
-    case = claims.claim_first(reviewer, reviewing.queue_for(reviewer))
-    judgement = claims.claim_first(reviewer, adjudicating.queue_for(reviewer))
+    case = claims.claim_first(reviewer, review_queue.queue_for(reviewer))
+    judgement = claims.claim_first(reviewer, adjudication.queue_for(reviewer))
     yield {
         "clinician": [reverse("chart", args=[patient.public_id])],
         "reviewer": [reverse("case", args=[case.public_id]), reverse("judgement", args=[judgement.public_id])],

@@ -1,11 +1,11 @@
 import pytest
 
 from patients.audit import SYSTEM
-from qa.answers import engines
-from qa.answers.registry import add_model
+from qa.answers.language_models import engines
+from qa.answers.language_models.registry import add_model
 from qa.engine.random_models.families import write_random_model
 from qa.engine.random_models.vocabulary import Vocabulary
-from qa.tuning import starting
+from qa.tuning import lifecycle
 from tests.scripted import ScriptedReader
 from tests.study import Study
 
@@ -19,7 +19,7 @@ def own_folders(settings, tmp_path):
 
 @pytest.fixture
 def few_suffice(monkeypatch):
-    monkeypatch.setattr(starting, "MIN_PATIENTS", 12)
+    monkeypatch.setattr(lifecycle, "MIN_PATIENTS", 12)
 
 
 @pytest.fixture

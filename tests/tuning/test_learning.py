@@ -11,8 +11,8 @@ from qa.engine.errors import BadModelFile  # noqa: E402
 from qa.engine.random_models.families import FAMILIES, write_random_model  # noqa: E402
 from qa.engine.reader import LlamaReader, carry_on  # noqa: E402
 from qa.engine.requests import Choice, Prompt, Reading  # noqa: E402
+from qa.engine.runtime_settings import Overrides  # noqa: E402
 from qa.engine.self_test import self_test  # noqa: E402
-from qa.engine.tuning import Tuning  # noqa: E402
 from qa.tuning.learning import attention, course  # noqa: E402
 from qa.tuning.learning.agreement import scores_both_ways  # noqa: E402
 from qa.tuning.learning.export import write_adapter  # noqa: E402
@@ -36,7 +36,7 @@ class Pair:
 
     def __init__(self, folder, family):
         path = write_random_model(folder / "base.gguf", *FAMILIES[family])
-        self.reader = LlamaReader(path, tuning=Tuning(threads=1, cache_type="f32"))
+        self.reader = LlamaReader(path, overrides=Overrides(threads=1, cache_type="f32"))
         self.network = Network(path, torch.device("cpu"), torch.float32)
         self.chat, self.untrained, self.adapter = self.reader.chat, self.network.weights(), folder / "adapter.gguf"
         self.random = {name: each + 0.05 * torch.randn_like(each) for name, each in self.untrained.items()}

@@ -14,25 +14,26 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from django.utils import timezone
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM, Actor
-from patients.errors import Refusal
 from patients.models import AuditEvent, Patient
 from patients.signals import patient_erasing
-from qa.answers import engines, worker
-from qa.answers.adapters import adapter_for, as_taught, taught_prompts
+from qa.answers.language_models import engines
+from qa.answers.language_models.adapters import adapter_for, as_taught, taught_prompts
+from qa.answers.language_models.registry import add_model, use_model
 from qa.answers.models import Calibrator, Job, LanguageModel
-from qa.answers.registry import add_model, use_model
+from qa.answers.queue import worker
 from qa.answers.sets import current_set, current_version
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.errors import BadModelFile
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.promotion.contests import own_set
-from qa.tuning import claims, launching, terminal
+from qa.tuning import claims, launcher, terminal
+from qa.tuning.lifecycle import TuningOptions, cancel_tuning, start_or_find, start_tuning
 from qa.tuning.models import Tuning
-from qa.tuning.starting import Plan, cancel_tuning, start_or_find, start_tuning
 from tests import factories
 
-needs_extra = pytest.mark.skipif(not launching.can_tune(), reason="The tune extra is not installed.")
+needs_extra = pytest.mark.skipif(not launcher.can_tune(), reason="The tune extra is not installed.")
 # The heartbeat writes from a thread, which a test's own transaction would lock out.
 with_heartbeat = pytest.mark.django_db(transaction=True)
 
@@ -44,7 +45,7 @@ def run(capsys, *arguments):
 
 
 def start(**plan):
-    return start_tuning(SYSTEM, Plan(**{"name": "tuned", "epochs": 1} | plan))
+    return start_tuning(SYSTEM, TuningOptions(**{"name": "tuned", "epochs": 1} | plan))
 
 
 def kept_files(settings):
@@ -58,12 +59,12 @@ def test_a_real_model_is_tuned_exported_and_answers_through_its_file(
 ):
     from qa.engine.reader import LlamaReader
     from qa.engine.self_test import NOTE
-    from qa.tuning import running
+    from qa.tuning import trainer
     from qa.tuning.learning import course
     from qa.tuning.learning.agreement import scores_both_ways
 
-    networks, network = [], running.Network
-    monkeypatch.setattr(running, "Network", lambda *given: networks.append(network(*given)) or networks[-1])
+    networks, network = [], trainer.Network
+    monkeypatch.setattr(trainer, "Network", lambda *given: networks.append(network(*given)) or networks[-1])
     monkeypatch.setattr(course, "WARM_UP_STEPS", 2)
     base = add_model(SYSTEM, str(model_file), name="base", recipe="opened")
     labelled.patients("P", 12)
@@ -101,7 +102,7 @@ def test_a_record_too_long_is_counted_and_a_later_calibration_adds_the_cross_fit
     settings.CCQA_MAX_CONTEXT = 1024
     labelled.patients("P", 12)
     labelled.patients("L", 2, "The carcinoma is in the {} breast. " + "Nothing else is seen. " * 300)
-    report = terminal.see_through(start()).data
+    report = terminal.run_until_done(start()).data
     assert (report["patients"], report["records_too_long"]) == (12, 2)
     assert report["left_out"] == {"the record is too long to be read at once": 2}
     assert [point["patients"] for point in report["curve"]] == [8]
@@ -123,7 +124,7 @@ def test_a_record_too_long_is_counted_and_a_later_calibration_adds_the_cross_fit
 def test_numbers_and_ratios_are_learnt_and_a_crash_while_calibrating_leaves_no_model_without_its_calibrator(
     labelled, few_suffice, base, settings, monkeypatch
 ):
-    from qa.evaluation import calibrating
+    from qa.evaluation import calibration
 
     labelled.patients("P", 12, "The {} tumour is 14 mm. Of 9 nodes, 2 hold carcinoma.")
     labelled.label({f"P{n}": ("14", "Unknown")[n == 0] for n in range(12)}, "CQ9")
@@ -134,13 +135,13 @@ def test_numbers_and_ratios_are_learnt_and_a_crash_while_calibrating_leaves_no_m
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(calibrating, "certify", crash)
+        patch.setattr(calibration, "certify", crash)
         terminal.run_here(claims.claim(tuning.pk))
     assert Tuning.objects.get().is_pending and not Calibrator.objects.exists()
     assert list(LanguageModel.objects.all()) == [base] and not list(settings.CCQA_MODELS.rglob("*.gguf"))
 
     Tuning.objects.update(lease_until=timezone.now() - dt.timedelta(seconds=1))
-    assert terminal.see_through(tuning).data["state"] == "done"
+    assert terminal.run_until_done(tuning).data["state"] == "done"
     assert set(Calibrator.objects.get().covers) == {"CQ9", "CQ11"}
 
 
@@ -209,7 +210,7 @@ def test_a_plan_that_cannot_work_is_refused(model, plan, message):
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(model, monkeypatch):
-    monkeypatch.setattr(launching, "find_spec", lambda _: None)
+    monkeypatch.setattr(launcher, "find_spec", lambda _: None)
     with pytest.raises(CommandError, match="make install-tune"):
         call_command("tune", "--name", "tuned")
 
@@ -217,11 +218,11 @@ def test_without_the_extra_the_command_says_how_to_install_it(model, monkeypatch
 def test_a_lapsed_lease_is_taken_over_until_it_has_crashed_three_times(labelled, few_suffice, model):
     patients = labelled.patients("P", 14)
     tuning = start()
-    assert start_or_find(SYSTEM, Plan("tuned", keys=["cq3"], epochs=1)) == tuning
+    assert start_or_find(SYSTEM, TuningOptions("tuned", keys=["cq3"], epochs=1)) == tuning
     labelled.label({f"P{n}": "Ductal" for n in range(14)}, "CQ5")
     for other in ({"patients": patients[:12]}, {"epochs": 2}, {"keys": ["CQ3", "CQ5"]}):
         with pytest.raises(Refusal, match="being tuned already"):
-            start_or_find(SYSTEM, Plan(**{"name": "tuned", "epochs": 1} | other))
+            start_or_find(SYSTEM, TuningOptions(**{"name": "tuned", "epochs": 1} | other))
     earlier = None
     for _ in range(3):
         claim = claims.claim(tuning.pk)
@@ -245,12 +246,12 @@ def test_a_worker_starts_no_process_while_its_host_tunes_nor_one_after_another(
     labelled, few_suffice, model, monkeypatch
 ):
     started, ended = [], SimpleNamespace(poll=lambda: 1)
-    monkeypatch.setattr(launching, "can_tune", lambda: True)
-    monkeypatch.setattr(launching, "_next_try", 0.0)
-    monkeypatch.setattr(launching.subprocess, "Popen", lambda command, **_: started.append(command) or ended)
+    monkeypatch.setattr(launcher, "can_tune", lambda: True)
+    monkeypatch.setattr(launcher, "_next_try", 0.0)
+    monkeypatch.setattr(launcher.subprocess, "Popen", lambda command, **_: started.append(command) or ended)
     labelled.patients("P", 12)
     start()
-    with launching.hosts_turn():
+    with launcher.hosts_turn():
         worker.work_done.send(Job)
     assert not started
     for _ in range(3):
@@ -259,9 +260,9 @@ def test_a_worker_starts_no_process_while_its_host_tunes_nor_one_after_another(
 
 
 def test_an_extra_that_cannot_be_loaded_fails_it_with_the_cause(labelled, few_suffice, model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "qa.tuning.running", None)
+    monkeypatch.setitem(sys.modules, "qa.tuning.trainer", None)
     labelled.patients("P", 12)
-    assert "make install-tune" in terminal.see_through(start()).failure
+    assert "make install-tune" in terminal.run_until_done(start()).failure
 
 
 def test_a_missing_adapter_is_to_be_copied_and_not_added(model):
@@ -355,7 +356,7 @@ def test_a_page_takes_a_list_whose_identifiers_are_in_two_sources(labelled, few_
 def test_neither_the_pages_nor_the_worker_import_pytorch():
     code = (
         "import sys, ccqa_site.wsgi, ccqa_site.urls, ccqa_site.celery, qa.answers.tasks, qa.engine.reader;"
-        "print(sorted({'torch', 'peft', 'transformers', 'qa.tuning.launching'} & set(sys.modules)))"
+        "print(sorted({'torch', 'peft', 'transformers', 'qa.tuning.launcher'} & set(sys.modules)))"
     )
     found = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, env=os.environ)
-    assert found.stdout.strip() == "['qa.tuning.launching']"
+    assert found.stdout.strip() == "['qa.tuning.launcher']"

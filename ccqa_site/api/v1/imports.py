@@ -7,18 +7,18 @@ from django.http import HttpRequest
 from ninja import File, Form, Query, UploadedFile
 from pydantic import BaseModel, Field
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import STORABLE, Identifier, Note, Page, Paging, Source, refuse_stray_fields
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.headers import column_name
 from patients.importers.layout import Use
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
-from patients.importing import import_files, uploaded
 from patients.models import DEFAULT_SOURCE, CareUnit, ImportRun
+from patients.records.imports import import_files, uploaded
 from patients.roles import IMPORTS_RECORDS
 
 routes = Routes(tags=["Imports"])

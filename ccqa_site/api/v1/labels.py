@@ -9,14 +9,14 @@ from django.http import HttpRequest
 from ninja import File, Form, Query, UploadedFile
 from pydantic import BaseModel, Field
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import Given, Key, Note, Page, Paging, SetName, Source, refuse_stray_fields
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
-from patients.importing import uploaded
+from patients.records.imports import uploaded
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.questions import DEFAULT_SET

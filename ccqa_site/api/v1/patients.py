@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from pydantic import BaseModel, Field
 
-from ccqa_site.api import launching
+from ccqa_site.api import launch_links
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import STORABLE, Given, Identifier, Source
@@ -64,5 +64,5 @@ def find_patient(request: HttpRequest, body: Naming) -> dict[str, Any]:
 def create_launch(request: HttpRequest, body: Launching) -> dict[str, Any]:
     """The link is good once, for a few minutes. Whoever follows it signs in, and needs access of their own.
     The reply is the same whether or not there is such a patient."""
-    launch, path = launching.create(actor_of(request), body.identifier, body.source or "", body.username or "")
+    launch, path = launch_links.create(actor_of(request), body.identifier, body.source or "", body.username or "")
     return {"url": request.build_absolute_uri(path), "path": path, "expires_at": launch.expires_at}

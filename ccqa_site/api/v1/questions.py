@@ -9,6 +9,7 @@ from django.urls import reverse
 from ninja import Query
 from pydantic import BaseModel, Field, StrictBool
 
+from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.idempotency import IdempotencyKey, once
 from ccqa_site.api.routing import Routes, actor_of
@@ -16,11 +17,10 @@ from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import STORABLE, Day, Given, Key, Page, Paging, SetName, Source
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.rows import Kind
 from patients.models import Patient
-from qa.answers import asking, jobs
 from qa.answers.models import Job
+from qa.answers.queue import jobs, submission
 from qa.answers.scope import Scope
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.answer_json import answer_json
@@ -47,7 +47,7 @@ class RecordScope(Given):
 
 
 class Asking(Given):
-    text: Annotated[str, Field(min_length=1, max_length=asking.MAX_QUESTION_LENGTH), STORABLE] | None = Field(
+    text: Annotated[str, Field(min_length=1, max_length=submission.MAX_QUESTION_LENGTH), STORABLE] | None = Field(
         None, description="A question in plain words. Give this or keys."
     )
     keys: list[Key] = Field([], max_length=MAX_KEYS, description="Standard questions.")
@@ -153,7 +153,7 @@ def ask(
     asked = once(request, key, body, lambda: [job.pk for job in _ask(actor, patient_id, body)], patient_id)
     # An answer that was given before comes at once.
     patient = access.open_patient(actor, patient_id, "view_answer")
-    items = _described(actor, patient, asking.chart_jobs(patient).filter(pk__in=asked).order_by("pk"))
+    items = _described(actor, patient, submission.chart_jobs(patient).filter(pk__in=asked).order_by("pk"))
     response["Location"] = reverse("api:get_question", args=[patient_id, items[0]["id"]])
     return {"items": items}
 
@@ -163,7 +163,9 @@ def list_questions(request: HttpRequest, patient_id: UUID, paging: Query[Paging]
     """Those that the chart lists, whoever asked them."""
     actor = actor_of(request)
     patient = access.open_patient(actor, patient_id, "view_answer")
-    return paging.page(asking.chart_jobs(patient).filter(listed=True), lambda found: _described(actor, patient, found))
+    return paging.page(
+        submission.chart_jobs(patient).filter(listed=True), lambda found: _described(actor, patient, found)
+    )
 
 
 @routes.route(f"GET {_QUESTION}", "Poll a question", TokenScope.QUESTIONS_READ, Question)
@@ -172,22 +174,22 @@ def get_question(request: HttpRequest, response: HttpResponse, patient_id: UUID,
     actor = actor_of(request)
     # With every worker dead, nothing else would notice.
     jobs.sweep()
-    job = asking.open_job(actor, patient_id, question_id, "wait", repeated=True)
+    job = submission.open_job(actor, patient_id, question_id, "wait", repeated=True)
     if job.is_pending:
         response["Retry-After"] = "1"
         return _question(Card(job, None, job.version.patient.current_version().number))
-    return _one(actor, asking.open_job(actor, patient_id, question_id, "view_answer"))
+    return _one(actor, submission.open_job(actor, patient_id, question_id, "view_answer"))
 
 
 @routes.route(f"POST {_QUESTION}/cancel", "Cancel a question", TokenScope.QUESTIONS_WRITE, Question)
 def cancel_question(request: HttpRequest, patient_id: UUID, question_id: UUID) -> dict[str, Any]:
     """Only its asker can. One that has ended stays as it is."""
     actor = actor_of(request)
-    job = asking.cancel_question(actor, patient_id, question_id)
+    job = submission.cancel_question(actor, patient_id, question_id)
     if job.is_pending:
         raise ApiError(403, "Only whoever asked a question can cancel it.")
     if job.status == Job.Status.DONE:
-        job = asking.open_job(actor, patient_id, question_id, "view_answer")
+        job = submission.open_job(actor, patient_id, question_id, "view_answer")
     return _one(actor, job)
 
 
@@ -214,13 +216,17 @@ def _ask(actor: Actor, patient_id: UUID, body: Asking) -> list[Job]:
         "priority": Job.Priority.BATCH if body.background else Job.Priority.WAITING_PERSON,
     }
     if body.text is None:
-        return asking.ask_standard(actor, patient_id, keys, set_name=body.question_set, **common)
+        return submission.ask_standard(actor, patient_id, keys, set_name=body.question_set, **common)
     if body.follows:
         # Otherwise "And when?" would be answered as if nothing had come before it.
         patient = access.open_patient(actor, patient_id, "view_answer", subject=body.follows)
-        if not asking.chart_jobs(patient).filter(public_id=body.follows, listed=True, status=Job.Status.DONE).exists():
+        if (
+            not submission.chart_jobs(patient)
+            .filter(public_id=body.follows, listed=True, status=Job.Status.DONE)
+            .exists()
+        ):
             raise Refusal("This patient has no answered question with the id given in follows.")
-    return [asking.ask_free(actor, patient_id, body.text, follows=body.follows, insist=body.insist, **common)]
+    return [submission.ask_free(actor, patient_id, body.text, follows=body.follows, insist=body.insist, **common)]
 
 
 def _one(actor: Actor, job: Job) -> dict[str, Any]:

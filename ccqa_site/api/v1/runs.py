@@ -132,7 +132,7 @@ def _start(actor: Actor, body: RunPlan) -> models.Run:
         quotes=body.quotes,
     )
     chosen = body.model_dump(include={"model", "recipe", "question_set", "keys", "patients", "review_labels"})
-    return runs.start_run(actor, runs.Plan(**chosen, variant=variant, with_example=body.example))
+    return runs.start_run(actor, runs.RunOptions(**chosen, variant=variant, with_example=body.example))
 
 
 def _described(run: models.Run) -> dict[str, Any]:

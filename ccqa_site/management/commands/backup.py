@@ -4,9 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from ccqa_site.operations.backup.taking import Summary, back_up
+from ccqa_core.commands import Outcome
+from ccqa_site.operations.backup.dump import Summary, back_up
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 from qa.cohorts.errors import CohortError
 
 

@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from ccqa_site import doctor
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 
 
 class Command(SiteCommand):

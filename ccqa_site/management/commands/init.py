@@ -2,8 +2,9 @@ from typing import Any
 
 from django.conf import settings
 
+from ccqa_core.commands import Outcome
 from ccqa_site import home
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 
 
 class Command(SiteCommand):

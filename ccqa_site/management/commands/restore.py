@@ -3,10 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from ccqa_site.management.commands.backup import clean_up_when_stopped, outcome
-from ccqa_site.operations.backup import restoring
+from ccqa_site.operations.backup import restore
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 from qa.cohorts.errors import CohortError
 
 
@@ -22,6 +23,6 @@ class Command(SiteCommand):
 
     def run(self, **options: Any) -> Outcome:
         if options["check"]:
-            return outcome("Checked", restoring.check(options["file"]))
+            return outcome("Checked", restore.check(options["file"]))
         clean_up_when_stopped()
-        return outcome("Restored", restoring.restore(SYSTEM, options["file"], options["other_key"]))
+        return outcome("Restored", restore.restore(SYSTEM, options["file"], options["other_key"]))

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 
 FORMAT, VERSION = "ccqa-backup", 1
 MANIFEST = "manifest.json"

@@ -13,7 +13,7 @@ from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.models.functions import Cast
 from django.utils.duration import duration_string
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 
 ROWS_AT_ONCE = 500
 BYTES_AT_ONCE = 2**22

@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from ccqa_core.errors import Refusal
 from ccqa_site.signin import identities, second_factor, sessions
 from ccqa_site.signin.forms import CodeForm, ConfirmationForm, NewPasswordForm
 from ccqa_site.signin.sessions import Method
 from ccqa_site.signin.views.shared import ENROLLING, enrolment_page, recovery_codes_page
 from patients import audit
 from patients.audit import Actor
-from patients.errors import Refusal
 
 
 @sensitive_post_parameters()

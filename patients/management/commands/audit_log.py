@@ -8,15 +8,15 @@ from uuid import UUID
 from django.core.management.base import CommandParser
 from django.db.models import QuerySet
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients import access
-from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
-from patients.ledger import chain
-from patients.ledger.seals import Head
+from patients.audit import SYSTEM, integrity, logs
+from patients.audit.chain import log_writer
+from patients.audit.chain.signatures import Head
+from patients.audit.entries import COLUMNS, Reading
+from patients.commands import SiteCommand
 from patients.models import AuditEvent
-from patients.oversight import integrity, logs
-from patients.oversight.entries import COLUMNS, Reading
 
 
 class Command(SiteCommand):
@@ -43,8 +43,8 @@ class Command(SiteCommand):
         if options["against"]:
             raise Refusal("--against goes with --verify.")
         if options["head"]:
-            chain.link_waiting()
-            if not (head := chain.head()).position:
+            log_writer.link_waiting()
+            if not (head := log_writer.head()).position:
                 raise Refusal("The audit log is empty.")
             return Outcome({"head": str(head)}, str(head))
         if options["reset_head"]:

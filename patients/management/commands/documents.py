@@ -2,11 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients import documents
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand, add_patient_arguments, patient_from
-from patients.errors import Refusal
+from patients.commands import SiteCommand, add_patient_arguments, patient_from
 from patients.models import Document
+from patients.records import documents
 
 
 class Command(SiteCommand):

@@ -3,9 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients import synthetic
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 
 MAX_COUNT = 100_000
 

@@ -2,10 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients.administration import grants
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
+from patients.access import grants
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 
 
 class Command(SiteCommand):

@@ -4,14 +4,15 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients.accounts import care_unit
+from ccqa_core.commands import Outcome, rejection_lines
+from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand, rejection_lines
+from patients.commands import SiteCommand
 from patients.importers.headers import column_name
 from patients.importers.layout import Use
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
-from patients.importing import files_under, import_files
 from patients.models import DEFAULT_SOURCE, DEFAULT_UNIT
+from patients.records.imports import files_under, import_files
 
 
 class Command(SiteCommand):

@@ -2,9 +2,10 @@ from typing import Any
 
 from django.db.models import Count, Q
 
+from ccqa_core.commands import Outcome
 from patients import access, audit
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 
 
 class Command(SiteCommand):

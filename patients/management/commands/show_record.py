@@ -2,9 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients.commands import Outcome, SiteCommand, add_patient_arguments, patient_from
-from patients.errors import Refusal
-from patients.records import load_record
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
+from patients.commands import SiteCommand, add_patient_arguments, patient_from
+from patients.records.versions import load_record
 
 
 class Command(SiteCommand):

@@ -4,12 +4,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients.administration import units
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
+from patients.access import units
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 from patients.importers.files import file_at
-from patients.lists import identifiers_listed
+from patients.records.patient_lists import identifiers_listed
 
 
 class Command(SiteCommand):

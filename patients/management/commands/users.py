@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from patients import accounts
-from patients.administration import units
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
+from patients.access import accounts, units
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 from patients.models import DEFAULT_UNIT, User
 from patients.roles import Role
 

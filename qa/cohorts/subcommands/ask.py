@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome
 from qa.cohorts import inquiries
 from qa.cohorts.subcommands import results
 

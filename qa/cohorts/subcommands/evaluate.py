@@ -9,11 +9,11 @@ from typing import Any
 
 from django.conf import settings
 
+from ccqa_core.commands import Outcome
 from patients import audit
-from patients.commands import Outcome
-from qa.answers import engines
-from qa.answers.registry import model_named
-from qa.cohorts import abstracted, database, drafting, library, people
+from qa.answers.language_models import engines
+from qa.answers.language_models.registry import model_named
+from qa.cohorts import abstracted, database, library, people, site_pipeline
 from qa.cohorts.errors import CohortError
 from qa.cohorts.guard.session import Session
 from qa.cohorts.retrieval.library import Library
@@ -46,7 +46,7 @@ def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
         sources = Library(store, embedder := library.fetch_embedder(say))
         sources.ground(session.schema, indexed)
         asked = RememberingModel(lambda: engines.reader_for(model), memory)
-        bench = Bench(session, sources, asked, drafting.may_write(model), cache(lambda: _answers(session)))
+        bench = Bench(session, sources, asked, site_pipeline.may_write(model), cache(lambda: _answers(session)))
         golds = list(with_gold(given or own_tasks(held_out, session), bench, zero_is_empty=not file))
         if not (usable := [(task, gold) for task, gold in golds if not isinstance(gold, str)]):
             raise CohortError(f"No task can be scored on this database. The first: {golds[0][1]}")

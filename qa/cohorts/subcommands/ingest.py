@@ -9,8 +9,8 @@ from typing import Any
 
 from django.conf import settings
 
+from ccqa_core.commands import Outcome, rejection_lines
 from patients import audit
-from patients.commands import Outcome, rejection_lines
 from qa.cohorts import library
 from qa.cohorts.errors import CohortError
 from qa.cohorts.retrieval.chunks import Chunk

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome
 from patients.models import DEFAULT_SOURCE
 from qa.cohorts import database, library
 

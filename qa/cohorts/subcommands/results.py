@@ -5,10 +5,10 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
-from qa.cohorts import inquiries, presenters, queueing
+from qa.cohorts import inquiries, inquiry_queue, presenters
 from qa.cohorts.models import Inquiry
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
-    queueing.see_through(
+    inquiry_queue.run_until_done(
         inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None
     )
     working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}

@@ -9,11 +9,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.spreadsheets import csv_chunks
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_COHORTS, READS_RECORDS
-from patients.spreadsheets import csv_chunks
-from qa.cohorts import behind, charts, database, doubts, examples, inquiries, presenters, queueing, relinking
+from qa.cohorts import behind, charts, concept_changes, database, doubts, examples, inquiries, inquiry_queue, presenters
 from qa.cohorts.models import Inquiry
 from qa.cohorts.views.shared import go_to, shows_refusals
 
@@ -67,7 +67,7 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
         "waiting": inquiry.is_pending and presenters.waiting_for(inquiry),
         "stage": presenters.STAGES.get(inquiry.failed_stage),
         "sql": inquiry.sql or (attempts[-1]["sql"] if attempts else ""),
-        "terms": relinking.terms_of(inquiry),
+        "terms": concept_changes.terms_of(inquiry),
         "failed_attempts": [(each, presenters.STAGES.get(each["stage"])) for each in attempts if each["stage"]],
         "doubts": inquiry.doubts.select_related("raised_by", "settled_by").order_by("pk"),
         "may_be_example": not examples.why_not(inquiry),
@@ -86,7 +86,7 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
 
 @require_GET
 def poll(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
-    queueing.sweep()  # with every worker dead, nothing else would notice
+    inquiry_queue.sweep()  # with every worker dead, nothing else would notice
     inquiry = inquiries.find(Actor.of(request), inquiry_id, "view_cohort_result")
     if not inquiry.is_pending:
         return go_to(inquiry)

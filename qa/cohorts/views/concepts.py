@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_COHORTS
-from qa.cohorts import database, inquiries, relinking
+from qa.cohorts import concept_changes, database, inquiries
 from qa.cohorts.errors import CohortError
 from qa.cohorts.models import Inquiry
 from qa.cohorts.views.shared import go_to, shows_refusals
@@ -22,7 +22,7 @@ def search(request: HttpRequest, inquiry_id: UUID, number: int) -> HttpResponse:
     """By POST, since a URL is logged."""
     term = _term(inquiries.find(Actor.of(request), inquiry_id, "search_concepts"), number)
     listed = {concept["id"] for concept in (*term["concepts"], *term.get("suggestions", ()))}
-    found = relinking.search(request.POST.get("search", ""))
+    found = concept_changes.search(request.POST.get("search", ""))
     context = {"concepts": [concept for concept in found if concept.id not in listed], "searched": True}
     return render(request, "cohorts/_concepts.html", context)
 
@@ -33,7 +33,9 @@ def relink(request: HttpRequest, inquiry_id: UUID, number: int) -> HttpResponse:
     actor = Actor.of(request)
     inquiry = inquiries.find(actor, inquiry_id, "cohort_query")
     ids = [int(each) for each in request.POST.getlist("concept") if each.isdecimal() and len(each) < 19]
-    return go_to(relinking.relink(actor, inquiry, _term(inquiry, number)["term"], ids, "descendants" in request.POST))
+    return go_to(
+        concept_changes.relink(actor, inquiry, _term(inquiry, number)["term"], ids, "descendants" in request.POST)
+    )
 
 
 @require_GET
@@ -49,6 +51,6 @@ def tables(request: HttpRequest) -> HttpResponse:
 
 
 def _term(inquiry: Inquiry, number: int) -> dict[str, Any]:
-    if number >= len(terms := relinking.terms_of(inquiry)):
+    if number >= len(terms := concept_changes.terms_of(inquiry)):
         raise Http404
     return terms[number]

@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from patients.audit import Actor
-from qa.answers import asking
 from qa.answers.models import Job
+from qa.answers.queue import submission
 from qa.chart.record_pane import record_context
 from qa.cohorts import behind, inquiries
 from qa.review.standing import note_shown, standing_of
@@ -31,7 +31,7 @@ def members(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
 def passage(request: HttpRequest, inquiry_id: UUID, patient_id: UUID, job_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     inquiry = inquiries.find(actor, inquiry_id, "view_quote")
-    job = asking.open_job(actor, patient_id, job_id, "view_quote")
+    job = submission.open_job(actor, patient_id, job_id, "view_quote")
     if job.status != Job.Status.DONE:
         raise Http404
     standing, patient = standing_of(job.answer), job.version.patient

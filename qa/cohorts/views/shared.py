@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from qa.cohorts.errors import CohortError
 from qa.cohorts.models import Inquiry
 

@@ -15,7 +15,7 @@ from qa.engine.bindings.attention_hook import AttentionHook
 from qa.engine.bindings.model import Model
 from qa.engine.distribution import Distribution
 from qa.engine.errors import EngineError, OutOfMemory
-from qa.engine.tuning import ATTENTION_TILE, Plan
+from qa.engine.runtime_settings import ATTENTION_TILE, DecodeSettings
 
 State = NDArray[np.uint8]
 
@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 
 class Context:
-    def __init__(self, model: Model, cells: int, plan: Plan) -> None:
+    def __init__(self, model: Model, cells: int, plan: DecodeSettings) -> None:
         log.forget()
         sequences = RECURRENT_SEQUENCES if model.is_recurrent else SEQUENCES
         params = lib.llama_context_default_params()

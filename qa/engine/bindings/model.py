@@ -13,7 +13,7 @@ from qa.engine.bindings import log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
 from qa.engine.offload import Placement
 from qa.engine.requests import Tokens
-from qa.engine.tuning import Workload
+from qa.engine.runtime_settings import Workload
 
 
 def quantise(source: Path, target: Path, quant: str) -> None:

@@ -7,18 +7,18 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
-from patients.masking import masker
-from patients.records import load_record
+from patients.records.redaction import masker
+from patients.records.versions import load_record
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
 from qa.answers.sets import in_set
 from qa.chart.formats import wording
 from qa.chart.record_pane import Piece, ShownEntry
-from qa.evaluation import adjudicating, safety
-from qa.evaluation.calibrating import MIN_FREE_ANSWERS, calibrate_free_answers
+from qa.evaluation import adjudication, safety
+from qa.evaluation.calibration import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
 from qa.evaluation.models import Adjudication, Judgement
 from qa.review import claims
@@ -29,7 +29,7 @@ def _queue_page(request: HttpRequest, message: str = "") -> HttpResponse:
     """Counts only: a list would show which items belong together."""
     actor = Actor.of(request)
     context = {
-        "waiting": adjudicating.queue_for(actor).count(),
+        "waiting": adjudication.queue_for(actor).count(),
         "judged": Judgement.objects.filter(claimed_by=actor.user).exclude(verdict="").count(),
         "curates": actor.person.has_role(EVALUATES),
         "hide_model": True,
@@ -46,14 +46,14 @@ def queue(request: HttpRequest) -> HttpResponse:
 @require_POST
 def take_next(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
-    found = claim_unskipped(request, adjudicating.queue_for(actor))
+    found = claim_unskipped(request, adjudication.queue_for(actor))
     return redirect("judgement", found.public_id) if found else redirect("judging")
 
 
 @require_POST
 def skip(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
-    claims.release(actor, adjudicating.open_judgement(actor, judgement_id))
+    claims.release(actor, adjudication.open_judgement(actor, judgement_id))
     remember_skipped(request, judgement_id)
     return take_next(request)
 
@@ -61,14 +61,14 @@ def skip(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
 def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     """The template is handed masked text alone, so that it has nothing else to leak."""
     actor, message = Actor.of(request), ""
-    queued = adjudicating.queue_for(actor)
+    queued = adjudication.queue_for(actor)
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
         audit.record(actor, "give_verdict", subject=judgement_id, allowed=False)
         return _queue_page(request, _("Nothing was saved: someone else has taken or finished that item."))
-    opened = adjudicating.open_judgement(actor, judgement_id)
+    opened = adjudication.open_judgement(actor, judgement_id)
     if request.method == "POST":
         try:
-            adjudicating.give_verdict(actor, opened, request.POST.get("verdict", ""), request.POST.get("comment", ""))
+            adjudication.give_verdict(actor, opened, request.POST.get("verdict", ""), request.POST.get("comment", ""))
             return take_next(request)
         except Refusal as refusal:
             message = str(refusal)
@@ -113,7 +113,7 @@ def daily_use(request: HttpRequest) -> HttpResponse:
         if "calibrate" in request.POST:
             return redirect("calibrator", calibrate_free_answers(actor, free).pk)
         if form.is_valid():
-            adjudicating.sample_daily_use(actor, form.cleaned_data["size"], form.cleaned_data["days"])
+            adjudication.sample_daily_use(actor, form.cleaned_data["size"], form.cleaned_data["days"])
             return redirect("daily-use")
     except Refusal as refusal:
         message = str(refusal)

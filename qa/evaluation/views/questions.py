@@ -6,14 +6,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.documents import removed_documents
-from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
-from patients.importing import uploaded
+from patients.records.documents import removed_documents
+from patients.records.imports import uploaded
 from patients.roles import EVALUATES
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.chart.presenters import Card
 from qa.chart.record_pane import record_context
 from qa.evaluation import question_report, question_runs

@@ -9,24 +9,24 @@ from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
-from patients.importing import uploaded
+from patients.records.imports import uploaded
 from patients.roles import EVALUATES
-from qa.answers import jobs
 from qa.answers.models import Calibrator, LanguageModel
+from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
 from qa.chart.presenters import Card
 from qa.chart.record_pane import record_context
-from qa.evaluation import adjudicating, calibrating, exports, runs
+from qa.evaluation import adjudication, calibration, exports, runs
 from qa.evaluation.calibrator_report import describe
-from qa.evaluation.comparing import compare
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Judgement, Run
 from qa.evaluation.report import build_report, watched_questions
+from qa.evaluation.run_comparison import compare
 from qa.review.gold import labels_of
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
@@ -120,7 +120,7 @@ def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
     if not form.is_valid():
         return _report_page(request, run, _("The accepted error must be from 0.1 to 50 %."))
     try:
-        return redirect("calibrator", calibrating.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
+        return redirect("calibrator", calibration.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
     except Refusal as refusal:
         return _report_page(request, run, str(refusal))
 
@@ -131,9 +131,9 @@ def adjudicate(request: HttpRequest, run_id: int, judgement_id: UUID | None = No
     actor = Actor.of(request)
     try:
         if judgement_id:
-            adjudicating.mend_gold(actor, run_id, judgement_id)
+            adjudication.mend_gold(actor, run_id, judgement_id)
         else:
-            adjudicating.adjudicate_run(actor, run_id)
+            adjudication.adjudicate_run(actor, run_id)
     except Refusal as refusal:
         return _report_page(request, runs.open_run(actor, run_id), str(refusal))
     return redirect("run", run_id)
@@ -216,7 +216,7 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     actor = _curator(request)
     calibrator = get_object_or_404(Calibrator, pk=calibrator_id)
     if request.method == "POST":
-        calibrating.withdraw(actor, calibrator.pk)
+        calibration.withdraw(actor, calibrator.pk)
         return redirect("calibrator", calibrator.pk)
     facts, run = describe(calibrator), calibrator.runs.first()
     questions = run.questions.questions if run else {}

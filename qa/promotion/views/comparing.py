@@ -9,21 +9,21 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers import jobs
 from qa.answers.models import LanguageModel
+from qa.answers.queue import jobs
 from qa.answers.sets import current_set, set_choices
 from qa.catalog.data import CatalogError, fingerprint
 from qa.engine.errors import EngineError
-from qa.evaluation.calibrating import MIN_PATIENTS
+from qa.evaluation.calibration import MIN_PATIENTS
 from qa.evaluation.runs import open_run
-from qa.promotion import contests, recalibrating, switching
-from qa.promotion.comparing import compare_models
+from qa.promotion import activation, contests, recalibration
 from qa.promotion.concerns import concerns_of
 from qa.promotion.contests import Contest, State
+from qa.promotion.model_comparison import compare_models
 from qa.promotion.views.language_models import models_page
 
 
@@ -48,7 +48,7 @@ def start(request: HttpRequest, model_id: int) -> HttpResponse:
     def act(contest: Contest) -> HttpResponse:
         actor = Actor.of(request)
         if "calibrate" in request.POST:
-            recalibrating.start_recalibration(actor, contest)
+            recalibration.start_recalibration(actor, contest)
             contest = _open(request, model_id)
         contests.start_missing(actor, contest)
         return redirect(_address(contest))
@@ -59,7 +59,7 @@ def start(request: HttpRequest, model_id: int) -> HttpResponse:
 @require_POST
 def fit(request: HttpRequest, model_id: int) -> HttpResponse:
     def act(contest: Contest) -> HttpResponse:
-        recalibrating.finish_recalibration(Actor.of(request), contest)
+        recalibration.finish_recalibration(Actor.of(request), contest)
         return (HttpResponseClientRedirect if "HX-Request" in request.headers else redirect)(_address(contest))
 
     return _with_contest(request, model_id, act)
@@ -70,8 +70,8 @@ def promote(request: HttpRequest, model_id: int) -> HttpResponse:
     def act(contest: Contest) -> HttpResponse:
         anyway, seen = "anyway" in request.POST, request.POST.get("seen", "")
         try:
-            switching.promote(Actor.of(request), contest, anyway=anyway, seen=seen)
-        except switching.Unconfirmed:
+            activation.promote(Actor.of(request), contest, anyway=anyway, seen=seen)
+        except activation.Unconfirmed:
             raise Refusal(_("Tick the box to say that you have read what speaks against it.")) from None
         return redirect("models")
 
@@ -82,7 +82,7 @@ def promote(request: HttpRequest, model_id: int) -> HttpResponse:
 def past_comparison(request: HttpRequest, switch_id: int) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, EVALUATES, "compare_models")
-    switch = get_object_or_404(switching.history(), pk=switch_id, comparison__isnull=False)
+    switch = get_object_or_404(activation.history(), pk=switch_id, comparison__isnull=False)
     figures: Any = switch.comparison
     for run in figures["candidate"]["runs"] + figures["current"]["runs"]:
         open_run(actor, run)
@@ -130,7 +130,7 @@ def _page(request: HttpRequest, contest: Contest, message: str = "") -> HttpResp
         "message": message,
         "sets": set_choices(),
         "left_out": dict(contest.left_out),
-        "offer": recalibrating.offer_for(contest),
+        "offer": recalibration.offer_for(contest),
         "calibrated": bool(contest.calibrated_keys(contest.candidate)),
         "calibration_failure": last_try.failure if last_try else "",
         "least_patients": MIN_PATIENTS,

@@ -7,11 +7,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET

@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES, SEES_STATUS
 from qa.answers.models import Job, LanguageModel
 from qa.engine.errors import EngineError
@@ -16,7 +16,7 @@ from qa.engine.gguf_file import parts_of
 from qa.evaluation import runs
 from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Item, Run
-from qa.promotion import switching
+from qa.promotion import activation
 from qa.stats.intervals import clopper_pearson
 
 CHANGES_SHOWN = 20
@@ -30,7 +30,7 @@ def model_list(request: HttpRequest) -> HttpResponse:
 @require_POST
 def go_back(request: HttpRequest, switch_id: int) -> HttpResponse:
     try:
-        switching.go_back(Actor.of(request), switch_id)
+        activation.go_back(Actor.of(request), switch_id)
     except (Refusal, EngineError) as refusal:
         return models_page(request, str(refusal))
     return redirect("models")
@@ -43,8 +43,8 @@ def models_page(request: HttpRequest, message: str = "") -> HttpResponse:
     context = {
         "rows": [_row(actor, model) for model in LanguageModel.objects.order_by("-in_use", "name")],
         "curates": actor.person.has_role(EVALUATES),
-        "changes": switching.history()[:CHANGES_SHOWN],
-        "last_change": switching.last_standing(),
+        "changes": activation.history()[:CHANGES_SHOWN],
+        "last_change": activation.last_standing(),
         "message": message,
     }
     return render(request, "promotion/models.html", context)

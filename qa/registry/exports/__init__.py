@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from patients import spreadsheets
+from ccqa_core import spreadsheets
 from patients.audit import Actor
 from qa.registry.exports import fhir, sheets
 from qa.registry.exports.contents import Contents

@@ -7,7 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from patients.spreadsheets import Sheet, csv_chunks, workbook
+from ccqa_core.spreadsheets import Sheet, csv_chunks, workbook
 from qa.registry.batches import left_out
 from qa.registry.exports.contents import ANSWER_COLUMNS, PATIENT_COLUMNS, Contents, answer_facts, moment, patient_facts
 from qa.registry.lines import Cell, Line

@@ -9,13 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import ASKS_QUESTIONS, READS_RECORDS
-from qa.answers import jobs
+from qa.answers.queue import jobs
 from qa.catalog import data
-from qa.registry import batches, feeding
+from qa.registry import batches, scheduler
 from qa.registry.models import Batch, Row
 
 PAGE_SIZE = 25
@@ -70,7 +70,7 @@ def refused(request: HttpRequest, batch: Batch, refusal: Refusal) -> HttpRespons
 def progress_context(actor: Actor, batch: Batch) -> dict[str, Any]:
     # With every worker dead, nothing else would notice.
     jobs.sweep()
-    feeding.settle(batch)
+    scheduler.settle(batch)
     progress = batches.progress_of(batches.visible_rows(actor, batch))
     return {
         "batch": batch,

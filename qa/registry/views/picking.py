@@ -11,14 +11,14 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
-from qa.registry import batches, picking
+from qa.registry import batches, patient_picker
 from qa.registry.forms import ClinicForm, PickForm, TableForm
 from qa.registry.models import Batch
 
@@ -103,7 +103,7 @@ def _candidates(pick: PickForm) -> dict[str, Any]:
     if context["way"] == "list":
         return context
     try:
-        found = picking.matching(pick.actor, pick.filter_form.filters())
+        found = patient_picker.matching(pick.actor, pick.filter_form.filters())
     except Refusal as refusal:
         return context | {"filter_error": str(refusal)}
     page = Paginator(found, PAGE_SIZE).get_page(pick.data.get("page"))

@@ -7,14 +7,14 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import REVIEWS
 from qa.chart.record_pane import record_context
-from qa.registry import batches, signing
+from qa.registry import batches, sign_offs
 from qa.registry.lines import shown_lines
 from qa.registry.models import Batch
-from qa.registry.sifting import GROUPS, sift
+from qa.registry.row_filters import GROUPS, sift
 from qa.review.flags import flag_answer
 
 
@@ -30,13 +30,13 @@ def act(request: HttpRequest, batch_id: UUID, patient_id: UUID, action: str) -> 
     try:
         if action == "review":
             key = posted.get("key", "")
-            case = signing.take_for_review(actor, table, patient_id, key)
+            case = sign_offs.take_for_review(actor, table, patient_id, key)
             query = {"patient": patient_id, "keys": key or ",".join(table.keys), "back": here}
             return redirect(reverse("case", args=[case.public_id], query=query))
         if action == "sign_off":
-            signing.sign_off(actor, table, patient_id, posted.get("fingerprint", ""))
+            sign_offs.sign_off(actor, table, patient_id, posted.get("fingerprint", ""))
         elif action == "withdraw_sign_off":
-            signing.withdraw(actor, table, patient_id)
+            sign_offs.withdraw(actor, table, patient_id)
         elif action == "ask":
             batches.resume(actor, table, batches.open_row(actor, table, patient_id, "view_row"))
         else:
@@ -74,7 +74,7 @@ def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str
         "patient": opened.patient,
         "line": line,
         "chosen": chosen,
-        "obstacle": signing.obstacle(line),
+        "obstacle": sign_offs.obstacle(line),
         "next_patient": later.values_list("patient__public_id", flat=True).first(),
         "may_review": actor.person.has_role(REVIEWS),
         "may_change": batches.may_change(actor, table),

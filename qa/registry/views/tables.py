@@ -12,7 +12,7 @@ from patients.audit import Actor
 from qa.registry import batches, exports
 from qa.registry.lines import shown_lines
 from qa.registry.models import Batch
-from qa.registry.sifting import GROUPS, sift
+from qa.registry.row_filters import GROUPS, sift
 from qa.registry.views.batches import PAGE_SIZE, heading_context, progress_context, stamp_of
 
 

@@ -4,8 +4,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.stored_messages import localised
 from patients.models import User
-from patients.stored_messages import localised
 from qa.answers.models import Answer
 
 PERSON = "person"

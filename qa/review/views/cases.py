@@ -10,14 +10,14 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
-from patients.documents import removed_documents
-from patients.errors import Refusal
-from qa.answers.free_answers import shown_now
+from patients.records.documents import removed_documents
+from qa.answers.pipeline.free_answers import shown_now
 from qa.catalog.data import CatalogError
-from qa.review import claims, reviewing
-from qa.review.marking import markable_record, passage_id
+from qa.review import claims, review_queue
+from qa.review.highlights import markable_record, passage_id
 from qa.review.models import Case, Verification
 from qa.review.views.inputs import answer_input
 from qa.review.views.skipping import claim_unskipped, remember_skipped
@@ -28,7 +28,7 @@ FREE = "free"
 
 def _filtered(request: HttpRequest, actor: Actor) -> QuerySet[Case]:
     """Filters stay in the address from item to item. They are levels, keys and opaque ids, never text."""
-    cases, wanted = reviewing.queue_for(actor), request.GET
+    cases, wanted = review_queue.queue_for(actor), request.GET
     if (urgency := wanted.get("urgency", "")) in map(str, Case.Urgency.values):
         cases = cases.filter(urgency=int(urgency))
     if key := wanted.get("key", "").replace("\0", ""):
@@ -50,7 +50,7 @@ def _queue_page(request: HttpRequest, message: str = "") -> HttpResponse:
     cases = _filtered(request, actor).select_related("answer__job__version__patient", "claimed_by")
     page = Paginator(cases.prefetch_related("flags__raised_by"), PAGE_SIZE).get_page(request.GET.get("page"))
     audit.record_each(actor, "view_review_queue", {case.answer.job.version.patient.public_id for case in page})
-    keys = reviewing.queue_for(actor).order_by().values_list("answer__job__key", flat=True).distinct()
+    keys = review_queue.queue_for(actor).order_by().values_list("answer__job__key", flat=True).distinct()
     context = {
         "page": page,
         "urgencies": Case.Urgency.choices[::-1],
@@ -81,7 +81,7 @@ def take_next(request: HttpRequest) -> HttpResponse:
 @require_POST
 def take(request: HttpRequest, case_id: UUID) -> HttpResponse:
     try:
-        return _to(request, "case", reviewing.take_case(Actor.of(request), case_id).public_id)
+        return _to(request, "case", review_queue.take_case(Actor.of(request), case_id).public_id)
     except Refusal as refusal:
         return _queue_page(request, str(refusal))
 
@@ -89,7 +89,7 @@ def take(request: HttpRequest, case_id: UUID) -> HttpResponse:
 @require_POST
 def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
-    claims.release(actor, reviewing.open_case(actor, case_id, "review"))
+    claims.release(actor, review_queue.open_case(actor, case_id, "review"))
     remember_skipped(request, case_id)
     return take_next(request)
 
@@ -97,21 +97,21 @@ def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
 def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     if request.method == "POST":
-        decision = reviewing.Decision(
+        decision = review_queue.Decision(
             *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment", "state"))
         )
         try:
-            reviewing.decide(actor, case_id, decision)
+            review_queue.decide(actor, case_id, decision)
             return take_next(request)
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
-    opened = reviewing.open_case(actor, case_id, "review")
-    standing = reviewing.under_review(opened)
+    opened = review_queue.open_case(actor, case_id, "review")
+    standing = review_queue.under_review(opened)
     answer, job = standing.answer, standing.answer.job
     if request.method != "POST":
         verified = standing.verification if not standing.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
-        decision = reviewing.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
+        decision = review_queue.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
     removed = frozenset(removed_documents(job.version.patient).values_list("pk", flat=True))
     context = {
         "case": opened,
@@ -123,7 +123,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "patient": job.version.patient,
         "version": job.version,
         "entries": markable_record(job.version, removed),
-        "state": reviewing.state_of(opened),
+        "state": review_queue.state_of(opened),
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
         "decision": decision,
@@ -137,7 +137,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
 
 def notices(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
-    own = reviewing.notices_for(actor)
+    own = review_queue.notices_for(actor)
     if request.method == "POST":
         # Only those that were on the page: one that came since has not been read.
         shown = [int(each[:18]) for each in request.POST.getlist("notice") if each.isdecimal()]

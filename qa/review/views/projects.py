@@ -5,9 +5,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.importers.rows import UnreadableFile
 from patients.roles import EVALUATES
 from qa.catalog.data import CatalogError
@@ -15,7 +15,7 @@ from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import projects
 from qa.review.forms import HandOverForm, ProjectForm
 from qa.review.gold import labels_of
-from qa.review.marking import markable_record, passage_id
+from qa.review.highlights import markable_record, passage_id
 from qa.review.views.inputs import answer_input
 
 PAGE_SIZE = 50

@@ -5,15 +5,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.errors import Refusal
 from patients.roles import EVALUATES
 from qa.answers import sets
 from qa.answers.models import SetVersion
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import MAX_FILE_BYTES, read_definition
-from qa.review.set_editing import NewSetForm, QuestionForm, SetForm
+from qa.review.set_forms import NewSetForm, QuestionForm, SetForm
 
 
 def _curator(request: HttpRequest) -> Actor:

@@ -8,13 +8,13 @@ from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
+from ccqa_core.errors import Refusal
 from patients.audit import Actor
-from patients.errors import Refusal
 from qa.answers.sets import in_set
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE, Question, QuestionSet
-from qa.review import annotating
-from qa.review.marking import markable_record, passage_id
+from qa.review import annotation
+from qa.review.highlights import markable_record, passage_id
 from qa.review.views.inputs import answer_input
 
 
@@ -25,7 +25,7 @@ def task_list(request: HttpRequest) -> HttpResponse:
 
 def _task_list(request: HttpRequest, message: str = "") -> HttpResponse:
     now, unsaved = timezone.now(), Q(saved_at=None)
-    projects = annotating.own_tasks(Actor.of(request)).values("item__project", "item__project__name")
+    projects = annotation.own_tasks(Actor.of(request)).values("item__project", "item__project__name")
     counted = projects.annotate(
         total=Count("pk"),
         done=Count("saved_at"),
@@ -37,7 +37,7 @@ def _task_list(request: HttpRequest, message: str = "") -> HttpResponse:
 
 @require_GET
 def next_task(request: HttpRequest, project_id: int) -> HttpResponse:
-    waiting = annotating.waiting_tasks(Actor.of(request)).filter(item__project=min(project_id, 2**62))
+    waiting = annotation.waiting_tasks(Actor.of(request)).filter(item__project=min(project_id, 2**62))
     after = request.GET.get("after", "")[:18]
     found = (after.isdecimal() and waiting.filter(item__gt=int(after)).first()) or waiting.first()
     return redirect("task", found.public_id) if found else redirect("annotation")
@@ -48,22 +48,22 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
     value, passage = request.POST.get("value", ""), request.POST.get("passage", "")
     if request.method == "POST":
         try:
-            item = annotating.save_label(actor, task_id, value, passage, request.POST.get("was", "")).item
+            item = annotation.save_label(actor, task_id, value, passage, request.POST.get("was", "")).item
             response = redirect("next-task", item.project_id)
             response["Location"] += f"?after={item.pk}"
             return response
         except Http404:
-            if not annotating.own_tasks(actor).filter(public_id=task_id).exists():
+            if not annotation.own_tasks(actor).filter(public_id=task_id).exists():
                 raise
             return _task_list(request, _("Nothing was saved: that item is not open to change."))
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
-    opened = annotating.open_task(actor, task_id)
-    item, excluded_by = opened.item, annotating.excluded_by_own_label(opened)
+    opened = annotation.open_task(actor, task_id)
+    item, excluded_by = opened.item, annotation.excluded_by_own_label(opened)
     if request.method != "POST":
         value = opened.value or (NOT_APPLICABLE if excluded_by else "")
         passage = passage_id(opened.quote)
-    earlier = annotating.amendable_tasks(actor).filter(
+    earlier = annotation.amendable_tasks(actor).filter(
         item__project=item.project, saved_at__lt=opened.saved_at or timezone.now()
     )
     context = {
@@ -77,7 +77,7 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         "input": answer_input(item.project.questions, item.question, value, [NOT_APPLICABLE]),
         "passage": passage,
         "previous": earlier.order_by("saved_at").last(),
-        "waiting": annotating.waiting_tasks(actor).filter(item__project=item.project).count(),
+        "waiting": annotation.waiting_tasks(actor).filter(item__project=item.project).count(),
         "message": message,
     }
     return render(request, "review/task.html", context)

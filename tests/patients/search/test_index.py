@@ -10,13 +10,15 @@ from django.db import connection, transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from patients import accounts, documents, synthetic
+from ccqa_core.errors import Refusal
+from patients import synthetic
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.errors import Refusal
-from patients.importing import InputFile, import_files
 from patients.models import Document, Patient
+from patients.records import documents
+from patients.records.imports import InputFile, import_files
 from patients.search import indexing
-from patients.search.finding import matching_documents, search_records
+from patients.search.across_patients import matching_documents, search_records
 from patients.search.matching import parse_query
 from patients.search.models import IndexedDocument, Word
 from patients.search.words import WORD

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patients.errors import Refusal
+from ccqa_core.errors import Refusal
 from patients.search.matching import parse_query
 from patients.search.words import WORD, words_of
 

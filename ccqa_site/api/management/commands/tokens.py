@@ -2,12 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from ccqa_site.api import tokens
 from ccqa_site.api.models import Token
 from ccqa_site.api.scopes import TokenScope
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 from patients.models import DEFAULT_UNIT, User
 
 

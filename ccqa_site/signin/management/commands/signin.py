@@ -3,12 +3,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from ccqa_site.signin import identities, oidc, sessions, throttle
 from ccqa_site.signin.provider_settings import Provider
-from patients import accounts
+from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand
-from patients.errors import Refusal
+from patients.commands import SiteCommand
 from patients.models import User
 
 ACTIONS = ("unlock", "end-sessions", "bind", "unbind", "check-provider")

@@ -2,10 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand, add_patient_arguments
-from patients.privacy import requests, wiping
-from patients.privacy.erasing import erase_patient
+from patients.commands import SiteCommand, add_patient_arguments
+from patients.privacy import requests, secure_delete
+from patients.privacy.erasure import erase_patient
 
 NOT_REACHED = "Backups, an OMOP database and files that were exported are not reached. The access log stays."
 
@@ -21,7 +22,7 @@ class Command(SiteCommand):
     def run(self, **options: Any) -> Outcome:
         patient_id = requests.identify(SYSTEM, options["id"], options["source"])
         if not options["yes"]:
-            patient, counts = requests.open_holdings(SYSTEM, patient_id)
+            patient, counts = requests.open_summary(SYSTEM, patient_id)
             return Outcome(
                 {"patient_id": patient_id, "erased": False, "wiped": False, "counts": counts},
                 f"{patient.name or 'No name'}, born {patient.birth_date or 'on an unknown day'}.{_lines(counts)}",
@@ -31,7 +32,7 @@ class Command(SiteCommand):
         return Outcome(
             {"patient_id": patient_id, "erased": True, "wiped": erasure.wiped, "counts": erasure.counts},
             f"Erased:{_lines(erasure.counts)}\n{NOT_REACHED}",
-            "" if erasure.wiped else wiping.FAILED,
+            "" if erasure.wiped else secure_delete.FAILED,
         )
 
 

@@ -3,10 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome, SiteCommand, add_patient_arguments
+from patients.commands import SiteCommand, add_patient_arguments
 from patients.privacy import requests
-from patients.privacy.exporting import export_patient
+from patients.privacy.data_export import export_patient
 
 
 class Command(SiteCommand):

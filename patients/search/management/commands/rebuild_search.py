@@ -1,7 +1,8 @@
 from typing import Any
 
+from ccqa_core.commands import Outcome
 from patients import audit
-from patients.commands import Outcome, SiteCommand
+from patients.commands import SiteCommand
 from patients.search import indexing
 
 

@@ -3,14 +3,15 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import SYSTEM
-from patients.commands import Outcome, add_patient_arguments
-from patients.errors import Refusal
+from patients.commands import add_patient_arguments
 from patients.importers.rows import Kind
-from qa.answers import asking, jobs, worker
 from qa.answers.commands import ModelCommand
 from qa.answers.models import Job
+from qa.answers.queue import jobs, submission, worker
 from qa.answers.scope import Scope
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.questions import DEFAULT_SET
@@ -44,7 +45,7 @@ class Command(ModelCommand):
         asked = self._enqueue(options)
         own = Job.objects.filter(pk__in=[job.pk for job in asked]).order_by("pk")
         try:
-            worker.see_through(own)
+            worker.run_until_done(own)
         finally:
             jobs.cancel(own)
         if unanswered := own.exclude(status=Job.Status.DONE).first():
@@ -59,7 +60,7 @@ class Command(ModelCommand):
         )
         common = {"language": options["language"], "model_name": options["model"], "scope": scope.checked()}
         if options["key"]:
-            return asking.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
+            return submission.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
         follows = None
         if options["follow_up"]:
             earlier = Job.objects.filter(version__patient__public_id=patient_id, purpose=Job.Purpose.CHART)
@@ -67,7 +68,7 @@ class Command(ModelCommand):
                 raise Refusal("There is no earlier answer about this patient to follow up.")
             follows = last.public_id
         return [
-            asking.ask_free(
+            submission.ask_free(
                 SYSTEM, patient_id, options["question"], follows=follows, insist=options["insist"], **common
             )
         ]

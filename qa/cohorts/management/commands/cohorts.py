@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from patients.commands import Outcome
+from ccqa_core.commands import Outcome
 from qa.answers.commands import ModelCommand
 from qa.cohorts.errors import CohortError
 from qa.cohorts.subcommands import ask, evaluate, ingest, load, sql

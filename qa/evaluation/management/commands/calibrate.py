@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome
 from qa.answers.commands import ModelCommand
 from qa.chart.formats import figure, percent
-from qa.evaluation.calibrating import calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.runs import left_out_of, open_run
 

@@ -3,16 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
-from patients.importing import file_at
-from patients.lists import listed_or_all
+from patients.records.imports import file_at
+from patients.records.patient_lists import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
 from qa.evaluation import question_runs, terminal
-from qa.evaluation.runs import WORDINGS, Plan, start_run
+from qa.evaluation.runs import WORDINGS, RunOptions, start_run
 
 STANDARD_ONLY = ("patients", "keys", "set", "mode", "wording", "scorer", "guidance", "example", "review_labels")
 
@@ -42,7 +42,7 @@ class Command(ModelCommand):
         if options["questions"]:
             return self._free_questions(options)
         listed = options["patients"]
-        plan = Plan(
+        plan = RunOptions(
             model=options["model"],
             recipe=options["recipe"],
             question_set=options["set"],

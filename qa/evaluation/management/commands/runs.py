@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
 from qa.answers.commands import ModelCommand
 from qa.chart.formats import p_value
 from qa.evaluation import exports, runs, terminal
-from qa.evaluation.comparing import MEASURES, compare
 from qa.evaluation.models import Run
+from qa.evaluation.run_comparison import MEASURES, compare
 
 
 class Command(ModelCommand):

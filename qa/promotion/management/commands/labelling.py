@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
 from patients.models import User
-from qa.answers import worker
 from qa.answers.commands import ModelCommand
-from qa.answers.registry import model_named
+from qa.answers.language_models.registry import model_named
+from qa.answers.queue import worker
 from qa.answers.sets import current_set
 from qa.catalog.questions import DEFAULT_SET, QuestionSet
 from qa.chart.formats import confidence, percent
@@ -48,7 +48,7 @@ class Command(ModelCommand):
         if action == "queue":
             queued = unsure.queue_answers(pool, count)
             if options["wait"]:
-                worker.see_through(pool.jobs, pause=1.0)
+                worker.run_until_done(pool.jobs, pause=1.0)
             return Outcome({"queued": queued, **pool.counts()}, f"Asked about {queued} patients. {_counts_text(pool)}")
         return _unsure(pool, count) if action == "unsure" else _project(pool, count, options)
 

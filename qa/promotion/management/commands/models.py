@@ -2,15 +2,15 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
-from qa.answers import engines, registry
 from qa.answers.commands import ModelCommand
+from qa.answers.language_models import engines, registry
 from qa.answers.models import LanguageModel
 from qa.engine import embedding
 from qa.engine.sources import KNOWN_MODELS
-from qa.promotion import switching, terminal
+from qa.promotion import activation, terminal
 
 ACTIONS = ("add", "use", "list", "test", "profile", "vectors", "compare", "promote", "back", "history")
 FIELDS = ("name", "in_use", "trial", "quant", "context", "parameters", "size", "recipe", "sha256", "facts")
@@ -63,7 +63,7 @@ class Command(ModelCommand):
         if action == "promote":
             return terminal.promote(wanted, options["set"], options["anyway"])
         if action == "use":
-            model, warnings = switching.choose(SYSTEM, wanted)
+            model, warnings = activation.choose(SYSTEM, wanted)
             for warning in warnings:
                 self.say(f"Warning: {warning}")
             return Outcome(_describe(model) | {"warnings": warnings}, _line(model))

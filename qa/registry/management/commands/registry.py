@@ -7,16 +7,16 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 from tqdm import tqdm
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
-from patients.importing import file_at
-from qa.answers import worker
+from patients.records.imports import file_at
 from qa.answers.commands import ModelCommand
+from qa.answers.queue import worker
 from qa.catalog.questions import DEFAULT_SET
-from qa.registry import batches, exports, feeding, picking
+from qa.registry import batches, exports, patient_picker, scheduler
 from qa.registry.models import Batch, Row
-from qa.registry.sifting import sift
+from qa.registry.row_filters import sift
 
 BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".json": "fhir"}
 
@@ -55,7 +55,7 @@ class Command(ModelCommand):
             batches.resume(SYSTEM, batch)
         runs = action in ("run", "clinic", "resume") and not options["no_wait"]
         if runs:
-            _see_through(batch)
+            _run_until_done(batch)
         facts = _facts(batch)
         if format_name:
             _write(batch, format_name, options["signed"], options["to"])
@@ -68,9 +68,11 @@ def _start(options: dict[str, Any]) -> Batch:
     if bool(listed) == options["all"]:
         raise Refusal("Give either --patients FILE or --all.")
     if listed:
-        patients = picking.find(SYSTEM, picking.identifiers_in_file(file_at(listed)), options["source"]).complete()
+        patients = patient_picker.find(
+            SYSTEM, patient_picker.identifiers_in_file(file_at(listed)), options["source"]
+        ).complete()
     else:
-        found = picking.matching(SYSTEM, picking.Filters(source=options["source"]))
+        found = patient_picker.matching(SYSTEM, patient_picker.Filters(source=options["source"]))
         patients = list(found.values_list("pk", flat=True))
     name = options["name"] or (listed.stem[: batches.MAX_NAME_LENGTH] if listed else "All patients")
     if options["action"] == "clinic":
@@ -96,13 +98,13 @@ def _format(options: dict[str, Any]) -> str:
     return name
 
 
-def _see_through(batch: Batch) -> None:
+def _run_until_done(batch: Batch) -> None:
     rows = batch.rows.all()
     try:
         with tqdm(desc=batch.subject.capitalize(), total=rows.count(), unit="patient", mininterval=2) as bar:
             while batches.progress_of(rows).pending:
-                worker.see_through(feeding.queued_jobs(batch), pause=0.5)
-                feeding.feed(batch)
+                worker.run_until_done(scheduler.queued_jobs(batch), pause=0.5)
+                scheduler.feed(batch)
                 bar.update(batches.progress_of(rows).ended - bar.n)
     except KeyboardInterrupt:
         batches.cancel(SYSTEM, batch)
@@ -120,7 +122,7 @@ def _write(table: Batch, format_name: str, signed_only: bool, target: Path) -> N
 
 
 def _facts(batch: Batch) -> dict[str, Any]:
-    feeding.settle(batch)
+    scheduler.settle(batch)
     progress = batches.progress_of(batch.rows.all())
     facts = {"table": batch.pk, "kind": batch.kind, "name": batch.name, "state": progress.state}
     facts |= {"patients": progress.total, "done": progress.done, "failed": progress.failed}

@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.importing import file_at
-from patients.lists import listed_or_all
+from patients.records.imports import file_at
+from patients.records.patient_lists import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.tuning import terminal
-from qa.tuning.starting import DEFAULT_EPOCHS, Plan, start_or_find
+from qa.tuning.lifecycle import DEFAULT_EPOCHS, TuningOptions, start_or_find
 
 
 class Command(ModelCommand):
@@ -30,7 +30,7 @@ class Command(ModelCommand):
     def run(self, **options: Any) -> Outcome:
         terminal.require_extra()
         listed = options["patients"]
-        plan = Plan(
+        plan = TuningOptions(
             name=options["name"],
             model=options["model"],
             question_set=options["set"],
@@ -38,4 +38,4 @@ class Command(ModelCommand):
             patients=listed_or_all(SYSTEM, file_at(listed) if listed else None, options["source"]),
             epochs=options["epochs"],
         )
-        return terminal.see_through(start_or_find(SYSTEM, plan))
+        return terminal.run_until_done(start_or_find(SYSTEM, plan))

@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.commands import Outcome
-from patients.errors import Refusal
 from qa.answers.commands import ModelCommand
 from qa.tuning import claims, terminal
-from qa.tuning.launching import hosts_turn
+from qa.tuning.launcher import hosts_turn
+from qa.tuning.lifecycle import cancel_tuning, open_tuning, visible_tunings
 from qa.tuning.report import describe
-from qa.tuning.starting import cancel_tuning, open_tuning, visible_tunings
 
 
 class Command(ModelCommand):
@@ -32,7 +32,7 @@ class Command(ModelCommand):
         tuning = open_tuning(SYSTEM, options["number"])
         if action == "resume":
             terminal.require_extra()
-            return terminal.see_through(tuning)
+            return terminal.run_until_done(tuning)
         if action == "cancel":
             cancel_tuning(SYSTEM, tuning)
             tuning.refresh_from_db()

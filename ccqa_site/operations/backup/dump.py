@@ -1,0 +1,141 @@
+import datetime as dt
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from ccqa_core.errors import Refusal
+from ccqa_site.operations.backup import archive, database
+from ccqa_site.operations.backup.rows import Dump
+from ccqa_site.operations.models import Backup
+from patients import audit
+from patients.audit import Actor
+from qa.cohorts import library
+from qa.cohorts.retrieval import stores
+from qa.engine import embedding
+from qa.engine.gguf_file import parts_of
+
+# A restore must not bring back a session that has ended, or a worker that has gone.
+WITHOUT_ROWS = {"django_session", "signin_signin", "signin_attempt", "answers_worker", "answers_readstate"}
+HOME_FILES = ("omop.duckdb", "cohort-evaluation/*.jsonl", "demo_passwords.json")
+KEY, LIBRARY = "home/secret_key", "library.sqlite3"
+MODELS_TABLE = "answers_languagemodel"
+
+
+@dataclass
+class Summary:
+    file: Path
+    manifest: archive.Manifest
+    notes: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        tables = self.manifest["tables"]
+        return {
+            "file": str(self.file),
+            "bytes": self.file.stat().st_size,
+            "taken_at": self.manifest["taken_at"],
+            "release": self.manifest["release"],
+            "patients": tables["patients_patient"]["rows"],
+            "rows": sum(each["rows"] for each in tables.values()),
+            "files": [name for name in self.manifest["members"] if not name.startswith("tables/")],
+            "notes": self.notes,
+        }
+
+
+def fingerprint(key: str) -> str:
+    return salted_hmac("ccqa backup", "fingerprint", key, algorithm="sha256").hexdigest()
+
+
+def back_up(actor: Actor, path: Path, with_models: bool = False) -> Summary:
+    path = path.expanduser().absolute()
+    if path.is_dir():
+        path /= f"ccqa-{timezone.now():%Y%m%dT%H%M%SZ}.zip"
+    if not path.parent.is_dir():
+        raise Refusal(f"There is no folder {path.parent}.")
+    if path.exists():
+        raise Refusal(f"{path} exists already, and a backup replaces nothing. Give another name, or a folder.")
+    audit.record(actor, "backup")
+    try:
+        summary = write(path, with_models)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        raise Refusal(f"No backup was written to {path.parent}: {cause}.") from error
+    Backup.objects.create(taken_at=dt.datetime.fromisoformat(summary.manifest["taken_at"]), size=path.stat().st_size)
+    return summary
+
+
+def write(path: Path, with_models: bool = False) -> Summary:
+    notes: list[str] = []
+    with archive.writing(path) as writer:
+        with database.snapshot():
+            migrations, taken_at = database.applied_migrations(), timezone.now()
+            models, tables = database.tables_after(migrations), {}
+            for table, model in sorted(models.items()):
+                dump = Dump(model, empty=table in WITHOUT_ROWS)
+                writer.add(f"tables/{table}.jsonl", dump)
+                tables[table] = dump.facts | {"last_key": database.last_key(model)}
+            registered = list(models[MODELS_TABLE]._base_manager.order_by("pk").values())
+        wanted = [row for row in registered if with_models or row.get("base_id")]
+        model_files = _add_models(writer, wanted, notes)
+        if with_models:
+            for file in (file for each in embedding.MODELS for file in each.files(settings.CCQA_MODELS)):
+                if file.exists():
+                    writer.add_file(f"models/{file.relative_to(settings.CCQA_MODELS)}", file, compress=False)
+        _add_home(writer, notes)
+        _add_library(writer, path.parent)
+        facts = {
+            "release": version("ccqa"),
+            "taken_at": taken_at.isoformat(),
+            "database": connection.vendor,
+            "key_fingerprint": fingerprint(settings.SECRET_KEY),
+            "migrations": migrations,
+            "tables": tables,
+            "models": model_files,
+        }
+        return Summary(path, writer.finish(facts), notes)
+
+
+def _add_models(writer: archive.Writer, rows: list[dict[str, Any]], notes: list[str]) -> dict[str, str]:
+    """By a model's name, where its file goes in the folder of models."""
+    places: dict[str, str] = {}
+    for row in rows:
+        parts = parts_of(settings.CCQA_MODELS / row["file"])
+        if not all(part.exists() for part in parts):
+            notes.append(f"The file of the model {row['name']} is missing here, so the backup lacks it.")
+            continue
+        file = Path(row["file"])
+        if file.is_absolute() or ".." in file.parts:
+            file = Path(row["sha256"][:16], file.name)
+        if str(file) not in places.values():
+            for part in parts:
+                writer.add_file(f"models/{file.with_name(part.name)}", part, compress=False)
+        places[row["name"]] = str(file)
+    return places
+
+
+def _add_home(writer: archive.Writer, notes: list[str]) -> None:
+    home, key_file = settings.CCQA_HOME, settings.SECRET_KEY_FILE
+    if key_file.exists() and key_file.read_text().strip() == settings.SECRET_KEY:
+        writer.add_file(KEY, key_file)
+    else:
+        notes.append("CCQA_SECRET_KEY is not in the backup, and a restore needs it. Keep it safe.")
+    # The cohort database is only ever replaced whole, so an open file stays one version.
+    for file in (file for pattern in HOME_FILES for file in sorted(home.glob(pattern))):
+        writer.add_file(f"home/{file.relative_to(home)}", file)
+
+
+def _add_library(writer: archive.Writer, scratch: Path) -> None:
+    """As a local store's file, whichever store the site uses."""
+    if not library.exists():
+        return
+    with tempfile.NamedTemporaryFile(dir=scratch, prefix=".library.", suffix=".part") as draft:
+        with closing(library.open_store()) as store, closing(stores.LocalStore(Path(draft.name))) as copy:
+            copy.replace_all(store.entries())
+        writer.add_file(LIBRARY, Path(draft.name))

@@ -1,0 +1,107 @@
+"""Care units, and which patients belong to them. Nothing here gives a patient's name or record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.db import IntegrityError, transaction
+from django.db.models import Count, QuerySet
+from django.utils.translation import gettext as _
+
+from ccqa_core.errors import Refusal
+from patients import access, audit
+from patients.access import accounts
+from patients.audit import Actor, Basis
+from patients.models import CareUnit, Patient
+from patients.roles import ADMINISTERS, READS_RECORDS
+
+MOST_IDENTIFIERS = 2000
+
+
+@dataclass
+class Placing:
+    """What became of each identifier."""
+
+    changed: int = 0
+    unchanged: int = 0
+    unknown: list[str] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)
+    # Those who were removed from their only unit, so that nobody can now read their record.
+    in_no_unit: int = 0
+
+
+def all_units(actor: Actor) -> QuerySet[CareUnit]:
+    access.require_role(actor, ADMINISTERS, "view_units")
+    return CareUnit.objects.annotate(patient_count=Count("patients")).order_by("name").prefetch_related("members")
+
+
+def patients_in_no_unit() -> int:
+    return Patient.objects.filter(units=None).count()
+
+
+def named(name: str) -> CareUnit:
+    if unit := CareUnit.objects.filter(name=name.strip()).first():
+        return unit
+    raise Refusal(f"There is no care unit named {name}.")
+
+
+def add_unit(actor: Actor, name: str) -> CareUnit:
+    access.require_role(actor, ADMINISTERS, "add_unit")
+    return _save_as(actor, CareUnit(), name, "add_unit")
+
+
+def rename_unit(actor: Actor, unit: CareUnit, name: str) -> CareUnit:
+    access.require_role(actor, ADMINISTERS, "rename_unit")
+    return _save_as(actor, CareUnit.objects.get(pk=unit.pk), name, "rename_unit")
+
+
+def place_patients(
+    actor: Actor, unit: CareUnit, identifiers: Iterable[str], source: str | None = None, *, remove: bool = False
+) -> Placing:
+    action = "remove_from_unit" if remove else "add_to_unit"
+    access.require_role(actor, ADMINISTERS, action)
+    if not remove and actor.user and actor.user.has_role(READS_RECORDS) and unit in actor.user.units.all():
+        audit.record(actor, action, subject=unit.name, allowed=False)
+        raise Refusal(_("You read the records of this unit, so another administrator must add patients to it."))
+    placing = Placing()
+    found = _identified(identifiers, source, placing)
+    with transaction.atomic():
+        patients = Patient.objects.filter(public_id__in=found)
+        moving = list(patients.filter(units=unit) if remove else patients.exclude(units=unit))
+        (unit.patients.remove if remove else unit.patients.add)(*moving)
+        moved = {patient.public_id for patient in moving}
+        audit.record_each(actor, action, moved, subject=unit.name, basis=Basis.ADMINISTRATION)
+        # The reply tells who is a patient here, and of which unit, even where nothing changes.
+        audit.record_each(actor, "find_patient", found - moved, subject=unit.name, basis=Basis.ADMINISTRATION)
+        if missed := len(placing.unknown) + len(placing.ambiguous):
+            audit.record(actor, action, subject=f"{missed} not found", allowed=False)
+    placing.changed, placing.unchanged = len(moving), len(found) - len(moving)
+    placing.in_no_unit = patients.filter(units=None).count()
+    return placing
+
+
+def _identified(identifiers: Iterable[str], source: str | None, placing: Placing) -> set[UUID]:
+    wanted = list(dict.fromkeys(filter(None, map(str.strip, identifiers))))
+    if not 0 < len(wanted) <= MOST_IDENTIFIERS:
+        raise Refusal(_("Give 1 to %(most)s identifiers, one on each line.") % {"most": intcomma(MOST_IDENTIFIERS)})
+    found = set()
+    for identifier in wanted:
+        try:
+            found.add(access.identify_among(Patient.objects.all(), identifier, source))
+        except access.UnknownPatient:
+            placing.unknown.append(identifier)
+        except Refusal:
+            placing.ambiguous.append(identifier)
+    return found
+
+
+def _save_as(actor: Actor, unit: CareUnit, name: str, action: str) -> CareUnit:
+    former, unit.name = unit.name, accounts.unit_name(name)
+    try:
+        with transaction.atomic():
+            unit.save()
+            audit.record(actor, action, subject=f"{former[:48]} → {unit.name}" if former else unit.name)
+    except IntegrityError:
+        raise Refusal(_("There is a care unit of that name already.")) from None
+    return unit

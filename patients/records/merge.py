@@ -1,0 +1,175 @@
+"""Adds rows to one patient's record, keeping only what is new and ending what they replace."""
+
+import datetime as dt
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ccqa_core.errors import Refusal
+from patients.importers.rows import Entry, Lineage, Row
+from patients.importers.text import normalise
+from patients.models import Document, DocumentChange, ImportRun, Listing, Patient, RecordVersion
+from patients.records import identity, lineage
+from patients.signals import record_changed
+
+_MAX_ORIGIN = 300
+
+
+@dataclass(eq=False)
+class _Known:
+    document: Document
+    listings: set[tuple[str, dt.time | None]] = field(default_factory=set)
+    lineages: list[Lineage] = field(default_factory=list)
+    stored_lineages: int = 0
+    outdated_by_sender: bool = False
+    present: bool = False
+
+    @property
+    def time(self) -> dt.time | None:
+        return next((time for _, time in self.listings if time is not None), None)
+
+    def lists(self, entry: Entry) -> bool:
+        return any(source == entry.source and entry.time in (None, time) for source, time in self.listings)
+
+    def could_be(self, entry: Entry) -> bool:
+        """For an entry with the same date and text."""
+        if entry.time is not None and self.time not in (None, entry.time):
+            return False
+        if entry.lineage is None or entry.lineage in self.lineages or not self.lineages:
+            return True
+        related = any(lineage.related(entry.lineage, own) for own in self.lineages)
+        # A later revision may go back to words that were once corrected.
+        if related and self.outdated_by_sender:
+            return False
+        # A note that was entered in error may be filed again, word for word, as a new document.
+        return related or not any(each.retracted for each in (entry.lineage, *self.lineages))
+
+
+class RecordMerge:
+    """Call `add` for each row and then `save`, inside one transaction."""
+
+    def __init__(self, patient: Patient, run: ImportRun) -> None:
+        self.patient = patient
+        self.run = run
+        self.changed = False
+        self.new_documents: list[Document] = []
+        self.changes: list[DocumentChange] = []
+        self._latest = patient.versions.order_by("number").last() if patient.pk else None
+        self._number = self._latest.number + 1 if self._latest else 1
+        self._new_listings: list[Listing] = []
+        self._known: dict[tuple[dt.date | None, str], list[_Known]] = defaultdict(list)
+        if patient.pk:
+            self._load()
+
+    def add(self, row: Row) -> bool:
+        """Whether the row brought anything new. Refuses a row that seems to be about someone else."""
+        if reason := identity.conflict(self.patient, row):
+            raise Refusal(reason)
+        listed_before, news = len(self._new_listings), False
+        # The same words twice in one column are two events, such as two doses on a day.
+        taken: set[tuple[_Known, str]] = set()
+        for entry in sorted(row.entries, key=lambda entry: entry.time is None):
+            known = self._match(entry, taken, row.where)
+            known.present = True
+            taken.add((known, entry.source))
+            if not known.lists(entry):
+                known.listings.add((entry.source, entry.time))
+                self._new_listings.append(
+                    Listing(document=known.document, source=entry.source, time=entry.time, since_version=self._number)
+                )
+            if entry.lineage and entry.lineage not in known.lineages:
+                known.lineages.append(entry.lineage)
+                news = True
+        brought_text = len(self._new_listings) > listed_before
+        added = self._take_identity(row, brought_text) or brought_text or news or not (self._latest or self.changed)
+        self.changed |= added
+        return added
+
+    def save(self) -> None:
+        if not self.changed:
+            return
+        patient = self.patient
+        patient.save()
+        touched = self._take_lineages()
+        ended = [change.document for change in self.changes if change.document.pk]
+        Document.objects.bulk_update({*touched, *ended}, ["lineages", "until_version"], batch_size=100)
+        Document.objects.bulk_create(self.new_documents, batch_size=500)
+        Listing.objects.bulk_create(self._new_listings, batch_size=500)
+        DocumentChange.objects.bulk_create(self.changes, batch_size=500)
+        shows_more = any(listing.document.until_version is None for listing in self._new_listings)
+        if not self._latest or shows_more or ended or self._latest.birth_date != patient.birth_date:
+            RecordVersion.objects.create(patient=patient, number=self._number, birth_date=patient.birth_date)
+            record_changed.send(Patient, patient=patient)
+
+    def _load(self) -> None:
+        by_pk = {}
+        for document in self.patient.documents.order_by("pk"):
+            lineages = list(map(lineage.from_json, document.lineages))
+            by_pk[document.pk] = _Known(document, lineages=lineages, stored_lineages=len(lineages))
+            self._known[document.date, document.text].append(by_pk[document.pk])
+        for pk, source, time in Listing.objects.filter(document__patient=self.patient).values_list(
+            "document", "source", "time"
+        ):
+            by_pk[pk].listings.add((source, time))
+        if any(known.document.until_version for known in by_pk.values()):
+            by_sender = DocumentChange.objects.filter(document__patient=self.patient, reason="")
+            for pk in by_sender.values_list("document", flat=True):
+                by_pk[pk].outdated_by_sender = True
+
+    def _match(self, entry: Entry, taken: set[tuple[_Known, str]], where: str) -> _Known:
+        alike = self._known[entry.date, entry.text]
+        if fitting := [known for known in alike if (known, entry.source) not in taken and known.could_be(entry)]:
+            return max(
+                fitting,
+                key=lambda known: (
+                    entry.lineage in known.lineages,
+                    known.lists(entry),
+                    known.time == entry.time,
+                    known.document.until_version is None,
+                ),
+            )
+        document = Document(
+            patient=self.patient,
+            date=entry.date,
+            kind=entry.kind.value,
+            text=entry.text,
+            unread=entry.unread,
+            run=self.run,
+            origin=normalise(where)[-_MAX_ORIGIN:],
+        )
+        self.new_documents.append(document)
+        alike.append(_Known(document))
+        return alike[-1]
+
+    def _take_lineages(self) -> list[Document]:
+        """Ends what is outdated, and gives the stored documents that have gained a lineage."""
+        claims, touched = [], []
+        for known in (known for alike in self._known.values() for known in alike):
+            for index, each in enumerate(known.lineages):
+                claims.append(lineage.Claim(known.document, each, index >= known.stored_lineages, known.present))
+            if len(known.lineages) > known.stored_lineages:
+                known.document.lineages = list(map(lineage.to_json, known.lineages))
+                touched += [known.document] if known.document.pk else []
+        for document, ending in list(lineage.outdated(claims)):
+            document.until_version = self._number
+            retracted = ending.lineage.retracted
+            self.changes.append(
+                DocumentChange(
+                    document=document,
+                    action=DocumentChange.Action.WITHDRAWN if retracted else DocumentChange.Action.SUPERSEDED,
+                    successor=None if retracted else ending.document,
+                )
+            )
+        return touched
+
+    def _take_identity(self, row: Row, brought_text: bool) -> bool:
+        patient = self.patient
+        before = (patient.name, patient.birth_date, patient.other_names)
+        says_more = row.name != patient.name and not identity.name_words(row.name) <= identity.name_words(patient.name)
+        # Names change, but only a row with new text can be the later one.
+        if row.name and (not patient.name or (brought_text and says_more)):
+            patient.name = row.name
+        patient.other_names = sorted({*patient.other_names, before[0], row.name} - {"", patient.name})
+        patient.birth_date = patient.birth_date or row.birth_date
+        if brought_text and not row.synthetic:
+            patient.synthetic = False
+        return before != (patient.name, patient.birth_date, patient.other_names)

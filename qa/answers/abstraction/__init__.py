@@ -1,0 +1,1 @@
+"""Asking a whole question set about one patient."""

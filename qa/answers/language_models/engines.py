@@ -1,0 +1,102 @@
+"""The one model that this process has loaded. The web process never calls this."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from django.conf import settings
+
+from qa.answers.models import LanguageModel
+from qa.catalog.recipes import recipe
+from qa.engine import embedding
+from qa.engine.errors import BadModelFile
+from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
+from qa.engine.requests import Reader
+from qa.engine.runtime_settings import AttentionKind, CacheType, Overrides
+from qa.inference.context import method_signature
+
+if TYPE_CHECKING:
+    from qa.engine.reader import LlamaReader
+
+_loaded: dict[str, "LlamaReader"] = {}
+_vectors: dict[str, embedding.Vectors] = {}
+# Each host's copy of a file has a time stamp of its own, and the database holds only one.
+_verified: set[tuple[Path, int, str]] = set()
+
+
+def reader_options() -> dict[str, Any]:
+    return {
+        "max_context": settings.CCQA_MAX_CONTEXT,
+        "tuning": Overrides(
+            threads=settings.CCQA_THREADS or None,
+            batch=settings.CCQA_BATCH_TOKENS or None,
+            attention=cast(AttentionKind | None, settings.CCQA_ATTENTION),
+            cache_type=cast(CacheType | None, settings.CCQA_CACHE_TYPE),
+        ),
+        "gpu_layers": settings.CCQA_GPU_LAYERS,
+        "gpus": settings.CCQA_GPUS,
+    }
+
+
+def reader_for(model: LanguageModel) -> Reader:
+    # Loaded on first use: a model loaded before Celery forks would break CUDA.
+    from qa.engine.reader import LlamaReader
+
+    check_unchanged(model)
+    model = model.reading_model
+    if model.sha256 not in _loaded:
+        unload()
+        reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
+        _loaded[model.sha256] = reader
+        reader.warm_up()
+    return _loaded[model.sha256]
+
+
+def embedder() -> embedding.Embedder | None:
+    """None until it has been fetched. Passages are then proposed by their words alone."""
+    installed = embedding.MULTILINGUAL.installed(settings.CCQA_MODELS)
+    return installed and embedding.RememberingEmbedder(installed, _vectors)
+
+
+def has_embedder() -> bool:
+    return embedding.MULTILINGUAL.is_installed(settings.CCQA_MODELS)
+
+
+def method_of(model: LanguageModel, recipe_name: str = "") -> str:
+    """How evidence would be found on this host today."""
+    return method_signature(recipe(recipe_name or model.recipe), has_embedder(), model.judges_passages)
+
+
+def loaded_facts() -> dict[str, Any]:
+    """Called from the heartbeat's thread too, so it must not call into llama.cpp."""
+    for sha256, reader in _loaded.copy().items():
+        adapters = sorted(f"{path.parent.name}/{path.name}" for path in settings.CCQA_MODELS.glob("tuned/*.gguf"))
+        return {"sha256": sha256, "adapters": adapters, **reader.facts()}
+    return {}
+
+
+def unload() -> None:
+    _vectors.clear()
+    while _loaded:
+        _loaded.popitem()[1].close()
+
+
+def check_present(model: LanguageModel) -> None:
+    """An adapter cannot be fetched or added again, as other files can."""
+    if model.base:
+        check_gguf(model.path, f"Copy it to {model.path.parent} from the host that made it, or from a backup.")
+    else:
+        check_gguf(model.path)
+
+
+def check_unchanged(model: LanguageModel) -> None:
+    """Calibration holds for one file only, so another file under the same name must not answer."""
+    if model.base:
+        check_unchanged(model.base)
+    check_present(model)
+    size, stamp = size_and_stamp(model.path)
+    if (size, stamp) == (model.size, model.modified_ns) or (model.path, stamp, model.sha256) in _verified:
+        return
+    if size != model.size or sha256_of(model.path) != model.sha256:
+        raise BadModelFile(f"The model file {model.path.name} is damaged, or has changed since it was added.")
+    _verified.add((model.path, stamp, model.sha256))
+    LanguageModel.objects.filter(pk=model.pk).update(modified_ns=stamp)

@@ -1,0 +1,1 @@
+"""From a claimed job to a stored answer with its confidence."""

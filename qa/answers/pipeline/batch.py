@@ -1,0 +1,131 @@
+"""Answers a batch of questions about one record. Clinicians, commands and evaluations all come through here."""
+
+import resource
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from django.conf import settings
+
+from ccqa_core.errors import Refusal
+from patients.records.versions import load_record
+from qa.answers.language_models import engines
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline import free_answers, standard_answers
+from qa.answers.pipeline.repeats import repeated_answer
+from qa.answers.scope import Scope
+from qa.catalog.recipes import recipe
+from qa.engine.errors import RecordTooLong
+from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
+from qa.inference.context import Context
+from qa.inference.gathering import Gathering
+from qa.inference.parts import Room
+
+Result = tuple[Job, Answer | RecordTooLong | Refusal]
+Wanted = Callable[[Job], bool]
+Example = tuple[str, str] | None
+
+
+class _Progress:
+    """A checkpoint that can also be called where no more has been read."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._last = checkpoint, (0, 0)
+
+    def __call__(self, read: int, total: int) -> None:
+        self._last = (read, total)
+        self.pause()
+
+    def pause(self) -> None:
+        self._checkpoint(*self._last)
+
+
+def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted) -> Iterator[Result]:
+    """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole."""
+    record, prompts, progress = load_record(jobs[0].version), recipe(jobs[0].recipe), _Progress(checkpoint)
+    judges = jobs[0].model.judges_passages
+    contexts = {
+        scope: Context(scope.of(record), prompts, reader, engines.embedder(), scope.side, progress.pause, judges)
+        for scope in {job.asked_of for job in jobs}
+    }
+    # Standard questions are scored together. A free one goes alone, as it may follow up the one before.
+    groups: dict[tuple[Scope, Example, int], list[Job]] = defaultdict(list)
+    for job in jobs:
+        groups[job.asked_of, _example(contexts[job.asked_of], job), 0 if job.key else job.pk].append(job)
+    for (scope, example, _), group in groups.items():
+        new = []
+        for job in filter(wanted, group):
+            free_answers.settle_thread(contexts[scope], job)
+            if answer := repeated_answer(job):
+                yield job, answer
+            else:
+                new.append(job)
+        try:
+            if new:
+                yield from ((each.job, each) for each in _answers(contexts[scope], example, new, progress, wanted))
+        except (RecordTooLong, Refusal) as error:
+            yield from ((job, error) for job in new)
+
+
+def _example(context: Context, job: Job) -> Example:
+    if not job.example_version:
+        return None
+    text = load_record(job.example_version).text
+    return context.recipe.worked_example(text, job.standard_question, job.example_answer, job.recipe_variant)
+
+
+def _prepare(context: Context, group: list[Job], wanted: Wanted) -> tuple[list[Prompt], Iterator[Answer]]:
+    if group[0].key:
+        return standard_answers.prepare(context, group, wanted)
+    return free_answers.prepare(context, group[0])
+
+
+def _answers(
+    context: Context, example: Example, group: list[Job], checkpoint: Checkpoint, wanted: Wanted
+) -> Iterator[Answer]:
+    prompts, answers = _prepare(context, group, wanted)
+    reading: Reading = context.reading_of(context.record, example)
+    keep = group[0].purpose == Job.Purpose.CHART
+    started = time.perf_counter()
+    try:
+        read = context.reader.read(reading, prompts, checkpoint, keep)
+    except RecordTooLong:
+        subject = standard_answers.subject if group[0].key else free_answers.subject
+        gathering = Gathering(context, {job.public_id: subject(context, job) for job in group}, checkpoint, keep)
+        return _answers_from_parts(gathering, group, example, wanted)
+    seconds = (time.perf_counter() - started) / len(group)
+    return (_with_reading(answer, read.tokens, read.reused, seconds) for answer in answers)
+
+
+def _answers_from_parts(gathering: Gathering, group: list[Job], example: Example, wanted: Wanted) -> Iterator[Answer]:
+    context, started = gathering.context, time.perf_counter()
+    gathering.read_parts()
+    shared_seconds = (time.perf_counter() - started) / len(group)
+    for job in filter(wanted, group):
+        started = time.perf_counter()
+        room = Room(context, _prepare(replace(context, extract=()), [job], wanted)[0], example)
+        extract = gathering.extract(job.public_id, room)
+        prompts, answers = _prepare(
+            replace(context, extract=tuple(reversed(extract)), parts=len(gathering.parts)), [job], wanted
+        )
+        context.reader.read(room.reading(extract), prompts, gathering.when_read)
+        seconds = shared_seconds + time.perf_counter() - started
+        yield from (_with_reading(answer, gathering.tokens, gathering.reused, seconds) for answer in answers)
+
+
+def _with_reading(answer: Answer, tokens: int, reused: int, seconds: float) -> Answer:
+    answer.record_tokens = tokens
+    answer.timings |= {
+        "read_seconds": seconds,
+        "reused_tokens": reused,
+        "peak_memory_mb": peak_memory_mb(),
+        "max_context": settings.CCQA_MAX_CONTEXT,
+    }
+    return answer
+
+
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak // (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,0 +1,125 @@
+"""Answers standard questions: scores the options under each wording, calibrates, and quotes."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from statistics import fmean
+
+from qa.answers import calibrators
+from qa.answers.language_models.adapters import adapter_for, as_taught
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline.assessment import assess, evidence_reasons, uncalibrated_reasons
+from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN
+from qa.engine.requests import Choice, Prompt, Scores
+from qa.inference import standard
+from qa.inference.context import Context, method_signature
+from qa.inference.gathering import Subject
+from qa.stats.calibration import Observation
+from qa.stats.grading import named_options
+
+FREE_TEXT_TOKENS = 25
+# Work that may have to give way is scored a few questions at a time, and so has little to do again.
+BATCH_QUESTIONS = 7
+
+
+def prepare(context: Context, jobs: list[Job], wanted: Callable[[Job], bool]) -> tuple[list[Prompt], Iterator[Answer]]:
+    """The prompts to leave room for, and the answers, to be drawn once the record has been read."""
+    choices = {job: _choice(context, job) for job in jobs}
+    return [prompt for choice in choices.values() for prompt in choice.wordings], _answers(context, choices, wanted)
+
+
+def subject(context: Context, job: Job) -> Subject:
+    return Subject(standard.asked(context, job.standard_question), standard.closest(context, job.standard_question))
+
+
+def new_answer(context: Context, job: Job, language: str) -> Answer:
+    scope, entries = job.asked_of, context.record.entries
+    return Answer(
+        job=job,
+        language=language,
+        model_sha256=job.model.sha256,
+        method=method_signature(context.recipe, context.embedder is not None, context.judges),
+        record_language=context.language,
+        record_characters=len(context.record.text),
+        parts=context.parts,
+        unread=len(context.record.unread),
+        undated=sum(entry.date is None for entry in entries) if scope.since or scope.until else 0,
+    )
+
+
+def outcome_of(option: str) -> Answer.Outcome:
+    if option == UNKNOWN:
+        return Answer.Outcome.NOT_DOCUMENTED
+    return Answer.Outcome.NO if option in NEGATIVE_OPTIONS else Answer.Outcome.STATED
+
+
+def name_answer(answer: Answer) -> None:
+    answer.outcome = outcome_of(answer.value)
+    answer.shown = answer.job.label(answer.value)
+
+
+def _choice(context: Context, job: Job) -> Choice:
+    choice = standard.choice_for(
+        context.recipe, job.standard_question, job.recipe_variant, context.record.body, context.side
+    )
+    return as_taught(choice) if adapter_for(job, context.recipe) else choice
+
+
+def _answers(context: Context, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
+    jobs = list(choices)
+    size = BATCH_QUESTIONS if jobs[0].priority < Job.Priority.WAITING_PERSON else len(jobs)
+    for start in range(0, len(jobs), size):
+        yield from _scored_together(context, {job: choices[job] for job in jobs[start : start + size]}, wanted)
+
+
+def _scored_together(context: Context, choices: dict[Job, Choice], wanted: Callable[[Job], bool]) -> Iterator[Answer]:
+    started = time.perf_counter()
+    adapters = {job: adapter_for(job, context.recipe) for job in choices if not job.recipe_variant.free_text}
+    scores: dict[Job, list[Scores]] = {}
+    for adapter in dict.fromkeys(adapters.values()):
+        alike = [job for job in adapters if adapters[job] == adapter]
+        scores.update(zip(alike, context.reader.score([choices[job] for job in alike], adapter), strict=True))
+    scoring_share = (time.perf_counter() - started) / max(len(scores), 1)
+    for job in filter(wanted, choices):
+        started = time.perf_counter()
+        question, variant = job.standard_question, job.recipe_variant
+        answer = new_answer(context, job, job.language)
+        answer.question_version = question.version
+        answer.recipe_signature = context.recipe.signature(question, variant, bool(job.example_answer))
+        if variant.free_text:
+            _write(context, answer, choices[job])
+        else:
+            _choose(answer, standard.observe(question, choices[job], scores[job], context.record.body))
+        name_answer(answer)
+        if variant.quotes and answer.value:
+            _quote(context, answer)
+        answer.timings = {"answer_seconds": scoring_share + time.perf_counter() - started}
+        yield answer
+
+
+def _choose(answer: Answer, observation: Observation) -> None:
+    answer.scores = asdict(observation)
+    answer.wording_answers = [observation.options[row.index(max(row))] for row in observation.scores]
+    assess(observation, calibrators.find(answer)).write_to(answer)
+
+
+def _write(context: Context, answer: Answer, choice: Choice) -> None:
+    """The study's free-text mode. A reply that names no option, or several, is no answer."""
+    options = answer.job.standard_question.all_options
+    replies = [
+        context.reader.write(prompt, FREE_TEXT_TOKENS, "\n\n" if prompt.stem else "") for prompt in choice.wordings
+    ]
+    named = [named_options(reply.text, options) for reply in replies]
+    answer.replies = [reply.text for reply in replies]
+    answer.wording_answers = [found[0] if len(found) == 1 else "" for found in named]
+    answer.value = answer.wording_answers[0]
+    answer.confidence = math.exp(fmean(replies[0].logprobs))
+    answer.calibration_note = "Free-text replies to standard questions are not calibrated."
+    answer.review_reasons = uncalibrated_reasons()
+
+
+def _quote(context: Context, answer: Answer) -> None:
+    found, conflict = standard.find_evidence(context, answer.job.standard_question, answer.value)
+    answer.quotes, answer.conflicts = ([each.as_quote()] if each else [] for each in (found, conflict))
+    answer.review_reasons += evidence_reasons(answer)

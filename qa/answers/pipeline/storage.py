@@ -1,0 +1,25 @@
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.dispatch import Signal
+
+from patients.models import RecordVersion
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline.contradictions import mark_contradictions
+
+# Sent inside the transaction that saves an answer, and again if a later answer contradicts it.
+answer_saved = Signal()
+
+
+@transaction.atomic
+def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
+    """Only if its job is still among `unfinished`, so that a job gets one answer at most."""
+    # Two workers with answers about one record take turns, or neither would see a contradiction between them.
+    RecordVersion.objects.select_for_update(no_key=True).filter(pk=answer.job.version_id).first()
+    if unfinished.filter(pk=answer.job_id).update(status=Job.Status.DONE, finished_at=Now()):
+        # A model can write a NUL, and PostgreSQL cannot store one.
+        written = [text.replace("\0", "") for text in (answer.value, answer.shown, *answer.replies)]
+        answer.value, answer.shown, *answer.replies = written
+        answer.save()
+        for each in {answer, *mark_contradictions(answer)}:
+            answer_saved.send(Answer, answer=each)

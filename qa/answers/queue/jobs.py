@@ -1,0 +1,213 @@
+"""The queue: claims, leases and sweeps, all as conditional updates, which also hold on SQLite.
+
+Leases go by the database's clock, which is the only one that all hosts share.
+"""
+
+import datetime as dt
+import logging
+import time
+import uuid
+from dataclasses import dataclass
+
+from celery import current_app
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from kombu import Queue
+
+from patients.models import Patient
+from qa.answers.models import Job, LanguageModel, ReadState, Worker
+from qa.answers.queue.worker_names import worker_name
+
+logger = logging.getLogger(__name__)
+
+LEASE = dt.timedelta(seconds=settings.CCQA_LEASE_SECONDS)
+# A record that crashes the worker would otherwise hold the queue for ever.
+MAX_CRASHES = 2
+WORKER_DIED = "The worker stopped twice while answering this. The model may need more memory than there is."
+MAX_BATCH = 64
+# Time for an idle worker to wake, or a busy one to end its decode.
+HANDOVER_SECONDS = 1
+# So that a broker which does not answer delays one request, and not every one.
+BROKER_REST_SECONDS = 5
+
+_broker_rests_until = 0.0
+
+
+@dataclass(frozen=True)
+class Claim:
+    token: uuid.UUID
+    jobs: list[Job]
+
+    def held(self) -> QuerySet[Job]:
+        """The jobs that this claim may still finish: not those cancelled, or swept and claimed anew."""
+        return Job.objects.filter(claim=self.token, status=Job.Status.RUNNING)
+
+    def renew(self) -> None:
+        self.held().update(lease_until=Now() + LEASE)
+
+    def release(self) -> None:
+        _requeue(self.held())
+
+    def split(self) -> None:
+        """Each job is tried again alone, since it is not known which of them is at fault."""
+        _requeue(self.held(), crashes=F("crashes") + 1)
+
+    def fail(self, message: str, jobs: list[Job]) -> None:
+        failed = self.held().filter(pk__in=[job.pk for job in jobs])
+        failed.update(status=Job.Status.FAILED, failure=message, finished_at=Now())
+
+
+def database_now() -> dt.datetime:
+    """To compare with a lease or a worker's last sign of life. Within a query, use `Now()`."""
+    if connection.vendor == "sqlite":
+        return dt.datetime.now(dt.UTC)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement_timestamp()")
+        return cursor.fetchone()[0]
+
+
+def wake_worker(job_id: int | None = None, *, patient: Patient | None = None) -> None:
+    """Wakes a worker, and also the one that has read the patient's record."""
+    holder = live_workers().filter(name__in=ReadState.objects.filter(patient=patient).values("worker"))
+    for queue in holder.exclude(queue="").values_list("queue", flat=True) if patient else ():
+        wake_queue(queue, job_id)
+    wake_queue("", job_id)
+
+
+def wake_queue(queue: str, job_id: int | None = None) -> None:
+    """If the broker is down the job is still safe, and the next sweep finds it."""
+    global _broker_rests_until
+    if time.monotonic() < _broker_rests_until:
+        return
+    try:
+        current_app.send_task("qa.answers.tasks.work", [job_id], queue=own_queue(queue) if queue else None)
+    except Exception:
+        _broker_rests_until = time.monotonic() + BROKER_REST_SECONDS
+        logger.warning("The broker could not be reached. Workers find their jobs without it, a little later.")
+
+
+def own_queue(name: str) -> Queue:
+    """Undeclared, so that the broker keeps nothing of a worker that has gone."""
+    return Queue(name, no_declare=True)
+
+
+def left_to_others() -> list[int]:
+    """Questions about a record that another worker has read. They wait for it as long as reading again would take."""
+    waiting = Job.objects.filter(
+        status=Job.Status.QUEUED,
+        priority__gt=Job.Priority.BATCH,
+        version__patient__read_state__worker__in=other_workers(),
+    )
+    rows = waiting.values_list("pk", "created_at", Now(), "version__patient__read_state__read_seconds")
+    # The asker's clock may be ahead, and that must not make the wait as long as the difference.
+    return [
+        pk for pk, asked_at, now, seconds in rows if abs(now - asked_at).total_seconds() < seconds + HANDOVER_SECONDS
+    ]
+
+
+def _models_elsewhere() -> list[int]:
+    """Those whose file this host lacks, and which another worker has loaded."""
+    others = live_workers().exclude(name=worker_name()).values_list("engine", flat=True)
+    adapters = [file for engine in others for file in engine.get("adapters", ())]
+    loaded = [engine["sha256"] for engine in others if "sha256" in engine]
+    models = LanguageModel.objects.filter(Q(sha256__in=loaded) | Q(file__in=adapters)) if loaded else ()
+    return [model.pk for model in models if not model.path.exists()]
+
+
+def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
+    queued = among.filter(status=Job.Status.QUEUED).exclude(model__in=_models_elsewhere())
+    queued = queued.exclude(follows__status=Job.Status.RUNNING).exclude(may_follow__status=Job.Status.RUNNING)
+    return queued.exclude(pk__in=left_to_others())
+
+
+def claim_next(among: QuerySet[Job]) -> Claim | None:
+    """The most urgent job, with the others that can share its reading of the record."""
+    queued = claimable(among).order_by("-priority", "pk")
+    while first := queued.first():
+        shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority", "crashes")}
+        # After a crash a job runs alone, so that it cannot take others down with it again.
+        ids = [first.pk] if first.crashes else list(queued.filter(**shared).values_list("pk", flat=True)[:MAX_BATCH])
+        token = uuid.uuid4()
+        if Job.objects.filter(pk__in=ids, status=Job.Status.QUEUED).update(
+            status=Job.Status.RUNNING, claim=token, worker=worker_name(), lease_until=Now() + LEASE
+        ):
+            claimed = Job.objects.filter(claim=token).select_related("model", "version__patient")
+            return Claim(token, list(claimed.order_by("pk")))
+    return None
+
+
+def sweep() -> None:
+    """Takes jobs back from workers that have stopped renewing their leases."""
+    expired = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=Now())
+    if not expired.exists():
+        return
+    with transaction.atomic():
+        # A worker that froze while saving holds its row, and a page that sweeps must not wait for it.
+        lost = Job.objects.filter(pk__in=[job.pk for job in expired.select_for_update(skip_locked=True, no_key=True)])
+        if started := _database_started():
+            _requeue(lost.filter(lease_until__lt=started))  # no worker could have renewed those
+        lost = lost.filter(status=Job.Status.RUNNING)
+        for job in lost.filter(crashes__gte=MAX_CRASHES - 1):
+            _give_up(Job.objects.filter(pk=job.pk))
+            _give_up_on_record(job)
+        _requeue(lost, crashes=F("crashes") + 1)
+
+
+def _database_started() -> dt.datetime | None:
+    if connection.vendor == "sqlite":
+        return None
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_postmaster_start_time()")
+        return cursor.fetchone()[0]
+
+
+def _give_up(jobs: QuerySet[Job]) -> None:
+    jobs.update(status=Job.Status.FAILED, failure=WORKER_DIED, crashes=F("crashes") + 1, finished_at=Now())
+
+
+def _give_up_on_record(job: Job) -> None:
+    """Two questions that each died alone, before the record was read, show that the record is at fault.
+
+    Every other job that fell with them would kill one more worker.
+    """
+    same_reading = Job.objects.filter(version=job.version_id, model=job.model_id, scope=job.scope)
+    unread = Q(tokens_total=0) | Q(tokens_read__lt=F("tokens_total"))
+    died = set(
+        same_reading.filter(unread, status=Job.Status.FAILED, failure=WORKER_DIED).values_list("text", flat=True)
+    )
+    if job.text in died and len(died) > 1:
+        _give_up(same_reading.filter(status=Job.Status.QUEUED, crashes__gt=0))
+
+
+def release_all(worker: str) -> None:
+    _requeue(Job.objects.filter(status=Job.Status.RUNNING, worker=worker))
+
+
+def _requeue(jobs: QuerySet[Job], **changes: object) -> None:
+    jobs.update(status=Job.Status.QUEUED, claim=None, tokens_read=0, tokens_total=0, **changes)
+
+
+def cancel(jobs: QuerySet[Job]) -> int:
+    # Through a join, PostgreSQL would test the status in a subquery, and could cancel a job that has just ended.
+    return Job.objects.filter(pk__in=jobs, status__in=Job.PENDING).update(
+        status=Job.Status.CANCELLED, finished_at=Now()
+    )
+
+
+def person_waiting() -> bool:
+    return claimable(Job.objects.filter(priority__gt=Job.Priority.BATCH)).exists()
+
+
+def jobs_ahead(job: Job) -> int:
+    earlier = Q(priority__gt=job.priority) | Q(priority=job.priority, pk__lt=job.pk)
+    return Job.objects.filter(earlier, status__in=Job.PENDING).count()
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=Now() - LEASE)
+
+
+def other_workers() -> QuerySet[Worker, str]:
+    return live_workers().exclude(name=worker_name()).values_list("name", flat=True)

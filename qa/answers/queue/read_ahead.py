@@ -1,0 +1,52 @@
+"""Reading a record when its chart is opened, so that the first question finds it read."""
+
+import datetime as dt
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from patients.models import Patient
+from patients.records.versions import load_record
+from qa.answers.models import LanguageModel, ReadState
+from qa.answers.queue import jobs
+from qa.catalog.recipes import recipe
+from qa.engine.errors import RecordTooLong
+from qa.engine.requests import Checkpoint, Reader
+from qa.inference.context import Context
+from qa.inference.parts import Room, in_order
+
+# Whoever opened the chart longer ago than this has probably moved on.
+STILL_WANTED = dt.timedelta(minutes=2)
+
+
+def request(patient: Patient) -> None:
+    if settings.CCQA_READ_AHEAD and jobs.live_workers().exists():
+        ReadState.objects.update_or_create(patient=patient, defaults={"wanted_at": jobs.database_now()})
+        jobs.wake_worker(patient=patient)
+
+
+def wanted() -> QuerySet[ReadState]:
+    """The latest first, less those that another worker has read before."""
+    recent = ReadState.objects.filter(wanted_at__gt=Now() - STILL_WANTED)
+    return recent.filter(~Q(worker__in=jobs.other_workers())).order_by("-wanted_at")
+
+
+def take() -> ReadState | None:
+    """It is taken off the list before it is read, so a record that kills the worker is not tried again."""
+    state = wanted().select_related("patient").first()
+    taken = state and ReadState.objects.filter(pk=state.pk, wanted_at=state.wanted_at).update(wanted_at=None)
+    return state if taken else None
+
+
+def put_back(state: ReadState) -> None:
+    ReadState.objects.filter(pk=state.pk, wanted_at=None).update(wanted_at=state.wanted_at)
+
+
+def read(reader: Reader, model: LanguageModel, patient: Patient, checkpoint: Checkpoint) -> None:
+    context = Context(load_record(patient.current_version()), recipe(model.recipe), reader)
+    try:
+        reader.read(context.reading_of(context.record), [], checkpoint, keep=True)
+    except RecordTooLong:
+        for part in Room(context, []).split(in_order(context.record)):
+            reader.read(part.reading, [], checkpoint, keep=True)

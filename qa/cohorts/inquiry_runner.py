@@ -1,0 +1,47 @@
+"""Works out one inquiry: drafts its query, unless a person wrote it, and runs it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from patients.audit import Actor, Channel
+from qa.cohorts import database, examples, inquiries, site_pipeline
+from qa.cohorts.errors import Rejected
+from qa.cohorts.execution import Executed, Executor
+from qa.cohorts.generation.pipeline import Request
+from qa.cohorts.linking.links import Override
+from qa.cohorts.models import Inquiry
+
+
+def answer(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any]:
+    """The inquiry's fields, as they are to be saved. `progress` is told each step, or nothing, and may raise."""
+    actor = Actor(inquiry.asked_by, channel=Channel.WORKER)
+    inquiries.require_rights(actor, inquiry.patient_level, "cohort_query")
+    with database.open_session(lambda: progress("")) as session:
+        executor = Executor(actor, session, patient_level=inquiry.patient_level)
+        results: dict[str, Executed] = {}
+
+        def run(sql: str) -> Executed:
+            if sql not in results:
+                progress("running")
+                results[sql] = executor.run(sql)
+            return results[sql]
+
+        fields: dict[str, Any] = {"sql": inquiry.sql, "dialect": session.database.dialect}
+        if inquiry.model:
+            overrides = {
+                term: Override(tuple(chosen["concept_ids"]), chosen["descendants"])
+                for term, chosen in inquiry.overrides.items()
+            }
+            known = examples.in_dialect(session.database.dialect)
+            request = Request(inquiry.question, session, run, overrides, known, executor.possible_answers, progress)
+            draft = site_pipeline.draft(request, inquiry.model)
+            fields |= {"sql": draft.sql, "working": draft.as_json()}
+            if not draft.sql:
+                stage = draft.attempts[-1].stage if draft.attempts else ""
+                return fields | {"status": Inquiry.Status.DECLINED, "failure": draft.refusal, "failed_stage": stage}
+        try:
+            executed = run(fields["sql"])
+        except Rejected as error:
+            return fields | {"status": Inquiry.Status.FAILED, "failure": str(error), "failed_stage": error.stage}
+    found = {name: value for name, value in vars(executed).items() if name != "table"}
+    return fields | found | vars(executed.table) | {"status": Inquiry.Status.DONE}

@@ -1,0 +1,149 @@
+"""The record that a model has open, and those that it has put aside. Nothing is read twice that need not be."""
+
+from enum import IntEnum
+
+from qa.engine import machine
+from qa.engine.bindings.context import Context, Slot
+from qa.engine.bindings.model import Model
+from qa.engine.branches import RECORD_SEQUENCE, Branches, TreeBranches
+from qa.engine.errors import OutOfMemory
+from qa.engine.kept import Kept, KeptStates
+from qa.engine.recurrent import RecurrentBranches
+from qa.engine.requests import Checkpoint, Tokens
+from qa.engine.runtime_settings import DecodeSettings, Overrides, choose_settings
+from qa.engine.trie import shared_length
+
+# Cells beyond one question's needs, so that many branches can be decoded together.
+BRANCH_CELLS = 2560
+# A second, small context holds the instructions that are followed with no record in sight.
+APART_CELLS = 2048
+# The context grows in steps, so that records of about the same length reuse it.
+CONTEXT_STEP = 2048
+# A reading no longer than this is as soon read again as taken up from an earlier version.
+SHORT_READING = 255
+# A new note changes no more than this of a reading's end: the words that close the record.
+CLOSING_TOKENS = 32
+
+
+class Keep(IntEnum):
+    NO = 0
+    UNTIL_RESUMED = 1
+    YES = 2
+
+
+class PrefixCache:
+    def __init__(
+        self, model: Model, limit: int, overrides: Overrides, keep_bytes: int, branch_cells: int = BRANCH_CELLS
+    ) -> None:
+        self.kept = KeptStates(keep_bytes)
+        self.context: Context | None = None
+        self.tokens: Tokens = ()
+        self._model, self._limit, self._overrides, self._branch_cells = model, limit, overrides, branch_cells
+        self._branches: Branches | None = None
+        self._keep = Keep.NO
+        self._largest_batch = self.settings_for(0).batch
+
+    def close(self) -> None:
+        if self.context:
+            self.context.close()
+        self.context, self._branches, self.tokens, self._keep = None, None, (), Keep.NO
+
+    def settings_for(self, length: int) -> DecodeSettings:
+        return choose_settings(self._overrides, self._model.workload, length)
+
+    def holds(self, tokens: Tokens) -> bool:
+        return bool(self.context and not self.context.failed and tokens == self.tokens) or tokens in self.kept
+
+    def interrupted(self) -> None:
+        self._keep = max(self._keep, Keep.UNTIL_RESUMED)
+
+    def open(self, tokens: Tokens, needed: int, checkpoint: Checkpoint, keep: bool) -> tuple[Branches, int]:
+        """Reads what is not yet held, in a context of `needed` cells or more. Also returns how much was held."""
+        keep = keep or (self._keep == Keep.YES and tokens[: len(self.tokens)] == self.tokens)
+        context = self._prepare(tokens, max(needed, len(tokens) + self._branch_cells))
+        context.batch = self.settings_for(len(tokens)).batch
+        reused = len(self.tokens)
+        self._keep = Keep.UNTIL_RESUMED
+        # A model that cannot rewind takes a new note up from a state saved just before the end.
+        mark = len(tokens) - CLOSING_TOKENS if keep and not self._model.can_rewind else 0
+        while (start := len(self.tokens)) < len(tokens):
+            checkpoint(start, len(tokens))
+            end = start + context.batch
+            batch = tokens[start : min(end, mark) if start < mark else end]
+            context.decode([Slot(token, start + i, (RECORD_SEQUENCE,), False) for i, token in enumerate(batch)])
+            context.wait()
+            self.tokens += batch
+            if len(self.tokens) == mark > SHORT_READING:
+                self._put_aside(context, once=False)
+        self._keep = Keep.YES if keep else Keep.NO
+        if self._branches is None:
+            kind = RecurrentBranches if self._model.is_recurrent else TreeBranches
+            self._branches = kind(context, len(tokens), min(self._limit, context.cells))
+        return self._branches, reused
+
+    def _prepare(self, tokens: Tokens, cells: int) -> Context:
+        """A large enough context that holds as much of `tokens` as has been read before, and nothing else."""
+        if self.context and self.context.failed:
+            self.close()
+        context = self.context
+        suits = context is not None and context.cells >= cells
+        if context and suits and tokens == self.tokens:
+            return context
+        if self._branches:
+            self._branches.close()
+            self._branches = None
+        if context and self.tokens and not (suits and tokens[: len(self.tokens)] == self.tokens):
+            moving = self._reusable(self.tokens, tokens) > 0 and not suits
+            if self._keep or moving:
+                self._put_aside(context, once=self._keep != Keep.YES)
+        self._keep = Keep.NO
+        if context is None or not suits:
+            self.close()
+            context = self.context = self._new_context(-(-cells // CONTEXT_STEP) * CONTEXT_STEP)
+        live = self._reusable(self.tokens, tokens)
+        if best := self.kept.best_for(tokens, lambda held: self._reusable(held, tokens), live):
+            self.tokens = best[0] if context.restore(RECORD_SEQUENCE, best[1].state) else ()
+        reused = self._reusable(self.tokens, tokens)
+        if not reused:
+            context.clear()
+        elif reused < len(self.tokens):
+            context.truncate(RECORD_SEQUENCE, reused)
+        self.tokens = tokens[:reused]
+        return context
+
+    def _reusable(self, held: Tokens, tokens: Tokens) -> int:
+        """How much of `tokens` need not be read, given a state that holds `held`."""
+        if held == tokens:
+            return len(held)
+        shared = shared_length(held, tokens)
+        if not self._model.can_rewind:
+            return shared if shared == len(held) else 0
+        if shared == len(held) or SHORT_READING < shared >= len(held) - CLOSING_TOKENS:
+            return shared
+        # Rounding depends on where batches begin, and a score must not depend on the patient before.
+        return shared - shared % self._largest_batch
+
+    def _put_aside(self, context: Context, once: bool) -> None:
+        if self.tokens in self.kept:
+            return
+        size = context.state_size(RECORD_SEQUENCE)
+        if size <= self.kept.budget and self._free_memory(size) and self.kept.make_room(size):
+            self.kept.put(self.tokens, Kept(context.save(RECORD_SEQUENCE), once))
+
+    def _new_context(self, cells: int) -> Context:
+        plan = self.settings_for(0)
+        # The system would promise the memory, and kill the worker when it came to be used.
+        on_cpu = 1 - min(self._model.layers_offloaded / max(self._model.layers, 1), 1)
+        if not self._free_memory(round(on_cpu * self._model.workload.cache_bytes(cells, plan.cache_type))):
+            raise OutOfMemory(f"hold {cells:,} tokens")
+        return Context(self._model, cells, plan)
+
+    def _free_memory(self, size: int) -> bool:
+        """Gives up kept states, if that is what it takes."""
+        available = machine.available_bytes()
+        if available is None or size <= available:
+            return True
+        if size > available + self.kept.bytes:
+            return False
+        self.kept.shrink_to(self.kept.bytes - (size - available))
+        return True

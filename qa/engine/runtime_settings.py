@@ -1,0 +1,91 @@
+"""How llama.cpp is run for a record of some length on this machine. A site's settings come first."""
+
+import platform
+from dataclasses import dataclass
+from typing import Literal
+
+from qa.engine import machine
+
+# `blas` is qa.engine.attention. The rest are llama.cpp's; `auto` is flash attention wherever the device has it.
+AttentionKind = Literal["blas", "flash", "plain", "auto"]
+CacheType = Literal["f32", "f16", "bf16", "q8_0"]
+CACHE_BYTES: dict[CacheType, float] = {"f32": 4, "f16": 2, "bf16": 2, "q8_0": 34 / 32}
+
+# On a CPU, flash attention takes tokens in tiles of this many, and a smaller batch one slow token at a time.
+ATTENTION_TILE = 64
+# From so many tokens on, a whole tile is the faster.
+WORTH_A_TILE = 32
+# Beyond this, the threads of `blas` would queue for Python's lock.
+MOST_BLAS_THREADS = 8
+CPU_BATCHES = (256, 128, 64)
+GPU_BATCH = 1024
+# About a second and a half of one core: the longest that an urgent question should wait behind a decode.
+OPERATIONS_A_THREAD = 130e9
+
+
+@dataclass(frozen=True)
+class DecodeSettings:
+    """A batch of `fill_from` tokens or more is filled up to a tile, with tokens that nothing sees."""
+
+    threads: int
+    batch: int = 256
+    attention: AttentionKind = "plain"
+    cache_type: CacheType = "f16"
+    fill_from: int = 0
+
+    def __str__(self) -> str:
+        return f"threads {self.threads}, batch {self.batch}, attention {self.attention}, cache {self.cache_type}"
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What a site has fixed. Whatever is None is chosen."""
+
+    threads: int | None = None
+    batch: int | None = None
+    attention: AttentionKind | None = None
+    cache_type: CacheType | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What of a model bears on its settings. The first three are for one token."""
+
+    parameters: int
+    cache_values: int
+    attention_values: int  # multiplied with each earlier token
+    recurrent: bool = False
+    on_gpu: bool = False
+
+    def cache_bytes(self, tokens: int, cache_type: CacheType) -> int:
+        return round(self.cache_values * tokens * CACHE_BYTES[cache_type])
+
+
+def choose_settings(fixed: Overrides, work: Workload, length: int) -> DecodeSettings:
+    """Only the batch varies with the length, and it never grows: so any saved state can be restored."""
+    threads, cache_type = fixed.threads or default_threads(), fixed.cache_type or "f16"
+    attention = fixed.attention or _attention(work, threads, cache_type)
+    if work.on_gpu:
+        return DecodeSettings(
+            threads, fixed.batch or GPU_BATCH, "auto" if attention == "blas" else attention, cache_type
+        )
+    operations = 2 * (work.parameters + work.attention_values * length)
+    batch = fixed.batch or next(
+        (size for size in CPU_BATCHES if size * operations <= OPERATIONS_A_THREAD * threads), CPU_BATCHES[-1]
+    )
+    tiled = attention in ("flash", "auto") and cache_type in ("f16", "f32") and batch >= ATTENTION_TILE
+    return DecodeSettings(threads, batch, attention, cache_type, WORTH_A_TILE if tiled and not work.recurrent else 0)
+
+
+def default_threads() -> int:
+    """Past some sixteen threads, llama.cpp spends more on waiting than it gains."""
+    return min(machine.cores(), 16)
+
+
+def _attention(work: Workload, threads: int, cache_type: CacheType) -> AttentionKind:
+    if work.on_gpu:
+        return "auto"
+    if cache_type == "bf16":  # llama.cpp has a fast product for it, but no tiles
+        return "plain"
+    measured = platform.machine().lower() in ("x86_64", "amd64") and threads <= MOST_BLAS_THREADS
+    return "blas" if measured and cache_type != "q8_0" else "auto"

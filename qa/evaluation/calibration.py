@@ -1,0 +1,204 @@
+"""Fits calibrators on a site's labels, and derives their review thresholds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from ccqa_core.errors import Refusal
+from patients import access, audit
+from patients.audit import Actor
+from patients.roles import EVALUATES
+from qa.answers.models import Answer, Calibrator, LanguageModel
+from qa.evaluation.barred import without_barred
+from qa.evaluation.evidence import Evidence, evidence_of
+from qa.evaluation.models import Run
+from qa.evaluation.runs import changed_labels, open_run, progress_of
+from qa.stats.calibration import Example, cross_fit, cross_fit_free, fit, fit_free
+from qa.stats.threshold import certify
+
+# Fewer labelled patients than this say nothing about a question, or about a language.
+MIN_PATIENTS = 10
+MIN_PATIENTS_A_LANGUAGE = 5
+MIN_FREE_ANSWERS = 30
+
+# Scores that a model has apart from any run, such as those cross-fitted in its tuning. Each calibration adds them.
+further_evidence: list[Callable[[LanguageModel], list[Evidence]]] = []
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """An answer as a calibrator that never saw its patient made it."""
+
+    answer: Answer
+    confidence: float
+    right: bool
+    guarded: bool = False
+
+
+def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> Calibrator:
+    """Fits on the run's stored scores. The calibrator is used from then on."""
+    run = open_run(actor, run_id, "calibrate")
+    _check_ready(run, max_error)
+    usable = _usable(run)
+    synthetic = usable[0].item.job.version.patient.synthetic
+    signatures = {each.item.job.key: each.answer.recipe_signature for each in usable if each.answer}
+    alike = [
+        each
+        for source in further_evidence
+        for each in source(run.model)
+        if each.answer and each.answer.recipe_signature == signatures.get(each.item.job.key)
+        if each.item.job.version.patient.synthetic == synthetic
+    ]
+    calibrator = fit_on(actor, usable + alike, max_error)()
+    run.calibrators.add(calibrator)
+    return calibrator
+
+
+def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = None) -> Callable[[], Calibrator]:
+    """Slow; what it returns stores the calibrator. No score may be by a model that has learnt from its patient."""
+    examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
+    counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]
+    outcomes = [
+        _Outcome(each.answer, prediction.confidence, prediction.answer == each.item.label.value, prediction.guarded)
+        for each, prediction in zip(usable, cross_fit(examples), strict=True)
+        if each.answer
+    ]
+    parameters = {
+        "parameters": fit(examples).to_dict(),
+        "parameters_without_model": fit(counted, use_model=False).to_dict(),
+    }
+    return partial(_store, actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
+
+
+def calibrate_free_answers(
+    actor: Actor, judged: Sequence[tuple[Answer, bool]], max_error: float | None = None
+) -> Calibrator:
+    """`judged` must be a random sample of one model's free answers: flagged ones alone would mislead it."""
+    access.require_role(actor, EVALUATES, "calibrate")
+    if judged:
+        judged = without_barred(judged[0][0].job.model, judged, lambda each: each[0].job.version.patient_id)[0]
+    answers = [answer for answer, _right in judged]
+    patients = [str(answer.job.version.patient_id) for answer in answers]
+    if len(judged) < MIN_FREE_ANSWERS or len(set(patients)) < MIN_PATIENTS:
+        message = _("Calibration needs %(answers)s judged answers about %(patients)s patients or more.")
+        raise Refusal(message % {"answers": MIN_FREE_ANSWERS, "patients": MIN_PATIENTS})
+    kinds = {(a.job.key, a.model_sha256, a.recipe_signature, a.job.version.patient.synthetic) for a in answers}
+    if len(kinds) > 1 or answers[0].job.key:
+        raise Refusal(_("The answers must be free ones, from one model and recipe, and all real or all synthetic."))
+    for patient in {answer.job.version.patient for answer in answers}:
+        access.open_patient(actor, patient.public_id, "calibrate")
+    examples = [(answer.scores, right) for answer, right in judged]
+    outcomes = [
+        _Outcome(answer, confidence, right)
+        for (answer, right), confidence in zip(judged, cross_fit_free(examples, patients), strict=True)
+    ]
+    return _store(actor, Calibrator.Kind.FREE, outcomes, max_error, {"parameters": fit_free(examples).to_dict()})
+
+
+def withdraw(actor: Actor, calibrator_id: int) -> None:
+    """Answers already given keep their calibrator."""
+    access.require_role(actor, EVALUATES, "withdraw_calibrator")
+    if not Calibrator.objects.filter(pk=calibrator_id).update(in_use=False):
+        raise Refusal(f"There is no calibrator {calibrator_id}.")
+    audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
+
+
+def _check_ready(run: Run, max_error: float | None) -> None:
+    if max_error is not None and not 0 < max_error < 1:
+        raise Refusal(_("The accepted error is a share between 0 and 1, such as 0.05."))
+    if run.variant["free_text"]:
+        raise Refusal(_("A free-text run has no option scores to calibrate."))
+    if progress_of(run).pending:
+        raise Refusal(_("Run %(number)s has not finished. Wait for it, or cancel it.") % {"number": run.pk})
+    if changed := changed_labels(run):
+        message = ngettext(
+            "%(count)s gold label has changed since run %(number)s. Grade it again first.",
+            "%(count)s gold labels have changed since run %(number)s. Grade it again first.",
+            len(changed),
+        )
+        raise Refusal(message % {"count": len(changed), "number": run.pk})
+
+
+def _usable(run: Run) -> list[Evidence]:
+    scored = [each for each in evidence_of(run) if each.observation]
+    scored = without_barred(run.model, scored, lambda each: each.item.job.version.patient_id)[0]
+    usable = [each for each in scored if each.current]
+    if scored and not usable:
+        message = _("The prompts have changed since run %(number)s, so its scores no longer hold. Run it again.")
+        raise Refusal(message % {"number": run.pk})
+    # Synthetic patients say nothing about real ones, so they never share a fit.
+    usable = [each for each in usable if not each.item.job.version.patient.synthetic] or usable
+    labels = Counter(each.item.job.key for each in usable)
+    if max(labels.values(), default=0) < MIN_PATIENTS:
+        message = _(
+            "Calibration needs a question answered for %(least)s labelled patients or more, "
+            "and run %(number)s has at most %(most)s."
+        )
+        raise Refusal(message % {"least": MIN_PATIENTS, "number": run.pk, "most": max(labels.values(), default=0)})
+    return [each for each in usable if labels[each.item.job.key] >= MIN_PATIENTS]
+
+
+@transaction.atomic
+def _store(
+    actor: Actor, kind: str, outcomes: list[_Outcome], max_error: float | None, parameters: dict[str, Any]
+) -> Calibrator:
+    answers = [outcome.answer for outcome in outcomes]
+    numbers = {patient: n for n, patient in enumerate(dict.fromkeys(a.job.version.patient_id for a in answers))}
+    rows = [
+        [o.answer.job.key, o.confidence, o.right, not o.guarded, numbers[o.answer.job.version.patient_id]]
+        for o in outcomes
+    ]
+    max_error = max_error or settings.CCQA_MAX_ERROR
+    threshold = certify(
+        [0.0 if outcome.guarded else outcome.confidence for outcome in outcomes],
+        [outcome.right for outcome in outcomes],
+        [str(row[4]) for row in rows],
+        max_error,
+        settings.CCQA_ERROR_CONFIDENCE,
+    )
+    calibrator = Calibrator.objects.create(
+        kind=kind,
+        model_sha256=answers[0].model_sha256,
+        recipe=answers[0].job.recipe,
+        covers={key: _scope([a for a in answers if a.job.key == key]) for key in dict.fromkeys(row[0] for row in rows)},
+        synthetic=answers[0].job.version.patient.synthetic,
+        outcomes=rows,
+        max_error=max_error,
+        error_confidence=settings.CCQA_ERROR_CONFIDENCE,
+        threshold=threshold.value,
+        threshold_reason=threshold.reason,
+        labels_needed=threshold.labels_needed,
+        **parameters,
+    )
+    calibrator.patients.set(numbers)
+    audit.record(actor, "use_calibrator", subject=f"calibrator {calibrator.pk}")
+    return calibrator
+
+
+def _scope(answers: list[Answer]) -> dict[str, Any]:
+    """What one question was fitted on."""
+    languages = Counter({answer.job.version.patient_id: answer.record_language for answer in answers}.values())
+    at_once, in_parts = ([answer for answer in answers if bool(answer.parts) == split] for split in (False, True))
+    if len({answer.job.version.patient_id for answer in in_parts}) < MIN_PATIENTS:
+        in_parts = []
+    elif len({answer.job.version.patient_id for answer in at_once}) < MIN_PATIENTS:
+        at_once = []
+    return {
+        "signature": answers[0].recipe_signature,
+        "version": answers[0].question_version,
+        "languages": sorted(code for code, patients in languages.items() if patients >= MIN_PATIENTS_A_LANGUAGE),
+        "characters": _span([answer.record_characters for answer in at_once]),
+        "characters_in_parts": _span([answer.record_characters for answer in in_parts]),
+        "parts": _span([answer.parts for answer in in_parts]),
+    }
+
+
+def _span(values: list[int]) -> list[int]:
+    return [min(values), max(values)] if values else []

@@ -1,0 +1,136 @@
+"""Puts a batch's patients in the queue a few at a time.
+
+So starting or cancelling thousands is a short write, and a clinic's list does not wait for a long table to end.
+"""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
+from django.dispatch import receiver
+from django.http import Http404
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ccqa_core.errors import Refusal
+from patients.audit import Actor, Channel
+from patients.models import RecordVersion
+from patients.records.versions import load_record
+from qa.answers.abstraction.cancers import cancers_in
+from qa.answers.abstraction.set_jobs import ensure_answers
+from qa.answers.abstraction.summaries import ensure_summary, shared_jobs_wanted
+from qa.answers.models import Job
+from qa.answers.queue import jobs
+from qa.answers.queue.worker import work_done
+from qa.catalog.data import CatalogError
+from qa.registry.models import Batch, Row, record_is_newer
+
+logger = logging.getLogger(__name__)
+
+# Patients of one batch in the queue at a time, besides one for each worker.
+AHEAD = 3
+# Patients whose answers already exist take no place in the queue, so a turn needs an end of its own.
+MAX_TURN = 20
+
+
+def feed(batch: Batch) -> None:
+    settle(batch)
+    room = AHEAD + jobs.live_workers().count() - batch.rows.filter(state=Row.State.ASKED).count()
+    for row in batch.rows.filter(state=Row.State.WAITING).select_related("patient").order_by("pk")[:MAX_TURN]:
+        if room <= 0:
+            return
+        room -= _ask(batch, row)
+
+
+def settle(batch: Batch) -> None:
+    """Closes the rows whose jobs have all ended."""
+    for row in batch.rows.filter(state=Row.State.ASKED):
+        statuses = set(row.jobs.values_list("status", flat=True))
+        state = _state_of(statuses)
+        if state == Row.State.DONE and batch.kind == Batch.Kind.CLINIC:
+            # The answers may show a cancer on each side, and the summary then has more to ask.
+            state = Row.State.WAITING
+        if state != row.state:
+            Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state)
+
+
+def queued_jobs(batch: Batch) -> QuerySet[Job]:
+    return Job.objects.filter(pk__in=batch.rows.filter(state=Row.State.ASKED).values("jobs"))
+
+
+def drop(asked: QuerySet[Job]) -> None:
+    """Jobs are shared, so one that a person or another batch is waiting for goes on."""
+    jobs.cancel(asked.filter(priority=Job.Priority.BATCH).exclude(batch_rows__state=Row.State.ASKED))
+
+
+def _state_of(statuses: set[str]) -> Row.State:
+    if not statuses.isdisjoint(Job.PENDING):
+        return Row.State.ASKED
+    if Job.Status.FAILED in statuses:
+        return Row.State.FAILED
+    return Row.State.DONE if statuses == {Job.Status.DONE} else Row.State.STOPPED
+
+
+def _ask(batch: Batch, row: Row) -> bool:
+    """Whether the patient took a place in the queue. Asking twice is harmless, so workers need no claim on a row."""
+    waiting = Row.objects.filter(pk=row.pk, state=Row.State.WAITING)
+    try:
+        asked = _jobs_for(batch, row)
+        version = asked[0].version
+        several = batch.kind == Batch.Kind.TABLE and _has_several_cancers(batch, version)
+    except DatabaseError:
+        raise
+    except Exception as error:  # one patient must not hold up the rest
+        waiting.update(state=Row.State.FAILED, failure=_failure(row, error))
+        return False
+    state = _state_of({job.status for job in asked})
+    with transaction.atomic():
+        if waiting.update(state=state, failure="", version=version, several_cancers=several, asked_at=timezone.now()):
+            row.jobs.set(asked)
+        else:
+            drop(Job.objects.filter(pk__in=[job.pk for job in asked]))  # cancelled meanwhile
+    return state == Row.State.ASKED
+
+
+def _jobs_for(batch: Batch, row: Row) -> list[Job]:
+    actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
+    if batch.kind == Batch.Kind.CLINIC:
+        return ensure_summary(actor, row.patient.public_id, priority=Job.Priority.BATCH)
+    return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
+
+
+def _has_several_cancers(table: Batch, version: RecordVersion) -> bool:
+    return len(cancers_in(load_record(version), table.asks.question_set.summary.cancer)) > 1
+
+
+def _failure(row: Row, error: Exception) -> str:
+    if isinstance(error, Http404 | PermissionDenied):
+        return _("The person who started this may no longer ask about the patient.")
+    if isinstance(error, Refusal | CatalogError):
+        return str(error)
+    logger.error("Row %s could not be asked.", row.pk, exc_info=error)
+    return _("An unexpected error kept the patient from being asked about. It is in the log.")
+
+
+def _renew_coming_clinics() -> None:
+    """Records arrive overnight, after the list was made."""
+    coming = Batch.objects.filter(day__gte=timezone.localdate(), cancelled=False)
+    outdated = Row.objects.filter(record_is_newer(), batch__in=coming, state=Row.State.DONE)
+    if found := list(outdated.values_list("pk", flat=True)):
+        Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
+
+
+@receiver(shared_jobs_wanted)
+def _waited_for(**kwargs: Any) -> list[int]:
+    return list(kwargs["jobs"].filter(batch_rows__state=Row.State.ASKED).values_list("pk", flat=True))
+
+
+@receiver(work_done)
+def _feed_running_batches(**kwargs: Any) -> None:
+    _renew_coming_clinics()
+    running = Row.objects.filter(state__in=Row.PENDING).values("batch")
+    for batch in Batch.objects.filter(pk__in=running).select_related("run_by").order_by("kind", "pk"):
+        if not jobs.person_waiting():
+            feed(batch)
