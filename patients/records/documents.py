@@ -29,6 +29,16 @@ def removed_documents(patient: Patient) -> QuerySet[Document]:
     return removed.exclude(changes__action=DocumentChange.Action.RESTORED).order_by("-until_version", "-pk")
 
 
+def removed_ids(patient: Patient) -> frozenset[int]:
+    """The documents whose text may not be shown. One that was restored is in or out as its copy is."""
+    out = set(patient.documents.filter(until_version__isnull=False).values_list("pk", flat=True))
+    restores = DocumentChange.objects.filter(document__patient=patient, action=DocumentChange.Action.RESTORED)
+    for original, copy in restores.order_by("-pk").values_list("document", "successor"):
+        if copy not in out:
+            out.discard(original)
+    return frozenset(out)
+
+
 def withdraw(
     actor: Actor, patient_id: UUID, document_id: int, reason: str, *, correction_id: int | None = None
 ) -> Document:

@@ -12,7 +12,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from patients.audit import Actor
-from patients.records.documents import removed_documents
+from patients.records.documents import removed_ids
 from qa.answers.calibrators import NEVER_CALIBRATED
 from qa.answers.models import Answer, Job
 from qa.answers.queue import jobs
@@ -168,7 +168,7 @@ def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[
             _put_in_page_language(job, answers.get(job))
     standings = standings_of(list(answers.values()))
     note_shown(actor, list(standings.values()))
-    removed = frozenset(removed_documents(loaded[0].version.patient).values_list("pk", flat=True) if answers else ())
+    removed = removed_ids(loaded[0].version.patient) if answers else frozenset()
     return [
         Card(job, answers.get(job), current_version, standings[answers[job]] if job in answers else None, removed)
         for job in loaded

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from patients.importers.rows import Kind
 from patients.models import Document, RecordVersion
-from patients.records.documents import removed_documents
+from patients.records.documents import removed_ids
 from patients.records.text import RecordEntry
 from patients.records.versions import load_record
 from patients.search.matching import Query
@@ -46,9 +46,7 @@ def record_context(
 ) -> dict[str, Any]:
     """Newest first. With a query, only the entries that it finds."""
     entries = load_record(version).entries
-    removed = (
-        set(removed_documents(version.patient).values_list("pk", flat=True)) if version.number < current_version else ()
-    )
+    removed = removed_ids(version.patient) if version.number < current_version else ()
     shown = []
     for entry, folds in zip(entries, repeated_spans(entries), strict=True):
         marks = query.spans(entry.text) if query else []

@@ -24,10 +24,22 @@ def page(browse, clinician):
     return browse(clinician)
 
 
-@pytest.fixture
-def withdraw(clinician, patient):
-    document = patient.documents.get(text=STRAY)
-    return lambda: documents.withdraw(clinician, patient.public_id, document.pk, "Wrong patient")
+@pytest.fixture(params=[0, 2], ids=["once", "after restores"])
+def withdraw(request, clinician, patient):
+    def take_out():
+        document = patient.documents.get(text=STRAY)
+        for _ in range(request.param):
+            documents.withdraw(clinician, patient.public_id, document.pk, "Wrong patient")
+            document = documents.restore(clinician, patient.public_id, document.pk, "Hers after all")
+        return documents.withdraw(clinician, patient.public_id, document.pk, "Wrong patient")
+
+    return take_out
+
+
+def test_a_restore_brings_the_quote_back(page, clinician, patient, withdraw):
+    factories.answered(*submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
+    documents.restore(clinician, patient.public_id, withdraw().pk, "Hers after all")
+    assert f"<q>{STRAY}</q>" in page.get(f"/patients/{patient.public_id}/").text
 
 
 @pytest.mark.parametrize("verified", [False, True])

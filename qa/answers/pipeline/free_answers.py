@@ -7,7 +7,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
-from patients.records.documents import removed_documents
+from patients.records.documents import removed_ids
 from qa.answers import calibrators
 from qa.answers.models import Answer, Job
 from qa.answers.pipeline.assessment import assess_free, conflict_reasons, review_reason
@@ -85,7 +85,7 @@ def _thread(last: int | None) -> list[Answer]:
 def _rests_on_removed(job: Job, earlier: list[Answer]) -> bool:
     """Earlier answers go into a follow-up's prompt, and would bring a withdrawn document's facts back with them."""
     quoted = [quote["document"] for answer in earlier for quote in answer.quotes]
-    return bool(quoted) and removed_documents(job.version.patient).filter(pk__in=quoted).exists()
+    return bool(quoted) and not removed_ids(job.version.patient).isdisjoint(quoted)
 
 
 def _answer(drafter: Drafter, job: Job) -> Iterator[Answer]:

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_GET, require_POST
 from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
-from patients.records.documents import removed_documents
+from patients.records.documents import removed_ids
 from qa.answers.pipeline.free_answers import shown_now
 from qa.catalog.data import CatalogError
 from qa.review import claims, review_queue
@@ -112,7 +112,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         verified = standing.verification if not standing.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
         decision = review_queue.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
-    removed = frozenset(removed_documents(job.version.patient).values_list("pk", flat=True))
+    removed = removed_ids(job.version.patient)
     context = {
         "case": opened,
         "items": [(each["text"], answer.quotes[each["quote"]]) for each in answer.items],
