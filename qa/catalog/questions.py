@@ -96,11 +96,6 @@ class Question:
             squeezed = squeezed.removeprefix("p")
         return self._by_squeezed.get(squeezed)
 
-    def option_meant(self, text: str) -> str:
-        if option := self.option_named(text):
-            return option
-        raise CatalogError(f"The answer is not one that {self.key} takes: {self.offer}.")
-
     @property
     def offer(self) -> str:
         numbers = [f"{self.numbers[0]} to {self.numbers[-1]} {self.unit}".strip()] if self.is_numeric else []
@@ -172,6 +167,21 @@ class QuestionSet:
         if question and question.unit and option.isdigit():
             return f"{option} {question.unit}"
         return self.labels.get(language, {}).get(option) or common_label(option, language)
+
+    def option_meant(self, key: str, text: str) -> str:
+        """What a person typed: an option, or its label in any language."""
+        question, languages = self.question(key), {*self.labels, *_COMMON_LABELS}
+        if option := question.option_named(text):
+            return option
+        labelled = {
+            option
+            for option in question.options
+            for language in languages
+            if squeeze(self.label(question.key, option, language)) == squeeze(text)
+        }
+        if len(labelled) != 1:
+            raise CatalogError(f"The answer is not one that {question.key} takes: {question.offer}.")
+        return labelled.pop()
 
     def excluded_by(self, key: str, answers: Mapping[str, str]) -> str | None:
         """The key of the question whose answer means that this one does not apply."""

@@ -113,9 +113,11 @@ def open_judgement(actor: Actor, judgement_id: UUID, action: str = "judge") -> J
 def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str = "") -> None:
     if verdict not in Judgement.Verdict.values:
         raise Refusal(_("Choose a verdict."))
-    comment = typed_text(comment, _("A comment takes at most %(most)s characters."))
+    comment = _comment(comment)
     with transaction.atomic():
-        claims.finish(actor, judgement, verdict=verdict, comment=comment)
+        if not claims.finish(actor, judgement, verdict=verdict, comment=comment):
+            is_judged_so(actor, judgement.public_id, verdict, comment)  # refuses a verdict that differs
+            return
         audit.record(actor, "give_verdict", judgement.answer.job.version.patient.public_id, subject=judgement.public_id)
         # A clinician has seen this answer, and must hear of the error.
         errors = {
@@ -126,6 +128,18 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
         if judgement.adjudication.run_id is None and stands and (urgency := errors.get(Judgement.Verdict(verdict))):
             reason = f"Judged a clinically {verdict} error. {comment}".strip()
             raise_flag(judgement.answer, actor.user, "judged_wrong", reason, urgency)
+
+
+def is_judged_so(actor: Actor, judgement_id: UUID, verdict: str, comment: str) -> bool:
+    """Whether this form has been sent before. Refuses if the actor has saved another verdict."""
+    saved = Judgement.objects.filter(public_id=judgement_id, claimed_by=actor.user).exclude(closed_at=None).first()
+    if saved and (saved.verdict, saved.comment) != (verdict, _comment(comment)):
+        raise claims.differs_from_saved()
+    return saved is not None
+
+
+def _comment(typed: str) -> str:
+    return typed_text(typed, _("A comment takes at most %(most)s characters."))
 
 
 def mend_gold(actor: Actor, run_id: int, judgement_id: UUID) -> None:

@@ -14,8 +14,7 @@ from patients import access
 from patients.audit import Actor
 from patients.models import Grant
 from patients.roles import ANNOTATES
-from qa.catalog.questions import NOT_APPLICABLE
-from qa.review.highlights import quote_for
+from qa.review.highlights import passage_id, quote_for
 from qa.review.models import Task
 from qa.review.models.annotation import TASK_PREFIX
 
@@ -71,14 +70,25 @@ def excluded_by_own_label(task: Task) -> str | None:
 
 def save_label(actor: Actor, task_id: UUID, typed: str, passage: str = "", was: str = "") -> Task:
     """`was` is the label that the page showed, so that a stale window cannot overwrite a newer one."""
+    if saved := _just_saved(actor, task_id, typed, passage):
+        return saved
     task = open_task(actor, task_id, "save_label")
-    value = NOT_APPLICABLE if typed == NOT_APPLICABLE else task.item.question.option_meant(typed)
+    value = task.item.label_meant(typed)
     quote, now = quote_for(task.item.version, passage), timezone.now()
     with transaction.atomic():
         if not Task.objects.filter(pk=task.pk, value=was).update(
             value=value, quote=quote, saved_at=task.saved_at or now
         ):
+            if saved := _just_saved(actor, task_id, typed, passage):
+                return saved
             raise Refusal(_("Nothing was saved: this item has been saved from another window."))
         following = task.item.tasks.filter(annotator=task.annotator, round=task.round + 1)
         following.update(opens_at=now + dt.timedelta(days=task.item.project.gap_days))
     return task
+
+
+def _just_saved(actor: Actor, task_id: UUID, typed: str, passage: str) -> Task | None:
+    """The task, if this form has been sent twice."""
+    task = own_tasks(actor).filter(public_id=task_id, saved_at__gt=timezone.now() - AMENDING).first()
+    same = task and (task.value, passage_id(task.quote)) == (task.item.label_meant(typed), passage)
+    return task if same else None

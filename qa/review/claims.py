@@ -44,6 +44,15 @@ def holds(actor: Actor, item: Claimable) -> bool:
     return item.closed_at is None and actor.user is not None and item.claimed_by_id == actor.user.pk
 
 
-def finish(actor: Actor, item: Claimable, **fields: Any) -> None:
-    if not _row(item).filter(claimed_by=actor.user, closed_at=None).update(closed_at=timezone.now(), **fields):
+def finish(actor: Actor, item: Claimable, **fields: Any) -> bool:
+    """False if the actor has finished it already, as after a double Enter."""
+    own = _row(item).filter(claimed_by=actor.user)
+    if own.filter(closed_at=None).update(closed_at=timezone.now(), **fields):
+        return True
+    if not own.exists():
         raise Refusal(_("Nothing was saved: someone else has taken or finished this item."))
+    return False
+
+
+def differs_from_saved() -> Refusal:
+    return Refusal(_("You have saved this item already, and that stands. This change was not saved."))

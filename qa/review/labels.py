@@ -78,7 +78,7 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
         identifier, key, answer = (row.cells[column] for column in columns.values())
         try:
             question = questions.question(key[:20])
-            value = question.option_meant(answer)
+            value = questions.option_meant(question.key, answer)
             rows[identifier].append(_Row(row.where, question.key, value))
         except CatalogError as error:
             result.reject(row.where, str(error))

@@ -160,7 +160,7 @@ def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bo
     access.open_patient(actor, item.version.patient.public_id, "settle_label", subject=project.task_name)
     if labelled.state == "unfinished":
         raise Refusal(_("The annotators have not finished this item."))
-    value = typed if typed in ("", NOT_APPLICABLE) else item.question.option_meant(typed)
+    value = typed and item.label_meant(typed)
     item.settled_value = "" if set(labelled.values) == {value} else value
     item.settled_by, item.example = actor.user if item.settled_value else None, example
     item.save()

@@ -1,6 +1,7 @@
 """The review queue: confirming or correcting an answer, and telling those who saw it wrong."""
 
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -12,7 +13,7 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import REVIEWS
-from qa.answers.models import Answer, Job
+from qa.answers.models import Answer, Job, stored_set
 from qa.review import claims
 from qa.review.flags import flag_if_doubtful, typed_text
 from qa.review.gold import set_gold
@@ -88,7 +89,8 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
         "comment": typed_text(decision.comment, _("A comment takes at most %(most)s characters.")),
     }
     with transaction.atomic():
-        claims.finish(actor, case)
+        if not claims.finish(actor, case):
+            return _saved_already(actor, case, value, decision.significance, fields)
         if decision.state not in (None, state_of(case)):
             raise Refusal(
                 _("Nothing was saved: a flag or a review has come since you opened this. Read it, and save again.")
@@ -114,6 +116,19 @@ def notices_for(actor: Actor) -> QuerySet[Notice]:
     return Notice.objects.filter(user=actor.user, verification__answer__job__version__patient__in=patients)
 
 
+def _saved_already(actor: Actor, case: Case, value: str, significance: str, fields: dict[str, Any]) -> Verification:
+    """A form that was sent twice."""
+    saved = (
+        Verification.objects.filter(reviewer=actor.person, answer__in=_asked_alike(case.answer.job))
+        .order_by("pk")
+        .last()
+    )
+    same = saved and (saved.value, saved.quote, saved.comment) == (value, fields["quote"], fields["comment"])
+    if not (saved and same and saved.significance in ("", significance)):
+        raise claims.differs_from_saved()
+    return saved
+
+
 def _refuse_own(actor: Actor, case: Case) -> None:
     if any(flag.raised_by == actor.user for flag in standing_of(case.answer).doubts):
         raise Refusal(_("You flagged this answer, so another reviewer must decide it."))
@@ -122,7 +137,7 @@ def _refuse_own(actor: Actor, case: Case) -> None:
 def _value_of(job: Job, typed: str) -> str:
     if not (typed := typed_text(typed, _("An answer takes at most %(most)s characters."))):
         raise Refusal(_("Give the right answer."))
-    return job.standard_question.option_meant(typed) if job.key else typed
+    return stored_set(job.set_digest).option_meant(job.key, typed) if job.key else typed
 
 
 def _asked_alike(job: Job) -> list[Answer]:

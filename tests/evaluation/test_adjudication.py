@@ -128,6 +128,14 @@ def test_two_judges_never_hold_or_save_the_same_item(run, reviewer, second_revie
         adjudication.give_verdict(reviewer, mine, "correct")
 
 
+def test_a_double_enter_goes_on_as_one_does(run, reviewer, browse):
+    client = browse(reviewer)
+    page = client.post("/judging/next/").url
+    first, second = (client.post(page, {"verdict": "correct", "comment": "Fine.\r\n"}) for _ in range(2))
+    assert first.url == second.url != page
+    assert "This change was not saved" in client.post(page, {"verdict": "significant"}).text
+
+
 @pytest.mark.parametrize(("wrong", "state"), [(0, "holds"), (5, "undecided"), (15, "broken")])
 def test_daily_use_shows_whether_the_promise_holds(study, model, curator, reviewer, wrong, state):
     patients = study.patients("F", 40)

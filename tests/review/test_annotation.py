@@ -113,6 +113,15 @@ def test_a_slip_can_be_mended_for_a_short_while(ann, bea, patient):
     assert Task.objects.get(pk=task.pk).value == "Left"
 
 
+@pytest.mark.parametrize("design", [{}, {"design": "repeat", "gap_days": 0}])
+def test_a_double_enter_goes_on_as_one_does(ann, bea, patient, browse, design):
+    project_of([ann] if design else [ann, bea], [patient], keys=("CQ9",), **design)
+    task, client = annotation.waiting_tasks(ann).first(), browse(ann)
+    first, second = (client.post(f"/annotation/{task.public_id}/", {"value": "Not documented"}) for _ in range(2))
+    assert first.url == second.url
+    assert Task.objects.get(pk=task.pk).value == "Unknown"
+
+
 def test_a_question_that_does_not_apply_makes_no_gold(ann, bea, curator, patient, browse):
     project = project_of([ann, bea], [patient], keys=("CQ4", "CQ5"))
     label(ann, "DCIS")

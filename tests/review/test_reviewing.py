@@ -76,10 +76,36 @@ def test_a_claim_keeps_others_out_until_it_expires(clinician, reviewer, second_r
         review_queue.decide(second_reviewer, case.public_id, CORRECTION)
     Case.objects.update(claimed_until=timezone.now() - dt.timedelta(seconds=1))
     decide(second_reviewer, case)
-    for late in (reviewer, second_reviewer):
-        with pytest.raises(Refusal, match="Nothing was saved"):
+    for late, message in ((reviewer, "Nothing was saved"), (second_reviewer, "saved this item already")):
+        with pytest.raises(Refusal, match=message):
             review_queue.decide(late, case.public_id, Decision("Left"))
     assert Verification.objects.get().reviewer == second_reviewer.user
+
+
+def test_a_double_enter_saves_once_and_goes_on(clinician, reviewer, patient, browse):
+    case, following = flag(clinician, ask(clinician, patient)), ask(clinician, patient, "CQ5").cases.get()
+    review_queue.take_case(reviewer, case.public_id)
+    form = {"value": "Left", "significance": "significant", "comment": "See it.", "state": review_queue.state_of(case)}
+    client = browse(reviewer)
+    went_to = [client.post(f"/review/{case.public_id}/", form).url for _ in range(2)]
+    assert went_to == [f"/review/{following.public_id}/"] * 2
+    assert Verification.objects.count() == Notice.objects.count() == 1
+    changed = client.post(f"/review/{case.public_id}/", form | {"significance": "insignificant"})
+    assert "This change was not saved" in changed.text
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "stored"),
+    [
+        ("CQ9", "43 mm", "43"),
+        ("CQ9", "not documented", "Unknown"),
+        ("CQ9", "Ei kirjattu", "Unknown"),
+        ("CQ3", "Vasen", "Left"),
+    ],
+)
+def test_a_value_can_be_typed_as_it_is_shown(clinician, reviewer, patient, key, typed, stored):
+    case = flag(clinician, ask(clinician, patient, key))
+    assert decide(reviewer, case, Decision(typed, "significant")).value == stored
 
 
 @pytest.mark.django_db(transaction=True)

@@ -102,8 +102,8 @@ def set_label(request: HttpRequest, patient_id: UUID, body: Labelling) -> dict[s
     """It goes to the record as it is now. One that differs replaces the earlier, which is kept."""
     actor = _curator(request, "import_labels", patient_id)
     version = access.open_patient(actor, patient_id, "import_labels").current_version()
-    question = current_set(body.question_set).question(body.key)
-    value = question.option_meant(body.answer)
+    questions = current_set(body.question_set)
+    question, value = questions.question(body.key), questions.option_meant(body.key, body.answer)
     with transaction.atomic():
         set_gold(actor, version, body.question_set, question.key, value, GoldLabel.Origin.IMPORT)
         return _described(labels_of(version, body.question_set, question.key).get(current=True, from_review=False))

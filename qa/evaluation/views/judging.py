@@ -62,13 +62,19 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     """The template is handed masked text alone, so that it has nothing else to leak."""
     actor, message = Actor.of(request), ""
     queued = adjudication.queue_for(actor)
+    verdict, comment = request.POST.get("verdict", ""), request.POST.get("comment", "")
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
+        try:
+            if adjudication.is_judged_so(actor, judgement_id, verdict, comment):
+                return take_next(request)
+        except Refusal as refusal:
+            return _queue_page(request, str(refusal))
         audit.record(actor, "give_verdict", subject=judgement_id, allowed=False)
         return _queue_page(request, _("Nothing was saved: someone else has taken or finished that item."))
     opened = adjudication.open_judgement(actor, judgement_id)
     if request.method == "POST":
         try:
-            adjudication.give_verdict(actor, opened, request.POST.get("verdict", ""), request.POST.get("comment", ""))
+            adjudication.give_verdict(actor, opened, verdict, comment)
             return take_next(request)
         except Refusal as refusal:
             message = str(refusal)
@@ -91,7 +97,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
         # An option is the same for every patient, and "Kyllä" is no form of the name Kylli.
         "reply": in_set(opened.shown, job) if job.key and not opened.answer.replies else mask(opened.shown),
         "verdicts": Judgement.Verdict.choices,
-        "comment": request.POST.get("comment", ""),
+        "comment": comment,
         "waiting": queued.count(),
         "hide_model": True,
         "message": message,

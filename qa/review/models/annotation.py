@@ -4,9 +4,10 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.stored_messages import localised
 from patients.models import RecordVersion, User
 from qa.answers.models import stored_set
-from qa.catalog.questions import Question, QuestionSet
+from qa.catalog.questions import NOT_APPLICABLE, Question, QuestionSet, squeeze
 from qa.review.models.gold import GoldLabel
 
 TASK_PREFIX = "annotation project "
@@ -54,6 +55,11 @@ class ProjectItem(models.Model):
     @property
     def question(self) -> Question:
         return self.project.questions.question(self.key)
+
+    def label_meant(self, typed: str) -> str:
+        if squeeze(typed) in (squeeze(NOT_APPLICABLE), squeeze(localised(NOT_APPLICABLE))):
+            return NOT_APPLICABLE
+        return self.project.questions.option_meant(self.key, typed)
 
 
 class Task(models.Model):
