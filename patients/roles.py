@@ -18,6 +18,8 @@ ASKS_QUESTIONS = frozenset({Role.CLINICIAN, Role.CURATOR})
 IMPORTS_RECORDS = frozenset({Role.CLINICIAN, Role.CURATOR})
 WITHDRAWS_DOCUMENTS = IMPORTS_RECORDS
 REVIEWS = frozenset({Role.REVIEWER})
+# Confirms or corrects an answer on its card.
+VERIFIES = frozenset({Role.CLINICIAN, Role.REVIEWER})
 ANNOTATES = frozenset({Role.ANNOTATOR})
 EVALUATES = frozenset({Role.CURATOR})
 SEES_STATUS = frozenset({Role.ADMINISTRATOR, Role.CURATOR})

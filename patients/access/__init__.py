@@ -20,7 +20,7 @@ from patients.roles import OPENS_IN_EMERGENCY, READS_RECORDS, Role
 CHART_ACTIONS = frozenset(
     {
         *("view_record", "search_record", "view_document", "view_removed_documents", "view_summary", "summarise"),
-        *("ask", "ask_again", "wait", "cancel", "view_answer", "view_quote", "flag"),
+        *("ask", "ask_again", "wait", "cancel", "view_answer", "view_quote", "flag", "watch_record"),
     }
 )
 
@@ -78,7 +78,9 @@ def open_patient(
     return patient
 
 
-def open_record(actor: Actor, public_id: UUID, action: str, *, task: str = "", subject: object = "") -> Patient:
+def open_record(
+    actor: Actor, public_id: UUID, action: str, *, task: str = "", subject: object = "", repeated: bool = False
+) -> Patient:
     """For the record alone: by a care unit or an emergency, or with `task` by the grant for that task."""
     subject = subject or task
     if task and actor.user:
@@ -86,7 +88,7 @@ def open_record(actor: Actor, public_id: UUID, action: str, *, task: str = "", s
         patient, basis = granted.first() or refuse(actor, action, public_id, subject), str(Basis.TASK)
     else:
         patient, basis = _reach(actor, Patient.objects.all(), public_id, action, subject)
-    audit.record(actor, action, public_id, subject=subject, basis=basis)
+    (audit.record_repeated if repeated else audit.record)(actor, action, public_id, subject=subject, basis=basis)
     return patient
 
 

@@ -28,6 +28,8 @@ _ACTIONS = {
     "view_quote": _("Read a quoted passage"),
     "ask": _("Asked a question"),
     "wait": _("Waited for an answer"),
+    "watch_record": _("Had the chart open"),
+    "verify": _("Confirmed or corrected an answer"),
     "flag": _("Flagged an answer"),
     "list": _("Saw in a list"),
     "search": _("Found by a search"),

@@ -29,10 +29,10 @@ def removed_documents(patient: Patient) -> QuerySet[Document]:
     return removed.exclude(changes__action=DocumentChange.Action.RESTORED).order_by("-until_version", "-pk")
 
 
-def removed_ids(patient: Patient) -> frozenset[int]:
+def removed_ids(*patients: int) -> frozenset[int]:
     """The documents whose text may not be shown. One that was restored is in or out as its copy is."""
-    out = set(patient.documents.filter(until_version__isnull=False).values_list("pk", flat=True))
-    restores = DocumentChange.objects.filter(document__patient=patient, action=DocumentChange.Action.RESTORED)
+    out = set(Document.objects.filter(patient__in=patients, until_version__isnull=False).values_list("pk", flat=True))
+    restores = DocumentChange.objects.filter(document__patient__in=patients, action=DocumentChange.Action.RESTORED)
     for original, copy in restores.order_by("-pk").values_list("document", "successor"):
         if copy not in out:
             out.discard(original)

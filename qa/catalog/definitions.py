@@ -41,6 +41,7 @@ _QUESTION_SHAPE: dict[str, Any] = {
     **dict.fromkeys(("title", "guidance", "type", "unit", "instruction", "mention", "cues", "family"), str),
     **dict.fromkeys(("finding", "all_clear"), str),
     **{name: [str] for name in ("wordings", "options", "measures")},
+    "changing": bool,
     "range": [int],
     "translations": {str: str},
     "mentions": {str: str},

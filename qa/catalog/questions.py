@@ -13,7 +13,10 @@ DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
 NOT_APPLICABLE = "Does not apply"
 NEGATIVE_OPTIONS = ("No", "None")
-_COMMON_LABELS = {"en": {UNKNOWN: "Not documented"}, "fi": {"Yes": "Kyllä", "No": "Ei", UNKNOWN: "Ei kirjattu"}}
+_COMMON_LABELS = {
+    "en": {UNKNOWN: "Not documented"},
+    "fi": {"Yes": "Kyllä", "No": "Ei", UNKNOWN: "Ei kirjattu", NOT_APPLICABLE: "Ei sovellu"},
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,13 @@ class Question:
     # Patterns for whole answers: those that report a finding, and those that say there is none.
     finding: str = ""
     all_clear: str = ""
+    # Whether the true answer can change with time, as a therapy does. A verification then holds for its record only.
+    changing: bool = False
 
     @cached_property
     def version(self) -> str:
         """Changes with anything that can change an answer or its confidence."""
-        shown_only = ("title", "translations", "cues", "not_when", "family", "finding", "all_clear")
+        shown_only = ("title", "translations", "cues", "not_when", "family", "finding", "all_clear", "changing")
         return data.fingerprint({k: v for k, v in asdict(self).items() if k not in shown_only})
 
     @cached_property
@@ -188,6 +193,25 @@ class QuestionSet:
         return next(
             (other for other, values in self.questions[key].not_when.items() if answers.get(other) in values), None
         )
+
+    def related_keys(self, key: str) -> set[str]:
+        """Those that share a rule with it."""
+        rules = [set(rule.answers) for rule in self.contradictions]
+        rules += [{question.key, other} for question in self.questions.values() for other in question.not_when]
+        return {other for keys in rules if key in keys for other in keys}
+
+    def contradicted(self, answers: Mapping[str, str]) -> dict[str, list[str]]:
+        """By key, why that answer and the others cannot all be true."""
+        broken = [(rule.message, list(rule.answers)) for rule in self.contradictions if rule.holds(answers)]
+        for key, value in answers.items():
+            if value not in (UNKNOWN, *NEGATIVE_OPTIONS) and (other := self.excluded_by(key, answers)):
+                message = f"{key} does not apply when {other} is {answers[other]}, yet has an answer"
+                broken.append((message, [key, other]))
+        found: dict[str, list[str]] = {}
+        for message, keys in broken:
+            for key in keys:
+                found.setdefault(key, []).append(f"{message}.")
+        return found
 
 
 def common_label(option: str, language: str) -> str:

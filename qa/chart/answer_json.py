@@ -3,40 +3,32 @@
 from typing import Any
 
 from qa.answers.pipeline.standard_answers import outcome_of
-from qa.review.standing import Standing
+from qa.review.facts import Fact, Status
 
 
-def answer_json(standing: Standing) -> dict[str, Any]:
-    answer, job, verification = standing.answer, standing.answer.job, standing.verification
-    verified: dict[str, Any] = {}
-    if verification:
-        verified = {
-            "answer": verification.value,
-            "outcome": outcome_of(verification.value),
-            "quotes": [verification.quote] if verification.quote else [],
-            "items": [],
-            "conflicts": [],
-            "verified_by": verification.reviewer.username,
-        }
-        if verification.value != answer.value:  # the model's figure is not for this value
-            verified |= {"confidence": None, "calibrated": False}
+def answer_json(fact: Fact) -> dict[str, Any]:
+    answer, job, verification = fact.answer, fact.job, fact.verification
+    replaced = fact.value != answer.value
+    outcome = outcome_of(fact.value) if replaced else answer.outcome
+    items = [{"text": each["text"], "quote": answer.quotes[each["quote"]]} for each in answer.items]
     return {
         "key": job.key or None,
         "question": job.text,
-        "answer": answer.value,
-        "outcome": answer.outcome,
-        "confidence": answer.confidence,
-        "calibrated": answer.calibrated,
+        "answer": fact.value,
+        "outcome": Status.NOT_APPLICABLE if fact.excluded_by else outcome,
+        "status": fact.status,
+        "confidence": None if replaced else answer.confidence,
+        "calibrated": fact.calibrated,
         "probabilities": answer.probabilities,
-        "quotes": answer.quotes,
-        "items": [{"text": each["text"], "quote": answer.quotes[each["quote"]]} for each in answer.items],
-        "conflicts": answer.conflicts,
+        "quotes": fact.quotes,
+        "items": [each for each in items if each["quote"] in fact.quotes and not fact.marked_quote],
+        "conflicts": fact.conflicts,
         "withheld": answer.withheld,
-        "needs_review": standing.needs_review,
-        "disputed": bool(standing.doubts),
-        "verified_by": None,
+        "needs_review": fact.needs_review,
+        "disputed": bool(fact.disputes),
+        "verified_by": verification and verification.reviewer.username,
         "model_answer": answer.value,
-        "review_reasons": answer.review_reasons,
+        "review_reasons": fact.reasons,
         "wordings_agree": len(set(answer.wording_answers)) == 1 if job.key else None,
         "model": job.model.name,
         "record_version": job.version.number,
@@ -47,4 +39,4 @@ def answer_json(standing: Standing) -> dict[str, Any]:
         "undated_entries": answer.undated,
         "repeated": answer.repeats_id is not None,
         "timings": answer.timings,
-    } | verified
+    }

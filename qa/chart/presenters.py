@@ -3,7 +3,6 @@
 import datetime as dt
 import zlib
 from dataclasses import dataclass
-from typing import Any
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
@@ -14,13 +13,15 @@ from django.utils.translation import gettext as _
 from patients.audit import Actor
 from patients.records.documents import removed_ids
 from qa.answers.calibrators import NEVER_CALIBRATED
-from qa.answers.models import Answer, Job
+from qa.answers.models import Answer, Job, stored_set
 from qa.answers.queue import jobs
-from qa.review.standing import Standing, note_shown, standings_of
+from qa.review import verifications
+from qa.review.facts import Fact, Status, note_shown, resolve
+from qa.review.facts.fact import DOCUMENT_REMOVED, Quote
 
 RUNNERS_UP = 3
 SMALLEST_RUNNER_UP = 0.01
-SHOWN_OTHERWISE = ("not_calibrated", "no_passage", "conflict")
+SHOWN_OTHERWISE = ("not_calibrated", "no_passage", "conflict", DOCUMENT_REMOVED)
 LAST_TOKENS = 1024
 # A worker that has just been started takes a moment to say so.
 WORKER_GRACE = dt.timedelta(seconds=5)
@@ -49,34 +50,50 @@ class Waiting:
 @dataclass(frozen=True)
 class Card:
     job: Job
-    answer: Answer | None
     current_version: int
-    standing: Standing | None = None
-    # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
-    removed: frozenset[int] = frozenset()
+    fact: Fact | None = None
+    # Whether its reader may confirm or correct it on the spot.
+    verifiable: bool = False
+
+    @classmethod
+    def as_answered(cls, job: Job, answer: Answer | None) -> "Card":
+        """For an evaluation, which shows the model's own answer whatever people have said."""
+        current, removed = job.version.patient.current_version().number, removed_ids(job.version.patient_id)
+        return cls(job, current, Fact(answer, current, removed=removed) if answer else None)
 
     @property
-    def quotes(self) -> list[tuple[int, dict[str, Any]]]:
-        """For the value shown, each with its number."""
-        return [(n, quote) for n, quote in enumerate(self._all_quotes) if quote["document"] not in self.removed]
+    def answer(self) -> Answer | None:
+        return self.fact.answer if self.fact else None
 
     @property
-    def items(self) -> list[tuple[str, int, dict[str, Any] | None]]:
-        """Of a list or a summary, each with its quote's number and that quote, unless its document has gone."""
-        quotes = dict(self.quotes)
-        return (
-            [(each["text"], each["quote"], quotes.get(each["quote"])) for each in self.answer.items]
-            if self.answer
-            else []
-        )
+    def value(self) -> str:
+        """As its asker would read it."""
+        if self.fact is None:
+            return ""
+        return self.fact.answer.shown if self.fact.value == self.fact.answer.value else self.job.label(self.fact.value)
 
     @property
-    def conflicts(self) -> list[tuple[int, dict[str, Any]]]:
-        """Numbered on from the quotes. A person's word settles a conflict."""
-        if self.answer is None or self.verified:
+    def quotes(self) -> list[tuple[int | None, Quote]]:
+        """For the value shown, each with its number. One that a person marked has none."""
+        if self.fact is None:
             return []
-        numbered = enumerate(self.answer.conflicts, len(self.answer.quotes))
-        return [(n, quote) for n, quote in numbered if quote["document"] not in self.removed]
+        if marked := self.fact.marked_quote:
+            return [(None, marked)]
+        return [(n, quote) for n, quote in enumerate(self.fact.answer.quotes) if quote in self.fact.quotes]
+
+    @property
+    def items(self) -> list[tuple[str, int, Quote | None]]:
+        """Of a list or a summary, each with its quote's number and that quote, unless its document has gone."""
+        quotes, items = dict(self.quotes), self.answer.items if self.answer else []
+        return [(each["text"], each["quote"], quotes.get(each["quote"])) for each in items]
+
+    @property
+    def conflicts(self) -> list[tuple[int, Quote]]:
+        """Numbered on from the quotes."""
+        if self.fact is None:
+            return []
+        numbered = enumerate(self.fact.answer.conflicts, len(self.fact.answer.quotes))
+        return [(n, quote) for n, quote in numbered if quote in self.fact.conflicts]
 
     @property
     def conflict_is_later(self) -> bool:
@@ -86,28 +103,29 @@ class Card:
     @property
     def calibration_note(self) -> str:
         """That nothing is calibrated is said once a page."""
-        note = self.answer.calibration_note if self.answer else ""
+        note = self.fact.answer.calibration_note if self.fact and not self.fact.calibrator_withdrawn else ""
         return "" if note in NEVER_CALIBRATED.values() else note
 
     @property
-    def evidence_gone(self) -> bool:
-        return len(self.quotes) < len(self._all_quotes)
-
-    @property
-    def _all_quotes(self) -> list[dict[str, Any]]:
-        if self.standing and (verification := self.standing.verification):
-            return [verification.quote] if verification.quote else []
-        return self.answer.quotes if self.answer else []
-
-    @property
-    def verified(self) -> str:
-        return self.job.label(self.standing.value) if self.standing and self.standing.verification else ""
-
-    @property
     def state(self) -> str:
-        if self.verified:
-            return "verified"
-        return self.answer.outcome if self.answer else "pending" if self.job.is_pending else self.job.status
+        """Its look. Only a verification that nothing has overtaken is green."""
+        if (fact := self.fact) is None:
+            return "pending" if self.job.is_pending else self.job.status
+        if fact.verification:
+            return "verified" if fact.status in (Status.VERIFIED, Status.CORRECTED) else Status.VERIFIED_EARLIER
+        return Status.NOT_APPLICABLE if fact.excluded_by else fact.answer.outcome
+
+    @property
+    def fingerprint(self) -> str:
+        return verifications.state_of(self.fact) if self.fact else ""
+
+    @property
+    def excluded_by(self) -> str:
+        """The title of the question whose answer means that this one does not apply."""
+        if not (self.fact and self.fact.excluded_by):
+            return ""
+        questions = stored_set(self.job.set_digest)
+        return questions.translated(questions.question(self.fact.excluded_by).title, page_language())
 
     @property
     def waiting(self) -> Waiting:
@@ -131,11 +149,6 @@ class Card:
         return [self.job.label(value) or _("no option") for value in values] if len(set(values)) > 1 else []
 
     @property
-    def unvouched(self) -> bool:
-        """Calibrated, but the labels hold too few such cases for its figure to be called a confidence."""
-        return self.answer is not None and any(r["code"] == "unlike_the_labels" for r in self.answer.review_reasons)
-
-    @property
     def overruled(self) -> str:
         """The option that the model gave under every wording, if calibration chose another."""
         values = set(self.answer.wording_answers) if self.answer else set()
@@ -146,7 +159,7 @@ class Card:
     @property
     def warnings(self) -> list[str]:
         """Reasons for review, less those that the card shows in other ways."""
-        reasons = self.answer.review_reasons if self.answer else []
+        reasons = self.fact.reasons if self.fact else []
         return [reason["message"] for reason in reasons if reason["code"] not in SHOWN_OTHERWISE]
 
     @property
@@ -166,13 +179,10 @@ def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[
     for job in loaded:
         if job.key and not job.listed:
             _put_in_page_language(job, answers.get(job))
-    standings = standings_of(list(answers.values()))
-    note_shown(actor, list(standings.values()))
-    removed = removed_ids(loaded[0].version.patient) if answers else frozenset()
-    return [
-        Card(job, answers.get(job), current_version, standings[answers[job]] if job in answers else None, removed)
-        for job in loaded
-    ]
+    facts = {fact.job: fact for fact in resolve(list(answers.values())).values()}
+    note_shown(actor, facts.values())
+    verifiable = verifications.open_to(actor, facts.values())
+    return [Card(job, current_version, facts.get(job), job in verifiable) for job in loaded]
 
 
 def _put_in_page_language(job: Job, answer: Answer | None) -> None:

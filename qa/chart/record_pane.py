@@ -46,7 +46,7 @@ def record_context(
 ) -> dict[str, Any]:
     """Newest first. With a query, only the entries that it finds."""
     entries = load_record(version).entries
-    removed = removed_ids(version.patient) if version.number < current_version else ()
+    removed = removed_ids(version.patient_id) if version.number < current_version else ()
     shown = []
     for entry, folds in zip(entries, repeated_spans(entries), strict=True):
         marks = query.spans(entry.text) if query else []

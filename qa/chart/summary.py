@@ -1,9 +1,9 @@
 """A patient's summary as it stands now: a row a question, and a column a cancer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 
@@ -12,12 +12,14 @@ from patients.models import Patient
 from qa.answers.abstraction.cancers import differing_statements
 from qa.answers.abstraction.summaries import SummaryPlan
 from qa.answers.calibrators import calibrated_otherwise_now
-from qa.answers.models import Answer, Job, LanguageModel
+from qa.answers.models import Job, LanguageModel
 from qa.answers.queue.submission import chart_jobs
 from qa.answers.scope import Scope
-from qa.catalog.questions import Question
+from qa.catalog.questions import NOT_APPLICABLE, UNKNOWN, Question
 from qa.chart.formats import confidence
 from qa.chart.presenters import Card, Waiting, cards_for, page_language, waiting_for
+from qa.review.facts import Fact, Status
+from qa.review.facts.fact import Quote
 
 
 @dataclass(frozen=True)
@@ -25,68 +27,58 @@ class Cell:
     scope: Scope
     card: Card | None
     # Each is a value that a report states, with its passage as a quote.
-    differing: list[tuple[str, dict[str, Any]]]
-    # The title of the question whose answer means that this one does not apply.
-    excluded_by: str = ""
+    differing: list[tuple[str, Quote]]
     columns: int = 1
 
     @property
-    def answered(self) -> bool:
-        return bool(self.card and self.card.answer)
+    def fact(self) -> Fact | None:
+        return self.card.fact if self.card else None
 
     @property
     def value(self) -> str:
-        if self.excluded_by:
-            return _("Does not apply")
         if self.card is None:
             return _("Not asked")
-        if self.card.answer is None:
+        if self.card.fact is None:
             return _("Waiting") if self.card.job.is_pending else _("Failed: no answer")
-        return self.card.verified or self.card.answer.shown
+        return self.card.value
 
     @property
     def certainty(self) -> str:
-        """The model's figure is not for a value that a person gave, and a raw score is no confidence."""
-        card = self.card
-        if self.excluded_by or not card or not card.answer or card.verified or card.answer.confidence is None:
+        fact = self.fact
+        if not fact or fact.excluded_by or fact.verification or fact.evidence_gone or fact.answer.confidence is None:
             return ""
-        if card.evidence_gone:
-            return ""
-        if card.unvouched:
-            return _("few cases like it")
-        return confidence(card.answer.confidence) if card.answer.calibrated else _("not calibrated")
+        if fact.confidence is None:
+            return _("few cases like it") if fact.unvouched else _("not calibrated")
+        return confidence(fact.confidence)
 
     @property
     def review(self) -> tuple[str, str] | None:
         """Its state of review, and that state's tone."""
-        standing = self.card and self.card.standing
-        if self.excluded_by or not standing:
+        if self.fact is None:
             return None
-        if standing.doubts:
-            return _("Disputed"), "bad"
-        if self.card and self.card.evidence_gone and self.card.outdated:
+        if self.fact.evidence_gone and not self.fact.disputes:
             return _("Its document was removed"), "bad"
-        if standing.needs_review:
-            return _("Needs review"), "warn"
-        if standing.verified_earlier:
-            return _("Verified on an earlier record"), ""
-        return (_("Verified"), "good") if standing.verification else (_("Not verified"), "")
+        return {
+            Status.DISPUTED: (_("Disputed"), "bad"),
+            Status.NEEDS_REVIEW: (_("Needs review"), "warn"),
+            Status.VERIFIED_EARLIER: (_("Verified on an earlier record"), ""),
+            Status.VERIFIED: (_("Verified"), "good"),
+            Status.CORRECTED: (_("Verified"), "good"),
+            Status.ACCEPTED: (_("Not verified"), ""),
+        }.get(self.fact.status)
 
     @property
-    def quote(self) -> tuple[int, dict[str, Any]] | None:
+    def quote(self) -> tuple[int | None, Quote] | None:
         """Its first passage, with that one's number."""
-        return next(iter(self.card.quotes), None) if self.card and not self.excluded_by else None
+        return next(iter(self.card.quotes), None) if self.card else None
 
     @property
-    def conflict(self) -> tuple[int, dict[str, Any]] | None:
-        return next(iter(self.card.conflicts), None) if self.card and not self.excluded_by else None
+    def conflict(self) -> tuple[int, Quote] | None:
+        return next(iter(self.card.conflicts), None) if self.card else None
 
     @property
     def unsupported(self) -> bool:
-        card = self.card
-        if self.excluded_by or not card or not card.answer or self.quote:
-            return False
-        return card.state != Answer.Outcome.NOT_DOCUMENTED
+        return bool(self.fact and not self.fact.quotes and self.fact.value not in (UNKNOWN, NOT_APPLICABLE))
 
 
 @dataclass(frozen=True)
@@ -152,32 +144,14 @@ class Summary:
         return max((card.answer.parts for card in self._cards.values() if card.answer), default=0)
 
     def _row(self, question: Question) -> Row:
-        cancers = self.plan.cancers
-        scopes = [self.plan.scope_of(question.key, cancer) for cancer in cancers]
-        cells: list[Cell] = []
-        for scope, cancer in zip(scopes, cancers, strict=True):
-            if cells and cells[-1].scope == scope:
-                excluded = cells[-1].excluded_by and self._excluded_by(question, cancer)
-                cells[-1] = replace(cells[-1], columns=cells[-1].columns + 1, excluded_by=excluded)
-            else:
-                card = self._cards.get((scope, question.key))
-                stands = card and card.standing and (card.standing.verification or card.standing.doubts)
-                excluded = "" if stands else self._excluded_by(question, cancer)
-                cells.append(Cell(scope, card, list(self._differing(question, scope)), excluded))
+        scopes = (self.plan.scope_of(question.key, cancer) for cancer in self.plan.cancers)
+        cells = [
+            Cell(scope, self._cards.get((scope, question.key)), list(self._differing(question, scope)), len(list(same)))
+            for scope, same in groupby(scopes)
+        ]
         return Row(question.key, self._translated(question.title), cells)
 
-    def _excluded_by(self, question: Question, cancer: Scope) -> str:
-        """A doubtful answer never hides others: "DCIS", wrongly, would hide the nodes and the receptors."""
-        cards = {key: self._cards.get((self.plan.scope_of(key, cancer), key)) for key in question.not_when}
-        settled = {
-            key: card.standing.value
-            for key, card in cards.items()
-            if card and card.standing and not card.standing.needs_review and not card.outdated
-        }
-        key = self._set.excluded_by(question.key, settled)
-        return self._translated(self._set.questions[key].title) if key else ""
-
-    def _differing(self, question: Question, scope: Scope) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _differing(self, question: Question, scope: Scope) -> Iterator[tuple[str, Quote]]:
         if question.key in self._set.summary.compared:
             for each in differing_statements(question, self.plan.record, scope):
                 yield self._set.label(question.key, each.value, self._language), each.passage.as_quote()

@@ -55,8 +55,8 @@ def _value(cell: Cell) -> str:
         certainty = _("confidence %(share)s") % {"share": certainty}
     notes = ", ".join(filter(None, (certainty, cell.review and cell.review[0].lower())))
     text = f"{cell.value} ({notes})" if notes else cell.value
-    if cell.excluded_by:
-        text += ". " + _("Follows from “%(question)s”") % {"question": cell.excluded_by}
+    if cell.card and cell.card.excluded_by:
+        text += ". " + _("Follows from “%(question)s”") % {"question": cell.card.excluded_by}
     elif cell.unsupported:
         text += ". " + _("No passage supports this")
     if cell.differing:

@@ -10,6 +10,7 @@ urlpatterns = [
     path("patients/<uuid:patient_id>/ask/", views.ask, name="ask"),
     path("patients/<uuid:patient_id>/record/", views.filter_record, name="filter-record"),
     path("patients/<uuid:patient_id>/record/<int:document>/<int:start>-<int:end>/", views.passage, name="passage"),
+    path("patients/<uuid:patient_id>/record/since/<int:seen>/", views.changes, name="record-changes"),
     path(_summary, summary_views.summary, name="summary"),
     path(_summary + "answers/", summary_views.answers, name="summary-answers"),
     path(_summary + "compute/", summary_views.compute, name="compute-summary"),
@@ -18,6 +19,7 @@ urlpatterns = [
     path(_job + "card/", views.card, name="card"),
     path(_job + "cancel/", views.cancel, name="cancel"),
     path(_job + "flag/", views.flag, name="flag"),
+    path(_job + "verify/", views.verify, name="verify"),
     path(_job + "quotes/verified/", views.verified_quote, name="verified-quote"),
     path(_job + "quotes/<int:number>/", views.quote, name="quote"),
 ]

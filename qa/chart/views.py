@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -9,19 +10,20 @@ from django_htmx.http import reswap, retarget, trigger_client_event
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.models import RecordVersion
+from patients.models import Patient, RecordVersion
 from patients.roles import ASKS_QUESTIONS
 from patients.search.matching import parse_query
-from qa.answers.models import Job
+from qa.answers.models import Job, stored_set
 from qa.answers.queue import jobs, read_ahead, submission
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.forms import AskForm, FilterForm
-from qa.chart.presenters import cards_for, page_language, waiting_for
+from qa.chart.presenters import Card, cards_for, page_language, waiting_for
 from qa.chart.record_pane import record_context
 from qa.review import flags
-from qa.review.standing import standing_of
+from qa.review.facts import fact_of
+from qa.review.verifications import Decision, verify_on_the_spot
 
 RECENT_QUESTIONS = 30
 _TOOLS = {"record_tools": True}
@@ -36,12 +38,15 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     version = patient.current_version()
     asked = Job.objects.none() if blinded else submission.chart_jobs(patient).filter(listed=True).order_by("-pk")
     cards = cards_for(actor, asked if "all" in request.GET else asked[:RECENT_QUESTIONS], version.number)
+    older = asked.count() - len(cards)
+    if not blinded:
+        cards = _linked_to(request, patient, cards) + cards
     if may_ask := not blinded and actor.person.has_role(ASKS_QUESTIONS):
         read_ahead.request(patient)
     context = {
         "patient": patient,
         "cards": cards,
-        "older": asked.count() - len(cards),
+        "older": older,
         "questions": [
             (each, question)
             for each in map(current_set, set_names())
@@ -87,7 +92,7 @@ def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
             )
     except (Refusal, CatalogError) as refusal:
         return _refused(request, refusal, "#ask-error")
-    return _cards(request, job, arrived=True)
+    return _cards(request, job, arrived=True, with_others=True)
 
 
 @require_GET
@@ -102,7 +107,7 @@ def poll(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
             return HttpResponse(status=204)
         return render(request, "chart/_polling.html", {"waiting": waiting, "patient_id": patient_id, "job": job})
     job = submission.open_job(actor, patient_id, job_id, "view_answer")
-    return reswap(retarget(_cards(request, job, arrived=True), f"#question-{job_id}"), "outerHTML")
+    return reswap(retarget(_cards(request, job, arrived=True, with_others=True), f"#question-{job_id}"), "outerHTML")
 
 
 @require_GET
@@ -126,6 +131,18 @@ def flag(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     return trigger_client_event(_cards(request, job, arrived=False), "answer-changed")
 
 
+@require_POST
+def verify(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
+    sent = {name: request.POST.get(name, "") for name in ("value", "significance", "comment", "state")}
+    try:
+        job = verify_on_the_spot(
+            Actor.of(request), patient_id, job_id, Decision(**sent), confirms="confirms" in request.POST
+        )
+    except (Refusal, CatalogError) as refusal:
+        return _refused(request, refusal, f"#verify-error-{job_id}")
+    return trigger_client_event(_cards(request, job, arrived=False, with_others=True), "answer-changed")
+
+
 @require_GET
 def quote(request: HttpRequest, patient_id: UUID, job_id: UUID, number: int) -> HttpResponse:
     """The record as it was when the question was asked, with the passage marked."""
@@ -147,11 +164,22 @@ def passage(request: HttpRequest, patient_id: UUID, document: int, start: int, e
 @require_GET
 def verified_quote(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     job = submission.open_job(Actor.of(request), patient_id, job_id, "view_quote")
-    verification = standing_of(job.answer).verification if job.status == Job.Status.DONE else None
-    if verification is None:
+    fact = fact_of(job.answer) if job.status == Job.Status.DONE else None
+    if fact is None or fact.verification is None:
         raise Http404
-    version, current = verification.answer.job.version, job.version.patient.current_version().number
-    return render(request, "chart/_record.html", record_context(version, current, verification.quote) | _TOOLS)
+    context = record_context(fact.quoted_version, fact.current_version, fact.marked_quote)
+    return render(request, "chart/_record.html", context | _TOOLS)
+
+
+@require_GET
+def changes(request: HttpRequest, patient_id: UUID, seen: int) -> HttpResponse:
+    """An open page asks whether the record is still the version that it has `seen`."""
+    patient = access.open_record(Actor.of(request), patient_id, "watch_record", repeated=True)
+    if patient.documents.filter(until_version__gt=seen).exists():
+        return trigger_client_event(HttpResponse(status=204), "document-removed")
+    if patient.current_version().number > seen:
+        return render(request, "chart/_record_changed.html")
+    return HttpResponse(status=204)
 
 
 def _filtered_record(request: HttpRequest, version: RecordVersion) -> dict[str, Any]:
@@ -164,18 +192,29 @@ def _filtered_record(request: HttpRequest, version: RecordVersion) -> dict[str, 
     return context | _TOOLS | {"filters": form.cleaned_data}
 
 
-def _cards(request: HttpRequest, job: Job, *, arrived: bool) -> HttpResponse:
-    """The job's card, and with it those of earlier answers that it has just contradicted."""
+def _linked_to(request: HttpRequest, patient: Patient, listed: list[Card]) -> list[Card]:
+    """A notice may be about an old answer, or one of a summary or a table."""
+    with suppress(ValueError):
+        found = submission.chart_jobs(patient).filter(public_id=UUID(request.GET.get("question", "")))
+        unlisted = found.exclude(pk__in=[card.job.pk for card in listed])
+        return cards_for(Actor.of(request), unlisted, patient.current_version().number)
+    return []
+
+
+def _cards(request: HttpRequest, job: Job, *, arrived: bool, with_others: bool = False) -> HttpResponse:
+    """`with_others` adds the page's cards that the job's answer bears on, by the set's rules or as asked again."""
     actor, patient = Actor.of(request), job.version.patient
     current = patient.current_version().number
     (card,) = cards_for(actor, Job.objects.filter(pk=job.pk), current)
-    contradicted = []
-    if arrived and card.answer and any(r["code"] == "contradiction" for r in card.answer.review_reasons):
-        others = submission.chart_jobs(patient).filter(answer__cases__flags__cause="contradiction").exclude(pk=job.pk)
-        contradicted = cards_for(actor, others.filter(listed=True).distinct(), current)
+    others = []
+    if with_others and card.fact and job.listed and job.key:
+        recent = submission.chart_jobs(patient).filter(listed=True).order_by("-pk")[:RECENT_QUESTIONS]
+        related = {job.key, *stored_set(job.set_digest).related_keys(job.key)}
+        shown = [each.pk for each in recent if each != job and each.key in related and each.status == Job.Status.DONE]
+        others = cards_for(actor, Job.objects.filter(pk__in=shown), current)
     context = {
         "card": card,
-        "contradicted": contradicted,
+        "others": others,
         "arrived": arrived and not card.job.is_pending,
         "may_ask": job.listed and actor.person.has_role(ASKS_QUESTIONS),
     }

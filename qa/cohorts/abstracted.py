@@ -7,26 +7,24 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from patients.models import Patient, RecordVersion
-from qa.answers.models import Answer, Job, stored_set
-from qa.review.standing import Standing, standings_of
+from patients.models import Patient
+from qa.answers.models import Answer, Job
+from qa.review.facts import Fact, resolve
+from qa.review.facts.resolver import BULKY
 
 VERIFIED, ACCEPTED, NEEDS_REVIEW = "verified", "accepted", "needs_review"
 _PATIENTS_AT_ONCE = 200
-_BULKY = ("probabilities", "quotes", "wording_answers", "scores", "replies", "timings", "calibration_note")
 
 
 @dataclass(frozen=True)
 class Abstracted:
-    standing: Standing
-    # The record has grown since the model read it.
-    outdated: bool
+    fact: Fact
     # Asked of one side or period, as for a patient with two cancers, the question got another answer.
     differs_in_part: bool
 
     @property
     def job(self) -> Job:
-        return self.standing.answer.job
+        return self.fact.job
 
     @property
     def patient_key(self) -> int:
@@ -38,24 +36,21 @@ class Abstracted:
 
     @property
     def state(self) -> str:
-        if self.standing.needs_review or self.standing.queued or self.outdated:
+        if self.fact.needs_review or self.fact.outdated:
             return NEEDS_REVIEW
-        if self.standing.verification:
+        if self.fact.verification:
             return VERIFIED
         return NEEDS_REVIEW if self.differs_in_part else ACCEPTED
 
     @property
     def confidence(self) -> float | None:
-        """A raw score is no confidence, and the model's says nothing of a value that a person put in its place."""
-        if self.standing.verification:
+        if self.fact.verification:
             return 1.0 if self.state == VERIFIED else None
-        answer = self.standing.answer
-        unvouched = any(reason["code"] == "unlike_the_labels" for reason in answer.review_reasons)
-        return answer.confidence if answer.calibrated and not unvouched else None
+        return self.fact.confidence
 
     def as_row(self, person: int) -> dict[str, Any]:
         trust = {"confidence": self.confidence, "review_state": self.state}
-        return {"person_id": person} | describe(self.job, self.standing.value) | trust
+        return {"person_id": person} | describe(self.job, self.fact.value) | trust
 
 
 def describe(job: Job, value: str) -> dict[str, Any]:
@@ -80,7 +75,7 @@ def answers_about(patient_keys: Iterable[int], checkpoint: Callable[[], None] = 
     keys = sorted(set(patient_keys))
     for start in range(0, len(keys), _PATIENTS_AT_ONCE):
         checkpoint()
-        yield from _applicable(_latest(keys[start : start + _PATIENTS_AT_ONCE]))
+        yield from _latest(keys[start : start + _PATIENTS_AT_ONCE])
 
 
 def _answers() -> QuerySet[Answer]:
@@ -92,35 +87,17 @@ def _latest(patient_keys: list[int]) -> list[Abstracted]:
         _answers()
         .filter(job__version__patient__in=patient_keys)
         .select_related("job__version")
-        .defer(*_BULKY)
+        .defer(*BULKY)
         .order_by("job__version__number", "pk")
     )
     latest = {(*_asked(each.job), each.job.asked_of): each for each in answers}
-    standings = [standing for standing in standings_of(list(latest.values())).values() if standing.value]
+    facts = [fact for fact in resolve(list(latest.values())).values() if fact.value and not fact.excluded_by]
     in_parts = defaultdict(set)
-    for standing in standings:
-        if (job := standing.answer.job).scope.keys() & {"side", "since", "until"}:
-            in_parts[_asked(job)].add(standing.value)
-    versions = RecordVersion.objects.filter(patient__in=patient_keys)
-    current = dict(versions.values_list("patient").annotate(Max("number")))
-    return [
-        Abstracted(
-            each, job.version.number < current[job.version.patient_id], bool(in_parts[_asked(job)] - {each.value})
-        )
-        for each in standings
-        if not (job := each.answer.job).scope
-    ]
+    for fact in facts:
+        if fact.job.scope.keys() & {"side", "since", "until"}:
+            in_parts[_asked(fact.job)].add(fact.value)
+    return [Abstracted(fact, bool(in_parts[_asked(fact.job)] - {fact.value})) for fact in facts if not fact.job.scope]
 
 
 def _asked(job: Job) -> tuple[int, str, str]:
     return job.version.patient_id, job.question_set, job.key
-
-
-def _applicable(answers: list[Abstracted]) -> Iterator[Abstracted]:
-    values: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
-    for each in answers:
-        values[each.patient_key, each.job.question_set][each.job.key] = each.standing.value
-    for each in answers:
-        others = values[each.patient_key, each.job.question_set]
-        if not stored_set(each.job.set_digest).excluded_by(each.job.key, others):
-            yield each

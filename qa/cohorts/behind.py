@@ -1,18 +1,17 @@
-"""From a result to the patients behind it, and to the passages behind their answers."""
+"""From a result to the patients behind it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import QuerySet
 
 from patients import access, audit
 from patients.audit import Actor
-from patients.models import Document, Patient
+from patients.models import Patient
 from qa.cohorts import abstracted, inquiries
 from qa.cohorts.abstracted import Abstracted
 from qa.cohorts.models import Inquiry
-from qa.review.standing import Standing, note_shown
+from qa.review.facts import note_shown
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,5 @@ def open_members(actor: Actor, inquiry: Inquiry, patients: Sequence[Patient]) ->
     questions = [(line["set"], line["key"]) for line in inquiry.backing]
     found = abstracted.answers_about(patient.pk for patient in patients) if questions else ()
     answers = {(each.patient_key, each.question): each for each in found if each.question in questions}
-    note_shown(actor, [each.standing for each in answers.values()])
+    note_shown(actor, [each.fact for each in answers.values()])
     return [Member(patient, [answers.get((patient.pk, each)) for each in questions]) for patient in patients]
-
-
-def passage_of(standing: Standing) -> dict[str, Any] | None:
-    """The reviewer's passage. The model's serves only while the model's answer stands."""
-    quotes = standing.answer.quotes
-    if (verified := standing.verification) and (verified.quote or verified.value != standing.answer.value):
-        quotes = [verified.quote] if verified.quote else []
-    # A withdrawn document may be another patient's.
-    return next((q for q in quotes if Document.objects.filter(pk=q["document"], until_version=None).exists()), None)

@@ -22,10 +22,10 @@ from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.runs import open_run, progress_of
 from qa.review import claims
+from qa.review.facts import fact_of
 from qa.review.flags import raise_flag, typed_text
 from qa.review.gold import set_gold
 from qa.review.models import Case, GoldLabel
-from qa.review.standing import standing_of
 
 # Right answers are mixed in so that the judge cannot take an item's being there as a sign of error.
 RIGHT_PER_SUSPECT = 0.5
@@ -124,7 +124,7 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
             Judgement.Verdict.SIGNIFICANT: Case.Urgency.URGENT,
             Judgement.Verdict.INSIGNIFICANT: Case.Urgency.DISPUTED,
         }
-        stands = standing_of(judgement.answer).value == judgement.value
+        stands = fact_of(judgement.answer).value == judgement.value
         if judgement.adjudication.run_id is None and stands and (urgency := errors.get(Judgement.Verdict(verdict))):
             reason = f"Judged a clinically {verdict} error. {comment}".strip()
             raise_flag(judgement.answer, actor.user, "judged_wrong", reason, urgency)

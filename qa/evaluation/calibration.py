@@ -103,7 +103,7 @@ def calibrate_free_answers(
 
 
 def withdraw(actor: Actor, calibrator_id: int) -> None:
-    """Answers already given keep their calibrator."""
+    """Answers that it had accepted need review from now on."""
     access.require_role(actor, EVALUATES, "withdraw_calibrator")
     if not Calibrator.objects.filter(pk=calibrator_id).update(in_use=False):
         raise Refusal(f"There is no calibrator {calibrator_id}.")

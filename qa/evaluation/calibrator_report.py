@@ -43,8 +43,17 @@ def describe(calibrator: Calibrator) -> dict[str, Any]:
     }
 
 
+def edited_keys(calibrator: Calibrator) -> list[str]:
+    versions = {question.version for name in set_names() for question in current_set(name).questions.values()}
+    return [key for key, scope in calibrator.covers.items() if key and scope["version"] not in versions]
+
+
 def _warnings(calibrator: Calibrator) -> list[str]:
     warnings = [] if calibrator.threshold is not None else [threshold_shortfall(calibrator)]
+    if edited := edited_keys(calibrator):
+        warnings.append(f"These questions have been edited since, and it no longer covers them: {', '.join(edited)}.")
+    if len(edited) == len(calibrator.covers):
+        return warnings
     if not _serves_clinicians(calibrator):
         warnings.append("Its run did not ask as clinicians do, so it covers only evaluations that ask the same way.")
     elif calibrator.in_use and calibrator.threshold is None:

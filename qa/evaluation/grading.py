@@ -9,8 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.models import Answer, Calibrator
-from qa.answers.pipeline.assessment import assess, evidence_reasons
-from qa.answers.pipeline.contradictions import contradiction_reasons
+from qa.answers.pipeline.assessment import assess, evidence_reasons, review_reason
 from qa.answers.pipeline.standard_answers import name_answer
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
@@ -85,8 +84,9 @@ def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
         if each.answer:
             by_version[each.item.job.version_id][each.key] = each.answer
     for answers in by_version.values():
-        for answer, reasons in contradiction_reasons(run.questions, answers):
-            answer.review_reasons = [*answer.review_reasons, *reasons]
+        for key, messages in run.questions.contradicted({key: each.value for key, each in answers.items()}).items():
+            reasons = (review_reason("contradiction", message) for message in messages)
+            answers[key].review_reasons = [*answers[key].review_reasons, *reasons]
     return graded
 
 

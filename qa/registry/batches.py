@@ -20,7 +20,7 @@ from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
 from qa.answers.sets import current_version
 from qa.registry import scheduler
-from qa.registry.models import Batch, Row, record_is_newer
+from qa.registry.models import Batch, Row, calibrator_is_withdrawn, record_is_newer
 
 MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500}
 MAX_NAME_LENGTH = 100
@@ -109,8 +109,9 @@ def progress_of(rows: QuerySet[Row]) -> Progress:
 
 
 def unfinished(rows: QuerySet[Row]) -> QuerySet[Row]:
-    """Those that `resume` would ask again: cancelled, failed, or answered on an earlier record."""
-    return rows.exclude(state__in=Row.PENDING).filter(~Q(state=Row.State.DONE) | record_is_newer())
+    """Those that `resume` would ask again: cancelled, failed, or with an earlier record or a withdrawn calibrator."""
+    behind = ~Q(state=Row.State.DONE) | record_is_newer() | calibrator_is_withdrawn()
+    return rows.exclude(state__in=Row.PENDING).filter(behind)
 
 
 def cancel(actor: Actor, batch: Batch) -> None:

@@ -4,20 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from django.db.models import Max
 from django.utils.translation import get_language, gettext_lazy
 
 from patients import audit
 from patients.audit import Actor
-from patients.models import Document, RecordVersion
+from patients.models import RecordVersion
 from qa.answers.models import Answer, Job, stored_set
 from qa.catalog import data
 from qa.catalog.questions import Question
 from qa.registry.models import Batch, Row, SignOff
-from qa.review.models import Verification
-from qa.review.standing import Standing, note_shown, standings_of
+from qa.review.facts import Fact, note_shown, resolve
+from qa.review.facts.fact import Quote
 
 CELL_STATES = {
     "waiting": gettext_lazy("Waiting"),
@@ -29,6 +28,7 @@ CELL_STATES = {
     "verified": gettext_lazy("Verified"),
     "corrected": gettext_lazy("Corrected"),
     "verified_earlier": gettext_lazy("Verified on an earlier record"),
+    "not_applicable": gettext_lazy("Follows from another answer"),
 }
 LAPSES = {
     "record_changed": gettext_lazy("The record has changed since."),
@@ -42,21 +42,15 @@ class Cell:
     question: Question
     row: Row
     job: Job | None
-    standing: Standing | None
-    # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
-    ended_documents: frozenset[int]
+    fact: Fact | None
 
     @property
     def answer(self) -> Answer | None:
-        return self.standing.answer if self.standing else None
-
-    @property
-    def verification(self) -> Verification | None:
-        return self.standing.verification if self.standing else None
+        return self.fact.answer if self.fact else None
 
     @property
     def value(self) -> str:
-        return self.standing.value if self.standing else ""
+        return self.fact.value if self.fact else ""
 
     @property
     def label(self) -> str:
@@ -68,19 +62,11 @@ class Cell:
 
     @cached_property
     def state(self) -> str:
-        if (standing := self.standing) is None:
-            if self.row.state == Row.State.WAITING or (self.job and self.job.is_pending):
-                return "waiting"
-            return "failed" if self.failure else "not_asked"
-        if standing.doubts:
-            return "disputed"
-        if standing.needs_review or standing.queued:
-            return "needs_review"
-        if standing.verification is None:
-            return "accepted"
-        if standing.verified_earlier:
-            return "verified_earlier"
-        return "verified" if self.value == standing.answer.value else "corrected"
+        if self.fact:
+            return self.fact.status.value
+        if self.row.state == Row.State.WAITING or (self.job and self.job.is_pending):
+            return "waiting"
+        return "failed" if self.failure else "not_asked"
 
     @property
     def state_name(self) -> str:
@@ -92,42 +78,11 @@ class Cell:
 
     @property
     def failure(self) -> str:
-        return "" if self.standing else self.row.failure or (self.job.failure if self.job else "")
+        return "" if self.fact else self.row.failure or (self.job.failure if self.job else "")
 
     @property
-    def confidence(self) -> float | None:
-        """Only a calibrated figure, and only for the value that it was worked out for."""
-        answer = self.answer
-        if answer is None or not answer.calibrated or answer.value != self.value:
-            return None
-        unvouched = any(reason["code"] == "unlike_the_labels" for reason in answer.review_reasons)
-        return None if unvouched else answer.confidence
-
-    @property
-    def quotes(self) -> list[dict[str, Any]]:
-        return [quote for quote in self._all_quotes if quote["document"] not in self.ended_documents]
-
-    @property
-    def conflicts(self) -> list[dict[str, Any]]:
-        found = self.answer.conflicts if self.answer and not self.verification else []
-        return [quote for quote in found if quote["document"] not in self.ended_documents]
-
-    @property
-    def evidence_gone(self) -> bool:
-        return len(self.quotes) < len(self._all_quotes)
-
-    @property
-    def quoted_version(self) -> RecordVersion | None:
-        if self.verification and self.verification.quote:
-            return self.verification.answer.job.version
-        return self.job.version if self.job else None
-
-    @property
-    def _all_quotes(self) -> list[dict[str, Any]]:
-        if self.verification and self.verification.quote:
-            return [self.verification.quote]
-        # The model's passage is no evidence for a value that a reviewer put in its place.
-        return self.answer.quotes if self.answer and self.answer.value == self.value else []
+    def quotes(self) -> list[Quote]:
+        return self.fact.quotes if self.fact else []
 
     def _label(self, value: str) -> str:
         """In the reader's language."""
@@ -159,6 +114,10 @@ class Line:
     @property
     def complete(self) -> bool:
         return len(self.answers) == len(self.cells)
+
+    @property
+    def recalibrated(self) -> bool:
+        return any(cell.fact.calibrator_withdrawn and cell.doubtful for cell in self.cells if cell.fact)
 
     @property
     def doubtful(self) -> int:
@@ -193,7 +152,7 @@ class Line:
             return []
         changed = []
         for cell in self.cells:
-            history = cell.standing.history if cell.standing else []
+            history = cell.fact.history if cell.fact else []
             since = {each.value for each in history if each.created_at > signed.created_at}
             if {cell.value, *since} != {signed.answers.get(cell.question.key)}:
                 changed.append(cell.question.key)
@@ -230,19 +189,17 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
     for job in found:
         jobs[links[job.pk]][job.key] = job
     answers = [job.answer for own in jobs.values() for job in own.values() if hasattr(job, "answer")]
-    standings = {answer.job_id: standing for answer, standing in standings_of(answers).items()}
+    facts = {answer.job_id: fact for answer, fact in resolve(answers).items()}
 
     patients = [row.patient_id for row in rows]
     versions = RecordVersion.objects.filter(patient__in=patients).values_list("patient").annotate(Max("number"))
     current = defaultdict(int, versions)
-    gone = Document.objects.filter(patient__in=patients).exclude(until_version=None)
-    ended = frozenset(gone.values_list("pk", flat=True))
     signed = SignOff.objects.filter(row__in=rows, ended_at=None).select_related("user", "version")
     sign_offs = {each.row_id: each for each in signed}
 
     def cell(row: Row, question: Question) -> Cell:
         job = jobs[row.pk].get(question.key)
-        return Cell(question, row, job, standings.get(job.pk) if job else None, ended)
+        return Cell(question, row, job, facts.get(job.pk) if job else None)
 
     questions = table.questions
     return [
@@ -256,5 +213,5 @@ def shown_lines(actor: Actor, table: Batch, rows: Sequence[Row], action: str = "
     if action:
         audit.record_each(actor, action, (row.patient.public_id for row in rows), subject=table.subject)
     lines = lines_of(table, rows)
-    note_shown(actor, [cell.standing for line in lines for cell in line.cells if cell.standing])
+    note_shown(actor, [cell.fact for line in lines for cell in line.cells if cell.fact])
     return lines

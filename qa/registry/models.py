@@ -103,3 +103,8 @@ def record_is_newer(than: str = "version") -> models.Exists:
         patient=models.OuterRef(f"{than}__patient"), number__gt=models.OuterRef(f"{than}__number")
     )
     return models.Exists(later)
+
+
+def calibrator_is_withdrawn(row: str = "pk") -> models.Exists:
+    """For a query of rows or sign-offs."""
+    return models.Exists(Job.objects.filter(batch_rows=models.OuterRef(row), answer__calibrator__in_use=False))

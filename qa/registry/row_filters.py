@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy
 
 from qa.registry.batches import unfinished
 from qa.registry.lines import lines_of
-from qa.registry.models import Batch, Row, SignOff, record_is_newer
+from qa.registry.models import Batch, Row, SignOff, calibrator_is_withdrawn, record_is_newer
 from qa.review.models import Case, Verification
 
 GROUPS = {
@@ -38,17 +38,11 @@ def sift(table: Batch, rows: QuerySet[Row]) -> dict[str, list[int]]:
 
 
 def _in_review(table: Batch) -> set[int]:
-    """Those with an open case of their own, or a dispute over the same question asked elsewhere."""
-    own = Row.jobs.through.objects.filter(
-        row__batch=table, job__answer__cases__isnull=False, job__answer__cases__closed_at=None
+    """A question has one case, which may stand on an answer that was asked for elsewhere."""
+    cases = Case.objects.filter(_asks_alike(table), closed_at=None)
+    return set(
+        table.rows.filter(patient__in=cases.values("answer__job__version__patient")).values_list("pk", flat=True)
     )
-    # Few cases are disputed. Given their ids, the database does not go through every answer to find them.
-    disputes = list(
-        Case.objects.filter(closed_at=None, urgency__gte=Case.Urgency.DISPUTED).values_list("pk", flat=True)
-    )
-    disputed = Case.objects.filter(_asks_alike(table), pk__in=disputes).values("answer__job__version__patient")
-    elsewhere = table.rows.filter(patient__in=disputed)
-    return {*own.values_list("row", flat=True).distinct(), *elsewhere.values_list("pk", flat=True)}
 
 
 def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set[int]]:
@@ -60,6 +54,7 @@ def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set
     since = Verification.objects.filter(created_at__gt=min(at for *_, at in signed))
     verified = dict(since.values_list("answer__job__version__patient").annotate(Max("created_at")))
     lapsed = set(sign_offs.filter(record_is_newer()).values_list("row", flat=True))
+    in_review = in_review | set(sign_offs.filter(calibrator_is_withdrawn("row")).values_list("row", flat=True))
     unsure = [
         row
         for row, patient, asked_at, at in signed

@@ -21,11 +21,14 @@ from patients.records.versions import load_record
 from qa.answers.abstraction.cancers import cancers_in
 from qa.answers.abstraction.set_jobs import ensure_answers
 from qa.answers.abstraction.summaries import ensure_summary, shared_jobs_wanted
-from qa.answers.models import Job
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline.storage import answer_saved
 from qa.answers.queue import jobs
 from qa.answers.queue.worker import work_done
 from qa.catalog.data import CatalogError
 from qa.registry.models import Batch, Row, record_is_newer
+from qa.review.automatic_cases import update_cases
+from qa.review.facts.resolver import BULKY
 
 logger = logging.getLogger(__name__)
 
@@ -89,6 +92,7 @@ def _ask(batch: Batch, row: Row) -> bool:
     with transaction.atomic():
         if waiting.update(state=state, failure="", version=version, several_cancers=several, asked_at=timezone.now()):
             row.jobs.set(asked)
+            _queue_doubtful_cells(version)
         else:
             drop(Job.objects.filter(pk__in=[job.pk for job in asked]))  # cancelled meanwhile
     return state == Row.State.ASKED
@@ -99,6 +103,13 @@ def _jobs_for(batch: Batch, row: Row) -> list[Job]:
     if batch.kind == Batch.Kind.CLINIC:
         return ensure_summary(actor, row.patient.public_id, priority=Job.Priority.BATCH)
     return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
+
+
+def _queue_doubtful_cells(version: RecordVersion) -> None:
+    """A table is to be signed, so its doubtful answers go to review, whoever first asked for them."""
+    held = Answer.objects.filter(job__version=version, job__batch_rows__batch__kind=Batch.Kind.TABLE)
+    if answers := list(held.select_related("job__version").defer(*BULKY)):
+        update_cases(version.patient_id, answers)
 
 
 def _has_several_cancers(table: Batch, version: RecordVersion) -> bool:
@@ -120,6 +131,12 @@ def _renew_coming_clinics() -> None:
     outdated = Row.objects.filter(record_is_newer(), batch__in=coming, state=Row.State.DONE)
     if found := list(outdated.values_list("pk", flat=True)):
         Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
+
+
+@receiver(answer_saved)
+def _review_for_tables(answer: Answer, **kwargs: Any) -> None:
+    if answer.job.key and answer.job.purpose == Job.Purpose.CHART:
+        _queue_doubtful_cells(answer.job.version)
 
 
 @receiver(shared_jobs_wanted)

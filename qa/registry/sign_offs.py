@@ -15,6 +15,7 @@ from qa.registry.batches import open_row
 from qa.registry.lines import Line, lines_of
 from qa.registry.models import Batch, Row, SignOff
 from qa.review import claims, review_queue
+from qa.review.automatic_cases import update_cases
 from qa.review.models import Case
 
 
@@ -62,6 +63,8 @@ def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "")
     """Claims the patient's first doubtful answer, or the one to this question."""
     access.require_role(actor, REVIEWS, "review", patient_id)
     row = open_row(actor, table, patient_id, "review")
+    # A withdrawn calibrator makes answers doubtful without filling the queue.
+    update_cases(row.patient_id, lines_of(table, [row])[0].answers)
     cases = review_queue.queue_for(actor).filter(
         answer__job__version__patient=row.patient,
         answer__job__question_set=table.asks.name,

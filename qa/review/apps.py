@@ -5,4 +5,4 @@ class ReviewConfig(AppConfig):
     name = "qa.review"
 
     def ready(self) -> None:
-        import qa.review.flags  # noqa: F401
+        import qa.review.automatic_cases  # noqa: F401

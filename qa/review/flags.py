@@ -1,22 +1,19 @@
-"""Flags put an answer in the review queue."""
+"""A person's flag puts an answer in the review queue."""
 
-from typing import Any
 from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
-from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients.audit import Actor
 from patients.models import User
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.storage import answer_saved
 from qa.answers.queue.submission import open_job
+from qa.review.automatic_cases import update_cases
 from qa.review.models import Case
 from qa.review.models.cases import PERSON
-from qa.review.standing import standing_of
 
 MAX_TEXT_LENGTH = 1000
 
@@ -46,17 +43,4 @@ def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgen
     )
     Case.objects.filter(pk=case.pk, urgency__lt=urgency).update(urgency=urgency)
     case.flags.get_or_create(raised_by=user, cause=cause, reason=reason)
-
-
-@receiver(answer_saved)
-def flag_if_doubtful(answer: Answer, **kwargs: Any) -> None:
-    if answer.job.purpose != Job.Purpose.CHART:
-        return
-    standing = standing_of(answer)
-    if standing.verification is None:
-        for reason in answer.review_reasons:
-            urgency = Case.Urgency.CONTRADICTION if reason["code"] == "contradiction" else Case.Urgency.AUTOMATIC
-            raise_flag(answer, None, reason["code"], reason["message"], urgency)
-    elif standing.in_conflict:
-        message = "The record has changed since a person verified this, and the model now answers otherwise."
-        raise_flag(answer, None, "record_changed", message, Case.Urgency.CONTRADICTION)
+    update_cases(answer.job.version.patient_id)

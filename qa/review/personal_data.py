@@ -5,19 +5,19 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.privacy.register import PersonalData, register, register_typed
 from qa.answers.models import Answer
-from qa.review.models import Case, Flag, GoldLabel, Notice, Project, ProjectItem, Sighting, Task, Verification
-from qa.review.standing import standings_of
+from qa.review.facts import resolve
+from qa.review.models import Case, Flag, GoldLabel, Notice, Project, ProjectItem, ShownAnswer, Task, Verification
 
 _OF_ANSWER = "answer__job__version__patient"
 
 
-def _standings(answers: QuerySet[Answer]) -> dict[int, dict[str, Any]]:
+def _facts(answers: QuerySet[Answer]) -> dict[int, dict[str, Any]]:
     return {
         answer.pk: {
-            "verified_value": standing.value if standing.verification else None,
-            "needs_review": standing.needs_review,
+            "verified_value": fact.value if fact.verification else None,
+            "needs_review": fact.needs_review,
         }
-        for answer, standing in standings_of(list(answers.select_related("job__version"))).items()
+        for answer, fact in resolve(list(answers.select_related("job__version"))).items()
     }
 
 
@@ -34,7 +34,7 @@ register(
             "quotes": _("Quotes"),
             "needs_review": _("Needs review"),
         },
-        derived=_standings,
+        derived=_facts,
     ),
     PersonalData("review_cases", _("Cases in review"), Case, _OF_ANSWER),
     PersonalData(
@@ -51,7 +51,7 @@ register(
         _OF_ANSWER,
         {"created_at": _("When"), "answer__job__text": _("Question"), "value": _("Answer"), "comment": _("Comment")},
     ),
-    PersonalData("sightings", _("Who has been shown which answer"), Sighting, _OF_ANSWER),
+    PersonalData("sightings", _("Who has been shown which answer"), ShownAnswer, _OF_ANSWER),
     PersonalData("notices", _("Notices"), Notice, f"verification__{_OF_ANSWER}"),
     PersonalData("annotation_items", _("Items to annotate"), ProjectItem, "version__patient"),
     PersonalData(

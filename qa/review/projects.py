@@ -20,7 +20,7 @@ from patients.roles import ANNOTATES, EVALUATES
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET, NOT_APPLICABLE
 from qa.review.gold import labels_of, set_gold
-from qa.review.models import GoldLabel, Project, ProjectItem, Sighting, Task
+from qa.review.models import GoldLabel, Project, ProjectItem, ShownAnswer, Task
 from qa.stats.agreement import kappa, raw_agreement
 
 MAX_TASKS = 100_000
@@ -212,10 +212,10 @@ def hand_over(actor: Actor, project: Project, leaver: User, successor: User) -> 
 def seen_beforehand(project: Project) -> int:
     """How many of its patients' answers one of its annotators had been shown before it began."""
     tasks = Task.objects.filter(item__project=project)
-    sightings = Sighting.objects.filter(
+    shown = ShownAnswer.objects.filter(
         user__in=tasks.values("annotator"), answer__job__version__patient__in=tasks.values("item__version__patient")
     )
-    return 0 if project.closed_at else sightings.values("answer__job__version__patient").distinct().count()
+    return 0 if project.closed_at else shown.values("answer__job__version__patient").distinct().count()
 
 
 @transaction.atomic

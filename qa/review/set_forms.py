@@ -78,12 +78,17 @@ class QuestionForm(forms.Form):
     not_when = forms.CharField(
         label=_("Does not apply when"), widget=_lines(6), required=False, help_text=_("One a line, such as: CQ4 = DCIS")
     )
+    changing = forms.BooleanField(
+        required=False,
+        label=_("The answer can change with time"),
+        help_text=_("As a therapy can. A person's verification then holds only until the record changes."),
+    )
 
     @classmethod
     def initial_of(cls, question: Question) -> dict[str, Any]:
         least, most = question.range or (None, None)
         return {
-            **{name: getattr(question, name) for name in ("key", "title", "type", "unit", "guidance")},
+            **{name: getattr(question, name) for name in ("key", "title", "type", "unit", "guidance", "changing")},
             "first": question.wordings[0],
             "second": question.wordings[1],
             "finnish": question.translations.get("fi", ""),
@@ -125,5 +130,6 @@ class QuestionForm(forms.Form):
             "range": [end for end in (data["least"], data["most"]) if end is not None] if numeric else [],
             "unit": data["unit"] if numeric else "",
             "not_when": data["not_when"],
+            "changing": data["changing"],
         }
         return {name: value for name, value in (question | optional).items() if value or name not in optional}

@@ -33,4 +33,6 @@ record.addEventListener("click", ({ target }) => {
     filters.elements.search.focus();
   }
 });
+// A withdrawn document may be another patient's, so nothing of it stays on the screen.
+document.addEventListener("document-removed", () => location.replace(location.pathname + location.search));
 showMark();

@@ -29,7 +29,7 @@ document.addEventListener("click", ({ target }) => {
   const panel = document.getElementById(button.dataset.reveals);
   panel.hidden = !panel.hidden;
   button.setAttribute("aria-expanded", !panel.hidden);
-  panel.querySelector("textarea, input")?.focus();
+  panel.querySelector("textarea, select, input")?.focus();
 });
 
 document.addEventListener("submit", (event) => {

@@ -8,9 +8,14 @@ function closeDetail() {
   document.getElementById(opener)?.focus();
 }
 
-async function copySummary() {
-  const text = document.getElementById("summary-text");
+async function copySummary({ target }) {
   const status = document.getElementById("copied");
+  const before = document.getElementById("summary-text");
+  status.textContent = "";
+  // The page may have been open while a document was withdrawn or an answer corrected.
+  await htmx.ajax("GET", target.dataset.answers, { source: target, target: "#summary" });
+  const text = document.getElementById("summary-text");
+  if (text === before) return;
   try {
     await navigator.clipboard.writeText(text.value);
     status.textContent = status.dataset.done;

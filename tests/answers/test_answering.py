@@ -4,6 +4,7 @@ from patients.audit import SYSTEM
 from patients.models import Document
 from qa.answers.models import Answer
 from qa.answers.queue import submission
+from qa.review.facts import fact_of
 from qa.review.models import Flag
 from tests import factories
 from tests.factories import answered
@@ -18,7 +19,7 @@ def free(patient, text, actor=SYSTEM, **options):
 
 
 def codes(answer):
-    return [reason["code"] for reason in Answer.objects.get(pk=answer.pk).review_reasons]
+    return [reason["code"] for reason in fact_of(answer).reasons]
 
 
 def test_a_standard_answer_keeps_what_made_it(reader, model, patient):

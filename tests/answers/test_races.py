@@ -18,6 +18,7 @@ from qa.answers.abstraction import set_jobs
 from qa.answers.models import Answer, Job
 from qa.answers.pipeline import storage
 from qa.answers.queue import jobs, submission
+from qa.review.models import Flag
 from tests import factories
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -104,6 +105,4 @@ def test_a_contradiction_between_answers_that_two_workers_save_at_once_is_seen(m
         return lambda: storage.save_answer(answer, Job.objects.all())
 
     together(*map(saver, asked))
-    assert [[reason["code"] for reason in each.review_reasons] for each in Answer.objects.all()] == [
-        ["contradiction"]
-    ] * len(asked)
+    assert list(Flag.objects.values_list("cause", flat=True)) == ["contradiction"] * len(asked)

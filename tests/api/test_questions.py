@@ -11,6 +11,7 @@ from patients.records import documents
 from qa.answers.models import Job
 from qa.review import review_queue
 from qa.review.models import Case, Notice
+from qa.review.verifications import Decision
 from tests import factories
 from tests.api.helpers import Caller, failure, logged
 
@@ -60,7 +61,7 @@ def test_a_flag_disputes_and_a_correction_replaces_the_answer(caller, patient, r
     assert (case.urgency, case.flags.exclude(raised_by=None).count()) == (Case.Urgency.URGENT, 1)
     assert caller.get(path).json()["answer"]["disputed"]
     review_queue.take_case(reviewer, case.public_id)
-    review_queue.decide(reviewer, case.public_id, review_queue.Decision("Right", "significant"))
+    review_queue.decide(reviewer, case.public_id, Decision("Right", "significant"))
     answer = caller.get(path).json()["answer"]
     assert [answer[key] for key in ("answer", "model_answer", "verified_by", "confidence")] == [
         "Right", "Left", "reviewer", None,

@@ -13,7 +13,7 @@ from qa.answers.abstraction.summaries import ensure_summary
 from qa.answers.models import Answer, Job
 from qa.answers.queue import submission, worker
 from qa.answers.scope import WHOLE_RECORD, Scope
-from qa.review.models import Sighting, Verification
+from qa.review.models import ShownAnswer, Verification
 from tests import factories
 from tests.factories import drain
 from tests.registry.helpers import start
@@ -52,7 +52,7 @@ def test_all_answers_stand_in_their_groups_from_one_reading(page, reader, patien
     response = computed(page, patient)
     groups = {title: len(rows) for title, rows in response.context["summary"].groups}
     assert groups == {"Diagnosis": 5, "Stage": 5, "Biology": 6, "Treatment": 5}
-    assert (len(reader.readings), Sighting.objects.count(), 'hx-trigger="load"' in response.text) == (1, 21, False)
+    assert (len(reader.readings), ShownAnswer.objects.count(), 'hx-trigger="load"' in response.text) == (1, 21, False)
     assert "Side: Left (not calibrated, needs review)" in response.context["text"]
     assert "<q>Resection of the left breast.</q>" in response.text
     assert AuditEvent.objects.filter(action="view_summary").exists()

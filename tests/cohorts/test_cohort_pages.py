@@ -6,7 +6,7 @@ from patients.models import AuditEvent
 from qa.answers.queue import submission
 from qa.cohorts import examples, inquiry_queue, urls
 from qa.cohorts.models import Example, Inquiry
-from qa.review.models import Sighting
+from qa.review.models import ShownAnswer
 from tests import factories
 
 COUNT = "SELECT count(*) AS patients FROM person"
@@ -90,7 +90,7 @@ def test_a_count_leads_to_ones_own_patients_and_their_passages(browse, researche
 
     page = client.get(reverse("inquiry-patients", args=[inquiry.public_id])).text
     assert [patient for patient in members if patient.identifier in page] == members[1:3]
-    assert AuditEvent.objects.filter(action="view_cohort_patients").count() == Sighting.objects.count() == 2
+    assert AuditEvent.objects.filter(action="view_cohort_patients").count() == ShownAnswer.objects.count() == 2
     own, other = (
         reverse("inquiry-passage", args=[inquiry.public_id, members[n + 1].public_id, jobs[n].public_id])
         for n in (0, 5)

@@ -150,7 +150,7 @@ def test_the_table_holds_the_standing_answer_of_each_question(omop_file, members
 
 def test_an_answer_that_differs_for_one_of_two_cancers_needs_review_until_it_is_verified(patient, reader, reviewer):
     def states():
-        return [(each.standing.value, each.state) for each in abstracted.answers_about([patient.pk])]
+        return [(each.fact.value, each.state) for each in abstracted.answers_about([patient.pk])]
 
     of_side, whole = abstract(reader, [patient], ["CQ17"], "No") + abstract(reader, [patient], ["CQ17"], "No")
     Job.objects.filter(answer=of_side).update(scope={"side": "right"})

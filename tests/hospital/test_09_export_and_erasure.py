@@ -44,6 +44,7 @@ from qa.evaluation.models import Judgement, Pick
 from qa.registry.models import Batch, SignOff
 from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import Case, GoldLabel, Project
+from qa.review.verifications import Decision
 from tests import factories
 from tests.api.helpers import Caller
 from tests.engine.tiny_model import write_tiny_model
@@ -87,9 +88,7 @@ def marked(study, model, clinician, curator, reviewer):
     job = Job.objects.get(text__contains=MARKER)
     flags.flag_answer(clinician, patient.public_id, job.public_id, f"Not {MARKER}.")
     case = review_queue.take_case(reviewer, Case.objects.get(answer__job=job).public_id)
-    review_queue.decide(
-        reviewer, case.public_id, review_queue.Decision(f"Other {MARKER}", "significant", comment=MARKER)
-    )
+    review_queue.decide(reviewer, case.public_id, Decision(f"Other {MARKER}", "significant", comment=MARKER))
     table = registry.run_table(clinician, [patient, Patient.objects.get(identifier="S0")])
     table.name = f"For {NAME}"
     table.save()

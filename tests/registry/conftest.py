@@ -2,6 +2,7 @@ import pytest
 
 from patients.audit import Actor
 from qa.review import review_queue
+from qa.review.verifications import Decision
 from tests import factories
 from tests.registry.helpers import LEFT, run_table
 
@@ -27,5 +28,5 @@ def abstractor(db):
 def verified_table(table, abstractor):
     for case in review_queue.queue_for(abstractor):
         review_queue.take_case(abstractor, case.public_id)
-        review_queue.decide(abstractor, case.public_id, review_queue.Decision(case.answer.value))
+        review_queue.decide(abstractor, case.public_id, Decision(case.answer.value))
     return table

@@ -10,6 +10,7 @@ from qa.registry.lines import lines_of
 from qa.registry.row_filters import sift
 from qa.review import flags, review_queue
 from qa.review.models import Case
+from qa.review.verifications import Decision
 from tests import factories
 
 LEFT = ["Left", "Ductal"]
@@ -55,7 +56,7 @@ def sign(actor, table, patient):
 
 def calibrate_and_accept(confidence=0.97):
     calibrator = Calibrator.objects.create(
-        covers={}, parameters={}, outcomes=[], synthetic=False, max_error=0.05, error_confidence=0.95, in_use=False
+        covers={}, parameters={}, outcomes=[], synthetic=False, max_error=0.05, error_confidence=0.95
     )
     Answer.objects.update(calibrator=calibrator, confidence=confidence, review_reasons=[])
     Case.objects.all().delete()
@@ -68,7 +69,7 @@ def dispute(actor, table, patient, key="CQ3", reason="Wrong side."):
 
 def decide(reviewer, table, patient, value, key="CQ3", passage=""):
     case = sign_offs.take_for_review(reviewer, table, patient.public_id, key)
-    review_queue.decide(reviewer, case.public_id, review_queue.Decision(value, "significant", passage))
+    review_queue.decide(reviewer, case.public_id, Decision(value, "significant", passage))
 
 
 def exported(table, format_name, actor=SYSTEM, **options):

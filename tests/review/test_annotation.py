@@ -16,6 +16,7 @@ from qa.evaluation.models import Judgement
 from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import GoldLabel, Task
 from qa.review.projects import ProjectPlan
+from qa.review.verifications import Decision
 from tests import factories
 from tests.factories import answered
 
@@ -155,7 +156,7 @@ def test_no_route_shows_an_annotator_an_answer_or_another_label(
     answer = answered(submission.ask_standard(clinician, patient.public_id, ["CQ9"])[0])
     client.get(f"/patients/{patient.public_id}/")
     review_queue.take_case(reviewer, answer.cases.get().public_id)
-    review_queue.decide(reviewer, answer.cases.get().public_id, review_queue.Decision("136", "significant"))
+    review_queue.decide(reviewer, answer.cases.get().public_id, Decision("136", "significant"))
     flags.flag_answer(clinician, patient.public_id, answer.job.public_id, "It is 137 mm.")
     study.label({"P1": "137"}, key="CQ9")
     run = study.run()

@@ -14,6 +14,7 @@ from qa.catalog.definitions import build_set, builtin_definition, read_definitio
 from qa.catalog.mentions import count_mentions
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.calibration import calibrate_run
+from qa.review.facts import fact_of
 from qa.review.labels import import_labels
 from qa.review.set_forms import QuestionForm
 from tests import factories
@@ -117,7 +118,7 @@ def test_an_answer_to_a_question_that_does_not_apply_goes_to_review(reader, pati
     reader.favours = ["DCIS", "Ductal"]
     submission.ask_standard(SYSTEM, patient.public_id, ["CQ4", "CQ5"])
     factories.drain()
-    assert "does not apply when CQ4 is DCIS" in Answer.objects.get(job__key="CQ5").review_reasons[-1]["message"]
+    assert "does not apply when CQ4 is DCIS" in fact_of(Answer.objects.get(job__key="CQ5")).reasons[-1]["message"]
 
 
 VALUES = st.recursive(

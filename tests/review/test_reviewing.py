@@ -16,7 +16,7 @@ from qa.answers.queue import submission
 from qa.evaluation import gold_labels, runs
 from qa.review import claims, flags, review_queue
 from qa.review.models import Case, GoldLabel, Notice, Verification
-from qa.review.review_queue import Decision
+from qa.review.verifications import Decision
 from tests import factories
 from tests.factories import answered
 

@@ -64,9 +64,10 @@ PAGES = {
     **each("document removed-documents", Rule(READERS, CHART)),
     "POST document": Rule(ASKERS, UNIT, data=_REASON),
     # The chart
-    **each("chart filter-record passage summary summary-answers", Rule(READERS, CHART)),
+    **each("chart filter-record passage record-changes summary summary-answers", Rule(READERS, CHART)),
     **each("poll card cancel quote verified-quote", Rule(READERS, CHART)),
     "flag": Rule(READERS, CHART, data=_REASON),
+    "verify": Rule("clinician reviewer", UNIT, data={"confirms": "1"}),
     "ask": Rule(ASKERS, CHART, data={"text": "What is she allergic to?"}),
     **each("compute-summary cancel-summary", Rule(ASKERS, CHART)),
     # Emergency access and oversight

@@ -20,6 +20,7 @@ from qa.registry import batches
 from qa.review import claims, flags, review_queue
 from qa.review.models import Case, Task
 from qa.review.projects import ProjectPlan, create_project
+from qa.review.verifications import Decision
 from qa.tuning.models import Tuning
 from tests import factories
 from tests.routes.people import HERE, SIGNED_IN
@@ -45,7 +46,7 @@ def make_arguments(actors, study, model):
         "patient_id": patient.public_id,
         "rest": "nothing",
         "import_id": imported.public_id,
-        **{"document_id": document.pk, "document": document.pk, "start": 0, "end": 5, "number": 0},
+        **{"document_id": document.pk, "document": document.pk, "start": 0, "end": 5, "number": 0, "seen": 1},
         **{"name": "breast", "key": "CQ3", "set_number": current_version().number, "action": "regrade", "kind": "csv"},
         **_answers(actors, patient),
         **_evaluation(actors, patient, study, model),
@@ -64,7 +65,7 @@ def _answers(actors, patient):
     (job,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     factories.drain()
     case = review_queue.take_case(reviewer, Case.objects.get().public_id)
-    review_queue.decide(reviewer, case.public_id, review_queue.Decision("Left"))
+    review_queue.decide(reviewer, case.public_id, Decision("Left"))
     flags.flag_answer(clinician, patient.public_id, job.public_id, "Look again.")
     return {
         "job_id": job.public_id,

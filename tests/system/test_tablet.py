@@ -15,6 +15,7 @@ from qa.answers.queue import submission
 from qa.cohorts import database, inquiry_queue
 from qa.evaluation import adjudication, calibration
 from qa.review import claims, flags, projects, review_queue
+from qa.review.verifications import Decision
 from tests import factories, omop
 from tests.registry.helpers import run_table
 from tests.system import accessibility
@@ -56,7 +57,7 @@ def addresses(people, study):
     for job in (grade, side):
         flags.flag_answer(clinician, patient.public_id, job.public_id, "Lausunnossa lukee toisin.")
     corrected = claims.claim_first(reviewer, review_queue.queue_for(reviewer))
-    review_queue.decide(reviewer, corrected.public_id, review_queue.Decision("Bilateral", "significant"))
+    review_queue.decide(reviewer, corrected.public_id, Decision("Bilateral", "significant"))
     annotators = [people["annotator"].user, factories.user("annotator2", "annotator")]
     projects.create_project(curator, projects.ProjectPlan("Puolet", fitted[:2], annotators, keys=["CQ3", "CQ7"]))
 

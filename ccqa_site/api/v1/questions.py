@@ -26,6 +26,7 @@ from qa.catalog.questions import DEFAULT_SET
 from qa.chart.answer_json import answer_json
 from qa.chart.presenters import Card, cards_for
 from qa.review import flags
+from qa.review.facts import Status
 
 routes = Routes(tags=["Questions"])
 
@@ -78,12 +79,13 @@ class ReviewReason(BaseModel):
 
 
 class Answer(BaseModel):
-    """As `ccqa ask --json` gives it. A value that a reviewer has verified stands in place of the model's."""
+    """As `ccqa ask --json` gives it. A value that a person has verified stands in place of the model's."""
 
     key: str | None
     question: str
     answer: str
-    outcome: str = Field(description="stated, no, not_documented or declined.")
+    outcome: str = Field(description="stated, no, not_documented, not_applicable or declined.")
+    status: Status
     confidence: float | None = Field(description="Unless calibrated, a raw score: never show it as a confidence.")
     calibrated: bool
     probabilities: dict[str, float]
@@ -177,7 +179,7 @@ def get_question(request: HttpRequest, response: HttpResponse, patient_id: UUID,
     job = submission.open_job(actor, patient_id, question_id, "wait", repeated=True)
     if job.is_pending:
         response["Retry-After"] = "1"
-        return _question(Card(job, None, job.version.patient.current_version().number))
+        return _question(Card(job, job.version.patient.current_version().number))
     return _one(actor, submission.open_job(actor, patient_id, question_id, "view_answer"))
 
 
@@ -238,14 +240,7 @@ def _described(actor: Actor, patient: Patient, found: QuerySet[Job]) -> list[dic
 
 
 def _question(card: Card) -> dict[str, Any]:
-    job, answer = card.job, None
-    if card.standing:
-        answer = answer_json(card.standing)
-        answer["quotes"] = [quote for _, quote in card.quotes]
-        answer["items"] = [each for each in answer["items"] if each["quote"] in answer["quotes"]]
-        answer["conflicts"] = [quote for _, quote in card.conflicts]
-        # The document that it rested on may have been another patient's.
-        answer["needs_review"] |= card.evidence_gone
+    job, fact = card.job, card.fact
     return {
         "id": job.public_id,
         "patient": job.version.patient.public_id,
@@ -260,6 +255,6 @@ def _question(card: Card) -> dict[str, Any]:
         "failure": job.failure or None,
         "trial_model": job.model.trial,
         "outdated": card.outdated,
-        "evidence_removed": card.evidence_gone,
-        "answer": answer,
+        "evidence_removed": bool(fact and fact.evidence_gone),
+        "answer": fact and answer_json(fact),
     }

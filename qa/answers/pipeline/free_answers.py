@@ -85,7 +85,7 @@ def _thread(last: int | None) -> list[Answer]:
 def _rests_on_removed(job: Job, earlier: list[Answer]) -> bool:
     """Earlier answers go into a follow-up's prompt, and would bring a withdrawn document's facts back with them."""
     quoted = [quote["document"] for answer in earlier for quote in answer.quotes]
-    return bool(quoted) and not removed_ids(job.version.patient).isdisjoint(quoted)
+    return bool(quoted) and not removed_ids(job.version.patient_id).isdisjoint(quoted)
 
 
 def _answer(drafter: Drafter, job: Job) -> Iterator[Answer]:

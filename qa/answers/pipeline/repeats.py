@@ -19,7 +19,7 @@ def repeated_answer(job: Job) -> Answer | None:
     fields = {field.attname: getattr(earlier, field.attname) for field in Answer._meta.concrete_fields}
     answer = Answer(**fields | {"id": None, "job_id": job.pk, "repeats_id": earlier.repeats_id or earlier.pk})
     answer.job = job
-    answer.review_reasons = [reason for reason in earlier.review_reasons if reason["code"] != "contradiction"]
+    answer.review_reasons = list(earlier.review_reasons)
     calibrator = calibrators.find(answer)
     if not job.key:
         same = calibrator.pk if isinstance(calibrator, Calibrator) else None

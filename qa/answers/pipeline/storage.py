@@ -5,9 +5,8 @@ from django.dispatch import Signal
 
 from patients.models import RecordVersion
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.contradictions import mark_contradictions
 
-# Sent inside the transaction that saves an answer, and again if a later answer contradicts it.
+# Sent inside the transaction that saves an answer.
 answer_saved = Signal()
 
 
@@ -21,5 +20,4 @@ def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
         written = [text.replace("\0", "") for text in (answer.value, answer.shown, *answer.replies)]
         answer.value, answer.shown, *answer.replies = written
         answer.save()
-        for each in {answer, *mark_contradictions(answer)}:
-            answer_saved.send(Answer, answer=each)
+        answer_saved.send(Answer, answer=answer)

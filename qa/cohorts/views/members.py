@@ -12,7 +12,7 @@ from qa.answers.models import Job
 from qa.answers.queue import submission
 from qa.chart.record_pane import record_context
 from qa.cohorts import behind, inquiries
-from qa.review.standing import note_shown, standing_of
+from qa.review.facts import fact_of, note_shown
 
 
 @require_GET
@@ -20,11 +20,8 @@ def members(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     inquiry = inquiries.find(actor, inquiry_id, "view_cohort_patients")
     page = Paginator(behind.patients_behind(actor, inquiry), 25).get_page(request.GET.get("page"))
-    rows = [
-        (member.patient, [(each, each and behind.passage_of(each.standing)) for each in member.answers])
-        for member in behind.open_members(actor, inquiry, list(page))
-    ]
-    return render(request, "cohorts/members.html", {"inquiry": inquiry, "page": page, "rows": rows})
+    members = behind.open_members(actor, inquiry, list(page))
+    return render(request, "cohorts/members.html", {"inquiry": inquiry, "page": page, "members": members})
 
 
 @require_GET
@@ -34,10 +31,9 @@ def passage(request: HttpRequest, inquiry_id: UUID, patient_id: UUID, job_id: UU
     job = submission.open_job(actor, patient_id, job_id, "view_quote")
     if job.status != Job.Status.DONE:
         raise Http404
-    standing, patient = standing_of(job.answer), job.version.patient
-    note_shown(actor, [standing])
-    quote, verified = behind.passage_of(standing), standing.verification
-    version = verified.answer.job.version if verified and verified.quote else job.version
-    context = {"inquiry": inquiry, "patient": patient, "job": job, "standing": standing, "quote": quote}
-    context |= record_context(version, patient.current_version().number, quote)
+    fact, patient = fact_of(job.answer), job.version.patient
+    note_shown(actor, [fact])
+    quote = next(iter(fact.quotes), None)
+    context = {"inquiry": inquiry, "patient": patient, "job": job, "fact": fact, "quote": quote}
+    context |= record_context(fact.quoted_version, fact.current_version, quote)
     return render(request, "cohorts/passage.html", context)

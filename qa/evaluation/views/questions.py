@@ -10,7 +10,6 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.importers.rows import UnreadableFile
-from patients.records.documents import removed_ids
 from patients.records.imports import uploaded
 from patients.roles import EVALUATES
 from qa.answers.queue import jobs
@@ -91,6 +90,6 @@ def answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
     quotes = graded.answer.passages if graded.answer else []
     quote = {str(number): each for number, each in enumerate(quotes)}.get(request.GET.get("quote", "0"))
     current = patient.current_version().number
-    card = Card(job, graded.answer, current, removed=removed_ids(patient))
+    card = Card.as_answered(job, graded.answer)
     context = {"run": run, "patient": patient, "graded": graded, "card": card}
     return render(request, "evaluation/question_answer.html", context | record_context(job.version, current, quote))

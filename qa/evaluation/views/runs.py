@@ -21,7 +21,7 @@ from qa.catalog.data import CatalogError
 from qa.chart.presenters import Card
 from qa.chart.record_pane import record_context
 from qa.evaluation import adjudication, calibration, exports, runs
-from qa.evaluation.calibrator_report import describe
+from qa.evaluation.calibrator_report import describe, edited_keys
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Judgement, Run
@@ -192,7 +192,7 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
         "patient": patient,
         "graded": graded,
         "gold": labels_of(version, graded.item.label.question_set, graded.key).select_related("created_by"),
-        "card": Card(graded.item.job, graded.answer, current),
+        "card": Card.as_answered(graded.item.job, graded.answer),
     }
     return render(request, "evaluation/answer.html", context | record_context(version, current, quote))
 
@@ -223,6 +223,7 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     context = {
         "calibrator": calibrator,
         "facts": facts,
+        "edited": edited_keys(calibrator),
         "left_out": runs.left_out_of(run) if run else {},
         "set": run and run.questions,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),

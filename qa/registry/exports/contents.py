@@ -63,7 +63,8 @@ def patient_facts(line: Line) -> dict[str, Any]:
 
 
 def answer_facts(cell: Cell) -> dict[str, Any]:
-    answer, verified, confidence, quotes = cell.answer, cell.verification, cell.confidence, cell.quotes
+    answer, quotes = cell.answer, cell.quotes
+    verified, confidence = (cell.fact.verification, cell.fact.confidence) if cell.fact else (None, None)
     return {
         "answer": cell.value,
         "status": cell.state,
@@ -84,17 +85,14 @@ def moment(when: dt.datetime) -> str:
 
 
 def _notes(cell: Cell) -> Iterator[str]:
-    if (standing := cell.standing) is None:
+    if (fact := cell.fact) is None:
         yield cell.failure
         return
-    yield from (f"Disputed by {flag.raised_by}: {flag.reason}" for flag in standing.doubts)
-    if standing.in_conflict:
-        yield "Verified on an earlier record. On the later one the model answers otherwise."
-    if standing.verification is None:
-        yield from (reason["message"] for reason in standing.answer.review_reasons)
-    if standing.answer.parts > 1:
-        yield f"The record was read in {standing.answer.parts} parts."
-    if standing.answer.unread:
-        yield f"Documents that could not be read: {standing.answer.unread}."
-    if cell.evidence_gone:
-        yield "A passage is left out: its document has been superseded or withdrawn."
+    yield from (f"Disputed by {flag.raised_by}: {flag.reason}" for flag in fact.disputes)
+    yield from (reason["message"] for reason in fact.reasons)
+    if fact.excluded_by:
+        yield f"Follows from the answer to {fact.excluded_by}."
+    if fact.answer.parts > 1:
+        yield f"The record was read in {fact.answer.parts} parts."
+    if fact.answer.unread:
+        yield f"Documents that could not be read: {fact.answer.unread}."

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from django.utils import timezone
 
-from qa.catalog.questions import Question
+from qa.catalog.questions import NOT_APPLICABLE, Question
 from qa.registry.exports.contents import Contents, answer_facts, moment, patient_facts
 from qa.registry.lines import Cell, Line
 from qa.registry.models import Batch
@@ -60,7 +60,7 @@ def _questionnaire(table: Batch) -> Json:
                 "text": _text(question),
                 # An integer item could not hold the answers that are not numbers, such as Unknown.
                 "type": "open-choice" if question.is_numeric else "choice",
-                "answerOption": [{"valueCoding": _coding(table, option)} for option in question.options],
+                "answerOption": [{"valueCoding": _coding(table, option)} for option in _options(question)],
             }
             for question in table.questions
         ],
@@ -100,7 +100,7 @@ def _item(table: Batch, cell: Cell) -> Json:
         [{"url": "text", "valueString": each["text"]}, each["date"] and {"url": "date", "valueDate": each["date"]}]
         for each in cell.quotes
     ]
-    coded = cell.value in cell.question.options
+    coded = cell.value in _options(cell.question)
     value = {"valueCoding": _coding(table, cell.value)} if coded else {"valueString": cell.value}
     return {
         "extension": [
@@ -117,6 +117,10 @@ def _item(table: Batch, cell: Cell) -> Json:
         "text": _text(cell.question),
         "answer": [value] if cell.value else [],
     }
+
+
+def _options(question: Question) -> list[str]:
+    return [*question.options, NOT_APPLICABLE] if question.not_when else question.options
 
 
 def _text(question: Question) -> str:

@@ -60,7 +60,11 @@ def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str
     chosen = next((cell for cell in line.cells if cell.question.key == request.GET.get("key")), None)
     quotes = {str(number): quote for number, quote in enumerate(chosen.quotes if chosen else [])}
     quote = quotes.get(request.GET.get("quote", "0"))
-    version = (chosen and quote and chosen.quoted_version) or line.version or opened.patient.current_version()
+    version = (
+        (chosen and chosen.fact and quote and chosen.fact.quoted_version)
+        or line.version
+        or opened.patient.current_version()
+    )
     record = record_context(version, line.current_version, quote)
     if request.headers.get("HX-Target") == "record":
         return render(request, "chart/_record.html", record)

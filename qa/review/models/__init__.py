@@ -1,5 +1,5 @@
 from qa.review.models.annotation import Project, ProjectItem, Task
-from qa.review.models.cases import Case, Claimable, Flag, Notice, Sighting, Verification
+from qa.review.models.cases import Case, Claimable, Flag, Notice, ShownAnswer, Verification
 from qa.review.models.gold import GoldLabel
 
 __all__ = [
@@ -10,7 +10,7 @@ __all__ = [
     "Notice",
     "Project",
     "ProjectItem",
-    "Sighting",
+    "ShownAnswer",
     "Task",
     "Verification",
 ]

@@ -63,7 +63,7 @@ class Flag(models.Model):
 
 
 class Verification(models.Model):
-    """A reviewer's word on an answer. The answer itself never changes, and nor does an earlier verification."""
+    """A person's word on an answer. The answer itself never changes, and nor does an earlier verification."""
 
     class Significance(models.TextChoices):
         INSIGNIFICANT = "insignificant", _("Clinically insignificant")
@@ -79,10 +79,10 @@ class Verification(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
-class Sighting(models.Model):
+class ShownAnswer(models.Model):
     """That a user was shown this value for this answer, on a page or in an export."""
 
-    answer = models.ForeignKey(Answer, models.CASCADE, related_name="sightings")
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="shown_to")
     user = models.ForeignKey(User, models.CASCADE)
     # The verification that was shown in place of the model's answer.
     verification = models.ForeignKey(Verification, models.CASCADE, null=True)

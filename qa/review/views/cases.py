@@ -13,12 +13,12 @@ from django.views.decorators.http import require_GET, require_POST
 from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
-from patients.records.documents import removed_ids
 from qa.answers.pipeline.free_answers import shown_now
 from qa.catalog.data import CatalogError
 from qa.review import claims, review_queue
 from qa.review.highlights import markable_record, passage_id
 from qa.review.models import Case, Verification
+from qa.review.verifications import Decision
 from qa.review.views.inputs import answer_input
 from qa.review.views.skipping import claim_unskipped, remember_skipped
 
@@ -97,7 +97,7 @@ def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
 def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     if request.method == "POST":
-        decision = review_queue.Decision(
+        decision = Decision(
             *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment", "state"))
         )
         try:
@@ -106,23 +106,22 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         except (Refusal, CatalogError) as refusal:
             message = str(refusal)
     opened = review_queue.open_case(actor, case_id, "review")
-    standing = review_queue.under_review(opened)
-    answer, job = standing.answer, standing.answer.job
+    fact = review_queue.under_review(opened)
+    answer, job = fact.answer, fact.answer.job
     if request.method != "POST":
-        verified = standing.verification if not standing.verified_earlier else None
+        verified = fact.verification if not fact.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
-        decision = review_queue.Decision("" if standing.in_conflict else standing.value, passage=passage_id(quote))
-    removed = removed_ids(job.version.patient)
+        decision = Decision("" if fact.in_conflict else fact.value, passage=passage_id(quote))
     context = {
         "case": opened,
         "items": [(each["text"], answer.quotes[each["quote"]]) for each in answer.items],
-        "removed": removed,
+        "removed": fact.removed,
         "job": job,
         "answer": answer,
-        "standing": standing,
+        "fact": fact,
         "patient": job.version.patient,
         "version": job.version,
-        "entries": markable_record(job.version, removed),
+        "entries": markable_record(job.version, fact.removed),
         "state": review_queue.state_of(opened),
         "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),

@@ -17,7 +17,7 @@ from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.sides import SIDES
 from qa.chart.answer_json import answer_json
-from qa.review.standing import Standing, standings_of
+from qa.review.facts import Fact, resolve
 
 
 class Command(ModelCommand):
@@ -50,7 +50,7 @@ class Command(ModelCommand):
             jobs.cancel(own)
         if unanswered := own.exclude(status=Job.Status.DONE).first():
             raise Refusal(unanswered.failure or "The question was cancelled.")
-        answers = standings_of([job.answer for job in own]).values()
+        answers = resolve([job.answer for job in own]).values()
         return Outcome([answer_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
 
     def _enqueue(self, options: dict[str, Any]) -> list[Job]:
@@ -78,16 +78,18 @@ def _quoted(quote: dict[str, Any]) -> str:
     return f"“{' '.join(quote['text'].split())}” {quote['date'] or 'undated'}"
 
 
-def _as_text(standing: Standing) -> str:
-    answer = standing.answer
-    lines = [f"{answer.job.key} {answer.job.text}".strip(), *(f"  Disputed: {flag.reason}" for flag in standing.doubts)]
+def _as_text(fact: Fact) -> str:
+    answer = fact.answer
+    lines = [f"{answer.job.key} {answer.job.text}".strip(), *(f"  Disputed: {flag.reason}" for flag in fact.disputes)]
     if answer.job.scope:
         lines.append(
             f"  Only: {answer.job.asked_of}." + f" Undated entries read: {answer.undated}." * bool(answer.undated)
         )
-    if verification := standing.verification:
+    if verification := fact.verification:
         lines.append(f"  {answer.job.label(verification.value)}, verified by {verification.reviewer.username}.")
         return "\n".join([*lines, f"  The model answered {answer.shown}."])
+    if fact.excluded_by:
+        return "\n".join([*lines, f"  {answer.job.label(fact.value)}, by the answer to {fact.excluded_by}."])
     for item in answer.items:
         lines += [f"  - {item['text']}", f"      {_quoted(answer.quotes[item['quote']])}"]
     if not answer.items:
@@ -100,6 +102,6 @@ def _as_text(standing: Standing) -> str:
         lines.append(f"  The record is longer than the model's context, and was read in {answer.parts} parts.")
     if len(set(answer.wording_answers)) > 1:
         lines.append(f"  The two wordings disagree: {' and '.join(answer.wording_answers)}.")
-    if answer.needs_review:
-        lines.append(f"  Needs review. {' '.join(reason['message'] for reason in answer.review_reasons)}")
+    if fact.reasons:
+        lines.append(f"  Needs review. {' '.join(reason['message'] for reason in fact.reasons)}")
     return "\n".join(lines)

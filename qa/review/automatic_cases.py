@@ -1,0 +1,100 @@
+"""Keeps the review queue in step with the facts: one case for a doubtful one, on its newest answer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.dispatch import receiver
+from django.utils import timezone
+
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline.assessment import Reasons
+from qa.answers.pipeline.storage import answer_saved
+from qa.review.facts import Fact, identity_of, resolve
+from qa.review.facts.fact import CONTRADICTION, DOCUMENT_REMOVED, RECORD_CHANGED
+from qa.review.facts.identity import Identity
+from qa.review.facts.resolver import BULKY
+from qa.review.models import Case, Flag
+
+
+@transaction.atomic
+def update_cases(patient: int, wanted: Iterable[Answer] = ()) -> None:
+    """Moves or closes the patient's automatic cases, and opens one for each of `wanted` whose fact is doubtful."""
+    found = Case.objects.filter(answer__job__version__patient=patient, closed_at=None)
+    cases: dict[Identity, list[Case]] = {identity_of(answer.job): [] for answer in wanted}
+    for case in found.select_related("answer__job__version").prefetch_related("flags").order_by("pk"):
+        cases.setdefault(identity_of(case.answer.job), []).append(case)
+    if not cases:
+        return
+    newest = _newest_answers(patient, cases)
+    facts = resolve([answer for answers in newest.values() for answer in answers])
+    for identity, own in cases.items():
+        doubtful = [facts[answer] for answer in newest[identity] if _reasons(facts[answer])]
+        # What a person has flagged, or is reviewing, stays as they saw it.
+        spare = [case for case in own if case.urgency < Case.Urgency.DISPUTED and not case.is_claimed]
+        if doubtful and len(spare) == len(own):
+            spare.sort(key=lambda case: case.answer != doubtful[-1].answer)
+            _point_at(spare.pop(0) if spare else None, doubtful[-1])
+        if spare:
+            _unclaimed(spare).update(closed_at=timezone.now())
+
+
+def queue_contradicted(answer: Answer) -> None:
+    """After an answer or a verification, with which others on that record may no longer fit."""
+    job = answer.job
+    beside = Answer.objects.filter(job__version=job.version_id, job__purpose=Job.Purpose.CHART).exclude(job__key="")
+    facts = resolve(list(beside.select_related("job__version").defer(*BULKY))) if job.key else {}
+    update_cases(job.version.patient_id, [answer, *(each for each in facts if facts[each].contradictions)])
+
+
+@receiver(answer_saved)
+def _queue_if_asked(answer: Answer, **_: Any) -> None:
+    """Opening a summary is no request for twenty reviews."""
+    if answer.job.purpose != Job.Purpose.CHART:
+        return
+    if answer.job.listed:
+        queue_contradicted(answer)
+    else:
+        update_cases(answer.job.version.patient_id)
+
+
+def _newest_answers(patient: int, identities: Collection[Identity]) -> dict[Identity, list[Answer]]:
+    """For each, those on the last version of the record that it was answered on."""
+    asked = Job.objects.filter(version__patient=patient, purpose=Job.Purpose.CHART, status=Job.Status.DONE)
+    jobs: dict[Identity, list[Job]] = defaultdict(list)
+    for job in asked.select_related("version").order_by("-version__number"):
+        identity = identity_of(job)
+        if identity in identities and all(each.version_id == job.version_id for each in jobs[identity][:1]):
+            jobs[identity].append(job)
+    found = Answer.objects.filter(job__in=[job.pk for own in jobs.values() for job in own])
+    newest = defaultdict(list)
+    for answer in found.select_related("job__version").defer(*BULKY).order_by("pk"):
+        newest[identity_of(answer.job)].append(answer)
+    return newest
+
+
+def _reasons(fact: Fact) -> Reasons:
+    """For a passage that has left the record, the cure is to ask again."""
+    return [reason for reason in fact.reasons if reason["code"] != DOCUMENT_REMOVED]
+
+
+def _point_at(case: Case | None, fact: Fact) -> None:
+    """A case that is moved keeps its place in the queue."""
+    reasons = list(dict.fromkeys((reason["code"], reason["message"]) for reason in _reasons(fact)))
+    contradicted = any(code in (CONTRADICTION, RECORD_CHANGED) for code, _ in reasons)
+    urgency = Case.Urgency.CONTRADICTION if contradicted else Case.Urgency.AUTOMATIC
+    if case is None:
+        case, _created = Case.objects.get_or_create(answer=fact.answer, closed_at=None, defaults={"urgency": urgency})
+    elif case.answer == fact.answer and {(flag.cause, flag.reason) for flag in case.flags.all()} == set(reasons):
+        return
+    if _unclaimed([case]).update(answer=fact.answer, urgency=urgency):
+        case.flags.filter(raised_by=None).delete()
+        Flag.objects.bulk_create(Flag(case=case, cause=code, reason=message) for code, message in reasons)
+
+
+def _unclaimed(cases: Collection[Case]) -> QuerySet[Case]:
+    """Checked again as they are written, since someone may have taken or flagged one meanwhile."""
+    found = Case.objects.filter(pk__in=[case.pk for case in cases], closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
+    return found.exclude(claimed_until__gt=timezone.now())

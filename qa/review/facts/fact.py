@@ -1,0 +1,170 @@
+"""An answer with all that bears on it, and the value, status and evidence that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from patients.models import RecordVersion
+from qa.answers.models import Answer, Job
+from qa.answers.pipeline.assessment import Reasons, review_reason
+from qa.catalog.questions import NOT_APPLICABLE
+from qa.review.models import Flag, Verification
+
+Quote = dict[str, Any]
+
+CONTRADICTION, RECORD_CHANGED, DOCUMENT_REMOVED = "contradiction", "record_changed", "document_removed"
+
+
+class Status(StrEnum):
+    DISPUTED = "disputed"
+    NEEDS_REVIEW = "needs_review"
+    ACCEPTED = "accepted"
+    VERIFIED = "verified"
+    CORRECTED = "corrected"
+    VERIFIED_EARLIER = "verified_earlier"
+    NOT_APPLICABLE = "not_applicable"
+
+
+@dataclass(frozen=True)
+class Fact:
+    answer: Answer
+    # The number of the record's latest version.
+    current_version: int
+    # Of this question about this patient, however often it was asked; the newest last.
+    history: Sequence[Verification] = ()
+    disputes: Sequence[Flag] = ()
+    # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
+    removed: frozenset[int] = frozenset()
+    calibrator_withdrawn: bool = False
+    # The messages of the set's rules that this and other facts break together.
+    contradictions: Sequence[str] = ()
+    # The key of the question whose settled value means that this one does not apply.
+    excluded_by: str = ""
+
+    @property
+    def job(self) -> Job:
+        return self.answer.job
+
+    @property
+    def is_changing(self) -> bool:
+        """As a therapy is, and a grade is not. Of a free question that is not known."""
+        return not self.job.key or self.job.standard_question.changing
+
+    @cached_property
+    def verification(self) -> Verification | None:
+        """The one in force."""
+        if self.excluded_by or not self.history:
+            return None
+        last = self.history[-1]
+        if not self.is_changing or last.answer.job.version.number >= self.job.version.number:
+            return last
+        # A later record is read afresh. But silence, or the error that was corrected, is no news.
+        no_news = self.answer.outcome == Answer.Outcome.NOT_DOCUMENTED or self.answer.value == last.answer.value
+        return last if no_news and self.answer.value != last.value else None
+
+    @property
+    def value(self) -> str:
+        if self.excluded_by:
+            return NOT_APPLICABLE
+        return self.verification.value if self.verification else self.answer.value
+
+    @property
+    def outdated(self) -> bool:
+        return self.job.version.number < self.current_version
+
+    @property
+    def verified_earlier(self) -> bool:
+        return bool(self.verification and self.verification.answer.job.version.number < self.current_version)
+
+    @property
+    def in_conflict(self) -> bool:
+        """The record has changed since the last verification, and the model now answers otherwise."""
+        if self.excluded_by or not self.history:
+            return False
+        last = self.history[-1]
+        return last.answer.job.version.number < self.job.version.number and last.value != self.answer.value
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        """Why it needs review, disputes aside."""
+        if self.excluded_by:
+            return []
+        found = [] if self.verification else [*self.answer.review_reasons, *self._doubts_of_the_model()]
+        if self.in_conflict:
+            message = "The record has changed since a person verified this, and the model now answers otherwise."
+            found.append(review_reason(RECORD_CHANGED, message))
+        if self.evidence_gone:
+            message = "A passage is left out: its document has been superseded or withdrawn."
+            found.append(review_reason(DOCUMENT_REMOVED, message))
+        return found
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.disputes or self.reasons)
+
+    @property
+    def status(self) -> Status:
+        if self.needs_review:
+            return Status.DISPUTED if self.disputes else Status.NEEDS_REVIEW
+        if self.verification is None:
+            return Status.NOT_APPLICABLE if self.excluded_by else Status.ACCEPTED
+        if self.verified_earlier:
+            return Status.VERIFIED_EARLIER
+        return Status.VERIFIED if self.value == self.answer.value else Status.CORRECTED
+
+    @property
+    def calibrated(self) -> bool:
+        """The model's figure says nothing of a value that was put in its place."""
+        return self.answer.calibrated and not self.calibrator_withdrawn and self.value == self.answer.value
+
+    @property
+    def unvouched(self) -> bool:
+        """Calibrated, but the labels hold too few such cases for its figure to be called a confidence."""
+        return self.calibrated and any(each["code"] == "unlike_the_labels" for each in self.answer.review_reasons)
+
+    @property
+    def confidence(self) -> float | None:
+        """Never a raw score."""
+        return self.answer.confidence if self.calibrated and not (self.unvouched or self.evidence_gone) else None
+
+    @property
+    def quotes(self) -> list[Quote]:
+        return self._in_record(self._evidence)
+
+    @property
+    def marked_quote(self) -> Quote | None:
+        """The passage that a person marked, where that is the evidence."""
+        quote = self.verification.quote if self.verification else None
+        return quote if quote in self.quotes else None
+
+    @property
+    def quoted_version(self) -> RecordVersion:
+        return (self.verification.answer if self.verification and self.marked_quote else self.answer).job.version
+
+    @property
+    def conflicts(self) -> list[Quote]:
+        """A person's word settles them."""
+        return [] if self.verification or self.excluded_by else self._in_record(self.answer.conflicts)
+
+    @property
+    def evidence_gone(self) -> bool:
+        return len(self.quotes) < len(self._evidence)
+
+    @cached_property
+    def _evidence(self) -> list[Quote]:
+        own = self.answer.quotes if self.value == self.answer.value else []
+        if not (self.verification and (marked := self.verification.quote)):
+            return own
+        # A report that was sent again, corrected, may well still say the same.
+        return self._in_record([marked]) or self._in_record(own) or [marked]
+
+    def _in_record(self, quotes: Sequence[Quote]) -> list[Quote]:
+        return [quote for quote in quotes if quote["document"] not in self.removed]
+
+    def _doubts_of_the_model(self) -> Reasons:
+        found = [review_reason(CONTRADICTION, message) for message in self.contradictions]
+        if self.calibrator_withdrawn:
+            found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
+        return found

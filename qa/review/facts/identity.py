@@ -1,0 +1,15 @@
+"""When two jobs ask the same thing."""
+
+from qa.answers.models import Job
+
+Identity = tuple[object, ...]
+
+
+def identity_of(job: Job) -> Identity:
+    """The same whoever asked, with whichever model, and on whichever version of the record."""
+    asked = (
+        (job.question_set, job.key, job.standard_question.meaning)
+        if job.key
+        else (job.text.casefold().strip(" ?."), job.follows_id)
+    )
+    return job.version.patient_id, job.asked_of, *asked

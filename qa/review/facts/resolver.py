@@ -1,0 +1,93 @@
+"""Loads all that bears on some answers, in a fixed number of queries, and gives their facts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from django.db.models import Max
+from django.dispatch import receiver
+
+from patients.audit import Actor
+from patients.models import RecordVersion
+from patients.records.documents import removed_ids
+from qa.answers.abstraction.summaries import verified_value_wanted
+from qa.answers.models import Answer, Calibrator, Job
+from qa.answers.pipeline.free_answers import wording_wanted
+from qa.review.facts.fact import Fact
+from qa.review.facts.identity import Identity, identity_of
+from qa.review.facts.rules import Rules
+from qa.review.models import Flag, ShownAnswer, Verification
+
+# Fields of an answer that no fact reads.
+BULKY = ("probabilities", "wording_answers", "scores", "replies", "timings", "calibration_note")
+
+
+def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
+    patients = {answer.job.version.patient_id for answer in answers}
+    history, disputes, removed = _history(patients), _disputes(patients), removed_ids(*patients)
+    versions = RecordVersion.objects.filter(patient__in=patients)
+    current = dict(versions.values_list("patient").annotate(Max("number")))
+    withdrawn = set(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
+
+    def alone(answer: Answer) -> Fact:
+        identity, latest = identity_of(answer.job), current[answer.job.version.patient_id]
+        return Fact(answer, latest, history[identity], disputes[identity], removed, answer.calibrator_id in withdrawn)
+
+    verified = [each[-1].answer for each in history.values()]
+    facts = {answer: alone(answer) for answer in dict.fromkeys([*answers, *_asked_beside(answers), *verified])}
+    standard: dict[int, list[Fact]] = defaultdict(list)
+    for fact in facts.values():
+        if fact.job.key:
+            standard[fact.job.version.patient_id].append(fact)
+    rules = {patient: Rules(own) for patient, own in standard.items()}
+    return {
+        answer: rules[answer.job.version.patient_id].apply(facts[answer]) if answer.job.key else facts[answer]
+        for answer in answers
+    }
+
+
+def fact_of(answer: Answer) -> Fact:
+    return resolve([answer])[answer]
+
+
+def note_shown(actor: Actor, facts: Iterable[Fact]) -> None:
+    """Whatever shows or exports an answer calls this, so that the user is told if it is corrected."""
+    if user := actor.user:
+        shown = [ShownAnswer(answer=each.answer, user=user, verification=each.verification) for each in facts]
+        ShownAnswer.objects.bulk_create(shown, ignore_conflicts=True)
+
+
+def _history(patients: Collection[int]) -> dict[Identity, list[Verification]]:
+    found = Verification.objects.filter(answer__job__version__patient__in=patients)
+    history = defaultdict(list)
+    for each in found.select_related("answer__job__version", "reviewer").order_by("answer__job__version__number", "pk"):
+        history[identity_of(each.answer.job)].append(each)
+    return history
+
+
+def _disputes(patients: Collection[int]) -> dict[Identity, list[Flag]]:
+    """Asking again does not shake one off."""
+    found = Flag.objects.filter(case__answer__job__version__patient__in=patients, case__closed_at=None)
+    disputes = defaultdict(list)
+    for flag in found.exclude(raised_by=None).select_related("case__answer__job__version", "raised_by").order_by("pk"):
+        disputes[identity_of(flag.case.answer.job)].append(flag)
+    return disputes
+
+
+def _asked_beside(answers: Sequence[Answer]) -> list[Answer]:
+    """The other standard answers on the same records, which a set's rules may hold them against."""
+    versions = {answer.job.version_id for answer in answers if answer.job.key}
+    found = Answer.objects.filter(job__version__in=versions, job__purpose=Job.Purpose.CHART).exclude(job__key="")
+    others = found.exclude(pk__in=[answer.pk for answer in answers])
+    return list(others.select_related("job__version").defer(*BULKY))
+
+
+@receiver(wording_wanted)
+def _verified_wording(answer: Answer, **_: object) -> str | None:
+    fact = fact_of(answer)
+    return answer.job.label(fact.value) if fact.verification else None
+
+
+@receiver(verified_value_wanted)
+def _verified_value(answer: Answer, **_: object) -> str | None:
+    fact = fact_of(answer)
+    return fact.value if fact.verification else None
