@@ -29,7 +29,7 @@ class SignInRequired(LoginRequiredMiddleware):
         """A poll that followed the redirect would put the sign-in page inside an answer."""
         if page := request.headers.get("HX-Current-URL"):
             with suppress(ValueError):
-                return HttpResponseClientRedirect(redirect_to_login(urlsplit(page).path).url)
+                return HttpResponseClientRedirect(f"{redirect_to_login(urlsplit(page).path).url}&ended=1")
         return super().handle_no_permission(request, view_func)
 
 

@@ -39,10 +39,8 @@ def sift(table: Batch, rows: QuerySet[Row]) -> dict[str, list[int]]:
 
 def _in_review(table: Batch) -> set[int]:
     """A question has one case, which may stand on an answer that was asked for elsewhere."""
-    cases = Case.objects.filter(_asks_alike(table), closed_at=None)
-    return set(
-        table.rows.filter(patient__in=cases.values("answer__job__version__patient")).values_list("pk", flat=True)
-    )
+    patients = Case.objects.filter(_asks_alike(table), closed_at=None).values("answer__job__version__patient")
+    return set(table.rows.filter(patient__in=patients).values_list("pk", flat=True))
 
 
 def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set[int]]:

@@ -163,9 +163,11 @@ def test_an_answer_that_differs_for_one_of_two_cancers_needs_review_until_it_is_
     assert states() == [("Yes", "verified")]
 
 
-def test_a_question_that_does_not_apply_has_no_row(members, reader):
+def test_a_question_that_does_not_apply_has_no_row(members, reader, reviewer):
     abstract(reader, members[:1], ["CQ17"], "Yes")
-    abstract(reader, members[:1], ["CQ4"], "DCIS")
+    (doubtful,) = abstract(reader, members[:1], ["CQ4"], "DCIS")
+    assert len(list(abstracted.answers_about([members[0].pk]))) == 2
+    verify(doubtful, reviewer, "DCIS")
     assert [each.job.key for each in abstracted.answers_about([members[0].pk])] == ["CQ4"]
 
 

@@ -13,7 +13,7 @@ def reserved_in(reader, reading, prompt):
 
 
 def test_the_models_own_template_is_used(smol):
-    tokens = smol.chat.prefix(Reading("S", "R", ("E", "A"))) + smol.chat.suffix(Prompt(" Q", "Stem:"))
+    tokens = smol.chat.prefix(Reading("S", "R", (("E", "A"),))) + smol.chat.suffix(Prompt(" Q", "Stem:"))
     assert smol.chat.decode(tokens) == (
         "<|im_start|>system\nS<|im_end|>\n<|im_start|>user\nE<|im_end|>\n<|im_start|>assistant\nA<|im_end|>\n"
         "<|im_start|>user\nR Q<|im_end|>\n<|im_start|>assistant\nStem:"

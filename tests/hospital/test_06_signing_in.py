@@ -57,7 +57,7 @@ def test_polling_does_not_put_off_the_idle_time_out(clinician, browse, patient, 
         assert "HX-Redirect" not in browser.get(poll, headers=htmx)
         assert is_in(browser)
     let_pass(minutes=5)
-    assert browser.get(poll, headers=htmx)["HX-Redirect"] == f"/sign-in/?next={chart}"
+    assert browser.get(poll, headers=htmx)["HX-Redirect"] == f"/sign-in/?next={chart}&ended=1"
     assert logged("session_lapsed", "username", "subject") == [("clinician", "idle")]
 
 

@@ -38,7 +38,7 @@ from qa.answers.queue import submission, worker
 from qa.catalog.recipes import Variant
 from qa.cohorts.models import Inquiry
 from qa.engine.gguf_file import sha256_of, size_and_stamp
-from qa.evaluation import adjudication, runs
+from qa.evaluation import adjudication, question_runs, runs
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement, Pick
 from qa.registry.models import Batch, SignOff
@@ -80,6 +80,7 @@ def marked(study, model, clinician, curator, reviewer):
     study.reader.reply = f"Left, as in {MARKER}"
     GoldLabel.objects.filter(version__patient=patient).update(example=True)
     adjudication.adjudicate_run(SYSTEM, study.run(with_example=True, variant=Variant(free_text=True)).pk)
+    question_runs.start(SYSTEM, factories.jsonl([{"patient_id": CODE, "question": "Which side?", "answer": MARKER}]))
     Pick.objects.create(patient=patient, model=model)
     model.learnt_from.add(patient)
 

@@ -11,6 +11,7 @@ from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, User
 from qa.answers.queue import submission
+from qa.catalog.questions import NOT_APPLICABLE
 from qa.evaluation import adjudication, runs
 from qa.evaluation.models import Judgement
 from qa.review import annotation, flags, projects, review_queue
@@ -127,8 +128,8 @@ def test_a_question_that_does_not_apply_makes_no_gold(ann, bea, curator, patient
     project = project_of([ann, bea], [patient], keys=("CQ4", "CQ5"))
     label(ann, "DCIS")
     assert "By your label for CQ4" in browse(ann).get(f"/annotation/{project.pk}/next/", follow=True).text
-    label(ann, annotation.NOT_APPLICABLE)
-    label(bea, "DCIS", annotation.NOT_APPLICABLE)
+    label(ann, NOT_APPLICABLE)
+    label(bea, "DCIS", NOT_APPLICABLE)
     assert projects.publish(curator, project) == 1
 
 
@@ -210,8 +211,8 @@ def test_a_curator_sets_a_project_up_and_settles_it_in_the_browser(ann, bea, cur
 def test_publishing_touches_an_earlier_label_only_where_the_project_speaks_against_it(ann, bea, curator, four, study):
     study.label(dict.fromkeys(["P0", "P1", "P2"], "Left"))
     project = project_of([ann, bea], four[:3])
-    label(ann, annotation.NOT_APPLICABLE, "Left", "Right")
-    label(bea, annotation.NOT_APPLICABLE, "Right", "Right")
+    label(ann, NOT_APPLICABLE, "Left", "Right")
+    label(bea, NOT_APPLICABLE, "Right", "Right")
     for settled in ("Left", ""):
         projects.settle(curator, project, project.items.order_by("pk")[1].pk, settled, example=False)
         projects.publish(curator, project)

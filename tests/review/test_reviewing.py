@@ -59,7 +59,7 @@ def test_the_queue_runs_by_urgency_and_then_age(clinician, reviewer, patient, br
 def test_nobody_reviews_their_own_flag_or_another_units_patient(clinician, reviewer, second_reviewer, patient):
     case = flag(reviewer, ask(clinician, patient))
     assert (list(review_queue.queue_for(reviewer)), list(review_queue.queue_for(second_reviewer))) == ([], [case])
-    for own in (case, ask(clinician, patient).cases.get()):
+    for own in (case, flag(clinician, ask(clinician, patient))):
         with pytest.raises(Refusal, match="another reviewer"):
             review_queue.take_case(reviewer, own.public_id)
     outsider = Actor(factories.user("outsider", "reviewer", "Elsewhere"))

@@ -20,7 +20,7 @@ from tests import factories
 
 def test_a_poll_after_signing_out_moves_the_whole_page(client, db):
     response = client.get("/patients/", headers={"HX-Request": "true", "HX-Current-URL": "http://localhost/import/"})
-    assert response["HX-Redirect"] == "/sign-in/?next=/import/"
+    assert response["HX-Redirect"] == "/sign-in/?next=/import/&ended=1"
 
 
 def test_pages_are_not_stored_and_load_nothing_from_elsewhere(browse, clinician, patient):

@@ -26,7 +26,7 @@ _verified: set[tuple[Path, int, str]] = set()
 def reader_options() -> dict[str, Any]:
     return {
         "max_context": settings.CCQA_MAX_CONTEXT,
-        "tuning": Overrides(
+        "overrides": Overrides(
             threads=settings.CCQA_THREADS or None,
             batch=settings.CCQA_BATCH_TOKENS or None,
             attention=cast(AttentionKind | None, settings.CCQA_ATTENTION),
