@@ -158,6 +158,8 @@ class Job(models.Model):
     scope = models.JSONField(default=dict)
     # Whether it stands among the patient's questions, rather than only in a summary or a table.
     listed = models.BooleanField(default=True)
+    # A table is to be signed, so its doubtful answers go to review, whoever first asked for them.
+    in_table = models.BooleanField(default=False)
     model = models.ForeignKey(LanguageModel, models.PROTECT)
     recipe = models.CharField(max_length=100)
     variant = models.JSONField(default=dict)

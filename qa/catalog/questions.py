@@ -200,18 +200,14 @@ class QuestionSet:
         rules += [{question.key, other} for question in self.questions.values() for other in question.not_when]
         return {other for keys in rules if key in keys for other in keys}
 
-    def contradicted(self, answers: Mapping[str, str]) -> dict[str, list[str]]:
-        """By key, why that answer and the others cannot all be true."""
-        broken = [(rule.message, list(rule.answers)) for rule in self.contradictions if rule.holds(answers)]
+    def broken_rules(self, answers: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+        """Each as its message, and the keys of the answers that cannot all be true."""
+        broken = [(f"{rule.message}.", list(rule.answers)) for rule in self.contradictions if rule.holds(answers)]
         for key, value in answers.items():
             if value not in (UNKNOWN, *NEGATIVE_OPTIONS) and (other := self.excluded_by(key, answers)):
-                message = f"{key} does not apply when {other} is {answers[other]}, yet has an answer"
+                message = f"{key} does not apply when {other} is {answers[other]}, yet has an answer."
                 broken.append((message, [key, other]))
-        found: dict[str, list[str]] = {}
-        for message, keys in broken:
-            for key in keys:
-                found.setdefault(key, []).append(f"{message}.")
-        return found
+        return broken
 
 
 def common_label(option: str, language: str) -> str:

@@ -82,6 +82,13 @@ class Card:
         return [(n, quote) for n, quote in enumerate(self.fact.answer.quotes) if quote in self.fact.quotes]
 
     @property
+    def overruled_quotes(self) -> list[tuple[int, Quote]]:
+        """What the model now rests on, where it answers otherwise than an earlier verification."""
+        if not (self.fact and self.fact.in_conflict):
+            return []
+        return [(n, q) for n, q in enumerate(self.fact.answer.quotes) if q["document"] not in self.fact.removed]
+
+    @property
     def items(self) -> list[tuple[str, int, Quote | None]]:
         """Of a list or a summary, each with its quote's number and that quote, unless its document has gone."""
         quotes, items = dict(self.quotes), self.answer.items if self.answer else []
@@ -112,7 +119,7 @@ class Card:
         if (fact := self.fact) is None:
             return "pending" if self.job.is_pending else self.job.status
         if fact.verification:
-            return "verified" if fact.status in (Status.VERIFIED, Status.CORRECTED) else Status.VERIFIED_EARLIER
+            return "verified" if fact.settled else Status.VERIFIED_EARLIER
         return Status.NOT_APPLICABLE if fact.excluded_by else fact.answer.outcome
 
     @property

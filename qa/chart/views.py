@@ -22,7 +22,7 @@ from qa.chart.forms import AskForm, FilterForm
 from qa.chart.presenters import Card, cards_for, page_language, waiting_for
 from qa.chart.record_pane import record_context
 from qa.review import flags
-from qa.review.facts import fact_of
+from qa.review.facts import fact_of, identity_of
 from qa.review.verifications import Decision, verify_on_the_spot
 
 RECENT_QUESTIONS = 30
@@ -207,10 +207,11 @@ def _cards(request: HttpRequest, job: Job, *, arrived: bool, with_others: bool =
     current = patient.current_version().number
     (card,) = cards_for(actor, Job.objects.filter(pk=job.pk), current)
     others = []
-    if with_others and card.fact and job.listed and job.key:
-        recent = submission.chart_jobs(patient).filter(listed=True).order_by("-pk")[:RECENT_QUESTIONS]
-        related = {job.key, *stored_set(job.set_digest).related_keys(job.key)}
-        shown = [each.pk for each in recent if each != job and each.key in related and each.status == Job.Status.DONE]
+    if with_others and card.fact and job.listed:
+        listed = submission.chart_jobs(patient).filter(listed=True).select_related("version").order_by("-pk")
+        done = [each for each in listed[:RECENT_QUESTIONS] if each != job and each.status == Job.Status.DONE]
+        related = stored_set(job.set_digest).related_keys(job.key) if job.key else set()
+        shown = [each.pk for each in done if each.key in related or identity_of(each) == identity_of(job)]
         others = cards_for(actor, Job.objects.filter(pk__in=shown), current)
     context = {
         "card": card,

@@ -84,9 +84,9 @@ def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
         if each.answer:
             by_version[each.item.job.version_id][each.key] = each.answer
     for answers in by_version.values():
-        for key, messages in run.questions.contradicted({key: each.value for key, each in answers.items()}).items():
-            reasons = (review_reason("contradiction", message) for message in messages)
-            answers[key].review_reasons = [*answers[key].review_reasons, *reasons]
+        for message, keys in run.questions.broken_rules({key: each.value for key, each in answers.items()}):
+            for key in keys:
+                answers[key].review_reasons = [*answers[key].review_reasons, review_reason("contradiction", message)]
     return graded
 
 

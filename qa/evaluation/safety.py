@@ -15,6 +15,7 @@ from qa.answers.language_models import engines
 from qa.answers.models import Answer, LanguageModel
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run
+from qa.review.facts import resolve
 from qa.stats.intervals import clopper_pearson, upper_bound
 
 Verdict = Judgement.Verdict
@@ -61,12 +62,12 @@ def counted_judgements(judgements: Sequence[Judgement], model: LanguageModel) ->
 
 
 def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
+    facts = resolve([each.answer for each in judgements])
+    doubted = {answer for answer, fact in facts.items() if answer.needs_review or fact.contradictions}
     rows = []
     for standard in (True, False):
         for accepted in (True, False):
-            group = [
-                j for j in judgements if (bool(j.answer.job.key), not j.answer.needs_review) == (standard, accepted)
-            ]
+            group = [j for j in judgements if (bool(j.answer.job.key), j.answer not in doubted) == (standard, accepted)]
             decided = _decided(group)
             errors = sum(each.verdict != Verdict.CORRECT for each in decided)
             rows.append(

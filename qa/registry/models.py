@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from patients.models import Patient, RecordVersion, User
-from qa.answers.models import Job, SetVersion
+from qa.answers.models import Calibrator, Job, SetVersion
 from qa.catalog.questions import Question
 
 
@@ -107,4 +107,6 @@ def record_is_newer(than: str = "version") -> models.Exists:
 
 def calibrator_is_withdrawn(row: str = "pk") -> models.Exists:
     """For a query of rows or sign-offs."""
-    return models.Exists(Job.objects.filter(batch_rows=models.OuterRef(row), answer__calibrator__in_use=False))
+    # As a list, so that with none the database is asked nothing.
+    withdrawn = list(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
+    return models.Exists(Job.objects.filter(batch_rows=models.OuterRef(row), answer__calibrator__in=withdrawn))

@@ -1,8 +1,10 @@
 """Sorts a table's rows by what they need next, without loading every answer."""
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy
 
+from qa.answers.models import Answer
+from qa.catalog.questions import NOT_APPLICABLE
 from qa.registry.batches import unfinished
 from qa.registry.lines import lines_of
 from qa.registry.models import Batch, Row, SignOff, calibrator_is_withdrawn, record_is_newer
@@ -52,16 +54,32 @@ def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set
     since = Verification.objects.filter(created_at__gt=min(at for *_, at in signed))
     verified = dict(since.values_list("answer__job__version__patient").annotate(Max("created_at")))
     lapsed = set(sign_offs.filter(record_is_newer()).values_list("row", flat=True))
-    in_review = in_review | set(sign_offs.filter(calibrator_is_withdrawn("row")).values_list("row", flat=True))
+    uncalibrated = sign_offs.filter(calibrator_is_withdrawn("row"))
+    any_verified = Exists(Verification.objects.filter(answer__job__version__patient=OuterRef("row__patient")))
+    lapsed |= set(uncalibrated.exclude(any_verified).values_list("row", flat=True))
+    touched = {*in_review, *uncalibrated.values_list("row", flat=True), *_touched_by_rules(table, sign_offs)}
     unsure = [
         row
         for row, patient, asked_at, at in signed
-        if row not in lapsed and (row in in_review or max(asked_at or at, verified.get(patient, at)) > at)
+        if row not in lapsed and (row in touched or max(asked_at or at, verified.get(patient, at)) > at)
     ]
     for start in range(0, len(unsure), CHUNK):
         rows = list(table.rows.filter(pk__in=unsure[start : start + CHUNK]))
         lapsed |= {line.row.pk for line in lines_of(table, rows) if line.lapse}
     return {row for row, *_ in signed} - lapsed, lapsed
+
+
+def _touched_by_rules(table: Batch, sign_offs: QuerySet[SignOff]) -> set[int]:
+    """Rows whose record has been asked more since, or may rule out a question that was signed as applying."""
+    answers = Answer.objects.filter(job__version=OuterRef("version"), job__question_set=table.asks.name)
+    asked_since = Exists(answers.filter(job__finished_at__gt=OuterRef("created_at")))
+    ruling_out = {value for each in table.questions for values in each.not_when.values() for value in values}
+    gated = answers.filter(job__key__in={key for each in table.questions for key in each.not_when}).filter(
+        Q(value__in=ruling_out, verifications=None) | Q(verifications__value__in=ruling_out)
+    )
+    signed = sign_offs.filter(Exists(gated)).values_list("row", "answers")
+    unruled = {row for row, values in signed if NOT_APPLICABLE not in values.values()}
+    return unruled | set(sign_offs.filter(asked_since).values_list("row", flat=True))
 
 
 def _asks_alike(table: Batch) -> Q:

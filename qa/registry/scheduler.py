@@ -22,7 +22,7 @@ from qa.answers.abstraction.cancers import cancers_in
 from qa.answers.abstraction.set_jobs import ensure_answers
 from qa.answers.abstraction.summaries import ensure_summary, shared_jobs_wanted
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.storage import answer_saved
+from qa.answers.pipeline.storage import lock_answers
 from qa.answers.queue import jobs
 from qa.answers.queue.worker import work_done
 from qa.catalog.data import CatalogError
@@ -90,9 +90,11 @@ def _ask(batch: Batch, row: Row) -> bool:
         return False
     state = _state_of({job.status for job in asked})
     with transaction.atomic():
+        lock_answers(version.pk)
         if waiting.update(state=state, failure="", version=version, several_cancers=several, asked_at=timezone.now()):
             row.jobs.set(asked)
-            _queue_doubtful_cells(version)
+            if batch.kind == Batch.Kind.TABLE:
+                _queue_doubtful_cells(asked)
         else:
             drop(Job.objects.filter(pk__in=[job.pk for job in asked]))  # cancelled meanwhile
     return state == Row.State.ASKED
@@ -105,11 +107,12 @@ def _jobs_for(batch: Batch, row: Row) -> list[Job]:
     return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
 
 
-def _queue_doubtful_cells(version: RecordVersion) -> None:
-    """A table is to be signed, so its doubtful answers go to review, whoever first asked for them."""
-    held = Answer.objects.filter(job__version=version, job__batch_rows__batch__kind=Batch.Kind.TABLE)
-    if answers := list(held.select_related("job__version").defer(*BULKY)):
-        update_cases(version.patient_id, answers)
+def _queue_doubtful_cells(asked: list[Job]) -> None:
+    """Those that are answered later are queued as they are saved."""
+    own = Job.objects.filter(pk__in=[job.pk for job in asked])
+    own.update(in_table=True)
+    if answers := list(Answer.objects.filter(job__in=own).select_related("job__version").defer(*BULKY)):
+        update_cases(asked[0].version.patient_id, answers)
 
 
 def _has_several_cancers(table: Batch, version: RecordVersion) -> bool:
@@ -131,12 +134,6 @@ def _renew_coming_clinics() -> None:
     outdated = Row.objects.filter(record_is_newer(), batch__in=coming, state=Row.State.DONE)
     if found := list(outdated.values_list("pk", flat=True)):
         Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
-
-
-@receiver(answer_saved)
-def _review_for_tables(answer: Answer, **kwargs: Any) -> None:
-    if answer.job.key and answer.job.purpose == Job.Purpose.CHART:
-        _queue_doubtful_cells(answer.job.version)
 
 
 @receiver(shared_jobs_wanted)

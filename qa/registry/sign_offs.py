@@ -11,6 +11,7 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import REVIEWS
+from qa.answers.pipeline.storage import lock_answers
 from qa.registry.batches import open_row
 from qa.registry.lines import Line, lines_of
 from qa.registry.models import Batch, Row, SignOff
@@ -64,7 +65,10 @@ def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "")
     access.require_role(actor, REVIEWS, "review", patient_id)
     row = open_row(actor, table, patient_id, "review")
     # A withdrawn calibrator makes answers doubtful without filling the queue.
-    update_cases(row.patient_id, lines_of(table, [row])[0].answers)
+    if answers := lines_of(table, [row])[0].answers:
+        with transaction.atomic():
+            lock_answers(answers[0].job.version_id)
+            update_cases(row.patient_id, answers)
     cases = review_queue.queue_for(actor).filter(
         answer__job__version__patient=row.patient,
         answer__job__question_set=table.asks.name,

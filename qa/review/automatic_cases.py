@@ -1,7 +1,7 @@
 """Keeps the review queue in step with the facts: one case for a doubtful one, on its newest answer."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from qa.answers.models import Answer, Job
+from qa.answers.models import Answer, Job, stored_set
 from qa.answers.pipeline.assessment import Reasons
 from qa.answers.pipeline.storage import answer_saved
 from qa.review.facts import Fact, identity_of, resolve
@@ -20,7 +20,7 @@ from qa.review.models import Case, Flag
 
 
 @transaction.atomic
-def update_cases(patient: int, wanted: Iterable[Answer] = ()) -> None:
+def update_cases(patient: int, wanted: Sequence[Answer] = ()) -> None:
     """Moves or closes the patient's automatic cases, and opens one for each of `wanted` whose fact is doubtful."""
     found = Case.objects.filter(answer__job__version__patient=patient, closed_at=None)
     cases: dict[Identity, list[Case]] = {identity_of(answer.job): [] for answer in wanted}
@@ -28,7 +28,7 @@ def update_cases(patient: int, wanted: Iterable[Answer] = ()) -> None:
         cases.setdefault(identity_of(case.answer.job), []).append(case)
     if not cases:
         return
-    newest = _newest_answers(patient, cases)
+    newest = _newest_answers([each.job for each in (*wanted, *(case.answer for own in cases.values() for case in own))])
     facts = resolve([answer for answers in newest.values() for answer in answers])
     for identity, own in cases.items():
         doubtful = [facts[answer] for answer in newest[identity] if _reasons(facts[answer])]
@@ -38,31 +38,41 @@ def update_cases(patient: int, wanted: Iterable[Answer] = ()) -> None:
             spare.sort(key=lambda case: case.answer != doubtful[-1].answer)
             _point_at(spare.pop(0) if spare else None, doubtful[-1])
         if spare:
-            _unclaimed(spare).update(closed_at=timezone.now())
+            _unclaimed(spare).update(closed_at=timezone.now(), claimed_by=None, claimed_until=None)
 
 
-def queue_contradicted(answer: Answer) -> None:
-    """After an answer or a verification, with which others on that record may no longer fit."""
+def queue_related(answer: Answer, *, asked_for: bool = True) -> None:
+    """After an answer, a flag or a verification, for it and for those that share a rule with it.
+
+    Opening a summary is no request for twenty reviews: unless `asked_for`, only what a table holds is queued.
+    """
     job = answer.job
-    beside = Answer.objects.filter(job__version=job.version_id, job__purpose=Job.Purpose.CHART).exclude(job__key="")
-    facts = resolve(list(beside.select_related("job__version").defer(*BULKY))) if job.key else {}
-    update_cases(job.version.patient_id, [answer, *(each for each in facts if facts[each].contradictions)])
+    keys = {job.key, *stored_set(job.set_digest).related_keys(job.key)} if job.key else set()
+    found = Answer.objects.filter(job__version=job.version_id, job__purpose=Job.Purpose.CHART, job__key__in=keys)
+    related = list(found.select_related("job__version").defer(*BULKY))
+    wanted = [each for each in related if each.job.in_table]
+    if asked_for:
+        facts = resolve(related)
+        wanted += [answer, *(each for each in related if each.job.listed or facts[each].contradictions)]
+    update_cases(job.version.patient_id, wanted)
 
 
 @receiver(answer_saved)
-def _queue_if_asked(answer: Answer, **_: Any) -> None:
-    """Opening a summary is no request for twenty reviews."""
-    if answer.job.purpose != Job.Purpose.CHART:
-        return
-    if answer.job.listed:
-        queue_contradicted(answer)
-    else:
-        update_cases(answer.job.version.patient_id)
+def _queue_if_doubtful(answer: Answer, **_: Any) -> None:
+    if answer.job.purpose == Job.Purpose.CHART:
+        queue_related(answer, asked_for=answer.job.listed)
 
 
-def _newest_answers(patient: int, identities: Collection[Identity]) -> dict[Identity, list[Answer]]:
-    """For each, those on the last version of the record that it was answered on."""
-    asked = Job.objects.filter(version__patient=patient, purpose=Job.Purpose.CHART, status=Job.Status.DONE)
+def _newest_answers(known: Sequence[Job]) -> dict[Identity, list[Answer]]:
+    """For each question of these jobs about one patient, those on the last version that it was answered on."""
+    identities = set(map(identity_of, known))
+    asked = Job.objects.filter(
+        version__patient=known[0].version.patient_id,
+        version__number__gte=min(job.version.number for job in known),
+        key__in={job.key for job in known},
+        purpose=Job.Purpose.CHART,
+        status=Job.Status.DONE,
+    )
     jobs: dict[Identity, list[Job]] = defaultdict(list)
     for job in asked.select_related("version").order_by("-version__number"):
         identity = identity_of(job)

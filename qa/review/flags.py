@@ -10,8 +10,9 @@ from ccqa_core.errors import Refusal
 from patients.audit import Actor
 from patients.models import User
 from qa.answers.models import Answer, Job
+from qa.answers.pipeline.storage import lock_answers
 from qa.answers.queue.submission import open_job
-from qa.review.automatic_cases import update_cases
+from qa.review.automatic_cases import queue_related
 from qa.review.models import Case
 from qa.review.models.cases import PERSON
 
@@ -38,9 +39,10 @@ def flag_answer(actor: Actor, patient_id: UUID, job_id: UUID, reason: str, urgen
 
 @transaction.atomic
 def raise_flag(answer: Answer, user: User | None, cause: str, reason: str, urgency: Case.Urgency) -> None:
+    lock_answers(answer.job.version_id)
     case, _created = Case.objects.select_for_update().get_or_create(
         answer=answer, closed_at=None, defaults={"urgency": urgency}
     )
     Case.objects.filter(pk=case.pk, urgency__lt=urgency).update(urgency=urgency)
     case.flags.get_or_create(raised_by=user, cause=cause, reason=reason)
-    update_cases(answer.job.version.patient_id)
+    queue_related(answer)

@@ -3,13 +3,14 @@ from django.db.models import QuerySet
 
 from patients.audit import Actor
 from patients.models import RecordVersion
+from qa.answers.pipeline.storage import lock_answers
 from qa.review.models import GoldLabel
 
 
 @transaction.atomic
 def set_gold(actor: Actor, version: RecordVersion, set_name: str, key: str, value: str, origin: str) -> bool:
     """Whether it changed anything. The label that it replaces is kept."""
-    RecordVersion.objects.select_for_update().get(pk=version.pk)  # two writers take turns
+    lock_answers(version.pk)
     line = labels_of(version, set_name, key).filter(from_review=origin == GoldLabel.Origin.REVIEW)
     earlier = line.last()
     if earlier and earlier.current and earlier.value == value:

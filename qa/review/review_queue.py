@@ -11,6 +11,7 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import REVIEWS
+from qa.answers.pipeline.storage import lock_answers
 from qa.review import claims, verifications
 from qa.review.facts import Fact, fact_of
 from qa.review.models import Case, Flag, Notice, Verification
@@ -62,6 +63,7 @@ def decide(actor: Actor, case_id: UUID, decision: Decision) -> Verification:
     fact = under_review(case)
     fields = verifications.fields_of(fact, decision)
     with transaction.atomic():
+        lock_answers(fact.job.version_id)
         if not claims.finish(actor, case):
             return _saved_already(actor, case, decision.significance, fields)
         if decision.state not in (None, state_of(case)):

@@ -11,12 +11,13 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.models import RecordVersion, User
+from patients.models import User
 from patients.roles import VERIFIES
 from qa.answers.models import Answer, Job, stored_set
+from qa.answers.pipeline.storage import lock_answers
 from qa.answers.queue.submission import open_job
 from qa.catalog import data
-from qa.review.automatic_cases import queue_contradicted, update_cases
+from qa.review.automatic_cases import queue_related, update_cases
 from qa.review.facts import Fact, fact_of, identity_of
 from qa.review.flags import typed_text
 from qa.review.gold import set_gold
@@ -55,7 +56,7 @@ def _obstacle(user: User, fact: Fact) -> str:
         return _("The record has changed since this was asked. Ask again first.")
     if fact.disputes:
         return _("This answer is disputed, so a reviewer decides it.")
-    if fact.verification and fact.verification.reviewer != user and not fact.verified_earlier:
+    if fact.settled and fact.verification and fact.verification.reviewer != user:
         return _("Someone else has verified this. Flag it if it is wrong.")
     return ""
 
@@ -67,12 +68,12 @@ def verify_on_the_spot(actor: Actor, patient_id: UUID, job_id: UUID, decision: D
     if job.status != Job.Status.DONE:
         raise Refusal(_("There is no answer to confirm."))
     with transaction.atomic():
-        RecordVersion.objects.select_for_update(no_key=True).get(pk=job.version_id)  # two people take turns
+        lock_answers(job.version_id)
         fact = fact_of(job.answer)
         if reason := _obstacle(actor.person, fact):
             raise Refusal(reason)
-        fields = fields_of(fact, decision, fact.value if confirms else None)
-        if fact.verification and not fact.verified_earlier and fields["value"] == fact.value:
+        fields = fields_of(fact, decision, (fact.value or None) if confirms else None)
+        if fact.settled and fields["value"] == fact.value:
             return job  # a form that was sent twice
         if decision.state != state_of(fact):
             raise Refusal(_("Nothing was saved: this answer has changed since it was shown. Read it again."))
@@ -101,7 +102,7 @@ def save(actor: Actor, fact: Fact, fields: dict[str, Any], case: Case | None = N
     job, alike = fact.job, asked_alike(fact.job)
     verification = fact.answer.verifications.create(reviewer=actor.person, **fields)
     _tell(verification, case, alike, fact.value)
-    queue_contradicted(fact.answer)
+    queue_related(fact.answer)
     # An answer on a later record may have been accepted, and now conflicts with this.
     if later := [each for each in alike if each.job.version.number > job.version.number]:
         update_cases(job.version.patient_id, later)

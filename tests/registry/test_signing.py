@@ -102,7 +102,8 @@ def test_a_verified_value_that_the_new_record_contradicts_goes_back_to_review(
     batches.resume(clinician, verified_table)
     work()
     cell = line_of(verified_table, patient).cells[0]
-    assert (cell.value, cell.state, cell.fact.confidence, cell.quotes) == ("Left", "needs_review", None, [])
+    assert (cell.value, cell.state, cell.fact.confidence) == ("Left", "needs_review", None)
+    assert cell.quotes == cell.fact.verification.answer.quotes
     decide(reviewer, verified_table, patient, "Bilateral")
     assert sign(clinician, verified_table, patient).answers["CQ3"] == "Bilateral"
 

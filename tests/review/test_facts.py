@@ -14,6 +14,7 @@ from qa.answers.scope import Scope
 from qa.cohorts import abstracted
 from qa.evaluation import calibration
 from qa.registry import batches
+from qa.registry.models import SignOff
 from qa.review import review_queue, verifications
 from qa.review.facts import fact_of
 from qa.review.models import Case, GoldLabel, Notice, Verification
@@ -92,6 +93,17 @@ class TestChangingFacts:
         add_note()
         assert shown(therapy(reply)) == ("Letrozole", "needs_review")
 
+    def test_the_corrected_value_from_a_new_document_is_news(self, therapy, clinician):
+        verify(clinician, therapy("Tamoxifen"), "Letrozole")
+        add_note("Her current therapy is tamoxifen.")
+        assert shown(therapy("Tamoxifen")) == ("Tamoxifen", "needs_review")
+
+    def test_a_confirmation_leaves_with_its_document(self, therapy, clinician):
+        verify(clinician, old := therapy("Letrozole"))
+        add_note()
+        documents.withdraw(clinician, old.job.version.patient.public_id, old.quotes[0]["document"], "Wrong patient")
+        assert shown(therapy("Not documented"))[0] == "Not documented"
+
     def test_metastases_change_and_a_side_does_not(self, reader, clinician, patient):
         reader.favours = ["No", "Left"]
         for key in ("CQ12", "CQ3"):
@@ -110,6 +122,41 @@ class TestRules:
         verify(clinician, receptor, "90")
         assert (shown(triple_negative), shown(receptor)) == (("Yes", "needs_review"), ("90", "corrected"))
         assert Case.objects.get().flags.get().reason == "Triple-negative, but ER is positive."
+
+    def test_a_correction_unsettles_an_earlier_confirmation_once(self, reader, clinician, colleague, patient):
+        reader.favours = ["0", "Yes"]
+        receptor, triple_negative = ask(clinician, patient, "CQ13"), ask(clinician, patient, "CQ17")
+        verify(clinician, triple_negative)
+        verify(clinician, receptor, "90")
+        assert (shown(triple_negative), queued()) == (("Yes", "needs_review"), [triple_negative])
+        verify(colleague, triple_negative)
+        assert (shown(triple_negative), shown(receptor), queued()) == (("Yes", "verified"), ("90", "corrected"), [])
+
+    def test_dcis_verified_on_an_earlier_record_hides_no_metastasis(self, reader, clinician, patient):
+        reader.favours = ["DCIS", "Yes"]
+        verify(clinician, ask(clinician, patient, "CQ4"))
+        add_note("Liver metastases.")
+        ask(clinician, patient, "CQ4")
+        assert shown(ask(clinician, patient, "CQ12")) == ("Yes", "needs_review")
+
+    def test_what_was_ruled_out_returns_to_the_queue(self, reader, clinician, patient):
+        reader.favours = lambda _, prompt: ["DCIS" if "DCIS" in prompt.question else "Unknown"]
+        kind, grade = line_of(run_table(clinician, [patient], ["CQ4", "CQ7"]), patient).answers
+        verify(clinician, kind)
+        assert queued() == []
+        verify(clinician, kind, "Invasive")
+        assert queued() == [grade]
+
+    def test_a_row_signed_before_a_question_was_ruled_out_is_listed_as_lapsed(
+        self, reader, clinician, patient
+    ):
+        reader.favours = lambda _, prompt: ["DCIS" if "DCIS" in prompt.question else "Unknown"]
+        table = run_table(clinician, [patient], ["CQ4", "CQ7"])
+        calibrate_and_accept()
+        sign(clinician, table, patient)
+        assert groups_of(table, patient) == {"signed"}
+        SignOff.objects.update(answers={"CQ4": "DCIS", "CQ7": "Unknown"})
+        assert groups_of(table, patient) == {"lapsed", "ready"}
 
     def test_a_correction_ends_a_contradiction_and_its_case(self, reader, clinician, patient):
         reader.favours = ["DCIS", "Ductal"]

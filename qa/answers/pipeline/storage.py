@@ -10,11 +10,15 @@ from qa.answers.models import Answer, Job
 answer_saved = Signal()
 
 
+def lock_answers(version_id: int) -> None:
+    """Whoever writes answers, cases or verifications of one record takes this first, and so they take turns."""
+    RecordVersion.objects.select_for_update(no_key=True).filter(pk=version_id).first()
+
+
 @transaction.atomic
 def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
     """Only if its job is still among `unfinished`, so that a job gets one answer at most."""
-    # Two workers with answers about one record take turns, or neither would see a contradiction between them.
-    RecordVersion.objects.select_for_update(no_key=True).filter(pk=answer.job.version_id).first()
+    lock_answers(answer.job.version_id)
     if unfinished.filter(pk=answer.job_id).update(status=Job.Status.DONE, finished_at=Now()):
         # A model can write a NUL, and PostgreSQL cannot store one.
         written = [text.replace("\0", "") for text in (answer.value, answer.shown, *answer.replies)]

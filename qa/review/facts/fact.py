@@ -38,6 +38,8 @@ class Fact:
     # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
     removed: frozenset[int] = frozenset()
     calibrator_withdrawn: bool = False
+    # As a therapy is, and a grade is not.
+    changing: bool = False
     # The messages of the set's rules that this and other facts break together.
     contradictions: Sequence[str] = ()
     # The key of the question whose settled value means that this one does not apply.
@@ -47,22 +49,22 @@ class Fact:
     def job(self) -> Job:
         return self.answer.job
 
-    @property
-    def is_changing(self) -> bool:
-        """As a therapy is, and a grade is not. Of a free question that is not known."""
-        return not self.job.key or self.job.standard_question.changing
-
     @cached_property
     def verification(self) -> Verification | None:
         """The one in force."""
         if self.excluded_by or not self.history:
             return None
         last = self.history[-1]
-        if not self.is_changing or last.answer.job.version.number >= self.job.version.number:
+        if last.answer.job.version.number >= self.job.version.number:
             return last
-        # A later record is read afresh. But silence, or the error that was corrected, is no news.
-        no_news = self.answer.outcome == Answer.Outcome.NOT_DOCUMENTED or self.answer.value == last.answer.value
-        return last if no_news and self.answer.value != last.value else None
+        if any(quote["document"] in self.removed for quote in _basis(last)):
+            return None
+        return None if self.changing and self._is_news(last) else last
+
+    @property
+    def verified_here(self) -> bool:
+        """By someone who had before them all that the model read."""
+        return bool(self.verification and self.verification.answer.job.version.number >= self.job.version.number)
 
     @property
     def value(self) -> str:
@@ -91,7 +93,10 @@ class Fact:
         """Why it needs review, disputes aside."""
         if self.excluded_by:
             return []
-        found = [] if self.verification else [*self.answer.review_reasons, *self._doubts_of_the_model()]
+        found = [] if self.verification else list(self.answer.review_reasons)
+        if self.calibrator_withdrawn and not self.verification:
+            found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
+        found += [review_reason(CONTRADICTION, message) for message in self.contradictions]
         if self.in_conflict:
             message = "The record has changed since a person verified this, and the model now answers otherwise."
             found.append(review_reason(RECORD_CHANGED, message))
@@ -115,6 +120,11 @@ class Fact:
         return Status.VERIFIED if self.value == self.answer.value else Status.CORRECTED
 
     @property
+    def settled(self) -> bool:
+        """A person's word that nothing has overtaken."""
+        return self.status in (Status.VERIFIED, Status.CORRECTED)
+
+    @property
     def calibrated(self) -> bool:
         """The model's figure says nothing of a value that was put in its place."""
         return self.answer.calibrated and not self.calibrator_withdrawn and self.value == self.answer.value
@@ -135,9 +145,9 @@ class Fact:
 
     @property
     def marked_quote(self) -> Quote | None:
-        """The passage that a person marked, where that is the evidence."""
-        quote = self.verification.quote if self.verification else None
-        return quote if quote in self.quotes else None
+        """The evidence, where it is a verification's and not this answer's own."""
+        quote = next(iter(self.quotes), None)
+        return quote if self.verification and (self.verification.quote or quote not in self.answer.quotes) else None
 
     @property
     def quoted_version(self) -> RecordVersion:
@@ -155,16 +165,25 @@ class Fact:
     @cached_property
     def _evidence(self) -> list[Quote]:
         own = self.answer.quotes if self.value == self.answer.value else []
-        if not (self.verification and (marked := self.verification.quote)):
-            return own
-        # A report that was sent again, corrected, may well still say the same.
-        return self._in_record([marked]) or self._in_record(own) or [marked]
+        if self.verification and (self.verification.quote or not own):
+            return _basis(self.verification)[:1]
+        return own
 
     def _in_record(self, quotes: Sequence[Quote]) -> list[Quote]:
         return [quote for quote in quotes if quote["document"] not in self.removed]
 
-    def _doubts_of_the_model(self) -> Reasons:
-        found = [review_reason(CONTRADICTION, message) for message in self.contradictions]
-        if self.calibrator_withdrawn:
-            found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
-        return found
+    def _is_news(self, last: Verification) -> bool:
+        """Silence is none. Nor is the error that was corrected, drawn from the same documents."""
+        if self.answer.value == last.value:
+            return True
+        if self.answer.outcome == Answer.Outcome.NOT_DOCUMENTED:
+            return False
+        known = {quote["document"] for quote in last.answer.quotes}
+        return self.answer.value != last.answer.value or any(q["document"] not in known for q in self.answer.quotes)
+
+
+def _basis(verification: Verification) -> list[Quote]:
+    """The passage that was marked, or else those of the answer that was confirmed."""
+    if verification.quote:
+        return [verification.quote]
+    return verification.answer.quotes if verification.value == verification.answer.value else []

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from django.db.models import Max
 from django.dispatch import receiver
@@ -12,6 +13,7 @@ from patients.records.documents import removed_ids
 from qa.answers.abstraction.summaries import verified_value_wanted
 from qa.answers.models import Answer, Calibrator, Job
 from qa.answers.pipeline.free_answers import wording_wanted
+from qa.answers.sets import current_set
 from qa.review.facts.fact import Fact
 from qa.review.facts.identity import Identity, identity_of
 from qa.review.facts.rules import Rules
@@ -28,9 +30,20 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     current = dict(versions.values_list("patient").annotate(Max("number")))
     withdrawn = set(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
 
+    changing = cache(_changing_meanings)
+
     def alone(answer: Answer) -> Fact:
-        identity, latest = identity_of(answer.job), current[answer.job.version.patient_id]
-        return Fact(answer, latest, history[identity], disputes[identity], removed, answer.calibrator_id in withdrawn)
+        job, identity = answer.job, identity_of(answer.job)
+        return Fact(
+            answer,
+            current[job.version.patient_id],
+            history[identity],
+            disputes[identity],
+            removed,
+            calibrator_withdrawn=answer.calibrator_id in withdrawn,
+            # Whether a free question's answer can change is not known.
+            changing=not job.key or job.standard_question.meaning in changing(job.question_set),
+        )
 
     verified = [each[-1].answer for each in history.values()]
     facts = {answer: alone(answer) for answer in dict.fromkeys([*answers, *_asked_beside(answers), *verified])}
@@ -54,6 +67,11 @@ def note_shown(actor: Actor, facts: Iterable[Fact]) -> None:
     if user := actor.user:
         shown = [ShownAnswer(answer=each.answer, user=user, verification=each.verification) for each in facts]
         ShownAnswer.objects.bulk_create(shown, ignore_conflicts=True)
+
+
+def _changing_meanings(set_name: str) -> set[str]:
+    """By the set as it is today, since a table keeps an older version."""
+    return {question.meaning for question in current_set(set_name).questions.values() if question.changing}
 
 
 def _history(patients: Collection[int]) -> dict[Identity, list[Verification]]:

@@ -40,8 +40,12 @@ class Rules:
     def _with_contradictions(self, fact: Fact) -> Fact:
         if fact.answer not in self._contradicted:
             peers = self._peers(_viewpoint(fact)) | {fact.job.key: fact}
-            values = tuple((key, each.value, bool(each.verification)) for key, each in peers.items())
-            messages = self._broken(fact.job.set_digest, values).get(fact.job.key, ())
+            values = tuple((key, each.value, each.verified_here) for key, each in peers.items())
+            messages = [
+                message
+                for message, keys in self._broken(fact.job.set_digest, values)
+                if fact.job.key in keys and not _was_seen(fact, [peers[key] for key in keys])
+            ]
             self._contradicted[fact.answer] = replace(fact, contradictions=messages)
         return self._contradicted[fact.answer]
 
@@ -82,10 +86,17 @@ class Rules:
             ]
             here = [each for each in asked if each.job.version.number == viewpoint.version]
             usable = [each for each in here if each.verification or each.job.model_id == viewpoint.model]
-            usable += [each for each in asked if each.verification and not each.is_changing]
+            usable += [each for each in asked if each.verification and not each.changing]
             if usable:
                 found[key] = usable[0]
         return found
+
+
+def _was_seen(fact: Fact, sides: list[Fact]) -> bool:
+    """Whoever verifies a fact settles a contradiction for it, until another side of that is corrected."""
+    if not (fact.verification and fact.verified_here):
+        return False
+    return not any(each.significance and each.pk > fact.verification.pk for side in sides for each in side.history)
 
 
 def _viewpoint(fact: Fact) -> _Viewpoint:
@@ -94,9 +105,9 @@ def _viewpoint(fact: Fact) -> _Viewpoint:
     return _Viewpoint(job.set_digest, job.version.number, job.model_id, job.asked_of, widens)
 
 
-def _broken_rules(set_digest: str, values: tuple[tuple[str, str, bool], ...]) -> dict[str, list[str]]:
+def _broken_rules(set_digest: str, values: tuple[tuple[str, str, bool], ...]) -> list[tuple[str, list[str]]]:
     """Takes keys, values and whether they are verified. What a verified value rules out contradicts nothing."""
     questions = stored_set(set_digest)
     verified = {key: value for key, value, is_verified in values if is_verified}
     applying = {key: value for key, value, _ in values if key in verified or not questions.excluded_by(key, verified)}
-    return questions.contradicted(applying)
+    return questions.broken_rules(applying)
