@@ -12,6 +12,8 @@ from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 
 # A model's check chooses among these. Of two that do equally well, it takes the earlier.
 CHECKED_RECIPES = ("listed", "opened")
+# Also checked for a model too weak to judge passages, which follows no instruction on how to reply either.
+PLAINEST_RECIPE = "stem"
 SILENT_SPELLINGS = ("Unknown", "Not documented", "Not stated", "Not specified")
 
 

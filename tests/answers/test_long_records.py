@@ -89,7 +89,7 @@ def test_a_batch_that_gives_way_does_not_read_its_finished_parts_again(reader):
 @pytest.mark.django_db
 def test_a_real_model_finds_the_first_note_and_the_last(model_file, settings):
     settings.CCQA_MAX_CONTEXT = 768
-    registry.add_model(SYSTEM, str(model_file), recipe="opened")
+    registry.add_model(SYSTEM, str(model_file), recipe="stem")
     try:
         answers = [answered(ask(history(at, identifier=f"P{at}"), "CQ5")) for at in (0, 11)]
     finally:

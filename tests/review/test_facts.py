@@ -147,9 +147,7 @@ class TestRules:
         verify(clinician, kind, "Invasive")
         assert queued() == [grade]
 
-    def test_a_row_signed_before_a_question_was_ruled_out_is_listed_as_lapsed(
-        self, reader, clinician, patient
-    ):
+    def test_a_row_signed_before_a_question_was_ruled_out_is_listed_as_lapsed(self, reader, clinician, patient):
         reader.favours = lambda _, prompt: ["DCIS" if "DCIS" in prompt.question else "Unknown"]
         table = run_table(clinician, [patient], ["CQ4", "CQ7"])
         calibrate_and_accept()

@@ -95,6 +95,20 @@ def test_each_item_of_a_list_opens_its_own_passage(site, page):
     assert serious_findings(page) == []
 
 
+def test_an_open_chart_lets_go_of_a_withdrawn_document(site, page):
+    open_patient(site, page, "lisa")
+    expect(page.locator("main")).to_contain_text("She was given the drug letrozole.")
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.locator(".entry", has_text="letrozole").get_by_role("link", name="Document").click()
+    other.get_by_label("Reason").first.fill("Another patient's.")
+    with other.expect_navigation():
+        other.get_by_role("button", name="Withdraw").click()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_text("This rests on a document that has since been")).to_be_visible()
+    assert "She was given the drug letrozole." not in page.content()
+
+
 def test_a_quote_scrolls_the_record_and_a_question_can_be_cancelled(site, page):
     open_patient(site, page, "SYN-0-EN-001")
     card = ask(page, "When was the operation?")
@@ -125,6 +139,14 @@ def test_the_summary_fills_itself_shows_its_passages_copies_and_prints_on_one_pa
     page.get_by_role("button", name="Flag for review").click()
     expect(page.locator("[data-key=CQ5]")).to_contain_text("Disputed")
     assert serious_findings(page) == []
+
+    page.locator("[data-key=CQ9] .finding").click()
+    page.get_by_role("button", name="Correct", exact=True).click()
+    page.get_by_label("The right answer").fill("43 mm")
+    page.get_by_label("Clinically insignificant").check()
+    assert serious_findings(page) == []
+    page.get_by_role("button", name="Save").dblclick()
+    expect(page.locator("[data-key=CQ9]")).to_contain_text(re.compile(r"43 mm\s+Verified"))
 
     page.get_by_role("button", name="Copy as text").click()
     expect(page.get_by_text("Copied.")).to_be_visible()

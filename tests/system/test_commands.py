@@ -31,6 +31,12 @@ def test_records_go_in_once_and_come_out_whole(site):
     assert {event["username"] for event in site.json("audit_log", "007")} == {"system"}
 
 
+def test_a_model_that_cannot_judge_passages_is_checked_with_the_plainest_recipe_too(site):
+    check = site.json("models", "list")[0]["facts"]["check"]
+    assert not check["judges_passages"]
+    assert {each["recipe"] for each in check["recipes"]} == {"listed", "opened", "stem"}
+
+
 def test_ask_gives_the_fixed_keys(site):
     side, receptor = site.json("ask", "007", "--key", "CQ3", "--key", "CQ13")
     (free,) = site.json("ask", "007", "What is the ER percentage?")

@@ -66,7 +66,7 @@ def test_a_real_model_is_tuned_exported_and_answers_through_its_file(
     networks, network = [], trainer.Network
     monkeypatch.setattr(trainer, "Network", lambda *given: networks.append(network(*given)) or networks[-1])
     monkeypatch.setattr(course, "WARM_UP_STEPS", 2)
-    base = add_model(SYSTEM, str(model_file), name="base", recipe="opened")
+    base = add_model(SYSTEM, str(model_file), name="base", recipe="stem")
     labelled.patients("P", 12)
     report = run(capsys, "tune", "--model", "base", "--name", "tuned", "--epochs", "1")
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -62,7 +62,7 @@ def add_model(
         raise Refusal(f"{path.name} is an adapter, not a whole model. Those that `ccqa tune` makes are listed already.")
     digest = sha256_of(path)
     own_recipe = recipe or _named(name, digest).recipe
-    facts, results = _try(path, own_recipe, [own_recipe] if recipe else recipes.CHECKED_RECIPES, say)
+    facts, results = _try(path, own_recipe, say, only_own=bool(recipe))
     with transaction.atomic():
         model = _named(name, digest)
         inside = path.is_relative_to(settings.CCQA_MODELS)
@@ -107,7 +107,7 @@ def test_model(actor: Actor, name: str | None, say: Say = lambda _: None) -> Lan
     try:
         engines.check_unchanged(model)
         adapter = model.path if model.base else None
-        facts, results = _try(model.reading_model.path, model.recipe, recipes.CHECKED_RECIPES, say, adapter)
+        facts, results = _try(model.reading_model.path, model.recipe, say, adapter)
         _store(model, "self_test", facts.findings)
         _store(model, "check", results)
     except EngineError as error:
@@ -164,7 +164,7 @@ def _named(name: str, digest: str) -> LanguageModel:
 
 
 def _try(
-    path: Path, own_recipe: str, others: Sequence[str], say: Say, adapter: Path | None = None
+    path: Path, own_recipe: str, say: Say, adapter: Path | None = None, *, only_own: bool = False
 ) -> tuple["ModelFacts", dict[str, Any]]:
     """The self-test, and then the check. An adapter knows only a site's questions, so an evaluation must judge it."""
     from qa.engine.reader import LlamaReader
@@ -177,8 +177,9 @@ def _try(
         if adapter:
             return facts, {"recipes": []}
         say("Checking the model on records with known answers. On a CPU this can take some minutes.")
-        results = check_model(reader, list(dict.fromkeys(filter(None, [*others, own_recipe]))), own_recipe)
         judges = judges_passages(reader)
+        others = [] if only_own else [*recipes.CHECKED_RECIPES, "" if judges else recipes.PLAINEST_RECIPE]
+        results = check_model(reader, list(dict.fromkeys(filter(None, [*others, own_recipe]))), own_recipe)
     listed = [asdict(each) | {"passed": each.passed and judges} for each in results]
     return facts, {"recipes": listed, "judges_passages": judges}
 
