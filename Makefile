@@ -11,7 +11,7 @@ ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi -L 2>/dev/null),)
 export CMAKE_ARGS ?= -DGGML_CUDA=on
 endif
 
-.PHONY: demo install install-tune install-cuda install-metal test check browser bench bench-scale gpu-check
+.PHONY: demo install install-tune install-cuda install-metal test test-quick check browser bench bench-scale gpu-check
 .PHONY: services test-services faults load bundle docker-tools
 
 demo: install
@@ -23,6 +23,9 @@ install-tune: .venv/.installed-tune
 
 test: .venv/.installed-dev .venv/.installed-tune browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-quick: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not browser" $(ARGS)
 
 services:
 	@.ci/install-postgres && .ci/install-redis

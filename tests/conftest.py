@@ -17,6 +17,13 @@ from tests.study import Study
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker("browser")
+    if {"model_file", "vector_folder"} & set(item.fixturenames):
+        item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def model_file():
     with FileLock(ROOT / ".cache" / "fetching.lock"):

@@ -17,6 +17,8 @@ from qa.cohorts.guard.session import Database, Limits, Session
 from qa.cohorts.models import Inquiry
 from tests import omop
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = Path(__file__).parents[3] / "shared" / "data" / "omop"
 PERSON = "person_id,year_of_birth,birth_datetime,person_source_value\n1,1950,1950-03-04,007\n2,1961,,Ä-2\n"
 ROWS = [[1, 1950, "1950-03-04", "007"], [2, 1961, None, "Ä-2"]]

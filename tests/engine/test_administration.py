@@ -17,6 +17,8 @@ from qa.engine.sources import Source, fetch
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
 
+pytestmark = pytest.mark.slow
+
 
 def command(*arguments):
     """Its JSON, and the message that it failed with."""

@@ -18,6 +18,8 @@ from qa.engine.self_test import self_test
 from tests.engine.conftest import EXACT
 from tests.engine.test_reading import Stop, stop_after
 
+pytestmark = pytest.mark.slow
+
 NOTES = "Left breast: carcinoma, 18 mm, pT1c N0. " * 12  # several times the sliding window
 RECORD = Reading("Answer.", NOTES + "End.")
 OTHER = Reading("Answer.", "Oikea rinta poistettiin. " * 12)

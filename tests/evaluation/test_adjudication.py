@@ -16,6 +16,8 @@ from qa.stats.intervals import clopper_pearson
 from tests import factories
 from tests.factories import answered
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(study):

@@ -15,6 +15,8 @@ from qa.review.models import Flag
 from tests import factories
 from tests.factories import answered
 
+pytestmark = pytest.mark.slow
+
 LIKE_THE_FITTED = "The carcinoma is in the left breast, and the margins are clear."
 
 

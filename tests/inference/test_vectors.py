@@ -6,6 +6,8 @@ from qa.engine import embedding
 from qa.inference.passages import passages_of
 from qa.inference.retrieval import Index
 
+pytestmark = pytest.mark.slow
+
 NOTE = (
     "She has a rash from penicillin. Hän polttaa askin savukkeita päivässä. The wound has healed. Äiti kuoli syöpään."
 )

@@ -37,6 +37,8 @@ from tests.conftest import ROOT
 from tests.operations.contents import contents
 from tests.system.installation import Installation
 
+pytestmark = pytest.mark.slow
+
 # Taken on SQLite, before the audit log had its chain. Never make it anew: it stands for the backups that sites hold.
 FIRST_BACKUP = Path(__file__).with_name("format-1.zip")
 CHUNK, VECTOR = Chunk("prose", "Staging", "TNM", "a guide"), np.linspace(-1, 1, 384, dtype=np.float32)

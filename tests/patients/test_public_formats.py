@@ -16,6 +16,7 @@ FOLDER = Path(__file__).resolve().parents[3] / "shared" / "data" / "formats"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text()) if FOLDER.is_dir() else {}
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.django_db,
     pytest.mark.skipif(not EXPECTED, reason="The public FHIR, CDA and HL7 v2 files are not beside this checkout."),
 ]

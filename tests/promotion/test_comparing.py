@@ -13,6 +13,8 @@ from qa.promotion.models import Switch
 from tests import factories
 from tests.promotion.helpers import calibrate, codes, command, in_use, printed
 
+pytestmark = pytest.mark.slow
+
 
 def address(site, step="compare/"):
     return f"/models/{site.tuned.pk}/{step}"

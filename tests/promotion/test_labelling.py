@@ -17,6 +17,8 @@ from qa.tuning.models import Tuning
 from tests import factories
 from tests.promotion.helpers import command, printed
 
+pytestmark = pytest.mark.slow
+
 PAGE = "/evaluation/labelling/"
 
 

@@ -9,6 +9,8 @@ from tests import factories
 from tests.promotion.helpers import CODED, calibrate, command, in_use, printed
 from tests.registry.helpers import line_of, run_table
 
+pytestmark = pytest.mark.slow
+
 
 def ask(patient):
     return submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])[0]

@@ -23,6 +23,8 @@ from tests.api.helpers import Caller
 from tests.registry.helpers import csv_rows, exported, groups_of, line_of, run_table, work
 from tests.review.test_facts import verify
 
+pytestmark = pytest.mark.slow
+
 VALUES = {"CQ4": ["DCIS", "Invasive"], "CQ13": ["0", "90"], "CQ17": ["Yes", "No"], "CQ12": ["Yes", "No", "Unknown"]}
 STEPS = 20
 SUMMARY_TAGS = {

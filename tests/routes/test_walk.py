@@ -15,6 +15,8 @@ from tests.routes import world
 from tests.routes.people import NOBODY, SIGNED_IN
 from tests.routes.table import API, PAGES
 
+pytestmark = pytest.mark.slow
+
 
 def routes(patterns=None, namespace=""):
     """Each route's name, with the names of its URL's arguments."""

@@ -6,6 +6,8 @@ from scipy.stats import binomtest
 from qa.stats.clustering import ErrorTally
 from qa.stats.threshold import Reason, certify
 
+pytestmark = pytest.mark.slow
+
 RANKS = (np.arange(2000) + 0.5) / 2000
 
 

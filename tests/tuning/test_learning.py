@@ -21,6 +21,8 @@ from qa.tuning.learning.network import Network  # noqa: E402
 from qa.tuning.learning.rounds import plan_rounds  # noqa: E402
 from qa.tuning.learning.scoring import ReadRecord  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 NOTE = Reading("Answer from the note.", "Carcinoma of the left breast, 18 mm, pT1c. " * 8)
 SIDE = Choice(
     (Prompt("\n\nWhich side?", "Side:"), Prompt("\n\nWhich breast?", "Breast:")),

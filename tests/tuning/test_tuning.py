@@ -33,6 +33,8 @@ from qa.tuning.lifecycle import TuningOptions, cancel_tuning, start_or_find, sta
 from qa.tuning.models import Tuning
 from tests import factories
 
+pytestmark = pytest.mark.slow
+
 needs_extra = pytest.mark.skipif(not launcher.can_tune(), reason="The tune extra is not installed.")
 # The heartbeat writes from a thread, which a test's own transaction would lock out.
 with_heartbeat = pytest.mark.django_db(transaction=True)

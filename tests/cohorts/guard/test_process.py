@@ -13,6 +13,8 @@ from qa.cohorts.guard.session import Database, Limits, OverLimit, Session
 from tests import omop
 from tests.system.installation import wait_until
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = "SELECT sum(a.concept_id % 7 + e.concept_id % 3 * b.concept_id % 5 + c.concept_id % 2 * d.concept_id % 9 \
 + f.concept_id % 4) FROM concept a, concept b, concept c, concept d, concept e, concept f"
 

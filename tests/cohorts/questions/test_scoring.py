@@ -22,6 +22,8 @@ from qa.cohorts.tasks_bank.bank import TIERS, templates
 from tests import omop
 from tests.scripted import ScriptedReader
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_task_runs_on_an_empty_database_of_the_specification(tmp_path):
     create_empty(tmp_path / "empty.duckdb", "test")
