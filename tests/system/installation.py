@@ -63,6 +63,12 @@ class Installation:
 
         self.url = wait_until(address).group(1)
 
+    def start_demo(self, model_file):
+        """With the recipe named, which spares most of the model's check."""
+        self.json("init")
+        name = self.json("models", "add", model_file, "--recipe", "stem")["name"]
+        self.start("demo", "--model", name, "--no-calibration")
+
     def stop(self):
         if self.server and self.server.poll() is None:
             self.server.send_signal(signal.SIGINT)

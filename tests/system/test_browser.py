@@ -141,7 +141,7 @@ def test_the_summary_fills_itself_shows_its_passages_copies_and_prints_on_one_pa
     assert serious_findings(page) == []
 
     page.locator("[data-key=CQ9] .finding").click()
-    page.get_by_role("button", name="Correct", exact=True).click()
+    page.get_by_role("button", name="Change", exact=True).click()
     page.get_by_label("The right answer").fill("43 mm")
     page.get_by_label("Clinically insignificant").check()
     assert serious_findings(page) == []

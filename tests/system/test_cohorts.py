@@ -11,7 +11,7 @@ MARKER = "zebrafinch"
 
 @pytest.fixture(scope="module", autouse=True)
 def demo(site, model_file):
-    site.start("demo", "--model", model_file, "--no-calibration")
+    site.start_demo(model_file)
 
 
 def given(*drugs):

@@ -19,7 +19,7 @@ REPORTS = {
 
 @pytest.fixture(scope="module", autouse=True)
 def demo(site, model_file):
-    site.start("demo", "--model", model_file, "--no-calibration")
+    site.start_demo(model_file)
     load(site, REPORTS)
 
 

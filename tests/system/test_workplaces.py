@@ -12,7 +12,7 @@ REPORTS = {
 
 @pytest.fixture(scope="module", autouse=True)
 def demo(site, model_file):
-    site.start("demo", "--model", model_file, "--no-calibration")
+    site.start_demo(model_file)
     rows = "".join(f"{identifier},{name},{text}\n" for identifier, (name, text) in REPORTS.items())
     (site.folder / "reports.csv").write_text(f"patient_id,name,pathology_report\n{rows}")
     site.json("import_records", "reports.csv")
