@@ -67,6 +67,10 @@ class Reply:
     logprobs: tuple[float, ...]
     finished: bool
 
+    def __post_init__(self) -> None:
+        # A model can write a NUL, and PostgreSQL cannot store one.
+        object.__setattr__(self, "text", self.text.replace("\0", ""))
+
 
 @dataclass(frozen=True)
 class ReadResult:

@@ -199,9 +199,7 @@ def test_a_worker_that_is_told_to_stop_gives_its_job_back(reader, patient, monke
 
 def test_a_nul_that_the_model_writes_is_left_out(reader, patient):
     reader.reply = "18\0 mm"
-    assert (
-        "\0" not in factories.answered(submission.ask_free(SYSTEM, patient.public_id, "Which allergy is there?")).shown
-    )
+    assert factories.answered(submission.ask_free(SYSTEM, patient.public_id, "How large was it?")).shown == "18 mm"
 
 
 def test_a_context_with_no_room_for_any_part_fails_with_its_cause(reader, patient):

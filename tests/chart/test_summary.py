@@ -120,7 +120,7 @@ def test_old_answers_stay_under_their_warning_while_another_is_made(page, reader
 
 
 def test_a_verification_of_an_earlier_record_is_not_passed_off_as_todays(page, reader, patient, reviewer):
-    reader.favours = ["Left"]
+    reader.favours = ["Left", "2021"]
     computed(page, patient)
     Verification.objects.create(answer=Answer.objects.get(job__key="CQ3"), reviewer=reviewer.user, value="Left")
     factories.patient(text="A later note.", date="2022-01-01")

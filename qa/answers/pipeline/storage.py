@@ -20,8 +20,5 @@ def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
     """Only if its job is still among `unfinished`, so that a job gets one answer at most."""
     lock_answers(answer.job.version_id)
     if unfinished.filter(pk=answer.job_id).update(status=Job.Status.DONE, finished_at=Now()):
-        # A model can write a NUL, and PostgreSQL cannot store one.
-        written = [text.replace("\0", "") for text in (answer.value, answer.shown, *answer.replies)]
-        answer.value, answer.shown, *answer.replies = written
         answer.save()
         answer_saved.send(Answer, answer=answer)

@@ -49,7 +49,7 @@ def test_it_finds_what_a_scan_of_the_records_finds():
     records = synthetic.export_csv(synthetic.generate(8, seed=3)).encode()
     import_files(SYSTEM, [InputFile("r.csv", len(records), lambda: records)], "hospital", accounts.care_unit("General"))
     store(*PARADIGMS.split())
-    texts = list(Document.objects.values_list("text", flat=True))
+    texts = list(Document.objects.order_by("pk").values_list("text", flat=True))
     queries = ["rinta", "syöpä", "luu", "ER", "T1", "pN0", "C50", "2021", "Ki-67", "BI-RADS", "mam*", '"left bre*"']
     rng = random.Random(0)
     for text in rng.choices([text for text in texts if " " in text], k=40):
