@@ -9,8 +9,7 @@ from django.db.models import Max, QuerySet
 
 from patients.models import Patient
 from qa.answers.models import Answer, Job
-from qa.review.facts import Fact, resolve
-from qa.review.facts.resolver import BULKY
+from qa.review.facts import Fact, for_resolving, resolve
 
 VERIFIED, ACCEPTED, NEEDS_REVIEW = "verified", "accepted", "needs_review"
 _PATIENTS_AT_ONCE = 200
@@ -83,13 +82,8 @@ def _answers() -> QuerySet[Answer]:
 
 
 def _latest(patient_keys: list[int]) -> list[Abstracted]:
-    answers = (
-        _answers()
-        .filter(job__version__patient__in=patient_keys)
-        .select_related("job__version")
-        .defer(*BULKY)
-        .order_by("job__version__number", "pk")
-    )
+    found = _answers().filter(job__version__patient__in=patient_keys)
+    answers = for_resolving(found.order_by("job__version__number", "pk"))
     latest = {(*_asked(each.job), each.job.asked_of): each for each in answers}
     facts = [fact for fact in resolve(list(latest.values())).values() if fact.value and not fact.excluded_by]
     in_parts = defaultdict(set)

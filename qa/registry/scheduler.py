@@ -28,7 +28,7 @@ from qa.answers.queue.worker import work_done
 from qa.catalog.data import CatalogError
 from qa.registry.models import Batch, Row, record_is_newer
 from qa.review.automatic_cases import update_cases
-from qa.review.facts.resolver import BULKY
+from qa.review.facts import for_resolving
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _queue_doubtful_cells(asked: list[Job]) -> None:
     """Those that are answered later are queued as they are saved."""
     own = Job.objects.filter(pk__in=[job.pk for job in asked])
     own.update(in_table=True)
-    if answers := list(Answer.objects.filter(job__in=own).select_related("job__version").defer(*BULKY)):
+    if answers := for_resolving(Answer.objects.filter(job__in=own)):
         update_cases(asked[0].version.patient_id, answers)
 
 

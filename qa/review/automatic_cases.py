@@ -12,10 +12,9 @@ from django.utils import timezone
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.pipeline.assessment import Reasons
 from qa.answers.pipeline.storage import answer_saved
-from qa.review.facts import Fact, identity_of, resolve
+from qa.review.facts import Fact, for_resolving, identity_of, resolve
 from qa.review.facts.fact import CONTRADICTION, DOCUMENT_REMOVED, RECORD_CHANGED
 from qa.review.facts.identity import Identity
-from qa.review.facts.resolver import BULKY
 from qa.review.models import Case, Flag
 
 
@@ -49,7 +48,7 @@ def queue_related(answer: Answer, *, asked_for: bool = True) -> None:
     job = answer.job
     keys = {job.key, *stored_set(job.set_digest).related_keys(job.key)} if job.key else set()
     found = Answer.objects.filter(job__version=job.version_id, job__purpose=Job.Purpose.CHART, job__key__in=keys)
-    related = list(found.select_related("job__version").defer(*BULKY))
+    related = for_resolving(found)
     wanted = [each for each in related if each.job.in_table]
     if asked_for:
         facts = resolve(related)
@@ -80,7 +79,7 @@ def _newest_answers(known: Sequence[Job]) -> dict[Identity, list[Answer]]:
             jobs[identity].append(job)
     found = Answer.objects.filter(job__in=[job.pk for own in jobs.values() for job in own])
     newest = defaultdict(list)
-    for answer in found.select_related("job__version").defer(*BULKY).order_by("pk"):
+    for answer in for_resolving(found.order_by("pk")):
         newest[identity_of(answer.job)].append(answer)
     return newest
 

@@ -18,7 +18,7 @@ from qa.answers.models import Job, SetVersion
 from qa.answers.queue import jobs
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.answers.sets import current_version
-from qa.catalog.questions import DEFAULT_SET
+from qa.catalog.questions import DEFAULT_SET, SummaryLayout
 
 # Asks the review app what a person has verified in the place of `answer`.
 verified_value_wanted = Signal()
@@ -32,6 +32,13 @@ class Split(StrEnum):
     NONE = "none"
 
 
+def scope_in_summary(layout: SummaryLayout, key: str, cancer: Scope) -> Scope:
+    """Some questions are about the patient, or about both breasts, whichever cancer's column they stand in."""
+    if key in layout.of_patient:
+        return WHOLE_RECORD
+    return replace(cancer, side="") if key in layout.not_sided else cancer
+
+
 @dataclass(frozen=True)
 class SummaryPlan:
     questions: SetVersion
@@ -40,10 +47,7 @@ class SummaryPlan:
     kept_as_one: bool = False
 
     def scope_of(self, key: str, cancer: Scope) -> Scope:
-        layout = self.questions.question_set.summary
-        if key in layout.of_patient:
-            return WHOLE_RECORD
-        return replace(cancer, side="") if key in layout.not_sided else cancer
+        return scope_in_summary(self.questions.question_set.summary, key, cancer)
 
     @property
     def keys_by_scope(self) -> dict[Scope, list[str]]:

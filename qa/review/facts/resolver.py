@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.dispatch import receiver
 
 from patients.audit import Actor
@@ -19,8 +19,12 @@ from qa.review.facts.identity import Identity, identity_of
 from qa.review.facts.rules import Rules
 from qa.review.models import Flag, ShownAnswer, Verification
 
-# Fields of an answer that no fact reads.
-BULKY = ("probabilities", "wording_answers", "scores", "replies", "timings", "calibration_note")
+_BULKY = ("probabilities", "wording_answers", "scores", "replies", "timings", "calibration_note")
+
+
+def for_resolving(answers: QuerySet[Answer]) -> list[Answer]:
+    """Loaded with what a fact reads, and without the fields that none does."""
+    return list(answers.select_related("job__version").defer(*_BULKY))
 
 
 def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
@@ -96,7 +100,7 @@ def _asked_beside(answers: Sequence[Answer]) -> list[Answer]:
     versions = {answer.job.version_id for answer in answers if answer.job.key}
     found = Answer.objects.filter(job__version__in=versions, job__purpose=Job.Purpose.CHART).exclude(job__key="")
     others = found.exclude(pk__in=[answer.pk for answer in answers])
-    return list(others.select_related("job__version").defer(*BULKY))
+    return for_resolving(others)
 
 
 @receiver(wording_wanted)

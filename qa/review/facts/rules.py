@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from qa.answers.abstraction.summaries import scope_in_summary
 from qa.answers.models import Answer, stored_set
-from qa.answers.scope import WHOLE_RECORD, Scope
+from qa.answers.scope import Scope
 from qa.catalog.questions import UNKNOWN
 from qa.catalog.sides import SIDES
 from qa.review.facts.fact import Fact
@@ -76,11 +77,8 @@ class Rules:
         """By key, the same model's newest answer on the same record, or else what a person has verified."""
         questions, found = stored_set(viewpoint.set_digest), {}
         for key, question in questions.questions.items():
-            scopes = [viewpoint.scope]
-            if viewpoint.widens and key in questions.summary.of_patient:
-                scopes.append(WHOLE_RECORD)
-            elif viewpoint.widens and key in questions.summary.not_sided:
-                scopes.append(replace(viewpoint.scope, side=""))
+            wider = scope_in_summary(questions.summary, key, viewpoint.scope) if viewpoint.widens else viewpoint.scope
+            scopes = dict.fromkeys([viewpoint.scope, wider])
             asked = [
                 f for scope in scopes for f in self._by_question.get((questions.name, key, question.meaning, scope), ())
             ]
