@@ -3,10 +3,10 @@ import pytest
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.models import Patient
-from qa.answers.models import Calibrator
+from qa.answers.models import Calibrator, LanguageModel
 from qa.answers.queue import submission, worker
 from qa.answers.scope import Scope
-from qa.catalog.recipes import Variant
+from qa.catalog.recipes import Variant, recipe_names
 from qa.evaluation.calibration import calibrate_run, withdraw
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.report import SEEN_BY_CALIBRATOR
@@ -40,6 +40,16 @@ def test_a_calibrated_answer_explains_itself_and_says_what_is_lacking(fitted):
     assert answer.calibration_note == "Right in 40 of 40 answers like this one here."
     assert f"about {calibrator.labels_needed} more labels" in answer.review_reasons[0]["message"]
     assert Flag.objects.filter(case__answer=answer, cause="no_threshold").exists()
+
+
+@pytest.mark.parametrize("recipe_name", recipe_names())
+def test_every_recipe_can_be_calibrated(study, recipe_name):
+    LanguageModel.objects.update(recipe=recipe_name)
+    study.patients("F", 12)
+    calibrator = calibrate_run(SYSTEM, study.run().pk)
+    answer = ask()
+    assert (calibrator.recipe, answer.calibrator, answer.value) == (recipe_name, calibrator, "Left")
+    assert answer.quotes[0]["text"] == LIKE_THE_FITTED
 
 
 def test_sure_answers_are_accepted_but_not_called_verified(fitted, browse, clinician):
