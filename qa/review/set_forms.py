@@ -73,7 +73,7 @@ class QuestionForm(forms.Form):
         widget=_lines(6),
         max_length=MAX_TEXT,
         required=False,
-        help_text=_("Annotators and reviewers see it."),
+        help_text=_("Annotators and reviewers see it, and a recipe may give it to the model."),
     )
     not_when = forms.CharField(
         label=_("Does not apply when"), widget=_lines(6), required=False, help_text=_("One a line, such as: CQ4 = DCIS")
