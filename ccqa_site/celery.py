@@ -10,7 +10,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ccqa_site.settings")
 
 app = Celery("ccqa")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["qa.answers"])
+app.autodiscover_tasks(["ccqa_site.worker"])
 app.set_default()
 
 
@@ -26,8 +26,8 @@ class Sweep(bootsteps.StartStopStep):
     def _ring(self) -> None:
         from celery.worker import state
 
+        from ccqa_site.worker.tasks import OWN_QUEUE
         from qa.answers.queue.jobs import wake_queue
-        from qa.answers.tasks import OWN_QUEUE
 
         if not state.reserved_requests:
             wake_queue(OWN_QUEUE)

@@ -13,7 +13,7 @@ from ccqa_site.operations import finished, health, tallies
 from ccqa_site.operations.tallies import Series
 from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
-from qa.review.models import Case
+from qa.facts.models import Case
 
 REQUESTS = Series("ccqa_http_requests", "Requests served.", ("route", "status"))
 LATENCY = Series(

@@ -16,7 +16,7 @@ from patients.roles import SEES_STATUS
 from qa.answers.models import Job, LanguageModel, Worker
 from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
-from qa.review.models import Case
+from qa.facts.models import Case
 
 OLD_BACKUP = dt.timedelta(days=2)
 RECENT = dt.timedelta(hours=1)

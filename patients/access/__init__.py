@@ -19,8 +19,9 @@ from patients.roles import OPENS_IN_EMERGENCY, READS_RECORDS, Role
 # All that emergency access allows: reading one chart, and asking about it.
 CHART_ACTIONS = frozenset(
     {
-        *("view_record", "search_record", "view_document", "view_removed_documents", "view_summary", "summarise"),
+        *("view_record", "search_record", "view_document", "view_removed_documents", "view_summary", "view_tumours"),
         *("ask", "ask_again", "wait", "cancel", "view_answer", "view_quote", "flag", "watch_record"),
+        "find_tumours",
     }
 )
 

@@ -70,6 +70,7 @@ _TEXT_ENDING = re.compile(r"(_(text|notes?|report|narrative)|teksti|kertomus|lau
 
 QUESTION = words_in("question questionkey questionid key kysymys")
 ANSWER = words_in("answer label gold vastaus")
+TUMOUR = words_in("tumour tumor tumourid tumorid kasvain")
 
 _KNOWN = frozenset().union(
     IDENTIFIER, FULL_NAME, FIRST_NAME, LAST_NAME, BIRTH_DATE, DATE, TYPE, TITLE, TEXT, QUESTION, ANSWER

@@ -15,6 +15,10 @@ NEVER_CALIBRATED = {
     "standard": "This model has not been calibrated for this question here.",
     "free": "This model has not been calibrated for free questions here.",
 }
+_OTHER_SUBJECTS = {
+    "tumour": "The calibration has seen too few patients with several tumours.",
+    "record": "The calibration has seen too few patients with one tumour.",
+}
 FITTED_ON_PATIENT = Uncovered("The calibrator was fitted on this patient, so an evaluation does not use it.")
 
 
@@ -52,9 +56,11 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
 def _objection(calibrator: Calibrator, answer: Answer) -> str:
     if calibrator.synthetic != answer.job.version.patient.synthetic:
         return f"The calibration was made on {'synthetic' if calibrator.synthetic else 'real'} records only."
-    if answer.job.scope:
+    if answer.job.asked_of.is_part:
         return "The calibration was made on whole records, not on a period, side or source."
     scope = calibrator.covers[answer.job.key]
+    if (subject := "tumour" if answer.job.scope else "record") not in scope.get("subjects", ["record"]):
+        return _OTHER_SUBJECTS[subject]
     if (scope["signature"], scope["version"]) != (answer.recipe_signature, answer.question_version):
         return "The question or its prompt differs from the one that was calibrated."
     if answer.record_language not in scope["languages"]:

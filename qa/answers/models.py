@@ -7,11 +7,15 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import get_language
 
+from ccqa_core.tasks import Task
 from patients.models import Patient, RecordVersion, User
 from qa.answers.scope import Scope
 from qa.catalog import questions, recipes
 from qa.catalog.definitions import build_set
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.sites import Primary
 from qa.inference.context import UNCHECKED
 
 
@@ -80,12 +84,12 @@ class SetVersion(models.Model):
         return json.loads(self.source)
 
     @property
-    def question_set(self) -> questions.QuestionSet:
+    def question_set(self) -> QuestionSet:
         return stored_set(self.digest)
 
 
 @cache
-def stored_set(digest: str) -> questions.QuestionSet:
+def stored_set(digest: str) -> QuestionSet:
     version = SetVersion.objects.get(digest=digest)
     return build_set(version.name, version.definition, version.number)
 
@@ -119,26 +123,21 @@ class Calibrator(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
-class Job(models.Model):
-    """One question about one version of a record. This row, not the broker, says what is to be done."""
-
-    class Status(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+class Job(Task):
+    """One question about one version of a record, or the search for its tumours."""
 
     class Purpose(models.TextChoices):
         CHART = "chart"
         EVALUATION = "evaluation"
+        TUMOURS = "tumours"
 
     class Priority(models.IntegerChoices):
         BATCH = 0
         SUMMARY = 5
         WAITING_PERSON = 10
 
-    PENDING = (Status.QUEUED, Status.RUNNING)
+    KEPT_CRASHING = "The worker stopped twice while answering this. The model may need more memory than there is."
+    UNSTARTED = {"tokens_read": 0, "tokens_total": 0}
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="jobs")
@@ -156,34 +155,27 @@ class Job(models.Model):
     # The asker says that it is no request for advice.
     insisted = models.BooleanField(default=False)
     scope = models.JSONField(default=dict)
+    # Where the scope names a tumour: all the patient's tumours as they were listed then.
+    tumours = models.JSONField(default=list)
     # Whether it stands among the patient's questions, rather than only in a summary or a table.
     listed = models.BooleanField(default=True)
     # A table is to be signed, so its doubtful answers go to review, whoever first asked for them.
     in_table = models.BooleanField(default=False)
+    # A table or a clinic's list waits for it, so it goes on when a summary is cancelled.
+    in_batch = models.BooleanField(default=False)
     model = models.ForeignKey(LanguageModel, models.PROTECT)
     recipe = models.CharField(max_length=100)
     variant = models.JSONField(default=dict)
     example_version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
-    example_answer = models.CharField(max_length=100, blank=True)
+    example_answer = models.CharField(max_length=500, blank=True)
 
     priority = models.SmallIntegerField(choices=Priority, default=Priority.WAITING_PERSON)
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    claim = models.UUIDField(null=True, db_index=True)
     worker = models.CharField(max_length=300, blank=True)
-    lease_until = models.DateTimeField(null=True)
-    crashes = models.PositiveSmallIntegerField(default=0)
     tokens_read = models.PositiveIntegerField(default=0)
     tokens_total = models.PositiveIntegerField(default=0)
-    failure = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         indexes = [models.Index(fields=["status", "-priority", "id"])]
-
-    @property
-    def is_pending(self) -> bool:
-        return self.status in self.PENDING
 
     @property
     def standard_question(self) -> questions.Question:
@@ -196,6 +188,16 @@ class Job(models.Model):
     @property
     def asked_of(self) -> Scope:
         return Scope.from_dict(self.scope)
+
+    @property
+    def primaries(self) -> tuple[Primary, ...]:
+        return tuple(Primary(**each) for each in self.tumours)
+
+    @property
+    def scope_name(self) -> str:
+        scope, language = self.asked_of, "fi" if get_language() == "fi" else "en"
+        tumour = [each.name(language) for each in self.primaries if each.number == scope.tumour]
+        return ", ".join(filter(None, [*tumour, str(scope)]))
 
     @property
     def recipe_variant(self) -> recipes.Variant:
@@ -222,14 +224,17 @@ class Answer(models.Model):
     # [{"document", "start", "end", "text", "date"}], as offsets into that document's text.
     quotes = models.JSONField(default=list)
     # Of a list or a summary: [{"text", "quote"}], each with the index of its quote.
+    # Of a search for tumours: [{"site", "side", "diagnosed", "sure", "quotes"}].
     items = models.JSONField(default=list)
     # Passages that give another answer, in the form of quotes.
     conflicts = models.JSONField(default=list)
+    # Where pathology reports differ, the first statement of each value: quotes with a "value".
+    reported = models.JSONField(default=list)
     # How many things the model said that are not shown, as no passage supports them.
     withheld = models.PositiveSmallIntegerField(default=0)
     # Each wording's own answer, before calibration.
     wording_answers = models.JSONField(default=list)
-    # The raw material of calibration: an Observation, or a free answer's features.
+    # An Observation or a free answer's features, for calibration. Of a search for tumours, its verdicts.
     scores = models.JSONField(default=dict)
     replies = models.JSONField(default=list)
 

@@ -11,11 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from ccqa_core.errors import Refusal
 from patients.importers.rows import Kind
 from patients.records.text import Record, RecordEntry
-from qa.catalog.sides import only_breast
 
-# These are about one site. A clinic's note on the other breast may still tell of the patient's therapy.
-_LOCAL_KINDS = (Kind.PATHOLOGY, Kind.IMAGING, Kind.OPERATION)
-SIDE_NAMES = {"left": _("Left breast"), "right": _("Right breast")}
+SIDE_NAMES = {"left": _("Left side"), "right": _("Right side")}
 _KIND_NAMES = {
     Kind.PATHOLOGY: _("Pathology"),
     Kind.NOTE: _("Note"),
@@ -34,13 +31,15 @@ def kind_name(kind: str) -> str:
 
 @dataclass(frozen=True)
 class Scope:
-    """It chooses the entries that are read. A side is also put to the model, as one note can speak of both."""
+    """A period, kinds and sources choose the entries that are read. A side or a tumour is only put to the model."""
 
     since: dt.date | None = None
     until: dt.date | None = None
     side: str = ""
     kinds: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    # Its number among the patient's.
+    tumour: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.as_dict())
@@ -48,7 +47,8 @@ class Scope:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Scope":
         since, until = (dt.date.fromisoformat(stored[end]) if end in stored else None for end in ("since", "until"))
-        return cls(since, until, stored.get("side", ""), *(tuple(stored.get(n, ())) for n in ("kinds", "sources")))
+        kinds, sources = (tuple(stored.get(name, ())) for name in ("kinds", "sources"))
+        return cls(since, until, stored.get("side", ""), kinds, sources, stored.get("tumour", 0))
 
     def as_dict(self) -> dict[str, Any]:
         """Equal scopes give equal dicts, and the whole record an empty one."""
@@ -58,6 +58,7 @@ class Scope:
             "side": self.side,
             "kinds": sorted(set(self.kinds)),
             "sources": sorted(set(self.sources)),
+            "tumour": self.tumour,
         }
         return {name: value for name, value in fields.items() if value}
 
@@ -72,6 +73,11 @@ class Scope:
         ]
         return ", ".join(str(part) for part in parts if part)
 
+    @property
+    def is_part(self) -> bool:
+        """Whether it asks about less than all that is known of the patient, or of one tumour."""
+        return bool(replace(self, tumour=0))
+
     def checked(self) -> "Scope":
         if self.since and self.until and self.until < self.since:
             raise Refusal(_("The period ends before it starts."))
@@ -85,12 +91,7 @@ class Scope:
             return True
         if self.kinds and entry.kind not in self.kinds:
             return False
-        if entry.kind in _LOCAL_KINDS and self.on_other_side(entry.text):
-            return False
         return not self.sources or not set(self.sources).isdisjoint(entry.sources)
-
-    def on_other_side(self, text: str) -> bool:
-        return bool(self.side) and only_breast(text) not in ("", self.side)
 
     def of(self, record: Record) -> Record:
         return replace(record, entries=tuple(filter(self.holds, record.entries)))

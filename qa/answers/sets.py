@@ -17,7 +17,8 @@ from qa.answers.models import Job, SetVersion, stored_set
 from qa.catalog import data
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import FORMAT, build_set, builtin_definition, builtin_names
-from qa.catalog.questions import DEFAULT_SET, QuestionSet, common_label
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import DEFAULT_SET, common_label
 
 
 def set_names() -> list[str]:
@@ -62,10 +63,10 @@ def set_choices() -> list[tuple[str, str]]:
 @transaction.atomic
 def _store(actor: Actor, name: str, definition: dict[str, Any], based_on: int | None) -> SetVersion:
     latest = current_version(name) if name in set_names() else None
-    if based_on is not None and based_on != (latest.number if latest else 0):
-        raise Refusal(_("The set %(name)s has been changed or made meanwhile. Open it again.") % {"name": name})
     if latest and latest.digest == _digest(name, latest.number, definition):
         return latest
+    if based_on is not None and based_on != (latest.number if latest else 0):
+        raise Refusal(_("The set %(name)s has been changed or made meanwhile. Open it again.") % {"name": name})
     number = latest.number + 1 if latest else 1
     audit.record(actor, "change_question_set", subject=f"{name} {number}")
     digest = _digest(name, number, definition)

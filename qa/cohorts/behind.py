@@ -11,7 +11,7 @@ from patients.models import Patient
 from qa.cohorts import abstracted, inquiries
 from qa.cohorts.abstracted import Abstracted
 from qa.cohorts.models import Inquiry
-from qa.review.facts import note_shown
+from qa.facts.resolver import note_shown
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,20 @@
-"""The queue of inquiries. As with jobs, the row is the truth, and a claim is a conditional update with a lease."""
+"""Works through the inquiries that wait."""
 
 import logging
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import DataError, transaction
-from django.db.models import F, QuerySet
-from django.db.models.functions import Now
+from django.db.models import QuerySet
 
+from ccqa_core import tasks
 from ccqa_core.outages import is_outage
 from patients import access
 from patients.audit import SYSTEM
 from qa.answers.queue import jobs
-from qa.answers.queue.worker import despite_outage, staying_alive
 from qa.cohorts.errors import CohortError
 from qa.cohorts.models import Inquiry
 from qa.engine.errors import EngineError
@@ -24,7 +22,6 @@ from qa.engine.errors import EngineError
 logger = logging.getLogger(__name__)
 
 _LOOK_EVERY = 0.2
-WORKER_DIED = "The worker stopped twice while working on this. The model may need more memory than there is."
 
 
 class _Interrupted(BaseException):
@@ -49,39 +46,18 @@ def run_until_done(inquiry: Inquiry, report: Callable[[str], None] = lambda step
             if (inquiry.model_id and jobs.live_workers().exists()) or not _work_among(own, False, report):
                 time.sleep(0.05)
     finally:
-        own.filter(status__in=Inquiry.PENDING).update(status=Inquiry.Status.CANCELLED)
+        tasks.cancel(own)
     inquiry.refresh_from_db()
 
 
-def sweep() -> None:
-    lost = Inquiry.objects.filter(status=Inquiry.Status.RUNNING, lease_until__lt=Now())
-    if lost.exists():
-        failed = {"status": Inquiry.Status.FAILED, "failure": WORKER_DIED, "finished_at": Now()}
-        lost.filter(crashes__gte=jobs.MAX_CRASHES - 1).update(**failed)
-        lost.update(status=Inquiry.Status.QUEUED, claim=None, progress="", crashes=F("crashes") + 1)
-
-
 def _work_among(among: QuerySet[Inquiry], gives_way: bool, report: Callable[[str], None] = lambda step: None) -> bool:
-    sweep()
-    token, queued = uuid.uuid4(), among.filter(status=Inquiry.Status.QUEUED)
-    while inquiry := queued.order_by("pk").first():
-        lease = Now() + jobs.LEASE
-        if queued.filter(pk=inquiry.pk).update(status=Inquiry.Status.RUNNING, claim=token, lease_until=lease):
-            break
-    else:
+    if not (claim := tasks.claim_oldest(among)):
         return False
-    held = Inquiry.objects.filter(pk=inquiry.pk, claim=token, status=Inquiry.Status.RUNNING)
-
-    def renew() -> None:
-        held.update(lease_until=Now() + jobs.LEASE)
-
-    try:
-        with staying_alive(renew), suppress(_Interrupted):
-            _save(held, inquiry, _outcome(inquiry, _progress(held, gives_way, report)))
-    except DataError:  # PostgreSQL stores no NUL, and trying again would not help
-        _save(held, inquiry, {"status": Inquiry.Status.FAILED, "failure": "The result holds a value that is not text."})
-    finally:
-        despite_outage(lambda: held.update(status=Inquiry.Status.QUEUED, claim=None, progress=""))
+    with claim.working(), suppress(_Interrupted):
+        try:
+            _save(claim, _outcome(claim.task, _progress(claim.held(), gives_way, report)))
+        except DataError:  # PostgreSQL stores no NUL, and trying again would not help
+            claim.end(Inquiry.Status.FAILED, failure="The result holds a value that is not text.")
     return True
 
 
@@ -121,10 +97,10 @@ def _outcome(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any
 
 
 @transaction.atomic
-def _save(held: QuerySet[Inquiry], inquiry: Inquiry, outcome: dict[str, Any]) -> None:
+def _save(claim: tasks.Claim[Inquiry], outcome: dict[str, Any]) -> None:
     patients = outcome.pop("patients", set())
     if patients and not patients <= set(access.readable_patients(SYSTEM).values_list("pk", flat=True)):
         raise _Interrupted  # one was erased meanwhile, so it runs again
-    if held.update(**outcome, finished_at=Now()):
+    if claim.end(**outcome):
         link = Inquiry.patients.through
-        link.objects.bulk_create(link(inquiry_id=inquiry.pk, patient_id=key) for key in patients)
+        link.objects.bulk_create(link(inquiry_id=claim.task.pk, patient_id=key) for key in patients)

@@ -38,7 +38,7 @@ def answer(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any]:
             fields |= {"sql": draft.sql, "working": draft.as_json()}
             if not draft.sql:
                 stage = draft.attempts[-1].stage if draft.attempts else ""
-                return fields | {"status": Inquiry.Status.DECLINED, "failure": draft.refusal, "failed_stage": stage}
+                return fields | {"status": Inquiry.DECLINED, "failure": draft.refusal, "failed_stage": stage}
         try:
             executed = run(fields["sql"])
         except Rejected as error:

@@ -4,22 +4,17 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.tasks import Task
 from patients.models import Patient, User
 from qa.answers.models import LanguageModel
 
 
-class Inquiry(models.Model):
+class Inquiry(Task):
     """One question, or one query typed as SQL, and what came of it. It never changes: an edit is a new inquiry."""
 
-    class Status(models.TextChoices):
-        QUEUED = "queued", _("Waiting")
-        RUNNING = "running", _("Running")
-        DONE = "done", _("Done")
-        DECLINED = "declined", _("Not answered")
-        FAILED = "failed", _("Failed")
-        CANCELLED = "cancelled", _("Cancelled")
-
-    PENDING = (Status.QUEUED, Status.RUNNING)
+    # It ended with no query.
+    DECLINED = "declined"
+    UNSTARTED = {"progress": ""}
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     asked_by = models.ForeignKey(User, models.PROTECT, null=True)
@@ -31,19 +26,18 @@ class Inquiry(models.Model):
     # By term, the concepts that the analyst chose for it.
     overrides = models.JSONField(default=dict)
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    status = models.CharField(
+        max_length=10,
+        choices=[*Task.Status.choices, (DECLINED, _("Not answered"))],
+        default=Task.Status.QUEUED,
+        db_index=True,
+    )
     progress = models.CharField(max_length=200, blank=True)
-    claim = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(null=True)
-    crashes = models.PositiveSmallIntegerField(default=0)
-    created_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True)
 
     sql = models.TextField(blank=True)
     dialect = models.CharField(max_length=10, blank=True)
     # How the query came about: its reading in words, links, sources and attempts.
     working = models.JSONField(default=dict)
-    failure = models.TextField(blank=True)
     failed_stage = models.CharField(max_length=10, blank=True)
 
     columns = models.JSONField(default=list)
@@ -59,10 +53,6 @@ class Inquiry(models.Model):
     population = models.PositiveIntegerField(default=0)
     # The query joins answers to the database, which lacks some of the patients who have answers.
     unmatched = models.BooleanField(default=False)
-
-    @property
-    def is_pending(self) -> bool:
-        return self.status in self.PENDING
 
 
 class Doubt(models.Model):

@@ -5,7 +5,6 @@ class TuningConfig(AppConfig):
     name = "qa.tuning"
 
     def ready(self) -> None:
-        import qa.tuning.launcher  # noqa: F401
         from qa.evaluation.calibration import further_evidence
         from qa.tuning.held_out import held_out_evidence
 

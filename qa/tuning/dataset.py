@@ -61,7 +61,7 @@ class Syllabus:
         for label in labels:
             question = self.tuning.questions.question(label.key)
             choice = choice_for(context.recipe, question, Variant(), context.record.body)
-            exercises.append(Exercise(label.pk, label.key, as_taught(choice), label.value))
+            exercises.append(Exercise(label.pk, label.key, as_taught(choice), question.option_named(label.value) or ""))
         reading = context.reading_of(context.record)
         if self.reader.spare(reading, [prompt for each in exercises for prompt in each.choice.wordings]) < 0:
             return None

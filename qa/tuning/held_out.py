@@ -5,9 +5,9 @@ from functools import cache
 from django.db.models import QuerySet
 
 from patients.records.versions import load_record
+from qa.answers.assessment import stored_observation
 from qa.answers.language_models.adapters import taught_prompts
 from qa.answers.models import Answer, Job, LanguageModel
-from qa.answers.pipeline.assessment import stored_observation
 from qa.answers.sets import current_set
 from qa.catalog.language import record_language
 from qa.catalog.recipes import recipe
@@ -39,6 +39,6 @@ def evidence_in(rows: QuerySet[Taught], model: LanguageModel) -> list[Evidence]:
             record_language=record_language(record.body),
             record_characters=len(record.text),
         )
-        observation = recounted(stored_observation(taught.scores or {}), question, record)
+        observation = recounted(stored_observation(taught.scores or {}), question, record.body)
         evidence.append(Evidence(Item(job=job, label=label), question, record, answer, observation, current=True))
     return evidence

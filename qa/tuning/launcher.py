@@ -8,12 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
-from django.dispatch import receiver
 
-from qa.answers.queue.worker import work_done
 from qa.tuning import claims
 
 NOT_INSTALLED = "Tuning needs the tune extra, which is not installed. In CCQA's folder, run: make install-tune"
@@ -51,8 +48,7 @@ def _host_is_tuning() -> bool:
         return False  # the process will meet the same, and say so in the log
 
 
-@receiver(work_done)
-def _start_waiting_tuning(**_: Any) -> None:
+def start_waiting_tuning() -> None:
     global _next_try
     claims.clear_away()
     _started[:] = [process for process in _started if process.poll() is None]

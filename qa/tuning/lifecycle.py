@@ -8,9 +8,9 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
@@ -31,6 +31,7 @@ MIN_PATIENTS = 30
 DEFAULT_EPOCHS, MAX_EPOCHS = 4, 20
 ARCHITECTURES = ("llama", "qwen2", "qwen3")
 TOO_FEW = "its question has too few labels"
+WRITTEN = "its question has no options to learn"
 SYNTHETIC = "the patient is synthetic, and others are real"
 
 
@@ -50,10 +51,15 @@ def start_tuning(actor: Actor, plan: TuningOptions) -> Tuning:
     _check(plan, base)
     version = current_version(plan.question_set)
     usable = usable_labels(actor, version.question_set, plan.keys, plan.patients)
-    alike = [label for label in usable.labels if not label.version.patient.synthetic] or usable.labels
+    chosen = [label for label in usable.labels if not version.question_set.questions[label.key].is_written]
+    alike = [label for label in chosen if not label.version.patient.synthetic] or chosen
     labels = with_enough(alike, usable.picked, [version.question_set.question(key).key for key in plan.keys])
     left_out = usable.left_out + Counter(
-        {SYNTHETIC: len(usable.labels) - len(alike), TOO_FEW: len(alike) - len(labels)}
+        {
+            WRITTEN: len(usable.labels) - len(chosen),
+            SYNTHETIC: len(chosen) - len(alike),
+            TOO_FEW: len(alike) - len(labels),
+        }
     )
     try:
         with transaction.atomic():
@@ -149,8 +155,7 @@ def open_tuning(actor: Actor, number: int) -> Tuning:
 
 def cancel_tuning(actor: Actor, tuning: Tuning) -> None:
     """Whoever runs it notices within a step. After a crash nobody does, so what it has kept here is removed now."""
-    pending = Tuning.objects.filter(pk=tuning.pk, status__in=Tuning.PENDING)
-    if not pending.update(status=Tuning.Status.CANCELLED, finished_at=timezone.now()):
+    if not tasks.cancel(Tuning.objects.filter(pk=tuning.pk)):
         raise Refusal(_("Tuning %(number)s has ended already.") % {"number": tuning.pk})
     audit.record(actor, "cancel_tuning", subject=f"tuning {tuning.pk}")
     clear_away()

@@ -1,28 +1,22 @@
+import datetime as dt
 from pathlib import Path
 
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.tasks import Task
 from patients.models import User
 from qa.answers.models import Calibrator, LanguageModel, stored_set
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.review.models import GoldLabel
 
 # CCQA_TUNE_FOLDER may hold other folders too, and those are never removed.
 FOLDER_PREFIX = "ccqa-tuning-"
 
 
-class Tuning(models.Model):
-    """The making of one tuned model. As with a job, this row says what is to be done, and who holds it."""
-
-    class Status(models.TextChoices):
-        QUEUED = "queued", _("Waiting")
-        RUNNING = "running", _("Running")
-        DONE = "done", _("Finished")
-        FAILED = "failed", _("Failed")
-        CANCELLED = "cancelled", _("Cancelled")
+class Tuning(Task):
+    """The making of one tuned model."""
 
     class Stage(models.TextChoices):
         LOADING = "loading", _("Loading the model")
@@ -32,7 +26,11 @@ class Tuning(models.Model):
         FINAL = "final", _("Learning from all the patients")
         GIVING_WAY = "giving_way", _("Paused for clinicians' questions")
 
-    PENDING = (Status.QUEUED, Status.RUNNING)
+    # It is renewed at the pace of a job's.
+    LEASE = max(dt.timedelta(seconds=30), Task.LEASE)
+    # Since the last checkpoint.
+    MAX_CRASHES = 3
+    KEPT_CRASHING = "Tuning stopped three times at the same place. The model may need more memory than there is."
 
     name = models.CharField(max_length=100)
     base = models.ForeignKey(LanguageModel, models.PROTECT, related_name="+")
@@ -44,18 +42,10 @@ class Tuning(models.Model):
     left_out = models.JSONField(default=dict)
     records_too_long = models.PositiveIntegerField(default=0)
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
-    created_at = models.DateTimeField(default=timezone.now)
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    claim = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(null=True)
-    # Since the last checkpoint.
-    crashes = models.PositiveSmallIntegerField(default=0)
     stage = models.CharField(max_length=12, choices=Stage, default=Stage.LOADING)
     progress = models.FloatField(default=0)
     seconds_left = models.FloatField(null=True)
-    failure = models.TextField(blank=True)
-    finished_at = models.DateTimeField(null=True)
 
     # By epoch of the first round: {"epoch", "training", "set_aside"}. Epoch 0 is the base model.
     losses = models.JSONField(default=list)
@@ -74,10 +64,6 @@ class Tuning(models.Model):
                 fields=["name"], condition=models.Q(status__in=["queued", "running"]), name="one_pending_tuning_a_name"
             )
         ]
-
-    @property
-    def is_pending(self) -> bool:
-        return self.status in self.PENDING
 
     @property
     def questions(self) -> QuestionSet:

@@ -9,10 +9,10 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.db.models.functions import Now
 
+from ccqa_core.tasks import Claim
 from qa.answers.models import Job
-from qa.answers.pipeline.batch import peak_memory_mb
 from qa.answers.queue import jobs
-from qa.tuning.claims import Claim
+from qa.pipeline.batch import peak_memory_mb
 from qa.tuning.learning.course import Course
 from qa.tuning.models import Tuning
 
@@ -33,8 +33,9 @@ def people_are_waiting() -> bool:
 
 
 class Watch:
-    def __init__(self, claim: Claim, course: Course, device: str, shown: Callable[[], None]) -> None:
+    def __init__(self, claim: Claim[Tuning], course: Course, device: str, shown: Callable[[], None]) -> None:
         self._claim, self._course, self._device, self._shown = claim, course, device, shown
+        self._since = time.monotonic()
         self._started, self._looked, self._reported, self._paused = time.monotonic(), 0.0, 0.0, 0.0
 
     def pause(self) -> None:
@@ -72,10 +73,10 @@ class Watch:
 
     def resources(self) -> dict[str, Any]:
         """With those of the attempts before this one."""
-        earlier, used = self._claim.tuning.resources, resource.getrusage(resource.RUSAGE_SELF)
+        earlier, used = self._claim.task.resources, resource.getrusage(resource.RUSAGE_SELF)
         return {
             "device": self._device,
-            "seconds": round(earlier.get("seconds", 0) + time.monotonic() - self._claim.since),
+            "seconds": round(earlier.get("seconds", 0) + time.monotonic() - self._since),
             "processor_seconds": round(earlier.get("processor_seconds", 0) + used.ru_utime + used.ru_stime),
             "peak_memory_mb": max(earlier.get("peak_memory_mb", 0), peak_memory_mb()),
             "disk_mb": self._course.shelf.bytes // 2**20,

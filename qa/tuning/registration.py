@@ -10,6 +10,7 @@ from typing import Any
 from django.db import transaction
 
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Claim
 from patients import audit
 from patients.audit import SYSTEM
 from qa.answers.language_models.adapters import ADAPTERS_FOLDER, taught_prompts
@@ -20,7 +21,6 @@ from qa.engine.requests import Scores
 from qa.evaluation.calibration import MIN_PATIENTS, fit_on
 from qa.inference.standard import observe, raw_probabilities
 from qa.stats.calibration import Observation
-from qa.tuning.claims import Claim
 from qa.tuning.dataset import Syllabus
 from qa.tuning.held_out import evidence_in
 from qa.tuning.learning.course import Course, Scored
@@ -29,8 +29,10 @@ from qa.tuning.learning.rounds import Round
 from qa.tuning.models import Tuning
 
 
-def finish(claim: Claim, syllabus: Syllabus, course: Course, adapter: Path, used: Callable[[], dict[str, Any]]) -> None:
-    tuning, place = claim.tuning, course.place
+def finish(
+    claim: Claim[Tuning], syllabus: Syllabus, course: Course, adapter: Path, used: Callable[[], dict[str, Any]]
+) -> None:
+    tuning, place = claim.task, course.place
     observed = [
         (each, _observed(syllabus, each.set_aside, scored))
         for each, scored in zip(course.rounds, place.scored, strict=False)
@@ -48,7 +50,9 @@ def finish(claim: Claim, syllabus: Syllabus, course: Course, adapter: Path, used
     try:
         _place(adapter, model)
         with transaction.atomic():
-            if not claim.end(Tuning.Status.DONE, progress=1, losses=place.losses, epochs=place.epochs, curve=curve):
+            if not claim.end(
+                Tuning.Status.DONE, seconds_left=None, progress=1, losses=place.losses, epochs=place.epochs, curve=curve
+            ):
                 return
             if LanguageModel.objects.filter(name=model.name).exists():
                 raise Refusal(f"Another model was given the name {model.name} meanwhile.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Claim
 from patients.audit import SYSTEM
 from qa.chart.formats import percent
 from qa.tuning import claims
@@ -24,12 +25,12 @@ def require_extra() -> None:
         raise Refusal(NOT_INSTALLED)
 
 
-def run_here(claim: claims.Claim, shown: Callable[[], None] = lambda: None) -> None:
+def run_here(claim: Claim[Tuning], shown: Callable[[], None] = lambda: None) -> None:
     try:
         from qa.tuning.trainer import run
     except (ImportError, OSError) as error:
         failure = f"The tune extra could not be loaded ({error}). Install it again: make install-tune"
-        claim.end(Tuning.Status.FAILED, failure=failure)
+        claim.end(Tuning.Status.FAILED, seconds_left=None, failure=failure)
     else:
         run(claim, shown)
 

@@ -12,13 +12,13 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Claim, staying_alive
 from qa.answers.language_models import engines
 from qa.answers.language_models.adapters import ADAPTERS_FOLDER
-from qa.answers.queue.worker import staying_alive
 from qa.catalog.data import CatalogError
 from qa.engine.errors import EngineError
 from qa.engine.reader import LlamaReader
-from qa.tuning.claims import Claim, clear_away
+from qa.tuning.claims import clear_away
 from qa.tuning.dataset import Syllabus
 from qa.tuning.learning.agreement import check_agreement
 from qa.tuning.learning.course import Course
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def run(claim: Claim, shown: Callable[[], None] = lambda: None) -> None:
+def run(claim: Claim[Tuning], shown: Callable[[], None] = lambda: None) -> None:
     """`shown` is called whenever the row has been brought up to date."""
     try:
         with staying_alive(claim.renew), _without_denormals():
@@ -43,13 +43,13 @@ def run(claim: Claim, shown: Callable[[], None] = lambda: None) -> None:
     except DatabaseError:
         raise  # the lease lapses, and it is taken up again
     except Exception as error:
-        claim.end(Tuning.Status.FAILED, failure=_explained(error))
+        claim.end(Tuning.Status.FAILED, seconds_left=None, failure=_explained(error))
     finally:
         clear_away()
 
 
-def _tune(claim: Claim, shown: Callable[[], None]) -> None:
-    tuning = claim.tuning
+def _tune(claim: Claim[Tuning], shown: Callable[[], None]) -> None:
+    tuning = claim.task
     engines.check_unchanged(tuning.base)
     settings.CCQA_TUNE_FOLDER.mkdir(0o700, parents=True, exist_ok=True)
     tuning.folder.mkdir(0o700, exist_ok=True)

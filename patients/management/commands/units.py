@@ -10,7 +10,7 @@ from patients.access import units
 from patients.audit import SYSTEM
 from patients.commands import SiteCommand
 from patients.importers.files import file_at
-from patients.records.patient_lists import identifiers_listed
+from patients.records.patient_picker import listed_identifiers
 
 
 class Command(SiteCommand):
@@ -52,7 +52,7 @@ def _list() -> Outcome:
 def _place(name: str, file: Path | None, source: str | None, *, remove: bool) -> Outcome:
     if not file:
         raise Refusal("Give the patients with --patients FILE.")
-    identifiers = list(identifiers_listed(file_at(file)))
+    identifiers = listed_identifiers(file_at(file))
     placed = units.place_patients(SYSTEM, units.named(name), identifiers, source, remove=remove)
     lines = [
         f"{placed.changed} {'removed' if remove else 'added'}, {placed.unchanged} unchanged.",

@@ -26,5 +26,7 @@ def adapter_for(job: Job, recipe: Recipe) -> Path | None:
     question, variant = job.standard_question, job.recipe_variant
     if job.model.tuned_for.get(job.key) != taught_prompts(recipe, question) or job.example_answer or variant.free_text:
         return None
-    asked = recipe.choice(question, variant, job.asked_of.side).wordings
+    if job.asked_of.side or job.asked_of.tumour:
+        return None
+    asked = recipe.choice(question, variant).wordings
     return job.model.path if set(asked) <= set(recipe.choice(question, Variant()).wordings) else None

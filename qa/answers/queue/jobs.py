@@ -1,31 +1,23 @@
-"""The queue: claims, leases and sweeps, all as conditional updates, which also hold on SQLite.
-
-Leases go by the database's clock, which is the only one that all hosts share.
-"""
+"""The queue of questions: who is woken, which job goes first, and which go together."""
 
 import datetime as dt
 import logging
 import time
-import uuid
-from dataclasses import dataclass
 
 from celery import current_app
-from django.conf import settings
-from django.db import connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db import connection
+from django.db.models import F, Q, QuerySet, prefetch_related_objects
 from django.db.models.functions import Now
 from kombu import Queue
 
+from ccqa_core import tasks
+from ccqa_core.tasks import LEASE, Claim
 from patients.models import Patient
 from qa.answers.models import Job, LanguageModel, ReadState, Worker
 from qa.answers.queue.worker_names import worker_name
 
 logger = logging.getLogger(__name__)
 
-LEASE = dt.timedelta(seconds=settings.CCQA_LEASE_SECONDS)
-# A record that crashes the worker would otherwise hold the queue for ever.
-MAX_CRASHES = 2
-WORKER_DIED = "The worker stopped twice while answering this. The model may need more memory than there is."
 MAX_BATCH = 64
 # Time for an idle worker to wake, or a busy one to end its decode.
 HANDOVER_SECONDS = 1
@@ -33,30 +25,6 @@ HANDOVER_SECONDS = 1
 BROKER_REST_SECONDS = 5
 
 _broker_rests_until = 0.0
-
-
-@dataclass(frozen=True)
-class Claim:
-    token: uuid.UUID
-    jobs: list[Job]
-
-    def held(self) -> QuerySet[Job]:
-        """The jobs that this claim may still finish: not those cancelled, or swept and claimed anew."""
-        return Job.objects.filter(claim=self.token, status=Job.Status.RUNNING)
-
-    def renew(self) -> None:
-        self.held().update(lease_until=Now() + LEASE)
-
-    def release(self) -> None:
-        _requeue(self.held())
-
-    def split(self) -> None:
-        """Each job is tried again alone, since it is not known which of them is at fault."""
-        _requeue(self.held(), crashes=F("crashes") + 1)
-
-    def fail(self, message: str, jobs: list[Job]) -> None:
-        failed = self.held().filter(pk__in=[job.pk for job in jobs])
-        failed.update(status=Job.Status.FAILED, failure=message, finished_at=Now())
 
 
 def database_now() -> dt.datetime:
@@ -82,7 +50,7 @@ def wake_queue(queue: str, job_id: int | None = None) -> None:
     if time.monotonic() < _broker_rests_until:
         return
     try:
-        current_app.send_task("qa.answers.tasks.work", [job_id], queue=own_queue(queue) if queue else None)
+        current_app.send_task("ccqa_site.worker.tasks.work", [job_id], queue=own_queue(queue) if queue else None)
     except Exception:
         _broker_rests_until = time.monotonic() + BROKER_REST_SECONDS
         logger.warning("The broker could not be reached. Workers find their jobs without it, a little later.")
@@ -122,49 +90,21 @@ def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
     return queued.exclude(pk__in=left_to_others())
 
 
-def claim_next(among: QuerySet[Job]) -> Claim | None:
+def claim_next(among: QuerySet[Job]) -> Claim[Job] | None:
     """The most urgent job, with the others that can share its reading of the record."""
     queued = claimable(among).order_by("-priority", "pk")
     while first := queued.first():
         shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority", "crashes")}
         # After a crash a job runs alone, so that it cannot take others down with it again.
-        ids = [first.pk] if first.crashes else list(queued.filter(**shared).values_list("pk", flat=True)[:MAX_BATCH])
-        token = uuid.uuid4()
-        if Job.objects.filter(pk__in=ids, status=Job.Status.QUEUED).update(
-            status=Job.Status.RUNNING, claim=token, worker=worker_name(), lease_until=Now() + LEASE
-        ):
-            claimed = Job.objects.filter(claim=token).select_related("model", "version__patient")
-            return Claim(token, list(claimed.order_by("pk")))
+        if claim := tasks.claim(queued.filter(**shared)[: 1 if first.crashes else MAX_BATCH], worker=worker_name()):
+            prefetch_related_objects(claim.tasks, "model", "version__patient")
+            return claim
     return None
 
 
 def sweep() -> None:
-    """Takes jobs back from workers that have stopped renewing their leases."""
-    expired = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=Now())
-    if not expired.exists():
-        return
-    with transaction.atomic():
-        # A worker that froze while saving holds its row, and a page that sweeps must not wait for it.
-        lost = Job.objects.filter(pk__in=[job.pk for job in expired.select_for_update(skip_locked=True, no_key=True)])
-        if started := _database_started():
-            _requeue(lost.filter(lease_until__lt=started))  # no worker could have renewed those
-        lost = lost.filter(status=Job.Status.RUNNING)
-        for job in lost.filter(crashes__gte=MAX_CRASHES - 1):
-            _give_up(Job.objects.filter(pk=job.pk))
-            _give_up_on_record(job)
-        _requeue(lost, crashes=F("crashes") + 1)
-
-
-def _database_started() -> dt.datetime | None:
-    if connection.vendor == "sqlite":
-        return None
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_postmaster_start_time()")
-        return cursor.fetchone()[0]
-
-
-def _give_up(jobs: QuerySet[Job]) -> None:
-    jobs.update(status=Job.Status.FAILED, failure=WORKER_DIED, crashes=F("crashes") + 1, finished_at=Now())
+    for job in tasks.sweep(Job):
+        _give_up_on_record(job)
 
 
 def _give_up_on_record(job: Job) -> None:
@@ -175,25 +115,14 @@ def _give_up_on_record(job: Job) -> None:
     same_reading = Job.objects.filter(version=job.version_id, model=job.model_id, scope=job.scope)
     unread = Q(tokens_total=0) | Q(tokens_read__lt=F("tokens_total"))
     died = set(
-        same_reading.filter(unread, status=Job.Status.FAILED, failure=WORKER_DIED).values_list("text", flat=True)
+        same_reading.filter(unread, status=Job.Status.FAILED, failure=Job.KEPT_CRASHING).values_list("text", flat=True)
     )
     if job.text in died and len(died) > 1:
-        _give_up(same_reading.filter(status=Job.Status.QUEUED, crashes__gt=0))
+        tasks.give_up(same_reading.filter(status=Job.Status.QUEUED, crashes__gt=0))
 
 
 def release_all(worker: str) -> None:
-    _requeue(Job.objects.filter(status=Job.Status.RUNNING, worker=worker))
-
-
-def _requeue(jobs: QuerySet[Job], **changes: object) -> None:
-    jobs.update(status=Job.Status.QUEUED, claim=None, tokens_read=0, tokens_total=0, **changes)
-
-
-def cancel(jobs: QuerySet[Job]) -> int:
-    # Through a join, PostgreSQL would test the status in a subquery, and could cancel a job that has just ended.
-    return Job.objects.filter(pk__in=jobs, status__in=Job.PENDING).update(
-        status=Job.Status.CANCELLED, finished_at=Now()
-    )
+    tasks.requeue(Job.objects.filter(status=Job.Status.RUNNING, worker=worker))
 
 
 def person_waiting() -> bool:

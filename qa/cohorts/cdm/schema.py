@@ -19,9 +19,11 @@ ANSWER_COLUMNS = {
     "value_as_number": "DOUBLE PRECISION",
     "confidence": "DOUBLE PRECISION",
     "review_state": "TEXT",
+    "tumour": "BIGINT",
 }
 _ABOUT_ANSWERS = (
-    "Answers abstracted from the patients' records: one row for each patient and question. "
+    "Answers abstracted from the patients' records: one row for each patient and question, "
+    "or for each tumour where tumour is not null. "
     "value is the answer as its question set spells it, such as 'Yes', 'Left' or 'Grade 2'. "
     "review_state is 'verified' by a person, 'accepted' on the model's confidence, or 'needs_review'."
 )

@@ -21,7 +21,7 @@ def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
         inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None
     )
     working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
-    if inquiry.status == Inquiry.Status.DECLINED:
+    if inquiry.status == Inquiry.DECLINED:
         data: dict[str, Any] = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
         return Outcome(data, "", failure=f"Not answered. {inquiry.failure}")
     if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:

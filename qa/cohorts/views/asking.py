@@ -9,11 +9,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
+from ccqa_core import tasks
 from ccqa_core.spreadsheets import csv_chunks
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_COHORTS, READS_RECORDS
-from qa.cohorts import behind, charts, concept_changes, database, doubts, examples, inquiries, inquiry_queue, presenters
+from qa.cohorts import behind, charts, concept_changes, database, doubts, examples, inquiries, presenters
 from qa.cohorts.models import Inquiry
 from qa.cohorts.views.shared import go_to, shows_refusals
 
@@ -86,7 +87,7 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
 
 @require_GET
 def poll(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
-    inquiry_queue.sweep()  # with every worker dead, nothing else would notice
+    tasks.sweep(Inquiry)  # with every worker dead, nothing else would notice
     inquiry = inquiries.find(Actor.of(request), inquiry_id, "view_cohort_result")
     if not inquiry.is_pending:
         return go_to(inquiry)

@@ -9,10 +9,10 @@ from django.views.decorators.http import require_GET
 
 from patients.audit import Actor
 from qa.answers.models import Job
-from qa.answers.queue import submission
+from qa.answers.queue.lookup import open_job
 from qa.chart.record_pane import record_context
 from qa.cohorts import behind, inquiries
-from qa.review.facts import fact_of, note_shown
+from qa.facts.resolver import fact_of, note_shown
 
 
 @require_GET
@@ -28,7 +28,7 @@ def members(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
 def passage(request: HttpRequest, inquiry_id: UUID, patient_id: UUID, job_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     inquiry = inquiries.find(actor, inquiry_id, "view_quote")
-    job = submission.open_job(actor, patient_id, job_id, "view_quote")
+    job = open_job(actor, patient_id, job_id, "view_quote")
     if job.status != Job.Status.DONE:
         raise Http404
     fact, patient = fact_of(job.answer), job.version.patient

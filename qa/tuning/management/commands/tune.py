@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
 from patients.records.imports import file_at
-from patients.records.patient_lists import listed_or_all
+from patients.records.patient_picker import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.tuning import terminal

@@ -14,11 +14,14 @@ from django.db import Error, connection
 from django.db.backends.signals import connection_created
 from django.db.models.functions import Now
 
+from ccqa_core import tasks
 from ccqa_core.outages import is_outage
+from ccqa_site.worker import serving
 from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel, Worker
-from qa.answers.queue import jobs, worker, worker_names
+from qa.answers.queue import jobs, worker_names
 from qa.catalog.language import record_language
+from qa.pipeline import worker
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +46,7 @@ def work(job_id: int | None = None) -> None:
 def _serve() -> None:
     try:
         _warm_up()
-        worker.serve_queue(OWN_QUEUE)
+        serving.serve_queue(OWN_QUEUE)
     except Exception as error:  # Celery would log the exception's text
         if is_outage(error):
             logger.warning("The database cannot be used (%s). Waiting for it.", type(error.__cause__).__name__)
@@ -67,10 +70,10 @@ def _serve_unrung() -> None:
 @cache
 def _warm_up() -> None:
     """Spares the first question the loading. A bad model file is reported by the question that needs it."""
-    Worker.objects.filter(seen_at__lt=Now() - jobs.LEASE).delete()
+    Worker.objects.filter(seen_at__lt=Now() - tasks.LEASE).delete()
     if Job.objects.filter(status=Job.Status.QUEUED).exists():
         return  # loading for a job counts against it if it kills the worker
-    with worker.staying_alive(partial(worker.announce, OWN_QUEUE)), suppress(Exception):
+    with tasks.staying_alive(partial(serving.announce, OWN_QUEUE)), suppress(Exception):
         record_language("")
         if model := LanguageModel.objects.filter(in_use=True).first():
             engines.reader_for(model)
@@ -96,7 +99,7 @@ def _start_child(**_: Any) -> None:
 @signals.worker_shutting_down.connect
 def _stop_soon(**_: Any) -> None:
     """Celery waits for the task, which would otherwise go on until the whole queue is empty."""
-    worker.stop_serving()
+    worker.stop()
 
 
 @signals.worker_process_shutdown.connect

@@ -3,32 +3,28 @@
 import time
 from collections.abc import Iterator
 
-from django.dispatch import Signal
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
 from patients.records.documents import removed_ids
 from qa.answers import calibrators
+from qa.answers.assessment import assess_free, conflict_reasons, draft_reasons
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.assessment import assess_free, conflict_reasons, review_reason
-from qa.answers.pipeline.standard_answers import new_answer, outcome_of
 from qa.catalog.language import question_language
-from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN, common_label
 from qa.engine.requests import Prompt
+from qa.facts.resolver import fact_of
 from qa.inference.checks import Form
 from qa.inference.context import Context
 from qa.inference.free import Draft, Drafter, FreeQuestion
 from qa.inference.gathering import Subject
+from qa.pipeline.standard_answers import new_answer, outcome_of
 
 EARLIER_TURNS = 2
 DECLINED = {
     "en": "CCQA reports what the record says and gives no treatment advice.",
     "fi": "CCQA kertoo, mitä potilaskertomuksessa lukee, eikä anna hoito-ohjeita.",
 }
-
-# Asks for what people have put in place of an answer, so that a follow-up does not build on a corrected error.
-wording_wanted = Signal()
 
 
 def settle_thread(context: Context, job: Job) -> None:
@@ -52,7 +48,9 @@ def subject(context: Context, job: Job) -> Subject:
 
 
 def shown_now(answer: Answer) -> str:
-    return next((text for _, text in wording_wanted.send(Answer, answer=answer) if text), answer.shown)
+    """So that a follow-up does not build on an error that has been corrected."""
+    fact = fact_of(answer)
+    return answer.job.label(fact.value) if fact.verification or fact.derived else answer.shown
 
 
 def _asked(context: Context, job: Job) -> FreeQuestion:
@@ -63,7 +61,7 @@ def _asked(context: Context, job: Job) -> FreeQuestion:
         raise Refusal("This follows up an answer whose document has left the record. Ask it in full.")
     language = question_language(job.text, earlier[-1].language if earlier else job.language)
     return FreeQuestion(
-        wording(language).with_side(job.text, context.side),
+        context.focused(job.text, language),
         language,
         timezone.localdate(),
         context.checker.form(job.text, may_be_advice=not job.insisted),
@@ -132,11 +130,4 @@ def _assess(answer: Answer, draft: Draft) -> None:
     assess_free(options | {answer.shown: draft.score}, answer.shown, answer.scores, calibrators.find(answer)).write_to(
         answer
     )
-    answer.review_reasons += conflict_reasons(answer)
-    if draft.strays:
-        answer.review_reasons.append(review_reason("stray_figure", f"Not in its passage: {', '.join(draft.strays)}."))
-    if draft.withheld and draft.statements:
-        message = "Part of the model's reply is left out, as no passage supports it."
-        answer.review_reasons.append(review_reason("part_withheld", message))
-    if not draft.finished:
-        answer.review_reasons.append(review_reason("cut_short", "The reply was too long, and is cut short."))
+    answer.review_reasons += conflict_reasons(answer) + draft_reasons(draft)

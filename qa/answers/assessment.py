@@ -6,6 +6,7 @@ from typing import Any
 
 from qa.answers.calibrators import Uncovered
 from qa.answers.models import Answer, Calibrator
+from qa.inference.free import Draft
 from qa.inference.standard import raw_probabilities
 from qa.stats.calibration import FreeCalibrator, Observation, OptionCalibrator, like_this
 from qa.stats.threshold import Reason
@@ -53,6 +54,19 @@ def stored_observation(scores: Mapping[str, Any]) -> Observation:
 
 def conflict_reasons(answer: Answer) -> Reasons:
     return [review_reason("conflict", "Another entry may say otherwise.")] if answer.conflicts else []
+
+
+def draft_reasons(draft: Draft) -> Reasons:
+    """For a reply that the model wrote."""
+    reasons = []
+    if draft.strays:
+        reasons.append(review_reason("stray_figure", f"Not in its passage: {', '.join(draft.strays)}."))
+    if draft.withheld and draft.statements:
+        message = "Part of the model's reply is left out, as no passage supports it."
+        reasons.append(review_reason("part_withheld", message))
+    if not draft.finished:
+        reasons.append(review_reason("cut_short", "The reply was too long, and is cut short."))
+    return reasons
 
 
 def evidence_reasons(answer: Answer) -> Reasons:

@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from statistics import fmean
 
+from django.utils import timezone
+
 from qa.answers import calibrators
+from qa.answers.assessment import assess, draft_reasons, evidence_reasons, review_reason, uncalibrated_reasons
 from qa.answers.language_models.adapters import adapter_for, as_taught
-from qa.answers.models import Answer, Job
-from qa.answers.pipeline.assessment import assess, evidence_reasons, uncalibrated_reasons
+from qa.answers.models import Answer, Job, stored_set
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN
 from qa.engine.requests import Choice, Prompt, Scores
-from qa.inference import standard
+from qa.inference import standard, written
 from qa.inference.context import Context, method_signature
+from qa.inference.free import Drafter
 from qa.inference.gathering import Subject
+from qa.inference.reports import differing_reports
 from qa.stats.calibration import Observation
 from qa.stats.grading import named_options
 
@@ -25,6 +29,9 @@ BATCH_QUESTIONS = 7
 
 def prepare(context: Context, jobs: list[Job], wanted: Callable[[Job], bool]) -> tuple[list[Prompt], Iterator[Answer]]:
     """The prompts to leave room for, and the answers, to be drawn once the record has been read."""
+    if jobs[0].standard_question.is_written:
+        drafter = written.drafter_for(context, jobs[0].standard_question, timezone.localdate())
+        return drafter.prompts, _written_answer(drafter, jobs[0])
     choices = {job: _choice(context, job) for job in jobs}
     return [prompt for choice in choices.values() for prompt in choice.wordings], _answers(context, choices, wanted)
 
@@ -61,7 +68,7 @@ def name_answer(answer: Answer) -> None:
 
 def _choice(context: Context, job: Job) -> Choice:
     choice = standard.choice_for(
-        context.recipe, job.standard_question, job.recipe_variant, context.record.body, context.side
+        context.recipe, job.standard_question, job.recipe_variant, context.body, context.focus()
     )
     return as_taught(choice) if adapter_for(job, context.recipe) else choice
 
@@ -90,12 +97,31 @@ def _scored_together(context: Context, choices: dict[Job, Choice], wanted: Calla
         if variant.free_text:
             _write(context, answer, choices[job])
         else:
-            _choose(answer, standard.observe(question, choices[job], scores[job], context.record.body))
+            _choose(answer, standard.observe(question, choices[job], scores[job], context.body))
         name_answer(answer)
         if variant.quotes and answer.value:
             _quote(context, answer)
         answer.timings = {"answer_seconds": scoring_share + time.perf_counter() - started}
         yield answer
+
+
+def _written_answer(drafter: Drafter, job: Job) -> Iterator[Answer]:
+    started, context, question = time.perf_counter(), drafter.context, job.standard_question
+    value, draft = written.read_draft(question, drafter.draft())
+    answer = new_answer(context, job, job.language)
+    answer.question_version, answer.recipe_signature = question.version, answer.method
+    answer.withheld = int(draft.withheld)
+    _choose(answer, written.observe(question, value, draft.score, context.body))
+    name_answer(answer)
+    if answer.value == value:
+        answer.quotes = [passage.as_quote() for passage in dict.fromkeys(each for _, each in draft.statements)]
+        answer.conflicts = [passage.as_quote() for passage in draft.conflicts]
+    answer.review_reasons += evidence_reasons(answer) + draft_reasons(draft)
+    if draft.withheld and not draft.statements:
+        message = "The model's reply is left out: no passage supports it, or it is not of this question's type."
+        answer.review_reasons.append(review_reason("withheld", message))
+    answer.timings = {"answer_seconds": time.perf_counter() - started}
+    yield answer
 
 
 def _choose(answer: Answer, observation: Observation) -> None:
@@ -120,6 +146,12 @@ def _write(context: Context, answer: Answer, choice: Choice) -> None:
 
 
 def _quote(context: Context, answer: Answer) -> None:
-    found, conflict = standard.find_evidence(context, answer.job.standard_question, answer.value)
+    question = answer.job.standard_question
+    found, conflict = standard.find_evidence(context, question, answer.value)
+    if question.key in stored_set(answer.job.set_digest).summary.compared:
+        reported = differing_reports(context, question)
+        answer.reported = [passage.as_quote() | {"value": value} for value, passage in reported]
+        others = (passage for value, passage in reversed(reported) if not question.agrees(value, answer.value))
+        conflict = conflict or next((passage for passage in others if passage != found), None)
     answer.quotes, answer.conflicts = ([each.as_quote()] if each else [] for each in (found, conflict))
     answer.review_reasons += evidence_reasons(answer)

@@ -1,4 +1,4 @@
-"""Putting questions in the queue, and finding them again."""
+"""Putting a person's questions in the queue."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -7,32 +7,29 @@ from uuid import UUID
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.models import Patient
 from patients.records.versions import load_record
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job, LanguageModel
-from qa.answers.pipeline.repeats import repeated_answer
-from qa.answers.pipeline.storage import save_answer
 from qa.answers.queue import jobs
+from qa.answers.queue.lookup import open_job
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET
+from qa.facts.tumours import tumours_of
+from qa.pipeline.repeats import repeated_answer
+from qa.pipeline.storage import save_answer
 
 MAX_QUESTION_LENGTH = 600
 # "And when?" follows up a question no older than this.
 CONVERSATION = dt.timedelta(minutes=30)
-
-
-def chart_jobs(patient: Patient) -> QuerySet[Job]:
-    return Job.objects.filter(version__patient=patient, purpose=Job.Purpose.CHART)
 
 
 def ask_standard(
@@ -47,9 +44,25 @@ def ask_standard(
 ) -> list[Job]:
     version = current_version(set_name)
     shared = {"question_set": version.name, "set_digest": version.digest, "language": language, "priority": priority}
-    questions = [version.question_set.question(key) for key in keys]
-    drafts = [Job(key=question.key, text=question.wording_in(language), **shared) for question in questions]
-    return _enqueue(actor, patient_id, drafts, model_name, scope)
+    questions = version.question_set
+
+    def draft(key: str, listed: bool = True) -> Job:
+        question = questions.question(key)
+        return Job(key=question.key, text=question.wording_in(language), listed=listed, **shared)
+
+    asked = [draft(key) for key in keys]
+    own, order = {job.key for job in asked}, questions.to_ask(job.key for job in asked)
+    inputs = [draft(key, listed=False) for key in order if key not in own]
+    _enqueue(actor, patient_id, sorted(asked + inputs, key=lambda job: order.index(job.key)), model_name, scope)
+    return asked
+
+
+def inputs_of(asked: Sequence[Job]) -> QuerySet[Job]:
+    """The jobs that were queued with these, for the answers that they are derived from."""
+    first = asked[0]
+    alike = {"asked_by": first.asked_by, "priority": first.priority, "set_digest": first.set_digest}
+    waiting = first.version.jobs.filter(purpose=Job.Purpose.CHART, listed=False, status__in=Job.PENDING, **alike)
+    return waiting.filter(pk__lt=max(job.pk for job in asked))
 
 
 def ask_free(
@@ -91,16 +104,9 @@ def cleaned_question(text: str) -> str:
     return text
 
 
-def open_job(actor: Actor, patient_id: UUID, job_id: UUID, action: str, *, repeated: bool = False) -> Job:
-    patient = access.open_patient(actor, patient_id, action, subject=job_id, repeated=repeated)
-    if job := chart_jobs(patient).filter(public_id=job_id).first():
-        return job
-    raise Http404
-
-
 def cancel_question(actor: Actor, patient_id: UUID, job_id: UUID) -> Job:
     job = open_job(actor, patient_id, job_id, "cancel")
-    jobs.cancel(Job.objects.filter(pk=job.pk, asked_by=actor.user))
+    tasks.cancel(Job.objects.filter(pk=job.pk, asked_by=actor.user))
     job.refresh_from_db()
     return job
 
@@ -121,11 +127,12 @@ def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str 
     patients = [access.open_patient(actor, patient_id, "ask", subject=job.public_id) for job in drafts]
     version = patients[0].current_version()
     if scope and not scope.of(load_record(version)).entries:
-        raise Refusal(_("The record has no entry within that period, side and source."))
+        raise Refusal(_("The record has no entry of that period, kind and source."))
+    scope, tumours = tumours_of(patients[0]).put_to_model(scope)
     with transaction.atomic():
         for job in drafts:
             job.version, job.asked_by, job.model, job.recipe = version, actor.user, model, model.recipe
-            job.scope = scope.as_dict()
+            job.scope, job.tumours = scope.as_dict(), tumours
             job.save()
             if not job.may_follow and (answer := repeated_answer(job)):
                 save_answer(answer, Job.objects.all())

@@ -4,17 +4,17 @@ from django.conf import settings
 from django.utils import timezone
 
 from qa.answers import calibrators
+from qa.answers.assessment import assess, evidence_reasons, stored_observation
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Calibrator, Job
-from qa.answers.pipeline.assessment import assess, evidence_reasons, stored_observation
-from qa.answers.pipeline.standard_answers import name_answer
 from qa.catalog.language import question_language
 from qa.catalog.recipes import recipe
+from qa.pipeline.standard_answers import name_answer
 
 
 def repeated_answer(job: Job) -> Answer | None:
     """Unsaved, and with the first one's timings. None where the model is needed."""
-    if job.follows_id or not (earlier := _earlier(job)):
+    if job.follows_id or (job.key and job.standard_question.is_written) or not (earlier := _earlier(job)):
         return None
     fields = {field.attname: getattr(earlier, field.attname) for field in Answer._meta.concrete_fields}
     answer = Answer(**fields | {"id": None, "job_id": job.pk, "repeats_id": earlier.repeats_id or earlier.pk})
@@ -30,7 +30,7 @@ def repeated_answer(job: Job) -> Answer | None:
     name_answer(answer)
     checked_alike = earlier.job.recipe_variant.quotes and answer.method == engines.method_of(job.model, job.recipe)
     if not job.recipe_variant.quotes:
-        answer.quotes, answer.conflicts = [], []
+        answer.quotes, answer.conflicts, answer.reported = [], [], []
     elif answer.value != earlier.value or not checked_alike:
         return None  # the quote must be for the answer shown, and found as it would be now
     elif answer.scores:
@@ -44,6 +44,7 @@ def _earlier(job: Job) -> Answer | None:
         job__version=job.version_id,
         job__key=job.key,
         job__scope=job.scope,
+        job__tumours=job.tumours,
         job__follows=None,
         job__example_version=job.example_version_id,
         job__example_answer=job.example_answer,

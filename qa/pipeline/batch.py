@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from django.conf import settings
 
@@ -13,22 +14,23 @@ from ccqa_core.errors import Refusal
 from patients.records.versions import load_record
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline import free_answers, standard_answers
-from qa.answers.pipeline.repeats import repeated_answer
 from qa.answers.scope import Scope
 from qa.catalog.recipes import recipe
+from qa.catalog.sites import Primary
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 from qa.inference.context import Context
 from qa.inference.gathering import Gathering
 from qa.inference.parts import Room
+from qa.pipeline import free_answers, standard_answers, tumour_search
+from qa.pipeline.repeats import repeated_answer
 
 Result = tuple[Job, Answer | RecordTooLong | Refusal]
 Wanted = Callable[[Job], bool]
 Example = tuple[str, str] | None
 
 
-class _Progress:
+class _Pausable:
     """A checkpoint that can also be called where no more has been read."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -44,27 +46,33 @@ class _Progress:
 
 def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted) -> Iterator[Result]:
     """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole."""
-    record, prompts, progress = load_record(jobs[0].version), recipe(jobs[0].recipe), _Progress(checkpoint)
-    judges = jobs[0].model.judges_passages
-    contexts = {
-        scope: Context(scope.of(record), prompts, reader, engines.embedder(), scope.side, progress.pause, judges)
-        for scope in {job.asked_of for job in jobs}
-    }
-    # Standard questions are scored together. A free one goes alone, as it may follow up the one before.
-    groups: dict[tuple[Scope, Example, int], list[Job]] = defaultdict(list)
+    record, prompts, progress = load_record(jobs[0].version), recipe(jobs[0].recipe), _Pausable(checkpoint)
+    whole = Context(record, prompts, reader, engines.embedder(), "", progress.pause, jobs[0].model.judges_passages)
+
+    @cache
+    def context_of(scope: Scope, tumours: tuple[Primary, ...]) -> Context:
+        return replace(whole, record=scope.of(record), side=scope.side, tumour=scope.tumour, tumours=tumours)
+
+    # Standard questions are scored together. A written reply goes alone, as it may follow up the one before.
+    groups: dict[tuple[Scope, tuple[Primary, ...], Example, int], list[Job]] = defaultdict(list)
     for job in jobs:
-        groups[job.asked_of, _example(contexts[job.asked_of], job), 0 if job.key else job.pk].append(job)
-    for (scope, example, _), group in groups.items():
+        if job.purpose != Job.Purpose.TUMOURS:
+            scored = job.key and not job.standard_question.is_written
+            groups[job.asked_of, job.primaries, _example(whole, job), 0 if scored else job.pk].append(job)
+        elif wanted(job):
+            yield job, tumour_search.search(whole, job)
+    for (scope, tumours, example, _), group in groups.items():
+        context = context_of(scope, tumours)
         new = []
         for job in filter(wanted, group):
-            free_answers.settle_thread(contexts[scope], job)
+            free_answers.settle_thread(context, job)
             if answer := repeated_answer(job):
                 yield job, answer
             else:
                 new.append(job)
         try:
             if new:
-                yield from ((each.job, each) for each in _answers(contexts[scope], example, new, progress, wanted))
+                yield from ((each.job, each) for each in _answers(context, example, new, progress, wanted))
         except (RecordTooLong, Refusal) as error:
             yield from ((job, error) for job in new)
 

@@ -1,0 +1,50 @@
+"""The order in which a worker takes up the kinds of work."""
+
+import time
+from functools import partial
+
+from django.db.models.functions import Now
+
+from ccqa_core.tasks import staying_alive
+from qa.answers.language_models import engines
+from qa.answers.models import Job, Worker
+from qa.answers.queue import erased_records, jobs
+from qa.answers.queue.worker_names import worker_name
+from qa.cohorts import inquiry_queue
+from qa.evaluation import follow_ups
+from qa.pipeline import worker
+from qa.registry import scheduler
+from qa.tuning import launcher
+
+
+def serve_queue(queue: str = "") -> None:
+    """Does everything that waits, and lets the pages know that the worker is alive."""
+    with staying_alive(partial(announce, queue)):
+        while not worker.stopping() and serve_once():
+            between_batches()
+        between_batches()
+
+
+def serve_once() -> bool:
+    """People's questions, then cohort questions, then the reading of charts that have been opened, then batches."""
+    erased_records.forget_erased()
+    if not jobs.person_waiting() and (inquiry_queue.work_once() or worker.read_ahead_once(inquiry_queue.waiting)):
+        return True
+    if worker.work_once(Job.objects.all(), inquiry_queue.waiting):
+        return True
+    if standing_by := bool(jobs.left_to_others()):
+        time.sleep(0.1)
+    return standing_by
+
+
+def between_batches() -> None:
+    """The work that waits on jobs."""
+    scheduler.feed_running_batches()
+    follow_ups.work_through()
+    launcher.start_waiting_tuning()
+
+
+def announce(queue: str = "") -> None:
+    facts = {"seen_at": Now(), "queue": queue, "engine": engines.loaded_facts()}
+    if not Worker.objects.filter(name=worker_name()).update(**facts):
+        Worker.objects.create(name=worker_name(), **facts)

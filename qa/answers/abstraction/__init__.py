@@ -1,1 +1,0 @@
-"""Asking a whole question set about one patient."""

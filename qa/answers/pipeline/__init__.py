@@ -1,1 +1,0 @@
-"""From a claimed job to a stored answer with its confidence."""

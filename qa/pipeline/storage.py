@@ -1,0 +1,23 @@
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from qa.answers.locks import lock_answers
+from qa.answers.models import Answer, Job
+from qa.facts.proposals import take_proposals
+from qa.review.automatic_cases import queue_related, update_cases
+
+
+@transaction.atomic
+def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
+    """Only if its job is still among `unfinished`, so that a job gets one answer at most."""
+    job = answer.job
+    lock_answers(job.version_id)
+    if not unfinished.filter(pk=job.pk).update(status=Job.Status.DONE, finished_at=Now()):
+        return
+    answer.save()
+    if job.purpose == Job.Purpose.CHART:
+        queue_related(answer, asked_for=job.listed or job.priority == Job.Priority.WAITING_PERSON)
+    elif job.purpose == Job.Purpose.TUMOURS:
+        take_proposals(answer)
+        update_cases(job.version.patient_id)
