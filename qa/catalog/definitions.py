@@ -3,13 +3,16 @@
 import json
 import re
 import tomllib
-from dataclasses import MISSING, fields
+from dataclasses import replace
 from functools import cache
+from graphlib import CycleError
 from typing import Any
 
-from qa.catalog import data
+from qa.catalog import data, rules
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import NOT_APPLICABLE, Contradiction, Question, QuestionSet, SummaryLayout, squeeze
+from qa.catalog.question_sets import QuestionSet, SummaryLayout
+from qa.catalog.questions import NOT_APPLICABLE, UNKNOWN, YES_NO, Question, squeeze
+from qa.catalog.sites import sites
 
 FORMAT = 1
 MAX_FILE_BYTES = 2**20
@@ -17,7 +20,8 @@ MAX_QUESTIONS = 200
 MAX_OPTIONS = 100
 MAX_NUMBERS = 5000
 MAX_TEXT = 1500
-TYPES = ("choice", "code", "number", "ratio")
+MAX_DECIMALS = 4
+TYPES = ("choice", "yes_no", "code", "number", "ratio", "date", "text", "list")
 
 _SET_SHAPE: dict[str, Any] = {
     "format": int,
@@ -33,20 +37,23 @@ _SET_SHAPE: dict[str, Any] = {
 }
 _SUMMARY_SHAPE: dict[str, Any] = {
     "groups": {str: [str]},
-    **{name: [str] for name in ("of_patient", "not_sided", "compared")},
+    **{name: [str] for name in ("of_patient", "not_sided", "compared", "sites")},
     "cancer": str,
     "both_sides": {str: str},
 }
 _QUESTION_SHAPE: dict[str, Any] = {
     **dict.fromkeys(("title", "guidance", "type", "unit", "instruction", "mention", "cues", "family"), str),
-    **dict.fromkeys(("finding", "all_clear"), str),
-    **{name: [str] for name in ("wordings", "options", "measures")},
+    **dict.fromkeys(("finding", "all_clear", "meaning_id"), str),
+    **{name: [str] for name in ("wordings", "options", "measures", "derived")},
     "changing": bool,
+    "decimals": int,
     "range": [int],
     "translations": {str: str},
     "mentions": {str: str},
     "bands": {str: [int]},
+    "classes": {str: [int]},
     "not_when": {str: [str]},
+    "formerly": {str: [str]},
 }
 
 
@@ -76,18 +83,7 @@ def build_set(name: str, definition: dict[str, Any], number: int = 0) -> Questio
     _require(len(definition["questions"]) <= MAX_QUESTIONS, f"A set takes at most {MAX_QUESTIONS} questions.")
     shared = {field: definition.get(field, "") for field in ("instruction", "family")}
     questions = {key: _question(key, stored, shared) for key, stored in definition["questions"].items()}
-    for question in questions.values():
-        for key, values in question.not_when.items():
-            _require(
-                key in questions and key != question.key,
-                f"{question.key} depends on {key}, which is not another question of the set.",
-            )
-            for value in values:
-                _require(
-                    value in questions[key].all_options,
-                    f"{question.key} depends on {key} being {value}, which it cannot be.",
-                )
-    return QuestionSet(
+    built = QuestionSet(
         name=name,
         number=number,
         title=definition["title"],
@@ -95,35 +91,30 @@ def build_set(name: str, definition: dict[str, Any], number: int = 0) -> Questio
         offered=definition.get("offered", False),
         labels_from=definition.get("labels_from", ""),
         labels=definition.get("labels", {}),
-        contradictions=[_contradiction(rule) for rule in definition.get("contradictions", [])],
+        contradictions=list(filter(None, (_contradiction(r, questions) for r in definition.get("contradictions", [])))),
+        exclusions={key: _exclusions(each, questions) for key, each in questions.items() if each.not_when},
+        derivations={key: _derivation(each, questions) for key, each in questions.items() if each.derived},
         summary=_summary(definition.get("summary", {})),
     )
+    try:
+        _ = built.asking_order
+    except CycleError as error:
+        raise CatalogError(f"{error.args[1][0]} is derived from itself.") from None
+    return built
 
 
 def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     _require(
         re.fullmatch(r"[A-Z][A-Z0-9_]{0,19}", key), f"The key {key[:30]!r} must be capitals and digits, as in CQ3."
     )
-    required = [each.name for each in fields(Question)[1:] if each.default is MISSING is each.default_factory]
-    _check_fields(key, stored, _QUESTION_SHAPE, required)
-    question = Question(key=key, **shared | stored)
-    _require(question.type in TYPES, f"{key} must have one of the types {', '.join(TYPES)}.")
+    _check_fields(key, stored, _QUESTION_SHAPE, ["title", "wordings", "guidance"])
+    _require(stored.get("type", "choice") in TYPES, f"{key} must have one of the types {', '.join(TYPES)}.")
+    if stored.get("type") == "yes_no":
+        stored = {"options": YES_NO} | stored | {"type": "choice"}
+    question = Question(key=key, **{"options": [UNKNOWN]} | shared | stored)
     _require(question.title.strip(), f"{key} needs a title.")
     _require(len(question.wordings) == 2 and all(map(str.strip, question.wordings)), f"{key} needs two wordings.")
-    _require(
-        all(0 < len(option.strip()) <= 100 for option in question.options),
-        f"{key}: an option takes 1 to 100 characters.",
-    )
-    if question.is_numeric:
-        low, high = question.range if len(question.range) == 2 else (0, -1)
-        _require(0 <= low < high < 10**9, f"{key} needs a range of two whole numbers, from 0 up.")
-        size = high - low if question.type == "number" else high**2 // 2
-        _require(size <= MAX_NUMBERS, f"{key}: the range makes more than {MAX_NUMBERS:,} answers.")
-    least = 1 if question.is_numeric else 2
-    _require(least <= len(question.options) <= MAX_OPTIONS, f"{key} needs {least} to {MAX_OPTIONS} options.")
-    _require(len(set(map(squeeze, question.all_options))) == len(question.all_options), f"{key} has an option twice.")
-    _require(NOT_APPLICABLE not in question.options, f"{key}: annotators always have the choice {NOT_APPLICABLE}.")
-    _require(all(len(band) == 2 for band in question.bands.values()), f"{key}: a band is two whole numbers.")
+    _check_values(question)
     for pattern in [
         *question.mentions.values(),
         *question.measures,
@@ -134,20 +125,78 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     ]:
         _check_pattern(key, pattern)
     _require(bool(question.finding) == bool(question.all_clear), f"{key} needs both finding and all_clear, or neither.")
-    return question
+    renamed = {name: option for option, names in question.formerly.items() for name in names}
+    return replace(
+        question,
+        mentions={renamed.get(name, name): words for name, words in question.mentions.items()},
+        bands={renamed.get(name, name): band for name, band in question.bands.items()},
+    )
 
 
-def _contradiction(rule: Any) -> Contradiction:
-    _check_fields("A contradiction", rule, {"message": str, "answers": {str: str}}, ["message", "answers"])
+def _check_values(question: Question) -> None:
+    key, options = question.key, question.options
+    _require(all(0 < len(option.strip()) <= 100 for option in options), f"{key}: an option takes 1 to 100 characters.")
+    most_decimals = MAX_DECIMALS if question.type == "number" else 0
+    _require(0 <= question.decimals <= most_decimals, f"{key}: only a number has decimals, and at most {MAX_DECIMALS}.")
+    if question.type in ("number", "ratio"):
+        low, high = question.range if len(question.range) == 2 else (0, -1)
+        _require(0 <= low < high < 10**9, f"{key} needs a range of two whole numbers, from 0 up.")
+        size = 0 if question.decimals else high - low if question.type == "number" else high**2 // 2
+        _require(size <= MAX_NUMBERS, f"{key}: the range makes more than {MAX_NUMBERS:,} answers.")
+    least = 1 if question.is_open else 2
+    _require(least <= len(options) <= MAX_OPTIONS, f"{key} needs {least} to {MAX_OPTIONS} options.")
+    _require(not question.is_written or UNKNOWN in options, f"{key} needs the option {UNKNOWN}.")
+    _require(len(set(map(squeeze, question.all_options))) == len(question.all_options), f"{key} has an option twice.")
+    _require(question.formerly.keys() <= set(options), f"{key} has earlier names for an option that it lacks.")
+    names = [name for option in question.all_options for name in set(map(squeeze, question.names_of(option)))]
+    _require(len(set(names)) == len(names), f"{key}: an option cannot take a name that another has had.")
+    _require(NOT_APPLICABLE not in options, f"{key}: annotators always have the choice {NOT_APPLICABLE}.")
+    bands = [*question.bands.values(), *question.classes.values()]
+    _require(all(len(band) == 2 for band in bands), f"{key}: a band is two whole numbers.")
+
+
+def _exclusions(question: Question, questions: dict[str, Question]) -> list[rules.Comparison]:
+    for key in question.not_when:
+        _require(
+            key in questions and key != question.key,
+            f"{question.key} depends on {key}, which is not another question of the set.",
+        )
+    return [rules.comparison(questions[key], text) for key, texts in question.not_when.items() for text in texts]
+
+
+def _derivation(question: Question, questions: dict[str, Question]) -> list[rules.Rule]:
+    derivation = []
+    for line in question.derived:
+        answer, _, when = line.partition(" when ")
+        value = question.option_named(answer)
+        _require(value and when, f"{question.key}: write a rule as one of its answers, the word when, and a condition.")
+        derivation.append(rules.Rule(str(value), rules.condition(when, questions)))
+    return derivation
+
+
+def _contradiction(rule: Any, questions: dict[str, Question]) -> rules.Rule | None:
+    """None for patterns about a question that the set no longer has."""
+    _check_fields("A contradiction", rule, {"message": str, "when": str, "answers": {str: str}}, ["message"])
+    if "answers" not in rule:
+        _require(rule["message"].strip(), "A contradiction needs a message, the word when, and a condition.")
+        try:
+            return rules.Rule(rule["message"], rules.condition(rule.get("when", ""), questions))
+        except CatalogError as error:
+            raise CatalogError(f"{error} It is the contradiction {rule['message']!r}.") from None
     for pattern in rule["answers"].values():
         _check_pattern("A contradiction", pattern)
-    return Contradiction(**rule)
+    if not rule["answers"].keys() <= questions.keys():
+        return None
+    patterns = (rules.Comparison(questions[key], rules.PATTERN, (each,)) for key, each in rule["answers"].items())
+    return rules.Rule(rule["message"], tuple(patterns))
 
 
 def _summary(layout: Any) -> SummaryLayout:
     _check_fields("The summary", layout, _SUMMARY_SHAPE, [])
-    _check_pattern("The summary", layout.get("cancer", ""))
-    return SummaryLayout(**layout)
+    # Format 1 marks a set on breast cancer by the words for that cancer.
+    own_sites = layout.get("sites", ["breast"] if layout.get("cancer") else [])
+    _require(set(own_sites) <= sites().keys(), f"The summary's sites must be among {', '.join(sites())}.")
+    return SummaryLayout(**{name: value for name, value in layout.items() if name != "cancer"} | {"sites": own_sites})
 
 
 def _check_fields(owner: str, stored: Any, shapes: dict[str, Any], required: list[str]) -> None:

@@ -67,7 +67,7 @@ def _pattern(question: Question, option: str) -> str:
     elif question.is_numeric and option not in question.options:
         template = question.mention or rf"(?<![\d.,/]){{}}(?![\d/])\s*{re.escape(question.unit)}"
         patterns.append(template.replace("{}", option.replace("/", _OUT_OF)))
-    elif not question.mentions and option not in (UNKNOWN, "Yes", *NEGATIVE_OPTIONS):
+    elif (question.is_written or not question.mentions) and option not in (UNKNOWN, "Yes", *NEGATIVE_OPTIONS):
         patterns.append(rf"(?<!\w){re.escape(option)}(?!\w)")
     return "|".join(filter(None, patterns))
 

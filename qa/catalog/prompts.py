@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qa.catalog import data
+from qa.catalog.sites import Primary
 from qa.engine.requests import Choice, Prompt, Reading
 
 
@@ -34,6 +35,7 @@ class Check:
 class Wording:
     """What follows the record, in one language."""
 
+    language: str
     today: str
     earlier: str
     passages: str
@@ -43,6 +45,8 @@ class Wording:
     or_silent: str
     spellings: dict[str, list[str]]
     sides: dict[str, str]
+    tumour: str
+    tumour_passages: str
     copy: str
     copy_stem: str
     instructions: dict[str, str]
@@ -68,8 +72,15 @@ class Wording:
     def copy_prompt(self, question: str) -> Prompt:
         return Prompt(self.copy.format(question=question), self.copy_stem)
 
-    def with_side(self, question: str, side: str) -> str:
-        return f"{question} {self.sides[side]}" if side else question
+    def focus(self, side: str, tumour: Primary | None) -> str:
+        return self.tumour.format(tumour=self._named(tumour)) if tumour else self.sides.get(side, "")
+
+    def about(self, tumour: Primary, passages: Sequence[str]) -> str:
+        return self.tumour_passages.format(tumour=self._named(tumour), passages="\n".join(passages))
+
+    def _named(self, tumour: Primary) -> str:
+        place = tumour.place(self.language)
+        return f"{place} ({tumour.diagnosed[:4]})" if tumour.diagnosed else place
 
 
 def check(name: str) -> Check:
@@ -77,7 +88,7 @@ def check(name: str) -> Check:
 
 
 def wording(language: str) -> Wording:
-    return Wording(**_stored()[language])
+    return Wording(language, **_stored()[language])
 
 
 def fingerprint() -> str:

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 from qa.catalog import data
-from qa.catalog.prompts import wording
 from qa.catalog.questions import Question
 from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 
@@ -70,14 +69,14 @@ class Recipe:
         prompt = choice.wordings[0]
         return self.record.format(record=record) + prompt.question, prompt.stem + choice.spellings[answer][0]
 
-    def choice(self, question: Question, variant: Variant, side: str = "", codes: Sequence[str] = ()) -> Choice:
-        """`codes` are the options that stand in the record."""
+    def choice(self, question: Question, variant: Variant, focus: str = "", codes: Sequence[str] = ()) -> Choice:
+        """`focus` names the side or tumour, and `codes` are the options that stand in the record."""
         phrasing = self.questions.get((question.family, question.key), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
         notes = [
             question.instruction,
             question.guidance if variant.guidance or (self.guidance and not phrasing.stems) else "",
-            wording("en").sides.get(side),
+            focus,
             phrasing.note if phrasing.stems else self.options_note.format(options=question.offer),
             self.codes_note.format(codes=", ".join(codes)) if codes else "",
         ]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from qa.catalog import data
 from qa.catalog.prompts import check
 from qa.engine.requests import Choice, Reader
 from qa.inference.words import share_found
@@ -17,8 +18,8 @@ SURELY_FOLLOWS = 0.8
 # In doubt the model writes its reply, which can still be a yes or no.
 SURELY_YES_OR_NO = 0.6
 
-# By check and prompt, the chance of each reply.
-Verdicts = dict[tuple[str, str], dict[str, float]]
+# By the fingerprint of a check and its prompt, the chance of each reply.
+Verdicts = dict[str, dict[str, float]]
 
 
 class Form(StrEnum):
@@ -62,10 +63,18 @@ class Checker:
         """The shares of Yes, of No (it gives another answer) and of Unknown."""
         return shares(self._chances("support", [{"question": question, "answer": answer, "passage": passage}])[0])
 
+    def cancer_in(self, organ: str, passage: str) -> dict[str, float]:
+        """The shares of what the passage may tell of that organ: a `primary` cancer, an `earlier` one, and others."""
+        return shares(self._chances("cancer", [{"organ": organ, "passage": passage}])[0])
+
+    def is_own(self, passage: str) -> float:
+        """The chance that the passage's cancer is the patient's, and no relative's."""
+        return shares(self._chances("whose", [{"passage": passage}])[0])["patient"]
+
     def _chances(self, name: str, cases: Sequence[dict[str, str]]) -> list[dict[str, float]]:
         task = check(name)
         choices: list[Choice] = [task.choice(**case) for case in cases]
-        keys = [(name, choice.wordings[0].question) for choice in choices]
+        keys = [data.fingerprint([name, choice.wordings[0].question]) for choice in choices]
         if new := {key: choice for key, choice in zip(keys, choices, strict=True) if key not in self.known}:
             scored = self.reader.score_apart(task.reading, list(new.values()), self.pause)
             for key, (scores,) in zip(new, scored, strict=True):

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from patients.importers.rows import Kind
 from patients.records.text import Record
 from qa.catalog import data, prompts
 from qa.catalog.language import record_language
 from qa.catalog.recipes import Recipe
-from qa.catalog.sides import only_breast
+from qa.catalog.sites import Primary
 from qa.engine.embedding import Embedder
 from qa.engine.requests import Reader, Reading
+from qa.inference import sections
 from qa.inference.checks import Checker, Verdicts, WordChecker
 from qa.inference.passages import Passage, details_of, passages_of
 from qa.inference.retrieval import Index
@@ -18,6 +20,7 @@ from qa.inference.retrieval import Index
 # Raise it with any change of code that alters free answers or evidence: calibrators of the old ones then step aside.
 METHOD = 1
 UNCHECKED = "-words"
+REPEATED_PASSAGES = 24
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,27 @@ class Context:
     parts: int = 0
     # Shared with the contexts of the extracts, so that nothing is asked twice.
     verdicts: Verdicts = field(default_factory=dict)
+    # Of a patient with several tumours, the number of the one that is asked about, and all of them.
+    tumour: int = 0
+    tumours: tuple[Primary, ...] = ()
 
     @cached_property
     def passages(self) -> list[Passage]:
         """Those that may be quoted, the newest first."""
         every = passages_of(self.record) if self.extract is None else [*self.extract, *details_of(self.record)]
-        readable = (each for each in every if not each.entry.unread)
-        return [each for each in readable if not self.side or only_breast(each.text) in ("", self.side)]
+        return [each for each in every if not each.entry.unread and self._bearing.get(each, True)]
+
+    @cached_property
+    def body(self) -> str:
+        """The text in which options are counted: none of what is about another side or tumour."""
+        return sections.subject_text(self.record, self._bearing)
+
+    def focused(self, question: str, language: str = "en") -> str:
+        return f"{question} {self.focus(language)}".strip()
+
+    def focus(self, language: str = "en") -> str:
+        """What a question is told of its side or tumour."""
+        return prompts.wording(language).focus(self.side, self._primary)
 
     @cached_property
     def index(self) -> Index:
@@ -58,7 +75,20 @@ class Context:
         return record_language(self.record.body)
 
     def reading_of(self, record: Record, example: tuple[str, str] | None = None) -> Reading:
-        return self.recipe.reading(record.text, record.glossary, example)
+        """The model reads every entry. What seems to be about its tumour is then repeated."""
+        text, own = record.text, [passage for passage, is_own in self._bearing.items() if is_own]
+        if self._primary and own and record is self.record:
+            reports = [each for each in own if each.entry.kind == Kind.PATHOLOGY] or own
+            text += prompts.wording("en").about(self._primary, [each.dated for each in reports[:REPEATED_PASSAGES]])
+        return self.recipe.reading(text, record.glossary, example)
+
+    @property
+    def _primary(self) -> Primary | None:
+        return next((each for each in self.tumours if each.number == self.tumour), None)
+
+    @cached_property
+    def _bearing(self) -> dict[Passage, bool]:
+        return sections.bearing(self.record, self.side, self.tumour, self.tumours)
 
 
 def method_signature(recipe: Recipe, with_vectors: bool, judges: bool) -> str:

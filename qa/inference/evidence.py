@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from qa.catalog.figures import Figure, day, figures, has_date, missing, without_figures
 from qa.catalog.prompts import wording
 from qa.catalog.sides import sides_named
 from qa.inference.context import Context
-from qa.inference.figures import Figure, day, figures, has_date, missing, without_figures
 from qa.inference.passages import Passage, newest_first, sentence_spans
 from qa.inference.words import share_found, stems
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
+from qa.catalog.figures import figures, has_date, missing
 from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN
 from qa.engine.requests import Prompt, Reply
@@ -15,7 +16,6 @@ from qa.inference import evidence, yes_no
 from qa.inference.checks import Form, shares
 from qa.inference.context import Context
 from qa.inference.evidence import Claim, Support
-from qa.inference.figures import figures, has_date, missing
 from qa.inference.passages import Passage, newest_first, sentence_spans
 from qa.inference.words import share_found
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from patients.search import english
 from patients.search.words import fold
+from qa.catalog.figures import figures, missing, without_figures
 from qa.catalog.questions import UNKNOWN, common_label
 from qa.inference.evidence import is_silent
-from qa.inference.figures import figures, missing, without_figures
 from qa.inference.words import content_words
 
 # A quote is the known evidence if one has this share of the other's words.

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from qa.catalog.figures import figures
 from qa.engine.embedding import Embedder, Vectors
-from qa.inference.figures import figures
 from qa.inference.passages import Passage
 from qa.inference.words import stems
 from qa.stats.ranking import bm25

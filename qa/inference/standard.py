@@ -7,16 +7,15 @@ from decimal import ROUND_HALF_UP
 
 import numpy as np
 
+from qa.catalog.figures import figures
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated, options_stated
-from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN, Question
 from qa.catalog.recipes import Recipe, Variant
 from qa.engine.requests import Choice, Scores
 from qa.inference import evidence, yes_no
 from qa.inference.context import Context
 from qa.inference.evidence import Claim
-from qa.inference.figures import figures
 from qa.inference.passages import PATIENT_DETAILS, Passage, newest_first
 from qa.stats.calibration import Observation
 
@@ -26,10 +25,10 @@ SUPPORTS_ITS_CODE = 0.2
 PROPOSED_BY_MEANING = 2
 
 
-def choice_for(recipe: Recipe, question: Question, variant: Variant, text: str, side: str = "") -> Choice:
+def choice_for(recipe: Recipe, question: Question, variant: Variant, text: str, focus: str = "") -> Choice:
     """With what the record's text proposes: its codes, and its numbers."""
     codes = options_stated(question, text) if question.type == "code" else []
-    return _with_stated_numbers(recipe.choice(question, variant, side, codes), question, text)
+    return _with_stated_numbers(recipe.choice(question, variant, focus, codes), question, text)
 
 
 def _with_stated_numbers(choice: Choice, question: Question, text: str) -> Choice:
@@ -77,7 +76,7 @@ def raw_probabilities(observation: Observation) -> dict[str, float]:
 
 
 def asked(context: Context, question: Question) -> str:
-    return wording("en").with_side(question.wordings[0], context.side)
+    return context.focused(question.wordings[0])
 
 
 def closest(context: Context, question: Question, option: str = "") -> list[Passage]:
@@ -145,9 +144,7 @@ def _seem_stated(question: Question, passage: Passage) -> list[str]:
 
 
 def _differs(question: Question, option: str, stated: Sequence[str]) -> bool:
-    """T1 and T1c agree."""
-    alike = (question.type == "code" and (each.startswith(option) or option.startswith(each)) for each in stated)
-    return bool(stated) and option not in stated and not any(alike)
+    return bool(stated) and not any(question.agrees(option, each) for each in stated)
 
 
 def _decimals(question: Question, text: str) -> list[tuple[str, str, str]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import takewhile
 
 from patients.importers.dates import MONTHS
 
@@ -59,6 +60,18 @@ def has_date(text: str) -> bool:
     return any(figure.dates or re.fullmatch(r"(19|20)\d\d", figure.text) for figure in figures(text))
 
 
+def dates_in(text: str) -> list[str]:
+    """In ISO form, each as exact as it is stated. One that can be read in two ways gives only what they share."""
+    found = []
+    for figure in figures(text):
+        readings = [date for date in figure.dates if _is_date(date)]
+        parts = [own[0] for own in takewhile(lambda own: len(set(own)) == 1, zip(*readings, strict=False))]
+        if re.fullmatch(r"(19|20)\d\d", figure.text):
+            parts = [int(figure.text)]
+        found += ["-".join(f"{part:02}" for part in parts)] if parts else []
+    return found
+
+
 def without_figures(text: str) -> str:
     return _FIGURE.sub(" ", text)
 
@@ -70,6 +83,13 @@ def day(date: dt.date) -> Figure:
 def missing(claimed: Iterable[Figure], among: Iterable[Figure]) -> list[Figure]:
     known = list(among)
     return [figure for figure in claimed if not any(map(figure.agrees_with, known))]
+
+
+def _is_date(parts: tuple[int, ...]) -> bool:
+    try:
+        return bool(dt.date(*(*parts, 1)[:3]))
+    except ValueError:
+        return False
 
 
 def _figure(match: re.Match[str]) -> Figure:

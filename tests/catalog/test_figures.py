@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa.inference.figures import day, figures, missing
+from qa.catalog.figures import day, figures, missing
 
 SPELLINGS = ["%Y-%m-%d", "%-d.%-m.%Y", "%-m/%-d/%y", "%d/%m/%Y", "%B %-d, %Y", "%-d %b %Y"]
 
