@@ -14,10 +14,8 @@ from patients.audit import SYSTEM
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.records.imports import InputFile, import_files
 from patients.roles import Role
-from qa.answers.abstraction import set_jobs
 from qa.answers.language_models import registry
 from qa.answers.models import Job, LanguageModel
-from qa.answers.queue import submission
 from qa.answers.sets import current_version
 from qa.cohorts import database
 from qa.cohorts.demo.export import write_folder
@@ -25,6 +23,8 @@ from qa.engine.errors import ModelUnavailable
 from qa.engine.sources import DEFAULT_MODEL
 from qa.evaluation.models import Run
 from qa.evaluation.runs import RunOptions, start_run
+from qa.facts import set_jobs
+from qa.pipeline import submission
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel, Project
 from qa.review.projects import ProjectPlan, create_project

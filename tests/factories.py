@@ -7,7 +7,9 @@ from patients.audit import SYSTEM
 from patients.models import Patient, User
 from patients.records.imports import InputFile, import_files
 from qa.answers.models import Job, LanguageModel
-from qa.answers.queue import worker
+from qa.answers.sets import current_version
+from qa.facts.set_jobs import ensure_answers
+from qa.pipeline import worker
 
 NOTE = "Resection of the left breast. Invasive ductal carcinoma, 18 mm. ER 90 %. She is allergic to penicillin."
 
@@ -53,3 +55,12 @@ def drain():
 def answered(job):
     drain()
     return Job.objects.get(pk=job.pk).answer
+
+
+def ensure_summary(actor, patient_id, priority=Job.Priority.BATCH):
+    return ensure_answers(actor, patient_id, current_version(), priority=priority).questions
+
+
+def with_reports(*reports, identifier="P1"):
+    load([{"patient_id": identifier, "date": day, "kind": "pathology", "text": text} for day, text in reports])
+    return Patient.objects.get(identifier=identifier)

@@ -6,8 +6,13 @@ from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import ReadResult, Reply, Scores
 
-CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic")
+CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic", "cancer", "whose")
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
+
+
+def _finding(prompt):
+    words = {"no evidence": "benign", "metastatic": "spread", "history": "earlier", "had": "earlier"}
+    return next((finding for word, finding in words.items() if word in prompt.lower()), "primary")
 
 
 class ScriptedReader:
@@ -22,6 +27,8 @@ class ScriptedReader:
         self.quotes = True
         # What it copies when it is asked for a sentence of the record.
         self.copies = "Not documented"
+        # What a passage tells of an organ, as a function of the check's prompt.
+        self.cancer = _finding
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -71,6 +78,10 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
+        if name == "cancer":
+            return self.cancer(prompt.question)
+        if name == "whose":
+            return "relative" if "Mother" in prompt.question else "patient"
         if name == "follow_up":
             return "follows" if self.follows_up else "alone"
         verdict = self.quotes(prompt.question) if callable(self.quotes) else self.quotes

@@ -24,11 +24,11 @@ from patients.records.versions import load_record
 from qa.answers import sets
 from qa.answers.language_models import engines, registry
 from qa.answers.models import Answer, Job, LanguageModel
-from qa.answers.queue import submission, worker
 from qa.catalog.mentions import numbers_stated
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.reader import LlamaReader
 from qa.inference import standard
+from qa.pipeline import submission, worker
 
 SOURCE = "benchmark"
 PATIENT = "BENCH-1"

@@ -21,8 +21,9 @@ from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import DEFAULT_UNIT, Patient
 from qa.answers.models import Answer, Job
-from qa.answers.queue import jobs, submission, worker_names
+from qa.answers.queue import jobs, worker_names
 from qa.catalog.questions import DEFAULT_SET
+from qa.pipeline import submission
 
 # Small, so that the kept records fill it early, and what follows shows whether anything else grows.
 KEEP_MB = 256

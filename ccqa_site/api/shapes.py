@@ -32,6 +32,7 @@ def _written_out(day: object) -> dt.date:
 STORABLE = AfterValidator(_storable)
 Identifier = Annotated[str, Field(min_length=1, max_length=MAX_IDENTIFIER), STORABLE]
 Source = Annotated[str, Field(min_length=1, max_length=MAX_SOURCE), STORABLE]
+TumourId = Annotated[int, Field(strict=True, ge=1, le=9999, description="As the patient's tumours list it.")]
 Key = Annotated[str, Field(min_length=1, max_length=20, examples=["CQ3"]), STORABLE]
 SetName = Annotated[str, Field(min_length=1, max_length=50), STORABLE]
 Day = Annotated[dt.date, BeforeValidator(_written_out)]

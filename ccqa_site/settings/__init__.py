@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "patients.search",
     "patients.privacy",
     "qa.answers",
+    "qa.facts",
     "qa.review",
     "qa.chart",
     "qa.registry",

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from qa.answers.pipeline.standard_answers import outcome_of
-from qa.review.facts import Fact, Status
+from qa.facts.fact import Fact, Status
+from qa.pipeline.standard_answers import outcome_of
 
 
 def answer_json(fact: Fact) -> dict[str, Any]:
     answer, job, verification = fact.answer, fact.job, fact.verification
-    replaced = fact.value != answer.value
+    replaced = not fact.is_the_models
     outcome = outcome_of(fact.value) if replaced else answer.outcome
     items = [{"text": each["text"], "quote": answer.quotes[each["quote"]]} for each in answer.items]
     return {
@@ -17,12 +17,13 @@ def answer_json(fact: Fact) -> dict[str, Any]:
         "answer": fact.value,
         "outcome": Status.NOT_APPLICABLE if fact.excluded_by else outcome,
         "status": fact.status,
-        "confidence": None if replaced else answer.confidence,
+        "confidence": fact.confidence if replaced else answer.confidence,
         "calibrated": fact.calibrated,
         "probabilities": answer.probabilities,
         "quotes": fact.quotes,
         "items": [each for each in items if each["quote"] in fact.quotes and not fact.marked_quote],
         "conflicts": fact.conflicts,
+        "derived_from": [each.job.key for each in fact.inputs],
         "withheld": answer.withheld,
         "needs_review": fact.needs_review,
         "disputed": bool(fact.disputes),

@@ -60,6 +60,12 @@ def day(iso_date: str | None) -> str:
 
 
 @register.filter
+def partial_day(iso_date: str) -> str:
+    """A year or a month stays one."""
+    return day(iso_date) if iso_date.count("-") == 2 else "/".join(reversed(iso_date.split("-")))
+
+
+@register.filter
 def figure(value: float | None, decimals: int = 3) -> str:
     """For reading. A coordinate or a field's value needs `stringformat`, which keeps the decimal point."""
     return (

@@ -1,4 +1,5 @@
 from django import forms
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -6,6 +7,9 @@ from patients.importers.rows import Kind
 from qa.answers.scope import Scope
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.sides import SIDES
+from qa.catalog.sites import Primary
+from qa.catalog.values import date_in
+from qa.review.tumour_decisions import MAX_TUMOURS, Action, TumourDecision
 
 
 class ScopeForm(forms.Form):
@@ -14,6 +18,7 @@ class ScopeForm(forms.Form):
     side = forms.ChoiceField(required=False, choices=[(side, side) for side in SIDES])
     kind = forms.ChoiceField(required=False, choices=[(kind.value, kind.value) for kind in Kind])
     source = forms.CharField(required=False)
+    tumour = forms.IntegerField(required=False, min_value=0)
 
     def scope(self) -> Scope:
         if not self.is_valid():
@@ -22,7 +27,7 @@ class ScopeForm(forms.Form):
             raise Refusal(_("The form could not be read. Reload the page and try again."))
         chosen = self.cleaned_data
         kinds, sources = ((chosen[name],) if chosen[name] else () for name in ("kind", "source"))
-        return Scope(chosen["since"], chosen["until"], chosen["side"], kinds, sources).checked()
+        return Scope(chosen["since"], chosen["until"], chosen["side"], kinds, sources, chosen["tumour"] or 0).checked()
 
 
 class FilterForm(ScopeForm):
@@ -42,3 +47,25 @@ class AskForm(ScopeForm):
     language = forms.ChoiceField(required=False, choices=[(code, code) for code in PROMPT_LANGUAGES])
     # An earlier question, whose scope this one takes.
     scope_of = forms.UUIDField(required=False)
+
+
+class TumourForm(forms.Form):
+    action = forms.ChoiceField(choices=[(each.value, each.value) for each in Action])
+    number = forms.IntegerField(required=False, min_value=0, max_value=MAX_TUMOURS)
+    into = forms.IntegerField(required=False)
+    site = forms.CharField(required=False)
+    side = forms.ChoiceField(required=False, choices=[(side, side) for side in SIDES])
+    diagnosed = forms.CharField(required=False, max_length=40)
+    quotes = forms.TypedMultipleChoiceField(required=False, coerce=int, choices=[(n, n) for n in range(200)])
+    state = forms.CharField()
+
+    def decision(self) -> TumourDecision:
+        if not self.is_valid():
+            raise Refusal(_("The form could not be read. Reload the page and try again."))
+        data = self.cleaned_data
+        diagnosed = date_in(data["diagnosed"]) or ""
+        if data["diagnosed"] and not "1900" <= diagnosed <= timezone.localdate().isoformat():
+            raise Refusal(_("Give the diagnosis as a past year, month or day, such as 2019, 2019-03 or 2019-03-14."))
+        primary = Primary(data["site"], data["side"], diagnosed) if data["site"] else None
+        number, into = data["number"] or 0, data["into"] or 0
+        return TumourDecision(Action(data["action"]), number, primary, into, data["quotes"], data["state"])

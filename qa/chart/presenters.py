@@ -15,9 +15,10 @@ from patients.records.documents import removed_ids
 from qa.answers.calibrators import NEVER_CALIBRATED
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.queue import jobs
+from qa.facts.fact import DOCUMENT_REMOVED, Fact, Quote, Status
+from qa.facts.resolver import note_shown, resolve
+from qa.pipeline.standard_answers import outcome_of
 from qa.review import verifications
-from qa.review.facts import Fact, Status, note_shown, resolve
-from qa.review.facts.fact import DOCUMENT_REMOVED, Quote
 
 RUNNERS_UP = 3
 SMALLEST_RUNNER_UP = 0.01
@@ -75,11 +76,26 @@ class Card:
     @property
     def quotes(self) -> list[tuple[int | None, Quote]]:
         """For the value shown, each with its number. One that a person marked has none."""
-        if self.fact is None:
+        if self.fact is None or self.fact.derived:
             return []
         if marked := self.fact.marked_quote:
             return [(None, marked)]
         return [(n, quote) for n, quote in enumerate(self.fact.answer.quotes) if quote in self.fact.quotes]
+
+    @property
+    def inputs(self) -> list[tuple[str, str, Fact]]:
+        """Of a derived value, each with its title and its value as they are read."""
+        if not (self.fact and self.fact.inputs):
+            return []
+        questions, language = stored_set(self.job.set_digest), page_language()
+        return [
+            (
+                questions.translated(each.job.standard_question.title, language),
+                stored_set(each.job.set_digest).label(each.job.key, each.value, language),
+                each,
+            )
+            for each in self.fact.inputs
+        ]
 
     @property
     def overruled_quotes(self) -> list[tuple[int, Quote]]:
@@ -120,6 +136,8 @@ class Card:
             return "pending" if self.job.is_pending else self.job.status
         if fact.verification:
             return "verified" if fact.settled else Status.VERIFIED_EARLIER
+        if fact.derived:
+            return "verified" if fact.settled else outcome_of(fact.value)
         return Status.NOT_APPLICABLE if fact.excluded_by else fact.answer.outcome
 
     @property
@@ -202,6 +220,8 @@ def _put_in_page_language(job: Job, answer: Answer | None) -> None:
 
 def waiting_for(job: Job) -> Waiting:
     if job.status == Job.Status.RUNNING:
+        if job.purpose == Job.Purpose.TUMOURS:
+            return Waiting(_("Looking for the tumours in the record"))
         read, total = job.tokens_read, job.tokens_total
         if not total:
             return Waiting(_("Loading the model"), imminent=True)

@@ -18,7 +18,7 @@ def summary_text(summary: Summary) -> str:
         lines += ["", title.upper()] if title else [""]
         for row in rows:
             for cell in row.cells:
-                lines.append(f"{row.title}{f' [{cell.scope}]' if cell.scope else ''}: {_value(cell)}")
+                lines.append(f"{row.title}{f' [{cell.tumour.name}]' if cell.tumour else ''}: {_value(cell)}")
     made = {
         "day": date_format(timezone.localdate()),
         "models": ", ".join(model.name for model in summary.models),
@@ -37,11 +37,17 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield _("Some answers are by a model that is no longer in use.")
     if summary.recalibrated:
         yield _("The calibration has changed since these answers were made.")
-    if summary.plan.kept_as_one:
-        yield _("The whole record is asked about at once. With two cancers, an answer may be of either.")
+    if summary.edited:
+        yield _("A question has been edited since it was answered.")
+    if summary.may_mix:
+        yield _("The record may tell of another tumour, and an answer may be of either.")
+    elif not summary.jobs.searched:
+        yield _("Today's record has not been searched for tumours.")
+    if any(not tumour.confirmed for tumour in summary.tumours):
+        yield _("The tumours are as the model proposed them, and have not all been confirmed.")
     if summary.parts:
         yield _("The record was read in %(parts)s parts.") % {"parts": summary.parts}
-    if unread := len(summary.plan.record.unread):
+    if unread := summary.unread:
         yield ngettext(
             "%(count)s document of the record could not be read.",
             "%(count)s documents of the record could not be read.",
@@ -57,6 +63,8 @@ def _value(cell: Cell) -> str:
     text = f"{cell.value} ({notes})" if notes else cell.value
     if cell.card and cell.card.excluded_by:
         text += ". " + _("Follows from “%(question)s”") % {"question": cell.card.excluded_by}
+    elif cell.inputs:
+        text += ". " + _("Computed from %(inputs)s") % {"inputs": cell.inputs}
     elif cell.unsupported:
         text += ". " + _("No passage supports this")
     if cell.differing:

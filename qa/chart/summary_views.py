@@ -11,16 +11,16 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_QUESTIONS
-from qa.answers.abstraction.summaries import Split, cancel_summary, ensure_summary, plan_for
 from qa.answers.models import Job
 from qa.answers.queue import jobs
-from qa.answers.queue.submission import chart_jobs
-from qa.answers.sets import current_set, set_names
+from qa.answers.queue.lookup import chart_jobs
+from qa.answers.sets import current_set, current_version, set_names
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.presenters import page_language
 from qa.chart.record_pane import record_context
-from qa.chart.summary import Progress, Summary, newest_jobs
+from qa.chart.summary import Summary, SummaryJobs
 from qa.chart.summary_text import summary_text
+from qa.facts.set_jobs import cancel_summary, ensure_answers
 
 
 @require_GET
@@ -35,22 +35,23 @@ def summary(request: HttpRequest, patient_id: UUID) -> HttpResponse:
 
 @require_GET
 def answers(request: HttpRequest, patient_id: UUID) -> HttpResponse:
-    """While `done` answers are still all that there are, only the progress is sent."""
+    """While the table is still as it was `seen`, only the progress is sent."""
     jobs.sweep()
-    if "done" in request.GET:
-        set_name, split = _choice(request)
+    if "seen" in request.GET:
+        set_name = _set_name(request)
         patient = access.open_patient(Actor.of(request), patient_id, "wait", subject=set_name, repeated=True)
-        plan = plan_for(patient, set_name, split)
-        progress = Progress(plan, newest_jobs(patient, plan))
-        if progress.pending and str(progress.done) == request.GET["done"]:
-            return render(request, "chart/_summary_progress.html", {"progress": progress})
+        work = SummaryJobs(patient, set_name)
+        if work.pending and work.stamp == request.GET["seen"]:
+            return render(request, "chart/_summary_progress.html", {"work": work})
     return _table(request, _context(request, patient_id))
 
 
 @require_POST
 def compute(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     try:
-        ensure_summary(Actor.of(request), patient_id, Job.Priority.SUMMARY, *_choice(request))
+        ensure_answers(
+            Actor.of(request), patient_id, current_version(_set_name(request)), priority=Job.Priority.SUMMARY
+        )
         refused = ""
     except Refusal as refusal:
         refused = str(refusal)
@@ -59,36 +60,34 @@ def compute(request: HttpRequest, patient_id: UUID) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, patient_id: UUID) -> HttpResponse:
-    cancel_summary(Actor.of(request), patient_id, _choice(request)[0])
+    cancel_summary(Actor.of(request), patient_id, _set_name(request))
     return _table(request, _context(request, patient_id) | {"starts": False})
 
 
-def _choice(request: HttpRequest) -> tuple[str, Split]:
-    set_name, split = request.GET.get("set", DEFAULT_SET), request.GET.get("split", "")
-    if set_name not in set_names() or split not in list(Split):
+def _set_name(request: HttpRequest) -> str:
+    if (name := request.GET.get("set", DEFAULT_SET)) not in set_names():
         raise Http404
-    return set_name, Split(split)
+    return name
 
 
 def _context(request: HttpRequest, patient_id: UUID) -> dict[str, Any]:
-    actor, (set_name, split) = Actor.of(request), _choice(request)
+    actor, set_name = Actor.of(request), _set_name(request)
     patient = access.open_patient(actor, patient_id, "view_summary", subject=set_name)
-    shown = Summary(actor, patient, plan_for(patient, set_name, split))
-    may_ask = actor.person.has_role(ASKS_QUESTIONS)
+    shown, may_ask = Summary(actor, patient, set_name), actor.person.has_role(ASKS_QUESTIONS)
+    work = shown.jobs
     last = chart_jobs(patient).filter(question_set=set_name, listed=False).order_by("pk").last()
-    unhurried = any(job.priority == Job.Priority.BATCH and not job.claim for job in shown.progress.pending)
-    wanted = unhurried or (shown.progress.missing and not (last and last.status == Job.Status.CANCELLED))
+    unhurried = any(job.priority == Job.Priority.BATCH and not job.claim for job in work.pending)
+    lacking = work.progress.stopped or not (work.search or shown.outdated)
     return {
         "patient": patient,
         "summary": shown,
-        "progress": shown.progress,
+        "work": work,
         "text": summary_text(shown),
         "set_name": set_name,
-        "split": split,
-        "choice": urlencode({"set": set_name, "split": split}),
+        "choice": urlencode({"set": set_name}),
         "may_ask": may_ask,
         # Opening a summary is asking for it, unless it was stopped.
-        "starts": may_ask and wanted,
+        "starts": may_ask and (unhurried or (lacking and not (last and last.status == Job.Status.CANCELLED))),
     }
 
 

@@ -1,8 +1,9 @@
 from django.urls import path
 
-from qa.chart import summary_views, views
+from qa.chart import summary_views, tumour_views, views
 
 _summary = "patients/<uuid:patient_id>/summary/"
+_tumours = "patients/<uuid:patient_id>/tumours/"
 _job = "patients/<uuid:patient_id>/questions/<uuid:job_id>/"
 
 urlpatterns = [
@@ -15,6 +16,10 @@ urlpatterns = [
     path(_summary + "answers/", summary_views.answers, name="summary-answers"),
     path(_summary + "compute/", summary_views.compute, name="compute-summary"),
     path(_summary + "cancel/", summary_views.cancel, name="cancel-summary"),
+    path(_tumours, tumour_views.tumours, name="tumours"),
+    path(_tumours + "search/", tumour_views.search, name="search-tumours"),
+    path(_tumours + "searching/", tumour_views.searching, name="searching-tumours"),
+    path(_tumours + "decide/", tumour_views.decide, name="decide-tumour"),
     path(_job, views.poll, name="poll"),
     path(_job + "card/", views.card, name="card"),
     path(_job + "cancel/", views.cancel, name="cancel"),

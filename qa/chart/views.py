@@ -1,4 +1,5 @@
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -14,15 +15,19 @@ from patients.models import Patient, RecordVersion
 from patients.roles import ASKS_QUESTIONS
 from patients.search.matching import parse_query
 from qa.answers.models import Job, stored_set
-from qa.answers.queue import jobs, read_ahead, submission
+from qa.answers.queue import jobs
+from qa.answers.queue.lookup import chart_jobs, open_job
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.forms import AskForm, FilterForm
 from qa.chart.presenters import Card, cards_for, page_language, waiting_for
 from qa.chart.record_pane import record_context
+from qa.facts.identity import identity_of
+from qa.facts.resolver import fact_of
+from qa.facts.tumours import tumours_of
+from qa.pipeline import read_ahead, submission
 from qa.review import flags
-from qa.review.facts import fact_of, identity_of
 from qa.review.verifications import Decision, verify_on_the_spot
 
 RECENT_QUESTIONS = 30
@@ -36,7 +41,7 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     patient = access.open_record(actor, patient_id, "view_record")
     blinded = not access.charted_patients(actor).filter(pk=patient.pk).exists()
     version = patient.current_version()
-    asked = Job.objects.none() if blinded else submission.chart_jobs(patient).filter(listed=True).order_by("-pk")
+    asked = Job.objects.none() if blinded else chart_jobs(patient).filter(listed=True).order_by("-pk")
     cards = cards_for(actor, asked if "all" in request.GET else asked[:RECENT_QUESTIONS], version.number)
     older = asked.count() - len(cards)
     if not blinded:
@@ -54,6 +59,7 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
             for question in each.questions.values()
         ],
         "blinded": blinded,
+        "tumours": None if blinded else tumours_of(patient),
         "may_ask": may_ask,
         "max_length": submission.MAX_QUESTION_LENGTH,
     }
@@ -72,7 +78,7 @@ def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     try:
         scope, asked = form.scope(), form.cleaned_data
         if asked["scope_of"]:
-            scope = submission.open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
+            scope = open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
         language = asked["language"] or page_language()
         if asked["key"]:
             set_name = asked["set"] or DEFAULT_SET
@@ -100,19 +106,19 @@ def poll(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     # With every worker dead, nothing else would notice.
     jobs.sweep()
-    job = submission.open_job(actor, patient_id, job_id, "wait", repeated=True)
+    job = open_job(actor, patient_id, job_id, "wait", repeated=True)
     if job.is_pending:
         waiting = waiting_for(job)
         if waiting.token == request.GET.get("seen"):
             return HttpResponse(status=204)
         return render(request, "chart/_polling.html", {"waiting": waiting, "patient_id": patient_id, "job": job})
-    job = submission.open_job(actor, patient_id, job_id, "view_answer")
+    job = open_job(actor, patient_id, job_id, "view_answer")
     return reswap(retarget(_cards(request, job, arrived=True, with_others=True), f"#question-{job_id}"), "outerHTML")
 
 
 @require_GET
 def card(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
-    return _cards(request, submission.open_job(Actor.of(request), patient_id, job_id, "view_answer"), arrived=False)
+    return _cards(request, open_job(Actor.of(request), patient_id, job_id, "view_answer"), arrived=False)
 
 
 @require_POST
@@ -146,7 +152,7 @@ def verify(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse
 @require_GET
 def quote(request: HttpRequest, patient_id: UUID, job_id: UUID, number: int) -> HttpResponse:
     """The record as it was when the question was asked, with the passage marked."""
-    job = submission.open_job(Actor.of(request), patient_id, job_id, "view_quote")
+    job = open_job(Actor.of(request), patient_id, job_id, "view_quote")
     quotes = job.answer.passages if job.status == Job.Status.DONE else []
     if number >= len(quotes):
         raise Http404
@@ -163,7 +169,7 @@ def passage(request: HttpRequest, patient_id: UUID, document: int, start: int, e
 
 @require_GET
 def verified_quote(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
-    job = submission.open_job(Actor.of(request), patient_id, job_id, "view_quote")
+    job = open_job(Actor.of(request), patient_id, job_id, "view_quote")
     fact = fact_of(job.answer) if job.status == Job.Status.DONE else None
     if fact is None or fact.verification is None:
         raise Http404
@@ -195,7 +201,7 @@ def _filtered_record(request: HttpRequest, version: RecordVersion) -> dict[str, 
 def _linked_to(request: HttpRequest, patient: Patient, listed: list[Card]) -> list[Card]:
     """A notice may be about an old answer, or one of a summary or a table."""
     with suppress(ValueError):
-        found = submission.chart_jobs(patient).filter(public_id=UUID(request.GET.get("question", "")))
+        found = chart_jobs(patient).filter(public_id=UUID(request.GET.get("question", "")))
         unlisted = found.exclude(pk__in=[card.job.pk for card in listed])
         return cards_for(Actor.of(request), unlisted, patient.current_version().number)
     return []
@@ -208,10 +214,11 @@ def _cards(request: HttpRequest, job: Job, *, arrived: bool, with_others: bool =
     (card,) = cards_for(actor, Job.objects.filter(pk=job.pk), current)
     others = []
     if with_others and card.fact and job.listed:
-        listed = submission.chart_jobs(patient).filter(listed=True).select_related("version").order_by("-pk")
+        listed = chart_jobs(patient).filter(listed=True).select_related("version").order_by("-pk")
         done = [each for each in listed[:RECENT_QUESTIONS] if each != job and each.status == Job.Status.DONE]
+        alike = partial(identity_of, tumours=card.fact.tumours)
         related = stored_set(job.set_digest).related_keys(job.key) if job.key else set()
-        shown = [each.pk for each in done if each.key in related or identity_of(each) == identity_of(job)]
+        shown = [each.pk for each in done if each.key in related or alike(each) == alike(job)]
         others = cards_for(actor, Job.objects.filter(pk__in=shown), current)
     context = {
         "card": card,

@@ -21,11 +21,12 @@ from qa.evaluation.barred import barred_by_reason, nothing_left
 from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.runs import open_run, progress_of
+from qa.facts.models import Case
+from qa.facts.resolver import fact_of
 from qa.review import claims
-from qa.review.facts import fact_of
 from qa.review.flags import raise_flag, typed_text
-from qa.review.gold import set_gold
-from qa.review.models import Case, GoldLabel
+from qa.review.gold import LabelTarget, set_gold
+from qa.review.models import GoldLabel
 
 # Right answers are mixed in so that the judge cannot take an item's being there as a sign of error.
 RIGHT_PER_SUSPECT = 0.5
@@ -152,7 +153,8 @@ def mend_gold(actor: Actor, run_id: int, judgement_id: UUID) -> None:
     if not label.current:
         raise Refusal(_("That gold label has been changed meanwhile."))
     origin = GoldLabel.Origin.REVIEW if label.from_review else GoldLabel.Origin.MENDED
-    set_gold(actor, label.version, label.question_set, label.key, judgement.value, origin)
+    target = LabelTarget(label.version, label.question_set, judgement.answer.job.standard_question, label.tumour)
+    set_gold(actor, target, judgement.value, origin)
 
 
 def _suspects(graded: Graded) -> Iterator[Judgement]:

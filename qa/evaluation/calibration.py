@@ -190,7 +190,11 @@ def _scope(answers: list[Answer]) -> dict[str, Any]:
         in_parts = []
     elif len({answer.job.version.patient_id for answer in at_once}) < MIN_PATIENTS:
         at_once = []
+    of_tumours = {answer.job.version.patient_id for answer in answers if answer.job.asked_of.tumour}
+    others = {answer.job.version.patient_id for answer in answers} - of_tumours
+    subjects = {"record": len(others) >= MIN_PATIENTS or not of_tumours, "tumour": len(of_tumours) >= MIN_PATIENTS}
     return {
+        "subjects": [subject for subject, seen_enough in subjects.items() if seen_enough],
         "signature": answers[0].recipe_signature,
         "version": answers[0].question_version,
         "languages": sorted(code for code, patients in languages.items() if patients >= MIN_PATIENTS_A_LANGUAGE),

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from qa.answers.assessment import threshold_shortfall
 from qa.answers.calibrators import in_use_for
 from qa.answers.language_models import engines
 from qa.answers.models import Calibrator, LanguageModel
-from qa.answers.pipeline.assessment import threshold_shortfall
 from qa.answers.sets import current_set, set_names
 from qa.catalog.recipes import Variant, recipe
 from qa.stats import metrics

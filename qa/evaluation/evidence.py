@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from django.db.models import QuerySet
 
 from patients.records.text import Record
 from patients.records.versions import load_record
+from qa.answers.assessment import stored_observation
+from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.assessment import stored_observation
 from qa.answers.sets import current_set
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
-from qa.catalog.questions import Question
+from qa.catalog.questions import Question, squeeze
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.models import Item, Run
+from qa.inference import sections
 from qa.stats.calibration import Observation
 
 
@@ -35,17 +37,21 @@ class Evidence:
     def patient(self) -> str:
         return str(self.item.job.version.patient_id)
 
+    @cached_property
+    def text(self) -> str:
+        return _counted_text(self.item.job, self.record)
+
     def counted(self) -> Observation:
         """The question with no trace of the model: even the candidate numbers come from the record."""
-        question, text = self.question, self.record.body
+        question, text = self.question, self.text
         options = (*numbers_stated(question, text), *question.options)
         scores = ((0.0,) * len(options),)
         if self.current and self.observation and self.observation.options == options:
             return replace(self.observation, scores=scores, unexplored=0.0)
         blank = Observation(
-            question.key, options, scores, (0,) * len(options), question.silent_option, question.is_numeric
+            question.key, options, scores, (0,) * len(options), question.silent_option, question.is_open
         )
-        return recounted(blank, question, self.record)
+        return recounted(blank, question, text)
 
 
 def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
@@ -53,25 +59,42 @@ def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evide
     record_of = cache(load_record)
     today, variant = current_set(run.question_set).questions, Variant.from_dict(run.variant)
     signatures = {
-        key: recipe(run.recipe).signature(today[key], variant, run.with_example)
+        key: engines.method_of(run.model, run.recipe)
+        if today[key].is_written
+        else recipe(run.recipe).signature(today[key], variant, run.with_example)
         for key in set(run.jobs.values_list("key", flat=True)) & today.keys()
     }
     ended = (run.items if items is None else items).filter(job__status__in=[Job.Status.DONE, Job.Status.FAILED])
     for item in ended.select_related("label", "job__answer", "job__model", "job__version__patient").order_by("pk"):
         record, question = record_of(item.job.version), item.job.standard_question
         answer = getattr(item.job, "answer", None)
+        item.label.value = _truth(item, answer)  # in memory only
         if answer is None or not answer.scores:
             yield Evidence(item, question, record, answer, None, False)
             continue
         current = answer.recipe_signature == signatures.get(question.key)
+        if current and question.is_written:
+            current = question.version == today[question.key].version
         question = today[question.key] if current else question
         observation = stored_observation(answer.scores)
         if answer.question_version != question.version and current:
-            observation = recounted(observation, question, record)
+            observation = recounted(observation, question, _counted_text(item.job, record))
             answer.question_version = question.version  # in memory only
         yield Evidence(item, question, record, answer, observation, current)
 
 
-def recounted(observation: Observation, question: Question, record: Record) -> Observation:
-    mentions = tuple(count_mentions(question, observation.options, record.body))
-    return replace(observation, mentions=mentions, implied=implied_options(question, record.body))
+def recounted(observation: Observation, question: Question, text: str) -> Observation:
+    mentions = tuple(count_mentions(question, observation.options, text))
+    return replace(observation, mentions=mentions, implied=implied_options(question, text))
+
+
+def _truth(item: Item, answer: Answer | None) -> str:
+    """As the run's version of the question spells it. A text is right whatever its case and spacing."""
+    question, value = item.job.standard_question, item.label.value
+    if question.is_written and answer and squeeze(answer.value) == squeeze(value):
+        return answer.value
+    return question.option_named(value) or value
+
+
+def _counted_text(job: Job, record: Record) -> str:
+    return sections.subject_text(record, sections.bearing(record, "", job.asked_of.tumour, job.primaries))

@@ -66,7 +66,7 @@ def _csv(graded: list[Graded]) -> str:
 _COLUMNS = (
     "patient_id", "source", "record_version", "question", "gold", "answer", "right", "confidence", "calibrated",
     "accepted", "in_figures", "model_answer", "model_score", "wording_answers", "replies", "characters", "tokens",
-    "failure",
+    "failure", "tumour",
 )  # fmt: skip
 
 
@@ -85,6 +85,7 @@ def _row(each: Graded) -> dict[str, Any]:
         "model_score": each.model_confidence,
         "characters": each.characters,
         "failure": job.failure,
+        "tumour": job.asked_of.tumour or None,
     }
     if answer:
         row |= {

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
 from patients.records.imports import uploaded
-from patients.records.patient_lists import listed_or_all
+from patients.records.patient_picker import listed_or_all
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET

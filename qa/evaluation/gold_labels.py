@@ -7,17 +7,21 @@ from uuid import UUID
 
 from patients import access
 from patients.audit import Actor
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.evaluation.models import Pick
+from qa.facts.tumours import tumours_by_patient
 from qa.review.models import GoldLabel
 
 NOT_AN_OPTION = "the label is not an option in this question set"
+OTHER_MEANING = "the meaning of its question has changed"
+TUMOUR_GONE = "its tumour is no longer listed"
+OF_ONE_TUMOUR = "the label is about one tumour of several"
 BORN_IN_REVIEW = "the label was born in review, and saw a model's answer"
 
 
 @dataclass(frozen=True)
 class UsableLabels:
-    # One for each patient and question, by record version and then in the order of the keys.
+    # One for each patient, tumour and question, by record version and then in the order of the keys.
     labels: list[GoldLabel]
     # The others, counted by reason.
     left_out: Counter[str]
@@ -32,6 +36,7 @@ def usable_labels(
     patients: Sequence[UUID] | None = None,
     *,
     review_labels: bool = False,
+    by_tumour: bool = False,
 ) -> UsableLabels:
     """With no `keys`, every question; with no `patients`, all whom the actor may see. The caller audits their use."""
     keys = [questions.question(key).key for key in keys] or list(questions.questions)
@@ -47,14 +52,28 @@ def usable_labels(
         (label for label in stored if listed is None or label.version.patient.public_id in listed),
         key=lambda label: (not label.from_review, label.question_set == questions.name, label.version.number),
     )
-    newest = {(label.version.patient_id, label.key): label for label in ranked}.values()
+    tumours = tumours_by_patient({label.version.patient_id for label in ranked if label.tumour})
+    by_subject = {}
+    for label in ranked:
+        own = tumours[label.version.patient_id]
+        only = not own.several and own.numbered(label.tumour)
+        by_subject[label.version.patient_id, 0 if only else label.tumour, label.key] = label
+    newest = by_subject.values()
 
     def objection(label: GoldLabel) -> str:
         if label.from_review and not review_labels:
             return BORN_IN_REVIEW
-        return "" if questions.question(label.key).option_named(label.value) == label.value else NOT_AN_OPTION
+        if label.question_set == questions.name and not label.answers(questions.question(label.key)):
+            return OTHER_MEANING
+        if label.tumour and not tumours[label.version.patient_id].numbered(label.tumour):
+            return TUMOUR_GONE
+        if label.tumour and not by_tumour:
+            return OF_ONE_TUMOUR
+        return "" if questions.question(label.key).option_named(label.value) else NOT_AN_OPTION
 
     labels = [label for label in newest if not objection(label)]
-    labels.sort(key=lambda label: (label.version_id, keys.index(label.key)))
+    labels.sort(key=lambda label: (label.version_id, label.tumour, keys.index(label.key)))
+    for label in labels:  # an option may have been renamed since
+        label.value = questions.question(label.key).option_named(label.value) or label.value
     picked = set(Pick.objects.values_list("patient", flat=True)) & {label.version.patient_id for label in labels}
     return UsableLabels(labels, Counter(filter(None, map(objection, newest))), picked)

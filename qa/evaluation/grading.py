@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from qa.answers.assessment import assess, evidence_reasons, review_reason
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.models import Answer, Calibrator
-from qa.answers.pipeline.assessment import assess, evidence_reasons, review_reason
-from qa.answers.pipeline.standard_answers import name_answer
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Item, Run
 from qa.inference.standard import raw_probabilities
+from qa.pipeline.standard_answers import name_answer
 from qa.stats.calibration import Example, OptionCalibrator, Prediction, cross_fit
 from qa.stats.grading import commonest, substring_baseline
 
@@ -109,7 +109,7 @@ def add_baselines(graded: Sequence[Graded]) -> None:
         each.counted_probabilities = counted.probabilities
         each.baselines = {
             "commonest_label": favourite[each.key],
-            "substring": substring_baseline(each.evidence.record.body, options),
+            "substring": substring_baseline(each.evidence.text, options),
             "calibrator_without_model": counted.answer,
         }
 

@@ -4,11 +4,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from ccqa_core.tasks import Task
 from patients.models import Patient, User
 from qa.answers.models import Answer, Calibrator, Job, LanguageModel, stored_set
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.catalog.recipes import Variant
-from qa.review.models import Claimable, GoldLabel, Project
+from qa.facts.models import Claimable
+from qa.review.models import GoldLabel, Project
 
 
 class Run(models.Model):
@@ -22,11 +24,7 @@ class Run(models.Model):
     with_example = models.BooleanField(default=False)
     # Labels that were not asked about, counted by reason.
     left_out = models.JSONField(default=dict)
-    calibrate_when_done = models.BooleanField(default=False)
-    max_error = models.FloatField(null=True)  # for that calibration, in place of the site's
-    adjudicate_when_done = models.BooleanField(default=False)
-    # Whether its result may end the model's trial.
-    vouch_when_done = models.BooleanField(default=False)
+    max_error = models.FloatField(null=True)  # for its calibration, in place of the site's
     calibrators = models.ManyToManyField(Calibrator, related_name="runs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -52,6 +50,18 @@ class Run(models.Model):
             _("set %(name)s, version %(number)s") % {"name": self.question_set, "number": self.questions.number},
         ]
         return ", ".join(str(part) for part in parts if part)
+
+
+class FollowUp(Task):
+    """A step that is taken once every question of a run has ended."""
+
+    class Step(models.TextChoices):
+        ADJUDICATE = "adjudicate", _("Send to be judged")
+        CALIBRATE = "calibrate", _("Calibrate")
+        VOUCH = "vouch", _("End the model's trial")
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="follow_ups")
+    step = models.CharField(max_length=20, choices=Step)
 
 
 class Item(models.Model):

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from patients.importers.decoding import decode
 from patients.records.imports import InputFile
-from qa.answers.queue.submission import cleaned_question
+from qa.pipeline.submission import cleaned_question
 
 MAX_MB, MAX_QUESTIONS = 10, 2000
 MAX_TEXTS, MAX_TEXT_LENGTH = 50, 2000

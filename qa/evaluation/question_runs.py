@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
@@ -74,5 +75,5 @@ def open_run(actor: Actor, run_id: int) -> QuestionRun:
 
 
 def cancel(actor: Actor, run: QuestionRun) -> None:
-    jobs.cancel(run.jobs)
+    tasks.cancel(run.jobs)
     audit.record(actor, "cancel_run", subject=f"free-question run {run.pk}")

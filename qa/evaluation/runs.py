@@ -6,23 +6,28 @@ from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Progress
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import EVALUATES
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job, LanguageModel
 from qa.answers.queue import jobs
+from qa.answers.scope import Scope
 from qa.answers.sets import current_version
-from qa.catalog.questions import DEFAULT_SET, QuestionSet
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.barred import barred_patients, without_barred
 from qa.evaluation.gold_labels import usable_labels
-from qa.evaluation.models import Item, QuestionRun, Run
+from qa.evaluation.models import FollowUp, Item, QuestionRun, Run
+from qa.facts.tumours import TumourList, tumours_by_patient
 from qa.review.models import GoldLabel
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
@@ -46,18 +51,6 @@ class RunOptions:
     adjudicate_when_done: bool = False
 
 
-@dataclass(frozen=True)
-class Progress:
-    total: int
-    finished: int
-    pending: int
-    failed: int
-
-    @property
-    def state(self) -> str:
-        return "running" if self.pending else "finished" if self.finished == self.total else "cancelled"
-
-
 def start_run(actor: Actor, plan: RunOptions) -> Run:
     access.require_role(actor, EVALUATES, "evaluate")
     model = model_named(plan.model)
@@ -75,13 +68,18 @@ def start_run(actor: Actor, plan: RunOptions) -> Run:
             set_digest=version.digest,
             with_example=plan.with_example,
             left_out=dict(left_out),
-            calibrate_when_done=plan.calibrate_when_done,
             max_error=plan.max_error,
-            adjudicate_when_done=plan.adjudicate_when_done,
-            vouch_when_done=model.trial,
             created_by=actor.user,
         )
-        queued = Job.objects.bulk_create((_job(run, label, examples.get(label.key)) for label in labels), 200)
+        steps = {
+            FollowUp.Step.ADJUDICATE: plan.adjudicate_when_done,
+            FollowUp.Step.CALIBRATE: plan.calibrate_when_done,
+            FollowUp.Step.VOUCH: model.trial,
+        }
+        FollowUp.objects.bulk_create(FollowUp(run=run, step=step) for step, wanted in steps.items() if wanted)
+        tumours = tumours_by_patient({label.version.patient_id for label in labels if label.tumour})
+        drafts = (_job(run, label, examples.get(label.key), tumours[label.version.patient_id]) for label in labels)
+        queued = Job.objects.bulk_create(drafts, 200)
         Item.objects.bulk_create(
             (Item(run=run, job=job, label=label) for job, label in zip(queued, labels, strict=True)), 200
         )
@@ -112,7 +110,7 @@ def open_run(actor: Actor, run_id: int, action: str = "") -> Run:
 
 
 def cancel_run(actor: Actor, run: Run) -> None:
-    jobs.cancel(run.jobs)
+    tasks.cancel(run.jobs)
     audit.record(actor, "cancel_run", subject=f"run {run.pk}")
 
 
@@ -121,8 +119,8 @@ def resume_run(actor: Actor, run: Run) -> None:
     if hasattr(run, "adjudication"):
         message = _("Run %(number)s has been sent to be judged, so it cannot change. Start a new run.")
         raise Refusal(message % {"number": run.pk})
-    stopped = Job.objects.filter(pk__in=run.jobs, status__in=[Job.Status.CANCELLED, Job.Status.FAILED])
-    stopped.update(status=Job.Status.QUEUED, claim=None, crashes=0, failure="", finished_at=None)
+    tasks.resume(run.jobs)
+    tasks.resume(run.follow_ups.all())
     audit.record(actor, "resume_run", subject=f"run {run.pk}")
     jobs.wake_worker()
 
@@ -139,8 +137,8 @@ def changed_labels(run: Run) -> list[tuple[Item, GoldLabel | None]]:
     ]
 
 
-def _subject(label: GoldLabel) -> tuple[int, str, str, bool]:
-    return label.version.patient_id, label.question_set, label.key, label.from_review
+def _subject(label: GoldLabel) -> tuple[int, int, str, str, bool]:
+    return label.version.patient_id, label.tumour, label.question_set, label.key, label.from_review
 
 
 @transaction.atomic
@@ -151,7 +149,7 @@ def regrade_run(actor: Actor, run: Run) -> None:
             item.label = label
             item.save()
         else:
-            jobs.cancel(Job.objects.filter(pk=item.job_id))
+            tasks.cancel(Job.objects.filter(pk=item.job_id))
             item.delete()
             run.left_out[RELABELLED] = run.left_out.get(RELABELLED, 0) + 1
     run.save(update_fields=["left_out"])
@@ -169,21 +167,20 @@ def left_out_of(run: Run) -> dict[str, int]:
 
 
 def progress_of(run: Run | QuestionRun) -> Progress:
-    counts = Counter(dict(run.jobs.values_list("status").annotate(Count("pk")).order_by()))
-    failed = counts[Job.Status.FAILED]
-    return Progress(counts.total(), counts[Job.Status.DONE] + failed, sum(counts[s] for s in Job.PENDING), failed)
+    return Progress.of(run.jobs)
 
 
 def _choose_labels(
     actor: Actor, plan: RunOptions, model: LanguageModel, questions: QuestionSet
 ) -> tuple[list[GoldLabel], dict[str, GoldLabel], Counter[str]]:
-    asked = usable_labels(actor, questions, plan.keys, plan.patients, review_labels=plan.review_labels)
+    asked = usable_labels(actor, questions, plan.keys, plan.patients, review_labels=plan.review_labels, by_tumour=True)
     allowed, barred = without_barred(model, asked.labels, lambda label: label.version.patient_id)
     labels = [label for label in allowed if not label.example]
     examples = {}
     if plan.with_example:
         everyone = usable_labels(actor, questions, plan.keys, review_labels=plan.review_labels)
-        examples = _examples(everyone.labels, labels)
+        scored = [label for label in everyone.labels if not questions.questions[label.key].is_written]
+        examples = _examples(scored, labels)
     example_patients = {label.version.patient_id for label in examples.values()}
     kept = [label for label in labels if label.version.patient_id not in example_patients]
     if not kept:
@@ -212,12 +209,15 @@ def _examples(usable: list[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, 
 
     return {
         key: min((label for label in usable if label.key == key), key=preference)
-        for key in {label.key for label in evaluated}
+        for key in {label.key for label in evaluated} & {label.key for label in usable}
     }
 
 
-def _job(run: Run, label: GoldLabel, example: GoldLabel | None) -> Job:
+def _job(run: Run, label: GoldLabel, example: GoldLabel | None, tumours: TumourList) -> Job:
+    scope, listed = tumours.put_to_model(Scope(tumour=label.tumour))
     return Job(
+        scope=scope.as_dict(),
+        tumours=listed,
         version=label.version,
         asked_by=run.created_by,
         purpose=Job.Purpose.EVALUATION,

@@ -15,7 +15,7 @@ from qa.answers.language_models import engines
 from qa.answers.models import Answer, LanguageModel
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run
-from qa.review.facts import resolve
+from qa.facts.resolver import resolve
 from qa.stats.intervals import clopper_pearson, upper_bound
 
 Verdict = Judgement.Verdict

@@ -7,19 +7,18 @@ from tqdm import tqdm
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from qa.answers.queue import worker
 from qa.chart.formats import figure, p_value, percent
-from qa.evaluation import question_report, question_runs, runs
-from qa.evaluation.afterwards import follow_up_finished_runs
+from qa.evaluation import follow_ups, question_report, question_runs, runs
 from qa.evaluation.barred import nothing_left
 from qa.evaluation.grading import BASELINES, grade
 from qa.evaluation.models import QuestionRun, Run
 from qa.evaluation.report import build_report
+from qa.pipeline import worker
 
 
 def finish(run: Run) -> Outcome:
     wait_for(run)
-    follow_up_finished_runs()
+    follow_ups.work_through()
     return report_outcome(run)
 
 

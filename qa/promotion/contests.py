@@ -16,7 +16,8 @@ from patients.roles import EVALUATES
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Calibrator, Job, LanguageModel
 from qa.answers.sets import current_set
-from qa.catalog.questions import DEFAULT_SET, QuestionSet
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import DEFAULT_SET
 from qa.evaluation.barred import LEARNT_FROM, barred_patients
 from qa.evaluation.runs import RunOptions, start_run, visible_runs
 from qa.promotion.measurable import Stored, calibrated_keys, measuring_labels, stored_for

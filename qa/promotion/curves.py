@@ -11,7 +11,7 @@ from patients import access, audit
 from patients.audit import Actor
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.measures import mcnemar

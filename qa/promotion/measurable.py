@@ -9,7 +9,7 @@ from patients.audit import Actor
 from qa.answers.calibrators import in_use_for
 from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.grading import Graded, grade

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from qa.answers.models import LanguageModel
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.evaluation import measures, report
 from qa.evaluation.grading import Graded, add_baselines
 from qa.promotion.contests import Contest, State, nobody_left

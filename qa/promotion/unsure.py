@@ -14,12 +14,12 @@ from patients import access, audit
 from patients.audit import Actor
 from patients.models import Patient, RecordVersion
 from patients.roles import EVALUATES
-from qa.answers.abstraction.set_jobs import ensure_answers
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.sets import current_version
-from qa.catalog.questions import QuestionSet
+from qa.catalog.question_sets import QuestionSet
 from qa.evaluation.models import Pick
+from qa.facts.set_jobs import ensure_answers
 from qa.review.models import GoldLabel, Project, ProjectItem
 from qa.review.projects import ProjectPlan, create_project
 

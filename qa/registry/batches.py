@@ -1,18 +1,17 @@
 """Making, finding, stopping and resuming tables and clinic lists. Each user sees only their own patients' rows."""
 
 import datetime as dt
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Progress
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import ASKS_QUESTIONS, EVALUATES, READS_RECORDS
@@ -20,29 +19,10 @@ from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
 from qa.answers.sets import current_version
 from qa.registry import scheduler
-from qa.registry.models import Batch, Row, calibrator_is_withdrawn, record_is_newer
+from qa.registry.models import Batch, Row, calibrator_is_withdrawn, record_is_newer, tumours_have_changed
 
 MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500}
 MAX_NAME_LENGTH = 100
-
-
-@dataclass(frozen=True)
-class Progress:
-    """In patients."""
-
-    total: int
-    done: int
-    pending: int
-    failed: int
-    stopped: int
-
-    @property
-    def ended(self) -> int:
-        return self.total - self.pending
-
-    @property
-    def state(self) -> str:
-        return "running" if self.pending else "cancelled" if self.stopped else "finished"
 
 
 def start_table(actor: Actor, name: str, patients: Sequence[int], set_name: str, keys: Sequence[str] = ()) -> Batch:
@@ -101,16 +81,13 @@ def may_delete(actor: Actor, batch: Batch) -> bool:
 
 
 def progress_of(rows: QuerySet[Row]) -> Progress:
-    counts = Counter(dict(rows.order_by().values_list("state").annotate(Count("pk"))))
-    pending = sum(counts[state] for state in Row.PENDING)
-    return Progress(
-        counts.total(), counts[Row.State.DONE], pending, counts[Row.State.FAILED], counts[Row.State.STOPPED]
-    )
+    """In patients."""
+    return Progress.of(rows, "state")
 
 
 def unfinished(rows: QuerySet[Row]) -> QuerySet[Row]:
-    """Those that `resume` would ask again: cancelled, failed, or with an earlier record or a withdrawn calibrator."""
-    behind = ~Q(state=Row.State.DONE) | record_is_newer() | calibrator_is_withdrawn()
+    """Those that `resume` would ask again: cancelled, failed, or with an earlier record, tumours or calibrator."""
+    behind = ~Q(state=Row.State.DONE) | record_is_newer() | tumours_have_changed() | calibrator_is_withdrawn()
     return rows.exclude(state__in=Row.PENDING).filter(behind)
 
 

@@ -12,10 +12,10 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.models import CareUnit, Document
+from patients.records import patient_picker
 from patients.records.imports import uploaded
 from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
-from qa.registry import patient_picker
 from qa.registry.batches import MAX_NAME_LENGTH
 
 

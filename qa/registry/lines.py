@@ -1,4 +1,4 @@
-"""A table's rows as they stand now. Pages, exports and sign-offs all read them from here."""
+"""A table as it stands now, a line for each patient or tumour. Pages, exports and sign-offs all read them from here."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,17 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import Max
-from django.utils.translation import get_language, gettext_lazy
+from django.utils.translation import get_language, gettext, gettext_lazy
 
+from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
 from patients.models import RecordVersion
 from qa.answers.models import Answer, Job, stored_set
+from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.catalog import data
 from qa.catalog.questions import Question
+from qa.facts.fact import Fact, Quote
+from qa.facts.models import Tumour
+from qa.facts.resolver import note_shown, resolve
+from qa.facts.tumours import TumourList, tumours_by_patient
 from qa.registry.models import Batch, Row, SignOff
-from qa.review.facts import Fact, note_shown, resolve
-from qa.review.facts.fact import Quote
 
 CELL_STATES = {
     "waiting": gettext_lazy("Waiting"),
@@ -32,6 +36,7 @@ CELL_STATES = {
 }
 LAPSES = {
     "record_changed": gettext_lazy("The record has changed since."),
+    "tumours_changed": gettext_lazy("The patient's tumours have changed since."),
     "answer_changed": gettext_lazy("An answer has changed since."),
     "answer_doubted": gettext_lazy("An answer has gone to review since."),
 }
@@ -98,6 +103,17 @@ class Line:
     cells: list[Cell]
     current_version: int
     sign_off: SignOff | None
+    tumours: TumourList
+    # 0 where the patient has one line.
+    number: int
+
+    @property
+    def tumour(self) -> Tumour | None:
+        return next((each for each in self.tumours.rows if each.number == self.number), None)
+
+    @property
+    def tumours_changed(self) -> bool:
+        return self.version is not None and self.tumours.revision > self.row.tumours_revision
 
     @cached_property
     def answers(self) -> list[Answer]:
@@ -133,8 +149,16 @@ class Line:
 
     @property
     def several_cancers(self) -> bool:
-        both_sides = self.table.asks.question_set.summary.both_sides
-        return self.row.several_cancers or any(self.values.get(key) == value for key, value in both_sides.items())
+        return self.may_mix or self.tumours.several
+
+    @property
+    def may_mix(self) -> bool:
+        """Whether the line may hold answers about a tumour that has no line of its own."""
+        layout = self.table.asks.question_set.summary
+        if self.number:
+            return self.tumours_changed
+        both_sides = any(self.values.get(key) == value for key, value in layout.both_sides.items())
+        return both_sides or self.tumours.may_mix(layout) or (self.row.several_cancers and not self.tumours.rows)
 
     @property
     def values(self) -> dict[str, str]:
@@ -143,7 +167,7 @@ class Line:
     @property
     def fingerprint(self) -> str:
         """What a page showed, so that nobody signs what they have not seen."""
-        return data.fingerprint([self.version and self.version.pk, self.values])
+        return data.fingerprint([self.version and self.version.pk, self.number, self.values])
 
     @cached_property
     def changed_keys(self) -> list[str]:
@@ -164,6 +188,8 @@ class Line:
             return ""
         if self.sign_off.version.number < self.current_version:
             return "record_changed"
+        if self.tumours_changed:
+            return "tumours_changed"
         if self.changed_keys:
             return "answer_changed"
         return "answer_doubted" if self.doubtful else ""
@@ -184,10 +210,10 @@ class Line:
 def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
     """In a fixed number of queries. To show them, use `shown_lines`."""
     links = dict(Row.jobs.through.objects.filter(row__in=rows).values_list("job", "row"))
-    found = Job.objects.filter(pk__in=links).select_related("answer", "model", "version").defer("answer__scores")
-    jobs: dict[int, dict[str, Job]] = defaultdict(dict)
-    for job in found:
-        jobs[links[job.pk]][job.key] = job
+    found = Job.objects.filter(pk__in=links, purpose=Job.Purpose.CHART)
+    jobs: dict[int, dict[tuple[Scope, str], Job]] = defaultdict(dict)
+    for job in found.select_related("answer", "model", "version").defer("answer__scores"):
+        jobs[links[job.pk]][job.asked_of, job.key] = job
     answers = [job.answer for own in jobs.values() for job in own.values() if hasattr(job, "answer")]
     facts = {answer.job_id: fact for answer, fact in resolve(answers).items()}
 
@@ -195,17 +221,27 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
     versions = RecordVersion.objects.filter(patient__in=patients).values_list("patient").annotate(Max("number"))
     current = defaultdict(int, versions)
     signed = SignOff.objects.filter(row__in=rows, ended_at=None).select_related("user", "version")
-    sign_offs = {each.row_id: each for each in signed}
+    sign_offs = {(each.row_id, each.tumour): each for each in signed}
+    tumours, questions = tumours_by_patient(patients), table.questions
 
-    def cell(row: Row, question: Question) -> Cell:
-        job = jobs[row.pk].get(question.key)
-        return Cell(question, row, job, facts.get(job.pk) if job else None)
+    def line(row: Row, number: int) -> Line:
+        cells = []
+        for question in questions:
+            job = jobs[row.pk].get((Scope(tumour=number), question.key)) or jobs[row.pk].get(
+                (WHOLE_RECORD, question.key)
+            )
+            cells.append(Cell(question, row, job, facts.get(job.pk) if job else None))
+        signed = sign_offs.get((row.pk, number))
+        return Line(table, row, cells, current[row.patient_id], signed, tumours[row.patient_id], number)
 
-    questions = table.questions
-    return [
-        Line(table, row, [cell(row, each) for each in questions], current[row.patient_id], sign_offs.get(row.pk))
-        for row in rows
-    ]
+    return [line(row, number) for row in rows for number in row.tumours or [0]]
+
+
+def line_numbered(lines: Sequence[Line], number: int | None) -> Line:
+    """Of one row's lines. With no number, the first."""
+    if found := next((each for each in lines if number in (None, each.number)), None):
+        return found
+    raise Refusal(gettext("The patient's tumours have changed, and the table no longer has that row."))
 
 
 def shown_lines(actor: Actor, table: Batch, rows: Sequence[Row], action: str = "") -> list[Line]:

@@ -7,6 +7,7 @@ from django.utils import timezone
 from patients.models import Patient, RecordVersion, User
 from qa.answers.models import Calibrator, Job, SetVersion
 from qa.catalog.questions import Question
+from qa.facts.models import Tumour
 
 
 class Batch(models.Model):
@@ -66,7 +67,10 @@ class Row(models.Model):
     failure = models.TextField(blank=True)
     version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
     jobs = models.ManyToManyField(Job, related_name="batch_rows")
-    # Whether that version's pathology reports tell of more than one cancer, which one row cannot hold apart.
+    # The numbers of the tumours that were asked about one by one, a line each, and the revision of their list then.
+    tumours = models.JSONField(default=list)
+    tumours_revision = models.PositiveIntegerField(default=0)
+    # Whether the record seemed to tell of more than one cancer when it was asked.
     several_cancers = models.BooleanField(default=False)
     asked_at = models.DateTimeField(null=True)
 
@@ -85,6 +89,8 @@ class SignOff(models.Model):
     row = models.ForeignKey(Row, models.CASCADE, related_name="sign_offs")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="+")
+    # Of the row's line that was signed.
+    tumour = models.PositiveSmallIntegerField(default=0)
     # By question key.
     answers = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)
@@ -93,7 +99,9 @@ class SignOff(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["row"], condition=models.Q(ended_at=None), name="one_sign_off_a_row")
+            models.UniqueConstraint(
+                fields=["row", "tumour"], condition=models.Q(ended_at=None), name="one_sign_off_a_line"
+            )
         ]
 
 
@@ -103,6 +111,12 @@ def record_is_newer(than: str = "version") -> models.Exists:
         patient=models.OuterRef(f"{than}__patient"), number__gt=models.OuterRef(f"{than}__number")
     )
     return models.Exists(later)
+
+
+def tumours_have_changed(row: str = "") -> models.Exists:
+    """For a query of rows, or with "row__" of sign-offs."""
+    patient, revision = models.OuterRef(f"{row}patient"), models.OuterRef(f"{row}tumours_revision")
+    return models.Exists(Tumour.objects.filter(patient=patient, revision__gt=revision))
 
 
 def calibrator_is_withdrawn(row: str = "pk") -> models.Exists:

@@ -1,14 +1,16 @@
 """Sorts a table's rows by what they need next, without loading every answer."""
 
+from collections import Counter
+
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy
 
 from qa.answers.models import Answer
 from qa.catalog.questions import NOT_APPLICABLE
+from qa.facts.models import Case, Verification
 from qa.registry.batches import unfinished
 from qa.registry.lines import lines_of
-from qa.registry.models import Batch, Row, SignOff, calibrator_is_withdrawn, record_is_newer
-from qa.review.models import Case, Verification
+from qa.registry.models import Batch, Row, SignOff, calibrator_is_withdrawn, record_is_newer, tumours_have_changed
 
 GROUPS = {
     "all": gettext_lazy("All"),
@@ -41,7 +43,9 @@ def sift(table: Batch, rows: QuerySet[Row]) -> dict[str, list[int]]:
 
 def _in_review(table: Batch) -> set[int]:
     """A question has one case, which may stand on an answer that was asked for elsewhere."""
-    patients = Case.objects.filter(_asks_alike(table), closed_at=None).values("answer__job__version__patient")
+    keys, of_tumour = table.asks.question_set.to_ask(table.keys), Q(answer__job__scope__has_key="tumour")
+    cases = Case.objects.filter(Q(answer__job__scope={}) | of_tumour, closed_at=None, answer__job__key__in=keys)
+    patients = cases.filter(answer__job__question_set=table.asks.name).values("answer__job__version__patient")
     return set(table.rows.filter(patient__in=patients).values_list("pk", flat=True))
 
 
@@ -53,7 +57,7 @@ def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set
         return set(), set()
     since = Verification.objects.filter(created_at__gt=min(at for *_, at in signed))
     verified = dict(since.values_list("answer__job__version__patient").annotate(Max("created_at")))
-    lapsed = set(sign_offs.filter(record_is_newer()).values_list("row", flat=True))
+    lapsed = set(sign_offs.filter(record_is_newer() | tumours_have_changed("row__")).values_list("row", flat=True))
     uncalibrated = sign_offs.filter(calibrator_is_withdrawn("row"))
     any_verified = Exists(Verification.objects.filter(answer__job__version__patient=OuterRef("row__patient")))
     lapsed |= set(uncalibrated.exclude(any_verified).values_list("row", flat=True))
@@ -66,21 +70,27 @@ def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set
     for start in range(0, len(unsure), CHUNK):
         rows = list(table.rows.filter(pk__in=unsure[start : start + CHUNK]))
         lapsed |= {line.row.pk for line in lines_of(table, rows) if line.lapse}
-    return {row for row, *_ in signed} - lapsed, lapsed
+    lines = Counter(row for row, *_ in signed)
+    wholly = {row for row, tumours in sign_offs.values_list("row", "row__tumours") if lines[row] >= len(tumours)}
+    return wholly - lapsed, lapsed
 
 
 def _touched_by_rules(table: Batch, sign_offs: QuerySet[SignOff]) -> set[int]:
     """Rows whose record has been asked more since, or may rule out a question that was signed as applying."""
     answers = Answer.objects.filter(job__version=OuterRef("version"), job__question_set=table.asks.name)
     asked_since = Exists(answers.filter(job__finished_at__gt=OuterRef("created_at")))
-    ruling_out = {value for each in table.questions for values in each.not_when.values() for value in values}
-    gated = answers.filter(job__key__in={key for each in table.questions for key in each.not_when}).filter(
+    gates = [gate for key in table.keys for gate in table.asks.question_set.exclusions.get(key, ())]
+    asked = Answer.objects.filter(job__key__in={gate.question.key for gate in gates}, job__question_set=table.asks.name)
+    given = {
+        *asked.values_list("value", flat=True).distinct(),
+        *asked.values_list("verifications__value", flat=True).distinct(),
+    }
+    ruling_out = {
+        value for value in given if any(gate.holds(gate.question.option_named(value or "")) for gate in gates)
+    }
+    gated = answers.filter(job__key__in={gate.question.key for gate in gates}).filter(
         Q(value__in=ruling_out, verifications=None) | Q(verifications__value__in=ruling_out)
     )
     signed = sign_offs.filter(Exists(gated)).values_list("row", "answers")
     unruled = {row for row, values in signed if NOT_APPLICABLE not in values.values()}
     return unruled | set(sign_offs.filter(asked_since).values_list("row", flat=True))
-
-
-def _asks_alike(table: Batch) -> Q:
-    return Q(answer__job__question_set=table.asks.name, answer__job__key__in=table.keys, answer__job__scope={})

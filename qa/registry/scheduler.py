@@ -4,31 +4,26 @@ So starting or cancelling thousands is a short write, and a clinic's list does n
 """
 
 import logging
-from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
-from django.dispatch import receiver
 from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients.audit import Actor, Channel
-from patients.models import RecordVersion
-from patients.records.versions import load_record
-from qa.answers.abstraction.cancers import cancers_in
-from qa.answers.abstraction.set_jobs import ensure_answers
-from qa.answers.abstraction.summaries import ensure_summary, shared_jobs_wanted
+from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.storage import lock_answers
 from qa.answers.queue import jobs
-from qa.answers.queue.worker import work_done
+from qa.answers.sets import current_version
 from qa.catalog.data import CatalogError
-from qa.registry.models import Batch, Row, record_is_newer
+from qa.facts.resolver import for_resolving
+from qa.facts.set_jobs import ensure_answers
+from qa.registry.models import Batch, Row, record_is_newer, tumours_have_changed
 from qa.review.automatic_cases import update_cases
-from qa.review.facts import for_resolving
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +44,9 @@ def feed(batch: Batch) -> None:
 
 def settle(batch: Batch) -> None:
     """Closes the rows whose jobs have all ended."""
-    for row in batch.rows.filter(state=Row.State.ASKED):
-        statuses = set(row.jobs.values_list("status", flat=True))
-        state = _state_of(statuses)
-        if state == Row.State.DONE and batch.kind == Batch.Kind.CLINIC:
-            # The answers may show a cancer on each side, and the summary then has more to ask.
-            state = Row.State.WAITING
+    for row in batch.rows.filter(state=Row.State.ASKED).annotate(retold=tumours_have_changed()):
+        # Where the search has found other tumours, there is more to ask.
+        state = Row.State.WAITING if row.retold else _state_of(set(row.jobs.values_list("status", flat=True)))
         if state != row.state:
             Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state)
 
@@ -65,7 +57,11 @@ def queued_jobs(batch: Batch) -> QuerySet[Job]:
 
 def drop(asked: QuerySet[Job]) -> None:
     """Jobs are shared, so one that a person or another batch is waiting for goes on."""
-    jobs.cancel(asked.filter(priority=Job.Priority.BATCH).exclude(batch_rows__state=Row.State.ASKED))
+    unwanted = Job.objects.filter(
+        pk__in=list(asked.exclude(batch_rows__state=Row.State.ASKED).values_list("pk", flat=True))
+    )
+    unwanted.update(in_batch=False)
+    tasks.cancel(unwanted.filter(priority=Job.Priority.BATCH))
 
 
 def _state_of(statuses: set[str]) -> Row.State:
@@ -80,31 +76,31 @@ def _ask(batch: Batch, row: Row) -> bool:
     """Whether the patient took a place in the queue. Asking twice is harmless, so workers need no claim on a row."""
     waiting = Row.objects.filter(pk=row.pk, state=Row.State.WAITING)
     try:
-        asked = _jobs_for(batch, row)
-        version = asked[0].version
-        several = batch.kind == Batch.Kind.TABLE and _has_several_cancers(batch, version)
+        questions = batch.asks if batch.kind == Batch.Kind.TABLE else current_version()
+        actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
+        work = ensure_answers(actor, row.patient.public_id, questions, batch.keys)
     except DatabaseError:
         raise
     except Exception as error:  # one patient must not hold up the rest
         waiting.update(state=Row.State.FAILED, failure=_failure(row, error))
         return False
+    asked, version = [work.search, *work.questions], work.search.version
     state = _state_of({job.status for job in asked})
+    numbers = [each.number for each in work.tumours.apart(questions.question_set.summary)]
+    tumours = {"tumours": numbers, "tumours_revision": work.tumours.revision, "several_cancers": work.tumours.several}
     with transaction.atomic():
         lock_answers(version.pk)
-        if waiting.update(state=state, failure="", version=version, several_cancers=several, asked_at=timezone.now()):
-            row.jobs.set(asked)
+        # A search that has just ended may have dropped some.
+        own = Job.objects.filter(pk__in=[job.pk for job in asked])
+        if waiting.update(state=state, failure="", version=version, asked_at=timezone.now(), **tumours):
+            row.jobs.set(own)
+            own.update(in_batch=True)
+            row.sign_offs.filter(ended_at=None).exclude(tumour__in=numbers or [0]).update(ended_at=timezone.now())
             if batch.kind == Batch.Kind.TABLE:
-                _queue_doubtful_cells(asked)
+                _queue_doubtful_cells(work.questions)
         else:
-            drop(Job.objects.filter(pk__in=[job.pk for job in asked]))  # cancelled meanwhile
+            drop(own)  # cancelled meanwhile
     return state == Row.State.ASKED
-
-
-def _jobs_for(batch: Batch, row: Row) -> list[Job]:
-    actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
-    if batch.kind == Batch.Kind.CLINIC:
-        return ensure_summary(actor, row.patient.public_id, priority=Job.Priority.BATCH)
-    return ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
 
 
 def _queue_doubtful_cells(asked: list[Job]) -> None:
@@ -113,10 +109,6 @@ def _queue_doubtful_cells(asked: list[Job]) -> None:
     own.update(in_table=True)
     if answers := for_resolving(Answer.objects.filter(job__in=own)):
         update_cases(asked[0].version.patient_id, answers)
-
-
-def _has_several_cancers(table: Batch, version: RecordVersion) -> bool:
-    return len(cancers_in(load_record(version), table.asks.question_set.summary.cancer)) > 1
 
 
 def _failure(row: Row, error: Exception) -> str:
@@ -131,18 +123,12 @@ def _failure(row: Row, error: Exception) -> str:
 def _renew_coming_clinics() -> None:
     """Records arrive overnight, after the list was made."""
     coming = Batch.objects.filter(day__gte=timezone.localdate(), cancelled=False)
-    outdated = Row.objects.filter(record_is_newer(), batch__in=coming, state=Row.State.DONE)
+    outdated = Row.objects.filter(record_is_newer() | tumours_have_changed(), batch__in=coming, state=Row.State.DONE)
     if found := list(outdated.values_list("pk", flat=True)):
         Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
 
 
-@receiver(shared_jobs_wanted)
-def _waited_for(**kwargs: Any) -> list[int]:
-    return list(kwargs["jobs"].filter(batch_rows__state=Row.State.ASKED).values_list("pk", flat=True))
-
-
-@receiver(work_done)
-def _feed_running_batches(**kwargs: Any) -> None:
+def feed_running_batches() -> None:
     _renew_coming_clinics()
     running = Row.objects.filter(state__in=Row.PENDING).values("batch")
     for batch in Batch.objects.filter(pk__in=running).select_related("run_by").order_by("kind", "pk"):

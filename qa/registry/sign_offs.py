@@ -11,19 +11,21 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import REVIEWS
-from qa.answers.pipeline.storage import lock_answers
+from qa.answers.locks import lock_answers
+from qa.facts.models import Case
 from qa.registry.batches import open_row
-from qa.registry.lines import Line, lines_of
+from qa.registry.lines import Line, line_numbered, lines_of
 from qa.registry.models import Batch, Row, SignOff
 from qa.review import claims, review_queue
 from qa.review.automatic_cases import update_cases
-from qa.review.models import Case
 
 
 def obstacle(line: Line) -> str:
     """Why the row cannot be signed off, if it cannot."""
     if line.outdated:
         return _("The record has changed since these answers. Ask again before signing off.")
+    if line.tumours_changed:
+        return _("The patient's tumours have changed since these answers. Ask again before signing off.")
     if not line.complete:
         return _("Every question needs an answer before the row is signed off.")
     if count := line.doubtful:
@@ -35,46 +37,53 @@ def obstacle(line: Line) -> str:
     return ""
 
 
-def sign_off(actor: Actor, table: Batch, patient_id: UUID, fingerprint: str) -> SignOff:
+def sign_off(actor: Actor, table: Batch, patient_id: UUID, fingerprint: str, tumour: int | None = None) -> SignOff:
     """`fingerprint` is that of the line which the signer was shown."""
     row = open_row(actor, table, patient_id, "view_row")
     with transaction.atomic():
         Row.objects.select_for_update().get(pk=row.pk)  # two signers take turns
         # Taken before the answers are read, so that a review saved meanwhile counts as a later one.
         now = timezone.now()
-        (line,) = lines_of(table, [row])
+        line = line_numbered(lines_of(table, [row]), tumour)
         if reason := obstacle(line):
             raise Refusal(reason)
         if fingerprint != line.fingerprint:
             raise Refusal(_("Nothing was signed: an answer has changed since you opened the row. Read it again."))
         if signed := line.valid_sign_off:
             return signed
-        row.sign_offs.filter(ended_at=None).update(ended_at=now)
+        row.sign_offs.filter(tumour=line.number, ended_at=None).update(ended_at=now)
         audit.record(actor, "sign_off", patient_id, subject=table.subject)
         version = line.answers[0].job.version
-        return row.sign_offs.create(user=actor.person, version=version, answers=line.values, created_at=now)
+        return row.sign_offs.create(
+            user=actor.person, tumour=line.number, version=version, answers=line.values, created_at=now
+        )
 
 
-def withdraw(actor: Actor, table: Batch, patient_id: UUID) -> None:
+def withdraw(actor: Actor, table: Batch, patient_id: UUID, tumour: int | None = None) -> None:
     row = open_row(actor, table, patient_id, "withdraw_sign_off")
-    row.sign_offs.filter(ended_at=None).update(ended_at=timezone.now())
+    row.sign_offs.filter(tumour=line_numbered(lines_of(table, [row]), tumour).number, ended_at=None).update(
+        ended_at=timezone.now()
+    )
 
 
-def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "") -> Case:
+def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "", tumour: int | None = None) -> Case:
     """Claims the patient's first doubtful answer, or the one to this question."""
     access.require_role(actor, REVIEWS, "review", patient_id)
     row = open_row(actor, table, patient_id, "review")
     # A withdrawn calibrator makes answers doubtful without filling the queue.
-    if answers := lines_of(table, [row])[0].answers:
+    line = line_numbered(lines_of(table, [row]), tumour)
+    facts = [cell.fact for cell in line.cells if cell.fact and key in ("", cell.question.key)]
+    inputs = [each.answer for fact in facts for each in fact.inputs]
+    if answers := [*line.answers, *inputs]:
         with transaction.atomic():
             lock_answers(answers[0].job.version_id)
             update_cases(row.patient_id, answers)
     cases = review_queue.queue_for(actor).filter(
         answer__job__version__patient=row.patient,
         answer__job__question_set=table.asks.name,
-        answer__job__key__in=[each for each in table.keys if key in ("", each)],
+        answer__job__key__in=[*(each for each in table.keys if key in ("", each)), *(each.job.key for each in inputs)],
     )
-    own = cases.filter(answer__job__batch_rows=row)
+    own = cases.filter(answer__in=answers)
     if case := claims.claim_first(actor, own) or claims.claim_first(actor, cases):
         return case
     raise Refusal(_("Nothing here is open to you: another reviewer has it, or you flagged it yourself."))

@@ -64,7 +64,7 @@ def excluded_by_own_label(task: Task) -> str | None:
     item = task.item
     own = Task.objects.filter(
         annotator=task.annotator, round=task.round, item__project=item.project, item__version=item.version
-    )
+    ).filter(item__tumour__in=[0, item.tumour])
     return item.project.questions.excluded_by(item.key, dict(own.values_list("item__key", "value")))
 
 

@@ -2,32 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
+from qa.answers.assessment import Reasons
 from qa.answers.models import Answer, Job, stored_set
-from qa.answers.pipeline.assessment import Reasons
-from qa.answers.pipeline.storage import answer_saved
-from qa.review.facts import Fact, for_resolving, identity_of, resolve
-from qa.review.facts.fact import CONTRADICTION, DOCUMENT_REMOVED, RECORD_CHANGED
-from qa.review.facts.identity import Identity
-from qa.review.models import Case, Flag
+from qa.facts.fact import CONTRADICTION, NOT_FOR_REVIEW, RECORD_CHANGED, Fact
+from qa.facts.identity import Identity, identity_of
+from qa.facts.models import Case, Flag
+from qa.facts.resolver import for_resolving, resolve
+from qa.facts.tumours import TumourList, tumours_of
 
 
 @transaction.atomic
 def update_cases(patient: int, wanted: Sequence[Answer] = ()) -> None:
     """Moves or closes the patient's automatic cases, and opens one for each of `wanted` whose fact is doubtful."""
     found = Case.objects.filter(answer__job__version__patient=patient, closed_at=None)
-    cases: dict[Identity, list[Case]] = {identity_of(answer.job): [] for answer in wanted}
+    tumours = tumours_of(patient)
+    cases: dict[Identity, list[Case]] = {identity_of(answer.job, tumours): [] for answer in wanted}
     for case in found.select_related("answer__job__version").prefetch_related("flags").order_by("pk"):
-        cases.setdefault(identity_of(case.answer.job), []).append(case)
+        cases.setdefault(identity_of(case.answer.job, tumours), []).append(case)
     if not cases:
         return
-    newest = _newest_answers([each.job for each in (*wanted, *(case.answer for own in cases.values() for case in own))])
+    known = [*wanted, *(case.answer for own in cases.values() for case in own)]
+    newest = _newest_answers([answer.job for answer in known], tumours)
     facts = resolve([answer for answers in newest.values() for answer in answers])
     for identity, own in cases.items():
         doubtful = [facts[answer] for answer in newest[identity] if _reasons(facts[answer])]
@@ -53,18 +53,13 @@ def queue_related(answer: Answer, *, asked_for: bool = True) -> None:
     if asked_for:
         facts = resolve(related)
         wanted += [answer, *(each for each in related if each.job.listed or facts[each].contradictions)]
+        wanted += [each.answer for asked in list(wanted) if asked in facts for each in facts[asked].inputs]
     update_cases(job.version.patient_id, wanted)
 
 
-@receiver(answer_saved)
-def _queue_if_doubtful(answer: Answer, **_: Any) -> None:
-    if answer.job.purpose == Job.Purpose.CHART:
-        queue_related(answer, asked_for=answer.job.listed)
-
-
-def _newest_answers(known: Sequence[Job]) -> dict[Identity, list[Answer]]:
+def _newest_answers(known: Sequence[Job], tumours: TumourList) -> dict[Identity, list[Answer]]:
     """For each question of these jobs about one patient, those on the last version that it was answered on."""
-    identities = set(map(identity_of, known))
+    identities = {identity_of(job, tumours) for job in known}
     asked = Job.objects.filter(
         version__patient=known[0].version.patient_id,
         version__number__gte=min(job.version.number for job in known),
@@ -74,19 +69,19 @@ def _newest_answers(known: Sequence[Job]) -> dict[Identity, list[Answer]]:
     )
     jobs: dict[Identity, list[Job]] = defaultdict(list)
     for job in asked.select_related("version").order_by("-version__number"):
-        identity = identity_of(job)
+        identity = identity_of(job, tumours)
         if identity in identities and all(each.version_id == job.version_id for each in jobs[identity][:1]):
             jobs[identity].append(job)
     found = Answer.objects.filter(job__in=[job.pk for own in jobs.values() for job in own])
     newest = defaultdict(list)
     for answer in for_resolving(found.order_by("pk")):
-        newest[identity_of(answer.job)].append(answer)
+        newest[identity_of(answer.job, tumours)].append(answer)
     return newest
 
 
 def _reasons(fact: Fact) -> Reasons:
-    """For a passage that has left the record, the cure is to ask again."""
-    return [reason for reason in fact.reasons if reason["code"] != DOCUMENT_REMOVED]
+    """For a passage that has left the record, the cure is to ask again. For a derived value, to review its inputs."""
+    return [reason for reason in fact.reasons if reason["code"] not in NOT_FOR_REVIEW]
 
 
 def _point_at(case: Case | None, fact: Fact) -> None:

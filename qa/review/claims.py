@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients.audit import Actor
-from qa.review.models import Claimable
+from qa.facts.models import Claimable
 
 CLAIM = dt.timedelta(minutes=15)
 

@@ -9,12 +9,11 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from patients.audit import Actor
 from patients.models import User
+from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline.storage import lock_answers
-from qa.answers.queue.submission import open_job
+from qa.answers.queue.lookup import open_job
+from qa.facts.models import PERSON, Case
 from qa.review.automatic_cases import queue_related
-from qa.review.models import Case
-from qa.review.models.cases import PERSON
 
 MAX_TEXT_LENGTH = 1000
 

@@ -11,7 +11,7 @@ from patients import access
 from patients.audit import Actor
 from patients.models import User
 from patients.records.imports import uploaded
-from patients.records.patient_lists import patients_listed
+from patients.records.patient_picker import listed_in
 from patients.roles import Role
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
@@ -63,7 +63,7 @@ class ProjectForm(TeamForm):
     def plan(self, actor: Actor) -> ProjectPlan:
         data: dict[str, Any] = self.cleaned_data
         if data["patients"]:
-            patients = patients_listed(actor, uploaded(data["patients"]), data["source"])
+            patients = listed_in(actor, uploaded(data["patients"]), data["source"])
         else:
             pool = access.readable_patients(actor).filter(**{"source": data["source"]} if data["source"] else {})
             patients = list(pool.order_by("?").values_list("public_id", flat=True)[: data["sample"]])

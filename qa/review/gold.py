@@ -1,24 +1,53 @@
+from dataclasses import dataclass
+
 from django.db import transaction
 from django.db.models import QuerySet
 
 from patients.audit import Actor
 from patients.models import RecordVersion
-from qa.answers.pipeline.storage import lock_answers
+from qa.answers.locks import lock_answers
+from qa.answers.scope import Scope
+from qa.catalog.questions import Question
+from qa.facts.tumours import tumours_of
 from qa.review.models import GoldLabel
 
 
+@dataclass(frozen=True)
+class LabelTarget:
+    """What a gold label is the answer to."""
+
+    version: RecordVersion
+    set_name: str
+    question: Question
+    tumour: int = 0
+
+    @property
+    def labels(self) -> QuerySet[GoldLabel]:
+        own = self.version.labels.filter(question_set=self.set_name, key=self.question.key, tumour=self.tumour)
+        return own.order_by("pk")
+
+
+def label_target(version: RecordVersion, set_name: str, question: Question, tumour: int) -> LabelTarget:
+    """For a tumour's number that a person gave. An only tumour's label is the patient's."""
+    if tumour:
+        tumour = tumours_of(version.patient_id).put_to_model(Scope(tumour=tumour))[0].tumour
+    return LabelTarget(version, set_name, question, tumour)
+
+
 @transaction.atomic
-def set_gold(actor: Actor, version: RecordVersion, set_name: str, key: str, value: str, origin: str) -> bool:
+def set_gold(actor: Actor, target: LabelTarget, value: str, origin: str) -> bool:
     """Whether it changed anything. The label that it replaces is kept."""
-    lock_answers(version.pk)
-    line = labels_of(version, set_name, key).filter(from_review=origin == GoldLabel.Origin.REVIEW)
+    lock_answers(target.version.pk)
+    line, question = target.labels.filter(from_review=origin == GoldLabel.Origin.REVIEW), target.question
     earlier = line.last()
-    if earlier and earlier.current and earlier.value == value:
+    if earlier and earlier.current and earlier.answers(question) and question.option_named(earlier.value) == value:
         return False
     line.update(current=False)
-    version.labels.create(
-        question_set=set_name,
-        key=key,
+    target.version.labels.create(
+        question_set=target.set_name,
+        key=question.key,
+        meaning=question.meaning,
+        tumour=target.tumour,
         value=value,
         origin=origin,
         from_review=origin == GoldLabel.Origin.REVIEW,
@@ -27,7 +56,3 @@ def set_gold(actor: Actor, version: RecordVersion, set_name: str, key: str, valu
         created_by=actor.user,
     )
     return True
-
-
-def labels_of(version: RecordVersion, set_name: str, key: str) -> QuerySet[GoldLabel]:
-    return version.labels.filter(question_set=set_name, key=key).order_by("pk")

@@ -1,5 +1,6 @@
-"""Gold labels from a file of patient_id, question and answer."""
+"""Gold labels from a file of patient_id, question and answer, and optionally tumour."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -17,8 +18,8 @@ from patients.records.imports import InputFile
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import DEFAULT_SET
-from qa.review.gold import set_gold
+from qa.catalog.questions import DEFAULT_SET, Question
+from qa.review.gold import label_target, set_gold
 from qa.review.models import GoldLabel
 
 
@@ -36,8 +37,9 @@ class LabelImport:
 @dataclass(frozen=True)
 class _Row:
     where: str
-    key: str
+    question: Question
     value: str
+    tumour: int
 
 
 def import_labels(
@@ -70,17 +72,19 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
     if missing := [name for name, column in columns.items() if not column]:
         message = _("%(file)s has no column %(column)s. Labels need patient_id, question and answer.")
         raise Refusal(message % {"file": file.name, "column": missing[0]})
-    rows = defaultdict(list)
+    rows, tumour_column = defaultdict(list), headers.find(table.columns, headers.TUMOUR) or ""
     for row in table.rows():
         if isinstance(row, Rejection):
             result.reject(row.where, row.reason)
             continue
         identifier, key, answer = (row.cells[column] for column in columns.values())
         try:
-            question = questions.question(key[:20])
+            question, tumour = questions.question(key[:20]), row.cells.get(tumour_column, "").strip() or "0"
+            if not re.fullmatch("[0-9]{1,4}", tumour):
+                raise Refusal(_("A tumour is given by its number, as ccqa tumours lists it."))
             value = questions.option_meant(question.key, answer)
-            rows[identifier].append(_Row(row.where, question.key, value))
-        except CatalogError as error:
+            rows[identifier].append(_Row(row.where, question, value, int(tumour)))
+        except (CatalogError, Refusal) as error:
             result.reject(row.where, str(error))
     if not rows and not result.rejected:
         raise Refusal(_("%(file)s has a header and no labels.") % {"file": file.name})
@@ -90,10 +94,17 @@ def _read(file: InputFile, set_name: str, result: LabelImport) -> dict[str, list
 @transaction.atomic
 def _store(actor: Actor, patient_id: UUID, rows: list[_Row], set_name: str, origin: str, result: LabelImport) -> None:
     version = access.open_patient(actor, patient_id, "import_labels").current_version()
+    targets = []
     for row in rows:
-        if any(other.key == row.key and other.value != row.value for other in rows):
-            result.reject(row.where, _("The file gives this patient different answers to %(key)s.") % {"key": row.key})
-        elif set_gold(actor, version, set_name, row.key, row.value, origin):
+        try:
+            targets.append((row, label_target(version, set_name, row.question, row.tumour)))
+        except Refusal as refusal:
+            result.reject(row.where, str(refusal))
+    for row, target in targets:
+        if any(other == target and each.value != row.value for each, other in targets):
+            message = _("The file gives this patient different answers to %(key)s.")
+            result.reject(row.where, message % {"key": row.question.key})
+        elif set_gold(actor, target, row.value, origin):
             result.added += 1
         else:
             result.unchanged += 1

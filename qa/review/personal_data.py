@@ -5,8 +5,9 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.privacy.register import PersonalData, register, register_typed
 from qa.answers.models import Answer
-from qa.review.facts import resolve
-from qa.review.models import Case, Flag, GoldLabel, Notice, Project, ProjectItem, ShownAnswer, Task, Verification
+from qa.facts.models import Case, Flag, ShownAnswer, Verification
+from qa.facts.resolver import resolve
+from qa.review.models import GoldLabel, Notice, Project, ProjectItem, Task
 
 _OF_ANSWER = "answer__job__version__patient"
 

@@ -19,8 +19,11 @@ from patients.models import Grant, User
 from patients.roles import ANNOTATES, EVALUATES
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET, NOT_APPLICABLE
-from qa.review.gold import labels_of, set_gold
-from qa.review.models import GoldLabel, Project, ProjectItem, ShownAnswer, Task
+from qa.facts.models import ShownAnswer
+from qa.facts.set_jobs import cells_of
+from qa.facts.tumours import tumours_by_patient
+from qa.review.gold import LabelTarget, set_gold
+from qa.review.models import GoldLabel, Project, ProjectItem, Task
 from qa.stats.agreement import kappa, raw_agreement
 
 MAX_TASKS = 100_000
@@ -73,7 +76,7 @@ def create_project(actor: Actor, plan: ProjectPlan) -> Project:
     version = current_version(plan.question_set)
     questions = version.question_set
     wanted = {questions.question(key).key for key in plan.keys}
-    keys = [key for key in questions.questions if key in wanted or not wanted]
+    keys = [key for key in questions.asking_order if key in wanted or not wanted]
     raters = _raters(plan)
     if not (keys and plan.patients):
         raise Refusal(_("A project needs at least one patient and one question."))
@@ -85,9 +88,14 @@ def create_project(actor: Actor, plan: ProjectPlan) -> Project:
             name=plan.name, set_digest=version.digest, design=plan.design, gap_days=plan.gap_days, created_by=actor.user
         )
         frozen = [patient.current_version() for patient in patients]
-        items = ProjectItem.objects.bulk_create(
-            (ProjectItem(project=project, version=v, key=key) for v in frozen for key in keys), 500
+        tumours = tumours_by_patient([patient.pk for patient in patients])
+        drafts = (
+            ProjectItem(project=project, version=each, key=key, tumour=scope.tumour)
+            for each in frozen
+            for scope, key in cells_of(questions, tumours[each.patient_id], keys)
+            if key in keys
         )
+        items = ProjectItem.objects.bulk_create(drafts, 500)
         tasks = (
             Task(item=item, annotator=user, round=number, opens_at=project.created_at if number == 1 else None)
             for item in items
@@ -172,21 +180,25 @@ def publish(actor: Actor, project: Project) -> int:
     with transaction.atomic():
         for each in everything:
             if each.unpublished:
-                _publish(actor, each, project.questions.name)
+                _publish(actor, each)
         patients = {each.item.version.patient.public_id for each in everything}
         audit.record_each(actor, "publish_labels", patients, subject=project.task_name)
     return sum(bool(each.gold) for each in everything)
 
 
-def _publish(actor: Actor, labelled: Labelled, set_name: str) -> None:
-    item = labelled.item
-    current = labels_of(item.version, set_name, item.key).filter(current=True, from_review=False)
+def target_of(item: ProjectItem) -> LabelTarget:
+    return LabelTarget(item.version, item.project.questions.name, item.question, item.tumour)
+
+
+def _publish(actor: Actor, labelled: Labelled) -> None:
+    item, target = labelled.item, target_of(labelled.item)
+    current = target.labels.filter(current=True, from_review=False)
     if labelled.verdict != item.published_value:
         origin = GoldLabel.Origin.SETTLED if labelled.state == "settled" else GoldLabel.Origin.AGREED
         if not labelled.gold:
             # "Does not apply" speaks against any label. Leaving an item out takes back only its own.
             (current if labelled.verdict else current.filter(pk=item.label_id or 0)).update(current=False)
-        elif set_gold(actor, item.version, set_name, item.key, labelled.gold, origin):
+        elif set_gold(actor, target, labelled.gold, origin):
             item.label = current.get()
     if labelled.gold and (item.example or item.published_example):
         current.update(example=item.example)

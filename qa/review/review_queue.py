@@ -11,10 +11,12 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import REVIEWS
-from qa.answers.pipeline.storage import lock_answers
+from qa.answers.locks import lock_answers
+from qa.facts.fact import Fact
+from qa.facts.models import Case, Flag, Verification
+from qa.facts.resolver import fact_of
 from qa.review import claims, verifications
-from qa.review.facts import Fact, fact_of
-from qa.review.models import Case, Flag, Notice, Verification
+from qa.review.models import Notice
 from qa.review.verifications import Decision, asked_alike
 
 

@@ -21,6 +21,7 @@ urlpatterns = [
     path("question-sets/", sets.set_list, name="question-sets"),
     path("question-sets/<slug:name>/", sets.question_set, name="question-set"),
     path("question-sets/<slug:name>/versions/<int:number>.json", sets.export, name="export-set"),
+    path("question-sets/<slug:name>/confirm/", sets.confirm_edit, name="confirm-set-edit"),
     path("question-sets/<slug:name>/new/", sets.question, name="new-question"),
     path("question-sets/<slug:name>/questions/<slug:key>/", sets.question, name="question"),
 ]

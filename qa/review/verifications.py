@@ -13,16 +13,20 @@ from patients import access
 from patients.audit import Actor
 from patients.models import User
 from patients.roles import VERIFIES
+from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job, stored_set
-from qa.answers.pipeline.storage import lock_answers
-from qa.answers.queue.submission import open_job
+from qa.answers.queue.lookup import open_job
 from qa.catalog import data
+from qa.facts.fact import Fact
+from qa.facts.identity import identity_of
+from qa.facts.models import Case, Flag, ShownAnswer, Verification
+from qa.facts.resolver import fact_of
+from qa.facts.tumours import tumours_of
 from qa.review.automatic_cases import queue_related, update_cases
-from qa.review.facts import Fact, fact_of, identity_of
 from qa.review.flags import typed_text
-from qa.review.gold import set_gold
+from qa.review.gold import LabelTarget, set_gold
 from qa.review.highlights import quote_for
-from qa.review.models import Case, Flag, GoldLabel, Notice, ShownAnswer, Verification
+from qa.review.models import GoldLabel, Notice
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def _obstacle(user: User, fact: Fact) -> str:
         return _("There is no answer to confirm.")
     if fact.outdated:
         return _("The record has changed since this was asked. Ask again first.")
+    if fact.derived:
+        return _("This is computed from other answers. Confirm or change those.")
     if fact.disputes:
         return _("This answer is disputed, so a reviewer decides it.")
     if fact.settled and fact.verification and fact.verification.reviewer != user:
@@ -106,15 +112,17 @@ def save(actor: Actor, fact: Fact, fields: dict[str, Any], case: Case | None = N
     # An answer on a later record may have been accepted, and now conflicts with this.
     if later := [each for each in alike if each.job.version.number > job.version.number]:
         update_cases(job.version.patient_id, later)
-    if job.key and not job.scope:
-        set_gold(actor, job.version, job.question_set, job.key, verification.value, GoldLabel.Origin.REVIEW)
+    if job.key and not job.asked_of.is_part:
+        target = LabelTarget(job.version, job.question_set, job.standard_question, job.asked_of.tumour)
+        set_gold(actor, target, verification.value, GoldLabel.Origin.REVIEW)
     return verification
 
 
 def asked_alike(job: Job) -> list[Answer]:
     answers = Answer.objects.filter(job__version__patient=job.version.patient_id, job__purpose=Job.Purpose.CHART)
     found = answers.filter(job__key=job.key).select_related("job__version")
-    return [answer for answer in found if identity_of(answer.job) == identity_of(job)]
+    tumours = tumours_of(job.version.patient_id)
+    return [answer for answer in found if identity_of(answer.job, tumours) == identity_of(job, tumours)]
 
 
 def _value_of(job: Job, typed: str) -> str:
@@ -127,8 +135,10 @@ def _tell(verification: Verification, case: Case | None, alike: list[Answer], sh
     """Everyone who was last shown something else, and whoever flagged it, however it came out."""
     answer, seen = verification.answer, ShownAnswer.objects.filter(answer__in=alike)
     last_seen = {}
-    for each in seen.select_related("answer", "verification").order_by("pk"):
+    for each in seen.select_related("answer__job", "verification").order_by("pk"):
         value = (each.verification or each.answer).value
+        if answer.job.key:
+            value = each.answer.job.standard_question.as_named_in(answer.job.standard_question, value)
         # Seeing the model get it right on another asking does not unsay a wrong answer.
         if value != verification.value or each.verification:
             last_seen[each.user_id] = value

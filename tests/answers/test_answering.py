@@ -3,9 +3,9 @@ import pytest
 from patients.audit import SYSTEM
 from patients.models import Document
 from qa.answers.models import Answer
-from qa.answers.queue import submission
-from qa.review.facts import fact_of
-from qa.review.models import Flag
+from qa.facts.models import Flag
+from qa.facts.resolver import fact_of
+from qa.pipeline import submission
 from tests import factories
 from tests.factories import answered
 

@@ -7,9 +7,9 @@ from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.models import Document
 from qa.answers.models import Job, LanguageModel
-from qa.answers.queue import submission
 from qa.answers.scope import Scope
 from qa.catalog.recipes import recipe_names
+from qa.pipeline import submission
 from tests import factories
 from tests.answers.test_answering import codes, free
 

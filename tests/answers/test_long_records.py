@@ -7,10 +7,10 @@ from patients.models import Patient
 from patients.records.text import Record, RecordEntry
 from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, LanguageModel
-from qa.answers.queue import submission
 from qa.catalog.recipes import recipe, recipe_names
 from qa.inference.context import Context
 from qa.inference.parts import Room, in_order
+from qa.pipeline import submission
 from tests import factories
 from tests.factories import answered, drain
 from tests.scripted import ScriptedReader

@@ -6,12 +6,15 @@ from django.db import OperationalError, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_site.worker import serving
+from ccqa_site.worker.tasks import work
 from patients.audit import SYSTEM
-from qa.answers import tasks
 from qa.answers.language_models import engines, registry
 from qa.answers.models import Answer, Job, ReadState, Worker
-from qa.answers.queue import jobs, submission, worker, worker_names
+from qa.answers.queue import jobs, worker_names
+from qa.pipeline import submission, worker
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
 from tests.factories import drain
@@ -45,14 +48,14 @@ def test_a_job_is_claimed_once(model, patient):
 
 def test_a_cancel_stops_the_reading_and_saves_nothing(reader, patient):
     job = ask(patient)
-    reader.while_reading = lambda: jobs.cancel(Job.objects.all())
+    reader.while_reading = lambda: tasks.cancel(Job.objects.all())
     drain()
     assert (state(job).status, Answer.objects.count(), reader.prompts) == ("cancelled", 0, [])
 
 
 def test_cancelling_one_of_a_batch_leaves_the_others(reader, patient):
     first = ask(patient, "CQ3", "CQ5")
-    reader.while_reading = lambda: jobs.cancel(Job.objects.filter(pk=first.pk))
+    reader.while_reading = lambda: tasks.cancel(Job.objects.filter(pk=first.pk))
     drain()
     assert [answer.job.key for answer in Answer.objects.all()] == ["CQ5"]
 
@@ -80,7 +83,7 @@ def test_a_dead_workers_job_is_tried_once_more_and_then_fails(model, patient):
         expire()
         jobs.sweep()
         assert state(job).status == expected
-    assert state(job).failure == jobs.WORKER_DIED
+    assert state(job).failure == Job.KEPT_CRASHING
 
 
 def test_only_the_current_attempt_may_save(reader, patient):
@@ -116,7 +119,7 @@ def test_one_question_that_kills_the_worker_early_takes_no_others_with_it(reader
     crash(0)
     crash(0)
     drain()
-    assert (state(first).failure, Answer.objects.count()) == (jobs.WORKER_DIED, 2)
+    assert (state(first).failure, Answer.objects.count()) == (Job.KEPT_CRASHING, 2)
 
 
 def test_a_job_that_has_crashed_joins_no_batch(model, patient):
@@ -156,12 +159,12 @@ def test_leases_go_by_the_databases_clock(model, patient, monkeypatch, hours):
     job, wrong = ask(patient), timezone.now() + dt.timedelta(hours=hours)
     with monkeypatch.context() as host:
         host.setattr(timezone, "now", lambda: wrong)
-        worker.announce()
+        serving.announce()
         jobs.claim_next(Job.objects.all())
         jobs.sweep()
     jobs.sweep()
     assert (state(job).status, jobs.live_workers().count()) == ("running", 1)
-    assert abs(state(job).lease_until - jobs.database_now()) <= jobs.LEASE
+    assert abs(state(job).lease_until - jobs.database_now()) <= tasks.LEASE
 
 
 def test_an_asker_whose_clock_is_ahead_does_not_keep_a_question_for_a_busy_worker(model, patient):
@@ -185,15 +188,15 @@ def test_a_host_without_the_model_file_leaves_the_job_to_one_that_has_it(model, 
     ask(patient)
     Worker.objects.create(name="other", seen_at=Now(), engine={"sha256": model.sha256})
     assert jobs.claim_next(Job.objects.all()) is None
-    Worker.objects.update(seen_at=Now() - 2 * jobs.LEASE)
+    Worker.objects.update(seen_at=Now() - 2 * tasks.LEASE)
     assert jobs.claim_next(Job.objects.all())
 
 
 def test_a_worker_that_is_told_to_stop_gives_its_job_back(reader, patient, monkeypatch):
     monkeypatch.setattr(worker, "_stopping", bytearray(1))
-    reader.while_reading = worker.stop_serving
+    reader.while_reading = worker.stop
     job = ask(patient)
-    worker.serve_queue()
+    serving.serve_queue()
     assert (state(job).status, state(job).crashes) == ("queued", 0)
 
 
@@ -230,7 +233,7 @@ def test_a_question_survives_a_broker_that_is_down(reader, patient, monkeypatch,
         job = ask(patient)
         ask(patient, "CQ5")
     assert len(tries) == 1
-    worker.serve_queue()
+    serving.serve_queue()
     assert state(job).status == "done"
 
 
@@ -269,9 +272,9 @@ def test_the_first_model_stays_in_use_and_a_name_keeps_its_file(db, tmp_path):
 
 def test_a_worker_that_cannot_load_llama_cpp_fails_the_job(model, patient, monkeypatch):
     monkeypatch.setattr(engines, "reader_for", lambda _: __import__("no_such_library"))
-    tasks.work()
+    work()
     job = ask(patient)
-    tasks.work()
+    work()
     assert "ModuleNotFoundError" in state(job).failure
 
 

@@ -14,11 +14,11 @@ from patients.models import Document, Patient
 from patients.records.imports import InputFile, import_files
 from patients.records.versions import load_record
 from qa.answers import sets
-from qa.answers.abstraction import set_jobs
 from qa.answers.models import Answer, Job
-from qa.answers.pipeline import storage
-from qa.answers.queue import jobs, submission
-from qa.review.models import Flag
+from qa.answers.queue import jobs
+from qa.facts import set_jobs
+from qa.facts.models import Flag
+from qa.pipeline import storage, submission
 from tests import factories
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -73,7 +73,7 @@ def test_workers_that_claim_at_once_never_share_a_job(model):
         submission.ask_standard(SYSTEM, factories.patient(f"P{number}").public_id, ["CQ3", "CQ5"])
 
     def claim_all():
-        return [job.pk for claim in iter(lambda: jobs.claim_next(Job.objects.all()), None) for job in claim.jobs]
+        return [job.pk for claim in iter(lambda: jobs.claim_next(Job.objects.all()), None) for job in claim.tasks]
 
     claimed = Counter(pk for own in together(*[claim_all] * 4) for pk in own)
     assert claimed == Counter(Job.objects.values_list("pk", flat=True))

@@ -5,10 +5,12 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
+from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from qa.answers.models import Job, ReadState, Worker
-from qa.answers.queue import jobs, read_ahead, submission, worker, worker_names
+from qa.answers.queue import jobs, worker_names
 from qa.answers.scope import Scope
+from qa.pipeline import read_ahead, submission
 from tests import factories
 from tests.factories import answered
 
@@ -48,9 +50,9 @@ def test_another_version_model_or_scope_is_answered_anew(reader, patient):
 
 
 def test_opening_a_chart_has_it_read_as_a_question_will_read_it(reader, patient, browse, clinician):
-    worker.announce()
+    serving.announce()
     browse(clinician).get(f"/patients/{patient.public_id}/")
-    worker.serve_queue()
+    serving.serve_queue()
     answered(ask(patient))
     assert reader.readings[0] == reader.readings[1]
     assert ReadState.objects.get(wanted_at=None).worker == worker_names.worker_name()
@@ -58,10 +60,10 @@ def test_opening_a_chart_has_it_read_as_a_question_will_read_it(reader, patient,
 
 def test_reading_ahead_gives_way_to_a_question_and_goes_on_after(reader, patient):
     other = factories.patient("P2", "Another patient.")
-    worker.announce()
+    serving.announce()
     read_ahead.request(patient)
     reader.while_reading = lambda: len(reader.readings) == 1 and ask(other)
-    worker.serve_queue()
+    serving.serve_queue()
     assert ["Another" in reading.record for reading in reader.readings] == [False, True, False]
 
 

@@ -9,8 +9,9 @@ from django.db import connection
 from patients.models import Grant
 from patients.records import documents
 from qa.answers.models import Job
+from qa.facts.models import Case
 from qa.review import review_queue
-from qa.review.models import Case, Notice
+from qa.review.models import Notice
 from qa.review.verifications import Decision
 from tests import factories
 from tests.api.helpers import Caller, failure, logged

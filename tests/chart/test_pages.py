@@ -3,11 +3,13 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
+from ccqa_site.worker import serving
 from patients.audit import Actor
 from patients.models import AuditEvent
 from qa.answers.models import Job
-from qa.answers.queue import jobs, submission, worker
-from qa.review.models import Flag
+from qa.answers.queue import jobs
+from qa.facts.models import Flag
+from qa.pipeline import submission
 from tests import factories
 from tests.factories import drain
 
@@ -65,7 +67,7 @@ def test_a_dead_worker_is_said_to_be_dead(page, model, patient):
     earlier = timezone.now() - dt.timedelta(minutes=1)
     Job.objects.update(created_at=earlier, lease_until=timezone.now() - dt.timedelta(milliseconds=2))
     assert "No worker is running" in page.get(url(patient, job)).text
-    worker.announce()
+    serving.announce()
     assert "Trying once more" in page.get(url(patient, job)).text
 
 

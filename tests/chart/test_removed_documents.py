@@ -3,8 +3,8 @@ from django.urls import reverse
 
 from patients.records import documents
 from qa.answers.models import Job
-from qa.answers.queue import submission
-from qa.review.models import Verification
+from qa.facts.models import Verification
+from qa.pipeline import submission
 from tests import factories
 from tests.chart.test_summary import address, cells, computed
 from tests.registry.helpers import run_table

@@ -3,10 +3,10 @@ from django.urls import reverse
 
 from patients.audit import SYSTEM
 from patients.models import AuditEvent
-from qa.answers.queue import submission
 from qa.cohorts import examples, inquiry_queue, urls
 from qa.cohorts.models import Example, Inquiry
-from qa.review.models import ShownAnswer
+from qa.facts.models import ShownAnswer
+from qa.pipeline import submission
 from tests import factories
 
 COUNT = "SELECT count(*) AS patients FROM person"

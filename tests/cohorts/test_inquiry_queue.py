@@ -3,13 +3,15 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_site.worker import serving
 from qa.answers.models import Job
-from qa.answers.queue import submission, worker
 from qa.cohorts import inquiries, inquiry_queue
 from qa.cohorts.errors import CohortError
 from qa.cohorts.execution import Executor
 from qa.cohorts.models import Inquiry
+from qa.pipeline import submission
 
 COUNT = "SELECT count(*) FROM person"
 
@@ -31,7 +33,7 @@ def test_an_inquiry_goes_after_a_clinician_and_before_a_batch(omop_file, analyst
     Job.objects.update(priority=Job.Priority.BATCH)
     inquiry = inquiries.submit_sql(analyst, COUNT)
     (urgent,) = submission.ask_standard(clinician, patient.public_id, ["CQ3"])
-    worker.serve_queue()
+    serving.serve_queue()
     for each in (urgent, inquiry, batch):
         each.refresh_from_db()
     assert urgent.finished_at < inquiry.finished_at < batch.finished_at and inquiry.rows == [[48]]
@@ -42,7 +44,7 @@ def test_it_gives_way_to_a_clinician_and_is_taken_up_again(omop_file, analyst, c
     while_running(monkeypatch, lambda: submission.ask_standard(clinician, patient.public_id, ["CQ3"]))
     assert inquiry_queue.work_once()
     assert Inquiry.objects.values_list("status", "crashes").get() == ("queued", 0)
-    worker.serve_queue()
+    serving.serve_queue()
     inquiry.refresh_from_db()
     assert inquiry.rows == [[48]]
 
@@ -58,7 +60,7 @@ def test_one_that_a_dead_worker_held_is_tried_once_more(omop_file, analyst):
     inquiries.submit_sql(analyst, COUNT)
     for expected in ("queued", "failed"):
         Inquiry.objects.update(status="running", lease_until=timezone.now() - dt.timedelta(seconds=1))
-        inquiry_queue.sweep()
+        tasks.sweep(Inquiry)
         assert Inquiry.objects.get().status == expected
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Grant
 from qa.answers.models import Answer, Job
-from qa.answers.queue import submission
 from qa.cohorts import abstracted, behind, doubts, inquiries, inquiry_queue
 from qa.cohorts.verified_share import backing_of
-from qa.review.models import Case, Verification
+from qa.facts.models import Case, Verification
+from qa.pipeline import submission
 from tests import factories
 
 BOTH = """SELECT count(DISTINCT a.person_id) FROM abstracted_answer a JOIN abstracted_answer b USING (person_id)

@@ -7,13 +7,14 @@ import shutil
 import pytest
 from django.core.management import CommandError, call_command
 
+from ccqa_site.worker import serving
 from patients.audit import SYSTEM, Actor
 from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, Worker
-from qa.answers.queue import submission, worker
 from qa.engine import hardware
 from qa.engine.bindings import ggml
 from qa.engine.sources import Source, fetch
+from qa.pipeline import submission
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
 
@@ -102,10 +103,10 @@ def test_running_out_of_memory_fails_one_job_and_the_worker_goes_on(added, clini
 
 def test_the_status_page_shows_where_a_workers_model_runs(added, browse, administrator):
     client = browse(administrator)
-    worker.announce()
+    serving.announce()
     assert "No model is loaded yet" in client.get("/status/").text
     engines.reader_for(added)
-    worker.announce()
+    serving.announce()
     facts = Worker.objects.get().engine
     assert ("The CPU only" in client.get("/status/").text) == (not facts["gpus"])
     gpus = [{"name": "Card", "layers": 2, "bytes": 2**33}]

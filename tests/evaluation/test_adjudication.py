@@ -6,12 +6,13 @@ from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import User
 from qa.answers.models import Calibrator
-from qa.answers.queue import submission
 from qa.evaluation import adjudication, runs, safety
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement
+from qa.facts.models import Case
+from qa.pipeline import submission
 from qa.review import claims
-from qa.review.models import Case, GoldLabel
+from qa.review.models import GoldLabel
 from qa.stats.intervals import clopper_pearson
 from tests import factories
 from tests.factories import answered

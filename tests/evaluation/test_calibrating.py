@@ -1,17 +1,21 @@
 import pytest
+from django.utils import timezone
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from patients.models import Patient
 from qa.answers.models import Calibrator, LanguageModel
-from qa.answers.queue import submission, worker
 from qa.answers.scope import Scope
 from qa.catalog.recipes import Variant, recipe_names
+from qa.evaluation import follow_ups
 from qa.evaluation.calibration import calibrate_run, withdraw
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.report import SEEN_BY_CALIBRATOR
 from qa.evaluation.runs import RunOptions, start_run
-from qa.review.models import Flag
+from qa.facts.models import Flag
+from qa.pipeline import submission
 from tests import factories
 from tests.factories import answered
 
@@ -143,8 +147,8 @@ def test_calibration_is_refused_on_too_little_or_unfinished_or_outdated_work(stu
 
 def test_a_run_can_calibrate_itself_when_it_is_done(study):
     run = start_run(SYSTEM, RunOptions(patients=study.patients("F", 12), calibrate_when_done=True))
-    worker.serve_queue()
-    worker.serve_queue()
+    serving.serve_queue()
+    serving.serve_queue()
     assert list(run.calibrators.all()) == [Calibrator.objects.get()]
 
 
@@ -214,3 +218,13 @@ def test_a_summary_says_that_its_calibration_is_withdrawn_and_is_brought_up_to_d
     factories.drain()
     assert "The calibration has changed" not in page.get(address).text
     assert "Side: Left (not calibrated" in page.get(address).context["text"]
+
+
+def test_a_calibration_whose_worker_died_is_taken_up_again(study):
+    run = study.run(study.patients("F", 12), calibrate_when_done=True)
+    tasks.claim(run.follow_ups.all())
+    follow_ups.work_through()
+    assert not run.calibrators.exists()
+    run.follow_ups.update(lease_until=timezone.now() - tasks.LEASE)
+    follow_ups.work_through()
+    assert (run.calibrators.count(), run.follow_ups.get().status) == (1, "done")

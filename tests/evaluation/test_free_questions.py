@@ -8,11 +8,10 @@ from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.records.imports import InputFile
 from qa.answers.models import LanguageModel
-from qa.evaluation import question_runs, trial
-from qa.evaluation.afterwards import follow_up_finished_runs
+from qa.evaluation import follow_ups, question_runs, trial
 from qa.evaluation.models import QuestionRun
 from qa.evaluation.question_file import MAX_QUESTIONS, read_questions
-from qa.review.models import Case
+from qa.facts.models import Case
 from tests import factories
 
 
@@ -95,5 +94,5 @@ def test_a_good_evaluation_ends_a_models_trial(study, monkeypatch, patients, kno
     monkeypatch.setattr(trial, "LEAST_QUESTIONS", 1)
     LanguageModel.objects.update(trial=True)
     study.run(study.patients("T", patients, "The carcinoma is in the {} breast." + ("" if knows else " misleading")))
-    follow_up_finished_runs()
+    follow_ups.work_through()
     assert LanguageModel.objects.get().trial == on_trial

@@ -6,13 +6,13 @@ from django.core.management import CommandError, call_command
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.models import Patient
-from qa.answers.queue import submission
 from qa.answers.sets import current_set
 from qa.evaluation import adjudication
 from qa.evaluation.barred import LEARNT_FROM, PICKED
 from qa.evaluation.calibration import calibrate_free_answers, calibrate_run
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.models import Pick
+from qa.pipeline import submission
 from tests import factories
 
 

@@ -8,11 +8,12 @@ from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent
 from qa.answers.models import Job
-from qa.answers.queue import worker
 from qa.catalog.recipes import Variant
 from qa.evaluation import exports, gold_labels, runs
 from qa.evaluation.run_comparison import compare
-from qa.review.models import Flag, GoldLabel
+from qa.facts.models import Flag
+from qa.pipeline import worker
+from qa.review.models import GoldLabel
 from qa.stats.intervals import clopper_pearson
 from tests import factories
 

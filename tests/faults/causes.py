@@ -16,6 +16,7 @@ from django.db import connection
 from benchmarks.stack.records import records_csv
 from benchmarks.stack.servers import ROOT, wait_until
 from benchmarks.stack.site import CCQA, DATABASE
+from ccqa_core import tasks
 from patients.importers.reading import read_file
 from patients.models import Patient
 from patients.records.versions import load_record
@@ -26,7 +27,7 @@ from tests.faults.drill import NotRun, expect
 from tests.faults.odd_worker import POISON
 
 SHARED_QUEUE = "celery"
-LEASE_SECONDS = jobs.LEASE.total_seconds()
+LEASE_SECONDS = tasks.LEASE.total_seconds()
 FAULTS = {}
 
 

@@ -13,7 +13,6 @@ from benchmarks.stack.records import add_patients
 from benchmarks.stack.servers import wait_until
 from benchmarks.stack.visitor import Visitor, is_answer
 from qa.answers.models import Answer, Job
-from qa.answers.queue import jobs
 from tests.faults.witness import Witness
 
 PATIENTS, CHARACTERS = 60, 900
@@ -67,7 +66,7 @@ class Drill:
         for question in questions:
             job_id, reply = self.asker.ask(patient, question)
             expect(job_id, f"A question was not accepted: status {reply.status}.")
-            self._accepted[job_id] = (patient, jobs.WORKER_DIED if failing and not asked else "")
+            self._accepted[job_id] = (patient, Job.KEPT_CRASHING if failing and not asked else "")
             asked.append(Job.objects.filter(public_id=job_id))
         return asked[0]
 

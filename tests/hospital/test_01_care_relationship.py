@@ -13,7 +13,7 @@ from patients import access
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import Grant
-from qa.answers.queue import submission
+from qa.pipeline import submission
 from tests import factories
 from tests.auditing import new_rows
 

@@ -6,7 +6,7 @@ from django.test import Client
 from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import User
-from qa.answers.queue import submission
+from qa.pipeline import submission
 from tests.signin.people import Person, at, is_in, let_pass, logged, recovery_codes_in
 
 pytestmark = pytest.mark.django_db

@@ -12,7 +12,7 @@ from django.urls import reverse
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import User
-from qa.answers.queue import submission
+from qa.pipeline import submission
 from qa.review import flags, review_queue
 from tests import factories
 from tests.conftest import ROOT

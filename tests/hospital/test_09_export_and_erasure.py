@@ -19,6 +19,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from ccqa_site.api import launch_links
+from ccqa_site.worker import serving
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import Alias, AuditEvent, EmergencyAccess, ImportRun, Patient
@@ -34,16 +35,17 @@ from patients.search.models import Word
 from patients.signals import patient_erasing
 from qa.answers.language_models import engines
 from qa.answers.models import Job, ReadState
-from qa.answers.queue import submission, worker
 from qa.catalog.recipes import Variant
 from qa.cohorts.models import Inquiry
 from qa.engine.gguf_file import sha256_of, size_and_stamp
 from qa.evaluation import adjudication, question_runs, runs
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement, Pick
+from qa.facts.models import Case
+from qa.pipeline import submission
 from qa.registry.models import Batch, SignOff
 from qa.review import annotation, flags, projects, review_queue
-from qa.review.models import Case, GoldLabel, Project
+from qa.review.models import GoldLabel, Project
 from qa.review.verifications import Decision
 from tests import factories
 from tests.api.helpers import Caller
@@ -286,10 +288,10 @@ def test_a_worker_lets_go_of_what_it_has_read(tmp_path):
     patients = [factories.patient(name, f"Left breast of {name}.") for name in ("P1", "P2")]
     for patient in patients:
         ReadState.objects.create(patient=patient, wanted_at=timezone.now())
-        worker.serve_queue()
+        serving.serve_queue()
     assert engines.loaded_facts()["kept_records"] == 1
     erase_patient(SYSTEM, patients[0].public_id, "Case 12")
-    worker.serve_queue()
+    serving.serve_queue()
     assert engines.loaded_facts() == {}
 
 

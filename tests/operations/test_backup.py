@@ -29,9 +29,9 @@ from patients import audit
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Patient
 from qa.answers.models import Calibrator, Job
-from qa.answers.queue import submission
 from qa.cohorts import library
 from qa.cohorts.retrieval.chunks import Chunk
+from qa.pipeline import submission
 from tests import factories, postgres
 from tests.conftest import ROOT
 from tests.operations.contents import contents

@@ -11,9 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ccqa_site.operations import finished, metrics, tallies
 from ccqa_site.operations.models import Backup, Tally
+from ccqa_site.worker import serving
 from patients.audit import Actor
 from qa.answers.models import Answer, Job, Worker
-from qa.answers.queue import submission, worker
+from qa.pipeline import submission
 from tests import factories
 
 TOKEN = "a token of some length"
@@ -46,7 +47,7 @@ def test_a_site_is_ready_without_a_worker_or_a_model_and_says_so(client, db):
     assert (reply.status_code, reply.json()["status"]) == (200, "degraded")
     assert [name for name, ok in reply.json()["checks"].items() if not ok] == ["worker", "model"]
     factories.model()
-    worker.announce()
+    serving.announce()
     assert client.get("/readyz").json()["status"] == "ok"
 
 

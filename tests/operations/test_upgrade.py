@@ -19,12 +19,12 @@ KEPT = {
     "answers.Calibrator": "answers_calibrator",
     "patients.Document": "patients_document",
     "registry.SignOff": "registry_signoff",
-    "review.Case": "review_case",
-    "review.Flag": "review_flag",
+    "facts.Case": "review_case",
+    "facts.Flag": "review_flag",
     "review.GoldLabel": "review_goldlabel",
     "review.Notice": "review_notice",
-    "review.ShownAnswer": "review_sighting",
-    "review.Verification": "review_verification",
+    "facts.ShownAnswer": "review_sighting",
+    "facts.Verification": "review_verification",
 }
 
 

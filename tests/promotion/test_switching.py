@@ -4,7 +4,7 @@ from django.core.management import CommandError
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent
 from qa.answers.models import Answer, LanguageModel
-from qa.answers.queue import submission
+from qa.pipeline import submission
 from tests import factories
 from tests.promotion.helpers import CODED, calibrate, command, in_use, printed
 from tests.registry.helpers import line_of, run_table

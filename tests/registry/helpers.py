@@ -1,15 +1,16 @@
 import csv
 import io
 
+from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Patient
 from qa.answers.models import Answer, Calibrator, Job
-from qa.answers.queue import worker
+from qa.facts.models import Case
+from qa.pipeline import worker
 from qa.registry import batches, exports, sign_offs
 from qa.registry.lines import lines_of
 from qa.registry.row_filters import sift
 from qa.review import flags, review_queue
-from qa.review.models import Case
 from qa.review.verifications import Decision
 from tests import factories
 
@@ -30,7 +31,7 @@ def work(turns=10_000):
     """As a worker does."""
     for _ in range(turns):
         worked = worker.work_once(Job.objects.all())
-        worker.work_done.send(Job)
+        serving.between_batches()
         if not worked and not Job.objects.filter(status__in=Job.PENDING).exists():
             return
 

@@ -5,8 +5,8 @@ from django.http import Http404
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.models import CareUnit, User
-from qa.answers.abstraction.set_jobs import ensure_answers
 from qa.answers.models import Answer, Job
+from qa.facts.set_jobs import ensure_answers
 from qa.registry import batches, scheduler
 from qa.registry.models import Batch
 from tests import factories

@@ -5,11 +5,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from patients.audit import SYSTEM
-from qa.answers.abstraction.summaries import ensure_summary
 from qa.answers.models import Job
 from qa.registry import batches
 from qa.registry.models import Batch
 from tests import factories
+from tests.factories import ensure_summary
 from tests.registry.helpers import logged, many, work
 
 

@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ccqa_core.errors import Refusal
+from patients.records import patient_picker
 from patients.records.imports import InputFile
-from qa.registry import patient_picker
-from qa.registry.patient_picker import Filters
+from patients.records.patient_picker import Filters
 from tests import factories
 from tests.registry.helpers import logged, many
 
@@ -99,3 +99,8 @@ def test_the_kind_and_the_period_describe_one_entry(clinician, stranger):
     assert list(patient_picker.matching(clinician, filters)) == [wanted]
     assert list(patient_picker.matching(clinician, Filters(search="ÄIJÄ"))) == [wanted]
     assert not patient_picker.matching(stranger, filters)
+
+
+def test_a_list_with_only_a_header_is_refused():
+    with pytest.raises(Refusal, match=r"list\.csv lists no patient"):
+        patient_picker.listed_identifiers(InputFile("list.csv", 11, lambda: b"patient_id\n"))

@@ -2,7 +2,7 @@ import pytest
 from django.http import Http404
 
 from ccqa_core.errors import Refusal
-from qa.answers.queue import submission
+from qa.pipeline import submission
 from qa.registry import batches, sign_offs
 from qa.review import flags
 from tests import factories

@@ -10,10 +10,10 @@ from ccqa_core.errors import Refusal
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, User
-from qa.answers.queue import submission
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.evaluation import adjudication, runs
 from qa.evaluation.models import Judgement
+from qa.pipeline import submission
 from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import GoldLabel, Task
 from qa.review.projects import ProjectPlan

@@ -13,10 +13,10 @@ from qa.answers import sets
 from qa.answers.models import Answer, Calibrator
 from qa.cohorts import abstracted
 from qa.evaluation import calibration
+from qa.facts.identity import identity_of
+from qa.facts.models import Case
 from qa.registry import batches
-from qa.review import flags, review_queue
-from qa.review.facts import identity_of
-from qa.review.models import Case
+from qa.review import flags, review_queue, set_edits
 from qa.review.verifications import Decision
 from tests import factories
 from tests.api.helpers import Caller
@@ -46,7 +46,9 @@ class Site:
 
     def change_mind(self):
         chosen = {key: self.random.choice(values) for key, values in VALUES.items()}
-        by_wording = {text: chosen[key] for key in VALUES for text in sets.current_set().question(key).wordings}
+        by_wording = {
+            text.rstrip("?"): chosen[key] for key in VALUES for text in sets.current_set().question(key).wordings
+        }
         self.reader.favours = lambda _, prompt: [v for text, v in by_wording.items() if text in prompt.question]
 
     def any_answer(self):
@@ -78,7 +80,10 @@ class Site:
             review_queue.decide(self.reviewer, case.public_id, Decision(value, "significant"))
 
     def edit_set(self):
-        sets.save_set(SYSTEM, "breast", sets.current_version().definition | {"title": str(self.random.random())})
+        definition = sets.current_version().definition
+        key = self.random.choice(list(VALUES))
+        definition["questions"][key]["wordings"][0] += "?"
+        set_edits.save_edit(SYSTEM, "breast", definition, None, {key: set_edits.Verdict(same_meaning=True)})
 
     def calibrate(self):
         fields = {"covers": {}, "parameters": {}, "outcomes": [], "max_error": 0.05, "error_confidence": 0.95}
@@ -124,4 +129,4 @@ def test_the_chart_summary_table_export_cohort_and_api_agree(seed, reader, brows
                 assert (cohort[key].state == "needs_review") == (doubtful or line.outdated)
         assert not (line.doubtful and "ready" in groups_of(site.table, patient))
         automatic = Case.objects.filter(closed_at=None, urgency__lt=Case.Urgency.DISPUTED)
-        assert len({identity_of(case.answer.job) for case in automatic}) == len(automatic)
+        assert len({identity_of(case.answer.job, line.tumours) for case in automatic}) == len(automatic)

@@ -7,20 +7,20 @@ from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.records import documents
 from qa.answers import sets
-from qa.answers.abstraction.summaries import ensure_summary
 from qa.answers.models import Answer, Calibrator
-from qa.answers.queue import submission
 from qa.answers.scope import Scope
 from qa.cohorts import abstracted
 from qa.evaluation import calibration
+from qa.facts.models import Case, Verification
+from qa.facts.resolver import fact_of
+from qa.pipeline import submission
 from qa.registry import batches
 from qa.registry.models import SignOff
 from qa.review import review_queue, verifications
-from qa.review.facts import fact_of
-from qa.review.models import Case, GoldLabel, Notice, Verification
+from qa.review.models import GoldLabel, Notice
 from qa.review.verifications import Decision
 from tests import factories
-from tests.factories import answered
+from tests.factories import answered, ensure_summary
 from tests.registry.helpers import (
     calibrate_and_accept,
     csv_rows,

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from patients.audit import SYSTEM
 from qa.answers import sets
 from qa.answers.models import Answer
-from qa.answers.queue import submission
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import build_set, builtin_definition, read_definition
 from qa.catalog.mentions import count_mentions
 from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.calibration import calibrate_run
-from qa.review.facts import fact_of
+from qa.facts.resolver import fact_of
+from qa.pipeline import submission
 from qa.review.labels import import_labels
 from qa.review.set_forms import QuestionForm
 from tests import factories

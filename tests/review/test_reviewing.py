@@ -12,10 +12,11 @@ from django.utils import timezone
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM, Actor
 from qa.answers import sets
-from qa.answers.queue import submission
 from qa.evaluation import gold_labels, runs
+from qa.facts.models import Case, Verification
+from qa.pipeline import submission
 from qa.review import claims, flags, review_queue
-from qa.review.models import Case, GoldLabel, Notice, Verification
+from qa.review.models import GoldLabel, Notice
 from qa.review.verifications import Decision
 from tests import factories
 from tests.factories import answered

@@ -9,16 +9,17 @@ from patients.access import accounts, emergencies
 from patients.audit import SYSTEM, Actor
 from patients.models import EmergencyAccess, Patient, User
 from patients.privacy.erasure import erase_patient
-from qa.answers.queue import submission
 from qa.answers.sets import current_version
 from qa.cohorts.models import Example, Inquiry
 from qa.evaluation import adjudication, calibration, question_runs
+from qa.facts.models import Case
+from qa.pipeline import submission
 from qa.promotion import contests
 from qa.promotion.model_comparison import compare_models
 from qa.promotion.models import Switch
 from qa.registry import batches
 from qa.review import claims, flags, review_queue
-from qa.review.models import Case, Task
+from qa.review.models import Task
 from qa.review.projects import ProjectPlan, create_project
 from qa.review.verifications import Decision
 from qa.tuning.models import Tuning

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccqa_core.stored_messages import localised
-from qa.answers.queue import submission
 from qa.chart import formats
 from qa.evaluation import adjudication
+from qa.facts.models import Flag
+from qa.pipeline import submission
 from qa.review import claims, flags, review_queue
-from qa.review.models import Flag
 from tests import factories
 from tests.site.catalogs import FOLDER
 

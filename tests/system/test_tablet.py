@@ -9,14 +9,14 @@ from django.test import Client
 from django.urls import resolve, reverse
 
 from patients.audit import Actor
-from qa.answers.abstraction import summaries
 from qa.answers.models import Job
-from qa.answers.queue import submission
 from qa.cohorts import database, inquiry_queue
 from qa.evaluation import adjudication, calibration
+from qa.pipeline import submission
 from qa.review import claims, flags, projects, review_queue
 from qa.review.verifications import Decision
 from tests import factories, omop
+from tests.factories import ensure_summary
 from tests.registry.helpers import run_table
 from tests.system import accessibility
 from tests.system.browsers import launched_browser
@@ -52,7 +52,7 @@ def addresses(people, study):
     patient = factories.patient("0-1", name="Aino Esimerkki", birth_date="1960-05-06")
     factories.patient("0-1", "Sädehoito vasempaan rintaan alkoi.", "2021-09-01", name="Aino Esimerkki")
     side, grade = submission.ask_standard(clinician, patient.public_id, ["CQ3", "CQ7"], "fi")
-    summaries.ensure_summary(clinician, patient.public_id, Job.Priority.SUMMARY)
+    ensure_summary(clinician, patient.public_id, Job.Priority.SUMMARY)
     run_table(clinician, [patient])
     for job in (grade, side):
         flags.flag_answer(clinician, patient.public_id, job.public_id, "Lausunnossa lukee toisin.")

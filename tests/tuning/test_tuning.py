@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
+from ccqa_site.worker import serving
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, Patient
 from patients.signals import patient_erasing
@@ -22,7 +23,6 @@ from qa.answers.language_models import engines
 from qa.answers.language_models.adapters import adapter_for, as_taught, taught_prompts
 from qa.answers.language_models.registry import add_model, use_model
 from qa.answers.models import Calibrator, Job, LanguageModel
-from qa.answers.queue import worker
 from qa.answers.sets import current_set, current_version
 from qa.catalog.recipes import Variant, recipe
 from qa.engine.errors import BadModelFile
@@ -167,11 +167,11 @@ def test_cancelling_stops_it_and_removes_what_was_kept(labelled, few_suffice, ba
 def test_it_pauses_while_a_person_waits_for_an_answer(labelled, few_suffice, base):
     labelled.patients("P", 12)
     tuning, stages = start(), []
-    worker.announce()
+    serving.announce()
     Job.objects.create(version=Patient.objects.first().current_version(), model=base, recipe="stem")
 
     def answer_after_a_while():
-        worker.announce()
+        serving.announce()
         stages.append(Tuning.objects.get().stage)
         if stages.count("giving_way") == 3:
             Job.objects.update(status="done")
@@ -232,7 +232,7 @@ def test_a_lapsed_lease_is_taken_over_until_it_has_crashed_three_times(labelled,
         Tuning.objects.update(lease_until=timezone.now() - dt.timedelta(seconds=1))
         earlier = claim
     assert not claims.claim(tuning.pk)
-    assert Tuning.objects.get().failure == claims.KEPT_CRASHING
+    assert Tuning.objects.get().failure == Tuning.KEPT_CRASHING
 
 
 def test_cancelling_after_a_crash_removes_its_folder_and_no_other(labelled, few_suffice, model, settings):
@@ -254,10 +254,10 @@ def test_a_worker_starts_no_process_while_its_host_tunes_nor_one_after_another(
     labelled.patients("P", 12)
     start()
     with launcher.hosts_turn():
-        worker.work_done.send(Job)
+        serving.between_batches()
     assert not started
     for _ in range(3):
-        worker.work_done.send(Job)
+        serving.between_batches()
     assert len(started) == 1
 
 
@@ -357,7 +357,7 @@ def test_a_page_takes_a_list_whose_identifiers_are_in_two_sources(labelled, few_
 
 def test_neither_the_pages_nor_the_worker_import_pytorch():
     code = (
-        "import sys, ccqa_site.wsgi, ccqa_site.urls, ccqa_site.celery, qa.answers.tasks, qa.engine.reader;"
+        "import sys, ccqa_site.wsgi, ccqa_site.urls, ccqa_site.celery, ccqa_site.worker.tasks, qa.engine.reader;"
         "print(sorted({'torch', 'peft', 'transformers', 'qa.tuning.launcher'} & set(sys.modules)))"
     )
     found = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, env=os.environ)

@@ -13,14 +13,14 @@ from ccqa_core.errors import Refusal
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
-from ccqa_site.api.shapes import Given, Key, Note, Page, Paging, SetName, Source, refuse_stray_fields
+from ccqa_site.api.shapes import Given, Key, Note, Page, Paging, SetName, Source, TumourId, refuse_stray_fields
 from patients import access, audit
 from patients.audit import Actor
 from patients.records.imports import uploaded
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.questions import DEFAULT_SET
-from qa.review.gold import labels_of, set_gold
+from qa.review.gold import label_target, set_gold
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
 
@@ -32,6 +32,7 @@ class Label(BaseModel):
     record_version: int
     question_set: str
     key: str
+    tumour: int = Field(description="Its id, or 0 for a label about the whole record.")
     answer: str
     origin: str = Field(description=f"{', '.join(GoldLabel.Origin.values)}.")
     created_by: str | None
@@ -49,7 +50,8 @@ class LabelFilter(Paging):
 
 class Labelling(Given):
     key: Key
-    answer: Annotated[str, Field(min_length=1, max_length=100, examples=["Left"])]
+    answer: Annotated[str, Field(min_length=1, max_length=500, examples=["Left"])]
+    tumour: TumourId | None = None
     question_set: SetName = DEFAULT_SET
 
 
@@ -105,8 +107,9 @@ def set_label(request: HttpRequest, patient_id: UUID, body: Labelling) -> dict[s
     questions = current_set(body.question_set)
     question, value = questions.question(body.key), questions.option_meant(body.key, body.answer)
     with transaction.atomic():
-        set_gold(actor, version, body.question_set, question.key, value, GoldLabel.Origin.IMPORT)
-        return _described(labels_of(version, body.question_set, question.key).get(current=True, from_review=False))
+        target = label_target(version, body.question_set, question, body.tumour or 0)
+        set_gold(actor, target, value, GoldLabel.Origin.IMPORT)
+        return _described(target.labels.get(current=True, from_review=False))
 
 
 def _curator(request: HttpRequest, action: str, patient_id: UUID | None = None) -> Actor:

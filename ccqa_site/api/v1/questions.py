@@ -14,19 +14,21 @@ from ccqa_site.api.errors import ApiError
 from ccqa_site.api.idempotency import IdempotencyKey, once
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
-from ccqa_site.api.shapes import STORABLE, Day, Given, Key, Page, Paging, SetName, Source
+from ccqa_site.api.shapes import STORABLE, Day, Given, Key, Page, Paging, SetName, Source, TumourId
 from patients import access
 from patients.audit import Actor
 from patients.importers.rows import Kind
 from patients.models import Patient
 from qa.answers.models import Job
-from qa.answers.queue import jobs, submission
+from qa.answers.queue import jobs
+from qa.answers.queue.lookup import chart_jobs, open_job
 from qa.answers.scope import Scope
 from qa.catalog.questions import DEFAULT_SET
 from qa.chart.answer_json import answer_json
 from qa.chart.presenters import Card, cards_for
+from qa.facts.fact import Status
+from qa.pipeline import submission
 from qa.review import flags
-from qa.review.facts import Status
 
 routes = Routes(tags=["Questions"])
 
@@ -41,10 +43,11 @@ class RecordScope(Given):
     side: Literal["left", "right"] | None = None
     kinds: list[Kind] = Field([], max_length=20)
     sources: list[Source] = Field([], max_length=50, description="As named in the record's headings.")
+    tumour: TumourId | None = None
 
     def checked(self) -> Scope:
         kinds = tuple(kind.value for kind in self.kinds)
-        return Scope(self.since, self.until, self.side or "", kinds, tuple(self.sources)).checked()
+        return Scope(self.since, self.until, self.side or "", kinds, tuple(self.sources), self.tumour or 0).checked()
 
 
 class Asking(Given):
@@ -92,6 +95,7 @@ class Answer(BaseModel):
     quotes: list[Quote]
     items: list[Item] = Field(description="Of a list or a summary, each item with its passage.")
     conflicts: list[Quote] = Field(description="Passages that give another answer.")
+    derived_from: list[str] = Field(description="The keys of the answers that this one is computed from.")
     withheld: int = Field(description="How many things the model said that no passage supports. They are left out.")
     needs_review: bool = Field(description="If true, do not use the answer without a person's check.")
     disputed: bool
@@ -155,7 +159,7 @@ def ask(
     asked = once(request, key, body, lambda: [job.pk for job in _ask(actor, patient_id, body)], patient_id)
     # An answer that was given before comes at once.
     patient = access.open_patient(actor, patient_id, "view_answer")
-    items = _described(actor, patient, submission.chart_jobs(patient).filter(pk__in=asked).order_by("pk"))
+    items = _described(actor, patient, chart_jobs(patient).filter(pk__in=asked).order_by("pk"))
     response["Location"] = reverse("api:get_question", args=[patient_id, items[0]["id"]])
     return {"items": items}
 
@@ -165,9 +169,7 @@ def list_questions(request: HttpRequest, patient_id: UUID, paging: Query[Paging]
     """Those that the chart lists, whoever asked them."""
     actor = actor_of(request)
     patient = access.open_patient(actor, patient_id, "view_answer")
-    return paging.page(
-        submission.chart_jobs(patient).filter(listed=True), lambda found: _described(actor, patient, found)
-    )
+    return paging.page(chart_jobs(patient).filter(listed=True), lambda found: _described(actor, patient, found))
 
 
 @routes.route(f"GET {_QUESTION}", "Poll a question", TokenScope.QUESTIONS_READ, Question)
@@ -176,11 +178,11 @@ def get_question(request: HttpRequest, response: HttpResponse, patient_id: UUID,
     actor = actor_of(request)
     # With every worker dead, nothing else would notice.
     jobs.sweep()
-    job = submission.open_job(actor, patient_id, question_id, "wait", repeated=True)
+    job = open_job(actor, patient_id, question_id, "wait", repeated=True)
     if job.is_pending:
         response["Retry-After"] = "1"
         return _question(Card(job, job.version.patient.current_version().number))
-    return _one(actor, submission.open_job(actor, patient_id, question_id, "view_answer"))
+    return _one(actor, open_job(actor, patient_id, question_id, "view_answer"))
 
 
 @routes.route(f"POST {_QUESTION}/cancel", "Cancel a question", TokenScope.QUESTIONS_WRITE, Question)
@@ -191,7 +193,7 @@ def cancel_question(request: HttpRequest, patient_id: UUID, question_id: UUID) -
     if job.is_pending:
         raise ApiError(403, "Only whoever asked a question can cancel it.")
     if job.status == Job.Status.DONE:
-        job = submission.open_job(actor, patient_id, question_id, "view_answer")
+        job = open_job(actor, patient_id, question_id, "view_answer")
     return _one(actor, job)
 
 
@@ -222,11 +224,7 @@ def _ask(actor: Actor, patient_id: UUID, body: Asking) -> list[Job]:
     if body.follows:
         # Otherwise "And when?" would be answered as if nothing had come before it.
         patient = access.open_patient(actor, patient_id, "view_answer", subject=body.follows)
-        if (
-            not submission.chart_jobs(patient)
-            .filter(public_id=body.follows, listed=True, status=Job.Status.DONE)
-            .exists()
-        ):
+        if not chart_jobs(patient).filter(public_id=body.follows, listed=True, status=Job.Status.DONE).exists():
             raise Refusal("This patient has no answered question with the id given in follows.")
     return [submission.ask_free(actor, patient_id, body.text, follows=body.follows, insist=body.insist, **common)]
 

@@ -91,7 +91,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
         "entries": entries,
         "birth_year": born.year if born else None,
         "question": wording(job) if job.key else mask(job.text),
-        "scope": mask(str(job.asked_of)),
+        "scope": mask(job.scope_name),
         "guidance": job.standard_question.guidance if job.key else "",
         "earlier": mask(f"{earlier.job.text} {earlier.shown}") if earlier else "",
         # An option is the same for every patient, and "Kyllä" is no form of the name Kylli.

@@ -27,7 +27,7 @@ from qa.evaluation.grading import counted_in, grade
 from qa.evaluation.models import Judgement, Run
 from qa.evaluation.report import build_report, watched_questions
 from qa.evaluation.run_comparison import compare
-from qa.review.gold import labels_of
+from qa.review.gold import LabelTarget
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
 
@@ -187,11 +187,13 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
     quotes = graded.answer.passages if graded.answer else []
     quote = {str(number): each for number, each in enumerate(quotes)}.get(request.GET.get("quote", "0"))
     current = patient.current_version().number
+    label = graded.item.label
+    target = LabelTarget(version, label.question_set, graded.evidence.question, label.tumour)
     context = {
         "run": run,
         "patient": patient,
         "graded": graded,
-        "gold": labels_of(version, graded.item.label.question_set, graded.key).select_related("created_by"),
+        "gold": target.labels.select_related("created_by"),
         "card": Card.as_answered(graded.item.job, graded.answer),
     }
     return render(request, "evaluation/answer.html", context | record_context(version, current, quote))

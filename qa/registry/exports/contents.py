@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
@@ -19,6 +20,7 @@ PATIENT_COLUMNS = (
     "patient_id", "source", "synthetic", "record_version", "record_changed", "parts", "unread_documents",
     "several_cancers", "sign_off", "signed_by", "signed_at", "lapsed_because",
 )  # fmt: skip
+TUMOUR_COLUMNS = ("tumour", "tumour_site", "tumour_side", "tumour_diagnosed", "tumour_confirmed")
 ANSWER_COLUMNS = (
     "answer", "status", "confidence", "evidence", "evidence_date", "verified_by", "verified_at", "model_answer",
     "model", "notes",
@@ -31,6 +33,11 @@ class Contents:
     table: Batch
     signed_only: bool
 
+    @cached_property
+    def tumour_columns(self) -> tuple[str, ...]:
+        """They come last, and only where some patient has a line for a tumour."""
+        return TUMOUR_COLUMNS if visible_rows(self.actor, self.table).exclude(tumours=[]).exists() else ()
+
     def lines(self) -> Iterator[Line]:
         audit.record(self.actor, "export_table", subject=self.table.subject)
         last = 0
@@ -38,7 +45,7 @@ class Contents:
             last = rows[-1].pk
             if self.signed_only:
                 # Sifted first, so that the log names only the patients who are in the file.
-                rows = [line.row for line in lines_of(self.table, rows) if line.valid_sign_off]
+                rows = list(dict.fromkeys(line.row for line in lines_of(self.table, rows) if line.valid_sign_off))
             for line in shown_lines(self.actor, self.table, rows, "export_table"):
                 if line.valid_sign_off or not self.signed_only:
                     yield line
@@ -60,6 +67,12 @@ def patient_facts(line: Line) -> dict[str, Any]:
         "signed_at": signed and moment(signed.created_at),
         "lapsed_because": line.lapse,
     }
+
+
+def tumour_facts(line: Line) -> dict[str, Any]:
+    tumour = line.tumour
+    values = (tumour.number, tumour.site, tumour.side, tumour.diagnosed, tumour.confirmed) if tumour else (None,) * 5
+    return dict(zip(TUMOUR_COLUMNS, values, strict=True))
 
 
 def answer_facts(cell: Cell) -> dict[str, Any]:
@@ -92,6 +105,8 @@ def _notes(cell: Cell) -> Iterator[str]:
     yield from (reason["message"] for reason in fact.reasons)
     if fact.excluded_by:
         yield f"Follows from the answer to {fact.excluded_by}."
+    if fact.inputs:
+        yield f"Computed from {', '.join(each.job.key for each in fact.inputs)}."
     if fact.answer.parts > 1:
         yield f"The record was read in {fact.answer.parts} parts."
     if fact.answer.unread:

@@ -1,4 +1,4 @@
-"""A FHIR R4 Bundle: the Questionnaire, and a QuestionnaireResponse for each patient."""
+"""A FHIR R4 Bundle: the Questionnaire, and a QuestionnaireResponse for each patient or tumour."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from urllib.parse import quote
 from django.utils import timezone
 
 from qa.catalog.questions import NOT_APPLICABLE, Question
-from qa.registry.exports.contents import Contents, answer_facts, moment, patient_facts
+from qa.registry.exports.contents import Contents, answer_facts, moment, patient_facts, tumour_facts
 from qa.registry.lines import Cell, Line
 from qa.registry.models import Batch
 
@@ -20,6 +20,7 @@ TEST_DATA = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActReason", "co
 
 Json = dict[str, Any]
 
+_TUMOUR_TYPES = ("Integer", "Code", "Code", "Date", "Boolean")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -59,7 +60,7 @@ def _questionnaire(table: Batch) -> Json:
                 "linkId": question.key,
                 "text": _text(question),
                 # An integer item could not hold the answers that are not numbers, such as Unknown.
-                "type": "open-choice" if question.is_numeric else "choice",
+                "type": "open-choice" if question.is_open else "choice",
                 "answerOption": [{"valueCoding": _coding(table, option)} for option in _options(question)],
             }
             for question in table.questions
@@ -71,7 +72,7 @@ def _response(table: Batch, line: Line) -> Json:
     facts, patient = patient_facts(line), line.row.patient
     return {
         "resourceType": "QuestionnaireResponse",
-        "id": str(uuid.uuid5(table.public_id, str(patient.public_id))),
+        "id": str(uuid.uuid5(table.public_id, f"{patient.public_id}{f'/{line.number}' if line.number else ''}")),
         "meta": {"security": [TEST_DATA if patient.synthetic else None]},
         "extension": [
             _extension("record-version", "Integer", facts["record_version"]),
@@ -79,6 +80,10 @@ def _response(table: Batch, line: Line) -> Json:
             _extension("parts", "Integer", facts["parts"]),
             _extension("unread-documents", "Integer", facts["unread_documents"]),
             _extension("several-cancers", "Boolean", facts["several_cancers"]),
+            *(
+                _extension(name.replace("_", "-"), kind, value)
+                for (name, value), kind in zip(tumour_facts(line).items(), _TUMOUR_TYPES, strict=True)
+            ),
             _extension("sign-off", "Code", facts["sign_off"]),
             _extension("lapsed-because", "Code", facts["lapsed_because"]),
         ],

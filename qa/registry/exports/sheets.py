@@ -9,7 +9,15 @@ from django.utils import timezone
 
 from ccqa_core.spreadsheets import Sheet, csv_chunks, workbook
 from qa.registry.batches import left_out
-from qa.registry.exports.contents import ANSWER_COLUMNS, PATIENT_COLUMNS, Contents, answer_facts, moment, patient_facts
+from qa.registry.exports.contents import (
+    ANSWER_COLUMNS,
+    PATIENT_COLUMNS,
+    Contents,
+    answer_facts,
+    moment,
+    patient_facts,
+    tumour_facts,
+)
 from qa.registry.lines import Cell, Line
 
 _BY_ANSWER = (*PATIENT_COLUMNS[:2], "question", *ANSWER_COLUMNS, *PATIENT_COLUMNS[2:])
@@ -18,15 +26,17 @@ _BLOCK = 2**16
 
 def csv_by_patient(contents: Contents) -> Iterator[bytes]:
     header = [key if name == "answer" else f"{key}_{name}" for key in contents.table.keys for name in ANSWER_COLUMNS]
-    rows = (
-        [*patient_facts(line).values(), *(fact for cell in line.cells for fact in answer_facts(cell).values())]
-        for line in contents.lines()
-    )
-    return csv_chunks([*PATIENT_COLUMNS, *header], rows)
+
+    def row(line: Line) -> list[object]:
+        answers = (fact for cell in line.cells for fact in answer_facts(cell).values())
+        return [*patient_facts(line).values(), *answers, *_of_tumour(contents, line)]
+
+    return csv_chunks([*PATIENT_COLUMNS, *header, *contents.tumour_columns], map(row, contents.lines()))
 
 
 def csv_by_answer(contents: Contents) -> Iterator[bytes]:
-    return csv_chunks(_BY_ANSWER, (row for line in contents.lines() for row in _answer_rows(line)))
+    rows = (row for line in contents.lines() for row in _answer_rows(contents, line))
+    return csv_chunks([*_BY_ANSWER, *contents.tumour_columns], rows)
 
 
 def excel(contents: Contents) -> Iterator[bytes]:
@@ -34,13 +44,17 @@ def excel(contents: Contents) -> Iterator[bytes]:
     titles = [f"{each.key} {each.title}" + (f" ({each.unit})" if each.unit else "") for each in questions]
     with tempfile.TemporaryFile(dir=settings.CCQA_HOME) as file:
         with workbook(file) as book:
-            table = Sheet(book, "Table", [*PATIENT_COLUMNS, "needs_review", "unanswered", *titles], frozen_columns=1)
-            answers = Sheet(book, "Answers", _BY_ANSWER, frozen_columns=3)
+            last = contents.tumour_columns
+            table = Sheet(
+                book, "Table", [*PATIENT_COLUMNS, "needs_review", "unanswered", *titles, *last], frozen_columns=1
+            )
+            answers = Sheet(book, "Answers", [*_BY_ANSWER, *last], frozen_columns=3)
             for line in contents.lines():
                 doubtful = " ".join(cell.question.key for cell in line.cells if cell.doubtful)
                 unanswered = " ".join(cell.question.key for cell in line.cells if not cell.answer)
-                table.add([*patient_facts(line).values(), doubtful, unanswered, *map(_typed, line.cells)])
-                for row in _answer_rows(line):
+                values = [*map(_typed, line.cells), *_of_tumour(contents, line)]
+                table.add([*patient_facts(line).values(), doubtful, unanswered, *values])
+                for row in _answer_rows(contents, line):
                     answers.add(row)
             asked = Sheet(book, "Questions", ["question", "title", "wording", "answers", "guidance"])
             for each in questions:
@@ -52,15 +66,20 @@ def excel(contents: Contents) -> Iterator[bytes]:
         yield from iter(partial(file.read, _BLOCK), b"")
 
 
-def _answer_rows(line: Line) -> Iterator[list[object]]:
+def _of_tumour(contents: Contents, line: Line) -> list[object]:
+    return list(tumour_facts(line).values()) if contents.tumour_columns else []
+
+
+def _answer_rows(contents: Contents, line: Line) -> Iterator[list[object]]:
     patient = patient_facts(line)
     for cell in line.cells:
         facts = patient | answer_facts(cell) | {"question": cell.question.key}
-        yield [facts[name] for name in _BY_ANSWER]
+        yield [facts[name] for name in _BY_ANSWER] + _of_tumour(contents, line)
 
 
-def _typed(cell: Cell) -> str | int:
-    return int(cell.value) if cell.question.type == "number" and cell.value.isdecimal() else cell.value
+def _typed(cell: Cell) -> str | float:
+    number = cell.question.number_of(cell.value)
+    return cell.value if number is None else int(number) if number.is_integer() else number
 
 
 def _about(contents: Contents) -> dict[str, object]:

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from ccqa_core.errors import Refusal
+from ccqa_core.tasks import Progress
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_QUESTIONS, READS_RECORDS
@@ -90,6 +91,6 @@ def heading_context(actor: Actor, batch: Batch) -> dict[str, Any]:
     }
 
 
-def stamp_of(progress: batches.Progress, shown: Sequence[Row]) -> str:
+def stamp_of(progress: Progress, shown: Sequence[Row]) -> str:
     """A poll sends this back, and gets patients again only if it has changed. So waiting does not fill the log."""
     return data.fingerprint([progress.state, [(row.pk, row.is_pending) for row in shown]])

@@ -14,11 +14,12 @@ from django.views.decorators.http import require_GET, require_POST
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
+from patients.records import patient_picker
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
-from qa.registry import batches, patient_picker
+from qa.registry import batches
 from qa.registry.forms import ClinicForm, PickForm, TableForm
 from qa.registry.models import Batch
 

@@ -12,7 +12,7 @@ from patients.audit import Actor
 from patients.roles import REVIEWS
 from qa.chart.record_pane import record_context
 from qa.registry import batches, sign_offs
-from qa.registry.lines import shown_lines
+from qa.registry.lines import line_numbered, lines_of, shown_lines
 from qa.registry.models import Batch
 from qa.registry.row_filters import GROUPS, sift
 from qa.review.flags import flag_answer
@@ -27,26 +27,33 @@ def row(request: HttpRequest, batch_id: UUID, patient_id: UUID) -> HttpResponse:
 def act(request: HttpRequest, batch_id: UUID, patient_id: UUID, action: str) -> HttpResponse:
     actor, table, posted = Actor.of(request), _table(request, batch_id, action), request.POST
     here = reverse("table-row", args=[batch_id, patient_id], query=request.GET)
+    tumour = _tumour(request)
     try:
         if action == "review":
             key = posted.get("key", "")
-            case = sign_offs.take_for_review(actor, table, patient_id, key)
-            query = {"patient": patient_id, "keys": key or ",".join(table.keys), "back": here}
+            case = sign_offs.take_for_review(actor, table, patient_id, key, tumour)
+            keys = table.asks.question_set.to_ask([key] if key else table.keys)
+            query = {"patient": patient_id, "keys": ",".join(keys), "back": here}
             return redirect(reverse("case", args=[case.public_id], query=query))
         if action == "sign_off":
-            sign_offs.sign_off(actor, table, patient_id, posted.get("fingerprint", ""))
+            sign_offs.sign_off(actor, table, patient_id, posted.get("fingerprint", ""), tumour)
         elif action == "withdraw_sign_off":
-            sign_offs.withdraw(actor, table, patient_id)
+            sign_offs.withdraw(actor, table, patient_id, tumour)
         elif action == "ask":
             batches.resume(actor, table, batches.open_row(actor, table, patient_id, "view_row"))
         else:
-            jobs = batches.open_row(actor, table, patient_id, "view_row").jobs
-            if (flagged := jobs.filter(key=posted.get("key", "").replace("\0", "")).first()) is None:
+            line = line_numbered(lines_of(table, [batches.open_row(actor, table, patient_id, "view_row")]), tumour)
+            if (flagged := next((c.job for c in line.cells if c.question.key == posted.get("key")), None)) is None:
                 raise Http404
             flag_answer(actor, patient_id, flagged.public_id, posted.get("reason", ""))
     except Refusal as refusal:
         return _row_page(request, table, patient_id, str(refusal))
     return redirect(here)
+
+
+def _tumour(request: HttpRequest) -> int | None:
+    given = request.GET.get("tumour", "")[:4]
+    return int(given) if given.isdecimal() else None
 
 
 def _table(request: HttpRequest, batch_id: UUID, action: str) -> Batch:
@@ -56,7 +63,8 @@ def _table(request: HttpRequest, batch_id: UUID, action: str) -> Batch:
 def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str = "") -> HttpResponse:
     actor = Actor.of(request)
     opened = batches.open_row(actor, table, patient_id, "view_row")
-    (line,) = shown_lines(actor, table, [opened])
+    lines = shown_lines(actor, table, [opened])
+    line = next((each for each in lines if each.number == _tumour(request)), lines[0])
     chosen = next((cell for cell in line.cells if cell.question.key == request.GET.get("key")), None)
     quotes = {str(number): quote for number, quote in enumerate(chosen.quotes if chosen else [])}
     quote = quotes.get(request.GET.get("quote", "0"))
@@ -77,6 +85,7 @@ def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str
         "batch": table,
         "patient": opened.patient,
         "line": line,
+        "lines": lines,
         "chosen": chosen,
         "obstacle": sign_offs.obstacle(line),
         "next_patient": later.values_list("patient__public_id", flat=True).first(),

@@ -7,7 +7,9 @@ from django.utils.translation import gettext_lazy as _
 from ccqa_core.stored_messages import localised
 from patients.models import RecordVersion, User
 from qa.answers.models import stored_set
-from qa.catalog.questions import NOT_APPLICABLE, Question, QuestionSet, squeeze
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import NOT_APPLICABLE, Question, squeeze
+from qa.facts.models import Tumour
 from qa.review.models.gold import GoldLabel
 
 TASK_PREFIX = "annotation project "
@@ -42,12 +44,14 @@ class ProjectItem(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="items")
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="+")
     key = models.CharField(max_length=20)
+    # Of a patient with several tumours, the number of the one that it is about.
+    tumour = models.PositiveSmallIntegerField(default=0)
     # A curator's word on a disagreement. Without it the item is left out.
-    settled_value = models.CharField(max_length=100, blank=True)
+    settled_value = models.CharField(max_length=500, blank=True)
     settled_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     example = models.BooleanField(default=False)
     # What was last published from it, so that publishing again does not undo a label mended since.
-    published_value = models.CharField(max_length=100, blank=True)
+    published_value = models.CharField(max_length=500, blank=True)
     published_example = models.BooleanField(default=False)
     # The label that this item made, as against one that was there already.
     label = models.ForeignKey(GoldLabel, models.SET_NULL, null=True, related_name="+")
@@ -55,6 +59,12 @@ class ProjectItem(models.Model):
     @property
     def question(self) -> Question:
         return self.project.questions.question(self.key)
+
+    @property
+    def about(self) -> Tumour | None:
+        return (
+            Tumour.objects.filter(patient=self.version.patient_id, number=self.tumour).first() if self.tumour else None
+        )
 
     def label_meant(self, typed: str) -> str:
         if squeeze(typed) in (squeeze(NOT_APPLICABLE), squeeze(localised(NOT_APPLICABLE))):
@@ -71,7 +81,7 @@ class Task(models.Model):
     round = models.PositiveSmallIntegerField(default=1)
     # Null for a second round until the first is saved.
     opens_at = models.DateTimeField(null=True)
-    value = models.CharField(max_length=100, blank=True)
+    value = models.CharField(max_length=500, blank=True)
     quote = models.JSONField(null=True)
     saved_at = models.DateTimeField(null=True)
 

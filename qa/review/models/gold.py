@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from patients.models import RecordVersion, User
+from qa.catalog.questions import Question
 
 
 class GoldLabel(models.Model):
@@ -19,7 +20,11 @@ class GoldLabel(models.Model):
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="labels")
     question_set = models.CharField(max_length=100)
     key = models.CharField(max_length=20)
-    value = models.CharField(max_length=100)
+    # The question's meaning then. Empty for one that is older than the question's first change of meaning.
+    meaning = models.CharField(max_length=20, blank=True)
+    # Of a patient with several tumours, the number of the one that it is about.
+    tumour = models.PositiveSmallIntegerField(default=0)
+    value = models.CharField(max_length=500)
     origin = models.CharField(max_length=20, choices=Origin)
     # Labels born in review have a line of versions of their own, and never displace one made blind.
     from_review = models.BooleanField(default=False)
@@ -32,8 +37,11 @@ class GoldLabel(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["version", "question_set", "key", "from_review"],
+                fields=["version", "question_set", "key", "tumour", "from_review"],
                 condition=models.Q(current=True),
                 name="one_current_label",
             )
         ]
+
+    def answers(self, question: Question) -> bool:
+        return self.meaning in ("", question.meaning)

@@ -13,11 +13,11 @@ from django.views.decorators.http import require_GET, require_POST
 from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
-from qa.answers.pipeline.free_answers import shown_now
 from qa.catalog.data import CatalogError
+from qa.facts.models import Case, Verification
+from qa.pipeline.free_answers import shown_now
 from qa.review import claims, review_queue
 from qa.review.highlights import markable_record, passage_id
-from qa.review.models import Case, Verification
 from qa.review.verifications import Decision
 from qa.review.views.inputs import answer_input
 from qa.review.views.skipping import claim_unskipped, remember_skipped

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from qa.answers.models import Job
-from qa.catalog.questions import Question, QuestionSet
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import Question
 
 DIGIT_KEYS = 9
 
@@ -14,7 +15,7 @@ def answer_input(
 ) -> dict[str, Any]:
     options = [*(question.options if question else ["Yes", "No", "Not documented"]), *extra]
     return {
-        "buttons": question is not None and not question.is_numeric and len(options) <= DIGIT_KEYS,
+        "buttons": question is not None and not question.is_open and len(options) <= DIGIT_KEYS,
         "options": options,
         "questions": questions,
         "offer": question.offer if question else "",

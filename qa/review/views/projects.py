@@ -14,7 +14,6 @@ from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import projects
 from qa.review.forms import HandOverForm, ProjectForm
-from qa.review.gold import labels_of
 from qa.review.highlights import markable_record, passage_id
 from qa.review.views.inputs import answer_input
 
@@ -124,7 +123,7 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
         "version": item.version,
         "entries": markable_record(item.version),
         "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
-        "gold": labels_of(item.version, opened.questions.name, item.key).select_related("created_by"),
+        "gold": projects.target_of(item).labels.select_related("created_by"),
         "input": answer_input(opened.questions, item.question, value, [NOT_APPLICABLE]),
         "message": message,
     }

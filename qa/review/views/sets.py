@@ -1,9 +1,10 @@
+import json
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
 from ccqa_core.errors import Refusal
 from patients import access
@@ -13,7 +14,8 @@ from qa.answers import sets
 from qa.answers.models import SetVersion
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import MAX_FILE_BYTES, read_definition
-from qa.review.set_forms import NewSetForm, QuestionForm, SetForm
+from qa.review.set_edits import changes_of, save_edit
+from qa.review.set_forms import MeaningForm, NewSetForm, QuestionForm, SetForm
 
 
 def _curator(request: HttpRequest) -> Actor:
@@ -35,11 +37,11 @@ def set_list(request: HttpRequest) -> HttpResponse:
         name, file = form.cleaned_data["name"], form.cleaned_data["file"]
         try:
             if file:
-                sets.save_set(actor, name, read_definition(file.read(MAX_FILE_BYTES + 1)))
-            elif name in sets.set_names():
+                based_on = sets.current_version(name).number if name in sets.set_names() else 0
+                return _save_or_ask(request, name, read_definition(file.read(MAX_FILE_BYTES + 1)), based_on)
+            if name in sets.set_names():
                 raise Refusal(_("There is already a set named %(name)s.") % {"name": name})
-            else:
-                sets.save_set(actor, name, {"title": form.cleaned_data["title"] or name, "questions": {}}, based_on=0)
+            sets.save_set(actor, name, {"title": form.cleaned_data["title"] or name, "questions": {}}, based_on=0)
             return redirect("question-set", name)
         except (Refusal, CatalogError) as refusal:
             form.add_error(None, str(refusal))
@@ -49,13 +51,11 @@ def set_list(request: HttpRequest) -> HttpResponse:
 def question_set(request: HttpRequest, name: str) -> HttpResponse:
     actor, version = _curator(request), _current(name)
     questions = version.question_set
-    initial = {"based_on": version.number, "title": questions.title, "offered": questions.offered}
-    form = SetForm(request.POST or None, initial=initial)
+    form = SetForm(request.POST or None, initial=SetForm.initial_of(version))
     if form.is_valid():
-        changes = {field: form.cleaned_data[field] for field in ("title", "offered")}
         try:
             if form.has_changed():
-                sets.save_set(actor, name, version.definition | changes, form.cleaned_data["based_on"])
+                sets.save_set(actor, name, form.applied_to(version.definition), form.cleaned_data["based_on"])
             return redirect("question-set", name)
         except (Refusal, CatalogError) as refusal:
             form.add_error(None, str(refusal))
@@ -64,7 +64,8 @@ def question_set(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
-    actor, version = _curator(request), _current(name)
+    _curator(request)
+    version = _current(name)
     definition, existing = version.definition, version.question_set.questions.get(key)
     if key and not existing:
         raise Http404
@@ -80,11 +81,44 @@ def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
                 stored.pop(key, None)
             else:
                 stored[saved_key] = form.applied_to(stored.get(key, {}))
-            sets.save_set(actor, name, definition, form.cleaned_data["based_on"])
-            return redirect("question-set", name)
+            return _save_or_ask(request, name, definition, form.cleaned_data["based_on"])
         except (Refusal, CatalogError) as refusal:
             form.add_error(None, str(refusal))
     return render(request, "review/question.html", {"form": form, "set": version.question_set, "key": key})
+
+
+@require_POST
+def confirm_edit(request: HttpRequest, name: str) -> HttpResponse:
+    actor, based_on = _curator(request), request.POST.get("based_on", "")
+    _current(name)
+    try:
+        definition = read_definition(request.POST.get("definition", "").encode(errors="replace"))
+        form = MeaningForm(changes_of(name, definition), request.POST)
+    except CatalogError:
+        return redirect("question-set", name)
+    if form.is_valid():
+        try:
+            save_edit(actor, name, definition, int(based_on[:9]) if based_on.isdecimal() else 0, form.verdicts())
+            return redirect("question-set", name)
+        except (Refusal, CatalogError) as refusal:
+            form.add_error(None, str(refusal))
+    return _ask(request, name, definition, based_on, form)
+
+
+def _save_or_ask(request: HttpRequest, name: str, definition: dict[str, Any], based_on: int) -> HttpResponse:
+    """An edit that costs something, or may rename an option, is shown first."""
+    changes = changes_of(name, definition)
+    if any(each.has_work or each.calibrated or (each.gone_options and each.new_options) for each in changes):
+        return _ask(request, name, definition, based_on, MeaningForm(changes))
+    save_edit(Actor.of(request), name, definition, based_on, {})
+    return redirect("question-set", name)
+
+
+def _ask(
+    request: HttpRequest, name: str, definition: dict[str, Any], based_on: object, form: MeaningForm
+) -> HttpResponse:
+    sent = {"definition": json.dumps(definition, ensure_ascii=False), "based_on": based_on}
+    return render(request, "review/set_edit.html", sent | {"form": form, "set": sets.current_set(name)})
 
 
 @require_GET

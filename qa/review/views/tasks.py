@@ -12,7 +12,8 @@ from ccqa_core.errors import Refusal
 from patients.audit import Actor
 from qa.answers.sets import in_set
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import NOT_APPLICABLE, Question, QuestionSet
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import NOT_APPLICABLE, Question
 from qa.review import annotation
 from qa.review.highlights import markable_record, passage_id
 from qa.review.views.inputs import answer_input

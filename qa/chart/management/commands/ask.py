@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from ccqa_core import tasks
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients import access
@@ -11,13 +12,14 @@ from patients.commands import add_patient_arguments
 from patients.importers.rows import Kind
 from qa.answers.commands import ModelCommand
 from qa.answers.models import Job
-from qa.answers.queue import jobs, submission, worker
 from qa.answers.scope import Scope
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.sides import SIDES
 from qa.chart.answer_json import answer_json
-from qa.review.facts import Fact, resolve
+from qa.facts.fact import Fact
+from qa.facts.resolver import resolve
+from qa.pipeline import submission, worker
 
 
 class Command(ModelCommand):
@@ -36,6 +38,7 @@ class Command(ModelCommand):
         scope.add_argument("--since", type=dt.date.fromisoformat, metavar="YYYY-MM-DD")
         scope.add_argument("--until", type=dt.date.fromisoformat, metavar="YYYY-MM-DD")
         scope.add_argument("--side", choices=SIDES, default="")
+        scope.add_argument("--tumour", type=int, default=0, metavar="ID", help="as ccqa tumours lists it")
         scope.add_argument("--kind", action="append", default=[], choices=[kind.value for kind in Kind])
         scope.add_argument("--entry-source", action="append", default=[], help="as named in the record's headings")
 
@@ -43,21 +46,20 @@ class Command(ModelCommand):
         if (options["question"] is None) == (not options["key"]):
             raise Refusal('Give either a question in quotes, or --key, as in: ccqa ask ID "Which side?"')
         asked = self._enqueue(options)
-        own = Job.objects.filter(pk__in=[job.pk for job in asked]).order_by("pk")
+        own = Job.objects.filter(pk__in=[job.pk for job in (*asked, *submission.inputs_of(asked))])
         try:
             worker.run_until_done(own)
         finally:
-            jobs.cancel(own)
+            tasks.cancel(own)
         if unanswered := own.exclude(status=Job.Status.DONE).first():
             raise Refusal(unanswered.failure or "The question was cancelled.")
-        answers = resolve([job.answer for job in own]).values()
+        answers = resolve([own.get(pk=job.pk).answer for job in asked]).values()
         return Outcome([answer_json(answer) for answer in answers], "\n\n".join(map(_as_text, answers)))
 
     def _enqueue(self, options: dict[str, Any]) -> list[Job]:
         patient_id = access.identify(SYSTEM, options["id"], options["source"])
-        scope = Scope(
-            options["since"], options["until"], options["side"], tuple(options["kind"]), tuple(options["entry_source"])
-        )
+        kinds, sources = tuple(options["kind"]), tuple(options["entry_source"])
+        scope = Scope(options["since"], options["until"], options["side"], kinds, sources, options["tumour"])
         common = {"language": options["language"], "model_name": options["model"], "scope": scope.checked()}
         if options["key"]:
             return submission.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
@@ -83,13 +85,17 @@ def _as_text(fact: Fact) -> str:
     lines = [f"{answer.job.key} {answer.job.text}".strip(), *(f"  Disputed: {flag.reason}" for flag in fact.disputes)]
     if answer.job.scope:
         lines.append(
-            f"  Only: {answer.job.asked_of}." + f" Undated entries read: {answer.undated}." * bool(answer.undated)
+            f"  Only: {answer.job.scope_name}." + f" Undated entries read: {answer.undated}." * bool(answer.undated)
         )
     if verification := fact.verification:
         lines.append(f"  {answer.job.label(verification.value)}, verified by {verification.reviewer.username}.")
         return "\n".join([*lines, f"  The model answered {answer.shown}."])
     if fact.excluded_by:
         return "\n".join([*lines, f"  {answer.job.label(fact.value)}, by the answer to {fact.excluded_by}."])
+    if fact.derived:
+        inputs = "; ".join(f"{each.job.key} {each.job.label(each.value)}" for each in fact.inputs)
+        doubt = " Needs review." * fact.needs_review
+        return "\n".join([*lines, f"  {answer.job.label(fact.value)}, computed from {inputs}.{doubt}"])
     for item in answer.items:
         lines += [f"  - {item['text']}", f"      {_quoted(answer.quotes[item['quote']])}"]
     if not answer.items:

@@ -8,10 +8,11 @@ from patients.audit import SYSTEM
 from patients.models import User
 from qa.answers.commands import ModelCommand
 from qa.answers.language_models.registry import model_named
-from qa.answers.queue import worker
 from qa.answers.sets import current_set
-from qa.catalog.questions import DEFAULT_SET, QuestionSet
+from qa.catalog.question_sets import QuestionSet
+from qa.catalog.questions import DEFAULT_SET
 from qa.chart.formats import confidence, percent
+from qa.pipeline import worker
 from qa.promotion import curves, unsure
 from qa.promotion.forms import DEFAULT_QUEUED, DEFAULT_SHOWN
 from qa.promotion.unsure import Pool

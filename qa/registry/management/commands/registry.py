@@ -10,11 +10,12 @@ from tqdm import tqdm
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
+from patients.records import patient_picker
 from patients.records.imports import file_at
 from qa.answers.commands import ModelCommand
-from qa.answers.queue import worker
 from qa.catalog.questions import DEFAULT_SET
-from qa.registry import batches, exports, patient_picker, scheduler
+from qa.pipeline import worker
+from qa.registry import batches, exports, scheduler
 from qa.registry.models import Batch, Row
 from qa.registry.row_filters import sift
 

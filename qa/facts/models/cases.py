@@ -12,7 +12,7 @@ PERSON = "person"
 
 
 class Claimable(models.Model):
-    """An item of a queue that one person at a time works on; see `qa.review.claims`."""
+    """An item of a queue that one person at a time works on."""
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -60,45 +60,3 @@ class Flag(models.Model):
     def shown_reason(self) -> str:
         """A person's words stay as they were written."""
         return self.reason if self.cause == PERSON else localised(self.reason)
-
-
-class Verification(models.Model):
-    """A person's word on an answer. The answer itself never changes, and nor does an earlier verification."""
-
-    class Significance(models.TextChoices):
-        INSIGNIFICANT = "insignificant", _("Clinically insignificant")
-        SIGNIFICANT = "significant", _("Clinically significant")
-
-    answer = models.ForeignKey(Answer, models.CASCADE, related_name="verifications")
-    reviewer = models.ForeignKey(User, models.PROTECT)
-    value = models.TextField()
-    # Empty where the answer was confirmed.
-    significance = models.CharField(max_length=20, choices=Significance, blank=True)
-    quote = models.JSONField(null=True)
-    comment = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-
-
-class ShownAnswer(models.Model):
-    """That a user was shown this value for this answer, on a page or in an export."""
-
-    answer = models.ForeignKey(Answer, models.CASCADE, related_name="shown_to")
-    user = models.ForeignKey(User, models.CASCADE)
-    # The verification that was shown in place of the model's answer.
-    verification = models.ForeignKey(Verification, models.CASCADE, null=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["answer", "user", "verification"], name="one_sighting"),
-            models.UniqueConstraint(
-                fields=["answer", "user"], condition=models.Q(verification=None), name="one_sighting_of_the_model"
-            ),
-        ]
-
-
-class Notice(models.Model):
-    user = models.ForeignKey(User, models.CASCADE, related_name="notices")
-    verification = models.ForeignKey(Verification, models.CASCADE)
-    # What the user had been shown. The same as the verified value, where their flag was not upheld.
-    seen_value = models.TextField()
-    read_at = models.DateTimeField(null=True)

@@ -1,15 +1,16 @@
 """When two jobs ask the same thing."""
 
 from qa.answers.models import Job
+from qa.facts.tumours import TumourList
 
 Identity = tuple[object, ...]
 
 
-def identity_of(job: Job) -> Identity:
+def identity_of(job: Job, tumours: TumourList) -> Identity:
     """The same whoever asked, with whichever model, and on whichever version of the record."""
     asked = (
         (job.question_set, job.key, job.standard_question.meaning)
         if job.key
         else (job.text.casefold().strip(" ?."), job.follows_id)
     )
-    return job.version.patient_id, job.asked_of, *asked
+    return job.version.patient_id, tumours.subject_of(job), *asked

@@ -1,23 +1,22 @@
 """Loads all that bears on some answers, in a fixed number of queries, and gives their facts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cache
 
 from django.db.models import Max, QuerySet
-from django.dispatch import receiver
 
 from patients.audit import Actor
 from patients.models import RecordVersion
 from patients.records.documents import removed_ids
-from qa.answers.abstraction.summaries import verified_value_wanted
 from qa.answers.models import Answer, Calibrator, Job
-from qa.answers.pipeline.free_answers import wording_wanted
 from qa.answers.sets import current_set
-from qa.review.facts.fact import Fact
-from qa.review.facts.identity import Identity, identity_of
-from qa.review.facts.rules import Rules
-from qa.review.models import Flag, ShownAnswer, Verification
+from qa.facts.fact import Fact
+from qa.facts.identity import Identity, identity_of
+from qa.facts.models import Flag, ShownAnswer, Verification
+from qa.facts.rules import Rules
+from qa.facts.tumours import TumourList, tumours_by_patient
 
 _BULKY = ("probabilities", "wording_answers", "scores", "replies", "timings", "calibration_note")
 
@@ -29,7 +28,9 @@ def for_resolving(answers: QuerySet[Answer]) -> list[Answer]:
 
 def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     patients = {answer.job.version.patient_id for answer in answers}
-    history, disputes, removed = _history(patients), _disputes(patients), removed_ids(*patients)
+    removed = removed_ids(*patients)
+    tumours = tumours_by_patient(patients, removed)
+    history, disputes = _history(patients, tumours), _disputes(patients, tumours)
     versions = RecordVersion.objects.filter(patient__in=patients)
     current = dict(versions.values_list("patient").annotate(Max("number")))
     withdrawn = set(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
@@ -37,13 +38,15 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     changing = cache(_changing_meanings)
 
     def alone(answer: Answer) -> Fact:
-        job, identity = answer.job, identity_of(answer.job)
+        job, patient = answer.job, answer.job.version.patient_id
+        identity = identity_of(job, tumours[patient])
         return Fact(
             answer,
-            current[job.version.patient_id],
-            history[identity],
-            disputes[identity],
+            current[patient],
+            [_in_terms_of(job, each) for each in history.get(identity, ())],
+            disputes.get(identity, ()),
             removed,
+            tumours[patient],
             calibrator_withdrawn=answer.calibrator_id in withdrawn,
             # Whether a free question's answer can change is not known.
             changing=not job.key or job.standard_question.meaning in changing(job.question_set),
@@ -69,7 +72,8 @@ def fact_of(answer: Answer) -> Fact:
 def note_shown(actor: Actor, facts: Iterable[Fact]) -> None:
     """Whatever shows or exports an answer calls this, so that the user is told if it is corrected."""
     if user := actor.user:
-        shown = [ShownAnswer(answer=each.answer, user=user, verification=each.verification) for each in facts]
+        every = [each for fact in facts for each in (fact, *fact.inputs)]
+        shown = [ShownAnswer(answer=each.answer, user=user, verification=each.verification) for each in every]
         ShownAnswer.objects.bulk_create(shown, ignore_conflicts=True)
 
 
@@ -78,20 +82,35 @@ def _changing_meanings(set_name: str) -> set[str]:
     return {question.meaning for question in current_set(set_name).questions.values() if question.changing}
 
 
-def _history(patients: Collection[int]) -> dict[Identity, list[Verification]]:
+def _in_terms_of(job: Job, verification: Verification) -> Verification:
+    """Where options have been renamed between the two, a copy with the job's names."""
+    verified = verification.answer.job
+    if verified.set_digest == job.set_digest:
+        return verification
+    renamed, answer = copy(verification), copy(verification.answer)
+    renamed.value, answer.value = (
+        verified.standard_question.as_named_in(job.standard_question, each.value) for each in (verification, answer)
+    )
+    renamed.answer = answer
+    return renamed
+
+
+def _history(patients: Collection[int], tumours: Mapping[int, TumourList]) -> dict[Identity, list[Verification]]:
     found = Verification.objects.filter(answer__job__version__patient__in=patients)
     history = defaultdict(list)
     for each in found.select_related("answer__job__version", "reviewer").order_by("answer__job__version__number", "pk"):
-        history[identity_of(each.answer.job)].append(each)
+        job = each.answer.job
+        history[identity_of(job, tumours[job.version.patient_id])].append(each)
     return history
 
 
-def _disputes(patients: Collection[int]) -> dict[Identity, list[Flag]]:
+def _disputes(patients: Collection[int], tumours: Mapping[int, TumourList]) -> dict[Identity, list[Flag]]:
     """Asking again does not shake one off."""
     found = Flag.objects.filter(case__answer__job__version__patient__in=patients, case__closed_at=None)
     disputes = defaultdict(list)
     for flag in found.exclude(raised_by=None).select_related("case__answer__job__version", "raised_by").order_by("pk"):
-        disputes[identity_of(flag.case.answer.job)].append(flag)
+        job = flag.case.answer.job
+        disputes[identity_of(job, tumours[job.version.patient_id])].append(flag)
     return disputes
 
 
@@ -101,15 +120,3 @@ def _asked_beside(answers: Sequence[Answer]) -> list[Answer]:
     found = Answer.objects.filter(job__version__in=versions, job__purpose=Job.Purpose.CHART).exclude(job__key="")
     others = found.exclude(pk__in=[answer.pk for answer in answers])
     return for_resolving(others)
-
-
-@receiver(wording_wanted)
-def _verified_wording(answer: Answer, **_: object) -> str | None:
-    fact = fact_of(answer)
-    return answer.job.label(fact.value) if fact.verification else None
-
-
-@receiver(verified_value_wanted)
-def _verified_value(answer: Answer, **_: object) -> str | None:
-    fact = fact_of(answer)
-    return fact.value if fact.verification else None

@@ -1,20 +1,25 @@
 """An answer with all that bears on it, and the value, status and evidence that follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 from patients.models import RecordVersion
-from qa.answers.models import Answer, Job
-from qa.answers.pipeline.assessment import Reasons, review_reason
+from qa.answers.assessment import Reasons, review_reason
+from qa.answers.models import Answer, Job, stored_set
+from qa.answers.scope import Scope
 from qa.catalog.questions import NOT_APPLICABLE
-from qa.review.models import Flag, Verification
+from qa.facts.models import Flag, Verification
+from qa.facts.tumours import TumourList
 
 Quote = dict[str, Any]
 
 CONTRADICTION, RECORD_CHANGED, DOCUMENT_REMOVED = "contradiction", "record_changed", "document_removed"
+INPUT_DOUBTED, TUMOUR_GONE, TUMOURS_CHANGED = "input_doubted", "tumour_gone", "tumours_changed"
+# Reasons that no review of the answer itself would mend.
+NOT_FOR_REVIEW = (DOCUMENT_REMOVED, INPUT_DOUBTED, TUMOUR_GONE, TUMOURS_CHANGED)
 
 
 class Status(StrEnum):
@@ -37,6 +42,7 @@ class Fact:
     disputes: Sequence[Flag] = ()
     # Documents that have been superseded or withdrawn. A withdrawn one may be another patient's.
     removed: frozenset[int] = frozenset()
+    tumours: TumourList = field(default_factory=TumourList)
     calibrator_withdrawn: bool = False
     # As a therapy is, and a grade is not.
     changing: bool = False
@@ -44,10 +50,17 @@ class Fact:
     contradictions: Sequence[str] = ()
     # The key of the question whose settled value means that this one does not apply.
     excluded_by: str = ""
+    # The value that the set's rules give, and the facts that it is computed from.
+    derived: str = ""
+    inputs: Sequence["Fact"] = ()
 
     @property
     def job(self) -> Job:
         return self.answer.job
+
+    @cached_property
+    def subject(self) -> Scope:
+        return self.tumours.subject_of(self.job)
 
     @cached_property
     def verification(self) -> Verification | None:
@@ -70,7 +83,7 @@ class Fact:
     def value(self) -> str:
         if self.excluded_by:
             return NOT_APPLICABLE
-        return self.verification.value if self.verification else self.answer.value
+        return self.verification.value if self.verification else self.derived or self.answer.value
 
     @property
     def outdated(self) -> bool:
@@ -83,7 +96,7 @@ class Fact:
     @property
     def in_conflict(self) -> bool:
         """The record has changed since the last verification, and the model now answers otherwise."""
-        if self.excluded_by or not self.history:
+        if self.excluded_by or self.derived or not self.history:
             return False
         last = self.history[-1]
         return last.answer.job.version.number < self.job.version.number and last.value != self.answer.value
@@ -93,7 +106,12 @@ class Fact:
         """Why it needs review, disputes aside."""
         if self.excluded_by:
             return []
-        found = [] if self.verification else list(self.answer.review_reasons)
+        if self.subject.tumour and not self.tumours.numbered(self.subject.tumour):
+            return [review_reason(TUMOUR_GONE, "The tumour that this is about is no longer listed.")]
+        if self.derived:
+            doubted = any(each.needs_review for each in self.inputs)
+            return [review_reason(INPUT_DOUBTED, "It is computed from an answer that needs review.")] if doubted else []
+        found = [] if self.verification else [*self.answer.review_reasons, *self._tumour_reasons()]
         if self.calibrator_withdrawn and not self.verification:
             found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
         found += [review_reason(CONTRADICTION, message) for message in self.contradictions]
@@ -113,6 +131,8 @@ class Fact:
     def status(self) -> Status:
         if self.needs_review:
             return Status.DISPUTED if self.disputes else Status.NEEDS_REVIEW
+        if self.derived and all(each.settled for each in self.inputs):
+            return Status.VERIFIED
         if self.verification is None:
             return Status.NOT_APPLICABLE if self.excluded_by else Status.ACCEPTED
         if self.verified_earlier:
@@ -127,16 +147,27 @@ class Fact:
     @property
     def calibrated(self) -> bool:
         """The model's figure says nothing of a value that was put in its place."""
-        return self.answer.calibrated and not self.calibrator_withdrawn and self.value == self.answer.value
+        if self.derived:
+            return self.confidence is not None
+        return self.answer.calibrated and not self.calibrator_withdrawn and self.is_the_models
+
+    @property
+    def is_the_models(self) -> bool:
+        return not self.derived and self.value == self.answer.value
 
     @property
     def unvouched(self) -> bool:
         """Calibrated, but the labels hold too few such cases for its figure to be called a confidence."""
-        return self.calibrated and any(each["code"] == "unlike_the_labels" for each in self.answer.review_reasons)
+        unlike = any(each["code"] == "unlike_the_labels" for each in self.answer.review_reasons)
+        return unlike and not self.derived and self.calibrated
 
     @property
     def confidence(self) -> float | None:
-        """Never a raw score."""
+        """Never a raw score. A derived value is right if its inputs are, so its figure is the least that can hold."""
+        if self.derived:
+            figures = [each.confidence for each in self.inputs if not each.settled]
+            doubts = [1 - figure for figure in figures if figure is not None]
+            return max(0.0, 1 - sum(doubts)) if figures and len(doubts) == len(figures) else None
         return self.answer.confidence if self.calibrated and not (self.unvouched or self.evidence_gone) else None
 
     @property
@@ -156,7 +187,13 @@ class Fact:
     @property
     def conflicts(self) -> list[Quote]:
         """A person's word settles them."""
-        return [] if self.verification or self.excluded_by else self._in_record(self.answer.conflicts)
+        return [] if self.verification or not self.is_the_models else self._in_record(self.answer.conflicts)
+
+    @property
+    def reported(self) -> list[Quote]:
+        """Where pathology reports differ, what each states."""
+        stated = [] if self.excluded_by else self._in_record(self.answer.reported)
+        return stated if len(stated) > 1 else []
 
     @property
     def evidence_gone(self) -> bool:
@@ -164,10 +201,22 @@ class Fact:
 
     @cached_property
     def _evidence(self) -> list[Quote]:
+        if self.derived:
+            return [quote for each in self.inputs for quote in each.quotes[:1]]
         own = self.answer.quotes if self.value == self.answer.value else []
         if self.verification and (self.verification.quote or not own):
             return _basis(self.verification)[:1]
         return own
+
+    def _tumour_reasons(self) -> Reasons:
+        if self.job.tumours and self.job.tumours != self.tumours.as_asked:
+            return [review_reason(TUMOURS_CHANGED, "The patient's tumours have changed since this was asked.")]
+        if not self.job.key or self.subject.tumour or self.subject.side:
+            return []
+        layout = stored_set(self.job.set_digest).summary
+        if self.job.key in (*layout.of_patient, *layout.not_sided) or not self.tumours.may_mix(layout):
+            return []
+        return [review_reason("several_tumours", "The record may tell of several tumours, and this may be of either.")]
 
     def _in_record(self, quotes: Sequence[Quote]) -> list[Quote]:
         return [quote for quote in quotes if quote["document"] not in self.removed]

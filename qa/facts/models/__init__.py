@@ -1,0 +1,5 @@
+from qa.facts.models.cases import PERSON, Case, Claimable, Flag
+from qa.facts.models.tumours import Tumour
+from qa.facts.models.verifications import ShownAnswer, Verification
+
+__all__ = ["PERSON", "Case", "Claimable", "Flag", "ShownAnswer", "Tumour", "Verification"]

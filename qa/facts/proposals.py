@@ -1,0 +1,148 @@
+"""Has the model look for a patient's tumours, and lists what it finds. What a person has decided lasts."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Min, Q
+
+from patients import access
+from patients.audit import Actor
+from patients.models import Listing, Patient, RecordVersion
+from patients.roles import ASKS_QUESTIONS
+from qa.answers.language_models.registry import model_named
+from qa.answers.locks import lock_answers
+from qa.answers.models import Answer, Job, stored_set
+from qa.answers.queue import jobs
+from qa.facts.models import Tumour
+from qa.facts.tumours import TumourList, tumours_of
+from qa.inference.sections import WORK_UP
+
+_UNRELATED = 4
+SEARCH_TEXT = "Which primary tumours does the record tell of?"
+
+
+def last_search(patient: Patient) -> Job | None:
+    found = Job.objects.filter(version__patient=patient, purpose=Job.Purpose.TUMOURS)
+    return found.select_related("version", "model").order_by("version__number", "pk").last()
+
+
+def request_search(actor: Actor, patient_id: UUID, priority: Job.Priority) -> Job:
+    access.require_role(actor, ASKS_QUESTIONS, "find_tumours", patient_id)
+    return ensure_search(actor, access.open_patient(actor, patient_id, "find_tumours"), priority)
+
+
+def ensure_search(actor: Actor, patient: Patient, priority: Job.Priority) -> Job:
+    """On today's record and model. The caller has opened the patient."""
+    model = model_named()
+    with transaction.atomic():
+        version = patient.versions.select_for_update().latest("number")  # two askers take turns
+        searches = version.jobs.filter(purpose=Job.Purpose.TUMOURS)
+        searches.filter(status=Job.Status.QUEUED, priority__lt=priority).update(priority=priority)
+        last = searches.order_by("pk").last()
+        if last and last.model == model and last.status in (*Job.PENDING, Job.Status.DONE):
+            return last
+        transaction.on_commit(lambda: jobs.wake_worker(patient=patient))
+        return version.jobs.create(
+            purpose=Job.Purpose.TUMOURS,
+            text=SEARCH_TEXT,
+            listed=False,
+            asked_by=actor.user,
+            priority=priority,
+            model=model,
+            recipe=model.recipe,
+        )
+
+
+def take_proposals(search: Answer) -> None:
+    version = search.job.version
+    later = Answer.objects.filter(job__purpose=Job.Purpose.TUMOURS, job__version__patient=version.patient_id)
+    if later.filter(job__version__number__gt=version.number).exists():
+        return
+    with changing_tumours(version.patient) as before:
+        unmatched, number = list(before.rows), len(before.rows)
+        for found in search.items:
+            distance = partial(_distance, found=found)
+            row = min((each for each in unmatched if distance(each) < _UNRELATED), key=distance, default=None)
+            if row is None:
+                row = Tumour(patient=version.patient, number=(number := number + 1), state=Tumour.State.PROPOSED)
+            else:
+                unmatched.remove(row)
+            _update(row, found, before)
+        for row in unmatched:
+            if row.state in Tumour.UNDECIDED:
+                row.state = Tumour.State.LAPSED
+                row.save()
+
+
+@contextmanager
+def changing_tumours(patient: Patient) -> Iterator[TumourList]:
+    """Every change is made within this. Questions that wait for a tumour that is no longer so listed are dropped."""
+    with transaction.atomic():
+        version = patient.current_version()
+        lock_answers(version.pk)
+        was = tumours_of(patient)
+        # A proposal counts here even if its document has gone, since questions were asked of it.
+        asked_before = TumourList(was.rows).as_asked
+        yield was
+        now = tumours_of(patient)
+        if now.as_asked != asked_before:
+            patient.tumours.update(revision=now.revision + 1)
+            _drop_stale_jobs(version, now)
+
+
+def save_tumour(row: Tumour) -> None:
+    documents = Q(document__in=[quote["document"] for quote in row.quotes])
+    if row.diagnosed:
+        first_day = dt.date.fromisoformat(row.diagnosed + "-01-01"[len(row.diagnosed) - 4 :])
+        documents |= Q(document__date__gte=first_day - WORK_UP)
+    listings = Listing.objects.filter(documents, document__patient=row.patient_id)
+    row.since_version = (row.diagnosed and listings.aggregate(first=Min("since_version"))["first"]) or 1
+    row.save()
+
+
+def _distance(row: Tumour, found: dict[str, Any]) -> int:
+    place = [found["site"], found["side"]]
+    if row.found_as == place:
+        return int(_texts(row.quotes).isdisjoint(_texts(found["quotes"])))
+    if [row.site, row.side] == place:
+        return 2
+    return 3 if row.site == found["site"] and not (row.side and found["side"]) else _UNRELATED
+
+
+def _update(row: Tumour, found: dict[str, Any], before: TumourList) -> None:
+    others = [each for each in before.rows if each.number != row.number and each.confirmed]
+    # Those that a person has moved to another tumour stay there.
+    moved = {text for each in others if not each.found_as for text in _texts(each.quotes)} - _texts(row.quotes)
+    quotes = [quote for quote in found["quotes"] if quote["text"] not in moved]
+    news = _texts(quotes) - _texts(row.quotes)
+    if row.state in Tumour.UNDECIDED and not row.decided_at:
+        row.site, row.side, row.diagnosed = found["site"], found["side"], found["diagnosed"]
+        doubled = not row.pk and any((each.site, each.side) == (row.site, row.side) for each in others)
+        row.state = Tumour.State.PROPOSED if found["sure"] and not doubled else Tumour.State.POSSIBLE
+    elif news and not row.confirmed:
+        # A breast that was benign then may have a cancer now.
+        row.state, row.merged_into = Tumour.State.POSSIBLE, 0
+    row.quotes = quotes + [quote for quote in row.quotes if row.decided_at and quote["text"] not in _texts(quotes)]
+    row.found_as = [found["site"], found["side"]]
+    save_tumour(row)
+
+
+def _drop_stale_jobs(version: RecordVersion, tumours: TumourList) -> None:
+    waiting = version.jobs.filter(purpose=Job.Purpose.CHART, listed=False, status__in=Job.PENDING)
+    stale = [
+        job.pk
+        for job in waiting.exclude(priority=Job.Priority.WAITING_PERSON)
+        if job.key not in (layout := stored_set(job.set_digest).summary).of_patient
+        if job.tumours != (tumours.as_asked if tumours.apart(layout) else [])
+    ]
+    waiting.filter(pk__in=stale).delete()
+
+
+def _texts(quotes: list[dict[str, Any]]) -> set[str]:
+    """A restored document has a new id, so quotes are known by their words."""
+    return {quote["text"] for quote in quotes}
