@@ -76,13 +76,18 @@ def read_definition(content: bytes) -> dict[str, Any]:
         raise CatalogError(f"The file is not a question set in JSON or TOML: {error}.") from None
 
 
-def build_set(name: str, definition: dict[str, Any], number: int = 0) -> QuestionSet:
-    _require(re.fullmatch(r"[a-z0-9][a-z0-9-]{0,49}", name), "A set's name takes small letters, digits and hyphens.")
+def build_questions(definition: dict[str, Any]) -> dict[str, Question]:
+    """Without checking the rules between them."""
     _check_fields("The set", definition, _SET_SHAPE, ["title", "questions"])
     _require(definition.get("format", FORMAT) == FORMAT, "The set is in a format from a later release.")
     _require(len(definition["questions"]) <= MAX_QUESTIONS, f"A set takes at most {MAX_QUESTIONS} questions.")
     shared = {field: definition.get(field, "") for field in ("instruction", "family")}
-    questions = {key: _question(key, stored, shared) for key, stored in definition["questions"].items()}
+    return {key: _question(key, stored, shared) for key, stored in definition["questions"].items()}
+
+
+def build_set(name: str, definition: dict[str, Any], number: int = 0) -> QuestionSet:
+    _require(re.fullmatch(r"[a-z0-9][a-z0-9-]{0,49}", name), "A set's name takes small letters, digits and hyphens.")
+    questions = build_questions(definition)
     built = QuestionSet(
         name=name,
         number=number,
@@ -112,6 +117,7 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     if stored.get("type") == "yes_no":
         stored = {"options": YES_NO} | stored | {"type": "choice"}
     question = Question(key=key, **{"options": [UNKNOWN]} | shared | stored)
+    question = replace(question, formerly={o: names for o, names in question.formerly.items() if o in question.options})
     _require(question.title.strip(), f"{key} needs a title.")
     _require(len(question.wordings) == 2 and all(map(str.strip, question.wordings)), f"{key} needs two wordings.")
     _check_values(question)
@@ -147,7 +153,6 @@ def _check_values(question: Question) -> None:
     _require(least <= len(options) <= MAX_OPTIONS, f"{key} needs {least} to {MAX_OPTIONS} options.")
     _require(not question.is_written or UNKNOWN in options, f"{key} needs the option {UNKNOWN}.")
     _require(len(set(map(squeeze, question.all_options))) == len(question.all_options), f"{key} has an option twice.")
-    _require(question.formerly.keys() <= set(options), f"{key} has earlier names for an option that it lacks.")
     names = [name for option in question.all_options for name in set(map(squeeze, question.names_of(option)))]
     _require(len(set(names)) == len(names), f"{key}: an option cannot take a name that another has had.")
     _require(NOT_APPLICABLE not in options, f"{key}: annotators always have the choice {NOT_APPLICABLE}.")

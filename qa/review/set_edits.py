@@ -15,7 +15,7 @@ from patients.roles import EVALUATES
 from qa.answers import sets
 from qa.answers.models import Calibrator, SetVersion
 from qa.catalog import data
-from qa.catalog.definitions import build_set
+from qa.catalog.definitions import build_questions, build_set
 from qa.catalog.questions import Question
 from qa.facts.models import Flag, Verification
 from qa.review.models import GoldLabel, Task
@@ -63,6 +63,10 @@ class Change:
     def new_options(self) -> list[str]:
         return [each for each in (self.after.options if self.after else ()) if each not in self.before.options]
 
+    @property
+    def may_rename(self) -> bool:
+        return bool(self.gone_options and self.new_options)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -73,10 +77,14 @@ class Verdict:
 
 def changes_of(name: str, definition: dict[str, Any]) -> list[Change]:
     """Each question whose answers would be asked for anew, or that is removed."""
-    edited = build_set(name, definition).questions
+    edited = build_questions(definition)
     current = sets.current_set(name).questions if name in sets.set_names() else {}
     pairs = ((before, edited.get(key)) for key, before in current.items())
-    return [_change(name, before, after) for before, after in pairs if after is None or after.version != before.version]
+    changes = [_change(name, old, new) for old, new in pairs if new is None or new.version != old.version]
+    # A rule may name an option as it was, so until the renamings are known the rules cannot be checked.
+    if not any(each.may_rename for each in changes):
+        build_set(name, definition)
+    return changes
 
 
 @transaction.atomic

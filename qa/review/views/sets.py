@@ -108,7 +108,7 @@ def confirm_edit(request: HttpRequest, name: str) -> HttpResponse:
 def _save_or_ask(request: HttpRequest, name: str, definition: dict[str, Any], based_on: int) -> HttpResponse:
     """An edit that costs something, or may rename an option, is shown first."""
     changes = changes_of(name, definition)
-    if any(each.has_work or each.calibrated or (each.gone_options and each.new_options) for each in changes):
+    if any(each.has_work or each.calibrated or each.may_rename for each in changes):
         return _ask(request, name, definition, based_on, MeaningForm(changes))
     save_edit(Actor.of(request), name, definition, based_on, {})
     return redirect("question-set", name)
