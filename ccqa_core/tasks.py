@@ -22,6 +22,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.message_fields import MessageField
 from ccqa_core.outages import is_outage
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Task(models.Model):
     claim = models.UUIDField(null=True, db_index=True)
     lease_until = models.DateTimeField(null=True)
     crashes = models.PositiveSmallIntegerField(default=0)
-    failure = models.TextField(blank=True)
+    failure = MessageField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, db_index=True)
 

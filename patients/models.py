@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.message_fields import MessagesJSONField
 from patients.importers.rows import Kind
 from patients.roles import Role
 
@@ -178,9 +179,9 @@ class ImportRun(models.Model):
     superseded = models.PositiveIntegerField(default=0)
     withdrawn = models.PositiveIntegerField(default=0)
     # Each of these three lists places and reasons.
-    rejected = models.JSONField(default=list)
-    unread = models.JSONField(default=list)
-    kept_apart = models.JSONField(default=list)
+    rejected = MessagesJSONField(default=list)
+    unread = MessagesJSONField(default=list)
+    kept_apart = MessagesJSONField(default=list)
     finished = models.BooleanField(default=False)
 
 

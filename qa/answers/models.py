@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import get_language
 
+from ccqa_core.message_fields import MessageField, MessagesJSONField
 from ccqa_core.tasks import Task
 from patients.models import Patient, RecordVersion, User
 from qa.answers.scope import Scope
@@ -34,7 +35,7 @@ class LanguageModel(models.Model):
     trial = models.BooleanField(default=False)
     in_use = models.BooleanField(default=False)
     # What the file's self-test, check and profile found, and the evaluation that it passed.
-    facts = models.JSONField(default=dict)
+    facts = MessagesJSONField(default=dict)
     # A tuned model's file is an adapter for this one.
     base = models.ForeignKey("self", models.PROTECT, null=True, related_name="tuned")
     # By question key, the {"signature"} of the prompts that the adapter learnt. It acts on no others.
@@ -240,9 +241,9 @@ class Answer(models.Model):
 
     calibrator = models.ForeignKey(Calibrator, models.PROTECT, null=True)
     # Why no calibrator applied, or else how answers like this one have done.
-    calibration_note = models.TextField(blank=True)
+    calibration_note = MessageField(blank=True)
     # [{"code", "message"}]. With none, the answer is accepted without review, which is not to be verified.
-    review_reasons = models.JSONField(default=list)
+    review_reasons = MessagesJSONField(default=list)
 
     model_sha256 = models.CharField(max_length=64)
     recipe_signature = models.CharField(max_length=20)

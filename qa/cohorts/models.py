@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.message_fields import MessagesJSONField
 from ccqa_core.tasks import Task
 from patients.models import Patient, User
 from qa.answers.models import LanguageModel
@@ -37,7 +38,7 @@ class Inquiry(Task):
     sql = models.TextField(blank=True)
     dialect = models.CharField(max_length=10, blank=True)
     # How the query came about: its reading in words, links, sources and attempts.
-    working = models.JSONField(default=dict)
+    working = MessagesJSONField(default=dict)
     failed_stage = models.CharField(max_length=10, blank=True)
 
     columns = models.JSONField(default=list)

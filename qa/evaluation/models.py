@@ -4,6 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from ccqa_core.message_fields import MessagesJSONField
 from ccqa_core.tasks import Task
 from patients.models import Patient, User
 from qa.answers.models import Answer, Calibrator, Job, LanguageModel, stored_set
@@ -76,7 +77,7 @@ class QuestionRun(models.Model):
     model = models.ForeignKey(LanguageModel, models.PROTECT)
     recipe = models.CharField(max_length=100)
     # [{"where", "reason"}] of the lines that were not asked.
-    rejected = models.JSONField(default=list)
+    rejected = MessagesJSONField(default=list)
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.message_fields import MessageField
 from patients.models import User
 from qa.answers.models import LanguageModel
 from qa.evaluation.models import Run
@@ -32,7 +33,7 @@ class Recalibration(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, related_name="+")
     ended = models.BooleanField(default=False)
-    failure = models.TextField(blank=True)
+    failure = MessageField(blank=True)
 
 
 class Curve(models.Model):

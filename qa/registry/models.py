@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from ccqa_core.message_fields import MessageField
 from patients.models import Patient, RecordVersion, User
 from qa.answers.models import Calibrator, Job, SetVersion
 from qa.catalog.questions import Question
@@ -64,7 +65,7 @@ class Row(models.Model):
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     # Why the patient could not be asked about. A job that fails has its own message.
-    failure = models.TextField(blank=True)
+    failure = MessageField(blank=True)
     version = models.ForeignKey(RecordVersion, models.SET_NULL, null=True, related_name="+")
     jobs = models.ManyToManyField(Job, related_name="batch_rows")
     # The numbers of the tumours that were asked about one by one, a line each, and the revision of their list then.

@@ -117,7 +117,7 @@ def _load(reader: archive.Reader) -> None:
     database.migrate(only=manifest["migrations"])
     models, tables = database.tables_after(manifest["migrations"]), manifest["tables"]
     columns = {table: {field.column for field in rows.fields_of(model)} for table, model in models.items()}
-    if columns != {table: set(facts["columns"]) for table, facts in tables.items()}:
+    if columns != {table: set(rows.own_columns(facts["columns"])) for table, facts in tables.items()}:
         raise Refusal("The backup's tables are not those that its migrations make. It was changed after it was taken.")
     for table, facts in tables.items():
         database.prepare(table, facts["overlong"])

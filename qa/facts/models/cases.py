@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_core.message_fields import MessageField
 from ccqa_core.stored_messages import localised
 from patients.models import User
 from qa.answers.models import Answer
@@ -53,7 +54,7 @@ class Flag(models.Model):
     raised_by = models.ForeignKey(User, models.PROTECT, null=True)
     # "person", or the code of the answer's review reason.
     cause = models.CharField(max_length=30)
-    reason = models.TextField()
+    reason = MessageField()
     created_at = models.DateTimeField(default=timezone.now)
 
     @property
