@@ -10,6 +10,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from patients import audit
 from patients.audit import Actor, Basis, Channel
 from patients.importers.rows import FHIR_ID
@@ -144,7 +145,11 @@ def identify_among(patients: QuerySet[Patient], identifier: str, source: str | N
     patients = patients.filter(source=source) if source else patients
     found = dict(patients.filter(identifier=identifier.strip()).values_list("source", "public_id"))
     if len(found) > 1:
-        raise Refusal(f"That identifier is in several sources: {', '.join(sorted(found))}. Give --source.")
+        raise Refusal(
+            Message(
+                "That identifier is in several sources: {sources}. Give --source.", sources=", ".join(sorted(found))
+            )
+        )
     if found:
         return found.popitem()[1]
     # A FHIR id such as 14 is no record number, and would answer for a patient 14 who was never imported.
@@ -153,5 +158,9 @@ def identify_among(patients: QuerySet[Patient], identifier: str, source: str | N
     if len(others) > 1:
         raise Refusal("Several patients have that identifier. Give the record number.")
     if not others:
-        raise UnknownPatient("No patient has that identifier" + (f" in the source {source}." if source else "."))
+        raise UnknownPatient(
+            Message("No patient has that identifier in the source {source}.", source=source)
+            if source
+            else "No patient has that identifier."
+        )
     return others.pop()

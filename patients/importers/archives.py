@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from ccqa_core.messages import Message
 from patients.importers import limits
 from patients.importers.files import InputFile, is_clutter
 from patients.importers.rows import UnreadableFile
@@ -30,11 +31,16 @@ class Allowance:
 
     def spend(self, size: int, files: int) -> None:
         if files > self.files:
-            raise UnreadableFile(f"The archive is over the limit of {limits.MAX_ARCHIVE_FILES:,} files. Split it.")
+            raise UnreadableFile(
+                Message("The archive is over the limit of {most:,} files. Split it.", most=limits.MAX_ARCHIVE_FILES)
+            )
         if size > self.size:
             raise UnreadableFile(
-                f"The file unpacks to over the limit of {limits.MAX_PACKING_RATIO} times its size, "
-                f"or of {limits.MAX_UNPACKED_BYTES // 2**30} GB."
+                Message(
+                    "The file unpacks to over the limit of {ratio} times its size, or of {size} GB.",
+                    ratio=limits.MAX_PACKING_RATIO,
+                    size=limits.MAX_UNPACKED_BYTES // 2**30,
+                )
             )
         self.size -= size
         self.files -= files

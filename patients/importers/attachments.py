@@ -4,14 +4,16 @@ import base64
 import hashlib
 import re
 from dataclasses import replace
+from typing import cast
 
+from ccqa_core.messages import Message, joined
 from patients.importers import markup, pdf, word
 from patients.importers.archives import Allowance, gunzip
 from patients.importers.formats import Format, recognise
 from patients.importers.limits import MAX_CONTAINER_DEPTH
 from patients.importers.rows import Entry, UnreadableFile
 
-_ADVICE = {Format.DOC: " Save it as .docx or PDF.", Format.LOCKED: " Save it without one."}
+_ADVICE = {Format.DOC: "Save it as .docx or PDF.", Format.LOCKED: "Save it without one."}
 
 
 def read_document(data: bytes, about: Entry, media_type: str = "", depth: int = 0) -> list[Entry]:
@@ -48,7 +50,17 @@ def link(address: str, about: Entry) -> Entry:
 
 def unread(problem: str, content: bytes, about: Entry) -> Entry:
     # The fingerprint keeps two scans of one day from being taken for one.
-    return replace(about, text=f"Not read. {problem} ({hashlib.sha256(content).hexdigest()[:8]})", unread=True)
+    fingerprint = hashlib.sha256(content).hexdigest()[:8]
+    return replace(
+        about,
+        text=Message("Not read. {problem} ({fingerprint})", problem=problem, fingerprint=fingerprint),
+        unread=True,
+    )
+
+
+def problem_of(entry: Entry) -> str:
+    """Of one that `unread` made."""
+    return str(cast(Message, entry.text).parameters["problem"])
 
 
 def _read(data: bytes, media_type: str, depth: int) -> tuple[str, str]:
@@ -83,4 +95,5 @@ def _read(data: bytes, media_type: str, depth: int) -> tuple[str, str]:
         case Format.IMAGE:
             return "", "The document is an image with no text to read, such as a scan."
         case _:
-            return "", f"No text can be taken from the document, which is {found}.{_ADVICE.get(found, '')}"
+            problem = Message("No text can be taken from the document, which is {kind}.", kind=found)
+            return "", joined(problem, _ADVICE.get(found, ""))

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ccqa_core.messages import Message
 from patients.importers import attachments, markup
 from patients.importers.cda_entries import coded_facts
 from patients.importers.dates import standard_timestamp
@@ -22,10 +23,13 @@ def read(name: str, text: str) -> Iterator[Row | Rejection]:
     """An envelope may hold several documents."""
     documents = _documents(text)
     for number, document in enumerate(documents, 1):
-        where = name if len(documents) == 1 else f"{name} document {number}"
+        where = name if len(documents) == 1 else Message("{file} document {number}", file=name, number=number)
         people = {_person(role) for role in document.iterfind("{*}recordTarget/{*}patientRole")}
         if len(people) != 1:
-            yield Rejection(where, f"The document names {len(people)} patients in recordTarget. It must name one.")
+            yield Rejection(
+                where,
+                Message("The document names {count} patients in recordTarget. It must name one.", count=len(people)),
+            )
         elif not (entries := _entries(document, 0)):
             yield Rejection(where, "The document has no body, or its body has no text.")
         else:

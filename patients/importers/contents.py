@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ccqa_core.messages import Message
 from patients.importers import excel, grid, jsonl, markup
 from patients.importers.archives import Allowance, gunzip, zip_members
 from patients.importers.csv_header import is_table
@@ -48,7 +49,9 @@ def contents(file: InputFile, depth: int = 0, allowance: Allowance | None = None
         found, text = recognise(data)
         if found in (Format.ZIP, Format.GZIP):
             if depth >= MAX_CONTAINER_DEPTH:
-                raise UnreadableFile(f"Archives are nested past the limit of {MAX_CONTAINER_DEPTH} levels.")
+                raise UnreadableFile(
+                    Message("Archives are nested past the limit of {most} levels.", most=MAX_CONTAINER_DEPTH)
+                )
             allowance = allowance or Allowance.of(data)
             for member in _members(file, data, found, allowance):
                 yield from contents(member, depth + 1, allowance)

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from ccqa_core.messages import Message
 from patients.importers import headers
 from patients.importers.csv_records import Record, Scanner
 from patients.importers.rows import UnreadableFile
@@ -31,7 +32,7 @@ def find_header(text: str) -> Header:
         raise UnreadableFile("The file has no header row.")
     header = max(candidates, key=lambda header: (_familiarity(header.record), len(header.record.cells)))
     if len(header.record.cells) > headers.MAX_COLUMNS:
-        raise UnreadableFile(f"The file has more than {headers.MAX_COLUMNS:,} columns.")
+        raise UnreadableFile(Message("The file has more than {most:,} columns.", most=headers.MAX_COLUMNS))
     if header.record.end == _SAMPLE_CHARACTERS:
         raise UnreadableFile("The file has no header row near its start.")
     return header

@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from ccqa_core.messages import Message
 from patients.importers.limits import MAX_FILE_BYTES
 from patients.importers.rows import UnreadableFile
 
@@ -23,7 +24,9 @@ _UNDECODED = re.compile(r"[\udc80-\udcff]")
 def decode(data: bytes, charset: str | None = None) -> str:
     """The file's text, with LF line ends and no NULs. A declared character set counts only if it is not UTF-8."""
     if len(data) > MAX_FILE_BYTES:
-        raise UnreadableFile(f"The file is larger than {MAX_FILE_BYTES // 2**20} MB. Split it into parts.")
+        raise UnreadableFile(
+            Message("The file is larger than {size} MB. Split it into parts.", size=MAX_FILE_BYTES // 2**20)
+        )
 
     encoding = _wide_encoding(data)
     text = _decode_wide(data, encoding) if encoding else _decode_narrow(data, charset)
@@ -57,7 +60,10 @@ def _decode_wide(data: bytes, encoding: str) -> str:
         return data.decode(encoding, "surrogatepass")
     except UnicodeDecodeError:
         raise UnreadableFile(
-            f"The file starts as {encoding.upper()} text but is damaged or cut short. Export it again."
+            Message(
+                "The file starts as {encoding} text but is damaged or cut short. Export it again.",
+                encoding=encoding.upper(),
+            )
         ) from None
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ccqa_core.messages import Message, joined
 from patients.importers import headers
 from patients.importers.csv_header import find_header
 from patients.importers.csv_records import Record, Scanner
-from patients.importers.rows import Rejection
+from patients.importers.rows import Rejection, at_line
 from patients.importers.table import Table, TableRow
 from patients.importers.text import normalise
 
@@ -60,11 +61,11 @@ class _Reader:
             end = record.end
             if record.broken:
                 end = self._next_row(record.end)
-                cause = f"A quote in {self._column(len(record.cells))} is unclosed or stray. {_QUOTE_ADVICE}"
+                cause = joined(self._stray_quote(len(record.cells)), _QUOTE_ADVICE)
                 yield self._rejection(line, position, end, cause)
             elif self._swallows_rows(record):
                 end = self._next_row(self.scanner.next_line(position))
-                cause = f"A quote is not closed before the next row. {_QUOTE_ADVICE}"
+                cause = joined("A quote is not closed before the next row.", _QUOTE_ADVICE)
                 yield self._rejection(line, position, end, cause)
             elif self._is_header(record):
                 # Files joined end to end repeat their header. Under another one, the cells would shift.
@@ -86,12 +87,11 @@ class _Reader:
 
     def _row(self, record: Record, line: int) -> TableRow | Rejection:
         count = len(record.cells)
-        mismatch = f"The row has {count} {'cell' if count == 1 else 'cells'} and the header {self.width}."
         if count > self.width:
-            cause = f"{mismatch} Put quotes around a cell that holds the delimiter."
+            cause = joined(self._mismatch(count), "Put quotes around a cell that holds the delimiter.")
             return self._rejection(line, record.start, record.end, cause)
         if count < self.width and not self._only_omits_empty_cells(record):
-            cause = f"{mismatch} It may be cut short, or be the rest of an unquoted cell above it."
+            cause = joined(self._mismatch(count), "It may be cut short, or be the rest of an unquoted cell above it.")
             return self._rejection(line, record.start, record.end, cause)
         cells = [normalise(cell).strip() for cell in record.cells] + [""] * (self.width - count)
         return TableRow(self._where(line), dict(zip(self.columns, cells, strict=True)))
@@ -130,14 +130,21 @@ class _Reader:
 
     def _rejection(self, line: int, start: int, end: int, cause: str) -> Rejection:
         last = line + self.text[start:end].rstrip().count("\n")
-        extent = f" Lines {line} to {last} were not read." if last > line else ""
-        return Rejection(self._where(line), cause + extent)
+        extent = Message("Lines {first} to {last} were not read.", first=line, last=last) if last > line else ""
+        return Rejection(self._where(line), joined(cause, extent))
 
-    def _column(self, index: int) -> str:
-        return f"column {self.columns[index]}" if index < self.width else "the row"
+    def _mismatch(self, count: int) -> str:
+        if count == 1:
+            return Message("The row has 1 cell and the header {width}.", width=self.width)
+        return Message("The row has {count} cells and the header {width}.", count=count, width=self.width)
+
+    def _stray_quote(self, index: int) -> str:
+        if index < self.width:
+            return Message("A quote in column {column} is unclosed or stray.", column=self.columns[index])
+        return "A quote in the row is unclosed or stray."
 
     def _where(self, line: int) -> str:
-        return f"{self.name} line {line}"
+        return at_line(self.name, line)
 
     def _lines(self, start: int, end: int) -> int:
         return self.text.count("\n", start, end)

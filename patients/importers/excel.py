@@ -11,6 +11,7 @@ import openpyxl
 import xlrd
 from openpyxl.utils.escape import unescape
 
+from ccqa_core.messages import Message
 from patients.importers import grid
 from patients.importers.archives import open_package
 from patients.importers.rows import Rejection, UnreadableFile
@@ -31,7 +32,7 @@ def tables(name: str, data: bytes) -> list[tuple[str, Table] | Rejection]:
     found: list[tuple[str, Table] | Rejection] = []
     try:
         for title, hidden, rows in _xlsx_sheets(data) if data.startswith(b"PK") else _xls_sheets(data):
-            where = f"{name} sheet {title}"
+            where = Message("{file} sheet {title}", file=name, title=title)
             if table := grid.table_of(where, _within_limits(rows)):
                 found.append(
                     Rejection(where, "The sheet is hidden. Unhide it to import it.") if hidden else (where, table)
@@ -51,7 +52,11 @@ def _within_limits(rows: Iterator[list[str]]) -> Iterator[list[str]]:
     for number, row in enumerate(rows, 1):
         cells += len(row)
         if number > _MAX_ROWS or cells > _MAX_CELLS:
-            raise UnreadableFile(f"A sheet is over the limit of {_MAX_ROWS:,} rows or {_MAX_CELLS:,} cells.")
+            raise UnreadableFile(
+                Message(
+                    "A sheet is over the limit of {rows:,} rows or {cells:,} cells.", rows=_MAX_ROWS, cells=_MAX_CELLS
+                )
+            )
         yield row
 
 

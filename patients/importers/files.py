@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
 from patients.importers.rows import UnreadableFile
 
@@ -27,7 +28,9 @@ class InputFile:
                 return data
         except OSError as error:
             raise UnreadableFile(f"The file cannot be read: {error.strerror}.") from None
-        raise UnreadableFile(f"The file is over the limit of {MAX_FILE_BYTES // MEGABYTE} MB. Split it.")
+        raise UnreadableFile(
+            Message("The file is over the limit of {size} MB. Split it.", size=MAX_FILE_BYTES // MEGABYTE)
+        )
 
 
 def file_at(path: Path, name: str | None = None, folder: str = "") -> InputFile:

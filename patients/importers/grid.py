@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from ccqa_core.messages import Message
 from patients.importers import headers
 from patients.importers.csv_header import SAMPLE_RECORDS, has_record_header, pick_header
 from patients.importers.csv_records import Record
@@ -29,7 +30,7 @@ def table_of(name: str, grid: Iterable[list[str]]) -> Table | None:
     def rows() -> Iterator[TableRow | Rejection]:
         under_another_header = False
         for record in records:
-            where = f"{name} row {record.start}"
+            where = Message("{file} row {number}", file=name, number=record.start)
             if record.start < header.start:
                 if record.filled >= max(2, header.filled) and any(map(str.isdigit, record.cells[0])):
                     yield Rejection(where, "The row is above the header.")

@@ -9,7 +9,7 @@ from patients.importers.hl7_results import VOID, result_lines
 from patients.importers.hl7_segments import Message, Segment, Value, messages
 from patients.importers.kinds import kind_of
 from patients.importers.people import SSN, Person
-from patients.importers.rows import Entry, Kind, Lineage, Rejection, Row
+from patients.importers.rows import Entry, Kind, Lineage, Rejection, Row, at_line
 
 # OBR-25: how settled a report is, and what its text must say of that.
 _STATUSES = {
@@ -61,9 +61,9 @@ _ADDENDA, _REPLACEMENTS, _CANCELLATION = ("T05", "T06"), ("T09", "T10"), "T11"
 def read(name: str, text: str) -> Iterator[Row | Rejection]:
     for message in messages(text):
         if isinstance(message, int):
-            yield Rejection(f"{name} line {message}", "The segments here have no readable MSH segment before them.")
+            yield Rejection(at_line(name, message), "The segments here have no readable MSH segment before them.")
             continue
-        where = f"{name} line {message.line}"
+        where = at_line(name, message.line)
         patients = _split(message.segments, "PID")[1:]
         if message.first("MRG").name:
             yield Rejection(where, "The message merges two patients or changes an identifier. That is not applied.")

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ccqa_core.messages import Message
 from patients.importers import headers
-from patients.importers.rows import Rejection, UnreadableFile
+from patients.importers.rows import Rejection, UnreadableFile, at_line
 from patients.importers.table import Table, TableRow
 from patients.importers.text import normalise
 
@@ -52,16 +53,18 @@ def _objects(name: str, text: str) -> Iterator[TableRow | Rejection]:
         yield from _document(name, text)
         return
     for number, line in enumerate(_LINE.finditer(text), 1):
-        where = f"{name} line {number}"
+        where = at_line(name, number)
         try:
             items = _items(line[0])
         except json.JSONDecodeError as error:
-            yield Rejection(where, f"The line is not valid JSON, at character {error.colno}.")
+            yield Rejection(where, Message("The line is not valid JSON, at character {column}.", column=error.colno))
         except RecursionError:
             yield Rejection(where, _TOO_DEEP)
         else:
             for index, item in enumerate(items, 1):
-                yield _row(where if len(items) == 1 else f"{where} item {index}", item)
+                yield _row(
+                    where if len(items) == 1 else Message("{file} item {number}", file=where, number=index), item
+                )
 
 
 def _document(name: str, text: str) -> Iterator[TableRow | Rejection]:
@@ -69,11 +72,15 @@ def _document(name: str, text: str) -> Iterator[TableRow | Rejection]:
     try:
         items = _items(text)
     except json.JSONDecodeError as error:
-        raise UnreadableFile(f"The file is not valid JSON, at line {error.lineno}, character {error.colno}.") from None
+        raise UnreadableFile(
+            Message(
+                "The file is not valid JSON, at line {line}, character {column}.", line=error.lineno, column=error.colno
+            )
+        ) from None
     except RecursionError:
         raise UnreadableFile(_TOO_DEEP) from None
     for index, item in enumerate(items, 1):
-        yield _row(f"{name} item {index}", item)
+        yield _row(Message("{file} item {number}", file=name, number=index), item)
 
 
 def _items(text: str) -> list[object]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import islice
 
+from ccqa_core.messages import Message
 from patients.importers import headers
 from patients.importers.dates import has_either_order, order_shown
 from patients.importers.rows import UnreadableFile
@@ -13,7 +14,6 @@ from patients.importers.table import Table, TableRow
 # What R, pandas and readr call a first column that has no header.
 _UNNAMED = ("column_1", "x", "x1", "1", "unnamed_0")
 _SAMPLE_ROWS = 100
-_CHOOSE = "or choose it in the preview or with --column."
 
 
 class Use(StrEnum):
@@ -126,20 +126,34 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
     _refuse_labels(table, has_text=any(map(headers.is_text, table.columns)) or bool(all_of(Use.ENTRIES)))
     for use in Use:
         if use not in REPEATABLE and len(columns := all_of(use)) > 1:
-            raise UnreadableFile(f"Columns {' and '.join(columns[:2])} are both set to hold {use}. Only one can.")
+            raise UnreadableFile(
+                Message(
+                    "Columns {first} and {second} are both set to hold {use}. Only one can.",
+                    first=columns[0],
+                    second=columns[1],
+                    use=use,
+                )
+            )
     if not (identifier := one(Use.PATIENT_ID)):
         if rivals := _rival_identifiers(list(all_of(Use.DETAIL, Use.TEXT))):
             raise UnreadableFile(
-                f"Either column {rivals[0]} or column {rivals[1]} could identify the patient. "
-                f"Rename the right one to patient_id, {_CHOOSE}"
+                Message(
+                    "Either column {first} or column {second} could identify the patient. "
+                    "Rename the right one to patient_id, or choose it in the preview or with --column.",
+                    first=rivals[0],
+                    second=rivals[1],
+                )
             )
         # The first row may be data, so its cells are not listed.
         raise UnreadableFile(
             "No column identifies the patient. The file needs a header row. Name the column "
-            f"patient_id (or id, mrn, potilasnumero, henkilotunnus), {_CHOOSE}"
+            "patient_id (or id, mrn, potilasnumero, henkilotunnus), or choose it in the preview or with --column."
         )
     if not all_of(Use.TEXT, Use.ENTRIES):
-        raise UnreadableFile(f"No column holds the text of a note or report. Name that column text, {_CHOOSE}")
+        raise UnreadableFile(
+            "No column holds the text of a note or report. "
+            "Name that column text, or choose it in the preview or with --column."
+        )
     return Layout(
         identifier=identifier,
         names=all_of(Use.NAME) or all_of(Use.FIRST_NAME) + all_of(Use.LAST_NAME),

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from patients.importers.attachments import read_document
+from ccqa_core.messages import joined
+from patients.importers.attachments import problem_of, read_document
 from patients.importers.dates import DateError, parse_timestamp
 from patients.importers.files import InputFile
 from patients.importers.kinds import kind_of
@@ -40,11 +41,11 @@ def read(file: InputFile, data: bytes, options: Options) -> Iterator[Row | Rejec
     entries = read_document(data, Entry("", "document"))
     heading = next((entry.text[:_HEADING_CHARACTERS] for entry in entries if not entry.unread), "").replace("\xa0", " ")
     clues = Clues.of(file.name, file.folder, options.day_first)
-    problem = "" if heading else entries[0].text.removeprefix("Not read. ").rpartition(" (")[0]
+    problem = "" if heading else problem_of(entries[0])
     try:
         identifier = _patient(clues, list(dict.fromkeys(_IDENTIFIER.findall(heading))), options)
     except _Unsure as unsure:
-        yield Rejection(file.name, f"{problem} {unsure}".strip())
+        yield Rejection(file.name, joined(problem, unsure))
         return
 
     kind = kind_of(file.name.rpartition("//")[2], kind_of(_title(heading)))
@@ -54,7 +55,7 @@ def read(file: InputFile, data: bytes, options: Options) -> Iterator[Row | Rejec
     person = Person.of([("", identifier)], born=str(_labelled_date(_BORN, heading, options) or ""))
     yield person.row(file.name, (replace(entry, source=source, kind=kind, date=date) for entry in entries))
     if problem:
-        yield Rejection(file.name, f"{problem} The patient's record says that a document could not be read.")
+        yield Rejection(file.name, joined(problem, "The patient's record says that a document could not be read."))
 
 
 def _patient(clues: Clues, in_text: list[str], options: Options) -> str:
@@ -71,10 +72,12 @@ def _patient(clues: Clues, in_text: list[str], options: Options) -> str:
     if confirmed := [each for each in candidates if each.casefold() in map(str.casefold, in_text)]:
         return confirmed[-1]
     if len(candidates) > 1:
-        raise _Unsure(f"Its path holds several words that could be the patient's identifier. {_SAY_WHICH}")
+        raise _Unsure(joined("Its path holds several words that could be the patient's identifier.", _SAY_WHICH))
     if not any(candidates):
         if not in_text:
-            raise _Unsure(f"The file is not a table of patients, and nothing says whose document it is. {_SAY_WHOSE}")
+            raise _Unsure(
+                joined("The file is not a table of patients, and nothing says whose document it is.", _SAY_WHOSE)
+            )
         return in_text[0]
     if any(_rivals(candidates[0], other) for other in in_text):
         raise _Unsure("Its heading gives another patient's identifier than the one that it is filed under.")

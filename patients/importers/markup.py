@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from ccqa_core.messages import Message, joined
 from patients.importers.limits import MAX_NESTING
 from patients.importers.rows import UnreadableFile
 from patients.importers.text import words_in
 
 Element = etree._Element
 
-TOO_DEEP = f"It is nested past the limit of {MAX_NESTING} levels."
+TOO_DEEP = Message("It is nested past the limit of {most} levels.", most=MAX_NESTING)
 
 _DECLARATION = re.compile(r"\A\s*+<\?xml\s[^>]*+>")
 # HTML's, and those of CDA's narrative and of OpenDocument.
@@ -38,7 +39,9 @@ def parse_xml(text: str) -> Element:
     except etree.XMLSyntaxError as error:
         # The parser's own message may quote the text.
         cause = TOO_DEEP if "depth" in str(error) else "It is damaged or cut short."
-        raise UnreadableFile(f"The XML cannot be read at line {error.lineno}. {cause}") from None
+        raise UnreadableFile(
+            joined(Message("The XML cannot be read at line {line}.", line=error.lineno), cause)
+        ) from None
     return _within_depth(root)
 
 
@@ -102,5 +105,5 @@ def _flow(text: str | None, verbatim: bool) -> str:
 
 def _within_depth(root: Element) -> Element:
     if root.xpath(f"boolean({'/'.join('*' * MAX_NESTING)})"):
-        raise UnreadableFile(f"The markup cannot be read. {TOO_DEEP}")
+        raise UnreadableFile(joined("The markup cannot be read.", TOO_DEEP))
     return root

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pypdfium2 as pdfium
 
+from ccqa_core.messages import Message
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_PDF_PAGES
 from patients.importers.rows import UnreadableFile
 
@@ -22,20 +23,21 @@ def read(data: bytes) -> tuple[str, str]:
             with closing(pdfium.PdfDocument(data)) as document:
                 pages = _pages(document)
         except pdfium.PdfiumError as error:
-            cause = "locked with a password" if "password" in str(error) else "damaged or cut short"
-            raise UnreadableFile(f"The PDF is {cause}.") from None
+            if "password" in str(error):
+                raise UnreadableFile("The PDF is locked with a password.") from None
+            raise UnreadableFile("The PDF is damaged or cut short.") from None
     text = "\n".join(text for text, _ in pages if text)
     scans = [str(number) for number, (_, scanned) in enumerate(pages, 1) if scanned]
     if not text or len(scans) == len(pages):
         return text, "The PDF has no text to read: it is probably a scan."
     listed = ", ".join(scans[:20]) + (" and others" if len(scans) > 20 else "")
-    return text, f"The PDF has scanned pages with no text to read: {listed}." if scans else ""
+    return text, Message("The PDF has scanned pages with no text to read: {pages}.", pages=listed) if scans else ""
 
 
 def _pages(document: pdfium.PdfDocument) -> list[tuple[str, bool]]:
     document.init_forms()
     if len(document) > MAX_PDF_PAGES:
-        raise UnreadableFile(f"The PDF is over the limit of {MAX_PDF_PAGES:,} pages.")
+        raise UnreadableFile(Message("The PDF is over the limit of {most:,} pages.", most=MAX_PDF_PAGES))
     pages, length = [], 0
     for index in range(len(document)):
         if document.formenv:
@@ -46,7 +48,9 @@ def _pages(document: pdfium.PdfDocument) -> list[tuple[str, bool]]:
             text = _text(page)
             pages.append(("" if _is_garbled(text) else text, _is_scan(page, text)))
         if (length := length + len(text)) > MAX_DOCUMENT_CHARACTERS:
-            raise UnreadableFile(f"The PDF is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
+            raise UnreadableFile(
+                Message("The PDF is over the limit of {most:,} characters.", most=MAX_DOCUMENT_CHARACTERS)
+            )
     return pages
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ccqa_core.messages import Message, edited
 from patients.importers.dates import has_either_order, standard_timestamp
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
 from patients.importers.rows import Entry, Lineage, Rejection, Row
@@ -46,14 +47,16 @@ class Person:
         if self.unclear_birth_date:
             return Rejection(where, "Its patient's birth date is ambiguous: day and month could be either way round.")
         if any(len(each.value) > MAX_IDENTIFIER for each in self.identifiers):
-            return Rejection(where, f"An identifier is longer than {MAX_IDENTIFIER} characters.")
+            return Rejection(where, Message("An identifier is longer than {most} characters.", most=MAX_IDENTIFIER))
         clean = tuple(
             replace(entry, text=text, source=_one_line(entry.source)[:MAX_SOURCE], lineage=_storable(entry.lineage))
             for entry in entries
-            if (text := normalise(entry.text).strip())
+            if (text := edited(entry.text, normalise) if entry.unread else normalise(entry.text).strip())
         )
         if any(len(entry.text) > MAX_DOCUMENT_CHARACTERS for entry in clean):
-            return Rejection(where, f"Its text is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
+            return Rejection(
+                where, Message("Its text is over the limit of {most:,} characters.", most=MAX_DOCUMENT_CHARACTERS)
+            )
         (issuer, value), *others = self.identifiers
         return Row(where, value, clean, self.name, self.birth_date, issuer=issuer, aliases=tuple(others))
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 
+from ccqa_core.messages import Message, joined
 from patients.importers.dates import DateError, parse_time, parse_timestamp
 from patients.importers.export_cells import split_cell
 from patients.importers.hospital_export import COLUMNS
@@ -43,15 +44,26 @@ def _identifier(value: str, column: str) -> str:
     # pandas writes 101 as 101.0 once a column has an empty cell.
     value = re.sub(r"^(\d+)\.0$", r"\1", value)
     if not value:
-        raise _Rejected(f"The identifier in column {column} is empty.")
+        raise _Rejected(Message("The identifier in column {column} is empty.", column=column))
     if len(value) > MAX_IDENTIFIER:
-        raise _Rejected(f"The identifier in column {column} is longer than {MAX_IDENTIFIER} characters.")
+        raise _Rejected(
+            Message(
+                "The identifier in column {column} is longer than {most} characters.",
+                column=column,
+                most=MAX_IDENTIFIER,
+            )
+        )
     if re.search(r"[\x00-\x1f]", value):
-        raise _Rejected(f"The identifier in column {column} holds a line break or a control character.")
+        raise _Rejected(
+            Message("The identifier in column {column} holds a line break or a control character.", column=column)
+        )
     if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", value):
         raise _Rejected(
-            f"The identifier in column {column} is in scientific notation, which can give two patients "
-            "the same one. Export that column as text."
+            Message(
+                "The identifier in column {column} is in scientific notation, which can give two patients the same "
+                "one. Export that column as text.",
+                column=column,
+            )
         )
     return value
 
@@ -59,7 +71,11 @@ def _identifier(value: str, column: str) -> str:
 def _name(cells: dict[str, str], layout: Layout) -> str:
     name = " ".join(word for column in layout.names for word in cells[column].split())
     if len(name) > MAX_NAME:
-        raise _Rejected(f"The name in column {layout.names[0]} is longer than {MAX_NAME} characters.")
+        raise _Rejected(
+            Message(
+                "The name in column {column} is longer than {most} characters.", column=layout.names[0], most=MAX_NAME
+            )
+        )
     return name
 
 
@@ -69,7 +85,9 @@ def _timestamp(cells: dict[str, str], column: str | None, layout: Layout) -> tup
     try:
         return parse_timestamp(cells[column], layout.day_first[column])
     except DateError as error:
-        raise _Rejected(f"The value in column {column} {error}. {error.advice}") from None
+        raise _Rejected(
+            joined(Message("The value in column {column} {fault}.", column=column, fault=error), error.advice)
+        ) from None
 
 
 def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
@@ -82,11 +100,18 @@ def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
         )
     ]
     if long := next((column for column in layout.texts if len(cells[column]) > MAX_DOCUMENT_CHARACTERS), None):
-        raise _Rejected(f"The text in column {long} is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters.")
+        raise _Rejected(
+            Message(
+                "The text in column {column} is over the limit of {most:,} characters.",
+                column=long,
+                most=MAX_DOCUMENT_CHARACTERS,
+            )
+        )
     others = [column for column in layout.others if cells[column]]
     if not (entries or any(cells[c] for c in layout.texts) or any(is_prose(cells[c]) for c in others)):
-        where = f"column {layout.texts[0]}" if layout.texts else "any column of the export"
-        raise _Rejected(f"The row has no text in {where}.")
+        if layout.texts:
+            raise _Rejected(Message("The row has no text in column {column}.", column=layout.texts[0]))
+        raise _Rejected("The row has no text in any column of the export.")
     if layout.texts:
         return (*entries, *_notes(cells, layout, others))
     return (*entries, *(entry for column in others for entry in _unknown_column(column, cells[column])))

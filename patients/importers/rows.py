@@ -4,6 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ccqa_core.messages import Message
+
 
 class Kind(StrEnum):
     PATHOLOGY = "pathology"
@@ -79,3 +81,7 @@ class Rejection:
 
 class UnreadableFile(Exception):
     """The file as a whole cannot be read; the message names the cause."""
+
+
+def at_line(name: str, number: int) -> str:
+    return Message("{file} line {number}", file=name, number=number)

@@ -1,5 +1,6 @@
 """Read a file as a table, choosing the format by its content."""
 
+from ccqa_core.messages import Message
 from patients.importers import delimited, excel, headers, jsonl
 from patients.importers.formats import Format, recognise
 from patients.importers.rows import Rejection, UnreadableFile
@@ -14,11 +15,15 @@ def read_table(name: str, data: bytes) -> Table:
     if found is Format.TEXT:
         return text_table(name, text)
     if found not in (Format.XLSX, Format.XLS):
-        raise UnreadableFile(f"The file is {found}, not a table. Save it as CSV, TSV, Excel or JSONL.")
+        raise UnreadableFile(
+            Message("The file is {kind}, not a table. Save it as CSV, TSV, Excel or JSONL.", kind=found)
+        )
     sheets = [each[1] for each in excel.tables(name, data) if not isinstance(each, Rejection)]
     listing = [sheet for sheet in sheets if headers.find(sheet.columns, headers.IDENTIFIER)] or sheets[:1]
     if len(listing) != 1:
-        raise UnreadableFile(f"The workbook shows {len(listing)} sheets that list patients. It must show one.")
+        raise UnreadableFile(
+            Message("The workbook shows {count} sheets that list patients. It must show one.", count=len(listing))
+        )
     return listing[0]
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import joined
 from patients.importers.limits import MAX_SOURCE
 from patients.importers.rows import FHIR_ID, Row
 from patients.models import Alias, Patient
@@ -61,11 +62,17 @@ def conflict(patient: Patient, row: Row) -> str:
     ours = [name_words(name) for name in (patient.name, *patient.other_names)]
     if row.birth_date and patient.birth_date:
         if row.birth_date != patient.birth_date:
-            return f"A patient with this identifier has another birth date. Two people are not merged. {_IF_ANOTHER}"
+            return joined(
+                "A patient with this identifier has another birth date. Two people are not merged.", _IF_ANOTHER
+            )
         if theirs and ours[0] and not any(theirs & words for words in ours):
-            return f"A patient with this identifier has another name altogether. They are not merged. {_IF_ANOTHER}"
+            return joined(
+                "A patient with this identifier has another name altogether. They are not merged.", _IF_ANOTHER
+            )
     elif not any(words <= theirs or theirs <= words for words in ours):
-        return f"A patient with this identifier has another name, and no birth date shows it is the same. {_IF_ANOTHER}"
+        return joined(
+            "A patient with this identifier has another name, and no birth date shows it is the same.", _IF_ANOTHER
+        )
     return ""
 
 

@@ -9,6 +9,7 @@ from django.db import DataError, Error, connection, transaction
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message, edited
 from ccqa_core.outages import is_disk_full, is_outage
 from patients import access, audit
 from patients.audit import Actor
@@ -48,7 +49,7 @@ def import_files(
 ) -> ImportRun:
     access.require_role(actor, IMPORTS_RECORDS, "import")
     if not 0 < len(source) <= MAX_SOURCE or "\0" in source:
-        raise Refusal(f"A source's name takes 1 to {MAX_SOURCE} characters.")
+        raise Refusal(Message("A source's name takes 1 to {most} characters.", most=MAX_SOURCE))
     run = ImportRun(user=actor.user, files=[normalise(file.name) for file in files[:_FILES_NAMED]])
     work = _Import(actor, run, source, unit)
     try:
@@ -127,9 +128,10 @@ class _Import:
             self._patients.add(patient.pk)
         self._count(merge, added, taken, refused)
         if is_new and patient.source != self.source:
-            reason = (
-                "Another patient has this identifier, from another issuer, and no name and birth date show them "
-                f"to be the same. This one is kept apart, in the source {patient.source}."
+            reason = Message(
+                "Another patient has this identifier, from another issuer, and no name and birth date show them to "
+                "be the same. This one is kept apart, in the source {source}.",
+                source=patient.source,
             )
             _note(self.run.kept_apart, rows[0].where, reason)
 
@@ -185,4 +187,4 @@ def _stopped(error: Error, run: ImportRun) -> ImportStopped:
 
 
 def _note(notes: list[dict[str, str]], where: str, reason: str) -> None:
-    notes.append({"where": normalise(where), "reason": normalise(reason)})
+    notes.append({"where": edited(where, normalise), "reason": edited(reason, normalise)})

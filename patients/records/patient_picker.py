@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message, joined
 from patients import access, audit
 from patients.audit import Actor
 from patients.importers import headers
@@ -98,7 +99,7 @@ def identifiers_in_file(file: InputFile) -> list[str]:
             return identifiers_in_text(text, name)
         return _column(read_table(name, data))
     except UnreadableFile as error:
-        raise Refusal(f"{name}: {error}") from None
+        raise Refusal(joined(name, error, separator=": ")) from None
 
 
 def find(actor: Actor, identifiers: Sequence[str], source: str = "") -> Found:
@@ -131,7 +132,7 @@ def find(actor: Actor, identifiers: Sequence[str], source: str = "") -> Found:
 
 def listed_identifiers(file: InputFile) -> list[str]:
     if not (identifiers := identifiers_in_file(file)):
-        raise Refusal(f"{file.name} lists no patient.")
+        raise Refusal(Message("{file} lists no patient.", file=file.name))
     return identifiers
 
 
@@ -159,7 +160,7 @@ def _column(table: Table) -> list[str]:
     identifiers = []
     for row in table.rows():
         if isinstance(row, Rejection):
-            raise Refusal(f"{row.where}: {row.reason}")
+            raise Refusal(joined(row.where, row.reason, separator=": "))
         if not row.cells[column] and any(row.cells.values()):
             raise Refusal(_("%(where)s: the identifier is missing.") % {"where": row.where})
         identifiers.append(row.cells[column])

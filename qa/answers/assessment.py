@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ccqa_core.messages import Message
 from qa.answers.calibrators import Uncovered
 from qa.answers.models import Answer, Calibrator
 from qa.inference.free import Draft
@@ -60,7 +61,9 @@ def draft_reasons(draft: Draft) -> Reasons:
     """For a reply that the model wrote."""
     reasons = []
     if draft.strays:
-        reasons.append(review_reason("stray_figure", f"Not in its passage: {', '.join(draft.strays)}."))
+        reasons.append(
+            review_reason("stray_figure", Message("Not in its passage: {figures}.", figures=", ".join(draft.strays)))
+        )
     if draft.withheld and draft.statements:
         message = "Part of the model's reply is left out, as no passage supports it."
         reasons.append(review_reason("part_withheld", message))
@@ -112,15 +115,23 @@ def assess_free(
 def threshold_shortfall(calibrator: Calibrator) -> str:
     """Why a calibrator with no threshold accepts nothing."""
     if calibrator.threshold_reason == Reason.TOO_FEW_LABELS:
-        return f"No answer is accepted without review yet: about {calibrator.labels_needed:,} more labels are needed."
-    return f"No answer is accepted without review: no threshold holds the error to {calibrator.max_error * 100:g} %."
+        return Message(
+            "No answer is accepted without review yet: about {count:,} more labels are needed.",
+            count=calibrator.labels_needed,
+        )
+    return Message(
+        "No answer is accepted without review: no threshold holds the error to {share:g} %.",
+        share=calibrator.max_error * 100,
+    )
 
 
 def _threshold_reasons(calibrator: Calibrator, confidence: float) -> Reasons:
     if calibrator.threshold is None:
         return [review_reason("no_threshold", threshold_shortfall(calibrator))]
     if confidence < calibrator.threshold:
-        message = f"The confidence is below the review threshold of {calibrator.threshold * 100:.0f} %."
+        message = Message(
+            "The confidence is below the review threshold of {share:.0f} %.", share=calibrator.threshold * 100
+        )
         return [review_reason("below_threshold", message)]
     return []
 
@@ -129,8 +140,15 @@ def _track_record(calibrator: Calibrator, key: str, confidence: float) -> str:
     where = "on synthetic records" if calibrator.synthetic else "here"
     right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes if row[0] == key])
     if alike >= ENOUGH_ALIKE:
-        return f"Right in {right} of {alike} answers like this one {where}."
+        return Message(
+            "Right in {right} of {alike} answers like this one {where}.", right=right, alike=alike, where=where
+        )
     right, alike = like_this(confidence, [(row[1], row[2]) for row in calibrator.outcomes])
     if alike:
-        return f"Right in {right} of {alike} answers of about this confidence {where}, over all questions."
-    return f"No labelled answer {where} had a confidence near this one."
+        return Message(
+            "Right in {right} of {alike} answers of about this confidence {where}, over all questions.",
+            right=right,
+            alike=alike,
+            where=where,
+        )
+    return Message("No labelled answer {where} had a confidence near this one.", where=where)

@@ -55,7 +55,9 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
 
 def _objection(calibrator: Calibrator, answer: Answer) -> str:
     if calibrator.synthetic != answer.job.version.patient.synthetic:
-        return f"The calibration was made on {'synthetic' if calibrator.synthetic else 'real'} records only."
+        if calibrator.synthetic:
+            return "The calibration was made on synthetic records only."
+        return "The calibration was made on real records only."
     if answer.job.asked_of.is_part:
         return "The calibration was made on whole records, not on a period, side or source."
     scope = calibrator.covers[answer.job.key]
@@ -66,11 +68,14 @@ def _objection(calibrator: Calibrator, answer: Answer) -> str:
     if answer.record_language not in scope["languages"]:
         return "The calibration was made on records in another language."
     if not (lengths := scope.get("characters_in_parts" if answer.parts else "characters")):
-        return f"The calibration has seen too few records that were read {'in parts' if answer.parts else 'at once'}."
+        if answer.parts:
+            return "The calibration has seen too few records that were read in parts."
+        return "The calibration has seen too few records that were read at once."
     if answer.parts and not scope["parts"][0] <= answer.parts <= scope["parts"][1]:
         return "The calibration has seen no record that was read in this many parts."
     least, most = lengths
-    if not least <= answer.record_characters <= most:
-        side = "shorter" if answer.record_characters < least else "longer"
-        return f"This record is {side} than any that the calibration was made on."
+    if answer.record_characters < least:
+        return "This record is shorter than any that the calibration was made on."
+    if answer.record_characters > most:
+        return "This record is longer than any that the calibration was made on."
     return ""

@@ -8,6 +8,7 @@ from functools import cache
 from graphlib import CycleError
 from typing import Any
 
+from ccqa_core.messages import Message, joined
 from qa.catalog import data, rules
 from qa.catalog.data import CatalogError
 from qa.catalog.question_sets import QuestionSet, SummaryLayout
@@ -73,7 +74,7 @@ def read_definition(content: bytes) -> dict[str, Any]:
         text = content.decode(json.detect_encoding(content))
         return json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise CatalogError(f"The file is not a question set in JSON or TOML: {error}.") from None
+        raise CatalogError(Message("The file is not a question set in JSON or TOML: {error}.", error=error)) from None
 
 
 def build_set(name: str, definition: dict[str, Any], number: int = 0) -> QuestionSet:
@@ -99,13 +100,14 @@ def build_set(name: str, definition: dict[str, Any], number: int = 0) -> Questio
     try:
         _ = built.asking_order
     except CycleError as error:
-        raise CatalogError(f"{error.args[1][0]} is derived from itself.") from None
+        raise CatalogError(Message("{key} is derived from itself.", key=error.args[1][0])) from None
     return built
 
 
 def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     _require(
-        re.fullmatch(r"[A-Z][A-Z0-9_]{0,19}", key), f"The key {key[:30]!r} must be capitals and digits, as in CQ3."
+        re.fullmatch(r"[A-Z][A-Z0-9_]{0,19}", key),
+        Message("The key {key} must be capitals and digits, as in CQ3.", key=repr(key[:30])),
     )
     _check_fields(key, stored, _QUESTION_SHAPE, ["title", "wordings", "guidance"])
     _require(stored.get("type", "choice") in TYPES, f"{key} must have one of the types {', '.join(TYPES)}.")
@@ -124,7 +126,10 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
         question.all_clear,
     ]:
         _check_pattern(key, pattern)
-    _require(bool(question.finding) == bool(question.all_clear), f"{key} needs both finding and all_clear, or neither.")
+    _require(
+        bool(question.finding) == bool(question.all_clear),
+        Message("{key} needs both finding and all_clear, or neither.", key=key),
+    )
     renamed = {name: option for option, names in question.formerly.items() for name in names}
     return replace(
         question,
@@ -140,13 +145,19 @@ def _check_values(question: Question) -> None:
     _require(0 <= question.decimals <= most_decimals, f"{key}: only a number has decimals, and at most {MAX_DECIMALS}.")
     if question.type in ("number", "ratio"):
         low, high = question.range if len(question.range) == 2 else (0, -1)
-        _require(0 <= low < high < 10**9, f"{key} needs a range of two whole numbers, from 0 up.")
+        _require(0 <= low < high < 10**9, Message("{key} needs a range of two whole numbers, from 0 up.", key=key))
         size = 0 if question.decimals else high - low if question.type == "number" else high**2 // 2
-        _require(size <= MAX_NUMBERS, f"{key}: the range makes more than {MAX_NUMBERS:,} answers.")
+        _require(
+            size <= MAX_NUMBERS,
+            Message("{key}: the range makes more than {most:,} answers.", key=key, most=MAX_NUMBERS),
+        )
     least = 1 if question.is_open else 2
     _require(least <= len(options) <= MAX_OPTIONS, f"{key} needs {least} to {MAX_OPTIONS} options.")
     _require(not question.is_written or UNKNOWN in options, f"{key} needs the option {UNKNOWN}.")
-    _require(len(set(map(squeeze, question.all_options))) == len(question.all_options), f"{key} has an option twice.")
+    _require(
+        len(set(map(squeeze, question.all_options))) == len(question.all_options),
+        Message("{key} has an option twice.", key=key),
+    )
     _require(question.formerly.keys() <= set(options), f"{key} has earlier names for an option that it lacks.")
     names = [name for option in question.all_options for name in set(map(squeeze, question.names_of(option)))]
     _require(len(set(names)) == len(names), f"{key}: an option cannot take a name that another has had.")
@@ -159,7 +170,7 @@ def _exclusions(question: Question, questions: dict[str, Question]) -> list[rule
     for key in question.not_when:
         _require(
             key in questions and key != question.key,
-            f"{question.key} depends on {key}, which is not another question of the set.",
+            Message("{key} depends on {other}, which is not another question of the set.", key=question.key, other=key),
         )
     return [rules.comparison(questions[key], text) for key, texts in question.not_when.items() for text in texts]
 
@@ -182,7 +193,9 @@ def _contradiction(rule: Any, questions: dict[str, Question]) -> rules.Rule | No
         try:
             return rules.Rule(rule["message"], rules.condition(rule.get("when", ""), questions))
         except CatalogError as error:
-            raise CatalogError(f"{error} It is the contradiction {rule['message']!r}.") from None
+            raise CatalogError(
+                joined(error, Message("It is the contradiction {message}.", message=repr(rule["message"])))
+            ) from None
     for pattern in rule["answers"].values():
         _check_pattern("A contradiction", pattern)
     if not rule["answers"].keys() <= questions.keys():

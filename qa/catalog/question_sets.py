@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
 
+from ccqa_core.messages import Message
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import COMMON_LABELS, NEGATIVE_OPTIONS, UNKNOWN, Question, common_label, squeeze
 from qa.catalog.rules import Comparison, Rule
@@ -59,7 +60,9 @@ class QuestionSet:
         if found := self.questions.get(key.strip().upper()):
             return found
         keys = ", ".join(self.questions) or "none"
-        raise CatalogError(f"The set {self.name} has no question {key!r}. Its keys: {keys}.")
+        raise CatalogError(
+            Message("The set {name} has no question {key}. Its keys: {keys}.", name=self.name, key=repr(key), keys=keys)
+        )
 
     def label(self, key: str, option: str, language: str) -> str:
         question = self.questions.get(key)
@@ -84,7 +87,9 @@ class QuestionSet:
             if squeeze(self.label(question.key, option, language)) == squeeze(text)
         }
         if len(labelled) != 1:
-            raise CatalogError(f"The answer is not one that {question.key} takes: {question.offer}.")
+            raise CatalogError(
+                Message("The answer is not one that {key} takes: {options}.", key=question.key, options=question.offer)
+            )
         return labelled.pop()
 
     def excluded_by(self, key: str, answers: Mapping[str, str]) -> str | None:
@@ -130,6 +135,11 @@ class QuestionSet:
         broken = [(f"{rule.result}.", rule.keys) for rule in self.contradictions if rule.holds(answers)]
         for key, value in answers.items():
             if value not in (UNKNOWN, *NEGATIVE_OPTIONS) and (other := self.excluded_by(key, answers)):
-                message = f"{key} does not apply when {other} is {answers[other]}, yet has an answer."
+                message = Message(
+                    "{key} does not apply when {other} is {value}, yet has an answer.",
+                    key=key,
+                    other=other,
+                    value=answers[other],
+                )
                 broken.append((message, [key, other]))
         return broken

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from ccqa_core.messages import Message, joined
 from qa.catalog import data, values
 
 DEFAULT_SET = "breast"
@@ -158,8 +159,8 @@ class Question:
     @property
     def offer(self) -> str:
         ends = self.numbers or self.range
-        numbers = f"{ends[0]} to {ends[-1]} {self.unit}".strip() if ends else ""
-        return ", ".join(filter(None, [_WRITTEN_OFFERS.get(self.type, numbers), *self.options]))
+        numbers = joined(Message("{least} to {most}", least=ends[0], most=ends[-1]), self.unit.rstrip()) if ends else ""
+        return joined(_WRITTEN_OFFERS.get(self.type, numbers), ", ".join(self.options), separator=", ")
 
     def _written(self, text: str) -> str | None:
         if self.type != "number":

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fnmatch import fnmatchcase
 
+from ccqa_core.messages import Message
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE, UNKNOWN, Question
 from qa.catalog.values import LIST_SEPARATOR
@@ -71,9 +72,14 @@ def condition(text: str, questions: Mapping[str, Question]) -> tuple[Comparison,
     comparisons = []
     for clause in re.split(rf" and (?={_KEY} ?(?:{_SIGN}))", " ".join(text.split())):
         if not (found := re.fullmatch(rf"({_KEY}) ?({_SIGN}) ?(.+)", clause)):
-            raise CatalogError(f"Write a condition as a key, a sign and a value, as in CQ9 > 20, and not {clause!r}.")
+            raise CatalogError(
+                Message(
+                    "Write a condition as a key, a sign and a value, as in CQ9 > 20, and not {clause}.",
+                    clause=repr(clause),
+                )
+            )
         if found[1] not in questions:
-            raise CatalogError(f"A rule names {found[1]}, which is not a question of the set.")
+            raise CatalogError(Message("A rule names {key}, which is not a question of the set.", key=found[1]))
         comparisons.append(_comparison(questions[found[1]], found[2], found[3]))
     return tuple(comparisons)
 
@@ -88,9 +94,13 @@ def _comparison(question: Question, sign: str, text: str) -> Comparison:
     if sign in _ORDERS:
         limit = question.option_named(text) if question.type == "date" else text
         if question.type not in ("number", "ratio", "date"):
-            raise CatalogError(f"A rule takes {question.key} to be more or less, but it is no number or date.")
+            raise CatalogError(
+                Message("A rule takes {key} to be more or less, but it is no number or date.", key=question.key)
+            )
         if not re.fullmatch(r"[0-9-]{4,10}" if question.type == "date" else r"[0-9]+(\.[0-9]+)?", limit or ""):
-            raise CatalogError(f"A rule compares {question.key} with {text}, which it cannot be.")
+            raise CatalogError(
+                Message("A rule compares {key} with {value}, which it cannot be.", key=question.key, value=text)
+            )
         return Comparison(question, sign, (str(limit),))
     named = [text] if question.option_named(text) in question.options else [each.strip() for each in text.split("|")]
     return Comparison(question, sign, tuple(_value(question, each) for each in named))
@@ -102,7 +112,7 @@ def _value(question: Question, text: str) -> str:
         return text
     if value := question.option_named(text):
         return value
-    raise CatalogError(f"A rule compares {question.key} with {text}, which it cannot be.")
+    raise CatalogError(Message("A rule compares {key} with {value}, which it cannot be.", key=question.key, value=text))
 
 
 def _ends(date: str) -> tuple[str, str]:

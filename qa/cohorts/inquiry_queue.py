@@ -11,6 +11,7 @@ from django.db import DataError, transaction
 from django.db.models import QuerySet
 
 from ccqa_core import tasks
+from ccqa_core.messages import Message
 from ccqa_core.outages import is_outage
 from patients import access
 from patients.audit import SYSTEM
@@ -92,7 +93,9 @@ def _outcome(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any
         if is_outage(error):
             raise
         logger.exception("Inquiry %s failed.", inquiry.pk)
-        failure = f"An unexpected error stopped the work ({type(error).__name__}). It is in the log."
+        failure = Message(
+            "An unexpected error stopped the work ({error}). It is in the log.", error=type(error).__name__
+        )
     return {"status": Inquiry.Status.FAILED, "failure": failure}
 
 

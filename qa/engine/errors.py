@@ -1,5 +1,7 @@
 """Failures whose messages are fit to show: they name a cause and hold no patient text."""
 
+from ccqa_core.messages import Message
+
 
 class EngineError(Exception):
     pass
@@ -12,8 +14,12 @@ class BadModelFile(EngineError):
 class OutOfMemory(EngineError):
     def __init__(self, task: str) -> None:
         super().__init__(
-            f"There is not enough memory to {task}. An administrator can free some, lower CCQA_MAX_CONTEXT "
-            "or CCQA_GPU_LAYERS, or choose a smaller model."
+            Message(
+                "There is not enough memory to {task}. "
+                "An administrator can free some, lower CCQA_MAX_CONTEXT or CCQA_GPU_LAYERS, or choose a smaller "
+                "model.",
+                task=task,
+            )
         )
 
 
@@ -24,8 +30,13 @@ class ModelUnavailable(EngineError):
 class RecordTooLong(EngineError):
     def __init__(self, needed: int, available: int) -> None:
         super().__init__(
-            f"This needs {needed:,} tokens at once, and the model's context holds {available:,}. Nothing is ever "
-            "cut, so it was not answered. An administrator can raise CCQA_MAX_CONTEXT, or choose another model."
+            Message(
+                "This needs {needed:,} tokens at once, and the model's context holds {available:,}. "
+                "Nothing is ever cut, so it was not answered. "
+                "An administrator can raise CCQA_MAX_CONTEXT, or choose another model.",
+                needed=needed,
+                available=available,
+            )
         )
         self.needed = needed
         self.available = available

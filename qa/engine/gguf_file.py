@@ -4,6 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
+from ccqa_core.messages import Message, joined
 from qa.engine.errors import BadModelFile
 
 SPLIT_NAME = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
@@ -26,7 +27,9 @@ def check_gguf(path: Path, if_missing: str = "Add it again: ccqa models add") ->
             with part.open("rb") as file:
                 magic = file.read(4)
         except FileNotFoundError:
-            raise BadModelFile(f"The model file {part.name} is missing. {if_missing}") from None
+            raise BadModelFile(
+                joined(Message("The model file {file} is missing.", file=part.name), if_missing)
+            ) from None
         except OSError as error:
             raise BadModelFile(f"The model file {part.name} cannot be read: {error.strerror}.") from None
         if magic != b"GGUF":

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from ccqa_core.messages import Message
 from qa.engine import machine
 from qa.engine.bindings.context import Context, Slot
 from qa.engine.bindings.model import Model
@@ -135,7 +136,7 @@ class PrefixCache:
         # The system would promise the memory, and kill the worker when it came to be used.
         on_cpu = 1 - min(self._model.layers_offloaded / max(self._model.layers, 1), 1)
         if not self._free_memory(round(on_cpu * self._model.workload.cache_bytes(cells, plan.cache_type))):
-            raise OutOfMemory(f"hold {cells:,} tokens")
+            raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
         return Context(self._model, cells, plan)
 
     def _free_memory(self, size: int) -> bool:

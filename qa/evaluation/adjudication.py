@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import joined
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import EVALUATES, REVIEWS
@@ -122,13 +123,13 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
         audit.record(actor, "give_verdict", judgement.answer.job.version.patient.public_id, subject=judgement.public_id)
         # A clinician has seen this answer, and must hear of the error.
         errors = {
-            Judgement.Verdict.SIGNIFICANT: Case.Urgency.URGENT,
-            Judgement.Verdict.INSIGNIFICANT: Case.Urgency.DISPUTED,
+            Judgement.Verdict.SIGNIFICANT: ("Judged a clinically significant error.", Case.Urgency.URGENT),
+            Judgement.Verdict.INSIGNIFICANT: ("Judged a clinically insignificant error.", Case.Urgency.DISPUTED),
         }
         stands = fact_of(judgement.answer).value == judgement.value
-        if judgement.adjudication.run_id is None and stands and (urgency := errors.get(Judgement.Verdict(verdict))):
-            reason = f"Judged a clinically {verdict} error. {comment}".strip()
-            raise_flag(judgement.answer, actor.user, "judged_wrong", reason, urgency)
+        if judgement.adjudication.run_id is None and stands and (error := errors.get(Judgement.Verdict(verdict))):
+            reason, urgency = error
+            raise_flag(judgement.answer, actor.user, "judged_wrong", joined(reason, comment), urgency)
 
 
 def is_judged_so(actor: Actor, judgement_id: UUID, verdict: str, comment: str) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from ccqa_core.messages import Message
 from qa.answers.assessment import threshold_shortfall
 from qa.answers.calibrators import in_use_for
 from qa.answers.language_models import engines
@@ -51,14 +52,21 @@ def edited_keys(calibrator: Calibrator) -> list[str]:
 def _warnings(calibrator: Calibrator) -> list[str]:
     warnings = [] if calibrator.threshold is not None else [threshold_shortfall(calibrator)]
     if edited := edited_keys(calibrator):
-        warnings.append(f"These questions have been edited since, and it no longer covers them: {', '.join(edited)}.")
+        warnings.append(
+            Message(
+                "These questions have been edited since, and it no longer covers them: {keys}.", keys=", ".join(edited)
+            )
+        )
     if len(edited) == len(calibrator.covers):
         return warnings
     if not _serves_clinicians(calibrator):
         warnings.append("Its run did not ask as clinicians do, so it covers only evaluations that ask the same way.")
     elif calibrator.in_use and calibrator.threshold is None:
         warnings += [
-            f"It takes the place of calibrator {older.pk}, which has a threshold. Stop using it to go back."
+            Message(
+                "It takes the place of calibrator {number}, which has a threshold. Stop using it to go back.",
+                number=older.pk,
+            )
             for older in in_use_for(calibrator.model_sha256)
             if older.pk < calibrator.pk
             and older.threshold is not None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from ccqa_core.outages import is_outage
 from patients.audit import SYSTEM
 from qa.answers.models import Job
@@ -41,5 +42,5 @@ def _attempt(follow_up: FollowUp) -> str:
         if is_outage(error):
             raise
         logger.exception("Follow-up %s failed.", follow_up.pk)
-        return f"An unexpected error stopped the work ({type(error).__name__}). It is in the log."
+        return Message("An unexpected error stopped the work ({error}). It is in the log.", error=type(error).__name__)
     return ""

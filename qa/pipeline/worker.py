@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 
 from ccqa_core import tasks
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from ccqa_core.outages import is_outage
 from ccqa_core.tasks import Claim
 from patients.models import Patient
@@ -77,7 +78,9 @@ def work_once(among: QuerySet[Job], other_work: OtherWork | None = None) -> bool
                 # Each is tried again alone, since it is not known which of them is at fault.
                 tasks.requeue(claim.held(), crashes=F("crashes") + 1)
             else:
-                failure = f"An unexpected error stopped the answer ({type(error).__name__}). It is in the log."
+                failure = Message(
+                    "An unexpected error stopped the answer ({error}). It is in the log.", error=type(error).__name__
+                )
                 claim.end(Job.Status.FAILED, failure=failure)
     return True
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import joined
 from qa.answers.models import LanguageModel
 from qa.catalog.question_sets import QuestionSet
 from qa.evaluation import measures, report
@@ -67,7 +68,7 @@ def _require_ready(contest: Contest) -> None:
     if state == State.FAILED:
         model, stored = next(side for side in contest.sides if not side[1].answered)
         message = _("%(model)s answered no question, so nothing can be compared.") % {"model": model.name}
-        raise Refusal(f"{message} {next(iter(stored.failures()))}")
+        raise Refusal(joined(message, next(iter(stored.failures()))))
     if state != State.READY:
         message = _("The comparison of %(candidate)s with %(current)s has not finished.")
         raise Refusal(message % {"candidate": contest.candidate.name, "current": contest.current.name})

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from ccqa_core.tasks import Claim, staying_alive
 from qa.answers.language_models import engines
 from qa.answers.language_models.adapters import ADAPTERS_FOLDER
@@ -101,4 +102,4 @@ def _explained(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"A file could not be written: {error.strerror}."
     logger.error("A tuning failed.", exc_info=error)
-    return f"An unexpected error stopped the tuning ({type(error).__name__}). It is in the log."
+    return Message("An unexpected error stopped the tuning ({error}). It is in the log.", error=type(error).__name__)

@@ -37,15 +37,23 @@ def marked_messages():
     }
 
 
+def message_calls():
+    """Each as its code, and the names of the parameters that it is given."""
+    for node in python_nodes():
+        match node:
+            case ast.Call(func=ast.Name("Message"), args=[ast.Constant(str(code))]):
+                yield code, {keyword.arg for keyword in node.keywords}
+
+
 def source_texts():
-    """Every string of the code and of the built-in sets, with `{}` for each part of an f-string that varies."""
+    """Every string of the code and of the built-in sets."""
     for node in python_nodes():
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
-        elif isinstance(node, ast.JoinedStr):
-            yield "".join(piece.value if isinstance(piece, ast.Constant) else "{}" for piece in node.values)
     for file in (ROOT / "qa" / "catalog" / "sets").glob("*.toml"):
-        yield from _strings_in(tomllib.loads(file.read_text(encoding="utf-8")))
+        definition = tomllib.loads(file.read_text(encoding="utf-8"))
+        yield from _strings_in(definition)
+        yield from (f"{rule['message']}." for rule in definition.get("contradictions", []))
 
 
 def _strings_in(value):

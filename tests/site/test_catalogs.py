@@ -6,7 +6,7 @@ from string import Formatter
 import polib
 import pytest
 
-from tests.site.catalogs import FOLDER, marked_messages, source_texts
+from tests.site.catalogs import FOLDER, marked_messages, message_calls, source_texts
 
 # Placeholders, and the markup that a translation must keep.
 KEPT = re.compile(r"%\(\w+\)[sd]|%%|\{\w+(?=[:}])|<[^>]+>")
@@ -41,16 +41,15 @@ def test_every_entry_is_translated_and_keeps_its_placeholders(name):
             assert '"' not in KEPT.sub("", text), text
 
 
+def test_every_code_is_translated_and_given_its_parameters():
+    translated = {entry.msgid: entry.msgstr for entry in entries("stored.po")}
+    for code, given in message_calls():
+        assert {name for _, name, _, _ in Formatter().parse(code) if name} == given, code
+        # A number is formatted as its code says, before it goes into the translation.
+        fields = {(name, spec) for _, name, spec, _ in Formatter().parse(translated[code]) if name}
+        assert fields == {(name, "") for name in given}, code
+
+
 def test_every_stored_message_is_still_one_that_the_code_makes():
     """Otherwise rewording a message would turn it back into English unnoticed."""
-    texts = list(source_texts())
-    written = "\0".join(texts)
-    sentences = [each for text in texts for each in re.split(r"(?<=\.) ", text) if len(each.replace("{}", "")) >= 12]
-    patterns = [re.compile(".*".join(map(re.escape, sentence.split("{}")))) for sentence in sentences]
-    stale = [
-        entry.msgid
-        for entry in entries("stored.po")
-        if not all(literal.strip(" .") in written for literal, *_ in Formatter().parse(entry.msgid))
-        and not any(pattern.match(entry.msgid) for pattern in patterns)
-    ]
-    assert stale == []
+    assert {entry.msgid for entry in entries("stored.po")} - set(source_texts()) == set()

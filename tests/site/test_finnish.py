@@ -1,21 +1,28 @@
 import re
-from string import Formatter
 
-import polib
 import pytest
+from django import forms
 from django.urls import reverse
 from django.utils import translation
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message, joined
 from ccqa_core.stored_messages import localised
+from patients.importers.files import InputFile
+from patients.importers.rows import at_line
+from patients.models import CareUnit
+from patients.records.imports import import_files
 from qa.chart import formats
+from qa.cohorts.cdm.schema import Schema
+from qa.cohorts.errors import Rejected
+from qa.cohorts.guard import checks
 from qa.evaluation import adjudication
 from qa.facts.models import Flag
 from qa.pipeline import submission
 from qa.review import claims, flags, review_queue
 from tests import factories
-from tests.site.catalogs import FOLDER
 
 FINNISH = {"headers": {"Accept-Language": "fi"}}
 
@@ -29,30 +36,30 @@ def in_finnish():
 @pytest.mark.parametrize(
     ("stored", "shown"),
     [
-        ("The confidence is below the review threshold of 90 %.", "Varmuus on alle tarkistusrajan (90\u00a0%)."),
+        ("The file is empty.", "Tiedosto on tyhjä."),
         (
-            "No answer is accepted without review: no threshold holds the error to 2.5 %.",
+            Message("The confidence is below the review threshold of {share:.0f} %.", share=90.2),
+            "Varmuus on alle tarkistusrajan (90\u00a0%).",
+        ),
+        (
+            Message("No answer is accepted without review: no threshold holds the error to {share:g} %.", share=2.5),
             "Mitään vastausta ei hyväksytä ilman tarkistusta: millään rajalla virhe ei pysy enintään 2,5\u00a0%:ssa.",
         ),
-        ("The file has more than 1,000 columns.", "Tiedostossa on yli 1\u00a0000 saraketta."),
+        (Message("The file has more than {most:,} columns.", most=1000), "Tiedostossa on yli 1\u00a0000 saraketta."),
         # What a record or a file says is quoted as it is, even where it looks like a number or a placeholder.
-        ("Not in its passage: 1,500, 2.5.", "Ei löydy tekstikohdasta: 1,500, 2.5."),
-        ("The identifier in column {id} is empty.", "Sarakkeen {id} tunniste on tyhjä."),
-        ("notes.json line 3 item 2", "notes.json, rivi 3, alkio 2"),
-        ("The file is empty. Nobody wrote this.", "Tiedosto on tyhjä. Nobody wrote this."),
+        (Message("Not in its passage: {figures}.", figures="1,500, 2.5"), "Ei löydy tekstikohdasta: 1,500, 2.5."),
+        (Message("The identifier in column {column} is empty.", column="{id}"), "Sarakkeen {id} tunniste on tyhjä."),
+        (Message("{file} item {number}", file=at_line("notes.json", 3), number=2), "notes.json, rivi 3, alkio 2"),
+        (joined("The file is empty.", "", "Nobody wrote this."), "Tiedosto on tyhjä. Nobody wrote this."),
+        (Refusal(joined(at_line("a", 1), "The file is empty.", separator=": ")), "a, rivi 1: Tiedosto on tyhjä."),
+        # As an earlier release stored it.
+        ("The file has more than 1,000 columns.", "The file has more than 1,000 columns."),
     ],
 )
 def test_a_stored_message_is_shown_in_finnish(in_finnish, stored, shown):
     assert localised(stored) == shown
     with translation.override("en-gb"):
-        assert localised(stored) == stored
-
-
-def test_no_stored_message_is_taken_for_another(in_finnish):
-    for entry in polib.pofile(str(FOLDER / "stored.po")):
-        names = [name for _, name, _, _ in Formatter().parse(entry.msgid) if name]
-        parts = {name: number for number, name in enumerate(names, 11)}
-        assert localised(entry.msgid.format_map(parts)) == entry.msgstr.format_map(parts)
+        assert localised(stored) == str(stored)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -99,6 +106,29 @@ def test_what_a_finnish_page_stores_is_english(browse, clinician, curator, revie
     judgement = claims.claim_first(reviewer, adjudication.queue_for(reviewer))
     browse(reviewer).post(reverse("judgement", args=[judgement.public_id]), {"verdict": "significant"}, **FINNISH)
     assert Flag.objects.get(cause="judged_wrong").reason == "Judged a clinically significant error."
+
+
+def test_an_import_report_is_read_in_finnish(browse, curator):
+    rows = b"patient_id,date,text\n,2021-03-04,A note.\nP2,soon,A note.\nP3,2021-03-04,A note.,more\n"
+    files = [InputFile("a\u0308.csv", len(rows), lambda: rows), InputFile("P400.pdf", 8, lambda: b"%PDF-1.4")]
+    run = import_files(curator, files, "hospital", CareUnit.objects.get(name="General"))
+    page = browse(curator).get(reverse("import-result", args=[run.public_id]), **FINNISH).text
+    assert "ä.csv, rivi 2" in page and "Sarakkeen patient_id tunniste on tyhjä." in page
+    assert "Sarakkeen date arvo ei ole täydellinen päivämäärä." in page
+    assert not re.search("Write it|The row|Put quotes|The PDF|The patient", page)
+
+
+def test_a_forms_error_keeps_its_code(in_finnish):
+    form = forms.Form({})
+    form.add_error(None, str(Refusal(at_line("notes.csv", 3))))
+    assert formats.all_localised(form.non_field_errors()) == "notes.csv, rivi 3"
+
+
+def test_the_guards_refusal_of_an_unknown_column_is_read_in_finnish(in_finnish):
+    schema = Schema("duckdb", "main", {"person": {"person_id": "BIGINT"}})
+    with pytest.raises(Rejected) as refused:
+        checks.resolve(checks.parse("SELECT nope FROM person", "duckdb"), schema)
+    assert "nope" in localised(refused.value) != str(refused.value)
 
 
 def test_a_report_is_drawn_and_exported_the_same_in_either_language(browse, curator, study):

@@ -8,16 +8,17 @@ from typing import Any
 
 from lxml import etree
 
+from ccqa_core.messages import Message, joined
 from patients.importers import markup
 from patients.importers.limits import MAX_NESTING
-from patients.importers.rows import Rejection, UnreadableFile
+from patients.importers.rows import Rejection, UnreadableFile, at_line
 
 Json = dict[str, Any]
 
 # Numbers keep their spelling: 1.50 says more than 1.5.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
-_TOO_DEEP = f"The JSON cannot be read. {markup.TOO_DEEP}"
+_TOO_DEEP = joined("The JSON cannot be read.", markup.TOO_DEEP)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ def _values(name: str, text: str) -> Iterator[tuple[str, Any] | Rejection]:
     by_line = first is not None and not first[1].rstrip().endswith(("[", ",", ":"))
     pieces = (line[0] for line in re.finditer(r"(?m)^.*$", text)) if by_line else [text]
     for number, piece in enumerate(pieces, 1):
-        where = f"{name} line {number}" if by_line else name
+        where = at_line(name, number) if by_line else name
         try:
             values = _decode(piece, by_line)
         except UnreadableFile as error:
@@ -90,7 +91,7 @@ def _values(name: str, text: str) -> Iterator[tuple[str, Any] | Rejection]:
             yield Rejection(where, str(error))
             continue
         for index, value in enumerate(values, 1):
-            yield where if len(values) == 1 else f"{where} item {index}", value
+            yield where if len(values) == 1 else Message("{file} item {number}", file=where, number=index), value
 
 
 def _decode(text: str, is_line: bool) -> list[Any]:
@@ -118,9 +119,12 @@ def _resources(where: str, value: Any, full_url: str) -> Iterator[Located | Reje
     elif (kind := string(value, "resourceType")) == "Bundle" or (not kind and "entry" in value):
         for number, entry in enumerate(at(value, "entry"), 1):
             if string(entry, "request", "method") == "DELETE":
-                yield Rejection(f"{where} entry {number}", "A deletion is not applied. Withdraw the document instead.")
+                yield Rejection(
+                    Message("{file} entry {number}", file=where, number=number),
+                    "A deletion is not applied. Withdraw the document instead.",
+                )
             elif not isinstance(entry, dict) or "resource" in entry:
-                yield from _resources(f"{where} entry {number}", entry, "")
+                yield from _resources(Message("{file} entry {number}", file=where, number=number), entry, "")
     elif kind:
         yield Located(where, value, full_url)
     elif isinstance(value.get("resource"), dict):

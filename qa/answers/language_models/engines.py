@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from django.conf import settings
 
+from ccqa_core.messages import Message
 from qa.answers.models import LanguageModel
 from qa.catalog.recipes import recipe
 from qa.engine import embedding
@@ -97,6 +98,8 @@ def check_unchanged(model: LanguageModel) -> None:
     if (size, stamp) == (model.size, model.modified_ns) or (model.path, stamp, model.sha256) in _verified:
         return
     if size != model.size or sha256_of(model.path) != model.sha256:
-        raise BadModelFile(f"The model file {model.path.name} is damaged, or has changed since it was added.")
+        raise BadModelFile(
+            Message("The model file {file} is damaged, or has changed since it was added.", file=model.path.name)
+        )
     _verified.add((model.path, stamp, model.sha256))
     LanguageModel.objects.filter(pk=model.pk).update(modified_ns=stamp)

@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
 from patients import audit
 from patients.audit import Actor
 from qa.answers.language_models import engines
@@ -38,7 +39,11 @@ def model_named(name: str | None = None) -> LanguageModel:
     if model := LanguageModel.objects.filter(**{"name": name} if name else {"in_use": True}).first():
         return model
     if not name:
-        raise Refusal(f"No model has been added. An administrator adds one with: ccqa models add {DEFAULT_MODEL}")
+        raise Refusal(
+            Message(
+                "No model has been added. An administrator adds one with: ccqa models add {model}", model=DEFAULT_MODEL
+            )
+        )
     names = ", ".join(LanguageModel.objects.order_by("name").values_list("name", flat=True))
     raise Refusal(f"No model named {name} has been added. Added so far: {names or 'none'}.")
 

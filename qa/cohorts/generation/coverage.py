@@ -7,6 +7,7 @@ import re
 
 from sqlglot import exp
 
+from ccqa_core.messages import Message
 from qa.cohorts.generation.composing.amounts import DAYS
 from qa.cohorts.generation.composing.parts import Group
 from qa.cohorts.generation.composing.tokens import Token
@@ -40,7 +41,7 @@ def shortfall(question: LinkedQuestion, written: str, tree: exp.Query) -> str:
         float(n) for each in tree.find_all(exp.Literal) if each.is_string for n in re.findall(r"\d+", each.name)
     }
     dropped = next((token for token in question.tokens if not _shows(token, written.lower(), numbers)), None)
-    return f"The query does not account for “{dropped.text}”." if dropped else ""
+    return Message("The query does not account for “{words}”.", words=dropped.text) if dropped else ""
 
 
 def _concept_ids(tree: exp.Query) -> set[str]:

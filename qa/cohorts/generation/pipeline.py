@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from ccqa_core.messages import Message
 from qa.cohorts.errors import Declined, Rejected
 from qa.cohorts.generation import filling, sources
 from qa.cohorts.generation.composing.describing import describe
@@ -120,14 +121,21 @@ class _Run:
     def _plans(self, question: LinkedQuestion) -> list[Plan]:
         if unread := question.unread:
             listed = ", ".join(f"“{words}”" for words in unread[:5])
-            raise Declined(f"Nothing accounts for {listed}. Link it to a concept, or use other words.")
+            raise Declined(
+                Message("Nothing accounts for {words}. Link it to a concept, or use other words.", words=listed)
+            )
         return readings(question.tokens)
 
     def _compose(self, plans: list[Plan]) -> str:
         described = {describe(plan): plan for plan in plans}
         index = self._choose("What does it ask for?", list(described)) if len(described) > 1 else 0
         if index is None:
-            raise Declined("The question has several readings. Word it as one of these: " + " Or: ".join(described))
+            raise Declined(
+                Message(
+                    "The question has several readings. Word it as one of these: {readings}",
+                    readings=" Or: ".join(described),
+                )
+            )
         self.draft.reading, plan = list(described.items())[index]
         require_data(plan, self._request.session)
         return self._checked("composed", write_sql(plan))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from ccqa_core.messages import Message
 from qa.cohorts.cdm.schema import Schema
 from qa.cohorts.errors import Declined, Rejected
 from qa.cohorts.generation import prompts
@@ -32,21 +33,28 @@ def write_query(
         written = re.sub(rf"(?<![\w:.])({SLOT})\b(?=\s*[,)])", r":\1", prompts.query_in(reply.text))
         if gap := re.match(rf"SELECT '{prompts.GAP}:?([^']*)", written):
             raise Declined(
-                f"The model found that the database cannot answer this: {gap[1].strip()[:200] or 'no reason given'}"
+                Message(
+                    "The model found that the database cannot answer this: {reason}",
+                    reason=gap[1].strip()[:200] or "no reason given",
+                )
             )
         if failed and written == failed.sql:
             break
         sql = fill_query(written, {slot: link.sql for slot, link in question.slots.items()})
         stage, error = _try(question, written, sql, schema, check, whole=reply.finished or ";" in reply.text)
         if not stage and (ignored := _ignored(question, written, model)):
-            stage, error = "coverage", f"The query does not account for “{ignored}”."
+            stage, error = "coverage", Message("The query does not account for “{words}”.", words=ignored)
         attempts.append(Attempt("written", sql, stage, error))
         if not stage:
             return sql
         failed = Attempt("written", written, stage, error)
     assert failed
     raise Declined(
-        f"The model wrote no query that passed its checks. The last failed at “{failed.stage}”: {failed.error}"
+        Message(
+            "The model wrote no query that passed its checks. The last failed at “{stage}”: {error}",
+            stage=failed.stage,
+            error=failed.error,
+        )
     )
 
 

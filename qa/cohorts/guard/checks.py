@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 
+from ccqa_core.messages import Message
 from qa.cohorts.cdm.schema import Schema
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.allowed import FUNCTIONS, MAX_SQL_LENGTH, SYNTAX, TYPES
@@ -37,12 +38,16 @@ def parse(sql: str, dialect: str) -> exp.Query:
     try:
         statements = [s for s in sqlglot.parse(sql, read=dialect) if s and not isinstance(s, exp.Semicolon)]
     except ParseError as error:
-        near = f" near “{error.errors[0]['highlight']}” on line {error.errors[0]['line']}" if error.errors else ""
-        raise Rejected("parse", f"The SQL cannot be read{near}.") from None
+        if not error.errors:
+            raise Rejected("parse", "The SQL cannot be read.") from None
+        text, line = error.errors[0]["highlight"], error.errors[0]["line"]
+        raise Rejected(
+            "parse", Message("The SQL cannot be read near “{text}” on line {line}.", text=text, line=line)
+        ) from None
     except Exception:  # an unclosed quotation, nesting past the stack, or a slip of the parser
         raise Rejected("parse", "The SQL cannot be read. Look for an unclosed quotation mark or bracket.") from None
     if len(statements) != 1:
-        raise Rejected("parse", f"Give exactly one statement, not {len(statements)}.")
+        raise Rejected("parse", Message("Give exactly one statement, not {count}.", count=len(statements)))
     tree = statements[0].unnest()
     if not isinstance(tree, exp.Select | exp.SetOperation):
         raise Rejected("parse", "Only a SELECT can be run.")
@@ -65,13 +70,20 @@ def resolve(tree: exp.Query, schema: Schema) -> exp.Query:
         _spell_out_group_by_all(tree)
         _only_listed_parts(tree, schema.dialect)
     except SqlglotError as error:
-        raise Rejected("names", re.sub(r"\.? Line: \d+, Col: \d+", "", str(error)).rstrip(".") + ".") from None
+        said = re.sub(r"\.? Line: \d+, Col: \d+", "", str(error)).rstrip(".") + "."
+        # The parser's commonest complaint is worded as one of ours, which has a translation.
+        ours = (message for message in map(_unresolved, tree.find_all(exp.Column)) if message == said)
+        raise Rejected("names", next(ours, said)) from None
     except RecursionError:
         raise Rejected("parse", "The query is nested too deeply.") from None
     for column in tree.find_all(exp.Column):
         if not column.table and not _names_an_output(column):
-            raise Rejected("names", f"Column '{column.name}' could not be resolved.")
+            raise Rejected("names", _unresolved(column))
     return tree
+
+
+def _unresolved(column: exp.Column) -> str:
+    return Message("Column '{column}' could not be resolved.", column=column.name)
 
 
 def is_cte(table: exp.Table) -> bool:
@@ -95,10 +107,12 @@ def _only_listed_parts(tree: exp.Query, dialect: str) -> None:
         if node.key in SYNTAX:
             continue
         if not isinstance(node, exp.Func):
-            raise Rejected("names", f"This is not allowed in a query: {node.sql(dialect)[:60] or node.key}")
+            raise Rejected(
+                "names", Message("This is not allowed in a query: {sql}", sql=node.sql(dialect)[:60] or node.key)
+            )
         if (node.name.lower() if isinstance(node, exp.Anonymous) else node.key) not in FUNCTIONS:
             name = node.name if isinstance(node, exp.Anonymous) else node.sql(dialect).partition("(")[0]
-            raise Rejected("names", f"The function {name.lower()[:60]} is not allowed.")
+            raise Rejected("names", Message("The function {name} is not allowed.", name=name.lower()[:60]))
 
 
 def _require_plain_names(tree: exp.Query) -> None:
@@ -149,7 +163,9 @@ def _resolve_tables(tree: exp.Query, schema: Schema) -> None:
                 table.set("alias", exp.TableAlias(this=table.this.copy()))
             table.set("this", exp.to_identifier(names[id(cte)]))
         elif table.name not in schema.tables or table.catalog or table.db not in ("", schema.namespace):
-            raise Rejected("names", f"There is no table {exp.table_name(table)[:80]} that may be read.")
+            raise Rejected(
+                "names", Message("There is no table {name} that may be read.", name=exp.table_name(table)[:80])
+            )
         elif table.alias_column_names:
             raise Rejected("names", "A table's columns cannot be renamed in its alias.")
         table.set("db", None)

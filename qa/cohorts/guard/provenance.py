@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from sqlglot import exp
 
+from ccqa_core.messages import Message
 from qa.cohorts.cdm.schema import PUBLIC_TABLES, Schema, identifies
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.checks import is_cte
@@ -200,7 +201,7 @@ class Provenance:
         kind = self._kind(node, sources)
         if kind >= Kind.IDENTIFIER and not self._naming:
             name = (node.find(exp.Column) or node).name
-            refuse(f"{name} can identify a patient, so it may only be joined on and counted.")
+            refuse(Message("{column} can identify a patient, so it may only be joined on and counted.", column=name))
         return min(kind, Kind.DERIVED)
 
     def _kind(self, node: exp.Expr, sources: Sources) -> Kind:

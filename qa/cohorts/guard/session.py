@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from ccqa_core.messages import Message
 from qa.cohorts.cdm.schema import Schema
 from qa.cohorts.errors import CohortError, Rejected
 
@@ -141,7 +142,9 @@ class Session:
         return json.loads(reply)
 
     def _out_of_memory(self) -> OverLimit:
-        return OverLimit(f"The query was stopped: it needs more than {self.limits.megabytes} MB of memory.")
+        return OverLimit(
+            Message("The query was stopped: it needs more than {size} MB of memory.", size=self.limits.megabytes)
+        )
 
 
 def literal(text: str) -> str:
@@ -149,7 +152,7 @@ def literal(text: str) -> str:
 
 
 def _out_of_time(limits: Limits) -> OverLimit:
-    return OverLimit(f"The query was stopped after {limits.seconds:g} seconds.")
+    return OverLimit(Message("The query was stopped after {seconds:g} seconds.", seconds=limits.seconds))
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -10,6 +10,7 @@ import llama_cpp as lib
 import numpy as np
 from numpy.typing import NDArray
 
+from ccqa_core.messages import Message, joined
 from qa.engine.bindings import log
 from qa.engine.bindings.attention_hook import AttentionHook
 from qa.engine.bindings.model import Model
@@ -58,9 +59,9 @@ class Context:
         with self.hook.making_context() if self.hook else nullcontext():
             handle = lib.llama_init_from_model(model.handle, params)
         if not handle and log.ran_out_of_memory():
-            raise OutOfMemory(f"hold {cells:,} tokens")
+            raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
         if not handle:
-            raise EngineError(f"The model cannot run with these settings ({plan}).{log.cause()}")
+            raise EngineError(joined(f"The model cannot run with these settings ({plan}).", log.cause()))
         self.model, self.cells, self.plan = model, cells, plan
         self.batch = plan.batch  # may be lowered
         self.sequences = sequences - 1  # the last is for filler
@@ -93,8 +94,10 @@ class Context:
         self.failed = status != 0
         if self.failed:
             if status == _ALLOCATION_FAILED or log.ran_out_of_memory():
-                raise OutOfMemory(f"read with {self.cells:,} tokens of context")
-            raise EngineError(f"The model stopped while reading (status {status}).{log.cause()}")
+                raise OutOfMemory(Message("read with {count:,} tokens of context", count=self.cells))
+            raise EngineError(
+                joined(Message("The model stopped while reading (status {status}).", status=status), log.cause())
+            )
         if filler > 0:
             self.truncate(self.sequences, 0)
 
@@ -130,7 +133,7 @@ class Context:
         log.forget()
         state = np.empty(self.state_size(sequence), np.uint8)
         if lib.llama_state_seq_get_data(self._handle, _pointer(state), len(state), sequence) != len(state):
-            raise EngineError(f"What the model had read could not be saved.{log.cause()}")
+            raise EngineError(joined("What the model had read could not be saved.", log.cause()))
         return state
 
     def restore(self, sequence: int, state: State) -> bool:

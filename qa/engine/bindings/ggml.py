@@ -7,6 +7,7 @@ from typing import Any
 
 import llama_cpp as lib
 
+from ccqa_core.messages import Message, joined
 from qa.engine.bindings import log
 from qa.engine.errors import BadModelFile
 from qa.engine.offload import Gpu
@@ -50,7 +51,7 @@ def tensor_sizes(path: Path) -> dict[str, int]:
     log.forget()
     file = function("gguf_init_from_file", c_void_p, c_char_p, _OpenOptions)(bytes(path), _OpenOptions(True, None))
     if not file:
-        raise BadModelFile(f"The model file {path.name} could not be loaded.{log.cause()}")
+        raise BadModelFile(joined(Message("The model file {file} could not be loaded.", file=path.name), log.cause()))
     name = function("gguf_get_tensor_name", c_char_p, c_void_p, c_int64)
     size = function("gguf_get_tensor_size", c_size_t, c_void_p, c_int64)
     count = function("gguf_get_n_tensors", c_int64, c_void_p)(file)

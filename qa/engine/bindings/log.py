@@ -33,7 +33,7 @@ def forget() -> None:
 
 
 def cause() -> str:
-    return f" llama.cpp says: {_errors[0]}" if _errors else ""
+    return f"llama.cpp says: {_errors[0]}" if _errors else ""
 
 
 def ran_out_of_memory() -> bool:

@@ -9,6 +9,7 @@ import llama_cpp as lib
 import numpy as np
 from numpy.typing import NDArray
 
+from ccqa_core.messages import Message, joined
 from qa.engine.bindings import log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
 from qa.engine.offload import Placement
@@ -21,7 +22,7 @@ def quantise(source: Path, target: Path, quant: str) -> None:
     params = lib.llama_model_quantize_default_params()
     params.ftype = getattr(lib, f"LLAMA_FTYPE_MOSTLY_{quant}")
     if lib.llama_model_quantize(bytes(source), bytes(target), ctypes.pointer(params)) != 0:
-        raise EngineError(f"The model could not be quantised to {quant}.{log.cause()}")
+        raise EngineError(joined(f"The model could not be quantised to {quant}.", log.cause()))
 
 
 class Model:
@@ -37,9 +38,11 @@ class Model:
         params.vocab_only = not weights
         handle = lib.llama_model_load_from_file(bytes(path), params)
         if not handle and log.ran_out_of_memory():
-            raise OutOfMemory(f"load {path.name}")
+            raise OutOfMemory(Message("load {file}", file=path.name))
         if not handle:
-            raise BadModelFile(f"The model file {path.name} could not be loaded.{log.cause()}")
+            raise BadModelFile(
+                joined(Message("The model file {file} could not be loaded.", file=path.name), log.cause())
+            )
         self.handle = handle
         self._adapters: dict[Path, Any] = {}
         self.placement = placement
@@ -69,7 +72,7 @@ class Model:
         if path not in self._adapters:
             log.forget()
             if not (handle := lib.llama_adapter_lora_init(self.handle, bytes(path))):
-                raise BadModelFile(f"The adapter {path.name} could not be loaded.{log.cause()}")
+                raise BadModelFile(joined(f"The adapter {path.name} could not be loaded.", log.cause()))
             self._adapters[path] = handle
         return self._adapters[path]
 
