@@ -2,7 +2,7 @@
 
     python -m benchmarks.tumours [--model smollm2-1.7b] [CASES.jsonl]
 
-A case has a `name`, its `entries` (`date`, `type`, `text`), and its `tumours`: each a site, with its side if it has one.
+A case has a `name`, its `entries` (`date`, `type`, `text`), and its `tumours`: each a site, and its side if any.
 A tumour that is only possible is not listed, so it counts as missed.
 """
 
@@ -35,8 +35,10 @@ def measure(model: str, cases: list[dict[str, Any]]) -> None:
         listed, possible = ([f"{r.site} {r.side}".strip() for r in each] for each in (found.listed, found.possible))
         is_right = sorted(listed) == sorted(case["tumours"])
         right += is_right
-        verdict = "right" if is_right else "WRONG"
-        print(f"{verdict}  {case['name']}: {listed}, possible {possible}, {time.monotonic() - started:.0f} s", flush=True)
+        verdict, seconds = "right" if is_right else "WRONG", time.monotonic() - started
+        print(
+            f"{verdict}  {case['name']}: {listed}, possible {possible}, {seconds:.0f} s", flush=True
+        )
     print(f"{right} of {len(cases)} right with {model}.")
 
 

@@ -214,7 +214,10 @@ def _summary(layout: Any) -> SummaryLayout:
     # Format 1 marks a set on breast cancer by the words for that cancer.
     own_sites = layout.get("sites", ["breast"] if layout.get("cancer") else [])
     _require(set(own_sites) <= sites().keys(), f"The summary's sites must be among {', '.join(sites())}.")
-    return SummaryLayout(**{name: value for name, value in layout.items() if name != "cancer"} | {"sites": own_sites})
+    # Each tumour has a side of its own.
+    not_sided = [key for key in layout.get("not_sided", []) if key not in layout.get("both_sides", {})]
+    given = {name: value for name, value in layout.items() if name != "cancer"}
+    return SummaryLayout(**given | {"sites": own_sites, "not_sided": not_sided})
 
 
 def _check_fields(owner: str, stored: Any, shapes: dict[str, Any], required: list[str]) -> None:

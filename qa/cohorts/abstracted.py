@@ -10,6 +10,7 @@ from django.db.models import Max, Q, QuerySet
 from patients.models import Patient
 from qa.answers.models import Answer, Job
 from qa.facts.fact import Fact
+from qa.facts.models import Tumour
 from qa.facts.resolver import for_resolving, resolve
 
 VERIFIED, ACCEPTED, NEEDS_REVIEW = "verified", "accepted", "needs_review"
@@ -33,6 +34,10 @@ class Abstracted:
     @property
     def question(self) -> tuple[str, str]:
         return self.job.question_set, self.job.key
+
+    @property
+    def tumour(self) -> Tumour | None:
+        return self.fact.tumours.numbered(self.fact.subject.tumour)
 
     @property
     def state(self) -> str:

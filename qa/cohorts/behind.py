@@ -1,5 +1,6 @@
 """From a result to the patients behind it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,8 +18,8 @@ from qa.facts.resolver import note_shown
 @dataclass(frozen=True)
 class Member:
     patient: Patient
-    # An answer, or None, for each question that the query read.
-    answers: list[Abstracted | None]
+    # For each question that the query read, its answers: none, one, or one for each tumour.
+    answers: list[list[Abstracted]]
 
 
 def patients_behind(actor: Actor, inquiry: Inquiry) -> QuerySet[Patient]:
@@ -34,6 +35,9 @@ def open_members(actor: Actor, inquiry: Inquiry, patients: Sequence[Patient]) ->
     audit.record_each(actor, "view_cohort_patients", ids, subject=inquiry.public_id)
     questions = [(line["set"], line["key"]) for line in inquiry.backing]
     found = abstracted.answers_about(patient.pk for patient in patients) if questions else ()
-    answers = {(each.patient_key, each.question): each for each in found if each.question in questions}
-    note_shown(actor, [each.fact for each in answers.values()])
-    return [Member(patient, [answers.get((patient.pk, each)) for each in questions]) for patient in patients]
+    answers = defaultdict(list)
+    for each in sorted(found, key=lambda each: each.fact.subject.tumour):
+        if each.question in questions:
+            answers[each.patient_key, each.question].append(each)
+    note_shown(actor, [each.fact for own in answers.values() for each in own])
+    return [Member(patient, [answers[patient.pk, each] for each in questions]) for patient in patients]

@@ -15,7 +15,7 @@ def backing_of(
     smallest: int,
     result: Sequence[Sequence[Any]] = (),
 ) -> list[Row]:
-    """A line for each question. A figure is None where it, or its distance from another, is under `smallest`.
+    """Patients, by question. A figure is None where it, or its distance from another, is under `smallest`.
 
     `people` are those behind the result, or None if that is not known. `answered` is of everyone, since a patient
     who was never asked about is missing from the result without a trace. The `result`'s totals are figures too:
@@ -31,7 +31,8 @@ def backing_of(
         line = {"set": question[0], "key": question[1], "title": answered[0]["question_title"]}
         line |= {"mostly_unverified": 2 * len(unverified) > len(behind)}
         counts = {"behind": behind, "unverified": unverified, "needs_review": doubtful, "answered": answered}
-        lines.append(line | _shown({name: len(part) for name, part in counts.items()}, totals, smallest))
+        patients = {name: len({row["person_id"] for row in part}) for name, part in counts.items()}
+        lines.append(line | _shown(patients, totals, smallest))
     return lines
 
 

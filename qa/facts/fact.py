@@ -86,6 +86,10 @@ class Fact:
         return self.verification.value if self.verification else self.derived or self.answer.value
 
     @property
+    def shown(self) -> str:
+        return self.job.label(self.value) if self.verification or self.derived else self.answer.shown
+
+    @property
     def outdated(self) -> bool:
         return self.job.version.number < self.current_version
 

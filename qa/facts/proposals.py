@@ -101,7 +101,7 @@ def save_tumour(row: Tumour) -> None:
         first_day = dt.date.fromisoformat(row.diagnosed + "-01-01"[len(row.diagnosed) - 4 :])
         documents |= Q(document__date__gte=first_day - WORK_UP)
     listings = Listing.objects.filter(documents, document__patient=row.patient_id)
-    row.since_version = (row.diagnosed and listings.aggregate(first=Min("since_version"))["first"]) or 1
+    row.since_version = listings.aggregate(first=Min("since_version"))["first"] or 1
     row.save()
 
 

@@ -54,4 +54,7 @@ def _decided(context: Context, question: Question, passage: Passage, values: lis
 
 
 def _differ(question: Question, values: list[str]) -> bool:
+    """Two measurements are seldom equal, so numbers with no classes differ only as none and some."""
+    if question.type == "number" and not question.classes:
+        return len({question.number_of(value) == 0 for value in values}) > 1
     return not all(question.agrees(*pair) for pair in combinations(set(values), 2))

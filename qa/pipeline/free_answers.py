@@ -47,12 +47,6 @@ def subject(context: Context, job: Job) -> Subject:
     return Subject(asked.with_context, context.index.closest(asked.with_context), asked.language)
 
 
-def shown_now(answer: Answer) -> str:
-    """So that a follow-up does not build on an error that has been corrected."""
-    fact = fact_of(answer)
-    return answer.job.label(fact.value) if fact.verification or fact.derived else answer.shown
-
-
 def _asked(context: Context, job: Job) -> FreeQuestion:
     earlier = _thread(job.follows_id)
     if job.follows_id and not earlier:
@@ -65,7 +59,8 @@ def _asked(context: Context, job: Job) -> FreeQuestion:
         language,
         timezone.localdate(),
         context.checker.form(job.text, may_be_advice=not job.insisted),
-        [(each.job.text, " ".join(shown_now(each).split())) for each in earlier],
+        # As they stand, so that a follow-up does not build on an error that has been corrected.
+        [(each.job.text, " ".join(fact_of(each).shown.split())) for each in earlier],
     )
 
 

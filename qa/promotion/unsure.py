@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
-from django.db.models import Avg, Exists, Max, OuterRef, QuerySet
+from django.db.models import Avg, Exists, Max, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -50,18 +50,18 @@ class Pool:
 
     @property
     def jobs(self) -> QuerySet[Job]:
-        """About the whole record as it is now."""
+        """About the whole record as it is now, or about one of its tumours."""
         newer = RecordVersion.objects.filter(
             patient=OuterRef("version__patient"), number__gt=OuterRef("version__number")
         )
         return Job.objects.filter(
             ~Exists(newer),
+            Q(scope={}) | Q(scope__has_key="tumour", listed=False),
             version__patient__in=self.patients,
             purpose=Job.Purpose.CHART,
             model=self.model,
             question_set=self.questions.name,
             key__in=self.keys,
-            scope={},
         )
 
     def having(self, *statuses: str) -> QuerySet[Patient]:
@@ -105,7 +105,8 @@ def open_pool(actor: Actor, questions: QuestionSet, keys: Sequence[str] = ()) ->
 def least_sure(pool: Pool, count: int) -> list[Doubt]:
     """By the mean confidence of each patient's newest answers. No answer is told, so that labelling stays blind."""
     _check_count(count, MAX_SHOWN)
-    newest = pool.jobs.filter(status=Job.Status.DONE).values("version", "key").annotate(last=Max("pk")).values("last")
+    done = pool.jobs.filter(status=Job.Status.DONE)
+    newest = done.values("version", "key", "scope").annotate(last=Max("pk")).values("last")
     answers = Answer.objects.filter(job__in=newest, confidence__isnull=False)
     means = answers.values_list("job__version__patient").annotate(mean=Avg("confidence"))
     ranked = dict(means.order_by("mean", "job__version__patient")[:count])
@@ -120,7 +121,7 @@ def least_sure(pool: Pool, count: int) -> list[Doubt]:
             patients[pk],
             mean if all(calibrator for _key, calibrator in own[pk]) else None,
             len(own[pk]),
-            [key for key, _calibrator in own[pk][:DOUBTS_NAMED]],
+            list(dict.fromkeys(key for key, _calibrator in own[pk]))[:DOUBTS_NAMED],
         )
         for pk, mean in ranked.items()
         if pk in patients

@@ -59,9 +59,9 @@ def test_no_and_not_documented_are_different_outcomes(reader, patient, option, o
 
 
 def test_contradicting_answers_both_go_to_review(reader, patient):
-    reader.favours = ["90", "Yes"]
-    receptor, triple_negative = standard(patient, "CQ13"), standard(patient, "CQ17")
-    assert codes(receptor)[-1] == codes(triple_negative)[-1] == "contradiction"
+    reader.favours = ["18", "T3"]
+    size, stage = standard(patient, "CQ9"), standard(patient, "CQ8")
+    assert codes(size)[-1] == codes(stage)[-1] == "contradiction"
     assert Flag.objects.filter(cause="contradiction", raised_by=None).count() == 2
 
 

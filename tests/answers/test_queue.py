@@ -125,7 +125,7 @@ def test_one_question_that_kills_the_worker_early_takes_no_others_with_it(reader
 def test_a_job_that_has_crashed_joins_no_batch(model, patient):
     ask(patient, "CQ3", "CQ4")
     ask(patient, "CQ5", crashes=1)
-    assert [job.key for job in jobs.claim_next(Job.objects.all()).jobs] == ["CQ3", "CQ4"]
+    assert [job.key for job in jobs.claim_next(Job.objects.all()).tasks] == ["CQ3", "CQ4"]
 
 
 def test_an_error_in_one_question_of_a_batch_fails_that_one_alone(reader, patient):

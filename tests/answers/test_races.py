@@ -92,11 +92,11 @@ def test_a_sweep_does_not_wait_for_a_worker_that_froze_while_saving(model, patie
 def test_two_people_who_open_one_summary_ask_each_question_once(model, patient):
     questions = sets.current_version()
     together(*[lambda: set_jobs.ensure_answers(SYSTEM, patient.public_id, questions, ["CQ3", "CQ5"])] * 3)
-    assert Job.objects.count() == 2
+    assert sorted(Job.objects.values_list("key", flat=True)) == ["", "CQ3", "CQ5"]
 
 
 def test_a_contradiction_between_answers_that_two_workers_save_at_once_is_seen(model, patient):
-    values = {"CQ17": "Yes", "CQ16": "Positive"}
+    values = {"CQ8": "T3", "CQ9": "18"}
     asked = submission.ask_standard(SYSTEM, patient.public_id, list(values))
 
     def saver(job):

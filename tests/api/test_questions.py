@@ -100,7 +100,7 @@ def test_scope_priority_and_follow_ups_reach_the_job(caller, patient):
         ({"text": "a\0b"}, "NUL"),
         ({"text": "Side?", "scope": {"sied": "left"}}, "body.scope.sied"),
         ({"text": "Side?", "scope": {"since": 2021}}, "YYYY-MM-DD"),
-        ({"text": "Side?", "scope": {"since": "2030-01-01"}}, "no entry within"),
+        ({"text": "Side?", "scope": {"since": "2030-01-01"}}, "no entry of that period"),
     ],
 )
 def test_bad_questions_are_refused_with_the_cause(caller, patient, body, told):

@@ -56,7 +56,7 @@ def test_progress_through_the_record_is_shown(page, model, patient):
 
 
 def test_those_far_back_in_the_queue_poll_less_often(page, model, patient):
-    asked = [ask(page, patient, key=f"CQ{number}") for number in range(1, 12)]
+    asked = [ask(page, patient, key=f"CQ{number}") for number in range(3, 14)]
     for place, milliseconds in ((0, 120), (1, 600), (10, 1500)):
         assert f"every {milliseconds}ms" in page.get(url(patient, asked[place])).text
 

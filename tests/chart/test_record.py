@@ -113,7 +113,6 @@ def test_the_timeline_keeps_order_and_stays_on_its_axis(days):
 @pytest.mark.parametrize(
     ("scope", "read", "left_out"),
     [
-        ({"side": "right"}, "lobular", "ductal"),
         ({"until": "2020-01-01"}, "ductal", "lobular"),
         ({"kind": "note"}, "losartan", "carcinoma"),
     ],
@@ -124,15 +123,22 @@ def test_a_scoped_question_reads_that_part_alone(post, reader, scope, read, left
     assert (read in reader.readings[0].record, left_out in reader.readings[0].record) == (True, False)
 
 
+def test_a_side_hides_no_entry_from_the_model(post, reader):
+    post("ask/", key="CQ5", side="right")
+    drain()
+    assert "lobular" in reader.readings[0].record and "ductal" in reader.readings[0].record
+    assert "right side only" in reader.prompts[0].question
+
+
 def test_a_scope_with_no_entries_is_refused(post, model):
     response = post("ask/", key="CQ5", since="2030-01-01")
-    assert (response.status_code, "no entry within" in response.text) == (422, True)
+    assert (response.status_code, "no entry of that period" in response.text) == (422, True)
 
 
 def test_asking_again_keeps_the_scope_and_the_card_shows_it(post, reader):
     post("ask/", key="CQ5", side="left", until="2020-01-01")
     response = post("ask/", key="CQ5", scope_of=Job.objects.get().public_id)
-    assert "Left breast, until 1 Jan 2020" in response.text
+    assert "Left side, until 1 Jan 2020" in response.text
     assert len({job.asked_of for job in Job.objects.all()}) == 1
 
 

@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Grant
+from qa.answers import sets
 from qa.answers.models import Answer, Job
 from qa.cohorts import abstracted, behind, doubts, inquiries, inquiry_queue
 from qa.cohorts.verified_share import backing_of
+from qa.facts import set_jobs
 from qa.facts.models import Case, Verification
 from qa.pipeline import submission
 from tests import factories
 
 BOTH = """SELECT count(DISTINCT a.person_id) FROM abstracted_answer a JOIN abstracted_answer b USING (person_id)
-WHERE a.question_key = 'CQ17' AND a.value = 'Yes' AND b.question_title ILIKE 'neoadj%' AND b.value = 'Yes'"""
+WHERE a.question_key = 'CQ12' AND a.value = 'Yes' AND b.question_title ILIKE 'neoadj%' AND b.value = 'Yes'"""
 
 
 def run(actor, sql, **options):
@@ -103,7 +105,7 @@ def test_a_colleague_opens_only_flagged_inquiries_that_their_rights_cover(omop_f
 
 
 def test_a_count_says_how_many_of_its_answers_are_unverified(either_database, members, reader, researcher, reviewer):
-    answers = abstract(reader, members, ["CQ17", "CQ6"], "Yes")
+    answers = abstract(reader, members, ["CQ12", "CQ6"], "Yes")
     abstract(reader, members[:1], ["CQ3"], "Left")
     for answer in answers[:10:2]:
         verify(answer, reviewer, "Yes")
@@ -113,20 +115,20 @@ def test_a_count_says_how_many_of_its_answers_are_unverified(either_database, me
     assert inquiry.rows == [[11]]
     figures = [(line["key"], line["answered"], line["behind"], line["unverified"]) for line in inquiry.backing]
     # Beside the 11, the 12 patients with an answer would tell of the one left over.
-    assert figures == [("CQ6", None, 11, 11), ("CQ17", None, 11, 6)]
+    assert figures == [("CQ6", None, 11, 11), ("CQ12", None, 11, 6)]
     verify(answers[-1], reviewer, "Yes")
     figures = [(line["key"], line["behind"], line["unverified"]) for line in run(researcher, BOTH).backing]
-    assert figures == [("CQ6", 12, None), ("CQ17", 12, 7)]
+    assert figures == [("CQ6", 12, None), ("CQ12", 12, 7)]
     assert set(behind.patients_behind(researcher, inquiry)) == set(members[:3])
 
     own = run(researcher, BOTH, patient_level=True)
     assert own.rows == [[3]]
-    assert [(line["key"], line["unverified"]) for line in own.backing] == [("CQ6", 3), ("CQ17", 0)]
+    assert [(line["key"], line["unverified"]) for line in own.backing] == [("CQ6", 3), ("CQ12", 0)]
 
 
 def test_the_answers_behind_a_result_do_not_give_back_a_group_that_it_leaves_out(omop_file, members, reader, analyst):
-    abstract(reader, members[:5], ["CQ17"], "Yes")
-    abstract(reader, members[5:7], ["CQ17"], "No")
+    abstract(reader, members[:5], ["CQ12"], "Yes")
+    abstract(reader, members[5:7], ["CQ12"], "No")
     inquiry = run(analyst, "SELECT value, count(*) FROM abstracted_answer GROUP BY 1 HAVING count(*) >= 5")
     assert inquiry.rows == [["Yes", 5]] and 7 not in inquiry.backing[0].values()
 
@@ -152,7 +154,7 @@ def test_an_answer_that_differs_for_one_of_two_cancers_needs_review_until_it_is_
     def states():
         return [(each.fact.value, each.state) for each in abstracted.answers_about([patient.pk])]
 
-    of_side, whole = abstract(reader, [patient], ["CQ17"], "No") + abstract(reader, [patient], ["CQ17"], "No")
+    of_side, whole = abstract(reader, [patient], ["CQ12"], "No") + abstract(reader, [patient], ["CQ12"], "No")
     Job.objects.filter(answer=of_side).update(scope={"side": "right"})
     Answer.objects.update(review_reasons=[])
     Case.objects.all().delete()
@@ -164,7 +166,7 @@ def test_an_answer_that_differs_for_one_of_two_cancers_needs_review_until_it_is_
 
 
 def test_a_question_that_does_not_apply_has_no_row(members, reader, reviewer):
-    abstract(reader, members[:1], ["CQ17"], "Yes")
+    abstract(reader, members[:1], ["CQ12"], "Yes")
     (doubtful,) = abstract(reader, members[:1], ["CQ4"], "DCIS")
     assert len(list(abstracted.answers_about([members[0].pk]))) == 2
     verify(doubtful, reviewer, "DCIS")
@@ -189,8 +191,11 @@ def test_no_figure_of_the_backing_and_no_difference_of_two_is_small(states, coun
 
 
 def test_a_question_in_words_counts_abstracted_answers(either_database, members, reader, analyst):
-    abstract(reader, members[:7], ["CQ17", "CQ6"], "Yes")
-    abstract(reader, members[7:], ["CQ17"], "No")
+    abstract(reader, members[:7], ["CQ6"], "Yes")
+    abstract(reader, members, ["CQ17"], "No")
+    receptors = Answer.objects.filter(job__version__patient__in=members[:7], job__key__in=["CQ13", "CQ14"])
+    receptors.update(value="0")
+    Answer.objects.filter(job__key="CQ16").update(value="Negative")
     inquiry = inquiries.ask(analyst, "How many triple-negative patients had neoadjuvant therapy?")
     inquiry_queue.run_until_done(inquiry)
     assert inquiry.rows == [[7]]
@@ -198,3 +203,30 @@ def test_a_question_in_words_counts_abstracted_answers(either_database, members,
         ("CQ6", 7, 7),
         ("CQ17", 7, 12),
     ]
+
+
+@pytest.mark.parametrize(
+    ("question", "rows"),
+    [
+        ("How many patients have grade 3 and HER2-positive cancer?", [[5]]),
+        ("What is the mean Ki-67 of patients with grade 3?", [[40]]),
+        ("What percentage of patients are HER2-positive, by grade?", [["Grade 1", 50], ["Grade 3", 50]]),
+    ],
+)
+def test_a_question_in_words_keeps_to_one_tumour(either_database, reader, analyst, question, rows):
+    reports = [("2021-01-05", "Left breast: carcinoma."), ("2021-01-09", "Right breast: carcinoma.")]
+    for number in range(10):
+        patient = factories.with_reports(*reports, identifier=f"B{number}")
+        for _ in ("tumours", "their questions"):
+            set_jobs.ensure_answers(SYSTEM, patient.public_id, sets.current_version(), ["CQ7", "CQ15", "CQ16"])
+            factories.drain()
+        receptors = ("Positive", "Negative") if number % 2 else ("Negative", "Positive")
+        for key, values in {"CQ7": ("Grade 3", "Grade 1"), "CQ15": ("40", "10"), "CQ16": receptors}.items():
+            for tumour, value in enumerate(values, 1):
+                own = Answer.objects.filter(job__version__patient=patient, job__key=key, job__scope__tumour=tumour)
+                own.update(value=value)
+    inquiry_queue.run_until_done(inquiry := inquiries.ask(analyst, question))
+    assert inquiry.rows == rows, inquiry.sql
+    assert {line["answered"] for line in inquiry.backing} == {10}
+    first = behind.open_members(SYSTEM, inquiry, [patient])[0].answers[0]
+    assert [each.tumour.side for each in first] == ["left", "right"]

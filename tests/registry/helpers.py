@@ -59,7 +59,7 @@ def calibrate_and_accept(confidence=0.97):
     calibrator = Calibrator.objects.create(
         covers={}, parameters={}, outcomes=[], synthetic=False, max_error=0.05, error_confidence=0.95
     )
-    Answer.objects.update(calibrator=calibrator, confidence=confidence, review_reasons=[])
+    Answer.objects.filter(job__purpose="chart").update(calibrator=calibrator, confidence=confidence, review_reasons=[])
     Case.objects.all().delete()
 
 

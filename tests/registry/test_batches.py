@@ -18,10 +18,14 @@ def progress(table):
     return batches.progress_of(table.rows.all())
 
 
+def answer_count():
+    return Answer.objects.filter(job__purpose="chart").count()
+
+
 def test_patients_go_into_the_queue_a_few_at_a_time_and_each_is_logged(clinician, reader):
     patients = many(12)
     table = start(clinician, patients)
-    assert Job.objects.count() == scheduler.AHEAD * len(KEYS)
+    assert Job.objects.exclude(key="").count() == scheduler.AHEAD * len(KEYS)
     assert set(Job.objects.values_list("priority", flat=True)) == {Job.Priority.BATCH}
     work()
     assert (progress(table).state, progress(table).done, len(reader.readings)) == ("finished", 12, 12)
@@ -39,7 +43,8 @@ def test_a_later_batch_does_not_wait_for_a_long_one(clinician, patient):
 def test_what_has_been_answered_is_not_asked_again(clinician):
     patients = many(scheduler.MAX_TURN + 2)
     run_table(clinician, patients, ["CQ3"])
-    assert progress(run_table(clinician, patients, ["cq3"])).done == Job.objects.count() == len(patients)
+    asked = Job.objects.count()
+    assert (progress(run_table(clinician, patients, ["cq3"])).done, Job.objects.count()) == (len(patients), asked)
 
 
 def test_cancel_keeps_the_answers_and_resume_asks_the_rest(clinician):
@@ -48,11 +53,11 @@ def test_cancel_keeps_the_answers_and_resume_asks_the_rest(clinician):
     work(2)
     batches.cancel(clinician, table)
     work()
-    assert (progress(table).state, progress(table).done, Answer.objects.count()) == ("cancelled", 2, 4)
+    assert (progress(table).state, progress(table).done, answer_count()) == ("cancelled", 2, 4)
     assert {cell.state for each in patients[2:] for cell in line_of(table, each).cells} == {"not_asked"}
     batches.resume(clinician, table)
     work()
-    assert (progress(table).state, progress(table).done, Answer.objects.count()) == ("finished", 8, 16)
+    assert (progress(table).state, progress(table).done, answer_count()) == ("finished", 8, 16)
 
 
 def test_cancel_spares_what_another_table_or_a_person_waits_for(clinician, colleague):
@@ -137,4 +142,4 @@ def test_patients_are_added_and_removed_and_deleting_keeps_their_answers(table, 
     batches.remove_patient(clinician, table, patient.public_id)
     assert [(row.patient, row.state) for row in table.rows.all()] == [(second, "done")]
     batches.delete(clinician, table)
-    assert (Batch.objects.count(), Answer.objects.count()) == (0, 4)
+    assert (Batch.objects.count(), answer_count()) == (0, 4)

@@ -39,11 +39,11 @@ def test_a_pasted_list_gets_its_summaries_ahead_and_links_to_them(clinician, bro
     assert "2 of 2" in client.get(reverse("clinics")).text
 
 
-def test_a_summary_is_not_ready_until_each_side_has_been_asked_about(clinician, patient, reader):
-    reader.favours = ["Bilateral"]
+def test_a_summary_is_not_ready_until_each_tumour_has_been_asked_about(clinician, reader):
+    patient = factories.with_reports(("2021-01-05", "Left breast: carcinoma."), ("2021-01-09", "Right breast: DCIS."))
     clinic = list_for(clinician, [patient])
     work()
-    assert {job.scope.get("side") for job in clinic.rows.get(state="done").jobs.all()} == {None, "left", "right"}
+    assert {job.scope.get("tumour") for job in clinic.rows.get(state="done").jobs.all()} == {None, 1, 2}
     assert nothing_left_to_ask(clinician, patient)
 
 

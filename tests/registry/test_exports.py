@@ -62,7 +62,7 @@ def side_in_every_format(table):
 
 
 def test_a_raw_score_is_never_exported_as_a_confidence(table):
-    assert Answer.objects.first().confidence > 0
+    assert Answer.objects.get(job__key="CQ3").confidence > 0
     assert side_in_every_format(table) == ("Left", "needs_review", "", SIDE, "")
     calibrate_and_accept(0.99996)
     assert side_in_every_format(table) == ("Left", "accepted", "0.999", SIDE, "")
@@ -167,9 +167,10 @@ def test_an_unanswered_question_is_blank_and_says_why(clinician, patient):
     assert ("answer" in item, extensions(item)) == (False, {"status": "waiting"})
 
 
-def test_a_row_that_may_mix_two_cancers_says_so(clinician, patient, browse):
+def test_the_rows_of_a_patient_with_two_cancers_say_so(clinician, patient, browse):
     factories.patient("TWO", "Left breast: invasive ductal carcinoma.", "2012-01-01", type="pathology")
     twice = factories.patient("TWO", "Right breast: invasive lobular carcinoma.", "2021-01-01", type="pathology")
     table = run_table(clinician, [patient, twice])
-    assert [row["several_cancers"] for row in csv_rows(exported(table, "csv"))] == ["false", "true"]
-    assert browse(clinician).get(table.get_absolute_url()).text.count("Several cancers") == 1
+    assert [row["several_cancers"] for row in csv_rows(exported(table, "csv"))] == ["false", "true", "true"]
+    page = browse(clinician).get(table.get_absolute_url()).text
+    assert "Left breast, 2012" in page and "Right breast, 2021" in page

@@ -20,7 +20,7 @@ from tests.registry.helpers import (
 
 
 def change_record():
-    factories.patient(text="A second cancer, in the right breast.", date="2024-01-01")
+    factories.patient(text="A lump in the right breast.", date="2024-01-01")
 
 
 def test_a_row_is_signed_only_when_it_is_whole_and_reviewed(clinician, reviewer, stranger, patient):

@@ -88,7 +88,7 @@ class Site:
     def calibrate(self):
         fields = {"covers": {}, "parameters": {}, "outcomes": [], "max_error": 0.05, "error_confidence": 0.95}
         calibrator = Calibrator.objects.create(synthetic=False, **fields)
-        Answer.objects.update(calibrator=calibrator, confidence=0.97, review_reasons=[])
+        Answer.objects.filter(job__purpose="chart").update(calibrator=calibrator, confidence=0.97, review_reasons=[])
 
     def withdraw_calibrator(self):
         if calibrator := Calibrator.objects.filter(in_use=True).last():

@@ -115,22 +115,22 @@ class TestChangingFacts:
 
 class TestRules:
     def test_a_correction_makes_a_contradiction(self, reader, clinician, patient):
-        reader.favours = ["0", "Yes"]
-        receptor, triple_negative = ask(clinician, patient, "CQ13"), ask(clinician, patient, "CQ17")
+        reader.favours = ["18", "T1c"]
+        size, stage = ask(clinician, patient, "CQ9"), ask(clinician, patient, "CQ8")
         calibrate_and_accept()
-        assert shown(triple_negative) == ("Yes", "accepted")
-        verify(clinician, receptor, "90")
-        assert (shown(triple_negative), shown(receptor)) == (("Yes", "needs_review"), ("90", "corrected"))
-        assert Case.objects.get().flags.get().reason == "Triple-negative, but ER is positive."
+        assert shown(stage) == ("T1c", "accepted")
+        verify(clinician, size, "43")
+        assert (shown(stage), shown(size)) == (("T1c", "needs_review"), ("43", "corrected"))
+        assert Case.objects.get().flags.get().cause == "contradiction"
 
     def test_a_correction_unsettles_an_earlier_confirmation_once(self, reader, clinician, colleague, patient):
-        reader.favours = ["0", "Yes"]
-        receptor, triple_negative = ask(clinician, patient, "CQ13"), ask(clinician, patient, "CQ17")
-        verify(clinician, triple_negative)
-        verify(clinician, receptor, "90")
-        assert (shown(triple_negative), queued()) == (("Yes", "needs_review"), [triple_negative])
-        verify(colleague, triple_negative)
-        assert (shown(triple_negative), shown(receptor), queued()) == (("Yes", "verified"), ("90", "corrected"), [])
+        reader.favours = ["18", "T1c"]
+        size, stage = ask(clinician, patient, "CQ9"), ask(clinician, patient, "CQ8")
+        verify(clinician, stage)
+        verify(clinician, size, "43")
+        assert (shown(stage), queued()) == (("T1c", "needs_review"), [stage])
+        verify(colleague, stage)
+        assert (shown(stage), shown(size), queued()) == (("T1c", "verified"), ("43", "corrected"), [])
 
     def test_dcis_verified_on_an_earlier_record_hides_no_metastasis(self, reader, clinician, patient):
         reader.favours = ["DCIS", "Yes"]
@@ -246,7 +246,7 @@ class TestTheQueue:
     def test_a_summary_queues_nothing_until_a_table_takes_its_answers(self, reader, clinician, patient):
         ensure_summary(clinician, patient.public_id)
         work()
-        assert (Answer.objects.count(), queued()) == (21, [])
+        assert (Answer.objects.exclude(job__key="").count(), queued()) == (21, [])
         run_table(clinician, [patient])
         assert sorted(answer.job.key for answer in queued()) == ["CQ3", "CQ5"]
 

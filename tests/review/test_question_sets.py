@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,7 +29,11 @@ def form_for(question, **changes):
 
 def edit(client, key="CQ3", **changes):
     question = sets.current_set().question(key)
-    return client.post(f"/question-sets/breast/questions/{key}/", form_for(question, **changes))
+    response = client.post(f"/question-sets/breast/questions/{key}/", form_for(question, **changes))
+    if response.status_code == 200 and "definition" in response.context:
+        sent = {name: response.context[name] for name in ("definition", "based_on")}
+        return client.post(reverse("confirm-set-edit", args=["breast"]), sent | {key: "new"})
+    return response
 
 
 def test_saving_a_question_unchanged_changes_nothing(browse, curator):
@@ -64,11 +69,11 @@ def test_a_changed_question_loses_its_calibration_and_the_others_keep_theirs(bro
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"based_on": 0}, "changed or made meanwhile"),
+        ({"based_on": 0, "title": "Laterality"}, "changed or made meanwhile"),
         ({"options": "Left\nleft"}, "an option twice"),
         ({"type": "number"}, "needs a range"),
         ({"not_when": "CQ4 = Perhaps"}, "which it cannot be"),
-        ({"key": "CQ4", "remove": ""}, "depends on CQ4"),
+        ({"key": "CQ4", "remove": ""}, "A rule names CQ4"),
     ],
 )
 def test_a_bad_edit_is_refused_with_its_cause(browse, curator, changes, message):

@@ -101,5 +101,5 @@ def test_a_second_demo_changes_nothing(client, model):
     assert Run.objects.count() == 2
     demo.ensure_waiting_work(patients)
     demo.ensure_waiting_work(patients)
-    assert (Project.objects.count(), Job.objects.filter(purpose="chart").count()) == (1, 3)
+    assert (Project.objects.count(), Job.objects.filter(purpose="chart", listed=True).count()) == (1, 3)
     assert client.login(username="clinician", password=passwords["clinician"])

@@ -101,6 +101,7 @@ def walk(page, waiting, seen):
         waiting += [link for link in links if route_of(link) != "home"]
 
 
+@pytest.mark.browser
 def test_every_page_is_accessible_and_fits_in_finnish(live_server, people, addresses):
     cookies = {"": []} | {
         role: [{"name": settings.SESSION_COOKIE_NAME, "value": signed_in(actor).session.session_key}]

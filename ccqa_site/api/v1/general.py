@@ -24,10 +24,11 @@ class StandardQuestion(BaseModel):
     key: str
     title: str
     question: str
-    type: str = Field(description="choice, code, number or ratio.")
+    type: str = Field(description="choice, code, number, ratio, date, text or list.")
     options: list[str]
     range: list[int] = Field(description="Of a number or a ratio: the least and the most. They add to the options.")
     unit: str
+    decimals: int = Field(description="The most that a number has.")
 
 
 class QuestionSet(BaseModel):

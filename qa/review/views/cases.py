@@ -15,7 +15,7 @@ from patients import audit
 from patients.audit import Actor
 from qa.catalog.data import CatalogError
 from qa.facts.models import Case, Verification
-from qa.pipeline.free_answers import shown_now
+from qa.facts.resolver import fact_of
 from qa.review import claims, review_queue
 from qa.review.highlights import markable_record, passage_id
 from qa.review.verifications import Decision
@@ -123,7 +123,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "version": job.version,
         "entries": markable_record(job.version, fact.removed),
         "state": review_queue.state_of(opened),
-        "earlier": shown_now(job.follows.answer) if job.follows and hasattr(job.follows, "answer") else "",
+        "earlier": fact_of(job.follows.answer).shown if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),
         "decision": decision,
         "input": answer_input(job, job.standard_question if job.key else None, decision.value),

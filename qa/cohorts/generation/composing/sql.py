@@ -1,6 +1,7 @@
 """Writes a plan as SQL that runs on DuckDB and PostgreSQL alike, in the shapes that the guard can verify."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations
 
 import sqlglot
@@ -53,13 +54,15 @@ class _Writer:
         self._aliases: Counter[str] = Counter()
         self._joins: list[str] = []
         self._conditions: list[str] = []
+        # The aliases of the answers in scope. Any other that is read must be of their tumour.
+        self._answers: list[str] = []
 
     def query(self) -> str:
         plan = self._plan
         self._focus = self._join_focus(plan.focus) if plan.focus else ""
-        self._conditions += map(self._holds, plan.cohort)
         groups = [self._group(group) for group in plan.groups]
         outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
+        self._conditions += self._all(plan.cohort)
         lines = ["SELECT " + ", ".join(outputs), f"FROM {self._people()}", *self._joins]
         lines += ["WHERE " + " AND ".join(self._conditions)] if self._conditions else []
         if groups:
@@ -114,8 +117,15 @@ class _Writer:
         if plan.measure in SHARES:
             scale, name = ("1.0", "proportion") if plan.measure == "proportion" else (f"{plan.per}.0", "percent")
             name = name if plan.per == 100 else f"per_{plan.per}"
+            # A patient has a row of a joined answer for each tumour.
+            count = "COUNT(DISTINCT p.person_id)" if self._answers else "COUNT(*)"
             if plan.subject is None:
-                return ["COUNT(*) AS patients", f"{scale} * COUNT(*) / SUM(COUNT(*)) OVER () AS {name}"]
+                return [f"{count} AS patients", f"{scale} * {count} / SUM({count}) OVER () AS {name}"]
+            if self._answers:
+                held = f"{count} FILTER (WHERE {self._holds(plan.subject)})"
+                return [f"{held} AS patients"] * plan.measure.startswith("count") + [
+                    f"{scale} * {held} / {count} AS {name}"
+                ]
             flag = f"CASE WHEN {self._holds(plan.subject)} THEN 1 ELSE 0 END"
             return [f"SUM({flag}) AS patients"] * plan.measure.startswith("count") + [
                 f"{scale} * AVG({flag}) AS {name}"
@@ -184,8 +194,23 @@ class _Writer:
     def _join_answer(self, answer: Answer) -> str:
         alias = self._alias(ANSWERS)
         self._joins.append(f"JOIN {ANSWERS} {alias} ON {alias}.person_id = p.person_id")
-        self._conditions += _answer_tests(answer, alias)
+        self._conditions += _answer_tests(answer, alias, self._answers)
+        self._answers.append(alias)
         return alias
+
+    def _all(self, criteria: Sequence[Criterion]) -> list[str]:
+        """Answers that must all hold are of one tumour, so the others are tested within the first."""
+        first = next((each for each in criteria if isinstance(each, Answer)), None)
+        if first is None:
+            return [self._holds(each) for each in criteria]
+        alias = self._alias(ANSWERS)
+        tests = [f"{alias}.person_id = p.person_id", *_answer_tests(first, alias, self._answers)]
+        within = [each for each in criteria if each is not first and _is_of_answers(each)]
+        self._answers.append(alias)
+        tests += self._all(within)
+        self._answers.pop()
+        others = [self._holds(each) for each in criteria if not _is_of_answers(each)]
+        return [f"EXISTS (SELECT 1 FROM {ANSWERS} {alias} WHERE {' AND '.join(tests)})", *others]
 
     def _holds(self, criterion: Criterion) -> str:
         match criterion:
@@ -198,11 +223,10 @@ class _Writer:
             case Not(part):
                 return f"NOT {held}" if (held := self._holds(part)).startswith("EXISTS") else f"NOT ({held})"
             case Combined(operator, parts):
-                return "(" + f" {operator.upper()} ".join(map(self._holds, parts)) + ")"
+                tests = self._all(parts) if operator == "and" else map(self._holds, parts)
+                return "(" + f" {operator.upper()} ".join(tests) + ")"
             case Answer():
-                alias = self._alias(ANSWERS)
-                tests = " AND ".join(_answer_tests(criterion, alias))
-                return f"EXISTS (SELECT 1 FROM {ANSWERS} {alias} WHERE {alias}.person_id = p.person_id AND {tests})"
+                return self._all([criterion])[0]
         return self._occurs(criterion)
 
     def _occurs(self, event: Event) -> str:
@@ -307,11 +331,22 @@ def _linked(column: str, links: list[Link]) -> list[str]:
     return tests if len(tests) < 2 else [f"({' OR '.join(tests)})"]
 
 
-def _answer_tests(answer: Answer, alias: str) -> list[str]:
+def _is_of_answers(criterion: Criterion) -> bool:
+    match criterion:
+        case Not(part):
+            return _is_of_answers(part)
+        case Combined(_, parts):
+            return all(map(_is_of_answers, parts))
+    return isinstance(criterion, Answer)
+
+
+def _answer_tests(answer: Answer, alias: str, others: Sequence[str]) -> list[str]:
+    """An answer with no tumour is about the patient, and goes with any."""
     tests = [
         f"{alias}.question_key = {literal(answer.key)}",
         _among(f"{alias}.question_set", [*map(literal, answer.sets)]),
     ]
+    tests += [f"COALESCE({alias}.tumour = {other}.tumour, TRUE)" for other in others]
     tests += [_among(f"{alias}.value", [*map(literal, answer.values)])] if answer.values else []
     return tests + ([_within(f"{alias}.value_as_number", answer.bounds)] if answer.bounds else [])
 
