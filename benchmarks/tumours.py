@@ -36,9 +36,7 @@ def measure(model: str, cases: list[dict[str, Any]]) -> None:
         is_right = sorted(listed) == sorted(case["tumours"])
         right += is_right
         verdict, seconds = "right" if is_right else "WRONG", time.monotonic() - started
-        print(
-            f"{verdict}  {case['name']}: {listed}, possible {possible}, {seconds:.0f} s", flush=True
-        )
+        print(f"{verdict}  {case['name']}: {listed}, possible {possible}, {seconds:.0f} s", flush=True)
     print(f"{right} of {len(cases)} right with {model}.")
 
 
