@@ -32,7 +32,9 @@ class Comparison:
         if self.sign == PATTERN:
             return self.question.matches(self.values[0], answer)
         if self.sign in _ORDERS:
-            return answer not in self.question.options and self._is_in_order(answer)
+            # An answer to another version of the question may be none that this one can have.
+            value = self.question.option_named(answer)
+            return value is not None and value not in self.question.options and self._is_in_order(value)
         equal = any(self._equals(answer, value) for value in self.values)
         return equal if self.sign == "=" else not equal and answer != UNKNOWN
 

@@ -139,7 +139,7 @@ class SummaryJobs:
         return waiting_for(min(self.pending, key=lambda job: (job.status != Job.Status.RUNNING, job.pk)))
 
     def _fills_a_cell(self, job: Job) -> bool:
-        if (job.asked_of, job.key) not in self.cells or job.tumours not in ([], self.tumours.as_asked):
+        if (job.asked_of, job.key) not in self.cells or not self.tumours.is_current(job):
             return False
         return job.standard_question.meaning == self.questions.questions[job.key].meaning
 

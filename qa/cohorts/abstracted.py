@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from django.db.models import Max, Q, QuerySet
 
 from patients.models import Patient
 from qa.answers.models import Answer, Job
+from qa.answers.scope import WHOLE_RECORD
+from qa.answers.sets import current_set
+from qa.catalog.question_sets import QuestionSet, SummaryLayout
+from qa.catalog.questions import Question
 from qa.facts.fact import Fact
 from qa.facts.models import Tumour
 from qa.facts.resolver import for_resolving, resolve
@@ -20,8 +25,10 @@ _PATIENTS_AT_ONCE = 200
 @dataclass(frozen=True)
 class Abstracted:
     fact: Fact
+    # As its set has it today.
+    asked: Question
     # Asked of one side or period, the question got another answer.
-    differs_in_part: bool
+    differs_in_part: bool = False
 
     @property
     def job(self) -> Job:
@@ -40,8 +47,12 @@ class Abstracted:
         return self.fact.tumours.numbered(self.fact.subject.tumour)
 
     @property
+    def value(self) -> str:
+        return self.job.standard_question.as_named_in(self.asked, self.fact.value)
+
+    @property
     def state(self) -> str:
-        if self.fact.needs_review or self.fact.outdated:
+        if self.fact.needs_review or self.fact.outdated or self.asked.option_named(self.value) is None:
             return NEEDS_REVIEW
         if self.fact.verification or self.fact.settled:
             return VERIFIED
@@ -55,24 +66,28 @@ class Abstracted:
 
     def as_row(self, person: int) -> dict[str, Any]:
         trust = {"confidence": self.confidence, "review_state": self.state, "tumour": self.fact.subject.tumour or None}
-        return {"person_id": person} | describe(self.job, self.fact.value) | trust
+        return {"person_id": person} | describe(self.job.question_set, self.asked, self.value) | trust
 
 
-def describe(job: Job, value: str) -> dict[str, Any]:
+def describe(set_name: str, question: Question, value: str) -> dict[str, Any]:
     return {
-        "question_set": job.question_set,
-        "question_key": job.key,
-        "question_title": job.standard_question.title,
+        "question_set": set_name,
+        "question_key": question.key,
+        "question_title": question.title,
         "value": value,
-        "value_as_number": float(value) if value.isdecimal() else job.standard_question.number_of(value),
+        "value_as_number": float(value) if value.isdecimal() else question.number_of(value),
     }
 
 
-def questions_answered(patients: QuerySet[Patient]) -> QuerySet[Job]:
-    """For each question, the job that last answered it."""
+def questions_answered(patients: QuerySet[Patient]) -> list[tuple[str, Question]]:
+    """Each with its set's name."""
     whole = _answers().filter(Q(job__scope={}) | Q(job__scope__has_key="tumour"), job__version__patient__in=patients)
-    last = whole.values("job__question_set", "job__key")
-    return Job.objects.filter(pk__in=last.annotate(last=Max("job")).values("last")).order_by("pk")
+    last = whole.values("job__question_set", "job__key").annotate(last=Max("job")).values("last")
+    sets = cache(current_set)
+    return [
+        (job.question_set, _question_in(sets(job.question_set), job))
+        for job in Job.objects.filter(pk__in=last).order_by("pk")
+    ]
 
 
 def answers_about(patient_keys: Iterable[int], checkpoint: Callable[[], None] = lambda: None) -> Iterator[Abstracted]:
@@ -87,25 +102,46 @@ def _answers() -> QuerySet[Answer]:
     return Answer.objects.filter(job__purpose=Job.Purpose.CHART).exclude(job__key="")
 
 
+def _question_in(questions: QuestionSet, job: Job) -> Question:
+    """One that has left its set stays as it was asked."""
+    return questions.questions.get(job.key, job.standard_question)
+
+
 def _latest(patient_keys: list[int]) -> list[Abstracted]:
-    found = _answers().filter(job__version__patient__in=patient_keys)
-    answers = for_resolving(found.order_by("job__version__number", "pk"))
-    latest = {(*_asked(each.job), each.job.asked_of): each for each in answers}
+    found, sets = _answers().filter(job__version__patient__in=patient_keys), cache(current_set)
+    latest = {
+        (*_asked(each.job), each.job.asked_of): each
+        for each in for_resolving(found.order_by("job__version__number", "pk"))
+        if each.job.standard_question.meaning == _question_in(sets(each.job.question_set), each.job).meaning
+    }
     facts = resolve(list(latest.values())).values()
     in_parts, by_subject = defaultdict(set), {}
-    for fact in sorted(facts, key=lambda each: (each.job.version.number, each.answer.pk)):
+    for fact in sorted(facts, key=_recency):
+        questions = sets(fact.job.question_set)
+        each = Abstracted(fact, _question_in(questions, fact.job))
         if not fact.job.asked_of.is_part:
-            by_subject[*_asked(fact.job), fact.subject.tumour] = fact
+            if fact.subject == WHOLE_RECORD or _has_cell(fact, questions.summary):
+                by_subject[*_asked(fact.job), fact.subject.tumour] = each
         elif fact.job.scope.keys() & {"side", "since", "until"} and fact.value and not fact.excluded_by:
-            in_parts[_asked(fact.job)].add(fact.value)
-    listed = {key: fact for key, fact in by_subject.items() if not key[-1] or fact.tumours.numbered(key[-1])}
+            in_parts[_asked(fact.job)].add(each.value)
     # An answer from the whole record would blend the tumours, so theirs stand in its place.
-    by_tumour = {key[:-1] for key in listed if key[-1]}
+    by_tumour = {key[:-1] for key in by_subject if key[-1]}
     return [
-        Abstracted(fact, not key[-1] and bool(in_parts[key[:-1]] - {fact.value}))
-        for key, fact in listed.items()
-        if fact.value and not fact.excluded_by and (key[-1] or key[:-1] not in by_tumour)
+        replace(each, differs_in_part=not key[-1] and bool(in_parts[key[:-1]] - {each.value}))
+        for key, each in by_subject.items()
+        if each.value and not each.fact.excluded_by and (key[-1] or key[:-1] not in by_tumour)
     ]
+
+
+def _recency(fact: Fact) -> tuple[int, bool, int]:
+    """On one record, the answer that the summary shows goes before one that was asked otherwise."""
+    return fact.job.version.number, fact.tumours.is_current(fact.job), fact.answer.pk
+
+
+def _has_cell(fact: Fact, layout: SummaryLayout) -> bool:
+    """Whether the summary gives its tumour an answer of its own to the question."""
+    tumours = fact.tumours
+    return any(fact.subject == tumours.scope_of(layout, fact.job.key, row.number) for row in tumours.apart(layout))
 
 
 def _asked(job: Job) -> tuple[int, str, str]:

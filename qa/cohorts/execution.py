@@ -45,9 +45,9 @@ class Executor:
         """Of the questions that have been abstracted. They come from the sets, so they tell of no patient."""
         patients = access.visible_patients(self._actor if self._patient_level else SYSTEM)
         return [
-            abstracted.describe(job, option)
-            for job in abstracted.questions_answered(patients)
-            for option in job.standard_question.all_options[:MAX_OPTIONS]
+            abstracted.describe(set_name, question, option)
+            for set_name, question in abstracted.questions_answered(patients)
+            for option in question.all_options[:MAX_OPTIONS]
         ]
 
     @cached_property

@@ -46,6 +46,9 @@ class Fact:
     calibrator_withdrawn: bool = False
     # As a therapy is, and a grade is not.
     changing: bool = False
+    # What people have said of this question under another tumour, or none, which may be this one.
+    verified_elsewhere: Sequence[str] = ()
+    disputed_elsewhere: bool = False
     # The messages of the set's rules that this and other facts break together.
     contradictions: Sequence[str] = ()
     # The key of the question whose settled value means that this one does not apply.
@@ -65,7 +68,7 @@ class Fact:
     @cached_property
     def verification(self) -> Verification | None:
         """The one in force."""
-        if self.excluded_by or not self.history:
+        if self.excluded_by or not self.history or self._option_gone:
             return None
         last = self.history[-1]
         if last.answer.job.version.number >= self.job.version.number:
@@ -118,6 +121,11 @@ class Fact:
         found = [] if self.verification else [*self.answer.review_reasons, *self._tumour_reasons()]
         if self.calibrator_withdrawn and not self.verification:
             found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
+        if self._option_gone:
+            found.append(review_reason("option_gone", "What a person verified is not one of the question's options."))
+        if not self.history and (self.disputed_elsewhere or set(self.verified_elsewhere) - {self.value}):
+            message = "A person has verified another answer, or disputed one, that may be about the same tumour."
+            found.append(review_reason("decided_otherwise", message))
         found += [review_reason(CONTRADICTION, message) for message in self.contradictions]
         if self.in_conflict:
             message = "The record has changed since a person verified this, and the model now answers otherwise."
@@ -212,13 +220,21 @@ class Fact:
             return _basis(self.verification)[:1]
         return own
 
+    @cached_property
+    def _option_gone(self) -> bool:
+        last = self.history[-1] if self.history else None
+        if last is None or last.answer.job.set_digest == self.job.set_digest or last.value == NOT_APPLICABLE:
+            return False
+        return self.job.standard_question.option_named(last.value) is None
+
     def _tumour_reasons(self) -> Reasons:
         if self.job.tumours and self.job.tumours != self.tumours.as_asked:
             return [review_reason(TUMOURS_CHANGED, "The patient's tumours have changed since this was asked.")]
-        if not self.job.key or self.subject.tumour or self.subject.side:
+        if not self.job.key or self.job.tumours or self.job.asked_of.side:
             return []
         layout = stored_set(self.job.set_digest).summary
-        if self.job.key in (*layout.of_patient, *layout.not_sided) or not self.tumours.may_mix(layout):
+        mixed = self.tumours.apart(layout) or self.tumours.may_mix(layout)
+        if self.job.key in (*layout.of_patient, *layout.not_sided) or not mixed:
             return []
         return [review_reason("several_tumours", "The record may tell of several tumours, and this may be of either.")]
 

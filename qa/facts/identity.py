@@ -1,9 +1,16 @@
 """When two jobs ask the same thing."""
 
+from typing import NamedTuple
+
 from qa.answers.models import Job
+from qa.answers.scope import Scope
 from qa.facts.tumours import TumourList
 
-Identity = tuple[object, ...]
+
+class Identity(NamedTuple):
+    patient: int
+    subject: Scope
+    question: tuple[object, ...]
 
 
 def identity_of(job: Job, tumours: TumourList) -> Identity:
@@ -13,4 +20,4 @@ def identity_of(job: Job, tumours: TumourList) -> Identity:
         if job.key
         else (job.text.casefold().strip(" ?."), job.follows_id)
     )
-    return job.version.patient_id, tumours.subject_of(job), *asked
+    return Identity(job.version.patient_id, tumours.subject_of(job), asked)

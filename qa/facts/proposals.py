@@ -1,6 +1,5 @@
 """Has the model look for a patient's tumours, and lists what it finds. What a person has decided lasts."""
 
-import datetime as dt
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Min, Q
+from django.db.models import Min
 
 from patients import access
 from patients.audit import Actor
@@ -20,7 +19,6 @@ from qa.answers.models import Answer, Job, stored_set
 from qa.answers.queue import jobs
 from qa.facts.models import Tumour
 from qa.facts.tumours import TumourList, tumours_of
-from qa.inference.sections import WORK_UP
 
 _UNRELATED = 4
 SEARCH_TEXT = "Which primary tumours does the record tell of?"
@@ -65,7 +63,7 @@ def take_proposals(search: Answer) -> None:
         return
     with changing_tumours(version.patient) as before:
         unmatched, number = list(before.rows), len(before.rows)
-        for found in search.items:
+        for found in _without_corrected(search.items, before):
             distance = partial(_distance, found=found)
             row = min((each for each in unmatched if distance(each) < _UNRELATED), key=distance, default=None)
             if row is None:
@@ -96,22 +94,37 @@ def changing_tumours(patient: Patient) -> Iterator[TumourList]:
 
 
 def save_tumour(row: Tumour) -> None:
-    documents = Q(document__in=[quote["document"] for quote in row.quotes])
-    if row.diagnosed:
-        first_day = dt.date.fromisoformat(row.diagnosed + "-01-01"[len(row.diagnosed) - 4 :])
-        documents |= Q(document__date__gte=first_day - WORK_UP)
-    listings = Listing.objects.filter(documents, document__patient=row.patient_id)
-    row.since_version = listings.aggregate(first=Min("since_version"))["first"] or 1
+    listings = Listing.objects.filter(document__in=[quote["document"] for quote in row.quotes])
+    first = listings.aggregate(first=Min("since_version"))["first"] or row.since_version
+    row.since_version = min(first, row.since_version) if row.pk else first
     row.save()
 
 
+def _without_corrected(items: list[dict[str, Any]], before: TumourList) -> Iterator[dict[str, Any]]:
+    """Where a person has changed a site or a side, the old passages stay theirs, and new ones may be a new cancer."""
+    for found in items:
+        rest = found["quotes"]
+        for row in before.rows:
+            if row.decided_at and row.found_as == [found["site"], found["side"]] and _is_elsewhere(row, found):
+                own = [quote for quote in rest if quote["text"] in _texts(row.quotes)]
+                _update(row, found | {"quotes": own}, before)
+                rest = [quote for quote in rest if quote not in own]
+        if rest == found["quotes"]:
+            yield found
+        elif rest:
+            yield found | {"quotes": rest, "sure": False, "diagnosed": rest[0]["date"] or ""}
+
+
+def _is_elsewhere(row: Tumour, found: dict[str, Any]) -> bool:
+    return row.site != found["site"] or len({row.side, found["side"]} - {""}) > 1
+
+
 def _distance(row: Tumour, found: dict[str, Any]) -> int:
-    place = [found["site"], found["side"]]
-    if row.found_as == place:
+    if _is_elsewhere(row, found):
+        return _UNRELATED
+    if row.found_as == [found["site"], found["side"]]:
         return int(_texts(row.quotes).isdisjoint(_texts(found["quotes"])))
-    if [row.site, row.side] == place:
-        return 2
-    return 3 if row.site == found["site"] and not (row.side and found["side"]) else _UNRELATED
+    return 2 if row.side == found["side"] else 3
 
 
 def _update(row: Tumour, found: dict[str, Any], before: TumourList) -> None:
@@ -122,13 +135,15 @@ def _update(row: Tumour, found: dict[str, Any], before: TumourList) -> None:
     news = _texts(quotes) - _texts(row.quotes)
     if row.state in Tumour.UNDECIDED and not row.decided_at:
         row.site, row.side, row.diagnosed = found["site"], found["side"], found["diagnosed"]
-        doubled = not row.pk and any((each.site, each.side) == (row.site, row.side) for each in others)
+        is_new = not row.pk or row.state != Tumour.State.PROPOSED
+        doubled = is_new and any((each.site, each.side) == (row.site, row.side) for each in others)
         row.state = Tumour.State.PROPOSED if found["sure"] and not doubled else Tumour.State.POSSIBLE
     elif news and not row.confirmed:
         # A breast that was benign then may have a cancer now.
         row.state, row.merged_into = Tumour.State.POSSIBLE, 0
     row.quotes = quotes + [quote for quote in row.quotes if row.decided_at and quote["text"] not in _texts(quotes)]
-    row.found_as = [found["site"], found["side"]]
+    if not (row.decided_at and row.found_as):
+        row.found_as = [found["site"], found["side"]]
     save_tumour(row)
 
 

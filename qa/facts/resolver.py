@@ -35,11 +35,15 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     current = dict(versions.values_list("patient").annotate(Max("number")))
     withdrawn = set(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
 
-    changing = cache(_changing_meanings)
+    changing, decided = cache(_changing_meanings), defaultdict(list)
+    for each in history.keys() | disputes.keys():
+        decided[each.patient, each.question].append(each)
 
     def alone(answer: Answer) -> Fact:
         job, patient = answer.job, answer.job.version.patient_id
         identity = identity_of(job, tumours[patient])
+        beside = decided[patient, identity.question] if job.key else []
+        alike = [each for each in beside if tumours[patient].may_be_alike(identity.subject, each.subject)]
         return Fact(
             answer,
             current[patient],
@@ -50,6 +54,8 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
             calibrator_withdrawn=answer.calibrator_id in withdrawn,
             # Whether a free question's answer can change is not known.
             changing=not job.key or job.standard_question.meaning in changing(job.question_set),
+            verified_elsewhere=[_in_terms_of(job, history[each][-1]).value for each in alike if each in history],
+            disputed_elsewhere=any(each in disputes for each in alike),
         )
 
     verified = [each[-1].answer for each in history.values()]

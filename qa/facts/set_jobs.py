@@ -55,7 +55,7 @@ def ensure_answers(
         shared = {"version": search.version, "model": search.model, "recipe": search.model.recipe}
         asked = Job.objects.filter(**shared, purpose=Job.Purpose.CHART, set_digest=questions.digest)
         usable = asked.filter(status__in=[*Job.PENDING, Job.Status.DONE]).select_related("answer", "version__patient")
-        known = {(job.asked_of, job.key): job for job in usable.order_by("pk") if job.tumours in ([], tumours.as_asked)}
+        known = {(job.asked_of, job.key): job for job in usable.order_by("pk") if tumours.is_current(job)}
         for answer in calibrated_otherwise_now([job.answer for job in known.values() if hasattr(job, "answer")]):
             del known[answer.job.asked_of, answer.job.key]
         cells = cells_of(question_set, tumours, [question_set.question(key).key for key in keys])

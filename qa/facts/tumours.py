@@ -77,15 +77,31 @@ class TumourList:
         return (scope, self.as_asked) if scope.tumour and self.several else (replace(scope, tumour=0), [])
 
     def subject_of(self, job: Job) -> Scope:
-        """What a job is about today. What was said of an only tumour stays with it when another is found."""
+        """What a job is about today. What was said of an only tumour stays with it, whichever others are listed."""
         scope = job.asked_of
-        if not self.several:
-            return replace(scope, tumour=0) if self.numbered(scope.tumour) else scope
-        layout = stored_set(job.set_digest).summary if job.key else None
-        if layout is None or scope.tumour or job.key in layout.of_patient or (scope and job.listed):
+        if scope.tumour:
+            return scope if self.several or not self.numbered(scope.tumour) else replace(scope, tumour=0)
+        layout = stored_set(job.set_digest).summary if job.key and self.listed else None
+        if layout is None or job.key in layout.of_patient or (scope and (job.listed or not self.several)):
             return scope
-        meant = [row for row in self.apart(layout) if row.since_version <= job.version.number and _within(row, scope)]
-        return Scope(tumour=meant[0].number) if len(meant) == 1 else scope
+        known = [row for row in _of_sites(self.rows, layout) if _may_be_about(job, row)]
+        listed = [row for row in known if row in self.listed]
+        if len(listed) == 1 and self.several:
+            return Scope(tumour=listed[0].number) if scope else self.scope_of(layout, job.key, listed[0].number)
+        if known and not listed and not scope and _of_sites(self.listed, layout):
+            return Scope(tumour=known[0].number)
+        return scope
+
+    def is_current(self, job: Job) -> bool:
+        """Whether it was asked as it would be today."""
+        return job.tumours in ([], self.as_asked) and self.subject_of(job) == job.asked_of
+
+    def may_be_alike(self, subject: Scope, other: Scope) -> bool:
+        """Whether what a person said of `other` may be true of `subject`, though that is not known."""
+        if subject == other or subject.is_part or other.is_part:
+            return False
+        row = next((each for each in self.rows if each.number == other.tumour), None)
+        return not (row and (row.set_aside or (subject.tumour and row in self.listed)))
 
     def _synchronous(self, layout: SummaryLayout) -> bool:
         dates = [row.diagnosed for row in self.apart(layout)]
@@ -115,6 +131,12 @@ def site_choices() -> list[tuple[str, str]]:
 
 def _of_sites(tumours: Sequence[Tumour], layout: SummaryLayout) -> list[Tumour]:
     return [row for row in tumours if not layout.sites or row.site in layout.sites]
+
+
+def _may_be_about(job: Job, tumour: Tumour) -> bool:
+    since, until = tumour.unlisted_from or job.created_at, tumour.unlisted_until
+    unlisted = until is not None and since <= job.created_at < until
+    return not unlisted and tumour.since_version <= job.version.number and _within(tumour, job.asked_of)
 
 
 def _within(tumour: Tumour, scope: Scope) -> bool:

@@ -95,7 +95,8 @@ def _ask(batch: Batch, row: Row) -> bool:
         if waiting.update(state=state, failure="", version=version, asked_at=timezone.now(), **tumours):
             row.jobs.set(own)
             own.update(in_batch=True)
-            row.sign_offs.filter(ended_at=None).exclude(tumour__in=numbers or [0]).update(ended_at=timezone.now())
+            kept = (numbers or [0]) if row.tumours_revision == work.tumours.revision else []
+            row.sign_offs.filter(ended_at=None).exclude(tumour__in=kept).update(ended_at=timezone.now())
             if batch.kind == Batch.Kind.TABLE:
                 _queue_doubtful_cells(work.questions)
         else:

@@ -102,7 +102,9 @@ def save_edit(
         if change and verdict.same_meaning and change.may_be_same:
             lineage = _kept_lineage(change, verdict) if change.reworded else lineage
         elif change:
-            lineage = {"meaning_id": data.fingerprint([change.before.meaning, question])}
+            # The earlier names stay, since the set's rules may use them.
+            new_meaning = data.fingerprint([change.before.meaning, question])
+            lineage = _kept_lineage(change, Verdict(same_meaning=False)) | {"meaning_id": new_meaning}
             GoldLabel.objects.filter(question_set=name, key=key, meaning="").update(meaning=change.before.meaning)
         definition["questions"][key] = {part: v for part, v in question.items() if part not in _LINEAGE} | lineage
     return sets.save_set(actor, name, definition, based_on)

@@ -105,6 +105,10 @@ def _apply(patient: Patient, tumours: TumourList, row: Tumour | None, decision: 
         return [row, kept]
     if decision.action == Action.CORRECT:
         _describe(row, tumours, decision.primary)
+    elif row not in tumours.listed:
+        _describe(row, tumours, row.primary)
+    if row.set_aside:
+        row.unlisted_from, row.unlisted_until = row.decided_at, timezone.now()
     row.state, row.merged_into = Tumour.State.CONFIRMED, 0
     return [row]
 
@@ -115,10 +119,11 @@ def _add(patient: Patient, tumours: TumourList, source: Tumour | None, decision:
     added = Tumour(patient=patient, number=len(tumours.rows) + 1, state=Tumour.State.CONFIRMED)
     _describe(added, tumours, decision.primary)
     if source is None:
+        added.unlisted_until = timezone.now()
         return [added]
     added.quotes = [quote for place, quote in enumerate(tumours.quotes(source)) if place in decision.quotes]
     source.quotes = [quote for quote in source.quotes if quote not in added.quotes]
-    source.state = Tumour.State.CONFIRMED
+    source.state, added.since_version = Tumour.State.CONFIRMED, source.since_version
     return [source, added]
 
 

@@ -67,6 +67,15 @@ def subtype(actor, patient, tumour=0):
     return answered(*submission.ask_standard(actor, patient.public_id, ["CQ5"], scope=Scope(tumour=tumour)))
 
 
+def reasons(fact):
+    return [each["code"] for each in fact.reasons]
+
+
+def in_cohort(patient, key):
+    rows = (each.as_row(1) for each in abstracted.answers_about([patient.pk]))
+    return [(row["tumour"], row["value"], row["review_state"]) for row in rows if row["question_key"] == key]
+
+
 class TestTheList:
     def test_a_new_note_costs_only_itself_and_numbers_last(self, reader):
         patient = searched(RIGHT)
@@ -97,6 +106,17 @@ class TestTheList:
             ["2024-01-01"],
         ]
 
+    def test_after_a_side_is_corrected_the_old_side_may_have_a_new_cancer_and_the_new_side_no_twin(self, clinician):
+        patient = searched(LEFT)
+        decide(clinician, patient.public_id, TumourDecision(Action.CORRECT, 1, Primary("breast", "right", "2021")))
+        searched(("2021-02-05", "Right breast, excision: invasive ductal carcinoma."))
+        searched(("2025-05-05", "Left breast, excision: invasive lobular carcinoma."))
+        searched(("2025-06-06", "A note on something else."))
+        assert [(row.name, row.state, len(row.quotes)) for row in tumours_of(patient).rows] == [
+            ("Right breast, 2021", "confirmed", 2),
+            ("Left breast, 2025", "possible", 1),
+        ]
+
     def test_a_proposal_leaves_with_its_document_at_once(self, page, clinician):
         patient = searched(LEFT, RIGHT)
         documents.withdraw(clinician, patient.public_id, patient.documents.get(date=RIGHT[0]).pk, "Wrong patient")
@@ -116,6 +136,13 @@ class TestTheList:
         with pytest.raises(Refusal, match="could not tell the two apart"):
             twin = Primary("breast", "left", "2021")
             decide(clinician, searched(LEFT).public_id, TumourDecision(Action.ADD, 1, twin))
+
+    def test_one_that_is_listed_again_cannot_either(self, clinician):
+        patient = searched(LEFT, RIGHT)
+        decide(clinician, patient.public_id, TumourDecision(Action.REJECT, 2))
+        decide(clinician, patient.public_id, TumourDecision(Action.ADD, 0, Primary("breast", "right", "2021")))
+        with pytest.raises(Refusal, match="could not tell the two apart"):
+            decide(clinician, patient.public_id, TumourDecision(Action.CONFIRM, 2))
 
     def test_the_api_searches_lists_and_asks_about_one(self, clinician):
         api, root = Caller(clinician), f"/patients/{with_reports(LEFT, RIGHT).public_id}"
@@ -148,13 +175,48 @@ class TestAnswers:
         response = summary(page, with_reports(LEFT, ("2023-01-01", "Rectum: adenocarcinoma.")))
         assert [cell.tumour.name for cell in cells(response, "CQ11")] == ["Left breast, 2021"]
 
-    def test_a_correction_stays_with_the_only_tumour_when_a_second_comes(self, page, clinician):
+    @pytest.mark.parametrize("second", ["2010-01-09", "2021-01-09", "2024-01-09", "added"])
+    @pytest.mark.parametrize(("rejected", "left"), [(2, "Other"), (1, "Ductal")])
+    def test_a_correction_stays_with_the_only_tumour_when_a_second_comes(self, page, clinician, second, rejected, left):
         patient = searched(LEFT)
         verify(clinician, subtype(clinician, patient), "Other")
-        searched(("2024-01-09", RIGHT[1]))
+        if second == "added":
+            decide(clinician, patient.public_id, TumourDecision(Action.ADD, 0, Primary("breast", "right", "")))
+        else:
+            searched((second, RIGHT[1]))
         assert [cell.value for cell in cells(summary(page, patient), "CQ5")] == ["Other", "Lobular"]
+        decide(clinician, patient.public_id, TumourDecision(Action.REJECT, rejected))
+        assert [cell.value for cell in cells(summary(page, patient), "CQ5")] == [left]
+        assert [value for _, value, _ in in_cohort(patient, "CQ5")] == [left]
+
+    def test_what_was_verified_while_a_tumour_was_set_aside_is_not_that_ones(self, page, clinician):
+        patient = searched(LEFT, RIGHT)
         decide(clinician, patient.public_id, TumourDecision(Action.REJECT, 2))
-        assert [cell.value for cell in cells(summary(page, patient), "CQ5")] == ["Other"]
+        verify(clinician, subtype(clinician, patient), "Other")
+        decide(clinician, patient.public_id, TumourDecision(Action.CONFIRM, 2))
+        assert [cell.value for cell in cells(summary(page, patient), "CQ5")] == ["Other", "Lobular"]
+
+    def test_a_verification_that_may_be_of_either_sends_the_one_that_differs_to_review(self, page, clinician):
+        patient = with_reports(LEFT, RIGHT)
+        verify(clinician, subtype(clinician, patient), "Lobular")
+        found = [cell.fact for cell in cells(summary(page, patient), "CQ5")]
+        assert ["decided_otherwise" in reasons(fact) for fact in found] == [True, False]
+
+    def test_a_question_that_names_no_tumour_takes_no_tumours_place(self, reader, page, clinician):
+        reader.favours = lambda _, prompt: ["Ductal" if "left breast" in prompt.question else "Other"]
+        patient = with_reports(LEFT, ("2023-01-01", "Rectum: adenocarcinoma."))
+        summary(page, patient)
+        assert "several_tumours" in reasons(fact_of(subtype(clinician, patient)))
+        assert in_cohort(patient, "CQ5") == [(1, "Ductal", "needs_review")]
+
+    def test_the_cohort_table_follows_when_two_tumours_come_to_share_an_answer(self, reader, page, clinician):
+        reader.favours = ["No"]
+        patient = with_reports(LEFT, ("2024-06-01", RIGHT[1]))
+        for cell in cells(summary(page, patient), "CQ18"):
+            verify(clinician, cell.fact.answer)
+        decide(clinician, patient.public_id, TumourDecision(Action.CORRECT, 2, Primary("breast", "right", "2021-02")))
+        verify(clinician, cells(summary(page, patient), "CQ18")[0].fact.answer, "Yes")
+        assert in_cohort(patient, "CQ18") == [(None, "Yes", "verified")]
 
     def test_a_correction_of_one_tumour_is_not_the_others_even_after_a_merge(self, page, clinician):
         patient = searched(LEFT, RIGHT)
@@ -165,7 +227,7 @@ class TestAnswers:
 
     def test_an_answer_that_may_blend_two_needs_review(self, clinician):
         answer = subtype(clinician, searched(LEFT, RIGHT))
-        assert "several_tumours" in [each["code"] for each in fact_of(answer).reasons]
+        assert "several_tumours" in reasons(fact_of(answer))
 
     def test_a_possible_tumour_is_said_on_the_summary_until_a_person_decides(self, page, clinician, model):
         model.facts = {"check": {"judges_passages": False}}
@@ -216,6 +278,17 @@ class TestTables:
         batches.resume(clinician, table)
         work()
         assert [(row["CQ5"], row["CQ5_status"]) for row in csv_rows(exported(table, "csv"))] == [("Ductal", "verified")]
+
+    def test_asking_again_does_not_bring_a_lapsed_signature_back(self, clinician):
+        patient = with_reports(LEFT, RIGHT)
+        table = run_table(clinician, [patient], ["CQ5"])
+        line = lines_of(table, list(table.rows.all()))[1]
+        verify(clinician, line.answers[0])
+        sign_offs.sign_off(clinician, table, patient.public_id, line.fingerprint, 2)
+        decide(clinician, patient.public_id, TumourDecision(Action.CORRECT, 2, Primary("breast", "right", "2015")))
+        batches.resume(clinician, table)
+        work()
+        assert [each.signing_state for each in lines_of(table, list(table.rows.all()))] == ["unsigned"] * 2
 
 
 class TestLabels:

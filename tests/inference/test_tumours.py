@@ -116,6 +116,9 @@ class TestDifferingReports:
         values, reader = self.values("CQ13", "ER 90%.", "ER 95%.")
         assert (values, reader.checks) == ([], [])
 
+    def test_two_sizes_do_not_differ(self):
+        assert self.values("CQ9", "Tumour size 12 mm.", "Tumour size 18 mm.")[0] == []
+
     @pytest.mark.parametrize("first", ["ER 90 %.", "ER positive (Allred 8/8)."])
     def test_a_receptor_that_is_lost_differs(self, first):
         assert self.values("CQ13", first, "Liver: carcinoma. ER negative.")[0] == ["Positive", "Negative"]

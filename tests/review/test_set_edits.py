@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from patients.audit import SYSTEM
 from qa.answers import sets
+from qa.cohorts import abstracted
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.grading import grade
 from qa.pipeline import submission
@@ -54,6 +55,28 @@ def test_a_rewording_is_costed_first_and_keeps_corrections_if_the_meaning_is_the
     assert sets.current_version().number == 2
     assert cells(computed(browse(clinician), patient), "CQ16")[0].value == value
     assert len(usable_labels(SYSTEM, sets.current_set(), review_labels=True).labels) == (meaning == "same")
+
+
+def test_the_cohort_table_has_todays_names_and_no_answer_to_an_old_meaning(corrected, editor, patient):
+    asked = edit(editor, "CQ16", options="HER2-positive\nHER2-negative\nUnknown")
+    confirm(editor, asked, CQ16="same", **{"CQ16-0": "HER2-positive", "CQ16-1": "HER2-negative"})
+    assert [(each.value, each.state) for each in abstracted.answers_about([patient.pk])] == [
+        ("HER2-positive", "verified")
+    ]
+    confirm(editor, edit(editor, "CQ16", first="What is the PD-L1 status?"), CQ16="new")
+    assert list(abstracted.answers_about([patient.pk])) == []
+
+
+def test_a_correction_to_an_option_that_is_removed_needs_review_again(reader, editor, browse, clinician, patient):
+    reader.favours = ["18", "T1c"]
+    edit(editor, "CQ9", options="Multifocal\nUnknown")
+    verify(clinician, answered(*submission.ask_standard(clinician, patient.public_id, ["CQ9"])), "Multifocal")
+    confirm(editor, edit(editor, "CQ9", options="Unknown"), CQ9="same")
+    assert [each.state for each in abstracted.answers_about([patient.pk])] == ["needs_review"]
+    (cell,) = cells(computed(browse(clinician), patient), "CQ9")
+    assert (cell.fact.verification, "option_gone" in [each["code"] for each in cell.fact.reasons]) == (None, True)
+    verify(clinician, cell.fact.answer)
+    assert [each.state for each in abstracted.answers_about([patient.pk]) if each.job.key == "CQ9"] == ["verified"]
 
 
 def test_a_dispute_outlasts_a_rewording(reader, editor, browse, clinician, patient):

@@ -192,6 +192,8 @@ class Migration(migrations.Migration):
                 ("merged_into", models.PositiveSmallIntegerField(default=0)),
                 ("found_as", models.JSONField(default=list)),
                 ("since_version", models.PositiveIntegerField(default=1)),
+                ("unlisted_from", models.DateTimeField(null=True)),
+                ("unlisted_until", models.DateTimeField(null=True)),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("decided_at", models.DateTimeField(null=True)),
                 (

@@ -32,8 +32,11 @@ class Tumour(models.Model):
     merged_into = models.PositiveSmallIntegerField(default=0)
     # The model's [site, side], by which the next search knows it whatever a person has changed.
     found_as = models.JSONField(default=list)
-    # The first version of the record that may tell of it.
+    # The first version of the record that tells of it.
     since_version = models.PositiveIntegerField(default=1)
+    # Before a person added it, or while they had it set aside. What was asked then is not about it.
+    unlisted_from = models.DateTimeField(null=True)
+    unlisted_until = models.DateTimeField(null=True)
     # Alike in all of a patient's rows. It rises when answers must be asked for other tumours than before.
     revision = models.PositiveIntegerField(default=0)
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -53,3 +56,7 @@ class Tumour(models.Model):
     @property
     def confirmed(self) -> bool:
         return self.state == self.State.CONFIRMED
+
+    @property
+    def set_aside(self) -> bool:
+        return self.state in (self.State.REJECTED, self.State.MERGED)
