@@ -216,7 +216,7 @@ def _summary(layout: Any) -> SummaryLayout:
     _require(set(own_sites) <= sites().keys(), f"The summary's sites must be among {', '.join(sites())}.")
     # Each tumour has a side of its own.
     not_sided = [key for key in layout.get("not_sided", []) if key not in layout.get("both_sides", {})]
-    given = {name: value for name, value in layout.items() if name != "cancer"}
+    given: dict[str, Any] = {name: value for name, value in layout.items() if name != "cancer"}
     return SummaryLayout(**given | {"sites": own_sites, "not_sided": not_sided})
 
 
