@@ -37,16 +37,16 @@ def _proposed(question: Question, passage: Passage) -> list[str]:
     values = [question.class_of(each) for each in options_stated(question, passage.text)]
     if question.cues and not values:
         names = question.classes or [each for each in question.options if each != UNKNOWN and not question.is_open]
-        values = [
-            n for n in names if re.search(rf"(?:{question.cues}).{{0,40}}\b{re.escape(n[:6])}", passage.flat, re.I)
-        ]
+        before = rf"(?:{question.cues})[^;]{{0,40}}\b"
+        values = [name for name in names if re.search(before + re.escape(name[:6]), passage.flat, re.I)]
     return list(dict.fromkeys(values))
 
 
 def _decided(context: Context, question: Question, passage: Passage, values: list[str]) -> str:
     """A figure is checked as it is stated, since a small model cannot tell which class it is in."""
     figures = {question.class_of(each): f"{each} {question.unit}" for each in options_stated(question, passage.text)}
-    asked = question.wordings[0]
+    # A class is no answer to a question that asks for a figure.
+    asked = f"What is the result for {question.title}?" if question.classes and not figures else question.wordings[0]
     answers = {value: figures.get(value, value).strip() for value in values}
     chances = {value: context.checker.support(asked, said, passage.flat)["Yes"] for value, said in answers.items()}
     best = [value for value, chance in chances.items() if chance == max(chances.values()) >= 0.5]

@@ -116,6 +116,10 @@ class TestDifferingReports:
         values, reader = self.values("CQ13", "ER 90%.", "ER 95%.")
         assert (values, reader.checks) == ([], [])
 
+    def test_a_result_in_words_is_not_checked_as_a_percentage(self):
+        _, reader = self.values("CQ13", "ER 90 %.", "ER negative.")
+        assert ["percentage" in prompt for _, prompt in reader.checks] == [True, False]
+
     def test_two_sizes_do_not_differ(self):
         assert self.values("CQ9", "Tumour size 12 mm.", "Tumour size 18 mm.")[0] == []
 
