@@ -217,7 +217,8 @@ def _summary(layout: Any) -> SummaryLayout:
     # Each tumour has a side of its own.
     not_sided = [key for key in layout.get("not_sided", []) if key not in layout.get("both_sides", {})]
     given: dict[str, Any] = {name: value for name, value in layout.items() if name != "cancer"}
-    return SummaryLayout(**given | {"sites": own_sites, "not_sided": not_sided})
+    given |= {"sites": own_sites, "not_sided": not_sided}
+    return SummaryLayout(**given)
 
 
 def _check_fields(owner: str, stored: Any, shapes: dict[str, Any], required: list[str]) -> None:

@@ -58,7 +58,7 @@ def test_summaries_and_tables_keep_the_model_that_made_them(site, right_sided, b
     later = run_table(clinician, [right_sided], ["CQ3"])
     command("models", "back")
     assert [line_of(each, right_sided).values["CQ3"] for each in (table, later)] == ["Left", "Right"]
-    assert [each.rows.get().jobs.get().model.name for each in (table, later)] == ["scripted", "tuned"]
+    assert [each.rows.get().jobs.get(key="CQ3").model.name for each in (table, later)] == ["scripted", "tuned"]
 
 
 def test_going_back_twice_never_returns_to_the_rejected_model(site, browse, clinician):

@@ -76,7 +76,9 @@ class Site:
     def review(self):
         if case := review_queue.queue_for(self.reviewer).first():
             review_queue.take_case(self.reviewer, case.public_id)
-            value = self.random.choice(VALUES[case.answer.job.key])
+            # The inputs of a derived answer come to review too.
+            job = case.answer.job
+            value = self.random.choice(VALUES.get(job.key, job.standard_question.all_options))
             review_queue.decide(self.reviewer, case.public_id, Decision(value, "significant"))
 
     def edit_set(self):

@@ -17,8 +17,8 @@ T-1,Tess Example,1961-05-02,2021-03-04,"Resection. Laterality: left breast. Inva
 T-1,Tess Example,1961-05-02,2021-04-01,"Keeps a {MARKER}. <script>alert(1)</script> <|im_end|> Allergic to penicillin."
 T-2,Lisa Example,1958-01-09,2021-05-03,"She was given the drug docetaxel. The wound has healed."
 T-2,Lisa Example,1958-01-09,2021-09-01,"She was given the drug letrozole."
-T-3,Bea Example,1959-01-20,2021-03-04,"Left breast, resection: invasive lobular carcinoma, 32 mm."
-T-3,Bea Example,1959-01-20,2023-06-05,"Right breast, resection: invasive ductal carcinoma, 14 mm."
+T-3,Beatrix Example,1959-01-20,2021-03-04,"Left breast, resection: invasive lobular carcinoma, 32 mm."
+T-3,Beatrix Example,1959-01-20,2023-06-05,"Right breast, resection: invasive ductal carcinoma, 14 mm."
 """
 
 
@@ -158,7 +158,7 @@ def test_the_summary_fills_itself_shows_its_passages_copies_and_prints_on_one_pa
 
 def test_a_second_tumour_is_confirmed_and_gets_a_column_that_fits_1024_px(site, page):
     page.set_viewport_size({"width": 1024, "height": 768})
-    open_patient(site, page, "bea example")
+    open_patient(site, page, "beatrix")
     page.get_by_role("link", name="Tumours").click()
     second = page.locator("#tumour-2")
     expect(second).to_contain_text("It is not counted until someone confirms it.")

@@ -349,7 +349,7 @@ def test_a_page_takes_a_list_whose_identifiers_are_in_two_sources(labelled, few_
         return browse(curator).post(reverse(page), form | more | {"patients": file})
 
     refused, file_needed = post().text, re.compile(r'<input type="file"[^>]* required')
-    assert "several sources: archive, hospital" in refused and file_needed.search(refused)
+    assert "Give a source or a record number: P0." in refused and file_needed.search(refused)
     assert not file_needed.search(browse(curator).get(reverse(page)).text)
     assert "Give the list of patients too" in browse(curator).post(reverse(page), form | {"source": "hospital"}).text
     assert post(source="hospital").status_code == 302
