@@ -45,8 +45,9 @@ def test_answers_are_queued_for_the_unlabelled_and_the_least_sure_come_first(unl
     assert "No unlabelled patient has answers yet" in client.get(PAGE).text
     assert "on their way: 3" in client.post(f"{PAGE}answers/", {"patients": 3}, follow=True).text
     assert command("labelling", "queue", "--wait")["queued"] == 1
-    assert set(Job.objects.filter(purpose=Job.Purpose.CHART).values_list("key", "priority")) == {("CQ3", Job.Priority.BATCH)}
-    assert (Job.objects.count(), command("labelling", "queue")["queued"]) == (4, 0)
+    asked = Job.objects.filter(purpose=Job.Purpose.CHART)
+    assert set(asked.values_list("key", "priority")) == {("CQ3", Job.Priority.BATCH)}
+    assert (asked.count(), command("labelling", "queue")["queued"]) == (4, 0)
     assert listed() == ["torn1", "torn2", "sure1", "sure2"]
     page = client.get(f"{PAGE}?count=2")
     assert [(each.patient.identifier, each.confidence) for each in page.context["doubts"]] == [
