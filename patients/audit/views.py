@@ -32,7 +32,7 @@ def find_patient(request: HttpRequest) -> HttpResponse:
     found = logs.find_patients(actor, **form.cleaned_data) if form.is_valid() else None
     if found and len(found) == 1:
         return redirect("patient-log", *found)
-    return render(request, "oversight/find_patient.html", {"form": form, "found": found, "tab": "patient"})
+    return render(request, "audit/find_patient.html", {"form": form, "found": found, "tab": "patient"})
 
 
 @require_GET
@@ -76,7 +76,7 @@ def verify(request: HttpRequest) -> HttpResponse:
         kept = Head.parse(form.cleaned_data["head"])
         context["verdict"] = verdict = integrity.check(actor, [kept] if kept else [], MOST_ROWS_VERIFIED)
         context["in_part"] = verdict.head.position > MOST_ROWS_VERIFIED
-    return render(request, "oversight/integrity.html", context)
+    return render(request, "audit/integrity.html", context)
 
 
 def _officer(request: HttpRequest) -> Actor:
@@ -102,7 +102,7 @@ def _log(
         context["total"] = events.count()
         context["entries"] = reading.entries(shown[:PAGE_SIZE])
         context["older"] = shown[PAGE_SIZE - 1].pk if len(shown) > PAGE_SIZE else None
-    return render(request, "oversight/log.html", context | {"form": form, "tab": tab})
+    return render(request, "audit/log.html", context | {"form": form, "tab": tab})
 
 
 def _older_than(events: QuerySet[AuditEvent], row_id: int | None) -> QuerySet[AuditEvent]:

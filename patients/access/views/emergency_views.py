@@ -29,7 +29,7 @@ def emergency(request: HttpRequest) -> HttpResponse:
         except Refusal as refusal:
             form.add_error(None, str(refusal))
     context = {"form": form, "own": emergencies.own_in_force(actor), "minutes": settings.CCQA_EMERGENCY_MINUTES}
-    return render(request, "oversight/emergency.html", context | {"offered": settings.CCQA_EMERGENCIES_A_DAY > 0})
+    return render(request, "audit/emergency.html", context | {"offered": settings.CCQA_EMERGENCIES_A_DAY > 0})
 
 
 def in_force(request: HttpRequest) -> EmergencyAccess | None:
@@ -56,7 +56,7 @@ def reviews(request: HttpRequest) -> HttpResponse:
     audit.record(actor, "view_emergencies")
     audit.record_each(actor, "view_emergencies", {each.patient_public_id for each in page}, basis=Basis.OVERSIGHT)
     context = {"page": page, "reviewed": reviewed, "waiting": waiting.count()}
-    return render(request, "oversight/emergencies.html", context)
+    return render(request, "audit/emergencies.html", context)
 
 
 @require_http_methods(["GET", "POST"])
@@ -77,4 +77,4 @@ def review(request: HttpRequest, emergency_id: int) -> HttpResponse:
         "entries": Reading(actor, "view_emergency", [opened.patient_public_id]).entries(list(done[:MOST_ROWS_SHOWN])),
         "more": done.count() > MOST_ROWS_SHOWN,
     }
-    return render(request, "oversight/emergency_review.html", context)
+    return render(request, "audit/emergency_review.html", context)
