@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,15 @@ from tests.study import Study
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_configure():
+    # At the default of 700 the collector keeps walking every loaded module and collected test.
+    gc.set_threshold(50_000)
+
+
 def pytest_itemcollected(item):
     if "browser" in item.fixturenames:
         item.add_marker("browser")
-    if {"model_file", "vector_folder"} & set(item.fixturenames):
+    if {"model_file", "vector_folder", "models_folder"} & set(item.fixturenames):
         item.add_marker("slow")
 
 

@@ -242,6 +242,7 @@ def test_with_no_model_the_question_is_refused(patient):
         ask(patient)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -260,6 +261,7 @@ def test_a_missing_or_changed_model_file_fails_the_job(patient, tmp_path, damage
     assert message in state(job).failure
 
 
+@pytest.mark.slow
 def test_the_first_model_stays_in_use_and_a_name_keeps_its_file(db, tmp_path):
     first, second = write_tiny_model(tmp_path / "a.gguf"), write_tiny_model(tmp_path / "b.gguf", context=2048)
     for path in (first, second, first):

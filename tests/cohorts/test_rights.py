@@ -104,6 +104,7 @@ def test_a_colleague_opens_only_flagged_inquiries_that_their_rights_cover(omop_f
         inquiries.find(analyst, listed.public_id, "view")
 
 
+@pytest.mark.slow
 def test_a_count_says_how_many_of_its_answers_are_unverified(either_database, members, reader, researcher, reviewer):
     answers = abstract(reader, members, ["CQ12", "CQ6"], "Yes")
     abstract(reader, members[:1], ["CQ3"], "Left")
@@ -190,6 +191,7 @@ def test_no_figure_of_the_backing_and_no_difference_of_two_is_small(states, coun
     assert not any(0 < a - b < 5 for a in shown for b in shown)
 
 
+@pytest.mark.slow
 def test_a_question_in_words_counts_abstracted_answers(either_database, members, reader, analyst):
     abstract(reader, members[:7], ["CQ6"], "Yes")
     abstract(reader, members, ["CQ17"], "No")
@@ -205,6 +207,7 @@ def test_a_question_in_words_counts_abstracted_answers(either_database, members,
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "rows"),
     [

@@ -45,6 +45,7 @@ def test_a_broken_rule_is_refused(rule, message):
         build_set("own", {"title": "Own", "questions": {"CQ3": question}})
 
 
+@pytest.mark.slow
 def test_a_report_counts_them_and_those_accepted(study, browse, curator, capsys):
     def load(prefix, cases):
         factories.load([{"patient_id": f"{prefix}{n}", "text": text} for n, (text, _) in enumerate(cases)])

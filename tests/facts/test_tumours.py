@@ -156,6 +156,7 @@ class TestTheList:
         assert api.post(f"{root}/questions", {"keys": ["CQ5"], "scope": {"tumour": 3}}).status_code == 422
 
 
+@pytest.mark.slow
 class TestAnswers:
     def test_a_summary_has_a_column_for_each_and_the_model_reads_every_entry(self, page, reader):
         patient = with_reports(LEFT, RIGHT)

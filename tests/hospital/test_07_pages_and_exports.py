@@ -56,6 +56,7 @@ def linked_pages(browser, start):
                     waiting.append(link)
 
 
+@pytest.mark.slow
 def test_every_page_is_private_and_shows_planted_markup_as_text(browse, everyone, planted):
     browser, shown = browse(everyone), ""
     pages = [

@@ -147,6 +147,7 @@ def test_every_model_that_leads_to_a_patient_is_registered():
     assert [key for _, key in keys if key.related_model in leading and key.remote_field.on_delete in blocking] == []
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_after_an_erasure_nothing_is_left_and_the_rest_still_opens(marked, browse, officer, curator, model):
     if connection.vendor == "sqlite":

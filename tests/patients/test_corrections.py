@@ -75,6 +75,7 @@ HISTORIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("files", "remaining"), HISTORIES.values(), ids=HISTORIES)
 def test_the_record_ends_the_same_in_any_order(files, remaining):
     for imports in [[files], *([[each] for each in order] for order in permutations(files))]:

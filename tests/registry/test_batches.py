@@ -40,6 +40,7 @@ def test_a_later_batch_does_not_wait_for_a_long_one(clinician, patient):
     assert (progress(short).state, progress(long).state) == ("finished", "running")
 
 
+@pytest.mark.slow
 def test_what_has_been_answered_is_not_asked_again(clinician):
     patients = many(scheduler.MAX_TURN + 2)
     run_table(clinician, patients, ["CQ3"])

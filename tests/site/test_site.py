@@ -93,6 +93,7 @@ def test_the_demo_says_when_it_falls_back_on_the_trial_model(db, monkeypatch):
     assert demo.ensure_model(None, pytest.fail).name == "smollm2-360m"
 
 
+@pytest.mark.slow
 def test_a_second_demo_changes_nothing(client, model):
     patients, passwords = demo.ensure_patients(), demo.ensure_users()
     assert demo.ensure_calibration(model, patients)

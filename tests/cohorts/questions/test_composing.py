@@ -99,6 +99,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("question", [*ANSWERS, *TABLES])
 def test_a_question_is_answered_in_a_form_that_an_analyst_may_run(asker, question):
     draft = asker.draft(question)
