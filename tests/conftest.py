@@ -26,7 +26,7 @@ def pytest_configure():
 def pytest_itemcollected(item):
     if "browser" in item.fixturenames:
         item.add_marker("browser")
-    if {"model_file", "vector_folder", "models_folder"} & set(item.fixturenames):
+    if {"model_file", "vector_folder"} & set(item.fixturenames):
         item.add_marker("slow")
 
 
@@ -39,7 +39,8 @@ def model_file():
 @pytest.fixture(scope="session")
 def vector_folder():
     with FileLock(ROOT / ".cache" / "fetching.lock"):
-        embedding.MULTILINGUAL.fetch(ROOT / ".cache" / "models")
+        for vectors in (embedding.ENGLISH, embedding.MULTILINGUAL):
+            vectors.fetch(ROOT / ".cache" / "models")
     return ROOT / ".cache" / "models"
 
 

@@ -1,7 +1,6 @@
 """Six patients, few enough that every answer can be worked out by eye."""
 
 import csv
-from pathlib import Path
 
 import pytest
 
@@ -153,12 +152,5 @@ def asker(small_session):
 
 
 @pytest.fixture(scope="session")
-def models_folder():
-    folder = Path(__file__).parents[3] / ".cache" / "models"
-    embedding.ENGLISH.fetch(folder)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def embedder(models_folder):
-    return embedding.ENGLISH.installed(models_folder)
+def embedder(vector_folder):
+    return embedding.ENGLISH.installed(vector_folder)

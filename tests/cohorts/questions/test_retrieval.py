@@ -153,8 +153,8 @@ def test_a_page_that_cannot_be_used_is_refused(server, monkeypatch, path, reason
 
 
 @pytest.fixture
-def ingest(db, settings, tmp_path, models_folder):
-    settings.CCQA_HOME, settings.CCQA_MODELS = tmp_path, models_folder
+def ingest(db, settings, tmp_path, vector_folder):
+    settings.CCQA_HOME, settings.CCQA_MODELS = tmp_path, vector_folder
 
     def run(*arguments):
         output = StringIO()

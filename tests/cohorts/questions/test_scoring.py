@@ -97,8 +97,8 @@ def test_other_results_differ(gold, given):
 
 
 @pytest.fixture
-def evaluate(reader, settings, tmp_path, small_file, models_folder):
-    settings.CCQA_HOME, settings.CCQA_MODELS = tmp_path, models_folder
+def evaluate(reader, settings, tmp_path, small_file, vector_folder):
+    settings.CCQA_HOME, settings.CCQA_MODELS = tmp_path, vector_folder
     shutil.copy(small_file, tmp_path / "omop.duckdb")
 
     def run(content, *arguments):
