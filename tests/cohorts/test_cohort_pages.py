@@ -96,6 +96,8 @@ def test_a_count_leads_to_ones_own_patients_and_their_passages(browse, researche
         for n in (0, 5)
     )
     assert own in page and "Resection of the left breast.</mark>" in client.get(own).text
+    dated = '<span class="hint">4 Mar 2021</span>'
+    assert f"</q></a> {dated}" in page and f"</q>{dated}" in client.get(own).text
     assert client.get(other).status_code == 404
 
 
