@@ -11,8 +11,8 @@ from ccqa_site.home import write_private
 from patients import access, synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.imports.runs import InputFile, import_files
 from patients.models import DEFAULT_UNIT, Patient, User
-from patients.records.imports import InputFile, import_files
 from patients.roles import Role
 from qa.answers.language_models import registry
 from qa.answers.models import Job, LanguageModel

@@ -48,6 +48,8 @@ class Patient(models.Model):
     birth_date = models.DateField(null=True)
     synthetic = models.BooleanField(default=False)
     units = models.ManyToManyField(CareUnit, related_name="patients")
+    # Set once this one has been found to be the same person as another, who then holds the record.
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="merged")
     # SQLite ignores case in ASCII only, so "ä" would not find "Ä".
     search_text = models.TextField(editable=False)
 
@@ -92,6 +94,21 @@ class RecordVersion(models.Model):
         constraints = [models.UniqueConstraint(fields=["patient", "number"], name="one_version_a_number")]
 
 
+class Original(models.Model):
+    """A file, an attachment or a message as it came."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="originals")
+    sha256 = models.CharField(max_length=64)
+    media_type = models.CharField(max_length=100)
+    size = models.PositiveBigIntegerField()
+    # Each is the fields of a `patients.importers.rows.Word`.
+    words = models.JSONField(default=list)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["patient", "sha256"], name="one_original_a_content")]
+
+
 class Document(models.Model):
     """A text, once. Its listings say where it stood, and from which version on."""
 
@@ -106,8 +123,17 @@ class Document(models.Model):
     run = models.ForeignKey("ImportRun", models.SET_NULL, null=True, related_name="+")
     # The file, and the place in it.
     origin = models.CharField(max_length=300, blank=True)
-    # What its senders have said of its versions, as `patients.records.lineage` writes it.
+    # What its senders have said of its versions, as `patients.imports.lineage` writes it.
     lineages = models.JSONField(default=list)
+    original = models.ForeignKey(Original, models.SET_NULL, null=True, related_name="documents")
+    # Some of the text was recognised in a picture.
+    ocr = models.BooleanField(default=False)
+    # Each holds the fields of a `patients.importers.rows.LabResult`.
+    results = models.JSONField(default=list)
+    # A digest of the file's content and the place in it, by which another reading of that place is known.
+    place = models.BigIntegerField(null=True, db_index=True)
+    # The ids of later imports that brought it too, so that undoing one of them leaves it.
+    repeated_in = models.JSONField(default=list)
 
 
 class DocumentChange(models.Model):
@@ -117,6 +143,8 @@ class DocumentChange(models.Model):
         SUPERSEDED = "superseded", _("Superseded")
         WITHDRAWN = "withdrawn", _("Withdrawn")
         RESTORED = "restored", _("Restored")
+        REREAD = "reread", _("Read again")
+        UNDONE = "undone", _("Import undone")
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="changes")
     action = models.CharField(max_length=20, choices=Action)

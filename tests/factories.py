@@ -4,8 +4,8 @@ import json
 
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.imports.runs import InputFile, import_files
 from patients.models import Patient, User
-from patients.records.imports import InputFile, import_files
 from qa.answers.models import Job, LanguageModel
 from qa.answers.sets import current_version
 from qa.facts.set_jobs import ensure_answers

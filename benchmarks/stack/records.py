@@ -8,8 +8,8 @@ from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.importers.reading import read_file
 from patients.importers.rows import Kind, Row
+from patients.imports.runs import InputFile, import_files
 from patients.models import DEFAULT_SOURCE, DEFAULT_UNIT, Patient
-from patients.records.imports import InputFile, import_files
 
 
 def records_csv(count: int, characters: int, seed: int = 0) -> str:

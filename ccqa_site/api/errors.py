@@ -14,7 +14,7 @@ from ccqa_core.outages import is_disk_full, is_outage
 from ccqa_site.api.launch_links import TooManyLaunches
 from patients.access import UnknownPatient
 from patients.importers.rows import UnreadableFile
-from patients.records.imports import ImportStopped
+from patients.imports.runs import ImportStopped
 from qa.catalog.data import CatalogError
 
 logger = logging.getLogger(__name__)

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ccqa_core.messages import Message
-from patients.importers import excel, grid, jsonl, markup
 from patients.importers.archives import Allowance, gunzip, zip_members
-from patients.importers.csv_header import is_table
+from patients.importers.documents import markup
 from patients.importers.files import InputFile
 from patients.importers.formats import Format, recognise
 from patients.importers.limits import MAX_CONTAINER_DEPTH
 from patients.importers.rows import Rejection, UnreadableFile
-from patients.importers.table import Table
-from patients.importers.tables import text_table
+from patients.importers.tables import excel, grid, jsonl
+from patients.importers.tables.csv_header import is_table
+from patients.importers.tables.reading import text_table
+from patients.importers.tables.table import Table
 
 _TABLE_NAMES = (".csv", ".tsv", ".jsonl", ".ndjson")
 

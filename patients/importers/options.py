@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from patients.importers.layout import Use
-from patients.importers.table import Table
+from patients.importers.tables.layout import Use
+from patients.importers.tables.table import Table
 
 ANY_TABLE = ""
 DATE_ORDERS = {"day-first": True, "month-first": False}

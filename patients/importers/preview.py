@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from patients.importers import loose
 from patients.importers.contents import LooseDocument, Sheet, contents
+from patients.importers.documents import loose
 from patients.importers.files import InputFile
-from patients.importers.layout import Use, guess_uses
 from patients.importers.options import Options
 from patients.importers.reading import table_rows
 from patients.importers.rows import Rejection, Row, UnreadableFile
-from patients.importers.table import Table, TableRow
+from patients.importers.tables.layout import Use, guess_uses
+from patients.importers.tables.table import Table, TableRow
 
 _FILES = 200
 _DOCUMENTS = 8

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from patients.importers import cda, hl7v2, loose
 from patients.importers.contents import Content, LooseDocument, Sheet, contents
-from patients.importers.fhir import FhirFiles
+from patients.importers.documents import loose
 from patients.importers.files import InputFile
 from patients.importers.formats import Format
-from patients.importers.layout import guess_uses, layout_of
 from patients.importers.options import Options
-from patients.importers.records import read_row
 from patients.importers.rows import Rejection, Row, UnreadableFile
-from patients.importers.table import Table
+from patients.importers.standards import cda, hl7v2
+from patients.importers.standards.fhir import FhirFiles
+from patients.importers.tables.layout import guess_uses, layout_of
+from patients.importers.tables.records import read_row
+from patients.importers.tables.table import Table
 
 
 def read_files(files: Iterable[InputFile], options: Options) -> Iterator[list[Row | Rejection]]:

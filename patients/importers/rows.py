@@ -1,8 +1,9 @@
 """What every importer produces, whatever the format."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from ccqa_core.messages import Message
 
@@ -16,6 +17,7 @@ class Kind(StrEnum):
     OPERATION = "operation"
     PROCEDURE = "procedure"
     RADIOTHERAPY = "radiotherapy"
+    LABORATORY = "laboratory"
 
 
 # The issuer of a FHIR resource's own id, which is not a record number.
@@ -38,11 +40,50 @@ class Lineage:
     retracted: bool = False
 
 
+class Word(NamedTuple):
+    """Where a word stands on its page, in shares of the page's width and height from its top left corner.
+
+    Pages count from 1. `confidence` runs from 0 to 1 for a word that OCR read, and is None for typed text.
+    """
+
+    text: str
+    page: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """A document or a message as it came. It is kept with its patient, so it must be about no one else.
+
+    Of a PDF or a picture, `words` are in the order of the text that was read from it.
+    """
+
+    data: bytes = field(repr=False)
+    media_type: str
+    words: tuple[Word, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class LabResult:
+    """As its sender wrote it, so a value may be `<0.1` or `negative`. Its date is its entry's."""
+
+    analyte: str
+    value: str
+    unit: str = ""
+    reference: str = ""
+    flag: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One piece of a record. `source` is the column or note type that it came from.
 
-    If `unread`, the text only says what could not be read.
+    If `unread`, the text only says what could not be read. If `ocr`, some of it was recognised in a picture.
+    An entry of the kind LABORATORY lists in `results` what its text states.
     """
 
     text: str
@@ -52,6 +93,9 @@ class Entry:
     time: dt.time | None = None
     unread: bool = False
     lineage: Lineage | None = None
+    ocr: bool = False
+    original: Original | None = None
+    results: tuple[LabResult, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,14 +15,14 @@ from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message, joined
 from patients import access, audit
 from patients.audit import Actor
-from patients.importers import headers
 from patients.importers.formats import Format, recognise
 from patients.importers.rows import FHIR_ID, Rejection, UnreadableFile
-from patients.importers.table import Table
-from patients.importers.tables import read_table, text_table
+from patients.importers.tables import headers
+from patients.importers.tables.reading import read_table, text_table
+from patients.importers.tables.table import Table
 from patients.importers.text import normalise
+from patients.imports.runs import InputFile
 from patients.models import Alias, CareUnit, Document, Patient
-from patients.records.imports import InputFile
 
 MAX_LIST_BYTES = 20 * 2**20
 MAX_IDENTIFIERS = 50_000

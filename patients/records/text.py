@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 
-from patients.importers.hospital_export import COLUMNS
+from patients.importers.tables.hospital_export import COLUMNS
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _KIND_NAMES = {
     Kind.OPERATION: _("Operation"),
     Kind.PROCEDURE: _("Procedure"),
     Kind.RADIOTHERAPY: _("Radiotherapy"),
+    Kind.LABORATORY: _("Laboratory"),
 }
 
 

@@ -8,8 +8,8 @@ from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
+from patients.imports.runs import InputFile
 from patients.models import RecordVersion
-from patients.records.imports import InputFile
 from patients.roles import EVALUATES
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job

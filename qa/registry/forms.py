@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
+from patients.imports.runs import uploaded
 from patients.models import CareUnit, Document
 from patients.records import patient_picker
-from patients.records.imports import uploaded
 from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
 from qa.registry.batches import MAX_NAME_LENGTH

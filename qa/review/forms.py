@@ -9,8 +9,8 @@ from django.utils.translation import pgettext_lazy
 
 from patients import access
 from patients.audit import Actor
+from patients.imports.runs import uploaded
 from patients.models import User
-from patients.records.imports import uploaded
 from patients.records.patient_picker import listed_in
 from patients.roles import Role
 from qa.answers.sets import set_choices

@@ -10,8 +10,8 @@ from django.db.models.functions import Now
 
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.imports.runs import InputFile, import_files
 from patients.models import Document, Patient
-from patients.records.imports import InputFile, import_files
 from patients.records.versions import load_record
 from qa.answers import sets
 from qa.answers.models import Answer, Job

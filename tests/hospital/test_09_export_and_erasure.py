@@ -22,6 +22,7 @@ from ccqa_site.api import launch_links
 from ccqa_site.worker import serving
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
+from patients.imports.runs import InputFile, import_files
 from patients.models import Alias, AuditEvent, EmergencyAccess, ImportRun, Patient
 from patients.privacy import erasure, secure_delete
 from patients.privacy.erased import erased_ids
@@ -30,7 +31,6 @@ from patients.privacy.mentions import ERASED, Mentions
 from patients.privacy.models import PrivacyRequest
 from patients.privacy.register import registered, unexported
 from patients.records import documents
-from patients.records.imports import InputFile, import_files
 from patients.search.models import Word
 from patients.signals import patient_erasing
 from qa.answers.language_models import engines

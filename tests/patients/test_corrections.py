@@ -6,9 +6,9 @@ import pytest
 
 from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
+from patients.imports.runs import import_files
 from patients.models import DocumentChange, Patient
 from patients.records import documents
-from patients.records.imports import import_files
 from patients.records.versions import load_record
 from tests.patients.samples import bundle, cda, fhir_patient, file, hl7, note, obr, obx, segment
 

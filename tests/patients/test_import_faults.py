@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.importers.options import Options
+from patients.imports import identity
+from patients.imports.runs import ImportStopped, InputFile, import_files
 from patients.models import Document, ImportRun, Patient
-from patients.records import identity
-from patients.records.imports import ImportStopped, InputFile, import_files
 from tests import factories
 
 ROWS = [{"patient_id": f"P{number}", "text": f"Note {number}."} for number in range(3)]

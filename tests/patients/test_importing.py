@@ -7,8 +7,8 @@ from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.importers import MAX_FILE_BYTES
 from patients.importers.reading import read_file
+from patients.imports.runs import InputFile, files_under, import_files
 from patients.models import AuditEvent, Patient
-from patients.records.imports import InputFile, files_under, import_files
 from patients.records.versions import load_record
 from tests.factories import load, table
 

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ccqa_core.errors import Refusal
+from patients.imports.runs import InputFile
 from patients.records import patient_picker
-from patients.records.imports import InputFile
 from patients.records.patient_picker import Filters
 from tests import factories
 from tests.registry.helpers import logged, many

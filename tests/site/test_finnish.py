@@ -12,8 +12,8 @@ from ccqa_core.messages import Message, joined
 from ccqa_core.stored_messages import localised
 from patients.importers.files import InputFile
 from patients.importers.rows import at_line
+from patients.imports.runs import import_files
 from patients.models import CareUnit
-from patients.records.imports import import_files
 from qa.chart import formats
 from qa.cohorts.cdm.schema import Schema
 from qa.cohorts.errors import Rejected

@@ -14,11 +14,11 @@ from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import STORABLE, Identifier, Note, Page, Paging, Source, refuse_stray_fields
 from patients import access
 from patients.audit import Actor
-from patients.importers.headers import column_name
-from patients.importers.layout import Use
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
+from patients.importers.tables.headers import column_name
+from patients.importers.tables.layout import Use
+from patients.imports.runs import import_files, uploaded
 from patients.models import DEFAULT_SOURCE, CareUnit, ImportRun
-from patients.records.imports import import_files, uploaded
 from patients.roles import IMPORTS_RECORDS
 
 routes = Routes(tags=["Imports"])

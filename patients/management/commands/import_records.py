@@ -8,11 +8,11 @@ from ccqa_core.commands import Outcome, rejection_lines
 from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.commands import SiteCommand
-from patients.importers.headers import column_name
-from patients.importers.layout import Use
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
+from patients.importers.tables.headers import column_name
+from patients.importers.tables.layout import Use
+from patients.imports.runs import files_under, import_files
 from patients.models import DEFAULT_SOURCE, DEFAULT_UNIT
-from patients.records.imports import files_under, import_files
 
 
 class Command(SiteCommand):

@@ -2,10 +2,10 @@ import datetime as dt
 
 import pytest
 
-from patients.importers.layout import Use
 from patients.importers.options import ANY_TABLE, Options
 from patients.importers.rows import UnreadableFile
-from patients.importers.tables import read_table
+from patients.importers.tables.layout import Use
+from patients.importers.tables.reading import read_table
 from tests.patients.samples import read, workbook
 
 NOTES = [["Patient ID", "Date", "Text"], ["007", "4.3.2021", "Hyvä\narpi"]]

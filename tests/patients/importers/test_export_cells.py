@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patients.importers.export_cells import split_cell
 from patients.importers.rows import Kind
+from patients.importers.tables.export_cells import split_cell
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 

@@ -2,9 +2,9 @@ import datetime as dt
 
 import pytest
 
-from patients.importers.hospital_export import COLUMNS
 from patients.importers.reading import read_file
 from patients.importers.rows import Entry, Kind, Rejection, Row
+from patients.importers.tables.hospital_export import COLUMNS
 
 DAY = dt.date(2021, 3, 4)
 

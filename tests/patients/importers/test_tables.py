@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patients.importers.rows import Rejection, UnreadableFile
-from patients.importers.tables import read_table
+from patients.importers.tables.reading import read_table
 
 PLAIN = 'patient_id,text\n007,"Hyvä, ""siisti""\narpi"\n008,Päivä\n'
 CELLS = [{"patient_id": "007", "text": 'Hyvä, "siisti"\narpi'}, {"patient_id": "008", "text": "Päivä"}]

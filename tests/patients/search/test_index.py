@@ -14,9 +14,9 @@ from ccqa_core.errors import Refusal
 from patients import synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.imports.runs import InputFile, import_files
 from patients.models import Document, Patient
 from patients.records import documents
-from patients.records.imports import InputFile, import_files
 from patients.search import indexing
 from patients.search.across_patients import matching_documents, search_records
 from patients.search.matching import parse_query

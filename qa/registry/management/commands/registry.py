@@ -10,8 +10,8 @@ from tqdm import tqdm
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
+from patients.imports.runs import file_at
 from patients.records import patient_picker
-from patients.records.imports import file_at
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.pipeline import worker

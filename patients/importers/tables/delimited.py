@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ccqa_core.messages import Message, joined
-from patients.importers import headers
-from patients.importers.csv_header import find_header
-from patients.importers.csv_records import Record, Scanner
 from patients.importers.rows import Rejection, at_line
-from patients.importers.table import Table, TableRow
+from patients.importers.tables import headers
+from patients.importers.tables.csv_header import find_header
+from patients.importers.tables.csv_records import Record, Scanner
+from patients.importers.tables.table import Table, TableRow
 from patients.importers.text import normalise
 
 _SAMPLE_ROWS = 20

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from patients.importers.hospital_export import COLUMNS
+from patients.importers.tables.hospital_export import COLUMNS
 from patients.importers.text import normalise, undo_r_escapes, words_in
 
 Names = tuple[str, ...]

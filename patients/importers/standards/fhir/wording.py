@@ -7,9 +7,9 @@ status of `refuted` or a modifier extension, cannot go missing for want of a rul
 import re
 from typing import Any
 
-from patients.importers import markup
-from patients.importers.fhir.parsing import Json, at, many, string
-from patients.importers.fhir.references import References
+from patients.importers.documents import markup
+from patients.importers.standards.fhir.parsing import Json, at, many, string
+from patients.importers.standards.fhir.references import References
 from patients.importers.text import words_in
 
 _CLERICAL = frozenset(

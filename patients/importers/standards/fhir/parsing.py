@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from ccqa_core.messages import Message, joined
-from patients.importers import markup
+from patients.importers.documents import markup
 from patients.importers.limits import MAX_NESTING
 from patients.importers.rows import Rejection, UnreadableFile, at_line
 

@@ -6,10 +6,10 @@ from enum import StrEnum
 from itertools import islice
 
 from ccqa_core.messages import Message
-from patients.importers import headers
 from patients.importers.dates import has_either_order, order_shown
 from patients.importers.rows import UnreadableFile
-from patients.importers.table import Table, TableRow
+from patients.importers.tables import headers
+from patients.importers.tables.table import Table, TableRow
 
 # What R, pandas and readr call a first column that has no header.
 _UNNAMED = ("column_1", "x", "x1", "1", "unnamed_0")

@@ -3,9 +3,9 @@
 import re
 from urllib.parse import unquote
 
-from patients.importers.fhir.parsing import Json, Located, at, string
 from patients.importers.people import Person
 from patients.importers.rows import FHIR_ID
+from patients.importers.standards.fhir.parsing import Json, Located, at, string
 
 # What a resource in one file needs of another file.
 _SHARED = frozenset({"Patient", "Medication", "Binary", "Specimen", "BodyStructure", "Substance", "Device"})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from patients.importers.dates import standard_timestamp
-from patients.importers.markup import Element, own_text, tag, text_of
+from patients.importers.documents.markup import Element, own_text, tag, text_of
 
 _STATEMENTS = [
     f"{{*}}{name}"

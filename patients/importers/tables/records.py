@@ -5,13 +5,13 @@ import re
 
 from ccqa_core.messages import Message, joined
 from patients.importers.dates import DateError, parse_time, parse_timestamp
-from patients.importers.export_cells import split_cell
-from patients.importers.hospital_export import COLUMNS
 from patients.importers.kinds import kind_of
-from patients.importers.layout import Layout, is_prose
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
 from patients.importers.rows import Entry, Lineage, Rejection, Row
-from patients.importers.table import TableRow
+from patients.importers.tables.export_cells import split_cell
+from patients.importers.tables.hospital_export import COLUMNS
+from patients.importers.tables.layout import Layout, is_prose
+from patients.importers.tables.table import TableRow
 from patients.importers.text import undo_r_escapes
 
 # How R, pandas and databases write an empty cell.

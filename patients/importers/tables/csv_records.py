@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from patients.importers.headers import MAX_COLUMNS
+from patients.importers.tables.headers import MAX_COLUMNS
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ccqa_core.messages import Message
-from patients.importers import headers
 from patients.importers.rows import Rejection, UnreadableFile, at_line
-from patients.importers.table import Table, TableRow
+from patients.importers.tables import headers
+from patients.importers.tables.table import Table, TableRow
 from patients.importers.text import normalise
 
 # An object is a tuple of pairs, since a dict would drop the first of two equal keys. Numbers keep their

@@ -2,16 +2,20 @@
 
 import datetime as dt
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 
 from ccqa_core.errors import Refusal
-from patients.importers.rows import Entry, Lineage, Row
+from patients.importers.rows import Entry, Lineage, Original, Row
 from patients.importers.text import normalise
+from patients.imports import identity, lineage
 from patients.models import Document, DocumentChange, ImportRun, Listing, Patient, RecordVersion
-from patients.records import identity, lineage
+from patients.records import originals
 from patients.signals import record_changed
 
 _MAX_ORIGIN = 300
+# These say that a document was never rightly imported, so its text may be imported anew.
+_FORGOTTEN = (DocumentChange.Action.REREAD, DocumentChange.Action.UNDONE)
 
 
 @dataclass(eq=False)
@@ -22,6 +26,7 @@ class _Known:
     stored_lineages: int = 0
     outdated_by_sender: bool = False
     present: bool = False
+    original: Original | None = None
 
     @property
     def time(self) -> dt.time | None:
@@ -47,7 +52,7 @@ class _Known:
 class RecordMerge:
     """Call `add` for each row and then `save`, inside one transaction."""
 
-    def __init__(self, patient: Patient, run: ImportRun) -> None:
+    def __init__(self, patient: Patient, run: ImportRun | None) -> None:
         self.patient = patient
         self.run = run
         self.changed = False
@@ -56,6 +61,7 @@ class RecordMerge:
         self._latest = patient.versions.order_by("number").last() if patient.pk else None
         self._number = self._latest.number + 1 if self._latest else 1
         self._new_listings: list[Listing] = []
+        self._replaced: set[int] = set()
         self._known: dict[tuple[dt.date | None, str], list[_Known]] = defaultdict(list)
         if patient.pk:
             self._load()
@@ -70,6 +76,8 @@ class RecordMerge:
         for entry in sorted(row.entries, key=lambda entry: entry.time is None):
             known = self._match(entry, taken, row.where)
             known.present = True
+            if entry.original and not (known.document.original_id or known.original):
+                known.original = entry.original
             taken.add((known, entry.source))
             if not known.lists(entry):
                 known.listings.add((entry.source, entry.time))
@@ -84,11 +92,18 @@ class RecordMerge:
         self.changed |= added
         return added
 
+    def replace(self, document_ids: Iterable[int]) -> None:
+        """These came from an earlier reading of what is added now. Those that it no longer gives leave the record."""
+        self._replaced.update(document_ids)
+
     def save(self) -> None:
+        patient = self.patient
+        self._end_replaced()
+        if self.changed:
+            patient.save()
+        self._keep_originals()
         if not self.changed:
             return
-        patient = self.patient
-        patient.save()
         touched = self._take_lineages()
         ended = [change.document for change in self.changes if change.document.pk]
         Document.objects.bulk_update({*touched, *ended}, ["lineages", "until_version"], batch_size=100)
@@ -100,19 +115,42 @@ class RecordMerge:
             RecordVersion.objects.create(patient=patient, number=self._number, birth_date=patient.birth_date)
             record_changed.send(Patient, patient=patient)
 
+    def _all_known(self) -> list[_Known]:
+        return [known for alike in self._known.values() for known in alike]
+
+    def _end_replaced(self) -> None:
+        for known in self._all_known():
+            document = known.document
+            if document.pk in self._replaced and not known.present and document.until_version is None:
+                document.until_version, known.lineages, known.stored_lineages = self._number, [], 0
+                readings = [new for new in self.new_documents if new.origin == document.origin]
+                successor = readings[0] if len(readings) == 1 else None
+                self.changes.append(
+                    DocumentChange(document=document, action=DocumentChange.Action.REREAD, successor=successor)
+                )
+                self.changed = True
+
+    def _keep_originals(self) -> None:
+        for known in self._all_known():
+            if known.original:
+                known.document.original_id = originals.keep(self.patient, known.original)
+                if known.document.pk:
+                    known.document.save(update_fields=["original"])
+
     def _load(self) -> None:
         by_pk = {}
-        for document in self.patient.documents.order_by("pk"):
+        for document in self.patient.documents.exclude(changes__action__in=_FORGOTTEN).order_by("pk"):
             lineages = list(map(lineage.from_json, document.lineages))
             by_pk[document.pk] = _Known(document, lineages=lineages, stored_lineages=len(lineages))
             self._known[document.date, document.text].append(by_pk[document.pk])
         for pk, source, time in Listing.objects.filter(document__patient=self.patient).values_list(
             "document", "source", "time"
         ):
-            by_pk[pk].listings.add((source, time))
+            if pk in by_pk:
+                by_pk[pk].listings.add((source, time))
         if any(known.document.until_version for known in by_pk.values()):
             by_sender = DocumentChange.objects.filter(document__patient=self.patient, reason="")
-            for pk in by_sender.values_list("document", flat=True):
+            for pk in by_pk.keys() & set(by_sender.values_list("document", flat=True)):
                 by_pk[pk].outdated_by_sender = True
 
     def _match(self, entry: Entry, taken: set[tuple[_Known, str]], where: str) -> _Known:
@@ -133,6 +171,8 @@ class RecordMerge:
             kind=entry.kind.value,
             text=entry.text,
             unread=entry.unread,
+            ocr=entry.ocr,
+            results=list(map(asdict, entry.results)),
             run=self.run,
             origin=normalise(where)[-_MAX_ORIGIN:],
         )
@@ -143,7 +183,7 @@ class RecordMerge:
     def _take_lineages(self) -> list[Document]:
         """Ends what is outdated, and gives the stored documents that have gained a lineage."""
         claims, touched = [], []
-        for known in (known for alike in self._known.values() for known in alike):
+        for known in self._all_known():
             for index, each in enumerate(known.lineages):
                 claims.append(lineage.Claim(known.document, each, index >= known.stored_lineages, known.present))
             if len(known.lineages) > known.stored_lineages:

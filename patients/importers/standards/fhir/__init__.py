@@ -3,10 +3,10 @@
 import zlib
 from collections.abc import Iterator
 
-from patients.importers.fhir.entries import entries_of, is_clinical
-from patients.importers.fhir.parsing import Located, scopes
-from patients.importers.fhir.references import Directory, References
 from patients.importers.rows import Rejection, Row
+from patients.importers.standards.fhir.entries import entries_of, is_clinical
+from patients.importers.standards.fhir.parsing import Located, scopes
+from patients.importers.standards.fhir.references import Directory, References
 
 
 class FhirFiles:

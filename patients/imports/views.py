@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 
 from patients import access
 from patients.audit import Actor
-from patients.importers.layout import REPEATABLE
 from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
 from patients.importers.preview import preview_of
+from patients.importers.tables.layout import REPEATABLE
+from patients.imports.forms import USES, ReadingForm, UploadForm
+from patients.imports.runs import ImportStopped, import_files
 from patients.models import ImportRun
-from patients.records.forms import USES, ReadingForm, UploadForm
-from patients.records.imports import ImportStopped, import_files
 from patients.roles import IMPORTS_RECORDS
 
 NOTES_SHOWN = 200

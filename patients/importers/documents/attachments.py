@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import cast
 
 from ccqa_core.messages import Message, joined
-from patients.importers import markup, pdf, word
 from patients.importers.archives import Allowance, gunzip
+from patients.importers.documents import markup, pdf, word
 from patients.importers.formats import Format, recognise
 from patients.importers.limits import MAX_CONTAINER_DEPTH
 from patients.importers.rows import Entry, UnreadableFile
@@ -81,7 +81,7 @@ def _read(data: bytes, media_type: str, depth: int) -> tuple[str, str]:
             return _read(gunzip(data, Allowance.of(data)), media_type, depth + 1)
         case Format.CDA:
             # A CDA document may be an attachment, and may hold one.
-            from patients.importers.cda import attached_text
+            from patients.importers.standards.cda import attached_text
 
             return attached_text(text, depth + 1)
         case Format.HTML | Format.XML | Format.TEXT if found is Format.HTML or "html" in media_type:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from ccqa_core.messages import Message
-from patients.importers import headers
-from patients.importers.csv_header import SAMPLE_RECORDS, has_record_header, pick_header
-from patients.importers.csv_records import Record
-from patients.importers.markup import Element, tag, text_of
+from patients.importers.documents.markup import Element, tag, text_of
 from patients.importers.rows import Rejection, UnreadableFile
-from patients.importers.table import Table, TableRow
+from patients.importers.tables import headers
+from patients.importers.tables.csv_header import SAMPLE_RECORDS, has_record_header, pick_header
+from patients.importers.tables.csv_records import Record
+from patients.importers.tables.table import Table, TableRow
 from patients.importers.text import normalise
 
 

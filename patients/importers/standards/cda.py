@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ccqa_core.messages import Message
-from patients.importers import attachments, markup
-from patients.importers.cda_entries import coded_facts
 from patients.importers.dates import standard_timestamp
+from patients.importers.documents import attachments, markup
+from patients.importers.documents.markup import Element, text_of
 from patients.importers.kinds import kind_of
 from patients.importers.limits import MAX_WORD_BYTES
-from patients.importers.markup import Element, text_of
 from patients.importers.people import SSN, Person
 from patients.importers.rows import Entry, Lineage, Rejection, Row, UnreadableFile
+from patients.importers.standards.cda_entries import coded_facts
 
 _FINNISH_OIDS = "1.2.246."
 _NOT_TEXT = ("image/", "application/pdf")

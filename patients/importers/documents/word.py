@@ -7,8 +7,8 @@ from zipfile import ZipFile
 import mammoth
 from striprtf.striprtf import rtf_to_text
 
-from patients.importers import markup
 from patients.importers.archives import open_package
+from patients.importers.documents import markup
 from patients.importers.limits import MAX_WORD_BYTES, MEGABYTE
 from patients.importers.rows import UnreadableFile
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from patients.importers.dates import standard_timestamp
-from patients.importers.hl7_results import VOID, result_lines
-from patients.importers.hl7_segments import Message, Segment, Value, messages
 from patients.importers.kinds import kind_of
 from patients.importers.people import SSN, Person
 from patients.importers.rows import Entry, Kind, Lineage, Rejection, Row, at_line
+from patients.importers.standards.hl7_results import VOID, result_lines
+from patients.importers.standards.hl7_segments import Message, Segment, Value, messages
 
 # OBR-25: how settled a report is, and what its text must say of that.
 _STATUSES = {

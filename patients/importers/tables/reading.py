@@ -1,10 +1,10 @@
 """Read a file as a table, choosing the format by its content."""
 
 from ccqa_core.messages import Message
-from patients.importers import delimited, excel, headers, jsonl
 from patients.importers.formats import Format, recognise
 from patients.importers.rows import Rejection, UnreadableFile
-from patients.importers.table import Table, TableRow
+from patients.importers.tables import delimited, excel, headers, jsonl
+from patients.importers.tables.table import Table, TableRow
 
 __all__ = ["Table", "TableRow", "read_table", "text_table"]
 

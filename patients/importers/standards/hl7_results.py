@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from patients.importers import attachments
 from patients.importers.dates import standard_timestamp
-from patients.importers.hl7_segments import Segment, Value
+from patients.importers.documents import attachments
 from patients.importers.rows import Entry
+from patients.importers.standards.hl7_segments import Segment, Value
 
 VOID = ("D", "W")
 

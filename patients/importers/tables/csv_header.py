@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from ccqa_core.messages import Message
-from patients.importers import headers
-from patients.importers.csv_records import Record, Scanner
 from patients.importers.rows import UnreadableFile
+from patients.importers.tables import headers
+from patients.importers.tables.csv_records import Record, Scanner
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'\s*+"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ccqa_core.messages import joined
-from patients.importers.attachments import problem_of, read_document
 from patients.importers.dates import DateError, parse_timestamp
+from patients.importers.documents.attachments import problem_of, read_document
+from patients.importers.documents.paths import Clues
 from patients.importers.files import InputFile
 from patients.importers.kinds import kind_of
 from patients.importers.options import Options
-from patients.importers.paths import Clues
 from patients.importers.people import Person
 from patients.importers.rows import Entry, Kind, Rejection, Row
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from patients.importers import attachments
 from patients.importers.dates import standard_timestamp
-from patients.importers.fhir.parsing import Json, Located, at, string
-from patients.importers.fhir.references import References
-from patients.importers.fhir.wording import Wording, concept, joined, label, narrative
+from patients.importers.documents import attachments
 from patients.importers.kinds import kind_of
 from patients.importers.rows import Entry, Kind, Lineage
+from patients.importers.standards.fhir.parsing import Json, Located, at, string
+from patients.importers.standards.fhir.references import References
+from patients.importers.standards.fhir.wording import Wording, concept, joined, label, narrative
 from patients.importers.text import words_in
 
 # Billing, staff and plumbing, and what is read only through the resources that refer to it.

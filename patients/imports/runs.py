@@ -19,9 +19,9 @@ from patients.importers.options import Options
 from patients.importers.reading import read_files
 from patients.importers.rows import Rejection, Row
 from patients.importers.text import normalise
+from patients.imports import identity
+from patients.imports.record_merge import RecordMerge
 from patients.models import CareUnit, DocumentChange, ImportRun, Patient
-from patients.records import identity
-from patients.records.merge import RecordMerge
 from patients.roles import IMPORTS_RECORDS
 
 __all__ = ["ImportStopped", "InputFile", "file_at", "files_under", "import_files", "uploaded"]

@@ -12,10 +12,10 @@ import xlrd
 from openpyxl.utils.escape import unescape
 
 from ccqa_core.messages import Message
-from patients.importers import grid
 from patients.importers.archives import open_package
 from patients.importers.rows import Rejection, UnreadableFile
-from patients.importers.table import Table
+from patients.importers.tables import grid
+from patients.importers.tables.table import Table
 
 _Sheet = tuple[str, bool, Iterator[list[str]]]
 

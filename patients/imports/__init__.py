@@ -1,0 +1,1 @@
+"""Stores what `patients.importers` has read."""
