@@ -14,7 +14,7 @@ from patients import access, audit
 from patients.access import accounts
 from patients.audit import Actor, Basis
 from patients.models import CareUnit, Patient
-from patients.roles import ADMINISTERS, READS_RECORDS
+from patients.roles import ADMINISTERS, IMPORTS_RECORDS, READS_RECORDS
 
 MOST_IDENTIFIERS = 2000
 
@@ -79,6 +79,19 @@ def place_patients(
     placing.changed, placing.unchanged = len(moving), len(found) - len(moving)
     placing.in_no_unit = patients.filter(units=None).count()
     return placing
+
+
+def share(actor: Actor, patient: Patient, unit: CareUnit) -> bool:
+    """Opens a record that the actor reads to another unit, as an import or a merge may. Whether that is new."""
+    access.require_role(actor, IMPORTS_RECORDS, "add_to_unit", patient.public_id)
+    if not access.may_read(actor, patient):
+        access.refuse(actor, "add_to_unit", patient.public_id, unit.name)
+    if patient.units.filter(pk=unit.pk).exists():
+        return False
+    with transaction.atomic():
+        patient.units.add(unit)
+        audit.record(actor, "add_to_unit", patient.public_id, subject=unit.name)
+    return True
 
 
 def _identified(identifiers: Iterable[str], source: str | None, placing: Placing) -> set[UUID]:
