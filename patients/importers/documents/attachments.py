@@ -11,7 +11,7 @@ from patients.importers.archives import Allowance, gunzip
 from patients.importers.documents import markup, pdf, word
 from patients.importers.formats import Format, recognise
 from patients.importers.limits import MAX_CONTAINER_DEPTH
-from patients.importers.rows import Entry, UnreadableFile
+from patients.importers.rows import Entry, Original, UnreadableFile
 
 _ADVICE = {Format.DOC: "Save it as .docx or PDF.", Format.LOCKED: "Save it without one."}
 
@@ -27,6 +27,9 @@ def read_document(data: bytes, about: Entry, media_type: str = "", depth: int = 
         text, problem = "", "The document is damaged."
     if not (text.strip() or problem):
         problem = "The document has no text."
+    kind = "application/pdf" if data.startswith(b"%PDF") else "image/png" if data.startswith(b"\x89PNG") else ""
+    words = pdf.words(data) if text and kind == "application/pdf" else ()
+    about = replace(about, original=Original(data, kind or media_type or "text/plain", words))
     read = [replace(about, text="\n".join(map(str.rstrip, text.split("\n"))))] if text.strip() else []
     return [*read, unread(problem, data, about)] if problem else read
 

@@ -1,5 +1,6 @@
 """The text layer of a PDF. There is no character recognition, so a scanned page stays unread."""
 
+import re
 import threading
 from contextlib import closing
 
@@ -7,10 +8,10 @@ import pypdfium2 as pdfium
 
 from ccqa_core.messages import Message
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_PDF_PAGES
-from patients.importers.rows import UnreadableFile
+from patients.importers.rows import UnreadableFile, Word
 
 # PDFium may be called from only one thread at a time.
-_LOCK = threading.Lock()
+LOCK = threading.Lock()
 # A scanner or a fax may stamp a line of text on its picture of a page.
 _STAMP_CHARACTERS = 200
 _SCAN_SHARE = 0.5
@@ -18,7 +19,7 @@ _SCAN_SHARE = 0.5
 
 def read(data: bytes) -> tuple[str, str]:
     """The text, and a sentence on what could not be read."""
-    with _LOCK:
+    with LOCK:
         try:
             with closing(pdfium.PdfDocument(data)) as document:
                 pages = _pages(document)
@@ -76,3 +77,16 @@ def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
     bounds = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
     return bool(area > _SCAN_SHARE * page.get_width() * page.get_height())
+
+
+def words(data: bytes) -> tuple[Word, ...]:
+    found = []
+    with LOCK, closing(pdfium.PdfDocument(data)) as document:
+        for number, page in enumerate(document, 1):
+            layer, convert = page.get_textpage(), pdfium.PdfPosConv(page, (0, 0, 10000, 10000, 0))
+            text = "".join(chr(pdfium.raw.FPDFText_GetUnicode(layer, at)) for at in range(layer.count_chars()))
+            for match in re.finditer(r"\S+", text):
+                boxes = [layer.get_charbox(at, loose=True) for at in range(*match.span())]
+                xs, ys = zip(*(convert.to_bitmap(*box[at : at + 2]) for box in boxes for at in (0, 2)), strict=True)
+                found.append(Word(match[0], number, min(xs) / 1e4, min(ys) / 1e4, max(xs) / 1e4, max(ys) / 1e4))
+    return tuple(found)
