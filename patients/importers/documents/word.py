@@ -72,3 +72,17 @@ def _margin_lines(parts: dict[str, bytes], margin: str) -> list[str]:
         for paragraph in markup.parse_xml(parts[name].decode()).iter("{*}p")
     )
     return list(dict.fromkeys(lines))
+
+
+def pictures(data: bytes) -> list[bytes]:
+    """Those that are shown large enough to hold text."""
+    if not data.startswith(b"PK"):
+        found = re.findall(rb"\\pict\b([^{}]*?)\s([0-9a-fA-F\s]{16,})\}", data)
+        sizes = [[int(each) / 567 for each in re.findall(rb"\\pic[wh]goal(\d+)", head)] for head, _ in found]
+        return [bytes.fromhex(b.decode()) for (_, b), s in zip(found, sizes, strict=True) if not s or s[0] * s[-1] > 40]
+    package = open_package(data)
+    parts = _xml_parts(package)
+    extents = re.findall(rb'<wp:extent cx="(\d+)" cy="(\d+)"', parts.get("word/document.xml", b""))
+    if extents and all(int(x) * int(y) < 40 * 360_000**2 for x, y in extents):
+        return []
+    return [package.read(name) for name in package.namelist() if name.startswith(("word/media/", "Pictures/"))]
