@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ccqa_core.messages import Message, edited
 from patients.importers.dates import has_either_order, standard_timestamp
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
-from patients.importers.rows import Entry, Lineage, Rejection, Row
+from patients.importers.rows import Entry, Lineage, Original, Rejection, Row
 from patients.importers.text import normalise
 
 SSN = "2.16.840.1.113883.4.1"
@@ -41,7 +41,8 @@ class Person:
         unclear = birth_date is None and has_either_order(born)
         return cls(tuple(dict.fromkeys(usable)), _one_line(name)[:MAX_NAME], birth_date, unclear)
 
-    def row(self, where: str, entries: Iterable[Entry]) -> Row | Rejection:
+    def row(self, where: str, entries: Iterable[Entry], original: Original | None = None) -> Row | Rejection:
+        """`original` is for the entries that have none of their own, as an attachment has."""
         if not self.identifiers:
             return Rejection(where, "It gives no identifier for its patient.")
         if self.unclear_birth_date:
@@ -49,7 +50,13 @@ class Person:
         if any(len(each.value) > MAX_IDENTIFIER for each in self.identifiers):
             return Rejection(where, Message("An identifier is longer than {most} characters.", most=MAX_IDENTIFIER))
         clean = tuple(
-            replace(entry, text=text, source=_one_line(entry.source)[:MAX_SOURCE], lineage=_storable(entry.lineage))
+            replace(
+                entry,
+                text=text,
+                source=_one_line(entry.source)[:MAX_SOURCE],
+                lineage=_storable(entry.lineage),
+                original=entry.original or original,
+            )
             for entry in entries
             if (text := edited(entry.text, normalise) if entry.unread else normalise(entry.text).strip())
         )

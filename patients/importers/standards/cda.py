@@ -1,9 +1,12 @@
 """CDA R2, as C-CDA and Finland's Kanta use it. Elements are found by name, whatever their namespace."""
 
 import base64
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+
+from lxml import etree
 
 from ccqa_core.messages import Message
 from patients.importers.dates import standard_timestamp
@@ -12,10 +15,11 @@ from patients.importers.documents.markup import Element, text_of
 from patients.importers.kinds import kind_of
 from patients.importers.limits import MAX_WORD_BYTES
 from patients.importers.people import SSN, Person
-from patients.importers.rows import Entry, Lineage, Rejection, Row, UnreadableFile
+from patients.importers.rows import Entry, Lineage, Original, Rejection, Row, UnreadableFile
 from patients.importers.standards.cda_entries import coded_facts
 
 _FINNISH_OIDS = "1.2.246."
+_DECLARED_ENCODING = re.compile(r"""\A\s*+(<\?xml\s[^>]*?encoding\s*=\s*["'])[^"']*""")
 _NOT_TEXT = ("image/", "application/pdf")
 
 
@@ -33,7 +37,7 @@ def read(name: str, text: str) -> Iterator[Row | Rejection]:
         elif not (entries := _entries(document, 0)):
             yield Rejection(where, "The document has no body, or its body has no text.")
         else:
-            yield people.pop().row(where, entries)
+            yield people.pop().row(where, entries, _original(document, text))
 
 
 def attached_text(text: str, depth: int) -> tuple[str, str]:
@@ -47,6 +51,15 @@ def _documents(text: str) -> list[Element]:
     if not (documents := list(markup.parse_xml(text).iter("{*}ClinicalDocument"))):
         raise UnreadableFile("The XML holds no ClinicalDocument.")
     return documents
+
+
+def _original(document: Element, text: str) -> Original | None:
+    """An envelope, or a document within this one, may be about someone else."""
+    if document.find(".//{*}ClinicalDocument") is not None:
+        return None
+    if document.getparent() is not None:
+        text = etree.tostring(document, encoding="unicode", with_tail=False)
+    return Original(_DECLARED_ENCODING.sub(r"\1UTF-8", text).encode(errors="replace"), "application/cda+xml")
 
 
 def _person(role: Element) -> Person:

@@ -86,6 +86,7 @@ class Segment:
 class Message:
     line: int
     segments: list[Segment]
+    text: str = ""
 
     def first(self, name: str) -> Segment:
         """An absent segment reads as one whose fields are empty."""
@@ -116,7 +117,8 @@ def _message(start: int, lines: list[str]) -> Iterator[Message | int]:
     segments = [Segment(each.split(encoding.field), encoding) for each in _mended(lines, encoding.field)]
     # MSH-1 is the separator itself.
     segments[0].fields.insert(1, encoding.field)
-    yield Message(start, [segment for segment in segments if segment.name not in _BATCH])
+    text = "".join(f"{line}\r" for line in lines if line.partition(encoding.field)[0].strip() not in _BATCH)
+    yield Message(start, [segment for segment in segments if segment.name not in _BATCH], text)
 
 
 def _mended(lines: list[str], separator: str) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from patients.importers.dates import standard_timestamp
 from patients.importers.kinds import kind_of
 from patients.importers.people import SSN, Person
-from patients.importers.rows import Entry, Kind, Lineage, Rejection, Row, at_line
+from patients.importers.rows import Entry, Kind, Lineage, Original, Rejection, Row, at_line
 from patients.importers.standards.hl7_results import VOID, result_lines
 from patients.importers.standards.hl7_segments import Message, Segment, Value, messages
 
@@ -70,8 +70,9 @@ def read(name: str, text: str) -> Iterator[Row | Rejection]:
         elif not patients and message.first("MSH")[9].part(1) != "ACK":
             yield Rejection(where, "The message has no PID segment to name its patient.")
         else:
+            original = Original(message.text.encode(errors="replace"), "x-application/hl7-v2+er7")
             for segments in patients:
-                yield _person(segments[0]).row(where, _entries(message, segments))
+                yield _person(segments[0]).row(where, _entries(message, segments), None if patients[1:] else original)
 
 
 def _split(segments: list[Segment], name: str) -> list[list[Segment]]:
