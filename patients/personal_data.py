@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
@@ -12,14 +13,22 @@ from patients.models import (
     Grant,
     ImportRun,
     Listing,
+    Original,
     Patient,
     RecordVersion,
 )
 from patients.privacy.mentions import ERASED
 from patients.privacy.models import Fingerprint, PrivacyRequest
 from patients.privacy.register import PersonalData, register, register_typed, register_unexported
+from patients.records import originals
 from patients.search.models import IndexedDocument, Word
 from patients.signals import patient_erasing
+
+
+def _file_names(found: QuerySet[Original]) -> dict[int, dict[str, str]]:
+    types = found.values_list("pk", "media_type")
+    return {pk: {"file": f"originals/{pk}.{originals.extension(media_type)}"} for pk, media_type in types}
+
 
 register(
     PersonalData(
@@ -36,6 +45,15 @@ register(
     PersonalData("care_units", _("Care units"), Patient.units.through, "patient", {"careunit__name": _("Name")}),
     PersonalData("record_versions", _("Versions of the record"), RecordVersion, "patient"),
     PersonalData("documents", _("Documents"), Document, "patient"),
+    PersonalData(
+        "originals",
+        _("Original files"),
+        Original,
+        "patient",
+        {"file": _("File")},
+        omit=["data", "words"],
+        derived=_file_names,
+    ),
     PersonalData("listings", _("Documents' sources"), Listing, "document__patient"),
     PersonalData(
         "document_changes",

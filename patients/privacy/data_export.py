@@ -1,4 +1,4 @@
-"""All that is held of one patient, as a zip: JSON for programs, and a page for people."""
+"""All that is held of one patient, as a zip: JSON for programs, a page for people, and the originals."""
 
 import datetime as dt
 import io
@@ -20,6 +20,7 @@ from patients.models import Patient, User
 from patients.privacy import requests
 from patients.privacy.models import PrivacyRequest
 from patients.privacy.register import PersonalData, registered
+from patients.records import originals
 from patients.records.versions import load_record
 
 FORMAT = 1
@@ -44,6 +45,8 @@ def export_patient(actor: Actor, patient_id: UUID, reason: str) -> tuple[Privacy
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("patient.html", render_to_string("privacy/readable.html", context))
         archive.writestr("patient.json", json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1))
+        for row in held["originals"]:
+            archive.writestr(row["file"], originals.content(row["id"]))
     return export, packed.getvalue()
 
 

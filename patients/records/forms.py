@@ -13,6 +13,13 @@ class RestoreForm(forms.Form):
     reason = forms.CharField(label=_("Reason"), max_length=MAX_REASON)
 
 
+class DateForm(forms.Form):
+    prefix = "dating"
+
+    date = forms.DateField(label=_("Date"), widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
+    reason = forms.CharField(label=_("Where the date is from"), max_length=MAX_REASON, required=False)
+
+
 class WithdrawForm(forms.Form):
     reason = forms.CharField(
         label=_("Reason"), max_length=MAX_REASON, help_text=_("For example: filed under the wrong patient.")

@@ -4,6 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 
+from patients.importers.rows import LabResult
 from patients.importers.tables.hospital_export import COLUMNS
 
 
@@ -16,6 +17,8 @@ class RecordEntry:
     sources: tuple[str, ...]
     text: str
     unread: bool = False
+    ocr: bool = False
+    results: tuple[LabResult, ...] = ()
 
     @property
     def when(self) -> str:
@@ -23,7 +26,8 @@ class RecordEntry:
 
     @property
     def heading(self) -> str:
-        return f"[{' | '.join(filter(None, (self.when, self.kind.capitalize(), ', '.join(self.sources))))}]"
+        parts = (self.when, self.kind.capitalize(), ", ".join(self.sources), "OCR" if self.ocr else "")
+        return f"[{' | '.join(filter(None, parts))}]"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 
+from patients.importers.rows import LabResult
 from patients.models import Document, Listing, RecordVersion
 from patients.records.text import Record, RecordEntry
 
@@ -21,6 +22,8 @@ def load_record(version: RecordVersion) -> Record:
             tuple(dict.fromkeys(listing.source for listing in own)),
             document.text,
             document.unread,
+            document.ocr,
+            tuple(LabResult(**each) for each in document.results),
         )
         for document in Document.objects.filter(patient=version.patient_id).exclude(until_version__lte=version.number)
         if (own := listings.get(document.pk))

@@ -18,6 +18,7 @@ Reasons = list[dict[str, str]]
 ENOUGH_ALIKE = 20
 # With less than this on the options together, their shares are of what the model did not mean to say.
 LEAST_MASS = 0.1
+DOUBTFUL_READING = "doubtful_reading"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Assessment:
         answer.value, answer.confidence = self.value, self.confidence
         answer.probabilities = dict(sorted(self.probabilities.items(), key=lambda item: -item[1]))
         answer.calibrator, answer.calibration_note = self.calibrator, self.note
-        answer.review_reasons = list(self.review_reasons)
+        of_the_reading = [each for each in answer.review_reasons if each["code"] == DOUBTFUL_READING]
+        answer.review_reasons = [*self.review_reasons, *of_the_reading]
         if answer.unread:
             message = "Part of the record could not be read, and the answer may be there."
             answer.review_reasons.append(review_reason("unread", message))

@@ -222,7 +222,7 @@ class Answer(models.Model):
     language = models.CharField(max_length=8)
     confidence = models.FloatField(null=True)
     probabilities = models.JSONField(default=dict)
-    # [{"document", "start", "end", "text", "date"}], as offsets into that document's text.
+    # [{"document", "start", "end", "text", "date"}], as offsets into that document's text. A scan's has "ocr".
     quotes = models.JSONField(default=list)
     # Of a list or a summary: [{"text", "quote"}], each with the index of its quote.
     # Of a search for tumours: [{"site", "side", "diagnosed", "sure", "quotes"}].

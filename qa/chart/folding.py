@@ -12,7 +12,7 @@ Span = tuple[int, int]
 # A short phrase that recurs, such as "No sign of recurrence.", is a finding of that day.
 SHORTEST_FOLD = 120
 # Written on a form, so a new specimen's findings can be in an earlier one's very words.
-_NEVER_FOLDED = (Kind.PATHOLOGY, Kind.IMAGING)
+_NEVER_FOLDED = (Kind.PATHOLOGY, Kind.IMAGING, Kind.LABORATORY)
 
 
 def repeated_spans(entries: Sequence[RecordEntry]) -> Iterator[list[Span]]:

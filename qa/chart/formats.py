@@ -8,6 +8,7 @@ from django.utils.formats import date_format, get_format
 from django.utils.translation import gettext as _
 
 from ccqa_core.stored_messages import localised
+from patients.records.originals import links
 from qa.answers import scope
 from qa.answers.models import Job, stored_set
 from qa.answers.sets import in_set
@@ -18,6 +19,14 @@ register = template.Library()
 register.filter("kind_name", scope.kind_name)
 register.filter("localised", localised)
 register.filter("in_set", in_set)
+
+
+@register.simple_tag(takes_context=True)
+def original_address(context: template.RequestContext, document_id: int) -> str:
+    """Of a document of the page's `patient`, `version` or `job`. A masked page has none of them, and so gets none."""
+    version = context.get("version") or getattr(context.get("job"), "version", None)
+    patient = context.get("patient") or getattr(version, "patient", None)
+    return links.address(context.request, patient, document_id) if patient else ""
 
 
 @register.filter

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from patients.importers.rows import Kind
-from patients.models import Document, RecordVersion
-from patients.records.documents import removed_ids
+from patients.importers.rows import Kind, LabResult
+from patients.models import RecordVersion
+from patients.records.documents import removed_documents, removed_ids
 from patients.records.text import RecordEntry
 from patients.records.versions import load_record
 from patients.search.matching import Query
@@ -23,17 +23,27 @@ class Piece(NamedTuple):
     role: Literal["plain", "mark", "fold"] = "plain"
 
 
+class Line(NamedTuple):
+    """Of a laboratory entry. One that is more than a result stays text."""
+
+    result: LabResult | None
+    pieces: list[Piece]
+    marked: bool
+
+
 @dataclass(frozen=True)
 class ShownEntry:
     entry: RecordEntry
     pieces: list[Piece]
     # It has left the record since this version, and its text is not shown: it may be another patient's.
     removed: bool = False
+    passage: Span | None = None
+    lines: Sequence[Line] = ()
 
     @property
     def is_plain_code(self) -> bool:
         marked = any(piece.role == "mark" for piece in self.pieces)
-        return self.entry.kind == Kind.CODES and not (marked or self.entry.unread)
+        return self.entry.kind in (Kind.CODES, Kind.LABORATORY) and not (marked or self.entry.unread)
 
 
 def record_context(
@@ -49,20 +59,20 @@ def record_context(
     removed = removed_ids(version.patient_id) if version.number < current_version else ()
     shown = []
     for entry, folds in zip(entries, repeated_spans(entries), strict=True):
-        marks = query.spans(entry.text) if query else []
-        if quote and quote["document"] == entry.document_id:
-            marks = [(quote["start"], quote["end"])]
+        passage = (quote["start"], quote["end"]) if quote and quote["document"] == entry.document_id else None
+        marks = [passage] if passage else query.spans(entry.text) if query else []
         if entry.document_id in removed:
             shown.append(ShownEntry(entry, [], removed=True))
         elif within.holds(entry) and (marks or not query):
-            shown.append(ShownEntry(entry, list(_pieces(entry.text, marks, folds))))
+            pieces = list(_pieces(entry.text, marks, folds))
+            shown.append(ShownEntry(entry, pieces, passage=passage, lines=_lines(entry, marks)))
     dates = [entry.date for entry in entries if entry.date]
     return {
         "entries": shown[::-1],
         "runs": list(_runs(shown[::-1], fold=not (query or within))),
         "entry_count": len(entries),
         "unread_count": sum(entry.unread for entry in entries),
-        "removed_count": Document.objects.filter(patient=version.patient_id, until_version__lte=version.number).count,
+        "removed_count": removed_documents(version.patient).filter(until_version__lte=version.number).count,
         "narrowed": bool(query or within),
         "version": version,
         "current_version": current_version,
@@ -73,11 +83,26 @@ def record_context(
     }
 
 
-def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, list[ShownEntry]]]:
-    """Each with whether it is folded. Hundreds of laboratory results would bury the notes between them."""
+def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, int, list[ShownEntry]]]:
+    """Each with whether it is folded, and its laboratory entries: hundreds would bury the notes between them."""
     for coded, group in groupby(shown, key=lambda each: each.is_plain_code):
         run = list(group)
-        yield fold and coded and SHORTEST_FOLDED_RUN <= len(run) < len(shown), run
+        laboratory = sum(each.entry.kind == Kind.LABORATORY for each in run)
+        yield fold and coded and SHORTEST_FOLDED_RUN <= len(run) < len(shown), laboratory, run
+
+
+def _lines(entry: RecordEntry, marks: Sequence[Span]) -> list[Line]:
+    """They follow the text, which is what the model read. With no result among them there are none."""
+    results = {result.line: result for result in entry.results if result.value}
+    lines, start = [], 0
+    for text in entry.text.split("\n") if results else ():
+        end = start + len(text)
+        own = [
+            (max(first, start) - start, min(last, end) - start) for first, last in marks if first < end and start < last
+        ]
+        lines.append(Line(results.get(text), list(_pieces(text, own, ())), bool(own)))
+        start = end + 1
+    return lines if any(line.result for line in lines) else []
 
 
 def _pieces(text: str, marks: Sequence[Span], folds: Sequence[Span]) -> Iterator[Piece]:

@@ -52,6 +52,7 @@ class Passage:
             "start": self.start,
             "end": self.end,
             "date": date,
+            **({"ocr": True} if self.entry.ocr else {}),
         }
 
 

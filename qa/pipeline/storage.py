@@ -2,15 +2,21 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from qa.answers.doubtful_readings import note_doubtful_reading
 from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
 from qa.facts.proposals import take_proposals
 from qa.review.automatic_cases import queue_related, update_cases
 
 
-@transaction.atomic
 def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
     """Only if its job is still among `unfinished`, so that a job gets one answer at most."""
+    note_doubtful_reading(answer)
+    _save(answer, unfinished)
+
+
+@transaction.atomic
+def _save(answer: Answer, unfinished: QuerySet[Job]) -> None:
     job = answer.job
     lock_answers(job.version_id)
     if not unfinished.filter(pk=job.pk).update(status=Job.Status.DONE, finished_at=Now()):

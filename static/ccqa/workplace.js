@@ -14,6 +14,10 @@ function mark(passage) {
   field.value = marked?.dataset.passage ?? "";
   document.getElementById("marked").textContent = marked?.textContent ?? "";
   document.getElementById("unmark").hidden = !marked;
+  const original = marked?.closest(".entry").querySelector("[data-original]");
+  const link = document.getElementById("marked-original");
+  link.hidden = !original;
+  if (original) link.href = `${original.pathname}?passage=${field.value.split(":").slice(1).join("-")}`;
 }
 
 function backToTheAnswer() {

@@ -61,7 +61,8 @@ PAGES = {
     **each("patients search", Rule(READERS, data={"search": "penicillin"})),
     **each("import import-preview", Rule(ASKERS)),
     "import-result": Rule(only="clinician", arguments={"run_id": "import_id"}),
-    **each("document removed-documents", Rule(READERS, CHART)),
+    **each("document removed-documents original original-page original-file", Rule(READERS, CHART)),
+    "date-document": Rule(ASKERS, UNIT, data={"dating-date": "2021-03-04"}),
     "POST document": Rule(ASKERS, UNIT, data=_REASON),
     # The chart
     **each("chart filter-record passage record-changes summary summary-answers", Rule(READERS, CHART)),

@@ -7,8 +7,10 @@ from django.utils import timezone
 from ccqa_site.api import launch_links, tokens
 from patients.access import accounts, emergencies
 from patients.audit import SYSTEM, Actor
+from patients.importers.rows import Original
 from patients.models import EmergencyAccess, Patient, User
 from patients.privacy.erasure import erase_patient
+from patients.records import originals
 from qa.answers.sets import current_version
 from qa.cohorts.models import Example, Inquiry
 from qa.evaluation import adjudication, calibration, question_runs
@@ -24,6 +26,7 @@ from qa.review.projects import ProjectPlan, create_project
 from qa.review.verifications import Decision
 from qa.tuning.models import Tuning
 from tests import factories
+from tests.patients import samples
 from tests.routes.people import HERE, SIGNED_IN
 
 IDENTIFIER, NAME = "X-4711", "Aino Zetterlund"
@@ -42,10 +45,12 @@ def make_arguments(actors, study, model):
     imported = factories.load([{"patient_id": IDENTIFIER, "name": NAME, "text": factories.NOTE}], actors["clinician"])
     patient = Patient.objects.get()
     document = patient.documents.get()
+    patient.documents.update(original=originals.keep(patient, Original(samples.pdf(f"% {NAME}"), "application/pdf")))
     study.label({IDENTIFIER: "Right"})
     return {
         "patient_id": patient.public_id,
         "rest": "nothing",
+        "page": 1,
         "import_id": imported.public_id,
         **{"document_id": document.pk, "document": document.pk, "start": 0, "end": 5, "number": 0, "seen": 1},
         **{"name": "breast", "key": "CQ3", "set_number": current_version().number, "action": "regrade", "kind": "csv"},

@@ -46,7 +46,9 @@ class Dump:
     def __iter__(self) -> Iterator[bytes]:
         limited = [(at, each) for at, each in enumerate(self._fields) if _is_limited(each)]
         overlong = self.facts["overlong"]
-        for row in self._rows.iterator(ROWS_AT_ONCE):
+        # A row may hold a whole file.
+        holds_files = any(isinstance(each, models.BinaryField) for each in self._fields)
+        for row in self._rows.iterator(1 if holds_files else ROWS_AT_ONCE):
             self.facts["rows"] += 1
             for at, field in limited:
                 if len(row[at] or "") > overlong.get(field.column, field.max_length):

@@ -77,7 +77,7 @@ class Command(ModelCommand):
 
 
 def _quoted(quote: dict[str, Any]) -> str:
-    return f"“{' '.join(quote['text'].split())}” {quote['date'] or 'undated'}"
+    return f"“{' '.join(quote['text'].split())}” {quote['date'] or 'undated'}" + " (OCR)" * quote.get("ocr", False)
 
 
 def _as_text(fact: Fact) -> str:
