@@ -11,7 +11,8 @@ from ccqa_site.home import write_private
 from patients import access, synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.roles import Role
 from qa.answers.language_models import registry

@@ -8,8 +8,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from ccqa_core.message_fields import MessagesJSONField
+from ccqa_core.tasks import Task
 from patients.importers.rows import Kind
+from patients.importers.text import loose_key
 from patients.roles import Role
 
 DEFAULT_SOURCE = "hospital"
@@ -40,6 +41,8 @@ class Patient(models.Model):
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     source = models.CharField(max_length=100)
     identifier = models.CharField(max_length=200, db_index=True)
+    # The identifier as `loose_key` folds it, by which a near match is found.
+    loose_key = models.CharField(max_length=200, db_index=True, default="", editable=False)
     # Who gave the identifier, where the file says so.
     issuer = models.CharField(max_length=200, blank=True)
     name = models.CharField(max_length=200, blank=True)
@@ -60,6 +63,7 @@ class Patient(models.Model):
         born = self.birth_date
         dates = f"{born} {born.day}.{born.month}.{born.year} {born:%d.%m.%Y}" if born else ""
         self.search_text = f"{self.name} {self.identifier} {dates}".casefold()
+        self.loose_key = loose_key(self.identifier)
         super().save(*args, **kwargs)
 
     @property
@@ -195,22 +199,62 @@ class EmergencyAccess(models.Model):
         return self.ends_at > timezone.now()
 
 
-class ImportRun(models.Model):
+class ImportRun(Task):
+    """It is queued again for each later piece of work on it. Its counts change with each patient that is stored."""
+
+    class Work(models.TextChoices):
+        # The files are with the command or the request that began it, so no worker can take it up.
+        AT_HAND = "at_hand"
+        UPLOADED = "uploaded"
+        DECISIONS = "decisions"
+        UNDO = "undo"
+
+    MAX_CRASHES = 3
+    KEPT_CRASHING = "The import stopped three times at the same place. A file may need more memory than there is."
+
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     user = models.ForeignKey(User, models.PROTECT, null=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    work = models.CharField(max_length=10, choices=Work, default=Work.AT_HAND)
     files = models.JSONField(default=list)
+    from_feed = models.BooleanField(default=False)
+    source = models.CharField(max_length=100, blank=True)
+    unit = models.ForeignKey(CareUnit, models.PROTECT, null=True, related_name="+")
+    # A `patients.imports.choices.Choices`, until the files are read.
+    choices = models.JSONField(default=dict)
+    rows_read = models.PositiveIntegerField(default=0)
+    # Rows are stored in groups, one for each identifier. There are none until all are read.
+    groups = models.PositiveIntegerField(default=0)
+    groups_done = models.PositiveIntegerField(default=0)
     patients = models.PositiveIntegerField(default=0)
     added = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     documents = models.PositiveIntegerField(default=0)
     superseded = models.PositiveIntegerField(default=0)
     withdrawn = models.PositiveIntegerField(default=0)
-    # Each of these three lists places and reasons.
-    rejected = MessagesJSONField(default=list)
-    unread = MessagesJSONField(default=list)
-    kept_apart = MessagesJSONField(default=list)
+    # Every row was dealt with.
     finished = models.BooleanField(default=False)
+    undone_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    undo_reason = models.CharField(max_length=300, blank=True)
+
+    @property
+    def is_undone(self) -> bool:
+        return self.work == self.Work.UNDO and self.status == self.Status.DONE
+
+    @property
+    def rejected(self) -> list[dict[str, str]]:
+        return self._notes("rejected")
+
+    @property
+    def unread(self) -> list[dict[str, str]]:
+        return self._notes("unread")
+
+    @property
+    def kept_apart(self) -> list[dict[str, str]]:
+        return self._notes("kept_apart")
+
+    def _notes(self, kind: str) -> list[dict[str, str]]:
+        notes = self.notes.filter(kind=kind).order_by("pk").values_list("where", "reason")
+        return [{"where": where, "reason": reason} for where, reason in notes]
 
 
 class AppendOnly(models.QuerySet["AuditEvent"]):

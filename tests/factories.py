@@ -4,7 +4,8 @@ import json
 
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import Patient, User
 from qa.answers.models import Job, LanguageModel
 from qa.answers.sets import current_version

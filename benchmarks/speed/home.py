@@ -17,7 +17,8 @@ from ccqa_site import home
 from patients import synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import DEFAULT_UNIT, Patient
 from patients.records.text import Record
 from patients.records.versions import load_record

@@ -6,9 +6,10 @@ import io
 from patients import synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.importers.files import InputFile
 from patients.importers.reading import read_file
 from patients.importers.rows import Kind, Row
-from patients.imports.runs import InputFile, import_files
+from patients.imports.runs import import_files
 from patients.models import DEFAULT_SOURCE, DEFAULT_UNIT, Patient
 
 

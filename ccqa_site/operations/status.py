@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from ccqa_site.operations import health
 from patients import access
 from patients.audit import Actor
+from patients.imports import feed
 from patients.roles import SEES_STATUS
 from qa.answers.models import Job, LanguageModel, Worker
 from qa.answers.queue import jobs
@@ -43,6 +44,7 @@ def status_page(request: HttpRequest) -> HttpResponse:
         "recent": dict(recent),
         "inquiries": Counter(status for status, _asked in inquiries),
         "oldest_inquiry": _duration((now - min(queued)).total_seconds()) if queued else "",
+        "imports": feed.state(),
         "open_cases": Case.objects.filter(closed_at=None).count(),
         # Workers on other hosts have files of their own.
         "models": [

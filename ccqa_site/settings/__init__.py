@@ -12,6 +12,7 @@ from ccqa_site.settings.database import *  # noqa: F403
 from ccqa_site.settings.engine import *  # noqa: F403
 from ccqa_site.settings.folders import *  # noqa: F403
 from ccqa_site.settings.folders import CCQA_HOME
+from ccqa_site.settings.imports import *  # noqa: F403
 from ccqa_site.settings.operations import *  # noqa: F403
 from ccqa_site.settings.signin import *  # noqa: F403
 from ccqa_site.settings.transport import *  # noqa: F403
@@ -37,7 +38,9 @@ INSTALLED_APPS = [
     "ccqa_site.signin",
     "patients",
     "patients.search",
+    "patients.imports",
     "patients.privacy",
+    "patients.duplicates",
     "qa.answers",
     "qa.facts",
     "qa.review",
@@ -67,6 +70,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "ccqa_site.signin.middleware.SessionUser",
     "patients.audit.middleware.log_refusals",
+    "patients.duplicates.middleware.MergedAwayPage",
     "django_htmx.middleware.HtmxMiddleware",
     "ccqa_site.signin.middleware.SignInRequired",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

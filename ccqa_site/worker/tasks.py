@@ -16,7 +16,7 @@ from django.db.models.functions import Now
 
 from ccqa_core import tasks
 from ccqa_core.outages import is_outage
-from ccqa_site.worker import serving
+from ccqa_site.worker import importer, serving
 from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel, Worker
 from qa.answers.queue import jobs, worker_names
@@ -94,6 +94,7 @@ def _listen_to_own_queue(instance: Any, **_: Any) -> None:
 def _start_child(**_: Any) -> None:
     connection_created.connect(_limit_idle_transactions)
     threading.Thread(target=_serve_unrung, daemon=True).start()
+    threading.Thread(target=importer.watch, daemon=True).start()
 
 
 @signals.worker_shutting_down.connect

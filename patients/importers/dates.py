@@ -39,7 +39,7 @@ class DateError(ValueError):
 
 
 class AmbiguousDate(DateError):
-    advice = "Write it as YYYY-MM-DD, or say which comes first: in the preview, or with --dates."
+    advice = "Write it as YYYY-MM-DD, or choose whether the day or the month comes first."
 
 
 def parse_timestamp(value: str, day_first: bool | None = None) -> tuple[dt.date, dt.time | None]:

@@ -1,39 +1,32 @@
-"""From bytes to text, whichever program saved the file."""
+"""From bytes to text, whichever program saved the file. chardet names the encoding."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO
+
+import chardet
 
 from ccqa_core.messages import Message
-from patients.importers.limits import MAX_FILE_BYTES
 from patients.importers.rows import UnreadableFile
 
 _SAMPLE = 4096
+_PIECE = 2**20
+_CLEAR_LEAD = 0.01
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# What Excel saves on Windows, a Mac and DOS. Among all code pages, a short note would too often be misread.
+_CODE_PAGES = ("cp1252", "mac-roman", "cp850")
 # XML's declaration, HTML's meta element, and HL7 v2's MSH-18.
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)|<meta[^>]*charset=["']?([\w-]+)|\|(8859/\d+)[|\r\n]""")
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
-_UNDECODED = re.compile(r"[\udc80-\udcff]")
+_NOT_UTF_8 = re.compile(r"[\udc80-\udcff]+")
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
-    """The file's text, with LF line ends and no NULs. A declared character set counts only if it is not UTF-8."""
-    if len(data) > MAX_FILE_BYTES:
-        raise UnreadableFile(
-            Message("The file is larger than {size} MB. Split it into parts.", size=MAX_FILE_BYTES // 2**20)
-        )
-
-    encoding = _wide_encoding(data)
-    text = _decode_wide(data, encoding) if encoding else _decode_narrow(data, charset)
-    # Ctrl-Z is the end-of-file mark of DOS tools.
-    text = text.replace("\0", "").lstrip("\ufeff").removesuffix("\x1a")
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
+    """The file's text, with LF line ends and no NULs."""
+    text = "".join(decoded_pieces(io.BytesIO(data), charset))
     sample = text[:_SAMPLE]
     if not text or text.isspace():
         raise UnreadableFile("The file is empty.")
@@ -42,23 +35,27 @@ def decode(data: bytes, charset: str | None = None) -> str:
     return text
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # With no mark, Latin text in UTF-16 shows as a NUL in every other byte.
-    even, odd = data[0:_SAMPLE:2], data[1:_SAMPLE:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0):
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 > odd.count(0):
-        return "utf-16-be"
-    return None
-
-
-def _decode_wide(data: bytes, encoding: str) -> str:
+def decoded_pieces(file: IO[bytes], charset: str | None = None) -> Iterator[str]:
+    """Each is whole lines."""
+    head = file.read(_SAMPLE)
+    file.seek(0)
+    declared = _declared(head, charset)
+    encoding = declared if charset and declared in _WIDE else _named(head, ("utf-8", *_WIDE))
+    wide = encoding in _WIDE
+    reader = io.TextIOWrapper(file, encoding if wide else "utf-8", "surrogatepass" if wide else "surrogateescape", "\n")
+    code_page, mark = "" if declared.startswith("utf") else declared, "\ufeff"
     try:
-        return data.decode(encoding, "surrogatepass")
-    except UnicodeDecodeError:
+        while piece := reader.read(_PIECE) + reader.readline():
+            # Line by line, because extracts in UTF-8 and in a code page get joined into one file.
+            if not wide and _NOT_UTF_8.search(piece):
+                lines = piece.encode(errors="surrogateescape").splitlines(keepends=True)
+                code_page = code_page or _named(b"".join(filter(_is_in_code_page, lines)), _CODE_PAGES)
+                piece = "".join(_line(line, code_page) for line in lines)
+            # Ctrl-Z is the end-of-file mark of DOS tools.
+            piece = piece.replace("\0", "").lstrip(mark).removesuffix("\x1a")
+            yield piece.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+            mark = ""
+    except UnicodeError:
         raise UnreadableFile(
             Message(
                 "The file starts as {encoding} text but is damaged or cut short. Export it again.",
@@ -67,43 +64,31 @@ def _decode_wide(data: bytes, encoding: str) -> str:
         ) from None
 
 
-def _decode_narrow(data: bytes, charset: str | None) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        pass
-    # Line by line, because extracts in two encodings get joined into one file.
-    legacy = _declared_letters(data, charset) or _legacy_letters(data)
-    return "".join(_decode_line(line, legacy) for line in data.splitlines(keepends=True))
+def _named(data: bytes, among: tuple[str, ...]) -> str:
+    """The first, unless another is clearly likelier: a lone µ or é fits every code page about as well."""
+    ranked = chardet.detect_all(data, ignore_threshold=True, include_encodings=among, no_match_encoding=among[0])
+    odds = {codecs.lookup(each["encoding"] or among[0]).name: each["confidence"] for each in ranked}
+    return max(odds, key=lambda name: odds[name] + _CLEAR_LEAD * (name == among[0]))
 
 
-def _declared_letters(data: bytes, charset: str | None) -> str | None:
-    if not charset and (declared := _DECLARED.search(data[:_SAMPLE])):
+def _declared(head: bytes, charset: str | None) -> str:
+    if not charset and (declared := _DECLARED.search(head)):
         charset = declared[declared.lastindex or 0].decode().replace("8859/", "iso-8859-")
-    try:
-        name = codecs.lookup(charset or "").name
-    except (LookupError, ValueError):
-        return None
-    # What claims to be Latin-1 is in practice Windows-1252.
-    if name == "iso8859-1" or not name.startswith(("iso8859", "cp125")):
-        return None
-    return bytes(range(256)).decode(name, "replace")
+    with suppress(LookupError, ValueError):
+        b"\0\0\0\0".decode(name := codecs.lookup(charset or "").name)
+        # What claims to be ASCII or Latin-1 is in practice Windows-1252, or says nothing.
+        return "" if name in ("ascii", "iso8859-1") else name
+    return ""
 
 
-def _legacy_letters(data: bytes) -> str:
-    """The 256 characters of the file's code page. Excel's Windows, Mac and DOS formats differ on ä."""
-
-    def uses(encoding: str) -> int:
-        return len(re.findall(b"[a-z]" + "ä".encode(encoding), data[: 2**20]))
-
-    encoding = max(("cp1252", "mac_roman", "cp850"), key=uses)
-    return bytes(range(256)).decode(encoding, "replace")
+def _is_in_code_page(line: bytes) -> bool:
+    """A few letters of a code page form UTF-8 by chance, so the majority decides."""
+    text = line.decode(errors="surrogateescape")
+    return sum(map(len, _NOT_UTF_8.findall(text))) > len(line) - len(text)
 
 
-def _decode_line(line: bytes, legacy: str) -> str:
-    text = line.decode("utf-8", "surrogateescape")
-    patched, invalid = _UNDECODED.subn(lambda byte: legacy[ord(byte[0]) - 0xDC00], text)
-    # A few legacy letters form valid UTF-8 by chance, so the majority decides.
-    if invalid > len(line) - len(text):
-        return line.decode("latin-1").translate(legacy)
-    return patched
+def _line(line: bytes, code_page: str) -> str:
+    if _is_in_code_page(line):
+        return line.decode(code_page, "replace")
+    text = line.decode(errors="surrogateescape")
+    return _NOT_UTF_8.sub(lambda run: run[0].encode(errors="surrogateescape").decode(code_page, "replace"), text)

@@ -1,9 +1,12 @@
 """Files to import, read only when their turn comes."""
 
+import io
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message
@@ -21,6 +24,11 @@ class InputFile:
     size: int
     read: Callable[[], bytes]
     folder: str = ""
+    # Where the file can be read in parts, and more than once.
+    open: Callable[[], IO[bytes]] | None = None
+
+    def stream(self) -> IO[bytes]:
+        return self.open() if self.open and self.size <= MAX_FILE_BYTES else io.BytesIO(self.content())
 
     def content(self) -> bytes:
         try:
@@ -37,7 +45,8 @@ def file_at(path: Path, name: str | None = None, folder: str = "") -> InputFile:
     size = path.stat().st_size if path.exists() else 0
     # A name that is not UTF-8 holds surrogates, which no database takes.
     shown = (name or path.name).encode(errors="replace").decode()
-    return InputFile(shown, size, partial(_read_to_limit, path), folder)
+    opener = (lambda: path.open("rb")) if path.is_file() and os.access(path, os.R_OK) else None
+    return InputFile(shown, size, partial(_read_to_limit, path), folder, opener)
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[InputFile]:

@@ -2,10 +2,11 @@
 
 import re
 from enum import StrEnum
+from typing import IO
 from zipfile import BadZipFile
 
 from patients.importers.archives import open_zip
-from patients.importers.decoding import decode
+from patients.importers.decoding import decode, decoded_pieces
 from patients.importers.rows import UnreadableFile
 
 
@@ -46,16 +47,30 @@ def recognise(data: bytes, charset: str | None = None) -> tuple[Format, str]:
     if binary := _binary_format(data):
         return binary, ""
     text = decode(data, charset)
+    return _text_format(text), text
+
+
+def plain_start(file: IO[bytes]) -> str:
+    """The first lines of a file of plain text. Of any other format, nothing."""
+    head = file.read(_SAMPLE)
+    file.seek(0)
+    if head.startswith(b"PK") or _binary_format(head):
+        return ""
+    text = next(decoded_pieces(file), "")
+    return text if _text_format(text) is Format.TEXT else ""
+
+
+def _text_format(text: str) -> Format:
     sample = text[:_SAMPLE]
     if sample.lstrip().startswith("{\\rtf"):
-        return Format.RTF, text
+        return Format.RTF
     if _HL7.match(sample):
-        return Format.HL7, text
+        return Format.HL7
     if _MARKUP_START.match(sample):
-        return _markup_format(sample), text
+        return _markup_format(sample)
     if re.match(r"\s*+[\[{]", sample) and re.search(r'"resourceType"\s*+:', text):
-        return Format.FHIR, text
-    return Format.TEXT, text
+        return Format.FHIR
+    return Format.TEXT
 
 
 def _binary_format(data: bytes) -> Format | None:

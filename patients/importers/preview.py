@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from patients.importers.contents import LooseDocument, Sheet, contents
-from patients.importers.documents import loose
+from patients.importers.documents import loose, ocr
 from patients.importers.files import InputFile
 from patients.importers.options import Options
-from patients.importers.reading import table_rows
+from patients.importers.reading import read_content, table_rows
 from patients.importers.rows import Rejection, Row, UnreadableFile
+from patients.importers.standards.fhir import FhirFiles
 from patients.importers.tables.layout import Use, guess_uses
 from patients.importers.tables.table import Table, TableRow
 
@@ -18,6 +19,8 @@ _DOCUMENTS = 8
 _ROWS_TRIED = 200
 _ROWS_SHOWN = 4
 _EXAMPLES = 2
+_PEOPLE = 20
+_MESSAGE_CHARACTERS = 2_000_000
 # Each column is a field of the form, and Django takes 1,000.
 _COLUMNS = 900
 
@@ -50,11 +53,19 @@ class Preview:
     standards: dict[str, int] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
     partial: bool = False
+    # A row of each of the first patients, by issuer and identifier.
+    people: dict[tuple[str, str], Row] = field(default_factory=dict)
+
+    def meet(self, rows: Iterable[Row | Rejection]) -> None:
+        for row in islice(rows, _ROWS_TRIED):
+            if isinstance(row, Row) and len(self.people) < _PEOPLE:
+                self.people.setdefault((row.issuer, row.identifier), row)
 
 
+@ocr.postponed()
 def preview_of(files: Iterable[InputFile], options: Options, cut: Iterable[str] = ()) -> Preview:
     """`cut` names the files of which only the start was sent."""
-    preview, cut = Preview(), set(cut)
+    preview, cut, fhir = Preview(), set(cut), FhirFiles()
     for count, content in enumerate(chain.from_iterable(map(contents, files))):
         if count == _FILES:
             preview.partial = True
@@ -65,18 +76,22 @@ def preview_of(files: Iterable[InputFile], options: Options, cut: Iterable[str] 
             preview.document_count += 1
             if preview.document_count <= _DOCUMENTS:
                 preview.documents.append(next(loose.read(content.file, content.data, options)))
+                preview.meet(preview.documents[-1:])
         elif not isinstance(content, Sheet):
             preview.standards[content.format.name] = preview.standards.get(content.format.name, 0) + 1
+            if sum(preview.standards.values()) <= _DOCUMENTS and len(content.text) <= _MESSAGE_CHARACTERS:
+                preview.meet(read_content(content, options, fhir))
         elif alike := preview.tables.get(content.table.signature):
             alike.places.append(content.where)
         elif len(content.table.columns) + sum(len(each.columns) for each in preview.tables.values()) > _COLUMNS:
             preview.partial = True
         else:
-            preview.tables[content.table.signature] = _table(content, options, content.where in cut)
+            preview.tables[content.table.signature] = _table(content, options, content.where in cut, preview)
+    preview.meet(chain.from_iterable(fhir.read()))
     return preview
 
 
-def _table(sheet: Sheet, options: Options, cut: bool) -> TablePreview:
+def _table(sheet: Sheet, options: Options, cut: bool, preview: Preview) -> TablePreview:
     first = list(islice(sheet.table.rows(), _ROWS_TRIED + 1))
     if cut or len(first) > _ROWS_TRIED:
         del first[-1:]
@@ -92,6 +107,7 @@ def _table(sheet: Sheet, options: Options, cut: bool) -> TablePreview:
     except UnreadableFile as error:
         shown.problem = str(error)
     else:
+        preview.meet(rows)
         shown.rows = [row for row in rows if isinstance(row, Row)][:_ROWS_SHOWN]
         shown.rejections = [row for row in rows if isinstance(row, Rejection)]
     return shown

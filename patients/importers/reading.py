@@ -1,6 +1,8 @@
 """Reads files of any format. Each row, message, resource or document gives a Row or a Rejection."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from patients.importers.contents import Content, LooseDocument, Sheet, contents
 from patients.importers.documents import loose
@@ -15,18 +17,18 @@ from patients.importers.tables.records import read_row
 from patients.importers.tables.table import Table
 
 
-def read_files(files: Iterable[InputFile], options: Options) -> Iterator[list[Row | Rejection]]:
-    """A list for each file, sheet or member of an archive. FHIR's come last."""
+def read_files(files: Iterable[InputFile], options: Options) -> Iterator[Row | Rejection]:
+    """FHIR's rows come last."""
     fhir = FhirFiles()
     for file in files:
         for content in contents(file):
-            yield [content] if isinstance(content, Rejection) else _read(content, options, fhir)
-    yield from map(list, fhir.read())
+            yield from [content] if isinstance(content, Rejection) else read_content(content, options, fhir)
+    for rows in fhir.read():
+        yield from rows
 
 
 def read_file(name: str, data: bytes, options: Options | None = None) -> list[Row | Rejection]:
-    lists = read_files([InputFile(name, len(data), lambda: data)], options or Options())
-    return [row for rows in lists for row in rows]
+    return list(read_files([InputFile(name, len(data), lambda: data)], options or Options()))
 
 
 def table_rows(table: Table, options: Options) -> Iterator[Row | Rejection]:
@@ -37,16 +39,35 @@ def table_rows(table: Table, options: Options) -> Iterator[Row | Rejection]:
     return (row if isinstance(row, Rejection) else read_row(row, layout) for row in table.rows())
 
 
-def _read(content: Content, options: Options, fhir: FhirFiles) -> list[Row | Rejection]:
+def read_content(content: Content, options: Options, fhir: FhirFiles) -> Iterator[Row | Rejection]:
+    """FHIR is left in `fhir`. Its rows get no place, since their reading depends on the other files."""
     if isinstance(content, LooseDocument):
-        return list(loose.read(content.file, content.data, options))
+        # The same words may be another day's note, or another patient's, so here the path counts too.
+        digest = _digest(content.data, content.file.folder, content.file.name)
+        for row in loose.read(content.file, content.data, options):
+            yield row if isinstance(row, Rejection) else _placed(row, digest, row.identifier)
+        return
     try:
         if isinstance(content, Sheet):
-            return list(table_rows(content.table, options))
-        if content.format is Format.FHIR:
+            for row in table_rows(content.table, options):
+                position = row.where.removeprefix(content.where)
+                yield row if isinstance(row, Rejection) else _placed(row, content.digest, position)
+        elif content.format is Format.FHIR:
             fhir.add(content.where, content.text)
-            return []
-        rows = list((cda if content.format is Format.CDA else hl7v2).read(content.where, content.text))
-        return rows or [Rejection(content.where, "The file holds no message about a patient.")]
+        else:
+            digest, empty = _digest(b"", content.text), True
+            for row in (cda if content.format is Format.CDA else hl7v2).read(content.where, content.text):
+                position, empty = row.where.removeprefix(content.where), False
+                yield row if isinstance(row, Rejection) else _placed(row, digest, position, row.identifier)
+            if empty:
+                yield Rejection(content.where, "The file holds no message about a patient.")
     except UnreadableFile as error:
-        return [Rejection(content.where, str(error))]
+        yield Rejection(content.where, str(error))
+
+
+def _placed(row: Row, file_digest: bytes, *position: str) -> Row:
+    return replace(row, place=int.from_bytes(_digest(file_digest, *position)[:8], signed=True))
+
+
+def _digest(data: bytes, *texts: str) -> bytes:
+    return hashlib.sha256(data + "\0".join(texts).encode(errors="replace")).digest()

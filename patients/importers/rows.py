@@ -28,8 +28,12 @@ FHIR_ID = "fhir-id"
 class Lineage:
     """What a sender says of a document's versions.
 
-    Within a `series`, the greater `revision` is the later one; with None, the one imported later is. A revision
-    stands in for an earlier one only if it has all of that one's `parts`. `replaces` holds other documents' `names`.
+    Within a `series`, `revision` tells which is the later one; with None, the one imported later is. `replaces` holds
+    other documents' `names`. Two are never versions of each other if they differ in a trait that both name.
+
+    A report is corrected one of its `observations` at a time: each is a key, a state, and where the text has its value.
+    A `derived` one is a report with such corrections put in. `reading` counts the changes to how a standard is read;
+    at 0, a report has only the codes of its `parts`.
     """
 
     names: tuple[str, ...] = ()
@@ -38,6 +42,10 @@ class Lineage:
     revision: str | None = ""
     parts: tuple[str, ...] = ()
     retracted: bool = False
+    traits: tuple[tuple[str, str], ...] = ()
+    observations: tuple[tuple[str, str, int, int], ...] = ()
+    derived: bool = False
+    reading: int = 0
 
 
 class Word(NamedTuple):
@@ -77,6 +85,12 @@ class LabResult:
     reference: str = ""
     flag: str = ""
 
+    @property
+    def line(self) -> str:
+        remarks = "; ".join(filter(None, [self.flag, self.reference and f"reference {self.reference}"]))
+        stated = f"{self.value} {self.unit}".rstrip() if self.value else "no result"
+        return f"{self.analyte}: {stated}" + (f" ({remarks})" if remarks else "")
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -103,6 +117,7 @@ class Row:
     """What one row, message, resource or document says about one patient. `where` names the file and the place.
 
     `issuer` gave the identifier, and `aliases` are the patient's other pairs of an issuer and an identifier.
+    `place` is the same for each reading of that part of a file with that content.
     """
 
     where: str
@@ -113,6 +128,7 @@ class Row:
     synthetic: bool = False
     issuer: str = ""
     aliases: tuple[tuple[str, str], ...] = ()
+    place: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

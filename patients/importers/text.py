@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from patients.importers.limits import MAX_IDENTIFIER
+
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # NFC takes quadratic time over a run of combining marks, so runs that no language has are taken in parts.
 _MARK_RUN = re.compile(r"([^\w\s\x00-\u02ff]{64})")
@@ -16,6 +18,12 @@ def normalise(text: str) -> str:
         return text
     parts = _MARK_RUN.split(_SURROGATE.sub("\ufffd", text))
     return "".join(unicodedata.normalize("NFC", part) for part in parts)
+
+
+def loose_key(identifier: str) -> str:
+    """What is left of an identifier without case, punctuation and leading zeros, which people and spreadsheets drop."""
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", identifier).casefold()))
+    return (re.sub(r"(?<!\d)0+(?=\d)", "", letters) or identifier)[:MAX_IDENTIFIER]
 
 
 def words_in(listing: str) -> tuple[str, ...]:

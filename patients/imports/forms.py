@@ -6,11 +6,14 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
+from patients.importers.files import InputFile
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
 from patients.importers.options import DATE_ORDERS, Options
 from patients.importers.tables.layout import Use
-from patients.imports.runs import InputFile, uploaded
+from patients.imports.choices import Choices
+from patients.imports.uploads import uploaded
 from patients.models import DEFAULT_SOURCE, CareUnit
+from patients.records.documents import MAX_REASON
 
 
 class _SeveralFilesInput(forms.FileInput):
@@ -40,6 +43,11 @@ USES = {
     Use.VERSION: _("Document's version"),
     Use.REPLACES: _("Number of the document that it replaces"),
     Use.SYNTHETIC: _("Marks a made-up patient"),
+    Use.ANALYTE: _("Laboratory test"),
+    Use.VALUE: _("Laboratory result"),
+    Use.UNIT: _("Unit of the result"),
+    Use.REFERENCE: _("Reference range"),
+    Use.FLAG: _("Marks an abnormal result"),
     Use.ENTRIES: _("A list of dated entries"),
     Use.DETAIL: _("A detail, kept with the text"),
     Use.IGNORE: _("Leave out"),
@@ -71,6 +79,7 @@ class ReadingForm(forms.Form):
             ("name", _("Its file name")),
         ],
     )
+    source = forms.CharField(required=False, max_length=MAX_SOURCE)
     patient = forms.CharField(label=_("Or all belong to the patient"), required=False, max_length=MAX_IDENTIFIER)
 
     def input_files(self) -> list[InputFile]:
@@ -94,9 +103,14 @@ class UploadForm(ReadingForm):
     )
     unit = forms.ModelChoiceField(
         CareUnit.objects.none(),
-        label=_("Care unit"),
+        label=_("Care unit of new patients"),
         empty_label=None,
-        help_text=_("Its members can see the patients."),
+        help_text=_("Its members can see them. Patients who are stored already keep their care units."),
+    )
+    share = forms.BooleanField(
+        label=_("Also open the stored patients' whole records to this unit"),
+        required=False,
+        help_text=_("It is logged as a change of access."),
     )
 
     def __init__(self, actor: Actor, *args: Any) -> None:
@@ -104,3 +118,10 @@ class UploadForm(ReadingForm):
         field: Any = self.fields["unit"]
         field.queryset = CareUnit.objects.filter(members=actor.user).order_by("name")
         field.label_from_instance = lambda unit: unit.name
+
+    def choices(self) -> Choices:
+        return Choices(self.options(), self.cleaned_data["share"], near_matches="ask")
+
+
+class UndoForm(forms.Form):
+    reason = forms.CharField(label=_("Reason"), max_length=MAX_REASON)

@@ -7,17 +7,46 @@ from ccqa_core.errors import Refusal
 from ccqa_core.messages import joined
 from patients.importers.limits import MAX_SOURCE
 from patients.importers.rows import FHIR_ID, Row
-from patients.models import Alias, Patient
+from patients.importers.text import loose_key
+from patients.models import DEFAULT_SOURCE, Alias, Patient
 
 # Every system has a patient 14. A longer number is taken to be the source's own, if nothing says otherwise.
 _TELLING_LENGTH = 5
 # A UUID or a hash is the same whoever passes it on.
 _UNIQUE_LENGTH = 32
+OTHER_UNIT = "This patient belongs to a care unit that you are not in."
 _IF_ANOTHER = "If this is another person, import the file under another source."
 
 
 def patient_for(row: Row, source: str) -> Patient:
     """A stored patient, or a new one. Someone whose identifier is taken is kept apart, under `source/issuer`."""
+    return kept(_named_by(row, source))
+
+
+def kept(patient: Patient) -> Patient:
+    """The one who holds the record after any merges."""
+    while patient.merged_into:
+        patient = patient.merged_into
+    return patient
+
+
+def most_telling(rows: list[Row]) -> Row:
+    return max(rows, key=lambda row: (bool(row.birth_date), bool(row.name)))
+
+
+def near_matches(new: Patient, row: Row) -> list[Patient]:
+    """Those whom a new patient's identifier may be meant for: mistyped, or given with no thought for the source."""
+
+    def is_near(stored: Patient) -> bool:
+        issuers = {stored.issuer, row.issuer} - {""}
+        in_reach = new.source == DEFAULT_SOURCE or loose_key(stored.source) == loose_key(new.source)
+        return in_reach and len(issuers) < 2 and FHIR_ID not in issuers and not conflict(kept(stored), row)
+
+    alike = Patient.objects.filter(loose_key=loose_key(row.identifier)).order_by("pk")
+    return list(dict.fromkeys(kept(each) for each in alike if is_near(each)))
+
+
+def _named_by(row: Row, source: str) -> Patient:
     holder = Patient.objects.filter(source=source, identifier=row.identifier).first()
     pairs = _pairs(row)
     aliases = list(
@@ -25,7 +54,7 @@ def patient_for(row: Row, source: str) -> Patient:
     )
 
     def known_as(wanted: list[tuple[str, str]]) -> list[Patient]:
-        return list(dict.fromkeys(alias.patient for alias in aliases if (alias.issuer, alias.value) in wanted))
+        return list(dict.fromkeys(kept(alias.patient) for alias in aliases if (alias.issuer, alias.value) in wanted))
 
     exact = [patient for patient in known_as(pairs[:1]) if not conflict(patient, row)]
     if len(exact) > 1 and not (exact := [patient for patient in exact if _confirmed(patient, row)][:1]):
@@ -49,11 +78,14 @@ def patient_for(row: Row, source: str) -> Patient:
     return stored or Patient(source=own_source, identifier=row.identifier, issuer=row.issuer, synthetic=row.synthetic)
 
 
-def remember(patient: Patient, rows: list[Row], source: str) -> None:
-    pairs = {pair for row in rows if row.issuer or row.aliases for pair in _pairs(row)}
-    if pairs:
+def remember(patient: Patient, rows: list[Row], source: str) -> list[int]:
+    """The ids of the new aliases."""
+    filed_as = (patient.source, patient.identifier)
+    telling = (row for row in rows if row.issuer or row.aliases or (source, row.identifier) != filed_as)
+    if pairs := {pair for row in telling for pair in _pairs(row)}:
         pairs -= set(patient.aliases.filter(source=source).values_list("issuer", "value"))
-        Alias.objects.bulk_create(Alias(patient=patient, source=source, issuer=i, value=v) for i, v in sorted(pairs))
+    new = [Alias(patient=patient, source=source, issuer=issuer, value=value) for issuer, value in sorted(pairs)]
+    return [alias.pk for alias in Alias.objects.bulk_create(new)]
 
 
 def conflict(patient: Patient, row: Row) -> str:

@@ -1,6 +1,7 @@
 """Adds rows to one patient's record, keeping only what is new and ending what they replace."""
 
 import datetime as dt
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -14,8 +15,10 @@ from patients.records import originals
 from patients.signals import record_changed
 
 _MAX_ORIGIN = 300
+# Past this many, further imports of a document are not noted, and undoing one leaves it.
+MOST_REPEATS = 5
 # These say that a document was never rightly imported, so its text may be imported anew.
-_FORGOTTEN = (DocumentChange.Action.REREAD, DocumentChange.Action.UNDONE)
+FORGOTTEN = (DocumentChange.Action.REREAD, DocumentChange.Action.UNDONE)
 
 
 @dataclass(eq=False)
@@ -25,6 +28,7 @@ class _Known:
     lineages: list[Lineage] = field(default_factory=list)
     stored_lineages: int = 0
     outdated_by_sender: bool = False
+    withdrawn_by_person: bool = False
     present: bool = False
     original: Original | None = None
 
@@ -62,6 +66,12 @@ class RecordMerge:
         self._number = self._latest.number + 1 if self._latest else 1
         self._new_listings: list[Listing] = []
         self._replaced: set[int] = set()
+        self._repeated: set[Document] = set()
+        self._at_place: dict[int | None, list[_Known]] = defaultdict(list)
+        self._unread: list[Document] = []
+        self.places_read_anew: set[int] = set()
+        # The one that `save` made.
+        self.version: int | None = None
         self._known: dict[tuple[dt.date | None, str], list[_Known]] = defaultdict(list)
         if patient.pk:
             self._load()
@@ -70,11 +80,16 @@ class RecordMerge:
         """Whether the row brought anything new. Refuses a row that seems to be about someone else."""
         if reason := identity.conflict(self.patient, row):
             raise Refusal(reason)
+        earlier = self._at_place[row.place] if row.place else []
+        if earlier and all(known.withdrawn_by_person for known in earlier):
+            return False
         listed_before, news = len(self._new_listings), False
         # The same words twice in one column are two events, such as two doses on a day.
         taken: set[tuple[_Known, str]] = set()
         for entry in sorted(row.entries, key=lambda entry: entry.time is None):
-            known = self._match(entry, taken, row.where)
+            known = self._match(entry, taken, row)
+            if known.document.pk:
+                self._repeated.add(known.document)
             known.present = True
             if entry.original and not (known.document.original_id or known.original):
                 known.original = entry.original
@@ -88,9 +103,15 @@ class RecordMerge:
                 known.lineages.append(entry.lineage)
                 news = True
         brought_text = len(self._new_listings) > listed_before
+        if row.place and (brought_text or not any(known in earlier for known, _ in taken)):
+            self._read_anew(row.place, row, [known.document for known in earlier])
         added = self._take_identity(row, brought_text) or brought_text or news or not (self._latest or self.changed)
         self.changed |= added
         return added
+
+    @property
+    def documents_added(self) -> int:
+        return sum(document.until_version is None for document in self.new_documents)
 
     def replace(self, document_ids: Iterable[int]) -> None:
         """These came from an earlier reading of what is added now. Those that it no longer gives leave the record."""
@@ -102,6 +123,7 @@ class RecordMerge:
         if self.changed:
             patient.save()
         self._keep_originals()
+        self._note_repeats()
         if not self.changed:
             return
         touched = self._take_lineages()
@@ -113,10 +135,33 @@ class RecordMerge:
         shows_more = any(listing.document.until_version is None for listing in self._new_listings)
         if not self._latest or shows_more or ended or self._latest.birth_date != patient.birth_date:
             RecordVersion.objects.create(patient=patient, number=self._number, birth_date=patient.birth_date)
+            self.version = self._number
             record_changed.send(Patient, patient=patient)
 
     def _all_known(self) -> list[_Known]:
         return [known for alike in self._known.values() for known in alike]
+
+    def _read_anew(self, place: int, row: Row, earlier: list[Document]) -> None:
+        """The row was imported before, with other choices or by an earlier release. A poorer reading replaces none."""
+        unread = sum(entry.unread for entry in row.entries)
+        poorer = unread > sum(document.unread for document in earlier)
+        self.replace(document.pk for document in earlier if document.unread or not poorer)
+        self.places_read_anew.add(place)
+        if self._unread and not unread:
+            # An entry for what could not be read ends with the fingerprint of its file.
+            files = {entry.original.data for entry in row.entries if entry.original}
+            read = tuple(f"({hashlib.sha256(data).hexdigest()[:8]})" for data in files)
+            self.replace(document.pk for document in self._unread if document.text.endswith(read))
+
+    def _note_repeats(self) -> None:
+        by_value = defaultdict(list)
+        for document in self._repeated:
+            runs = document.repeated_in
+            if self.run and self.run.pk not in (document.run_id, *runs) and len(runs) < MOST_REPEATS:
+                by_value[*runs, self.run.pk].append(document.pk)
+        for value, ids in by_value.items():
+            for start in range(0, len(ids), 500):
+                Document.objects.filter(pk__in=ids[start : start + 500]).update(repeated_in=value)
 
     def _end_replaced(self) -> None:
         for known in self._all_known():
@@ -139,21 +184,27 @@ class RecordMerge:
 
     def _load(self) -> None:
         by_pk = {}
-        for document in self.patient.documents.exclude(changes__action__in=_FORGOTTEN).order_by("pk"):
+        for document in self.patient.documents.exclude(changes__action__in=FORGOTTEN).order_by("pk"):
             lineages = list(map(lineage.from_json, document.lineages))
-            by_pk[document.pk] = _Known(document, lineages=lineages, stored_lineages=len(lineages))
-            self._known[document.date, document.text].append(by_pk[document.pk])
+            known = by_pk[document.pk] = _Known(document, lineages=lineages, stored_lineages=len(lineages))
+            # One import may name a patient by two identifiers, and its own notes are never each other's corrections.
+            known.present = bool(self.run and self.run.pk in (document.run_id, *document.repeated_in))
+            self._known[document.date, document.text].append(known)
+            self._at_place[document.place].append(known)
+            self._unread += [document] if document.unread else []
         for pk, source, time in Listing.objects.filter(document__patient=self.patient).values_list(
             "document", "source", "time"
         ):
             if pk in by_pk:
                 by_pk[pk].listings.add((source, time))
         if any(known.document.until_version for known in by_pk.values()):
-            by_sender = DocumentChange.objects.filter(document__patient=self.patient, reason="")
-            for pk in by_pk.keys() & set(by_sender.values_list("document", flat=True)):
-                by_pk[pk].outdated_by_sender = True
+            changes = DocumentChange.objects.filter(document__patient=self.patient).order_by("pk")
+            for pk, action, reason in changes.values_list("document", "action", "reason"):
+                if pk in by_pk:
+                    by_pk[pk].outdated_by_sender |= not reason
+                    by_pk[pk].withdrawn_by_person = bool(reason) and action != DocumentChange.Action.RESTORED
 
-    def _match(self, entry: Entry, taken: set[tuple[_Known, str]], where: str) -> _Known:
+    def _match(self, entry: Entry, taken: set[tuple[_Known, str]], row: Row) -> _Known:
         alike = self._known[entry.date, entry.text]
         if fitting := [known for known in alike if (known, entry.source) not in taken and known.could_be(entry)]:
             return max(
@@ -174,7 +225,8 @@ class RecordMerge:
             ocr=entry.ocr,
             results=list(map(asdict, entry.results)),
             run=self.run,
-            origin=normalise(where)[-_MAX_ORIGIN:],
+            origin=normalise(row.where)[-_MAX_ORIGIN:],
+            place=row.place,
         )
         self.new_documents.append(document)
         alike.append(_Known(document))

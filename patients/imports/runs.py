@@ -1,190 +1,158 @@
 """Imports files. Each row, message, resource or document ends as added, unchanged or rejected with a reason."""
 
 import time
-from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from uuid import UUID, uuid4
 
-from django.core.files.uploadedfile import UploadedFile
-from django.db import DataError, Error, connection, transaction
-from django.utils.translation import gettext as _
+from django.conf import settings
+from django.db import Error
+from django.db.models.functions import Now
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
-from ccqa_core.messages import Message, edited
+from ccqa_core.messages import Message
 from ccqa_core.outages import is_disk_full, is_outage
+from ccqa_core.tasks import Claim
 from patients import access, audit
 from patients.audit import Actor
-from patients.importers.files import InputFile, file_at, files_under
-from patients.importers.limits import MAX_SOURCE, MEGABYTE
+from patients.importers.files import InputFile
+from patients.importers.limits import MAX_SOURCE
 from patients.importers.options import Options
 from patients.importers.reading import read_files
-from patients.importers.rows import Rejection, Row
+from patients.importers.rows import Rejection
 from patients.importers.text import normalise
-from patients.imports import identity
-from patients.imports.record_merge import RecordMerge
-from patients.models import CareUnit, DocumentChange, ImportRun, Patient
+from patients.imports import notes, uploads
+from patients.imports.choices import Choices
+from patients.imports.models import ImportNote
+from patients.imports.pacing import Pace
+from patients.imports.spool import Spool, spool_in
+from patients.imports.storing import Lost, store_group
+from patients.imports.summaries import open_run
+from patients.models import CareUnit, ImportRun
 from patients.roles import IMPORTS_RECORDS
 
-__all__ = ["ImportStopped", "InputFile", "file_at", "files_under", "import_files", "uploaded"]
-
-# Rows of several files are stored together, so that a patient's folder makes one version and not one a file.
-_HELD_BYTES = 128 * MEGABYTE
-_BYTES_AN_ENTRY = 500
+INTERRUPTED = "The import was interrupted. Import the same files again: what is already in is not doubled."
 _FILES_NAMED = 100
-# SQLite has no queue for writers: one that waits tries again, at first every 25 ms or less, and needs a gap.
-_WRITING_SECONDS, _GAP_SECONDS = 0.1, 0.027
-# Any number will do that no other advisory lock has.
-_IMPORT_LOCK = 0x43435141_494D50
+_NOTES_AT_ONCE = 500
+_REPORT_SECONDS = 2
 
 
 class ImportStopped(Refusal):
     """The database or its disk gave out. Each patient is stored whole or not at all."""
 
 
-def uploaded(file: UploadedFile) -> InputFile:
-    return InputFile(file.name or "", file.size or 0, file.read)
-
-
 def import_files(
-    actor: Actor, files: list[InputFile], source: str, unit: CareUnit, options: Options | None = None
+    actor: Actor, files: list[InputFile], source: str, unit: CareUnit, choices: Choices | None = None
 ) -> ImportRun:
-    access.require_role(actor, IMPORTS_RECORDS, "import")
-    if not 0 < len(source) <= MAX_SOURCE or "\0" in source:
-        raise Refusal(Message("A source's name takes 1 to {most} characters.", most=MAX_SOURCE))
-    run = ImportRun(user=actor.user, files=[normalise(file.name) for file in files[:_FILES_NAMED]])
-    work = _Import(actor, run, source, unit)
-    try:
-        run.save()
-        for rows in read_files(files, options or Options()):
-            work.take(rows)
-        work.store()
-        run.finished = True
-        run.save()
-    except BaseException as error:
-        run.finished = False
-        with suppress(Error):  # the first error is the one to tell of
-            run.save()
-        if isinstance(error, Error) and is_outage(error):
-            raise _stopped(error, run) from error
-        raise
+    """Here and now."""
+    choices = choices or Choices()
+    with _begun(actor, files, source, unit, choices) as claim:
+        read_and_store(claim, actor, files, choices)
+        claim.end(ImportRun.Status.DONE, finished=True)
+    claim.task.refresh_from_db()
+    return claim.task
+
+
+def queue_files(
+    actor: Actor, files: list[InputFile], source: str, unit: CareUnit, choices: Choices, *, from_feed: bool = False
+) -> ImportRun:
+    """Keeps the files for a worker."""
+    with _begun(actor, files, source, unit, choices, from_feed) as claim:
+        uploads.keep(claim.task, files)
+        stored = replace(choices, address=actor.address).to_json()
+        tasks.requeue(claim.held(), work=ImportRun.Work.UPLOADED, choices=stored)
+    claim.task.refresh_from_db()
+    return claim.task
+
+
+def cancel(actor: Actor, run_id: UUID) -> ImportRun:
+    """The patients who are stored by then stay."""
+    run = open_run(actor, run_id, "cancel_import")
+    reading = ImportRun.objects.filter(pk=run.pk, work__in=[ImportRun.Work.AT_HAND, ImportRun.Work.UPLOADED])
+    if tasks.cancel(reading):
+        audit.record(actor, "cancel_import", subject=run.public_id)
+    run.refresh_from_db()
     return run
 
 
-class _Import:
-    def __init__(self, actor: Actor, run: ImportRun, source: str, unit: CareUnit) -> None:
-        self.actor, self.run, self.source, self.unit = actor, run, source, unit
-        self._held: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        self._held_bytes = 0
-        self._patients: set[int] = set()
-
-    def take(self, rows: list[Row | Rejection]) -> None:
-        for row in rows:
-            if isinstance(row, Rejection):
-                _note(self.run.rejected, row.where, row.reason)
-            else:
-                self._held[row.issuer, row.identifier].append(row)
-                self._held_bytes += sum(len(entry.text) + _BYTES_AN_ENTRY for entry in row.entries)
-        rows.clear()
-        if self._held_bytes > _HELD_BYTES:
-            self.store()
-
-    def store(self) -> None:
-        """One short transaction a patient, so that questions are not held up."""
-        writing_since = time.monotonic()
-        for key in list(self._held):
-            rows = self._held.pop(key)
-            try:
-                self._store_patient(rows)
-            except DataError:
-                for row in rows:
-                    _note(self.run.rejected, row.where, "This patient's rows hold a value that cannot be stored.")
-            if connection.vendor == "sqlite" and time.monotonic() - writing_since > _WRITING_SECONDS:
-                time.sleep(_GAP_SECONDS)
-                writing_since = time.monotonic()
-        self._held_bytes = 0
-
-    def _store_patient(self, rows: list[Row]) -> None:
-        added, taken, refused = 0, [], []
-        with transaction.atomic():
-            _wait_for_other_imports()
-            try:
-                patient = self._patient(max(rows, key=lambda row: (bool(row.birth_date), bool(row.name))))
-            except Refusal as refusal:
-                for row in rows:
-                    _note(self.run.rejected, row.where, str(refusal))
-                return
-            is_new, merge = patient.pk is None, RecordMerge(patient, self.run)
-            for row in rows:
-                try:
-                    added += merge.add(row)
-                    taken.append(row)
-                except Refusal as refusal:
-                    refused.append(Rejection(row.where, str(refusal)))
-            if taken:
-                merge.save()
-                identity.remember(patient, taken, self.source)
-                patient.units.add(self.unit)
-                audit.record(self.actor, "import", patient.public_id, subject=self.run.public_id)
-        if taken:
-            self._patients.add(patient.pk)
-        self._count(merge, added, taken, refused)
-        if is_new and patient.source != self.source:
-            reason = Message(
-                "Another patient has this identifier, from another issuer, and no name and birth date show them to "
-                "be the same. This one is kept apart, in the source {source}.",
-                source=patient.source,
-            )
-            _note(self.run.kept_apart, rows[0].where, reason)
-
-    def _patient(self, row: Row) -> Patient:
-        found = identity.patient_for(row, self.source)
-        if found.pk is None:
-            return found
-        # Otherwise an upload that names a patient would be a way into the record.
-        if not access.may_read(self.actor, found):
-            audit.record(self.actor, "import", found.public_id, subject=self.run.public_id, allowed=False)
-            raise Refusal("This patient belongs to a care unit that you are not in.")
-        patient = Patient.objects.select_for_update().get(pk=found.pk)
-        if (patient.identifier, patient.issuer) != (found.identifier, found.issuer):
-            patient.identifier, patient.issuer = found.identifier, found.issuer
-            patient.save()
-        return patient
-
-    def _count(self, merge: RecordMerge, added: int, taken: list[Row], refused: list[Rejection]) -> None:
-        run = self.run
-        run.patients = len(self._patients)
-        run.added += added
-        run.unchanged += len(taken) - added
-        run.documents += sum(document.until_version is None for document in merge.new_documents)
-        run.superseded += sum(change.action == DocumentChange.Action.SUPERSEDED for change in merge.changes)
-        run.withdrawn += sum(change.action == DocumentChange.Action.WITHDRAWN for change in merge.changes)
-        for rejection in refused:
-            _note(run.rejected, rejection.where, rejection.reason)
-        for row in taken:
-            for entry in row.entries:
-                if entry.unread:
-                    _note(run.unread, row.where, entry.text)
+def read_and_store(claim: Claim[ImportRun], actor: Actor, files: Iterable[InputFile], choices: Choices) -> None:
+    """Goes on from the last patient stored. Raises Lost."""
+    run, pace = claim.task, Pace()
+    with spool_in(settings.CCQA_HOME) as spool:
+        count = _read(claim, files, choices.reading, spool)
+        # After an upgrade the files may read otherwise, and then no place in them is known to be reached.
+        done = run.groups_done if (count, spool.count()) == (run.rows_read, run.groups) else 0
+        claim.held().update(rows_read=count, groups=spool.count(), groups_done=done)
+        for rows in spool.groups(skipping=done):
+            store_group(claim, actor, choices, rows)
+            pace.give_way()
 
 
-def _wait_for_other_imports() -> None:
-    """Which patient a row is about depends on those stored so far, and a new one has no row to lock."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_IMPORT_LOCK])
-
-
-def _stopped(error: Error, run: ImportRun) -> ImportStopped:
+def why_stopped(error: BaseException, run: ImportRun) -> str:
+    """Nothing for an error that is not the database's or the disk's."""
+    with suppress(Error):
+        run.refresh_from_db()
     if is_disk_full(error):
-        message = _(
-            "The import stopped because the database's disk is full. Patients stored so far: %(count)s. "
-            "Free some space and import the same files again: what is already in is not doubled."
+        return Message(
+            "The import stopped because the database's disk is full. Patients stored so far: {count}. "
+            "Free some space and import the same files again: what is already in is not doubled.",
+            count=run.patients,
         )
-    else:
-        message = _(
-            "The import stopped because the database could not be reached. Patients stored so far: %(count)s. "
-            "Import the same files again: what is already in is not doubled."
+    if is_outage(error):
+        return Message(
+            "The import stopped because the database could not be reached. Patients stored so far: {count}. "
+            "Import the same files again: what is already in is not doubled.",
+            count=run.patients,
         )
-    return ImportStopped(message % {"count": run.patients})
+    return ""
 
 
-def _note(notes: list[dict[str, str]], where: str, reason: str) -> None:
-    notes.append({"where": edited(where, normalise), "reason": edited(reason, normalise)})
+@contextmanager
+def _begun(
+    actor: Actor, files: list[InputFile], source: str, unit: CareUnit, choices: Choices, from_feed: bool = False
+) -> Iterator[Claim[ImportRun]]:
+    access.require_role(actor, IMPORTS_RECORDS, "import")
+    if not 0 < len(source) <= MAX_SOURCE or "\0" in source:
+        raise Refusal(Message("A source's name takes 1 to {most} characters.", most=MAX_SOURCE))
+    run = ImportRun(
+        user=actor.user,
+        files=[normalise(file.name) for file in files[:_FILES_NAMED]],
+        from_feed=from_feed,
+        source=source,
+        unit=unit,
+        status=ImportRun.Status.RUNNING,
+        claim=uuid4(),
+        lease_until=Now() + ImportRun.LEASE,
+    )
+    claim = Claim([run])
+    try:
+        run.save()
+        with tasks.staying_alive(claim.renew), suppress(Lost):
+            yield claim
+    except BaseException as error:
+        stopped = why_stopped(error, run) if run.pk else ""
+        with suppress(Error):  # the first error is the one to tell of
+            claim.end(ImportRun.Status.FAILED, failure=stopped or INTERRUPTED)
+        if stopped:
+            raise ImportStopped(stopped) from error
+        raise
+
+
+def _read(claim: Claim[ImportRun], files: Iterable[InputFile], options: Options, spool: Spool) -> int:
+    run, count, reported = claim.task, 0, time.monotonic()
+    rejected: list[ImportNote] = []
+    run.notes.filter(of_reading=True).delete()
+    for count, row in enumerate(read_files(files, options), 1):
+        if isinstance(row, Rejection):
+            rejected.append(notes.note(run, ImportNote.Kind.REJECTED, row.where, row.reason, of_reading=True))
+        else:
+            spool.add(row)
+        if len(rejected) >= _NOTES_AT_ONCE or time.monotonic() - reported > _REPORT_SECONDS:
+            if not claim.held().update(rows_read=max(count, run.rows_read)):
+                raise Lost
+            ImportNote.objects.bulk_create(rejected)
+            rejected, reported = [], time.monotonic()
+    ImportNote.objects.bulk_create(rejected)
+    return count

@@ -2,10 +2,10 @@
 
 import re
 
+from patients.imports.models import ImportNote
 from patients.models import Document, ImportRun, Patient
 from patients.privacy.mentions import ERASED, Mentions
 
-_LISTS = ("rejected", "unread", "kept_apart")
 # What follows a file's name in a place. Its numbers are not identifiers.
 _POSITION = re.compile(r"( (line|row|item|entry|document) \d+)+$")
 
@@ -13,25 +13,22 @@ _POSITION = re.compile(r"( (line|row|item|entry|document) \d+)+$")
 def strike_from_reports(patient: Patient) -> None:
     """An entry is blanked rather than dropped, so that a report's counts still add up."""
     mentions, origins = Mentions.of(patient), set(patient.documents.values_list("run", "origin"))
-    own_runs = {run for run, _ in origins}
-    for run in ImportRun.objects.values("pk", "files", *_LISTS).iterator():
-        pk = run.pop("pk")
-        theirs_alone = _files_of_no_one_else(patient, pk, run["files"]) if pk in own_runs else set()
-        struck = {
-            "files": [ERASED if each in theirs_alone or mentions.found_in_path(each) else each for each in run["files"]]
-        }
-        for name in _LISTS:
-            struck[name] = [
-                {"where": ERASED, "reason": ERASED}
-                if (pk, note["where"]) in origins
-                or (file := _POSITION.sub("", note["where"])) in theirs_alone
-                or mentions.found_in_path(file)
-                or mentions.found_in(note["reason"])
-                else note
-                for note in run[name]
-            ]
-        if struck != run:
-            ImportRun.objects.filter(pk=pk).update(**struck)
+    own_runs, theirs_alone = {run for run, _ in origins}, set()
+    for pk, files in ImportRun.objects.values_list("pk", "files").iterator():
+        alone = _files_of_no_one_else(patient, pk, files) if pk in own_runs else set()
+        theirs_alone |= {(pk, file) for file in alone}
+        if (struck := [ERASED if each in alone or mentions.found_in_path(each) else each for each in files]) != files:
+            ImportRun.objects.filter(pk=pk).update(files=struck)
+    telling = [
+        pk
+        for pk, run, where, reason in ImportNote.objects.values_list("pk", "run", "where", "reason").iterator()
+        if (run, where) in origins
+        or (run, file := _POSITION.sub("", where)) in theirs_alone
+        or mentions.found_in_path(file)
+        or mentions.found_in(reason)
+    ]
+    for start in range(0, len(telling), 500):
+        ImportNote.objects.filter(pk__in=telling[start : start + 500]).update(where=ERASED, reason=ERASED, cause="")
 
 
 def _files_of_no_one_else(patient: Patient, run_id: int, files: list[str]) -> set[str]:

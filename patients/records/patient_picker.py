@@ -15,13 +15,13 @@ from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message, joined
 from patients import access, audit
 from patients.audit import Actor
+from patients.importers.files import InputFile
 from patients.importers.formats import Format, recognise
 from patients.importers.rows import FHIR_ID, Rejection, UnreadableFile
 from patients.importers.tables import headers
 from patients.importers.tables.reading import read_table, text_table
 from patients.importers.tables.table import Table
 from patients.importers.text import normalise
-from patients.imports.runs import InputFile
 from patients.models import Alias, CareUnit, Document, Patient
 
 MAX_LIST_BYTES = 20 * 2**20

@@ -5,7 +5,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from patients.audit import Actor
-from patients.imports.runs import uploaded
+from patients.imports.uploads import uploaded
 from patients.records.patient_picker import listed_or_all
 from qa.answers.models import LanguageModel
 from qa.answers.sets import set_choices

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients.importers.decoding import decode
-from patients.imports.runs import InputFile
+from patients.importers.files import InputFile
 from qa.pipeline.submission import cleaned_question
 
 MAX_MB, MAX_QUESTIONS = 10, 2000

@@ -8,7 +8,7 @@ from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
-from patients.imports.runs import InputFile
+from patients.importers.files import InputFile
 from patients.models import RecordVersion
 from patients.roles import EVALUATES
 from qa.answers.language_models.registry import model_named

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.imports.runs import uploaded
+from patients.imports.uploads import uploaded
 from patients.models import CareUnit, Document
 from patients.records import patient_picker
 from qa.answers.scope import kind_name

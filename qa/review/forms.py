@@ -9,7 +9,7 @@ from django.utils.translation import pgettext_lazy
 
 from patients import access
 from patients.audit import Actor
-from patients.imports.runs import uploaded
+from patients.imports.uploads import uploaded
 from patients.models import User
 from patients.records.patient_picker import listed_in
 from patients.roles import Role

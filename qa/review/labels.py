@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
+from patients.importers.files import InputFile
 from patients.importers.rows import Rejection
 from patients.importers.tables import headers
 from patients.importers.tables.reading import read_table
-from patients.imports.runs import InputFile
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError

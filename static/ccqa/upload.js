@@ -32,6 +32,9 @@
 
   async function refresh() {
     request?.abort();
+    // Back brings the chosen files again, but not the fields that a script has added.
+    const corrections = [...preview.querySelectorAll("[name]")].map(({ name, value }) => ({ name, value }));
+    history.replaceState({ corrections }, "");
     const { signal } = (request = new AbortController());
     const files = [...chooser.files];
     chooser.setCustomValidity(refusal(files));
@@ -56,6 +59,16 @@
 
   chooser.addEventListener("change", () => {
     preview.replaceChildren();
+    refresh();
+  });
+
+  form.elements.source.addEventListener("change", refresh);
+
+  addEventListener("pageshow", () => {
+    if (!chooser.files.length || preview.children.length) return;
+    for (const correction of history.state?.corrections ?? []) {
+      preview.append(Object.assign(document.createElement("input"), { type: "hidden", ...correction }));
+    }
     refresh();
   });
 

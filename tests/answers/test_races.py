@@ -10,7 +10,8 @@ from django.db.models.functions import Now
 
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import Document, Patient
 from patients.records.versions import load_record
 from qa.answers import sets

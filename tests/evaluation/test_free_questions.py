@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile
+from patients.importers.files import InputFile
 from qa.answers.models import LanguageModel
 from qa.evaluation import follow_ups, question_runs, trial
 from qa.evaluation.models import QuestionRun

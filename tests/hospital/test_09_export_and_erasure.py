@@ -22,7 +22,8 @@ from ccqa_site.api import launch_links
 from ccqa_site.worker import serving
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import Alias, AuditEvent, EmergencyAccess, ImportRun, Patient
 from patients.privacy import erasure, secure_delete
 from patients.privacy.erased import erased_ids

@@ -7,6 +7,7 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
+from patients.imports import queue
 from patients.models import AuditEvent, Patient
 from tests import factories
 
@@ -84,7 +85,9 @@ def test_the_list_does_not_query_for_each_patient(browse, clinician, django_asse
 def test_an_upload_reports_every_row(browse, clinician):
     files = [SimpleUploadedFile("a.csv", b"patient_id;text\nP7;A note\n;No owner\n"), SimpleUploadedFile("b.csv", b"")]
     form = {"uploads": files, "source": "hospital", "unit": accounts.care_unit("General").pk}
-    page = browse(clinician).post("/import/", form, follow=True).text
+    result = browse(clinician).post("/import/", form).url
+    queue.work_once()
+    page = browse(clinician).get(result).text
     assert "a.csv line 3" in page
     assert "b.csv" in page
     assert Patient.objects.get().identifier == "P7"

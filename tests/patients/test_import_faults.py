@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.importers.files import InputFile
 from patients.importers.options import Options
-from patients.imports import identity
-from patients.imports.runs import ImportStopped, InputFile, import_files
+from patients.imports import identity, queue
+from patients.imports.choices import Choices
+from patients.imports.runs import ImportStopped, import_files
 from patients.models import Document, ImportRun, Patient
 from tests import factories
 
@@ -28,7 +30,7 @@ def fail_at(monkeypatch, identifier, error):
     def failing(patient, *arguments):
         if patient.identifier == identifier:
             raise error
-        remember(patient, *arguments)
+        return remember(patient, *arguments)
 
     monkeypatch.setattr(identity, "remember", failing)
 
@@ -74,7 +76,7 @@ def files_with(name, identifier, person, column, text):
 @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 def test_awkward_text_in_any_field_is_stored_or_rejected_by_the_importer_itself(db, fields):
     unit = accounts.care_unit("General")
-    run = import_files(SYSTEM, files_with(*fields), "hospital", unit, Options(patient_from="folder"))
+    run = import_files(SYSTEM, files_with(*fields), "hospital", unit, Choices(Options(patient_from="folder")))
     assert ImportRun.objects.get(pk=run.pk).finished
     assert run.added + run.unchanged + len(run.rejected) >= 6
     assert not [each for each in run.rejected if "cannot be stored" in each["reason"]]
@@ -101,5 +103,6 @@ def test_the_upload_page_says_so_too(clinician, browse, monkeypatch):
     file = io.BytesIO(factories.table(ROWS).read())
     file.name = "notes.csv"
     form = {"uploads": file, "source": "hospital", "unit": clinician.user.units.get().pk}
-    response = browse(clinician).post("/import/", form)
-    assert response.status_code == 503 and "disk is full. Patients stored so far: 1" in response.text
+    result = (client := browse(clinician)).post("/import/", form).url
+    queue.work_once()
+    assert "disk is full. Patients stored so far: 1" in client.get(result).text

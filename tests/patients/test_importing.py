@@ -6,8 +6,9 @@ from patients import synthetic
 from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.importers import MAX_FILE_BYTES
+from patients.importers.files import InputFile, files_under
 from patients.importers.reading import read_file
-from patients.imports.runs import InputFile, files_under, import_files
+from patients.imports.runs import import_files
 from patients.models import AuditEvent, Patient
 from patients.records.versions import load_record
 from tests.factories import load, table

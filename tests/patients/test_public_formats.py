@@ -8,7 +8,8 @@ import pytest
 from patients import access
 from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
-from patients.imports.runs import files_under, import_files
+from patients.importers.files import files_under
+from patients.imports.runs import import_files
 from patients.models import Document, Patient, RecordVersion
 from patients.records.versions import load_record
 

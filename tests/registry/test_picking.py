@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ccqa_core.errors import Refusal
-from patients.imports.runs import InputFile
+from patients.importers.files import InputFile
 from patients.records import patient_picker
 from patients.records.patient_picker import Filters
 from tests import factories

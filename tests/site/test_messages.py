@@ -14,6 +14,7 @@ from ccqa_core.stored_messages import localised
 from ccqa_site.operations.backup import database, rows
 from patients.audit import SYSTEM
 from patients.importers.rows import at_line
+from patients.imports.models import ImportNote
 from patients.models import ImportRun
 from patients.privacy.erasure import erase_patient
 from qa.answers.models import Answer, Job
@@ -80,25 +81,26 @@ def test_what_an_earlier_release_stored_is_shown_whole(job, stored):
 def test_a_backup_gives_english_and_restores_the_codes(job):
     message, models = at_line("notes.csv", 3), database.tables_after(database.applied_migrations())
     Job.objects.update(failure=message)
-    ImportRun.objects.update(rejected=[{"where": message}])
-    for model, column, english in ((Job, "failure", message), (ImportRun, "rejected", f'[{{"where": "{message}"}}]')):
+    Answer.objects.update(review_reasons=[message])
+    for model, column, english in ((Job, "failure", message), (Answer, "review_reasons", f'["{message}"]')):
         dump = rows.Dump(models[model._meta.db_table])
         (line,), columns = dump, dump.facts["columns"]
         assert json.loads(line)[columns.index(column)] == english
         model.objects.all()._raw_delete("default")
         rows.load(models[model._meta.db_table], columns, [line])
     assert_same(Job.objects.get().failure, message)
-    assert_same(ImportRun.objects.get().rejected[0]["where"], message)
+    assert_same(Answer.objects.get().review_reasons[0], message)
 
 
 def test_erasure_reaches_what_was_put_in_a_message(job):
     other, kept = factories.patient("Ä-12345"), at_line("notes.csv", 3)
-    ImportRun.objects.update(rejected=[{"where": where, "reason": ""} for where in (at_line("Ä-12345.csv", 2), kept)])
+    for where in (at_line("Ä-12345.csv", 2), kept):
+        ImportRun.objects.first().notes.create(kind="rejected", where=where, reason="")
     reason = joined("Judged a clinically significant error.", "It is about Ä-12345.")
     raise_flag(Answer.objects.get(), None, "judged_wrong", reason, Case.Urgency.URGENT)
     erase_patient(SYSTEM, other.public_id, "A request")
     models = database.tables_after(database.applied_migrations())
     assert not any(
-        "Ä-12345" in line.decode() for model in (Flag, ImportRun) for line in rows.Dump(models[model._meta.db_table])
+        "Ä-12345" in line.decode() for model in (Flag, ImportNote) for line in rows.Dump(models[model._meta.db_table])
     )
     assert_same(ImportRun.objects.first().rejected[1]["where"], kept)

@@ -2,7 +2,6 @@ import datetime as dt
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import File, Form, Query, UploadedFile
 from pydantic import BaseModel, Field
@@ -17,7 +16,10 @@ from patients.audit import Actor
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
 from patients.importers.tables.headers import column_name
 from patients.importers.tables.layout import Use
-from patients.imports.runs import import_files, uploaded
+from patients.imports.choices import Choices
+from patients.imports.runs import import_files, queue_files
+from patients.imports.summaries import open_run, runs_of, summary_of
+from patients.imports.uploads import uploaded
 from patients.models import DEFAULT_SOURCE, CareUnit, ImportRun
 from patients.roles import IMPORTS_RECORDS
 
@@ -27,7 +29,7 @@ routes = Routes(tags=["Imports"])
 class Reading(BaseModel):
     source: Source = Field(DEFAULT_SOURCE, description="The system that the identifiers are from.")
     unit: Annotated[str, Field(max_length=100), STORABLE] | None = Field(
-        None, description="The care unit that may see the patients. Needed if the user is in several."
+        None, description="The care unit that may see new patients. Needed if the user is in several."
     )
     dates: Literal["day-first", "month-first"] | None = Field(None, description="How to read 01/02/2024.")
     patient: Identifier | None = Field(None, description="The patient of every text, Word and PDF file.")
@@ -35,6 +37,12 @@ class Reading(BaseModel):
     column: list[Annotated[str, Field(max_length=300)]] = Field(
         [], description=f"NAME=USE, where USE is one of {', '.join(Use)}."
     )
+
+    share: bool = Field(False, description="Give the unit the records of patients who are stored already, too.")
+    near_matches: Literal["same", "different"] | None = Field(
+        None, description="Whether an identifier that is nearly a stored patient's is theirs. Else it is rejected."
+    )
+    background: bool = Field(False, description="Return at once. Poll the import until its status is another.")
 
     def options(self) -> Options:
         if self.patient and self.patient_from:
@@ -53,9 +61,12 @@ class Reading(BaseModel):
 class ImportSummary(BaseModel):
     id: UUID
     created_at: dt.datetime
+    status: Literal["queued", "running", "done", "failed", "cancelled"]
     finished: bool
+    undone: bool
     complete: bool = Field(description="It finished, and nothing was rejected or left unread. Check this.")
     patients: int
+    new_patients: int
     added: int
     unchanged: int
     documents_added: int
@@ -63,7 +74,13 @@ class ImportSummary(BaseModel):
     withdrawn: int
 
 
+class Cause(BaseModel):
+    reason: str
+    count: int
+
+
 class ImportReport(ImportSummary):
+    rejected_by_reason: list[Cause]
     files: list[str]
     rejected: list[Note]
     unread: list[Note]
@@ -81,31 +98,28 @@ def import_records(request: HttpRequest, files: File[list[UploadedFile]], readin
     actor = _importer(request)
     refuse_stray_fields(request, Reading, "files")
     unit = _unit(actor, reading.unit)
-    run = import_files(actor, list(map(uploaded, files)), reading.source.strip(), unit, reading.options())
-    if run.rejected and not run.patients:
-        raise ApiError(422, f"Nothing was imported. {run.rejected[0]['reason']}", run.rejected)
-    return _described(run)
+    choices = Choices(reading.options(), reading.share, reading.near_matches or "reject")
+    begin = queue_files if reading.background else import_files
+    report = _report(run := begin(actor, list(map(uploaded, files)), reading.source.strip(), unit, choices))
+    if run.finished and report["rejected"] and not run.patients:
+        raise ApiError(422, f"Nothing was imported. {report['rejected'][0]['reason']}", report["rejected"])
+    return report
 
 
 @routes.route("GET /imports", "List the user's imports", TokenScope.IMPORTS_WRITE, ImportPage)
 def list_imports(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    return paging.page(_own(request), lambda runs: list(map(_described, runs)))
+    return paging.page(runs_of(actor_of(request)), lambda runs: list(map(summary_of, runs)))
 
 
 @routes.route("GET /imports/{uuid:import_id}", "Get an import's report", TokenScope.IMPORTS_WRITE, ImportReport)
 def get_import(request: HttpRequest, import_id: UUID) -> dict[str, Any]:
-    run = _own(request).filter(public_id=import_id).first()
-    return _described(run or access.refuse(actor_of(request), "view_import", subject=import_id))
+    return _report(open_run(actor_of(request), import_id))
 
 
 def _importer(request: HttpRequest) -> Actor:
     actor = actor_of(request)
     access.require_role(actor, IMPORTS_RECORDS, "import")
     return actor
-
-
-def _own(request: HttpRequest) -> QuerySet[ImportRun]:
-    return ImportRun.objects.filter(user=_importer(request).user)
 
 
 def _unit(actor: Actor, name: str | None) -> CareUnit:
@@ -117,6 +131,5 @@ def _unit(actor: Actor, name: str | None) -> CareUnit:
     return chosen[0]
 
 
-def _described(run: ImportRun) -> dict[str, Any]:
-    complete = run.finished and not (run.rejected or run.unread)
-    return vars(run) | {"id": run.public_id, "documents_added": run.documents, "complete": complete}
+def _report(run: ImportRun) -> dict[str, Any]:
+    return summary_of(run) | {name: getattr(run, name) for name in ("files", "rejected", "unread", "kept_apart")}

@@ -16,7 +16,7 @@ from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import Given, Key, Note, Page, Paging, SetName, Source, TumourId, refuse_stray_fields
 from patients import access, audit
 from patients.audit import Actor
-from patients.imports.runs import uploaded
+from patients.imports.uploads import uploaded
 from patients.roles import EVALUATES
 from qa.answers.sets import current_set
 from qa.catalog.questions import DEFAULT_SET

@@ -30,7 +30,7 @@ _WRITTEN = re.compile(
     + _A_DATE
 )
 _SAY_WHOSE = "Put it in a folder named for the patient's identifier, or start its name with that, or name the patient."
-_SAY_WHICH = "Say whether the folder or the file's name gives it: in the preview, or with --patient-from."
+_SAY_WHICH = "Choose whether the folder or the file's name gives it."
 
 
 class _Unsure(Exception):

@@ -5,28 +5,31 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ccqa_core.messages import Message, joined
+from patients.importers.limits import MAX_ROW_CHARACTERS
 from patients.importers.rows import Rejection, at_line
 from patients.importers.tables import headers
 from patients.importers.tables.csv_header import find_header
 from patients.importers.tables.csv_records import Record, Scanner
-from patients.importers.tables.table import Table, TableRow
+from patients.importers.tables.table import Pieces, Table, TableRow
 from patients.importers.text import normalise
 
 _SAMPLE_ROWS = 20
 _QUOTE_ADVICE = "Close the quote, and write a quote inside a cell twice."
 
 
-def read(name: str, text: str) -> Table:
-    reader = _Reader(name, text)
-    return Table(reader.columns, reader.rows)
+def read(name: str, pieces: Pieces) -> Table:
+    return Table(_Reader(name, pieces()).columns, lambda: _Reader(name, pieces()).rows())
 
 
 class _Reader:
-    def __init__(self, name: str, text: str) -> None:
-        self.name = name
-        self.text = text
-        self.header = find_header(text)
-        self.scanner = Scanner(text, self.header.delimiter)
+    """`text` is a window on the file, which reaches at least a row's greatest length past the row being read."""
+
+    def __init__(self, name: str, pieces: Iterator[str]) -> None:
+        self.name, self.pieces = name, pieces
+        self.text, self.at_end = "", False
+        self._slide(0)
+        self.header = find_header(self.text)
+        self.scanner = Scanner(self.text, self.header.delimiter)
         records = islice(self.scanner.records(self.header.record.end), _SAMPLE_ROWS)
         sample = [record for record in records if not record.broken]
         self.columns = headers.column_names(self._titles(sample))
@@ -37,6 +40,13 @@ class _Reader:
         full = [record for record in sample if len(record.cells) == self.width]
         self.numbered = not full or any(_is_code(record.cells[self.key]) for record in full)
         self.ragged = sum(len(record.cells) < self.width for record in sample) > 1
+
+    def _slide(self, start: int) -> None:
+        parts = [self.text[start:]]
+        while not self.at_end and sum(map(len, parts)) < MAX_ROW_CHARACTERS * 4 // 3:
+            parts.append(piece := next(self.pieces, ""))
+            self.at_end = not piece
+        self.text = "".join(filter(None, parts))
 
     def _titles(self, sample: list[Record]) -> list[str]:
         """The header's cells, with an unnamed one added where every row has a cell more."""
@@ -56,10 +66,18 @@ class _Reader:
 
         position = self.header.record.end
         line = self._lines(0, position) + 1
-        while position < len(self.text):
+        while True:
+            if not self.at_end and len(self.text) - position < MAX_ROW_CHARACTERS:
+                self._slide(position)
+                self.scanner.text, position = self.text, 0
+            if position >= len(self.text):
+                return
             record = self.scanner.record(position)
             end = record.end
-            if record.broken:
+            if end - position > MAX_ROW_CHARACTERS:
+                cause = Message("The row is over the limit of {most:,} characters.", most=MAX_ROW_CHARACTERS)
+                yield self._rejection(line, position, end, cause)
+            elif record.broken:
                 end = self._next_row(record.end)
                 cause = joined(self._stray_quote(len(record.cells)), _QUOTE_ADVICE)
                 yield self._rejection(line, position, end, cause)
@@ -70,9 +88,10 @@ class _Reader:
             elif self._is_header(record):
                 # Files joined end to end repeat their header. Under another one, the cells would shift.
                 if _keys(record) != _keys(self.header.record):
-                    end = len(self.text)
                     cause = "A header with other columns starts here. Import each table as a file of its own."
-                    yield self._rejection(line, position, end, cause)
+                    further = sum(piece.count("\n") for piece in self.pieces)
+                    yield self._rejection(line, position, len(self.text), cause, further)
+                    return
             elif not record.empty:
                 yield self._row(record, line)
             line += self._lines(position, end)
@@ -128,8 +147,8 @@ class _Reader:
     def _has_key(self, cells: list[str]) -> bool:
         return _is_code(cells[self.key]) if self.numbered else len(cells[self.key].split()) == 1
 
-    def _rejection(self, line: int, start: int, end: int, cause: str) -> Rejection:
-        last = line + self.text[start:end].rstrip().count("\n")
+    def _rejection(self, line: int, start: int, end: int, cause: str, further: int = 0) -> Rejection:
+        last = line + further + self.text[start:end].rstrip().count("\n")
         extent = Message("Lines {first} to {last} were not read.", first=line, last=last) if last > line else ""
         return Rejection(self._where(line), joined(cause, extent))
 

@@ -68,6 +68,14 @@ TEXT = words_in(
 )
 _TEXT_ENDING = re.compile(r"(_(text|notes?|report|narrative)|teksti|kertomus|lausunto)(_\d+)?$")
 
+ANALYTE = words_in(
+    "analyte test testname labtest labname component componentname tutkimus tutkimuksennimi tutkimusnimi analyysi"
+)
+VALUE = words_in("value result resultvalue labvalue valuenum tulos arvo tulosarvo")
+UNIT = words_in("resultunit resultunits valueunit valueuom uom unit units mittayksikko tulosyksikko yksikko")
+REFERENCE = words_in("referencerange refrange normalrange reference range viitearvot viitearvo viitevali viitealue")
+FLAG = words_in("abnormalflag flag abnormal interpretation poikkeavuus")
+
 QUESTION = words_in("question questionkey questionid key kysymys")
 ANSWER = words_in("answer label gold vastaus")
 TUMOUR = words_in("tumour tumor tumourid tumorid kasvain")

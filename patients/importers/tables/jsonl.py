@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from ccqa_core.messages import Message
 from patients.importers.rows import Rejection, UnreadableFile, at_line
 from patients.importers.tables import headers
-from patients.importers.tables.table import Table, TableRow
+from patients.importers.tables.table import Pieces, Table, TableRow
 from patients.importers.text import normalise
 
 # An object is a tuple of pairs, since a dict would drop the first of two equal keys. Numbers keep their
@@ -27,9 +27,9 @@ def recognises(text: str) -> bool:
     return any(re.match(r'\{ ?"\w+" ?:', line[0]) for line in islice(_LINE.finditer(text), 3))
 
 
-def read(name: str, text: str) -> Table:
+def read(name: str, pieces: Pieces) -> Table:
     found: dict[str, None] = {}
-    for row in _objects(name, text):
+    for row in _objects(name, pieces()):
         if isinstance(row, TableRow):
             found.update(dict.fromkeys(row.cells))
         if len(found) > headers.MAX_COLUMNS:
@@ -42,17 +42,19 @@ def read(name: str, text: str) -> Table:
 
     def rows() -> Iterator[TableRow | Rejection]:
         empty = dict.fromkeys(found, "")
-        for row in _objects(name, text):
+        for row in _objects(name, pieces()):
             yield TableRow(row.where, empty | row.cells) if isinstance(row, TableRow) else row
 
     return Table(tuple(found), rows)
 
 
-def _objects(name: str, text: str) -> Iterator[TableRow | Rejection]:
-    if re.match(r"\s*+(\[|\{[ \t]*+\n)", text):
-        yield from _document(name, text)
+def _objects(name: str, pieces: Iterator[str]) -> Iterator[TableRow | Rejection]:
+    first = next(pieces, "")
+    if re.match(r"\s*+(\[|\{[ \t]*+\n)", first):
+        yield from _document(name, "".join([first, *pieces]))
         return
-    for number, line in enumerate(_LINE.finditer(text), 1):
+    lines = (line for piece in chain([first], pieces) for line in _LINE.finditer(piece.removesuffix("\n")))
+    for number, line in enumerate(lines, 1):
         where = at_line(name, number)
         try:
             items = _items(line[0])

@@ -31,6 +31,11 @@ class Use(StrEnum):
     VERSION = "version"
     REPLACES = "replaces"
     SYNTHETIC = "synthetic"
+    ANALYTE = "analyte"
+    VALUE = "value"
+    UNIT = "unit"
+    REFERENCE = "reference"
+    FLAG = "flag"
     ENTRIES = "entries"
     DETAIL = "detail"
     IGNORE = "ignore"
@@ -40,6 +45,14 @@ REPEATABLE = (Use.TEXT, Use.ENTRIES, Use.DETAIL, Use.IGNORE)
 # These stay in the note's text as well, where a reader can cite them.
 _ALSO_DETAILS = (Use.DETAIL, Use.DOCUMENT_ID, Use.VERSION, Use.REPLACES)
 _ABOUT_NOTE = (Use.DATE, Use.TIME, Use.TYPE, Use.TITLE)
+# Each is named as a field of LabResult.
+_OF_RESULT = {
+    Use.ANALYTE: headers.ANALYTE,
+    Use.VALUE: headers.VALUE,
+    Use.UNIT: headers.UNIT,
+    Use.REFERENCE: headers.REFERENCE,
+    Use.FLAG: headers.FLAG,
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,8 @@ class Layout:
     document: str | None = None
     version: str | None = None
     replaces: str | None = None
+    # In a table of laboratory results, the columns by the fields of LabResult.
+    result: dict[str, str] = field(default_factory=dict)
     day_first: dict[str, bool | None] = field(default_factory=dict)
 
 
@@ -98,7 +113,15 @@ def guess_uses(table: Table, chosen: Mapping[str, Use]) -> dict[str, Use]:
     if not having(Use.PATIENT_ID) and having(Use.ENTRIES) and len(free()) == 1 and not headers.is_known(free()[0]):
         uses[free()[0]] = Use.PATIENT_ID
 
-    if having(Use.TEXT) or not having(Use.ENTRIES):
+    def at_hand(*wanted: Use) -> bool:
+        return all(having(use) or headers.find(free(), _OF_RESULT[use]) for use in wanted)
+
+    # A test and a result may also be a scan and its report, which has no unit.
+    if at_hand(Use.ANALYTE, Use.VALUE) and (having(Use.ANALYTE, Use.VALUE) or at_hand(Use.UNIT)):
+        for use, names in _OF_RESULT.items():
+            take(use, names)
+
+    if having(Use.TEXT, Use.ANALYTE) or not having(Use.ENTRIES):
         # A lone `time` or `aika` column holds whole timestamps.
         take(Use.DATE, headers.DATE + headers.TIME)
         take(Use.TIME, headers.TIME)
@@ -109,7 +132,7 @@ def guess_uses(table: Table, chosen: Mapping[str, Use]) -> dict[str, Use]:
         take(Use.DOCUMENT_ID, headers.DOCUMENT_ID)
         take(Use.VERSION, headers.VERSION)
         take(Use.REPLACES, headers.REPLACES)
-    if not having(Use.TEXT, Use.ENTRIES) and (prose := _prose_column(table, free())):
+    if not having(Use.TEXT, Use.ENTRIES, Use.ANALYTE) and (prose := _prose_column(table, free())):
         uses[prose] = Use.TEXT
     return {column: uses.get(column, Use.DETAIL) for column in table.columns}
 
@@ -139,7 +162,7 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
             raise UnreadableFile(
                 Message(
                     "Either column {first} or column {second} could identify the patient. "
-                    "Rename the right one to patient_id, or choose it in the preview or with --column.",
+                    "Rename the right one to patient_id, or choose it as the patient's identifier.",
                     first=rivals[0],
                     second=rivals[1],
                 )
@@ -147,12 +170,14 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
         # The first row may be data, so its cells are not listed.
         raise UnreadableFile(
             "No column identifies the patient. The file needs a header row. Name the column "
-            "patient_id (or id, mrn, potilasnumero, henkilotunnus), or choose it in the preview or with --column."
+            "patient_id (or id, mrn, potilasnumero, henkilotunnus), or choose it as the patient's identifier."
         )
-    if not all_of(Use.TEXT, Use.ENTRIES):
+    result = {use.value: column for use in _OF_RESULT if (column := one(use))}
+    if result and not (one(Use.ANALYTE) and one(Use.VALUE)):
+        raise UnreadableFile("A table of laboratory results needs a column for the analyte and one for its value.")
+    if not (all_of(Use.TEXT, Use.ENTRIES) or result):
         raise UnreadableFile(
-            "No column holds the text of a note or report. "
-            "Name that column text, or choose it in the preview or with --column."
+            "No column holds the text of a note or report. Name that column text, or choose it as the text."
         )
     return Layout(
         identifier=identifier,
@@ -161,7 +186,8 @@ def layout_of(table: Table, uses: Mapping[str, Use], day_first: bool | None = No
         synthetic=one(Use.SYNTHETIC),
         export={column: headers.export_column(column) or column for column in all_of(Use.ENTRIES)},
         texts=all_of(Use.TEXT),
-        others=all_of(*_ALSO_DETAILS, *(() if all_of(Use.TEXT) else _ABOUT_NOTE)),
+        others=all_of(*_ALSO_DETAILS, *(() if all_of(Use.TEXT) or result else _ABOUT_NOTE)),
+        result=result,
         date=one(Use.DATE),
         time=one(Use.TIME),
         type=one(Use.TYPE),
@@ -189,8 +215,7 @@ def _refuse_labels(table: Table, has_text: bool) -> None:
     only_remarks = all(column in ("note", "notes") for column in table.columns if headers.is_text(column))
     if labelled and (not has_text or (only_remarks and not any(map(headers.export_column, table.columns)))):
         raise UnreadableFile(
-            "The file holds labels (a question and an answer in each row), not records. "
-            "Import it with `ccqa import_labels`."
+            "The file holds labels (a question and an answer in each row), not records. Import it as labels."
         )
 
 

@@ -4,7 +4,7 @@ from ccqa_core.messages import Message
 from patients.importers.formats import Format, recognise
 from patients.importers.rows import Rejection, UnreadableFile
 from patients.importers.tables import delimited, excel, headers, jsonl
-from patients.importers.tables.table import Table, TableRow
+from patients.importers.tables.table import Pieces, Table, TableRow
 
 __all__ = ["Table", "TableRow", "read_table", "text_table"]
 
@@ -27,5 +27,7 @@ def read_table(name: str, data: bytes) -> Table:
     return listing[0]
 
 
-def text_table(name: str, text: str) -> Table:
-    return jsonl.read(name, text) if jsonl.recognises(text) else delimited.read(name, text)
+def text_table(name: str, text: str, pieces: Pieces | None = None) -> Table:
+    """With `pieces`, the text is only their start."""
+    pieces = pieces or (lambda: iter([text]))
+    return jsonl.read(name, pieces) if jsonl.recognises(text) else delimited.read(name, pieces)

@@ -2,12 +2,13 @@
 
 import datetime as dt
 import re
+from dataclasses import replace
 
 from ccqa_core.messages import Message, joined
 from patients.importers.dates import DateError, parse_time, parse_timestamp
 from patients.importers.kinds import kind_of
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
-from patients.importers.rows import Entry, Lineage, Rejection, Row
+from patients.importers.rows import Entry, Kind, LabResult, Lineage, Rejection, Row
 from patients.importers.tables.export_cells import split_cell
 from patients.importers.tables.hospital_export import COLUMNS
 from patients.importers.tables.layout import Layout, is_prose
@@ -25,6 +26,8 @@ class _Rejected(Exception):
 
 def read_row(row: TableRow, layout: Layout) -> Row | Rejection:
     cells = {column: "" if value in _MISSING else undo_r_escapes(value) for column, value in row.cells.items()}
+    if analyte := layout.result.get("analyte"):
+        cells[analyte] = undo_r_escapes(row.cells[analyte])  # NA is sodium
     try:
         return Row(
             where=row.where,
@@ -108,9 +111,13 @@ def _entries(cells: dict[str, str], layout: Layout) -> tuple[Entry, ...]:
             )
         )
     others = [column for column in layout.others if cells[column]]
+    if layout.result and any(cells[layout.result[part]] for part in ("analyte", "value")):
+        return (*entries, _result(cells, layout, others))
     if not (entries or any(cells[c] for c in layout.texts) or any(is_prose(cells[c]) for c in others)):
         if layout.texts:
             raise _Rejected(Message("The row has no text in column {column}.", column=layout.texts[0]))
+        if layout.result:
+            raise _Rejected("The row has no analyte and no value.")
         raise _Rejected("The row has no text in any column of the export.")
     if layout.texts:
         return (*entries, *_notes(cells, layout, others))
@@ -126,7 +133,21 @@ def _unknown_column(column: str, value: str) -> list[Entry]:
     return [Entry(f"{_label(column)}: {value}", source, kind_of(source))]
 
 
-def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Entry]:
+def _result(cells: dict[str, str], layout: Layout, others: list[str]) -> Entry:
+    result = LabResult(**{part: " ".join(cells[column].split()) for part, column in layout.result.items()})
+    if not result.analyte:
+        raise _Rejected(Message("The row has no text in column {column}.", column=layout.result["analyte"]))
+    date, time, details = _when(cells, layout, others)
+    details += [column for column in (layout.type, layout.title, *layout.texts) if column and cells[column]]
+    lines = [result.line, *(f"{_label(column)}: {cells[column]}" for column in details)]
+    lineage = _lineage(cells, layout, date)
+    # One order's number stands on the rows of all its analytes.
+    lineage = lineage and replace(lineage, series=tuple(f"{each} {result.analyte}" for each in lineage.series))
+    return Entry("\n".join(lines), "laboratory", Kind.LABORATORY, date, time, lineage=lineage, results=(result,))
+
+
+def _when(cells: dict[str, str], layout: Layout, others: list[str]) -> tuple[dt.date | None, dt.time | None, list[str]]:
+    """With the columns of details, to which a time is added if it cannot be the entry's."""
     date, time = _timestamp(cells, layout.date, layout)
     details = list(others)
     if layout.time and cells[layout.time]:
@@ -138,6 +159,11 @@ def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Ent
             time = clock
         else:
             details.append(layout.time)
+    return date, time, details
+
+
+def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Entry]:
+    date, time, details = _when(cells, layout, others)
     note_type = " ".join(cells[layout.type].split()) if layout.type else ""
     if layout.type and len(note_type) > MAX_SOURCE:
         details.append(layout.type)

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from patients.importers.rows import Rejection
 
+# A text in runs of whole lines. Each call starts again from the top.
+Pieces = Callable[[], Iterator[str]]
+
 
 @dataclass(frozen=True)
 class TableRow:

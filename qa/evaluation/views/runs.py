@@ -13,7 +13,7 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.importers.rows import UnreadableFile
-from patients.imports.runs import uploaded
+from patients.imports.uploads import uploaded
 from patients.roles import EVALUATES
 from qa.answers.models import Calibrator, LanguageModel
 from qa.answers.queue import jobs

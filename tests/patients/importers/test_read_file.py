@@ -94,8 +94,8 @@ def test_rejections_name_the_cause_and_no_patient_text(line, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("patient_id,question,answer\nP1,CQ3,Left\n", "ccqa import_labels"),
-        ("patient_id,question,answer,note\nP1,CQ3,Left,seen in the report\n", "ccqa import_labels"),
+        ("patient_id,question,answer\nP1,CQ3,Left\n", "Import it as labels"),
+        ("patient_id,question,answer,note\nP1,CQ3,Left,seen in the report\n", "Import it as labels"),
         ("patient_id,age,sex\nP1,61,F\n", "No column holds the text"),
         ("patient_id\nP1\n", "No column holds the text"),
         ("patient_id,text\n", "no rows"),

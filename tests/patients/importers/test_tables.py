@@ -141,12 +141,6 @@ def test_unreadable_files(data, cause):
         read_table("f", data)
 
 
-def test_a_file_past_the_size_limit(monkeypatch):
-    monkeypatch.setattr("patients.importers.decoding.MAX_FILE_BYTES", 10)
-    with pytest.raises(UnreadableFile, match="larger"):
-        read_table("f", PLAIN.encode())
-
-
 @pytest.mark.parametrize("unit", ['"', 'P1,"a\n', 'a","b\n', " ", ",", '""\n'])
 def test_repetitive_files_take_linear_time(unit):
     started = time.process_time()

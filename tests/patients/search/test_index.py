@@ -14,7 +14,8 @@ from ccqa_core.errors import Refusal
 from patients import synthetic
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.imports.runs import InputFile, import_files
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.models import Document, Patient
 from patients.records import documents
 from patients.search import indexing

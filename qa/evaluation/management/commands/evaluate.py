@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.imports.runs import file_at
+from patients.importers.files import file_at
 from patients.records.patient_picker import listed_or_all
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from patients.imports.runs import file_at
+from patients.importers.files import file_at
 from patients.records import patient_picker
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from ccqa_core.commands import Outcome, rejection_lines
 from patients.audit import SYSTEM
-from patients.imports.runs import file_at
+from patients.importers.files import file_at
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.review.labels import import_labels
