@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("patients.imports.urls")),
     path("", include("patients.records.urls")),
     path("", include("patients.search.urls")),
+    path("", include("patients.duplicates.urls")),
     path("", include("qa.chart.urls")),
     path("", include("qa.review.urls")),
     path("", include("qa.registry.urls")),

@@ -17,6 +17,7 @@ READS_RECORDS = frozenset({Role.CLINICIAN, Role.CURATOR, Role.REVIEWER})
 ASKS_QUESTIONS = frozenset({Role.CLINICIAN, Role.CURATOR})
 IMPORTS_RECORDS = frozenset({Role.CLINICIAN, Role.CURATOR})
 WITHDRAWS_DOCUMENTS = IMPORTS_RECORDS
+MERGES_PATIENTS = IMPORTS_RECORDS
 REVIEWS = frozenset({Role.REVIEWER})
 # Confirms or corrects an answer on its card.
 VERIFIES = frozenset({Role.CLINICIAN, Role.REVIEWER})

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import Http404
 from django.utils import timezone
 
@@ -25,10 +26,18 @@ CHART_ACTIONS = frozenset(
         "find_tumours",
     }
 )
+# These take a record for the current one. Reviews, labels, runs and tables go on with the version that they have.
+_ON_CURRENT_RECORD = (CHART_ACTIONS | {"import_labels", "evaluate"}) - {"view_record", "flag", "cancel"}
 
 
 class UnknownPatient(Refusal):
     """There is no such patient, or none that is open to the actor."""
+
+
+class MergedAway(Refusal):
+    def __init__(self, patient: Patient) -> None:
+        super().__init__("This patient has been merged into another. Look the identifier up again.")
+        self.patient = patient
 
 
 def require_role(actor: Actor, roles: Iterable[Role], action: str, patient_id: UUID | None = None) -> None:
@@ -38,7 +47,10 @@ def require_role(actor: Actor, roles: Iterable[Role], action: str, patient_id: U
 
 
 def readable_patients(actor: Actor) -> QuerySet[Patient]:
-    """Whose records the actor may read. A caller that shows several audits each, with `audit.record_each`."""
+    """Whose records the actor may read. A caller that shows several audits each, with `audit.record_each`.
+
+    With those merged into another, whose answers and labels remain. Lists and counts filter by `merged_into=None`.
+    """
     if actor.user is None:
         return Patient.objects.all()
     if not actor.user.has_role(READS_RECORDS):
@@ -75,7 +87,8 @@ def open_patient(
     actor: Actor, public_id: UUID, action: str, *, subject: object = "", repeated: bool = False
 ) -> Patient:
     """An outsider gets the same 404 as for a patient who does not exist."""
-    patient, basis = _reach(actor, _unblinded(actor, Patient.objects.all()), public_id, action, subject)
+    among = _unblinded(actor, Patient.objects.all())
+    patient, basis = _reach(actor, among, public_id, action, subject, current=action in _ON_CURRENT_RECORD)
     (audit.record_repeated if repeated else audit.record)(actor, action, public_id, subject=subject, basis=basis)
     return patient
 
@@ -89,25 +102,38 @@ def open_record(
         granted = Patient.objects.filter(public_id=public_id, grants__user=actor.user, grants__task=task)
         patient, basis = granted.first() or refuse(actor, action, public_id, subject), str(Basis.TASK)
     else:
-        patient, basis = _reach(actor, Patient.objects.all(), public_id, action, subject)
+        patient, basis = _reach(actor, Patient.objects.all(), public_id, action, subject, current=True)
     (audit.record_repeated if repeated else audit.record)(actor, action, public_id, subject=subject, basis=basis)
     return patient
 
 
 def _unblinded(actor: Actor, patients: QuerySet[Patient]) -> QuerySet[Patient]:
-    return patients.exclude(pk__in=actor.user.grants.values("patient")) if actor.user else patients
+    if actor.user is None:
+        return patients
+    # Merged patients share documents, so the answers about one give away those about the other.
+    kept = actor.user.grants.values(kept=Coalesce("patient__merged_into", "patient"))
+    return patients.exclude(pk__in=kept).exclude(merged_into__in=kept)
 
 
 def _reach(
-    actor: Actor, among: QuerySet[Patient], public_id: UUID, action: str, subject: object
+    actor: Actor, among: QuerySet[Patient], public_id: UUID, action: str, subject: object, *, current: bool
 ) -> tuple[Patient, str]:
     """The patient, and why they are open to the actor."""
     if patient := among.filter(public_id=public_id).first():
-        if may_read(actor, patient):
-            return patient, Basis.CARE_UNIT
-        if action in CHART_ACTIONS and emergencies_in_force(actor).filter(patient=patient).exists():
-            return patient, Basis.EMERGENCY
+        basis = _basis(actor, patient, action)
+        if current and patient.merged_into and (basis or _basis(actor, patient.merged_into, action)):
+            audit.record(actor, action, public_id, subject="merged into another", allowed=False)
+            raise MergedAway(patient)
+        if basis:
+            return patient, basis
     return refuse(actor, action, public_id, subject)
+
+
+def _basis(actor: Actor, patient: Patient, action: str) -> Basis | None:
+    if may_read(actor, patient):
+        return Basis.CARE_UNIT
+    in_emergency = action in CHART_ACTIONS and emergencies_in_force(actor).filter(patient=patient).exists()
+    return Basis.EMERGENCY if in_emergency else None
 
 
 def refuse(actor: Actor, action: str, patient_id: UUID | None = None, subject: object = "") -> NoReturn:
@@ -142,25 +168,32 @@ def _whoever_has(identifier: str, source: str | None) -> UUID | None:
 
 
 def identify_among(patients: QuerySet[Patient], identifier: str, source: str | None = None) -> UUID:
-    patients = patients.filter(source=source) if source else patients
-    found = dict(patients.filter(identifier=identifier.strip()).values_list("source", "public_id"))
+    """The identifier of one who was merged into another names that other."""
+    in_source = Patient.objects.filter(source=source) if source else Patient.objects.all()
+    found = _holders(in_source.filter(identifier=identifier.strip()), patients)
     if len(found) > 1:
-        raise Refusal(
-            Message(
-                "That identifier is in several sources: {sources}. Give --source.", sources=", ".join(sorted(found))
-            )
-        )
-    if found:
-        return found.popitem()[1]
+        sources = ", ".join(sorted(found.values()))
+        raise Refusal(Message("That identifier is in several sources: {sources}. Give --source.", sources=sources))
     # A FHIR id such as 14 is no record number, and would answer for a patient 14 who was never imported.
-    aliases = Alias.objects.filter(value=identifier.strip(), patient__in=patients).exclude(issuer=FHIR_ID)
-    others = set(aliases.values_list("patient__public_id", flat=True))
-    if len(others) > 1:
+    aliases = Alias.objects.filter(value=identifier.strip()).exclude(issuer=FHIR_ID)
+    found = found or _holders(in_source.filter(pk__in=aliases.values("patient")), patients)
+    if len(found) > 1:
         raise Refusal("Several patients have that identifier. Give the record number.")
-    if not others:
+    if not found:
         raise UnknownPatient(
             Message("No patient has that identifier in the source {source}.", source=source)
             if source
             else "No patient has that identifier."
         )
-    return others.pop()
+    return found.popitem()[0]
+
+
+def _holders(bearers: QuerySet[Patient], among: QuerySet[Patient]) -> dict[UUID, str]:
+    """Who holds each one's record, with the bearer's source. If only a merged one is open, opening it says so."""
+    found = {}
+    for pk, kept, source in bearers.values_list("pk", "merged_into", "source"):
+        for each in filter(None, (kept, pk)):
+            if public_id := among.filter(pk=each).values_list("public_id", flat=True).first():
+                found[public_id] = source
+                break
+    return found

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import IntegrityError, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -33,11 +33,12 @@ class Placing:
 
 def all_units(actor: Actor) -> QuerySet[CareUnit]:
     access.require_role(actor, ADMINISTERS, "view_units")
-    return CareUnit.objects.annotate(patient_count=Count("patients")).order_by("name").prefetch_related("members")
+    count = Count("patients", filter=Q(patients__merged_into=None))
+    return CareUnit.objects.annotate(patient_count=count).order_by("name").prefetch_related("members")
 
 
 def patients_in_no_unit() -> int:
-    return Patient.objects.filter(units=None).count()
+    return Patient.objects.filter(units=None, merged_into=None).count()
 
 
 def named(name: str) -> CareUnit:
@@ -71,7 +72,11 @@ def place_patients(
         moving = list(patients.filter(units=unit) if remove else patients.exclude(units=unit))
         (unit.patients.remove if remove else unit.patients.add)(*moving)
         moved = {patient.public_id for patient in moving}
-        audit.record_each(actor, action, moved, subject=unit.name, basis=Basis.ADMINISTRATION)
+        # Their earlier answers would otherwise stay open to the unit.
+        merged = list(unit.patients.filter(merged_into__in=patients)) if remove else []
+        unit.patients.remove(*merged)
+        logged = moved | {patient.public_id for patient in merged}
+        audit.record_each(actor, action, logged, subject=unit.name, basis=Basis.ADMINISTRATION)
         # The reply tells who is a patient here, and of which unit, even where nothing changes.
         audit.record_each(actor, "find_patient", found - moved, subject=unit.name, basis=Basis.ADMINISTRATION)
         if missed := len(placing.unknown) + len(placing.ambiguous):

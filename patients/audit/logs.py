@@ -15,11 +15,14 @@ from patients.privacy.erased import erased_ids
 from patients.roles import OVERSEES
 
 VIEW, EXPORT = "view_audit_log", "export_audit_log"
+# In the log of the patient who is kept. The subject is the other's opaque id.
+MERGE, UNMERGE = "merge_patients", "unmerge_patients"
 # Whatever changes who can reach a record.
 ACCESS_CHANGES = (
     *("add_user", "enable_user", "disable_user", "reset_password", "reset_second_factor", "unlock_user"),
     *("give_role", "take_role", "change_roles", "join_unit", "leave_unit", "change_units"),
     *("add_unit", "rename_unit", "add_to_unit", "remove_from_unit", "revoke_task"),
+    *(MERGE, UNMERGE, "settle_widening"),
     *("bind_identity", "unbind_identity", "sync_user"),
     *("add_service_account", "create_token", "approve_token", "revoke_token"),
     *("backup", "restore", "reset_audit_head"),
@@ -52,7 +55,8 @@ def find_patients(actor: Actor, identifier: str, source: str | None = None) -> d
     identifier = identifier.strip()
     aliases = Alias.objects.filter(value=identifier).exclude(issuer=FHIR_ID)
     living = Patient.objects.filter(Q(identifier=identifier) | Q(pk__in=aliases.values("patient"))).order_by("pk")
-    found: dict[UUID, Patient | None] = {p.public_id: p for p in (living.filter(source=source) if source else living)}
+    kept = (each.merged_into or each for each in (living.filter(source=source) if source else living))
+    found: dict[UUID, Patient | None] = {each.public_id: each for each in kept}
     found |= dict.fromkeys(erased_ids(identifier, source))
     audit.record(actor, "find_patient_log")
     audit.record_each(actor, "find_patient_log", found, basis=Basis.OVERSIGHT)
@@ -60,8 +64,9 @@ def find_patients(actor: Actor, identifier: str, source: str | None = None) -> d
 
 
 def of_patient(actor: Actor, patient_id: UUID, period: Period, action: str) -> QuerySet[AuditEvent]:
+    """With the rows of those who were merged into the patient."""
     access.require_role(actor, OVERSEES, action, patient_id)
-    events = AuditEvent.objects.filter(patient_id=patient_id)
+    events = AuditEvent.objects.filter(patient_id__in=_with_merged(patient_id))
     if not events.exists() and not Patient.objects.filter(public_id=patient_id).exists():
         access.refuse(actor, action)
     audit.record(actor, action, patient_id, subject=period, basis=Basis.OVERSIGHT)
@@ -91,6 +96,16 @@ def readers(events: QuerySet[AuditEvent]) -> list[dict[str, object]]:
     """Who is in a patient's log, and on what basis."""
     grouped = events.values("username", "basis", "allowed").annotate(count=Count("pk"), first=Min("at"), last=Max("at"))
     return [dict(row) for row in grouped.order_by("-last")]
+
+
+def _with_merged(patient_id: UUID) -> list[UUID]:
+    """Read from the log itself, which outlives an erasure."""
+    merges = AuditEvent.objects.filter(patient_id=patient_id, action__in=(MERGE, UNMERGE), allowed=True)
+    latest = dict(merges.order_by("pk").values_list("subject", "action"))
+    return [
+        patient_id,
+        *(each for other, action in latest.items() if action == MERGE for each in _with_merged(UUID(other))),
+    ]
 
 
 def _read(actor: Actor, which: Q, period: Period, action: str, subject: str) -> QuerySet[AuditEvent]:

@@ -73,7 +73,7 @@ def search_records(actor: Actor, text: str, page_number: str | None = None) -> R
     query = parse_query(text)
     by_patient = matching_documents(query).values_list("patient").annotate(ids=_Listed("pk")).alias(latest=Max("date"))
     # Apart from the search, where PostgreSQL would check the care units again for every hit.
-    readable = set(access.readable_patients(actor).values_list("pk", flat=True))
+    readable = set(access.readable_patients(actor).filter(merged_into=None).values_list("pk", flat=True))
     found = [row for row in by_patient.order_by(F("latest").desc(nulls_last=True), "patient") if row[0] in readable]
     page = Paginator(found, PAGE_SIZE).get_page(page_number)
     shown = {patient_id: set(map(int, ids.split(","))) for patient_id, ids in page}

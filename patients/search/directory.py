@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 
 from patients import access, audit
 from patients.audit import Actor
@@ -23,9 +23,10 @@ class Row(NamedTuple):
 
 def list_patients(actor: Actor, search: str, page_number: str | None = None) -> tuple[Page, list[Row]]:
     access.require_role(actor, READS_RECORDS, "list")
-    patients = access.readable_patients(actor).order_by("pk")
+    patients = access.readable_patients(actor).filter(merged_into=None).order_by("pk")
     for word in set(unicodedata.normalize("NFC", search).casefold().replace(",", " ").split()):
-        patients = patients.filter(search_text__contains=word)
+        merged = Patient.objects.filter(merged_into__isnull=False, search_text__contains=word).values("merged_into")
+        patients = patients.filter(Q(search_text__contains=word) | Q(pk__in=merged))
     page = Paginator(patients, PAGE_SIZE).get_page(page_number)
     shown = list(page)
     audit.record_each(actor, "search" if search else "list", (patient.public_id for patient in shown))

@@ -8,17 +8,18 @@ from django.shortcuts import render
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.roles import READS_RECORDS
+from patients.roles import MERGES_PATIENTS, READS_RECORDS
 from patients.search import across_patients
 from patients.search.directory import list_patients
 from patients.search.matching import MAX_LENGTH
 
 
 def patient_list(request: HttpRequest) -> HttpResponse:
-    search = _typed(request)[:MAX_LENGTH]
-    page, rows = list_patients(Actor.of(request), search, request.POST.get("page"))
+    actor, search = Actor.of(request), _typed(request)[:MAX_LENGTH]
+    page, rows = list_patients(actor, search, request.POST.get("page"))
     template = "search/_patients.html" if request.headers.get("HX-Request") else "search/patients.html"
-    return render(request, template, {"search": search, "page": page, "rows": rows, "max_length": MAX_LENGTH})
+    context = {"search": search, "page": page, "rows": rows, "max_length": MAX_LENGTH}
+    return render(request, template, context | {"may_merge": actor.person.has_role(MERGES_PATIENTS)})
 
 
 def search(request: HttpRequest) -> HttpResponse:

@@ -51,5 +51,5 @@ def care_unit(request: HttpRequest, unit_id: int) -> HttpResponse:
     everyone = accounts.all_users(actor)
     context["members"] = everyone.filter(units=unit)
     context["others"] = everyone.filter(is_active=True).exclude(units=unit).exclude(pk=actor.person.pk)
-    context["patient_count"] = unit.patients.count()
+    context["patient_count"] = unit.patients.filter(merged_into=None).count()
     return render(request, "administration/unit.html", context)

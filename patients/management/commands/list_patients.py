@@ -13,7 +13,7 @@ class Command(SiteCommand):
 
     def run(self, **options: Any) -> Outcome:
         in_record = Count("documents", filter=Q(documents__until_version=None))
-        patients = access.visible_patients(SYSTEM).annotate(count=in_record).order_by("pk")
+        patients = access.visible_patients(SYSTEM).filter(merged_into=None).annotate(count=in_record).order_by("pk")
         audit.record_each(SYSTEM, "list", (patient.public_id for patient in patients))
         rows = [{"id": p.identifier, "documents": p.count, "source": p.source} for p in patients]
         lines = [f"{row['id']}\t{row['documents']}\t{row['source']}" for row in rows]

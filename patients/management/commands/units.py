@@ -42,7 +42,7 @@ class Command(SiteCommand):
 
 def _list() -> Outcome:
     rows: list[dict[str, Any]] = [
-        {"name": u.name, "members": sorted(m.username for m in u.members.all()), "patients": u.patients.count()}
+        {"name": u.name, "members": sorted(m.username for m in u.members.all()), "patients": u.patient_count}
         for u in units.all_units(SYSTEM)
     ]
     lines = [f"{row['name']}\t{row['patients']} patients\t{', '.join(row['members'])}" for row in rows]
