@@ -22,7 +22,7 @@ _BLOCKS = frozenset(
         "paragraph list item caption footnote"
     )
 )
-_UNSEEN = frozenset(words_in("head title script style template datalist iframe"))
+_UNSEEN = frozenset(words_in("head script style template datalist iframe"))
 _STRUCK = frozenset({"del", "s", "strike"})
 _NO_VALUE = frozenset(words_in("hidden password submit reset button image file"))
 _SPACES = re.compile(r"[ \t\r\n\xa0]+")
