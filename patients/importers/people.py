@@ -14,6 +14,8 @@ from patients.importers.text import normalise
 SSN = "2.16.840.1.113883.4.1"
 IDENTITY_CODE = "1.2.246.21"
 
+# Raise it when a standard is read differently, so that a repeated import replaces what was misread.
+_READING = 1
 _ISSUERS = {"http://hl7.org/fhir/sid/us-ssn": SSN, "SS": SSN, "SSN": SSN, "HETU": IDENTITY_CODE}
 # What senders write for a patient whom they cannot name, and so for many people.
 _PLACEHOLDERS = frozenset({"", "UNK", "UNKNOWN", "NA", "N/A", "NULL", "NONE", "TUNTEMATON"})
@@ -72,10 +74,16 @@ def _storable(lineage: Lineage | None) -> Lineage | None:
     """JSON can spell a NUL or half a character, and PostgreSQL stores neither."""
     if lineage is None:
         return None
-    names, replaces, series, parts = (
-        tuple(map(normalise, each)) for each in (lineage.names, lineage.replaces, lineage.series, lineage.parts)
+    return replace(
+        lineage,
+        names=tuple(map(normalise, lineage.names)),
+        replaces=tuple(map(normalise, lineage.replaces)),
+        series=tuple(map(normalise, lineage.series)),
+        revision=lineage.revision and normalise(lineage.revision),
+        traits=tuple((name, normalise(value)) for name, value in lineage.traits if value),
+        observations=tuple((normalise(key), state, start, end) for key, state, start, end in lineage.observations),
+        reading=_READING,
     )
-    return Lineage(names, replaces, series, lineage.revision and normalise(lineage.revision), parts, lineage.retracted)
 
 
 def _issuer(name: str) -> str:

@@ -2,21 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any
 
 from patients.importers.rows import Lineage
+from patients.imports import amendments
+from patients.imports.claims import Claim as Claim
+from patients.imports.claims import differ, is_later, is_reread
 from patients.models import Document
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A lineage of one document. It is `new` if this import brought it, and `present` if this import repeats it."""
-
-    document: Document = field(compare=False)
-    lineage: Lineage
-    new: bool
-    present: bool
 
 
 def to_json(lineage: Lineage) -> dict[str, Any]:
@@ -24,8 +17,7 @@ def to_json(lineage: Lineage) -> dict[str, Any]:
 
 
 def from_json(stored: dict[str, Any]) -> Lineage:
-    fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return Lineage(**fields)
+    return Lineage(**{name: _frozen(value) for name, value in stored.items()})
 
 
 def related(one: Lineage, other: Lineage) -> bool:
@@ -41,20 +33,32 @@ def outdated(claims: list[Claim]) -> Iterator[tuple[Document, Claim]]:
     by_document: dict[int, list[Claim]] = defaultdict(list)
     for claim in claims:
         by_document[id(claim.document)].append(claim)
-        for key in {*claim.lineage.series, *claim.lineage.replaces}:
-            by_key[key].append(claim)
+        if not amendments.is_report(claim.lineage):
+            for key in {*claim.lineage.series, *claim.lineage.replaces, *claim.lineage.names}:
+                by_key[key].append(claim)
+    of_reports = {id(claim): ending for claim, ending in amendments.outdated(claims)}
     for own in by_document.values():
-        if own[0].document.until_version is None:
-            endings = (ending for claim in own if (ending := _ending(claim, own, by_key)))
-            if ending := next(endings, None):
+        if own[0].stands:
+            whole = [claim for claim in own if not amendments.is_report(claim.lineage)]
+            endings = [_ending(claim, whole, by_key) for claim in whole]
+            # Two orders may have the same result, which stands while either does.
+            parts = [claim for claim in own if amendments.is_report(claim.lineage)]
+            parts = [claim for claim in parts if claim.lineage.reading] or parts
+            if all(id(claim) in of_reports for claim in parts):
+                endings += [of_reports[id(claim)] for claim in parts]
+            if ending := next(filter(None, endings), None):
                 yield own[0].document, ending
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _ending(claim: Claim, own: list[Claim], by_key: dict[str, list[Claim]]) -> Claim | None:
     if claim.lineage.retracted:
         return claim if claim.new else None
     # The text has outlasted this revision.
-    if any(_is_later(other, claim) for other in own):
+    if any(is_later(other, claim) or other.lineage.reading > claim.lineage.reading for other in own):
         return None
     rivals = [
         rival
@@ -62,28 +66,17 @@ def _ending(claim: Claim, own: list[Claim], by_key: dict[str, list[Claim]]) -> C
         for rival in by_key.get(key, ())
         if (rival.new or claim.new) and rival.document is not claim.document and _ends(rival, claim, own)
     ]
-    return max(
-        rivals, key=lambda rival: (rival.document.until_version is None, not rival.document.unread), default=None
-    )
+    return max(rivals, key=lambda rival: (rival.stands, not rival.document.unread), default=None)
 
 
 def _ends(rival: Claim, claim: Claim, own: list[Claim]) -> bool:
     theirs, ours = rival.lineage, claim.lineage
-    if theirs.revision is not None and any(each.lineage == theirs for each in own):
+    if differ(theirs, ours) or (theirs.revision is not None and any(each.lineage == theirs for each in own)):
         return False
     if _replaces(theirs, ours) and not _replaces(ours, theirs):
-        return not _is_later(claim, rival)
-    return _is_later(rival, claim) and set(ours.parts) <= set(theirs.parts)
+        return not is_later(claim, rival)
+    return is_later(rival, claim) or is_reread(claim, rival)
 
 
 def _replaces(one: Lineage, other: Lineage) -> bool:
     return not set(one.replaces).isdisjoint(other.names)
-
-
-def _is_later(one: Claim, other: Claim) -> bool:
-    first, second = one.lineage.revision, other.lineage.revision
-    if set(one.lineage.series).isdisjoint(other.lineage.series):
-        return False
-    if first is None or second is None:
-        return one.new and not other.present
-    return first > second

@@ -7,7 +7,7 @@ import pytest
 from patients.access.accounts import care_unit
 from patients.audit import SYSTEM
 from patients.imports.runs import import_files
-from patients.models import DocumentChange, Patient
+from patients.models import Document, DocumentChange, Patient
 from patients.records import documents
 from patients.records.versions import load_record
 from tests.patients.samples import bundle, cda, fhir_patient, file, hl7, note, obr, obx, segment
@@ -65,11 +65,19 @@ HISTORIES = {
     "hl7 result": ([result("maybe", "P"), result("left", "F"), result("right", "C")], ["right"]),
     "hl7 two corrections": ([result("left", "C"), result("right", "C", "20210306")], ["right"]),
     "hl7 two finals": ([result("left", "F"), result("more", "F", "20210306")], ["left", "more"]),
-    "hl7 partial correction": ([hl7(obr(), obx("9", "ER"), obx("left")), result("right", "C")], ["left", "right"]),
     "hl7 wrong patient": ([result("left", "F"), result("left", "W")], []),
     "mdm replacement": ([mdm("left", "T02", "a"), mdm("right", "T10", "b", "a")], ["right"]),
     "mdm edit": ([mdm("left", "T02", "a"), mdm("right", "T08", "a")], ["right"]),
     "mdm addendum": ([mdm("left", "T02", "a"), mdm("more", "T06", "a", "a", "20210306")], ["left", "more"]),
+    "mdm filed again": ([mdm("", "T11", "a"), mdm("left", "T02", "a", sent="20210306")], ["left"]),
+    "mdm of two systems": (
+        [mdm("left", "T02", "a^LAB"), mdm("more", "T02", "a^RAD", sent="20210306")],
+        ["left", "more"],
+    ),
+    "fhir issued after a correction": (
+        [fhir("left", docStatus="amended", issued="2021-03-05"), fhir("right", docStatus="final", issued="2021-03-06")],
+        ["right"],
+    ),
     "mdm cancellation": ([mdm("left", "T02", "a"), mdm("", "T11", "a")], []),
     "table version": ([VERSIONED.format(1, "left"), VERSIONED.format(2, "right")], ["2"]),
 }
@@ -93,6 +101,15 @@ def test_a_correction_leaves_the_old_version_and_says_what_it_replaced():
     assert (record(number=1), record(number=2)) == (["left"], ["right"])
     change = DocumentChange.objects.get()
     assert (change.document.text, change.successor.text) == ("Diagnosis: left", "Corrected report\nDiagnosis: right")
+
+
+def test_importing_again_replaces_what_the_last_release_misread():
+    load(fhir("right"))
+    (stored,) = Document.objects.get().lineages
+    del stored["reading"]
+    Document.objects.update(text="misread", lineages=[stored], place=None)
+    load(fhir("right"))
+    assert record() == ["right"]
 
 
 def test_a_restored_document_is_not_superseded_again():

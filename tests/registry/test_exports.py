@@ -6,7 +6,7 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle
 
 from patients.audit import SYSTEM
-from patients.models import Document
+from patients.models import Document, Patient
 from qa.answers.models import Answer
 from qa.registry import exports
 from qa.registry.exports import contents
@@ -114,6 +114,21 @@ def test_reading_in_parts_and_unread_scans_are_shown_and_exported(table, clinici
     row = browse(clinician).get(f"{table.get_absolute_url()}patients/{patient.public_id}/").text
     assert "Read in 3 parts" in row
     assert "2 documents in this record could not be read" in row
+
+
+@pytest.mark.parametrize(
+    ("issuer", "system", "assigner"),
+    [
+        ("1.2.246.21", "urn:oid:1.2.246.21", None),
+        ("https://ehr.invalid/mrn", "https://ehr.invalid/mrn", None),
+        ("City Lab", "https://ccqa.invalid/fhir/source/hospital", {"display": "City Lab"}),
+        ("fhir-id", "https://ccqa.invalid/fhir/source/hospital", None),
+    ],
+)
+def test_fhir_names_the_issuer_of_the_patients_identifier(table, issuer, system, assigner):
+    Patient.objects.update(issuer=issuer, source="hospital")
+    identifier = resources(table)[1]["subject"]["identifier"]
+    assert (identifier["system"], identifier.get("assigner")) == (system, assigner)
 
 
 def test_a_withdrawn_documents_words_do_not_leave(table):

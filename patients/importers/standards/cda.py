@@ -15,11 +15,15 @@ from patients.importers.documents.markup import Element, text_of
 from patients.importers.kinds import kind_of
 from patients.importers.limits import MAX_WORD_BYTES
 from patients.importers.people import SSN, Person
-from patients.importers.rows import Entry, Lineage, Original, Rejection, Row, UnreadableFile
+from patients.importers.rows import Entry, Kind, Lineage, Original, Rejection, Row, UnreadableFile
 from patients.importers.standards.cda_entries import coded_facts
+from patients.importers.standards.cda_laboratory import laboratory_entries
+from patients.importers.standards.cda_values import Narrative, relative, words
 
 _FINNISH_OIDS = "1.2.246."
 _DECLARED_ENCODING = re.compile(r"""\A\s*+(<\?xml\s[^>]*?encoding\s*=\s*["'])[^"']*""")
+_STATUSES = {"active": "Not final", "aborted": "Abandoned", "obsolete": "Obsolete: its sender has replaced it"}
+_SIDE = re.compile(r"\b(?:left|right|bilateral|vasen|oikea)")
 _NOT_TEXT = ("image/", "application/pdf")
 
 
@@ -42,7 +46,7 @@ def read(name: str, text: str) -> Iterator[Row | Rejection]:
 
 def attached_text(text: str, depth: int) -> tuple[str, str]:
     """The text of a document that came as an attachment, and a sentence on what could not be read."""
-    entries = [entry for document in _documents(text) for entry in _entries(document, depth)]
+    entries = [entry for document in _documents(text) for entry in _entries(document, depth) if not entry.results]
     problem = "Part of the attached CDA document has no text to read." if any(e.unread for e in entries) else ""
     return "\n".join(entry.text for entry in entries if not entry.unread), problem
 
@@ -80,12 +84,15 @@ def _name(name: Element) -> str:
 
 def _entries(document: Element, depth: int) -> list[Entry]:
     title, kind_name = text_of(document.find("{*}title")), _attribute(document, "{*}code", "displayName")
-    date, time = standard_timestamp(_attribute(document, "{*}effectiveTime"))
+    stamps = (standard_timestamp(_attribute(document, path)) for path in ("{*}effectiveTime", "{*}author/{*}time"))
+    date, time = next((stamp for stamp in stamps if stamp[0]), (None, None))
     source = kind_name or title or "CDA document"
     about = Entry("", source, kind_of(f"{kind_name} {title}"), date, time, lineage=_lineage(document))
     heading = [title] if title.casefold() != source.casefold() else []
     if _related(document, "APND"):
         heading.append("Addendum")
+    if status := _STATUSES.get(_attribute(document, "{*}statusCode", "code")):
+        heading.append(status)
 
     entries = []
     if (body := document.find("{*}component/{*}nonXMLBody/{*}text")) is not None:
@@ -94,14 +101,26 @@ def _entries(document: Element, depth: int) -> list[Entry]:
             for entry in _embedded(body, about, depth)
         ]
     sections = document.findall("{*}component/{*}structuredBody/{*}component/{*}section")
+    narrative = {each.get("ID", ""): each for each in document.iterfind(".//*[@ID]")}
     for note, own in _notes(document, sections, about):
-        if lines := [line for section in own for line in _section_lines(section) if line]:
-            entries.append(replace(note, text="\n".join(filter(None, [*heading, *lines]))))
+        if lines := [line for section in own for line in _section_lines(section, narrative) if line]:
+            text = "\n".join(filter(None, [*heading, *lines]))
+            entries.append(replace(note, text="\n".join([text, *_services(document, f"{source} {text}")])))
+        if note.kind is not Kind.PATHOLOGY:
+            entries += laboratory_entries(own, note, narrative)
     for section in sections:
         for value in section.iter("{*}value", "{*}text"):
             if value.get("representation") == "B64" or value.get("mediaType", "").startswith(_NOT_TEXT):
                 entries += _embedded(value, about, depth)
     return entries
+
+
+def _services(document: Element, told: str) -> Iterator[str]:
+    """The side of what was done may stand in the header alone."""
+    for code in document.iterfind("{*}documentationOf/{*}serviceEvent/{*}code"):
+        service = words(code, {})
+        if any(side not in told.casefold() for side in _SIDE.findall(service.casefold())):
+            yield f"Service: {service}"
 
 
 def _notes(document: Element, sections: list[Element], about: Entry) -> list[tuple[Entry, list[Element]]]:
@@ -116,27 +135,33 @@ def _notes(document: Element, sections: list[Element], about: Entry) -> list[tup
     return notes
 
 
-def _section_lines(section: Element) -> list[str]:
-    narrative = text_of(section.find("{*}text"))
-    lines = [narrative, *coded_facts(section, narrative)]
+def _section_lines(section: Element, narrative: Narrative) -> list[str]:
+    text = text_of(section.find("{*}text"))
+    lines = [text, *coded_facts(section, text, narrative)]
     for inner in section.iterfind("{*}component/{*}section"):
-        lines += _section_lines(inner)
+        lines += _section_lines(inner, narrative)
     title = text_of(section.find("{*}title"))
     if not any(lines):
         # Some vendors put the whole finding in a title.
         return [title]
     title = title or _attribute(section, "{*}code", "displayName")
+    if other := relative(section):
+        title = f"{title.rstrip(':')} (about {other})".strip()
     return [f"{title.rstrip(':')}:" if title else "", *lines]
 
 
 def _embedded(element: Element, about: Entry, depth: int) -> list[Entry]:
     content = markup.own_text(element)
     media_type = element.get("mediaType", "")
+    if inline := [each for each in element if markup.tag(each) not in ("reference", "thumbnail")]:
+        return [replace(about, text=" ".join([content.strip(), *map(text_of, inline)]))]
     if not content.strip():
         address = _attribute(element, "{*}reference")
         return [attachments.link(address, about)] if address and not address.startswith("#") else []
     if element.get("representation") != "B64":
         return attachments.read_document(content.encode(), about, media_type, depth)
+    if charset := element.get("charset"):
+        media_type = f"{media_type or 'text/plain'}; charset={charset}"
     if element.get("compression") not in ("DF", "ZL"):
         return attachments.read_base64(content, about, media_type, depth)
     for window in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
@@ -153,9 +178,12 @@ def _embedded(element: Element, about: Entry, depth: int) -> list[Entry]:
 def _lineage(document: Element) -> Lineage:
     version = _attribute(document, "{*}versionNumber")
     in_series = version.isdigit() and not _related(document, "APND")
+    names = tuple(filter(None, map(_identifier, document.iterfind("{*}id"))))
+    retracted = _attribute(document, "{*}statusCode", "code") in ("nullified", "cancelled")
     return Lineage(
-        names=tuple(filter(None, map(_identifier, document.iterfind("{*}id")))),
-        replaces=_related(document, "RPLC"),
+        names=names,
+        replaces=(names if retracted else ()) + _related(document, "RPLC"),
+        retracted=retracted,
         series=tuple(filter(None, map(_identifier, document.iterfind("{*}setId")))) if in_series else (),
         revision=version.zfill(12),
     )

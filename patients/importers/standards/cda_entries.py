@@ -1,116 +1,133 @@
 """Words for a CDA section's structured entries, where its narrative does not already say the same."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from patients.importers.dates import standard_timestamp
-from patients.importers.documents.markup import Element, own_text, tag, text_of
+from patients.importers.documents.markup import Element, tag, text_of
+from patients.importers.standards.cda_values import Narrative, absence, day, pointed_at, relative, words
 
 _STATEMENTS = [
     f"{{*}}{name}"
     for name in ("observation", "substanceAdministration", "procedure", "act", "encounter", "organizer", "supply")
 ]
 _MOODS = {"INT": "planned", "RQO": "requested", "PRP": "proposed", "ARQ": "requested", "APT": "booked", "GOL": "goal"}
-_NEGATED = "negated: absent or not done"
+_MOODS |= {"PRMS": "promised", "RSK": "a risk", "EXPEC": "expected", "EVN.CRT": "a criterion", "DEF": "a definition"}
 _STOPPED = ("aborted", "cancelled", "nullified", "obsolete", "suspended", "held")
 # A Kanta prescription lists every tick box of its form, and most are not ticked.
 _KANTA_PRESCRIPTION_FIELDS = "1.2.246.537.6.12.2002.126"
 _DETAILS = {
     "{*}targetSiteCode": "site",
+    "{*}approachSiteCode": "by way of",
+    "{*}specimen/{*}specimenRole/{*}specimenPlayingEntity/{*}code": "specimen",
     "{*}methodCode": "method",
     "{*}interpretationCode": "interpretation",
     "{*}doseQuantity": "dose",
+    "{*}rateQuantity": "rate",
+    "{*}effectiveTime/{*}period": "every",
     "{*}routeCode": "route",
+    "{*}precondition/{*}criterion/{*}value": "only if",
     "{*}participant/{*}participantRole/{*}playingEntity/{*}code": "agent",
-    "{*}subject/{*}relatedSubject/{*}code[@displayName]": "about",
+    "{*}participant/{*}participantRole/{*}playingDevice/{*}code": "device",
 }
-# A value as short as "2" or "left" stands in any narrative, of something else.
-_TELLING_LENGTH = 9
+# Such a value, like one as short as "left", stands in any narrative, of something else.
+_ANSWER = re.compile(r"[\W\d]|(?:not? |non|un)|.{,8}$|equivocal|amplified|identified|indeterminate", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class _Fact:
+    """`doubts` turn a fact round, so one that has any is never left to the narrative."""
+
     label: str
     value: str
     details: tuple[tuple[str, str], ...]
+    doubts: tuple[str, ...]
     remarks: tuple[str, ...]
 
     def __str__(self) -> str:
-        asides = ", ".join([*self.remarks, *(f"{name} {words}" for name, words in self.details)])
+        asides = ", ".join([*self.doubts, *self.remarks, *(f"{name} {said}" for name, said in self.details)])
         return ": ".join(filter(None, (self.label, self.value))) + (f" ({asides})" if asides else "")
 
     def told_in(self, narrative: str) -> bool:
-        needed = [self.value, *(words for name, words in self.details if name in ("site", "agent"))]
-        if len(self.value) < _TELLING_LENGTH:
-            needed.append(self.label)
-        return all(words.casefold() in narrative for words in needed)
+        needed = [self.value, *(said for name, said in self.details if name in ("site", "agent", "specimen"))]
+        needed += [said.split()[0] for name, said in self.details if name == "dose" and " " in said]
+        if self.doubts or not all(_plain(said) in narrative for said in needed):
+            return False
+        if not _ANSWER.match(self.value):
+            return True
+        # The answer must follow its own question, and not just stand somewhere.
+        label, value = (re.escape(_plain(said)) for said in (self.label, self.value))
+        return not self.label or re.search(rf"(?<!\w){label}\W{{0,20}}{value}(?![\w]|[.,]\d)", narrative) is not None
 
 
-def coded_facts(section: Element, narrative: str) -> Iterator[str]:
-    """A line for each entry that adds something. Its first fact is kept, since the others are about that one."""
-    told = " ".join(narrative.casefold().split())
+def coded_facts(section: Element, text: str, narrative: Narrative) -> Iterator[str]:
+    """A line for each entry that adds something. A fact is kept with those that it is about, and with the first."""
+    told = _plain(text)
     for entry in section.iterfind("{*}entry"):
-        facts = [fact for statement in entry.iter(*_STATEMENTS) if (fact := _fact(statement))]
-        if new := [fact for fact in facts if not fact.told_in(told)]:
-            yield "; ".join(dict.fromkeys(map(str, [facts[0], *new])))
+        facts = {each: fact for each in entry.iter(*_STATEMENTS) if (fact := _fact(each, narrative))}
+        if new := [statement for statement, fact in facts.items() if not fact.told_in(told)]:
+            kept = {next(iter(facts)), *new, *(outer for each in new for outer in each.iterancestors(*_STATEMENTS))}
+            yield "; ".join(dict.fromkeys(str(fact) for statement, fact in facts.items() if statement in kept))
 
 
-def _fact(statement: Element) -> _Fact | None:
-    code = statement.find("{*}code")
-    label = "" if code is None or code.get("code") == "ASSERTION" else _words(code)
-    values = [_words(value) for value in statement.iterfind("{*}value")]
+def is_plain_fact(statement: Element) -> bool:
+    """It did happen, and to the patient."""
+    return not (any(_doubts(statement)) or relative(statement)) and statement.get("moodCode", "EVN") == "EVN"
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _fact(statement: Element, narrative: Narrative) -> _Fact | None:
+    code, given = statement.find("{*}code"), statement.findall("{*}value")
+    label = "" if code is None or code.get("code") == "ASSERTION" else words(code, narrative)
+    values = [words(value, narrative) for value in given]
     if values == ["no"] and code is not None and code.get("codeSystem") == _KANTA_PRESCRIPTION_FIELDS:
         return None
     for path in ("{*}consumable/*/*", "{*}product/*/*"):
         for product in statement.iterfind(path):
             if tag(product) in ("manufacturedMaterial", "manufacturedLabeledDrug"):
-                values += [_words(product.find("{*}code")), text_of(product.find("{*}name"))]
-    values.append(_words(statement.find("{*}text")))
+                values += [words(product.find("{*}code"), narrative), text_of(product.find("{*}name"))]
+    values.append(words(statement.find("{*}text"), narrative))
     value = ", ".join(dict.fromkeys(filter(None, values)))
-    details = tuple(
-        (name, words) for path, name in _DETAILS.items() for e in statement.iterfind(path) if (words := _words(e))
-    )
-    remarks = tuple(_remarks(statement))
-    # With no value, an observation says nothing, and an act or an organizer that holds others is only their wrapper.
+    found = [(name, words(each, narrative)) for path, name in _DETAILS.items() for each in statement.iterfind(path)]
+    details = tuple((name, said) for name, said in [*found, ("about", relative(statement))] if said)
+    doubts = tuple(_doubts(statement))
+
+    # An act or an organizer that holds others is only their wrapper, and an observation whose value is missing says
+    # nothing. One that was never meant to have a value is itself the finding.
     holds_others = next(statement.iterdescendants(*_STATEMENTS), None) is not None
-    speaks = tag(statement) in ("procedure", "encounter") or (tag(statement) == "act" and not holds_others)
-    if not (value or details or (label and speaks) or (holds_others and _NEGATED in remarks)):
+    is_finding = tag(statement) == "observation" and statement.get("classCode", "OBS") in ("OBS", "COND") and not given
+    speaks = tag(statement) in ("procedure", "encounter") or (
+        (tag(statement) == "act" or is_finding) and not holds_others
+    )
+    if not (value or details or (label and speaks) or (doubts and (holds_others or label))):
         return None
-    return _Fact(label, value, details, remarks)
+    if not (label or value):
+        label = pointed_at(statement.find("{*}text"), narrative)
+    if label and given and not value:
+        value = absence(given[0])
+    return _Fact(label, value, details, doubts, tuple(_remarks(statement)))
+
+
+def _doubts(statement: Element) -> Iterator[str]:
+    link = statement.getparent()
+    flags = [value for name, value in statement.items() if str(name).lower().endswith("negationind")]
+    if {"true", "1"} & {*flags, None if link is None else link.get("negationInd")}:
+        yield "negated: absent or not done"
+    if statement.get("nullFlavor"):
+        yield "not known whether this is so"
+    if statement.find("{*}uncertaintyCode[@code='U']") is not None:
+        yield "uncertain"
+    if (status := statement.find("{*}statusCode")) is not None and status.get("code") in _STOPPED:
+        yield status.get("code", "")
 
 
 def _remarks(statement: Element) -> Iterator[str]:
-    if statement.get("negationInd") == "true":
-        yield _NEGATED
     if mood := _MOODS.get(statement.get("moodCode", "")):
         yield mood
-    if (status := statement.find("{*}statusCode")) is not None and status.get("code") in _STOPPED:
-        yield status.get("code", "")
     if (time := statement.find("{*}effectiveTime")) is not None:
         for prefix, element in (("", time), ("from ", time.find("{*}low")), ("to ", time.find("{*}high"))):
-            if element is not None and (date := standard_timestamp(element.get("value", ""))[0]):
+            if date := day(element):
                 yield f"{prefix}{date}"
-
-
-def _words(element: Element | None) -> str:
-    """For a value of any of CDA's data types."""
-    if element is None or element.get("representation") == "B64":
-        return ""
-    if (value := element.get("value")) is not None:
-        unit = element.get("unit", "1")
-        return {"true": "yes", "false": "no"}.get(value, value) + ("" if unit == "1" else f" {unit}")
-    ends = [(name, _words(element.find(f"{{*}}{name}"))) for name in ("low", "high", "numerator", "denominator")]
-    if any(words for _, words in ends):
-        return " ".join(f"{name} {words}" for name, words in ends if words)
-    names = [element.get("displayName", "").strip(), text_of(element.find("{*}originalText"))]
-    if not any(names):
-        inner = (_words(each) for each in element if tag(each) in ("translation", "center", "width"))
-        # A bare code is no use beside a narrative that the entry points to.
-        bare = element.get("code", "") if tag(element) == "value" and element.find(".//{*}reference") is None else ""
-        names = [next(filter(None, inner), "") or " ".join(own_text(element).split()) or bare]
-    qualifiers = [
-        f"{_words(each.find('{*}name'))} {words}".strip()
-        for each in element.iterfind("{*}qualifier")
-        if (words := _words(each.find("{*}value")))
-    ]
-    return ", ".join(dict.fromkeys(filter(None, [*names, *qualifiers])))

@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 from django.utils import timezone
 
+from patients.importers.rows import FHIR_ID
+from patients.models import Patient
 from qa.catalog.questions import NOT_APPLICABLE, Question
 from qa.registry.exports.contents import Contents, answer_facts, moment, patient_facts, tumour_facts
 from qa.registry.lines import Cell, Line
@@ -21,6 +23,11 @@ TEST_DATA = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActReason", "co
 Json = dict[str, Any]
 
 _TUMOUR_TYPES = ("Integer", "Code", "Code", "Date", "Boolean")
+_SYSTEMS = {
+    "urn:oid:": re.compile(r"[0-2](?:\.(?:0|[1-9][0-9]*))+"),
+    "urn:uuid:": re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
+    "": re.compile(r"(?:[a-z][a-z0-9+.-]*://|urn:)\S+", re.IGNORECASE),
+}
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -89,14 +96,22 @@ def _response(table: Batch, line: Line) -> Json:
         ],
         "questionnaire": table.public_id.urn,
         "status": "completed" if line.valid_sign_off else "in-progress",
-        "subject": {
-            "type": "Patient",
-            "identifier": {"system": f"{BASE}/source/{quote(patient.source, safe='')}", "value": patient.identifier},
-        },
+        "subject": {"type": "Patient", "identifier": _identifier(patient)},
         "authored": facts["signed_at"] or (line.row.asked_at and moment(line.row.asked_at)),
         "author": {"display": facts["signed_by"]},
         "item": [_item(table, cell) for cell in line.cells],
     }
+
+
+def _identifier(patient: Patient) -> Json:
+    """An issuer's name alone is no system. The patient's source then stands for one."""
+    issuer = "" if patient.issuer == FHIR_ID else patient.issuer
+    if patient.issuer == "uuid":
+        return {"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{patient.identifier.lower()}"}
+    if system := next((prefix + issuer for prefix, form in _SYSTEMS.items() if form.fullmatch(issuer)), ""):
+        return {"system": system.lower() if system.startswith("urn:uuid:") else system, "value": patient.identifier}
+    system = f"{BASE}/source/{quote(patient.source, safe='')}"
+    return {"system": system, "value": patient.identifier, "assigner": {"display": issuer}}
 
 
 def _item(table: Batch, cell: Cell) -> Json:

@@ -3,6 +3,7 @@ import zlib
 
 import pytest
 
+from patients.importers.rows import LabResult
 from tests.patients.samples import SCAN, b64, cda, entries, pdf, read, sections, structured, texts, typed
 
 
@@ -53,6 +54,67 @@ def test_entries_add_what_the_narrative_lacks():
     assert texts(cda(structured(content))) == [
         "Findings:\nDuctal carcinoma, 2 cm\nGrade: 2\nFinding: Metastasis, side left (negated: absent or not done)"
     ]
+
+
+DRUG = "<consumable><product><manufacturedMaterial><name>Tamoxifen</name></manufacturedMaterial></product></consumable>"
+MOTHER = '<subject><relatedSubject><code code="MTH"/></relatedSubject></subject>'
+
+
+@pytest.mark.parametrize(
+    ("entry", "line"),
+    [
+        (
+            observation("ER", '<value><low nullFlavor="NINF"/><high value="1" unit="%" inclusive="false"/></value>'),
+            "ER: <1 %",
+        ),
+        (observation("ER", '<value><low value="90" unit="%"/></value>'), "ER: ≥90 %"),
+        (observation("Nodes", '<value><numerator value="2"/><denominator value="14"/></value>'), "Nodes: 2 / 14"),
+        (observation("HER2", '<value displayName="Not detected"/>'), "HER2: Not detected"),
+        (observation("Relapse", "", 'negationInd="true"'), "Relapse (negated: absent or not done)"),
+        (
+            observation("Relapse", '<value nullFlavor="UNK"/><targetSiteCode displayName="Liver"/>'),
+            "Relapse: not known (site Liver)",
+        ),
+        (
+            observation("Finding", f'<value displayName="Ovarian cancer"/>{MOTHER}'),
+            "Finding: Ovarian cancer (about mother)",
+        ),
+        (
+            observation(
+                "Finding", '<value><originalText><reference value="#a"/></originalText></value>', 'negationInd="true"'
+            ),
+            "Finding: Tamoxifen (negated: absent or not done)",
+        ),
+        (
+            f'<entry><substanceAdministration nullFlavor="UNK">{DRUG}</substanceAdministration></entry>',
+            "Tamoxifen (not known whether this is so)",
+        ),
+        (
+            f'<entry><supply><doseQuantity value="20" unit="mg"/>{DRUG}</supply></entry>',
+            "Tamoxifen (dose 20 mg)",
+        ),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_entry_keeps_what_qualifies_it(entry, line):
+    narrative = '<text><content ID="a">Tamoxifen</content>. HER2 sent, BRCA not detected.</text>'
+    assert texts(cda(structured(narrative + entry))) == [f"Tamoxifen. HER2 sent, BRCA not detected.\n{line}"]
+
+
+def test_laboratory_results_are_entries_of_their_own_day():
+    flagged = '<effectiveTime value="20210102"/><value value="41" unit="kU/l"/><interpretationCode code="H"/>'
+    content = observation("CA 15-3", flagged) + observation("Weight", '<value value="70" unit="kg"/>')
+    content += observation("CEA", '<value value="5" unit="ug/l"/>', 'moodCode="GOL"')
+    _, entry = entries(cda(structured(content)).replace("Pathology report", "Summary"))
+    assert (entry.kind, entry.date, entry.text) == ("laboratory", dt.date(2021, 1, 2), "CA 15-3: 41 kU/l (high)")
+    assert entry.results == (LabResult("CA 15-3", "41", "kU/l", flag="high"),)
+
+
+def test_an_original_is_one_document_and_reads_the_same_again():
+    others = cda("His", patient='root="1.5" extension="P2"').partition("?>")[2]
+    for data in (PLAIN.replace("UTF-8", "UTF-16").encode("utf-16"), f"<a>{PLAIN.partition('?>')[2]}{others}</a>"):
+        first = entries(data)[0]
+        assert (entries(first.original.data), b"His" in first.original.data) == ([first], False)
 
 
 def test_each_note_of_a_kanta_document_has_its_own_date():

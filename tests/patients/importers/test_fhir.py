@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from patients.importers.options import Options
 from patients.importers.reading import read_files
+from patients.importers.rows import LabResult
 from patients.importers.text import words_in
 from tests.patients.samples import (
     b64,
@@ -69,7 +70,7 @@ def test_references_reach_other_files_but_a_bundle_comes_first():
     order = resource("MedicationRequest", subject="Patient/2", medicationReference={"reference": "Medication/m"})
     parts = [order, drug, fhir_patient("2", "P2"), bundle(*BOTH), bundle(fhir_patient("1", "P3"), note("Hers")), ER]
     files = [file("f", each if isinstance(each, str) else json.dumps(each)) for each in parts]
-    *rows, unsure = [row for rows in read_files(files, Options()) for row in rows]
+    *rows, unsure = read_files(files, Options())
     assert owners(rows) == [("P2", "Prescription: letrozole"), ("P1", "ER: 90 %"), ("P3", "Hers")]
     assert "either of two patients" in unsure.reason
 
@@ -106,6 +107,48 @@ def coded(text):
             resource("Observation", code=coded("Panel"), component=[{"code": coded("PR"), "valueInteger": 0}]),
             "Panel\nPR: 0",
         ),
+        (
+            resource(
+                "Condition",
+                code=coded("Cancer"),
+                verificationStatus={"coding": [{"system": "http://snomed.info/sct", "code": "1"}, {"code": "refuted"}]},
+            ),
+            "Diagnosis (refuted): Cancer",
+        ),
+        (resource("Observation", code=coded("ER"), valueRange={"low": {"value": 90, "unit": "%"}}), "ER: ≥90 %"),
+        (resource("Observation", code=coded("ER"), valueRange={"high": {"value": 1, "unit": "%"}}), "ER: ≤1 %"),
+        (
+            resource(
+                "Observation", code=coded("Nodes"), valueRatio={"numerator": {"value": 3}, "denominator": {"value": 3}}
+            ),
+            "Nodes: 3 / 3",
+        ),
+        (
+            resource(
+                "Condition",
+                code=coded("Cancer"),
+                bodySite=[coded("Breast") | {"extension": [{"url": "x/side", "valueCodeableConcept": coded("Left")}]}],
+            ),
+            "Diagnosis: Cancer; body site: Breast (side: Left)",
+        ),
+        (
+            resource(
+                "Observation",
+                code=coded("PR"),
+                _valueString={"extension": [{"url": "x/data-absent-reason", "valueCode": "masked"}]},
+            ),
+            "PR; value: data absent reason: masked",
+        ),
+        (ER | {"focus": [{"reference": "RelatedPerson/m"}]}, "ER: 90 %; about another person"),
+        (
+            resource(
+                "DiagnosticReport",
+                code=coded("Biopsy"),
+                specimen=[{"display": "Left"}],
+                text={"div": "<div>DCIS</div>"},
+            ),
+            "Biopsy; specimen: Left\nDCIS",
+        ),
         (resource("BodyStructure", location=coded("Left breast")), "Body structure; location: Left breast"),
         (
             resource(
@@ -140,10 +183,59 @@ def test_coded_facts_keep_what_qualifies_them(fact, text):
     assert texts(json.dumps(fact)) == [text]
 
 
+def test_a_result_names_its_report_from_any_file_and_takes_its_date():
+    report = resource("DiagnosticReport", "d", code=coded("Left breast histology"), effectiveDateTime="2021-03-04")
+    panel = resource("Observation", "p", code=coded("Receptors"), hasMember=[{"reference": "Observation/r"}])
+    foreign = report | {"code": coded("Right"), "subject": {"reference": "Patient/2"}, "result": panel["hasMember"]}
+    parts = [ER, panel, foreign, report | {"result": [{"reference": "Observation/p"}]}]
+    (entry,) = next(read_files([file("f", json.dumps(each)) for each in parts], Options())).entries
+    assert (entry.text, entry.kind) == ("ER: 90 %; part of: Receptors, Left breast histology", "pathology")
+    assert (str(entry.date), entry.original) == ("2021-03-04", None)
+
+
+def test_a_reason_that_was_refuted_says_so():
+    refuted = resource("Condition", "c", code=coded("Metastasis"), verificationStatus="refuted")
+    scan = resource("Procedure", code=coded("Scan"), reasonReference=[{"reference": "Condition/c"}])
+    assert texts(bundle(scan, refuted))[0] == "Procedure: Scan; reason: Metastasis (refuted)"
+
+
+def test_a_document_is_dated_by_its_visit_and_not_by_its_filing():
+    (entry,) = entries(bundle(note("Well", context={"period": {"start": "2016-05-09"}})))
+    assert (entry.text, str(entry.date)) == ("Well", "2016-05-09")
+
+
+def measured(name, unit, category="", **fields):
+    system = "http://terminology.hl7.org/CodeSystem/observation-category"
+    categories = [{"coding": [{"system": system, "code": category}]}] if category else []
+    quantity = {"value": 4, "comparator": "<", "unit": unit}
+    return json.dumps(resource("Observation", code=coded(name), category=categories, valueQuantity=quantity, **fields))
+
+
+def test_a_laboratory_result():
+    flagged = {"interpretation": [{"coding": [{"code": "L"}]}], "referenceRange": [{"low": {"value": 5}}]}
+    (entry,) = entries(measured("Lymphocytes", "%", "laboratory", **flagged))
+    assert (entry.kind, entry.results) == ("laboratory", (LabResult("Lymphocytes", "<4", "%", "≥5", "low"),))
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (measured("Glucose", "mmol/L"), "laboratory"),
+        (measured("Glucose", "mmol/L", "vital-signs"), "codes"),
+        (measured("Weight", "kg"), "codes"),
+        (measured("Estrogen receptor", "%", "laboratory"), "pathology"),
+    ],
+    ids=lambda value: value[-12:],
+)
+def test_what_is_the_laboratorys(data, kind):
+    assert [(entry.kind, len(entry.results)) for entry in entries(data)] == [(kind, kind == "laboratory")]
+
+
 @pytest.mark.parametrize(
     "attachment",
     [
         {"contentType": "text/plain; charset=iso-8859-15", "data": b64("Šy ä".encode("iso8859-15"))},
+        {"contentType": "text/plain; charset=utf-16le", "data": b64("Šy ä".encode("utf-16le"))},
         {"contentType": "text/html", "data": b64("<span>Šy &auml;</span><script>x</script>")},
         {"contentType": "text/rtf", "data": b64(r"{\rtf1\ansi\ansicpg1252 \'8ay \'e4}")},
         {"contentType": "application/pdf", "data": b64(pdf(typed("Šy ä")))},
@@ -185,7 +277,7 @@ def test_a_bad_line_is_rejected_alone(line, cause):
 KEYS = st.sampled_from(
     words_in(
         "code coding text value reference identifier name extension url contained resourceType section div data status "
-        "component item content relatesTo meta id result category subject"
+        "component item content relatesTo meta id result category subject hasMember low valueRange focus"
     )
 )
 SHAPES = st.recursive(

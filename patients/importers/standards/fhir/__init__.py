@@ -47,6 +47,7 @@ def _row(located: Located, references: References) -> Row | Rejection:
         person = references.patient_of(located)
         if isinstance(person, str):
             return Rejection(located.where, person)
-        return person.row(located.where, entries_of(located, references))
+        wholes = references.wholes_of(located, person) if located.type == "Observation" else []
+        return person.row(located.where, entries_of(located, references, wholes))
     except (AttributeError, TypeError, ValueError, KeyError):
         return Rejection(located.where, "The resource does not have the structure that FHIR gives its type.")

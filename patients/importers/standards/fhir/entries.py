@@ -2,15 +2,16 @@
 
 import datetime as dt
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from patients.importers.dates import standard_timestamp
-from patients.importers.documents import attachments
 from patients.importers.kinds import kind_of
-from patients.importers.rows import Entry, Kind, Lineage
+from patients.importers.rows import Entry, Kind
+from patients.importers.standards.fhir import results, statuses
+from patients.importers.standards.fhir.attached import attached_entries
 from patients.importers.standards.fhir.parsing import Json, Located, at, string
 from patients.importers.standards.fhir.references import References
+from patients.importers.standards.fhir.versions import lineage_of, relations
 from patients.importers.standards.fhir.wording import Wording, concept, joined, label, narrative
 from patients.importers.text import words_in
 
@@ -40,6 +41,7 @@ _SOURCES = {
     "Procedure": ("Procedure", Kind.PROCEDURE),
     "ServiceRequest": ("Requested service", Kind.CODES),
 }
+_NAMELESS = ("FamilyMemberHistory", "ImagingStudy")
 _REPORTS = ("DiagnosticReport", "DocumentReference", "Composition", "Media", "Communication")
 _DATES = [
     path.split(".")
@@ -48,15 +50,20 @@ _DATES = [
         "occurrenceDateTime occurrencePeriod.start onsetDateTime onsetPeriod.start authoredOn dateWritten date "
         "created context.period.start period.start started whenHandedOver collection.collectedDateTime recordedDate "
         "dateRecorded assertedDate dateAsserted authored sent createdDateTime start issued "
-        "content.attachment.creation indexed dateTime whenPrepared"
+        "content.attachment.creation indexed dateTime whenPrepared effectivePeriod.end performedPeriod.end "
+        "occurrencePeriod.end occurenceDateTime occurencePeriod.start period.end"
     )
 ]
+# A DocumentReference's `date` is only when it was filed.
+_DOCUMENT_DATES = [
+    path.split(".")
+    for path in words_in("context.period.start period.start context.period.end content.attachment.creation created")
+]
 _DATE_LABELS = ("effective", "performed", "occurrence", "period", "recorded date")
-_STATUSES = ("status", "docStatus", "clinicalStatus", "verificationStatus", "intent")
-# Exports mark every note but the newest as superseded, so only `relatesTo` shows that one was replaced.
-_ORDINARY = frozenset({"final", "completed", "confirmed", "finished", "current", "superseded", "order", "available"})
-_RANKS = {"final": 1, "amended": 2, "corrected": 2, "appended": 2, "entered-in-error": 9}
-_TOLD_ELSEWHERE = frozenset({*_STATUSES, "text", "category", "class", "section", "result", "hasMember", "derivedFrom"})
+_TOLD_ELSEWHERE = frozenset(
+    {*statuses.KEYS, "text", "category", "class", "section", "result", "hasMember", "derivedFrom"}
+)
+_FINDINGS = ("conclusion", "section", "payload", "component", "hasMember", "dataAbsentReason")
 
 
 def is_clinical(resource: Json) -> bool:
@@ -66,42 +73,87 @@ def is_clinical(resource: Json) -> bool:
     return kind not in _UNCLINICAL
 
 
-def entries_of(located: Located, references: References) -> list[Entry]:
-    resource = located.resource
+def entries_of(located: Located, references: References, wholes: list[Json]) -> list[Entry]:
+    """`wholes` are the panels and reports that list an Observation among their results."""
+    resource, is_report = located.resource, located.type in _REPORTS
     if located.type == "Patient":
         return list(_about_patient(resource))
     wording = Wording(resource, references)
     naming, name = wording.name_of(resource)
-    dated = ((path, stamp) for path in _DATES if (stamp := standard_timestamp(string(resource, *path)))[0])
-    path, (date, time) = next(dated, (["", ""], (None, None)))
-    statuses = [status for key in _STATUSES if (status := _status(resource, key))]
+    path, date, time = _when([resource, *wholes])
     source, kind = _source(located, naming, name)
-    about = Entry("", source, kind, date, time, lineage=_lineage(located, name, date, statuses))
+    if located.type == "Observation":
+        kind = results.observation_kind(resource, wholes, Wording(resource, references))
+    about = Entry("", source, kind, date, time, lineage=lineage_of(located, name, date, is_report, bool(wholes)))
 
-    remark = ", ".join(status for status in dict.fromkeys(statuses) if status not in _ORDINARY)
+    remark = ", ".join(filter(None, [statuses.remark(resource), "addendum" if relations(resource, "appends") else ""]))
     without = {naming, path[0] if len(path) == 1 else ""}
-    head, *details = _facts(resource, wording, source if located.type not in _REPORTS else "", remark, without)
+    without |= {"date", "created"} if located.type == "DocumentReference" and date else set()
+    head, *details = _facts(resource, wording, "" if is_report else source, remark, without)
     details = [each for each in details if not (date and _only_dates(each, date))]
-    details += _results_elsewhere(resource, references)
-    for inner in at(resource, "contained"):
-        if is_clinical(inner) and string(inner, "resourceType") not in ("Patient", ""):
-            states = ", ".join(filter(None, {_status(inner, key) for key in _STATUSES} - _ORDINARY))
-            details.append("\n" + joined(_facts(inner, wording, label(inner["resourceType"]), states, set())))
+    details += _told_by_others(resource, references, [each for each in wholes if _qualifies(each, name, kind)])
+    details += _contained(resource, wording)
     details += [f"\n{line}" for line in _sections(resource)]
 
-    attached = _attached(wording, about, references)
-    if remark:
-        attached = [entry if entry.unread else replace(entry, text=f"({remark})\n{entry.text}") for entry in attached]
-    results = (references.resolve(string(each, "reference"), resource) for each in at(resource, "result"))
-    says_little = not (details or attached or wording.value_of(resource) or any(results))
-    if string(resource, "text", "status") == "additional" or (says_little and (located.type in _REPORTS or not name)):
+    attached = attached_entries(wording, about, references)
+    if warning := ", ".join(filter(None, [remark, *wording.modifiers(resource)])):
+        attached = [each if each.unread else replace(each, text=f"({warning})\n{each.text}") for each in attached]
+    if _needs_narrative(located, references, bool(attached), name, details):
         details += [f"\n{text}" for text in [narrative(resource.get("text"))] if text]
-    if located.type in _REPORTS and not details and attached:
+    if is_report and not details and attached:
         return attached
-    if located.type in _REPORTS and not details and kind is Kind.NOTE:
+    if is_report and not details and kind in (Kind.NOTE, Kind.LABORATORY):
         # Only the name of a panel, whose results are resources of their own.
         about = replace(about, kind=Kind.CODES)
+    if about.kind is Kind.LABORATORY:
+        about = replace(about, results=tuple(results.results_of(resource, Wording(resource, references))))
+        about = replace(about, source=(wholes and _whole(wholes[0], references)) or source)
     return [replace(about, text=joined([head, *details])), *attached]
+
+
+def _when(resources: list[Json]) -> tuple[list[str], dt.date | None, dt.time | None]:
+    """A result with no time of its own has that of its report, rather than the time of its issue."""
+    resource, *wholes = resources
+    paths = _DOCUMENT_DATES + _DATES if string(resource, "resourceType") == "DocumentReference" else _DATES
+    inherits = wholes and not any(key.startswith("effective") for key in resource)
+    for holder in [*wholes, resource] if inherits else [resource]:
+        for path in paths:
+            date, time = standard_timestamp(string(holder, *path))
+            if date:
+                return path, date, time
+    return ["", ""], None, None
+
+
+def _needs_narrative(
+    located: Located, references: References, has_attachments: bool, name: str, details: list[str]
+) -> bool:
+    """A narrative mostly repeats the elements, but may be the only place for the finding."""
+    resource = located.resource
+    if string(resource, "text", "status") in ("additional", "extensions"):
+        return True
+    if has_attachments or any(key.startswith("value") or key in _FINDINGS for key in resource):
+        return False
+    if located.type in (*_REPORTS, "Observation"):
+        return not any(references.resolve(string(each, "reference"), resource) for each in at(resource, "result"))
+    return not name and (not details or (located.type in _SOURCES and located.type not in _NAMELESS))
+
+
+def _qualifies(whole: Json, name: str, kind: Kind) -> bool:
+    """Whether a result's text must name its report. A laboratory's panel is the entry's source instead."""
+    says_more = concept(whole.get("code")) not in name or whole.keys() & {"bodySite", "specimen"}
+    return bool(statuses.denial(whole) or (says_more and kind is not Kind.LABORATORY))
+
+
+def _contained(resource: Json, wording: Wording) -> Iterator[str]:
+    for inner in at(resource, "contained"):
+        if is_clinical(inner) and string(inner, "resourceType") not in ("Patient", ""):
+            kind = inner["resourceType"]
+            source = _SOURCES[kind][0] if kind == "FamilyMemberHistory" else label(kind)
+            yield "\n" + joined(_facts(inner, wording, source, statuses.remark(inner), set()))
+
+
+def _whole(whole: Json, references: References) -> str:
+    return results.whole_words(whole, Wording(whole, references))
 
 
 def _facts(resource: Json, wording: Wording, source: str, remark: str, without: set[str]) -> list[str]:
@@ -120,54 +172,44 @@ def _only_dates(detail: str, date: dt.date) -> bool:
     return name in _DATE_LABELS and words in (str(date), f"start: {date}")
 
 
-def _results_elsewhere(resource: Json, references: References) -> list[str]:
+def _told_by_others(resource: Json, references: References, wholes: list[Json]) -> Iterator[str]:
     """Of a result that is not at hand, a report still has the words that it shows for it."""
-    absent = (each for each in at(resource, "result") if not references.resolve(string(each, "reference"), resource))
-    return [f"result: {display}" for each in absent if (display := string(each, "display"))]
+    for member in at(resource, "result") + at(resource, "hasMember"):
+        if (display := string(member, "display")) and not references.resolve(string(member, "reference"), resource):
+            yield f"result: {display}"
+    if events := ", ".join(filter(None, map(concept, at(resource, "context", "event")))):
+        yield f"event: {events}"
+    focus = {string(each, "reference") for each in at(resource, "focus")} - {string(resource, "subject", "reference")}
+    if any(each.startswith(("Patient/", "RelatedPerson/")) for each in focus):
+        yield "about another person"
+    # Most stays end at home, which is not worth a word.
+    outcome = at(resource, "hospitalization", "dischargeDisposition")
+    if outcome and string(outcome, "coding", "code") not in ("home", "01"):
+        yield f"discharge: {concept(outcome)}"
+    if told := [words for whole in wholes if (words := _whole(whole, references))]:
+        yield f"part of: {', '.join(dict.fromkeys(told))}"
 
 
 def _source(located: Located, naming: str, name: str) -> tuple[str, Kind]:
     resource = located.resource
-    categories = " ".join(map(concept, at(resource, "category")))
     if located.type in _REPORTS:
         first_name = string(resource, naming, "text") or string(resource, naming, "coding", "display")
-        is_pathology = {"PAT", "SP", "CP"} & {code for code in at(resource, "category", "coding", "code") if code}
-        kind = Kind.PATHOLOGY if is_pathology else kind_of(name, kind_of(categories))
-        return first_name or string(resource, "title") or label(located.type).capitalize(), kind
+        source = first_name or string(resource, "title") or label(located.type).capitalize()
+        return source, results.report_kind(resource, name)
     source, kind = _SOURCES.get(located.type, (label(located.type).capitalize(), Kind.CODES))
     if kind is Kind.PROCEDURE and kind_of(name) in (Kind.RADIOTHERAPY, Kind.OPERATION, Kind.IMAGING):
         kind = kind_of(name)
     return source, kind
 
 
-def _status(resource: Json, key: str) -> str:
-    status = string(resource, key) or string(resource, key, "coding", "code") or string(resource, key, "text")
-    return status.lower()
-
-
 def _sections(parent: Json) -> Iterator[str]:
     for section in at(parent, "section"):
         title = string(section, "title") or concept(section.get("code"))
-        if lines := [line for line in (narrative(section.get("text")), *_sections(section)) if line]:
+        if other := string(section, "focus", "display") or (at(section, "focus") and "someone or something else"):
+            title = f"{title} (about {other})"
+        text = narrative(section.get("text")) or concept(section.get("emptyReason"))
+        if lines := [line for line in (text, *_sections(section)) if line]:
             yield from [f"{title}:", *lines] if title else lines
-
-
-def _attached(wording: Wording, about: Entry, references: References) -> list[Entry]:
-    entries, links = [], []
-    for attachment in wording.attachments:
-        address = string(attachment, "url")
-        holder = attachment if "data" in attachment else references.resolve(address, wording.resource) or {}
-        data, media_type = string(holder, "data") or string(holder, "content"), string(holder, "contentType")
-        if address.startswith("data:") and ";base64," in address:
-            media_type, _, data = address.removeprefix("data:").partition(";base64,")
-        if data:
-            entries += attachments.read_base64(data, about, media_type)
-        elif address:
-            links.append(attachments.link(address, about))
-        else:
-            links.append(attachments.unread("The attachment has no content.", repr(attachment).encode(), about))
-    # A report's attachments are one document in several forms, so a link beside its text adds nothing.
-    return list(dict.fromkeys(entries if any(not entry.unread for entry in entries) else entries + links))
 
 
 def _about_patient(patient: Json) -> Iterator[Entry]:
@@ -175,38 +217,3 @@ def _about_patient(patient: Json) -> Iterator[Entry]:
         yield Entry(f"Died: {died[:10]}", "Patient", Kind.CODES, standard_timestamp(died)[0])
     elif patient.get("deceasedBoolean") is True:
         yield Entry("Died, on a date that is not recorded", "Patient", Kind.CODES)
-
-
-def _lineage(located: Located, name: str, date: dt.date | None, statuses: list[str]) -> Lineage:
-    resource = located.resource
-    identifiers = at(resource, "masterIdentifier") + at(resource, "identifier")
-    own = [located.address, located.full_url if located.full_url.startswith("urn:") else ""]
-    replaced = [
-        each for each in at(resource, "relatesTo") if "replaces" in (_status(each, "code"), _status(each, "type"))
-    ]
-    targets = at(replaced, "target") + at(replaced, "targetReference") + at(replaced, "resourceReference")
-    replaces = ["/".join(string(each, "reference").partition("/_history/")[0].split("/")[-2:]) for each in targets]
-    replaces += map(_identifier, at(targets, "identifier") + at(replaced, "targetIdentifier"))
-    retracted = "entered-in-error" in statuses
-    rank = max((_RANKS.get(status, 0) for status in statuses), default=0)
-    updated, issued = _instant(string(resource, "meta", "lastUpdated")), _instant(string(resource, "issued"))
-    return Lineage(
-        names=tuple(filter(None, own + [_identifier(each) for each in identifiers if located.type in _REPORTS])),
-        replaces=tuple(filter(None, own if retracted else replaces)),
-        # Two servers may both have an Observation/1, so the same id must come with the same name or the same day.
-        series=tuple(f"{located.address} {each}" for each in (name[:60], date) if each and located.address),
-        revision=f"{updated} {string(resource, 'meta', 'versionId'):0>12} {rank} {issued}",
-        retracted=retracted,
-    )
-
-
-def _identifier(identifier: Json) -> str:
-    return f"{string(identifier, 'system')}|{value}" if (value := string(identifier, "value")) else ""
-
-
-def _instant(text: str) -> str:
-    """In an order that sorts."""
-    with suppress(ValueError, OverflowError):
-        moment = dt.datetime.fromisoformat(text)
-        return f"{moment.astimezone(dt.UTC) if moment.tzinfo else moment:%Y%m%d%H%M%S%f}"
-    return "0"

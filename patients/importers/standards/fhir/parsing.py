@@ -145,6 +145,9 @@ def _from_xml(element: markup.Element) -> Any:
     children: Json = {}
     for child in element:
         children.setdefault(markup.tag(child), []).append(_from_xml(child))
+        # JSON keeps a primitive's extensions beside it.
+        if child.get("value") is not None and len(child):
+            children[f"_{markup.tag(child)}"] = [{"extension": [_from_xml(each) for each in child]}]
     result = {key: values[0] if len(values) == 1 else values for key, values in children.items()}
     if url := element.get("url"):
         result["url"] = url

@@ -1,15 +1,20 @@
 """Resolves references among the resources at hand. None is ever fetched."""
 
 import re
+from itertools import islice
 from urllib.parse import unquote
 
 from patients.importers.people import Person
 from patients.importers.rows import FHIR_ID
 from patients.importers.standards.fhir.parsing import Json, Located, at, string
+from patients.importers.standards.fhir.statuses import KEYS
 
 # What a resource in one file needs of another file.
 _SHARED = frozenset({"Patient", "Medication", "Binary", "Specimen", "BodyStructure", "Substance", "Device"})
 _NAMED = frozenset({"Condition", "Procedure"})
+_KEPT_OF_NAMED = ("resourceType", "id", "code", "bodySite", *KEYS)
+_KEPT_OF_WHOLE = (*_KEPT_OF_NAMED, "category", "subject", "specimen", "effectiveDateTime", "effectivePeriod")
+_PANEL_DEPTH = 4
 _ADDRESS = re.compile(r"(?P<base>https?://.*/)?(?P<address>(?P<type>[A-Z]\w+)/(?P<id>[^/]+))")
 _SEARCH = re.compile(r"Patient\?identifier=(?:(?P<system>[^|&]*)\|)?(?P<value>[^&]+)")
 _TWO_PATIENTS = "Its subject could be either of two patients with one id. Import each system's files on their own."
@@ -20,6 +25,20 @@ class Directory:
 
     def __init__(self) -> None:
         self.found: dict[str, Located | None] = {}
+        # The reports and panels that list a result, by the reference that they use.
+        self.wholes: dict[str, list[Json]] = {}
+
+    def add_members(self, located: Located) -> None:
+        resource = located.resource
+        related = [each for each in at(resource, "related") if string(each, "type") == "has-member"]
+        if members := at(resource, "result") + at(resource, "hasMember") + at(related, "target"):
+            kept = {key: resource[key] for key in _KEPT_OF_WHOLE if key in resource}
+            kept["contained"] = [each for each in at(resource, "contained") if string(each, "resourceType") in _SHARED]
+            kept["url"] = [located.address, located.full_url]
+            for member in members:
+                reference = _plain(string(member, "reference"))
+                address = _ADDRESS.fullmatch(reference)
+                self.wholes.setdefault(address["address"] if address else reference, []).append(kept)
 
     def add(self, located: Located) -> None:
         addresses = [located.address, located.full_url, f"urn:uuid:{string(located.resource, 'id')}"]
@@ -33,10 +52,11 @@ class Directory:
 
     def add_shared(self, scope: list[Located]) -> None:
         for located in scope:
+            self.add_members(located)
             if located.type in _SHARED:
                 self.add(located)
             elif located.type in _NAMED:
-                kept = {key: located.resource.get(key) for key in ("resourceType", "id", "code", "bodySite")}
+                kept = {key: located.resource.get(key) for key in _KEPT_OF_NAMED}
                 self.add(Located("", kept, located.full_url))
 
 
@@ -45,6 +65,8 @@ class References:
         local = Directory()
         for located in scope:
             local.add(located)
+            local.add_members(located)
+        self._wholes = (local.wholes, shared.wholes)
         self._directories = (local.found, shared.found)
         self._people: dict[int, Person] = {}
         # In a document, a resource that names no subject is about the document's.
@@ -56,6 +78,19 @@ class References:
             return next((each for each in at(within, "contained") if string(each, "id") == reference[1:]), None)
         located = self._find(_plain(reference))[1]
         return located.resource if located else None
+
+    def wholes_of(self, located: Located, patient: Person) -> list[Json]:
+        """The panels and reports that a result is part of, the nearest first."""
+        found: list[Json] = []
+        addresses = [located.address, located.full_url, f"urn:uuid:{string(located.resource, 'id')}"]
+        for _ in range(_PANEL_DEPTH):
+            listed = ([whole for each in addresses if each for whole in own.get(each, ())] for own in self._wholes)
+            # Another server's report may list a result of the same id.
+            own = (each for each in next(filter(None, listed), []) if self.patient_of(Located("", each)) == patient)
+            nearest = [each for each in islice(own, _PANEL_DEPTH) if each not in found]
+            found += nearest
+            addresses = [address for each in nearest for address in each["url"]]
+        return found
 
     def patient_of(self, located: Located) -> Person | str:
         """The patient, or the reason why there is none."""

@@ -10,6 +10,8 @@ from typing import Any
 from patients.importers.documents import markup
 from patients.importers.standards.fhir.parsing import Json, at, many, string
 from patients.importers.standards.fhir.references import References
+from patients.importers.standards.fhir.statuses import denial
+from patients.importers.standards.laboratory import interval
 from patients.importers.text import words_in
 
 _CLERICAL = frozenset(
@@ -33,6 +35,10 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 _SPOKEN_CODES = re.compile(r"cancerstaging|icd|whocc\.no/atc", re.IGNORECASE)
 # A concept's codings all mean the same, so past a few they add nothing.
 _CODINGS = 10
+_OF_ATTACHMENT = frozenset({"url", "title", "size", "hash", "creation", "language"})
+_WORDED = frozenset(
+    f"value{name}" for name in ("String", "Markdown", "Quantity", "Annotation", "Range", "Ratio", "Age")
+)
 _NAMING = (
     "code",
     "medicationCodeableConcept",
@@ -77,17 +83,34 @@ class Wording:
                 found += [self._extension(each, key == "modifierExtension") for each in many(value)]
             elif key in ("component", "item") and at(value, "code" if key == "component" else "linkId"):
                 found += [f"\n{words}" for each in many(value) if (words := self._answer(each))]
-            elif not key.startswith("_") and (words := self.of(value)):
+            elif key.startswith("_"):
+                found += [f"{label(key[1:])}: {words}" for words in [self._extensions(value)] if words]
+            elif words := self.of(value):
                 found.append(words if key == "text" else f"{label(key)}: {words}")
         return [each for each in found if each]
 
     def value_of(self, element: Json) -> str:
         return self.of([value for key, value in element.items() if key.startswith("value")])
 
+    def modifiers(self, element: Json) -> list[str]:
+        return [self._extension(each, True) for each in at(element, "modifierExtension")]
+
+    def _extensions(self, element: Any) -> str:
+        return ", ".join(filter(None, (self._extension(each, False) for each in at(element, "extension"))))
+
     def _complex(self, value: Json) -> str:
-        if "contentType" in value or "data" in value or (value.keys() <= {"url", "title", "size", "hash"} and value):
-            if "origin" not in value:
-                self.attachments.append(value)
+        """A site's side, or a number's qualifier, may be an extension of it."""
+        if value.keys() & {"coding", "value", "reference"} and (more := self._extensions(value)):
+            bare = {key: each for key, each in value.items() if key != "extension"}
+            return f"{self._complex(bare)} ({more})".strip()
+        if "origin" in value and "data" in value:
+            return ", ".join(self.fields(value))
+        if (
+            "contentType" in value
+            or "data" in value
+            or (value.keys() <= _OF_ATTACHMENT and value.keys() - {"language"})
+        ):
+            self.attachments.append(value)
             return string(value, "title")
         if "coding" in value:
             return concept(value)
@@ -102,29 +125,44 @@ class Wording:
             return concept({"coding": value}) or self.of(value.get("code"))
         for first, second, joint in (("start", "end", "to"), ("low", "high", "to"), ("numerator", "denominator", "/")):
             if value.keys() == {first, second}:
-                return f" {joint} ".join(dict.fromkeys((self.of(value[first]), self.of(value[second]))))
+                if first == "low" and not (self.of(value[first]) and self.of(value[second])):
+                    return interval(self.of(value[first]), self.of(value[second]))
+                ends = (self.of(value[first]), self.of(value[second]))
+                # A ratio of 3 to 3 is not 3.
+                return f" {joint} ".join(ends if first == "numerator" else dict.fromkeys(ends))
+        if len(value.keys() & {"low", "high"}) == 1:
+            bound = interval(self.of(value.get("low")), self.of(value.get("high")))
+            return ", ".join([bound, *self.fields(value, frozenset({"low", "high"}))])
         return ", ".join(self.fields(value))
 
     def _referred(self, reference: Json) -> str:
         target = None if self._following else self.references.resolve(reference["reference"], self.resource)
         if target is None:
             return string(reference, "display")
+        if string(target, "resourceType") in ("Patient", "RelatedPerson"):
+            return string(reference, "display") or self.of(target.get("relationship"))
         # One step only: references may run in a circle.
         self._following, attachments = True, len(self.attachments)
-        words = [self.name_of(target)[1], self.of(at(target, "bodySite") + at(target, "collection", "bodySite"))]
+        naming, name = self.name_of(target)
+        words = [name, self.of(at(target, "bodySite") + at(target, "collection", "bodySite"))]
         words += [concept(target.get(key)) for key in ("location", "locationQualifier")]
+        if string(target, "resourceType") == "Medication" and naming != "ingredient":
+            words += [self.of(at(target, "ingredient", key)) for key in ("strength", "strengthRatio")]
+        elif string(target, "resourceType") == "BodyStructure":
+            words += [self.of(target.get(key)) for key in ("includedStructure", "description")]
         self._following = False
         del self.attachments[attachments:]
-        return ", ".join(filter(None, words)) or string(reference, "display")
+        text = ", ".join(filter(None, words)) or string(reference, "display")
+        return f"{text} ({denial(target)})" if text and denial(target) else text
 
     def _extension(self, extension: Json, modifies: bool) -> str:
         """Most extensions are flags and codes for machines. Those with words, or a quantity, are for people."""
         name = label(re.split(r"[/#]", string(extension, "url"))[-1])
         if inner := [words for each in at(extension, "extension") if (words := self._extension(each, modifies))]:
             return f"{name} ({', '.join(inner)})"
-        worded = any(key in extension for key in ("valueString", "valueMarkdown", "valueQuantity", "valueAnnotation"))
+        worded = name in ("data absent reason", "null flavor") or not _WORDED.isdisjoint(extension)
         coded = [*at(extension, "valueCodeableConcept"), {"coding": at(extension, "valueCoding")}]
-        if modifies or worded or at(coded, "text") or at(coded, "coding", "display"):
+        if modifies or worded or "laterality" in name or at(coded, "text") or at(coded, "coding", "display"):
             return f"{name}: {self.value_of(extension)}"
         return ""
 

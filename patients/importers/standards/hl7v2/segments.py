@@ -4,26 +4,35 @@ python-hl7 drops the text after a stray backslash and logs the field, and hl7apy
 senders write, so the few rules of the encoding are here.
 """
 
+import datetime as dt
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+
+from patients.importers.dates import standard_timestamp
 
 _HEADER = re.compile(r"MSH([^\w\s])([^\w\s]{3,5})\1")
 _BATCH = ("FHS", "BHS", "BTS", "FTS")
-_EMPTY_SEGMENTS = frozenset({"EVN", "PD1", "PV1", "PV2", "ORC", "NTE", *_BATCH})
+_EMPTY_SEGMENTS = frozenset({"EVN", "PD1", "PV1", "PV2", "ORC", "NTE"})
 _FORMATTING = {"H": "", "N": "", ".br": "\n", ".sp": "\n", ".ce": "\n", ".sk": " ", ".in": "", ".ti": ""}
 _FORMATTING |= {".fi": "", ".nf": ""}
+_ZONE = re.compile(r"([+-])(\d\d)(\d\d)$")
 
 
 class Encoding:
-    def __init__(self, field: str, others: str) -> None:
+    def __init__(self, field: str, others: str, charset: str = "") -> None:
+        # What claims to be Latin-1 is in practice Windows-1252.
+        self.charset = f"iso-8859-{charset[5:]}" if re.fullmatch(r"8859/(?:[2-9]|15)", charset) else ""
         self.field = field
         self.component, self.repetition, self.escape = others[0], others[1], others[2]
         self.subcomponent = others[3:4] or "&"
         delimiters = (field, self.component, self.repetition, self.escape, self.subcomponent)
-        self._letters = dict(zip("FSRET", delimiters, strict=True)) | _FORMATTING
+        self._letters = dict(zip("FSRET", delimiters, strict=True)) | _FORMATTING | {"P": others[4:5] or "#"}
         mark = re.escape(self.escape)
-        self._sequence = re.compile(rf"{mark}(?:([FSRETHN])|(\.[a-z]{{2}}) ?[+-]?\d*|X((?:[0-9A-Fa-f]{{2}})+)){mark}")
+        # The bytes of one letter may each have a sequence of their own.
+        digits = rf"(?:[0-9A-Fa-f]{{2}})++(?:{mark}{mark}X(?:[0-9A-Fa-f]{{2}})++)*"
+        self._sequence = re.compile(rf"{mark}(?:([FSRETHNP])|(\.[a-zA-Z]{{2}}) ?[+-]?\d*|X({digits})){mark}")
 
     def unescape(self, text: str) -> str:
         """What is no escape sequence stays as it was written."""
@@ -31,12 +40,12 @@ class Encoding:
 
     def _replacement(self, match: re.Match[str]) -> str:
         if not match[3]:
-            return self._letters.get(match[1] or match[2], match[0])
-        data = bytes.fromhex(match[3])
+            return self._letters.get(match[1] or match[2].lower(), match[0])
+        data = bytes.fromhex(match[3].replace(self.escape, "").replace("X", ""))
         try:
             return data.decode()
         except UnicodeDecodeError:
-            return data.decode("cp1252", "replace")
+            return data.decode(self.charset or "cp1252", "replace")
 
 
 @dataclass(frozen=True)
@@ -58,11 +67,20 @@ class Value:
         return self.encoding.unescape(text).strip()
 
     @property
+    def code(self) -> str:
+        return self.part(1).upper()
+
+    @property
+    def prose(self) -> str:
+        """Of a field that is text in one version and coded in another."""
+        return self.text.strip() if " " in self.part(1) and not self.part(3) else self.words
+
+    @property
     def words(self) -> str:
         """Of a coded value: its text, its other text and the original, or else the code."""
         named = dict.fromkeys(filter(None, (self.part(2), self.part(5), self.part(9))))
         distinct = [a for a in named if not any(a != b and a.casefold() in b.casefold() for b in named)]
-        return " / ".join(distinct or named) or self.part(1)
+        return " / ".join(distinct or named) or self.part(1) or self.part(4)
 
 
 @dataclass(frozen=True)
@@ -81,6 +99,9 @@ class Segment:
     def __getitem__(self, number: int) -> Value:
         return self.all(number)[0]
 
+    def words(self, *numbers: int) -> list[str]:
+        return [words for number in numbers for value in self.all(number) if (words := value.words)]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -93,13 +114,47 @@ class Message:
         return next((each for each in self.segments if each.name == name), Segment([""], self.segments[0].encoding))
 
 
+def split(segments: list[Segment], name: str) -> list[list[Segment]]:
+    """What comes before the first segment of that name, and then a group for each."""
+    groups: list[list[Segment]] = [[]]
+    for segment in segments:
+        if segment.name == name:
+            groups.append([])
+        groups[-1].append(segment)
+    return groups
+
+
+def when(*candidates: Value) -> tuple[dt.date | None, dt.time | None]:
+    stamps = (standard_timestamp(value.part(1)) for value in candidates)
+    return next((stamp for stamp in stamps if stamp[0]), (None, None))
+
+
+def revision(rank: int, header: Segment, *changed: Value) -> str:
+    """The rank of a status; the times of the change and of the message by the sender's clock; and the same in UTC."""
+    stamps = [value.part(1) for value in (*changed, header[7])]
+    known = [stamp for stamp in stamps if stamp] or [""]
+    utc = "".join(_in_utc(stamp, known[-1]) for stamp in (known[0], known[-1]))
+    return " ".join([str(rank), *(f"{stamp[:14].replace(' ', ''):0<14}" for stamp in stamps), utc])
+
+
+def _in_utc(stamp: str, sent: str) -> str:
+    """A time with no zone is in that of its message."""
+    date, time = standard_timestamp(stamp)
+    zone = _ZONE.search(stamp) or _ZONE.search(sent)
+    offset = int(f"{zone[1]}1") * dt.timedelta(hours=int(zone[2]), minutes=int(zone[3])) if zone else dt.timedelta()
+    with suppress(OverflowError):
+        if date:
+            return f"{dt.datetime.combine(date, time or dt.time()) - offset:%Y%m%d%H%M%S}".zfill(14)
+    return "0" * 14
+
+
 def messages(text: str) -> Iterator[Message | int]:
     """Each message, or the line at which segments start that belong to no message."""
     start, lines = 0, list[str]()
     # MLLP's frame marks are left in files captured from the wire.
     for number, line in enumerate(text.replace("\x1c", "").split("\n"), 1):
         line = line.lstrip("\x0b\ufeff")
-        if _HEADER.match(line.lstrip()) or line.startswith("MSH|"):
+        if (_HEADER.match(line.lstrip()) or line.startswith("MSH|")) and not _continues(lines, line.lstrip()):
             yield from _message(start, lines)
             start, lines = number, [line.lstrip()]
         elif line.strip():
@@ -108,17 +163,26 @@ def messages(text: str) -> Iterator[Message | int]:
     yield from _message(start, lines)
 
 
+def _continues(lines: list[str], header: str) -> bool:
+    """A long message is cut after a DSC segment, whose pointer the next piece repeats in MSH-14."""
+    pointer = _nth(header, header[3], 14)
+    return bool(lines and pointer) and lines[-1].split(header[3])[:2] == ["DSC", pointer]
+
+
 def _message(start: int, lines: list[str]) -> Iterator[Message | int]:
     if not lines or not (header := _HEADER.match(lines[0])):
         if any(line.startswith(("MSH", "PID", "OBX")) for line in lines):
             yield start
         return
-    encoding = Encoding(header[1], header[2])
-    segments = [Segment(each.split(encoding.field), encoding) for each in _mended(lines, encoding.field)]
+    field = header[1]
+    encoding = Encoding(field, header[2], _nth(lines[0], field, 18))
+    lines = [line for line in lines if line.partition(field)[0].strip() not in _BATCH]
+    seams = {n - back for n, line in enumerate(lines) if n and _HEADER.match(line.lstrip()) for back in (0, 1)}
+    whole = [line for n, line in enumerate(lines) if n not in seams and line.strip() != "ADD"]
+    segments = [Segment(each.split(field), encoding) for each in _mended(whole, field)]
     # MSH-1 is the separator itself.
-    segments[0].fields.insert(1, encoding.field)
-    text = "".join(f"{line}\r" for line in lines if line.partition(encoding.field)[0].strip() not in _BATCH)
-    yield Message(start, [segment for segment in segments if segment.name not in _BATCH], text)
+    segments[0].fields.insert(1, field)
+    yield Message(start, segments, "".join(f"{line}\r" for line in lines))
 
 
 def _mended(lines: list[str], separator: str) -> list[str]:
