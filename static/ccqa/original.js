@@ -1,7 +1,7 @@
 // Brings the marked passage into view, on the page and in the text.
 function showPassage() {
   for (const part of ["rect.marked", "mark"]) {
-    document.querySelector(part)?.scrollIntoView({ block: "center", inline: "nearest" });
+    document.querySelector(part)?.scrollIntoView({ block: "center", inline: "start" });
   }
 }
 

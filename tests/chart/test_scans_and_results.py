@@ -10,7 +10,7 @@ from patients.models import Original
 from patients.records.versions import load_record
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.evaluation import adjudication
-from qa.evaluation.calibration import MIN_PATIENTS, calibrate_run
+from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.grading import grade
 from qa.facts.fact import Status
 from qa.facts.models import Case
@@ -45,7 +45,7 @@ def test_only_a_doubtful_word_of_the_passage_sends_an_answer_to_review(reader, w
 @pytest.mark.slow
 def test_calibration_does_not_accept_it(study, browse, clinician):
     study.patients("L", 2, "The carcinoma is in the {} breast, and all of the margins are found to be clear of it.")
-    study.patients("S", MIN_PATIENTS, "The {} breast has the carcinoma.")
+    study.patients("S", 36)
     calibrator = calibrate_run(SYSTEM, study.run().pk)
     calibrator.threshold = 0.01
     calibrator.save()

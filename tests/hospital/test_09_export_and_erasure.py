@@ -23,6 +23,7 @@ from ccqa_site.worker import serving
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
 from patients.importers.files import InputFile
+from patients.importers.rows import Original
 from patients.imports.runs import import_files
 from patients.models import Alias, AuditEvent, EmergencyAccess, ImportRun, Patient
 from patients.privacy import erasure, secure_delete
@@ -31,7 +32,7 @@ from patients.privacy.erasure import erase_patient
 from patients.privacy.mentions import ERASED, Mentions
 from patients.privacy.models import PrivacyRequest
 from patients.privacy.register import registered, unexported
-from patients.records import documents
+from patients.records import documents, originals
 from patients.search.models import Word
 from patients.signals import patient_erasing
 from qa.answers.language_models import engines
@@ -73,6 +74,7 @@ def marked(study, model, clinician, curator, reviewer):
     import_files(SYSTEM, files, "hospital", accounts.care_unit("General"))
     misfiled = patient.documents.get(text__startswith="Misfiled")
     documents.withdraw(clinician, patient.public_id, misfiled.pk, f"Wrong {MARKER}.")
+    patient.documents.update(original=originals.keep(patient, Original(MARKER.encode(), "text/plain")))
     Alias.objects.create(patient=patient, source="hospital", issuer="national", value=f"{MARKER}-alias")
 
     study.label({CODE: "Left"})

@@ -12,7 +12,7 @@ _EXTENSIONS = {
     "application/msword": "doc",
     "application/vnd.oasis.opendocument.text": "odt",
     "application/rtf": "rtf",
-    "application/gzip": "gz",
+    "application/xml": "xml",
     "application/cda+xml": "xml",
     "x-application/hl7-v2+er7": "hl7",
     "text/html": "html",

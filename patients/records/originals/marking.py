@@ -9,7 +9,9 @@ from typing import NamedTuple
 from patients.records.originals.alignment import Placed
 
 Span = tuple[int, int]
-_MARGIN = 0.002
+_MARGIN = 0.003
+# The page of words from a file within the file.
+_ENCLOSED = 0
 
 
 class Box(NamedTuple):
@@ -37,7 +39,7 @@ class Marking:
 
     @cached_property
     def passage_pages(self) -> list[int]:
-        return sorted({each.word.page for each in self.words if self._is_marked(each)})
+        return sorted({each.word.page for each in self.words if self._is_marked(each)} - {_ENCLOSED})
 
     def boxes(self, page: int) -> Iterator[Box]:
         for each in self.words:
@@ -47,7 +49,7 @@ class Marking:
                 yield Box(word.left - _MARGIN, word.top - _MARGIN, width, height, marked, each.doubtful)
 
     def pieces(self, page: int) -> Iterator[Piece]:
-        """The text of that page, or all of it if no word of it is known to be on any."""
+        """The text of that page, or all of it if the passage, or all of it, is on none."""
         first, last = self._text_of(page)
         doubtful = {(each.start, each.end) for each in self.words if each.found and each.doubtful}
         starts, ends = {start for start, _ in doubtful}, {end for _, end in doubtful}
@@ -62,10 +64,12 @@ class Marking:
 
     def _text_of(self, page: int) -> Span:
         """What stands between two pages' words goes with the page whose line it is on, or else with the later."""
-        found = [each for each in self.words if each.found]
+        found = [each for each in self.words if each.found and each.word.page != _ENCLOSED]
+        if not found or (self.passage[1] and not self.passage_pages):
+            return 0, len(self.text)
         own = [at for at, each in enumerate(found) if each.word.page == page]
         if not own:
-            return (0, 0) if found else (0, len(self.text))
+            return 0, 0
 
         def border(at: int) -> int:
             line_end = self.text.find("\n", found[at - 1].end, found[at].start)

@@ -4,9 +4,11 @@ import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+import numpy as np
 import pypdfium2 as pdfium
 from PIL import Image, ImageOps
 
+from patients.importers.documents.pages.pictures import MAX_PIXELS
 from patients.importers.documents.pdf import LOCK
 
 LONGEST_SIDE = 2000
@@ -15,11 +17,11 @@ _PICTURES = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP")
 
 
 class NoSuchPage(Exception):
-    """The file is damaged, locked or shorter."""
+    """The file is damaged, locked, too large or shorter."""
 
 
 def has_pages(media_type: str) -> bool:
-    return media_type == _PDF or media_type.startswith("image/")
+    return media_type.startswith((_PDF, "image/"))
 
 
 def count(data: bytes, media_type: str) -> int:
@@ -40,7 +42,7 @@ def draw(data: bytes, media_type: str, number: int) -> bytes:
 @contextmanager
 def _opened(data: bytes, media_type: str) -> Iterator[pdfium.PdfDocument | Image.Image]:
     try:
-        if media_type == _PDF:
+        if media_type.startswith(_PDF):
             with LOCK, closing(pdfium.PdfDocument(data)) as document:
                 yield document
         else:
@@ -59,14 +61,18 @@ def _of_pdf(document: pdfium.PdfDocument, number: int) -> Image.Image:
 
 def _of_picture(file: Image.Image, number: int) -> Image.Image:
     file.seek(number - 1)
+    if file.width * file.height > MAX_PIXELS:
+        raise NoSuchPage
     # A fax has half as many lines to the inch as it has dots across.
     across, down = file.info.get("dpi") or (1, 1)
     picture = ImageOps.exif_transpose(file)
-    if picture.mode.startswith("I"):
-        picture = picture.convert("I").point(lambda grey: grey / 256)
+    if picture.mode.startswith(("I", "F")):
+        # Pillow would clip deep greys to white.
+        levels = np.asarray(picture, np.float32)
+        picture = Image.fromarray((levels * 255 / (levels.max() or 1)).astype(np.uint8))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    picture = picture.convert("L" if picture.mode in ("1", "L", "I") else "RGB")
+    picture = picture.convert("L" if picture.mode in ("1", "L") else "RGB")
     if picture.size == file.size and down < across <= 3 * down:
         picture = picture.resize((picture.width, round(picture.height * across / down)))
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -10,16 +11,17 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.importers.rows import Entry, Row
-from patients.imports.record_merge import RecordMerge
+from patients.imports import lineage
+from patients.imports.record_merge import FORGOTTEN, RecordMerge
 from patients.models import Document, DocumentChange, Listing, Original, Patient
 from patients.records import documents, originals
-from patients.records.originals import new_readings
-from patients.records.originals.new_readings import GivenDates, Plan, Reading
+from patients.records.originals import changes, new_readings
+from patients.records.originals.new_readings import Reading
 from patients.roles import WITHDRAWS_DOCUMENTS
 
 Action = DocumentChange.Action
 # A document that has left the record in one of these ways goes on in another, or was never rightly there.
-_NOT_THE_LAST_FORM = (*documents.COPIED, Action.REREAD, Action.UNDONE)
+_NOT_THE_LAST_FORM = (*documents.COPIED, *FORGOTTEN)
 
 
 @dataclass
@@ -56,14 +58,15 @@ def _read(patient: Patient, original_id: int, media_type: str) -> Reading:
 
 def _store(patient: Patient, readings: dict[int, Reading], dry_run: bool) -> Result:
     result, merge = Result(originals=len(readings)), RecordMerge(patient, None)
-    given_dates, successors = documents.given_dates(patient), {}
+    known, successors = _known(patient), {}
     for pk, reading in readings.items():
         last_forms = patient.documents.filter(original=pk).exclude(changes__action__in=_NOT_THE_LAST_FORM)
         own = list(last_forms.order_by("pk").prefetch_related("listings"))
         if not (first := next((each for each in own if each.until_version is None), None)):
             continue
         try:
-            plan = _plan(patient, reading, own, given_dates)
+            _check_not_restored(patient, pk)
+            plan = changes.plan(reading, own, known)
         except Refusal as refusal:
             result.kept.append((first.pk, str(refusal)))
             continue
@@ -83,29 +86,42 @@ def _store(patient: Patient, readings: dict[int, Reading], dry_run: bool) -> Res
     return result
 
 
-def _plan(patient: Patient, reading: Reading, own: list[Document], given_dates: GivenDates) -> Plan:
-    replaced = patient.documents.filter(original=own[0].original_id, changes__action=Action.REREAD)
+def _known(patient: Patient) -> changes.Known:
+    in_record: dict[changes.Content, bool] = {}
+    rightly_imported = patient.documents.exclude(changes__action__in=FORGOTTEN)
+    for date, text, until in rightly_imported.values_list("date", "text", "until_version"):
+        in_record[date, text] = until is None or in_record.get((date, text), False)
+    return changes.Known(in_record, documents.given_dates(patient))
+
+
+def _check_not_restored(patient: Patient, original_id: int) -> None:
+    replaced = patient.documents.filter(original=original_id, changes__action=Action.REREAD)
     if replaced.filter(changes__action=Action.RESTORED).exists():
         raise Refusal("Someone has restored an earlier reading of it.")
-    plan = new_readings.plan(reading, own, given_dates)
-    known = patient.documents.exclude(changes__action__in=(Action.REREAD, Action.UNDONE))
-    for entry, older in plan.added:
-        twins = known.filter(date=entry.date, text=entry.text) if older else known.none()
-        if twins.exists() and not twins.filter(until_version=None).exists():
-            raise Refusal("Its new text is that of a document that has been withdrawn or superseded.")
-    return plan
 
 
 def _add(merge: RecordMerge, entry: Entry, older: Document | None, sibling: Document) -> list[Document]:
-    """The documents that are new. An older one's lineage is handed on as it is, so that it is not weighed again."""
+    """The documents that are new. An older one's lineage is handed on afterwards, so that it is not weighed again."""
     patient, known, like = merge.patient, len(merge.new_documents), older or sibling
     for each in _as_listed(entry, older) if older else [entry]:
         merge.add(Row(like.origin, patient.identifier, (each,), synthetic=patient.synthetic))
     for new in (added := merge.new_documents[known:]):
         new.original_id, new.run_id = like.original_id, like.run_id
         new.place, new.repeated_in = like.place, like.repeated_in
-        new.lineages = older.lineages if older else []
+        new.lineages = [_carried_over(each, entry) for each in older.lineages] if older else []
     return added
+
+
+def _carried_over(stored: dict[str, Any], entry: Entry) -> dict[str, Any]:
+    """A later correction is put in at a result's offsets, so they must be those of the new text."""
+    old = lineage.from_json(stored)
+    if not any(end for *_, end in old.observations):
+        return stored
+    states = {key: state for key, state, _, _ in old.observations}
+    found = entry.lineage.observations if entry.lineage else ()
+    moved = [(key, states.get(key, state), start, end) for key, state, start, end in found]
+    gone = [(key, state, 0, 0) for key, state in states.items() if key not in {each[0] for each in found}]
+    return lineage.to_json(replace(old, observations=(*moved, *gone)))
 
 
 def _as_listed(entry: Entry, older: Document) -> Iterator[Entry]:

@@ -32,7 +32,7 @@ def original(request: HttpRequest, patient_id: UUID, document_id: int) -> HttpRe
     if paged := pages.has_pages(kept.media_type):
         with suppress(pages.NoSuchPage):
             page_count = pages.count(originals.content(kept.pk), kept.media_type)
-    words = originals.words(kept.pk) if page_count and not document.unread else []
+    words = originals.words(kept.pk) if (page_count or document.ocr) and not document.unread else []
     passage, back = _passage(request, document), _way_back(request, patient_id)
     marking = Marking(document.text, place(document.text, words), passage)
     asked = request.GET.get("page", "")[:9]

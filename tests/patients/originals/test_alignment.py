@@ -68,3 +68,10 @@ def test_a_passage_crosses_pages_and_each_page_has_its_own_text():
         (" Done.", False, False),
     ]
     assert list(marking.pieces(3)) == []
+
+
+def test_a_passage_of_an_embedded_file_is_marked_in_the_whole_text():
+    text, words = "One.\nTwo.\nEnclosed.", [*words_of("One.", "Two."), Word("Enclosed.", 0, 0, 0, 1, 1, 0.3)]
+    marking = Marking(text, place(text, words), (10, 19))
+    assert marking.passage_pages == []
+    assert list(marking.pieces(1)) == [("One.\nTwo.\n", False, False), ("Enclosed.", True, True)]

@@ -101,7 +101,9 @@ def test_pictures_are_drawn_as_a_person_would_see_them():
     turned[0x0112] = 6
     assert drawn(saved(wide, "JPEG", exif=turned)).size == (20, 40)
     assert drawn(saved(Image.new("RGBA", (8, 8)), "PNG")).getpixel((0, 0)) == 255
-    assert drawn(saved(Image.new("I;16", (8, 8), 0x4000), "PNG")).getpixel((0, 0)) == 64
+    deep = Image.new("I;16", (32, 32), 1000)
+    deep.putpixel((31, 31), 4000)
+    assert drawn(saved(deep, "PNG")).getpixel((0, 0)) == 63
     fax = saved(wide, "TIFF", save_all=True, append_images=[Image.new("L", (40, 20), 10)], dpi=(200, 100))
     second = drawn(fax, "image/tiff", 2)
     assert (pages.count(fax, "image/tiff"), second.getpixel((0, 0)), second.size) == (2, 10, (40, 40))

@@ -153,3 +153,27 @@ def test_a_scan_is_read_once_there_is_ocr():
     assert patient.documents.get().unread
     again(patient)
     assert (record(patient), patient.documents.get(until_version=None).ocr) == ([(DAY, TEXT)], True)
+
+
+def test_a_results_place_follows_the_new_text():
+    patient = load(message(("S1", "Benign.", "F")), "a.hl7")
+    right = patient.documents.get()
+    shifted = [own | {"observations": [[*each[:2], 1, 3] for each in own["observations"]]} for own in right.lineages]
+    misread(patient, "Benigm.", "Benign", lineages=shifted)
+    again(patient)
+    assert patient.documents.get(until_version=None).lineages == right.lineages
+
+
+def test_a_document_that_the_new_reading_lacks_is_not_lost_beside_one_that_changes():
+    patient = load(message(("S1", "Benign.", "F"), ("S2", "Carcinoma.", "F")), "a.hl7")
+    Original.objects.update(data=message(("S1", "Benign tissue.", "F")).encode())
+    assert "lacks" in again(patient).kept[0][1]
+    assert patient.current_version().number == 1
+
+
+def test_what_two_messages_both_say_is_not_added_again():
+    load(message(("S1", "Benign.", "F")), "a.hl7")
+    patient = load(message(("S1", "Benign.", "F"), ("S2", "Carcinoma.", "F"), sent="20210306120000"), "b.hl7")
+    misread(patient, "Carcinona.", "Carcinoma")
+    result = again(patient)
+    assert (result.added, result.kept, len(record(patient))) == (1, [], 2)
