@@ -69,6 +69,8 @@ _ACTIONS = {
     "leave_unit": _("Removed a member"),
     "add_to_unit": _("Added to a care unit"),
     "remove_from_unit": _("Removed from a care unit"),
+    "date_document": _("Gave a document a date"),
+    "reread": _("Read the originals again"),
     "settle_widening": _("Decided on access that an import gave"),
     "view_widenings": _("Saw in a list"),
     "compare_patients": _("Compared with another patient"),
