@@ -92,6 +92,7 @@ FRACTION = "<m:f><m:fPr/><m:num><m:r><m:t>2</m:t></m:r></m:num><m:den><m:r><m:t>
         (run("m\uf0b3", '<w:rFonts w:ascii="Symbol"/>'), "μ≥"),
         ('<w:r><w:sym w:font="Symbol" w:char="F0A3"/><w:sym w:font="Wingdings" w:char="00FE"/></w:r>', "≤[x] "),
         (run("10") + run("−3", '<w:vertAlign w:val="superscript"/>'), "10^−3"),
+        (run("mg", '<w:rFonts w:hAnsi="Symbol"/>') + run("³", '<w:rFonts w:hAnsi="Symbol"/>'), "mg≥"),
         (run("10") + run("9", '<w:position w:val="6"/>'), "10^9"),
         (run("CO") + run("2", '<w:vertAlign w:val="subscript"/>'), "CO2"),
         ("<w:r><w:t>Ki</w:t><w:noBreakHyphen/><w:t>6</w:t><w:softHyphen/><w:t>7</w:t></w:r>", "Ki-67"),

@@ -152,6 +152,12 @@ def test_merged_cells_count_in_each_row_and_under_each_heading():
     ]
 
 
+def test_a_title_and_a_merged_margin_are_no_part_of_the_header():
+    rows = [[None, "Extract"], ["id", "text", "side"], ["P1", "a", "left"], ["P2", "b"]]
+    data = edited(rows, lambda sheet: list(map(sheet.merge_cells, ["B1:C1", "E2:E4"])))
+    assert outcomes(data) == ["a\nside: left", "b"]
+
+
 def test_what_is_hidden_is_reported_but_still_files_its_row():
     def hide(sheet):
         sheet.row_dimensions[3].hidden = True

@@ -103,6 +103,12 @@ def test_merges_cannot_multiply_a_page():
     assert text("<table><tr><td>" * 48 + "a") == "a"
 
 
+@pytest.mark.parametrize("rule", ["x " + "div " * 20 + "{display:none}", "a{color:" + "(" * 5000 + "}"], ids=len)
+def test_styles_cannot_hold_up_a_page(rule):
+    with pytest.raises(UnreadableFile, match="too complex"):
+        parse_html(f"<style>{rule}</style>" + "<div>" * 100)
+
+
 def test_what_a_page_embeds_is_reported_or_offered():
     page = "<p>" + "Typed words. " * 10 + '<img src="logo.png"><iframe hidden></iframe>'
     assert word.read_html(page)[1] == ""

@@ -29,6 +29,7 @@ def form(kind, settings):
         (r"{\f2\'fe} a {\f2 o}b", "[x] a [ ] b"),
         (r"\'e4{\f3\'e4}\u8805\'3f5{\uc0\u-10179\u-8704}", "äд≥5😀"),
         (r"10{\super 9}/l H{\sub 2}O 1{\super st}", "10^9/l H2O 1st"),
+        (r"{\b\pict\picwgoal9\pichgoal9 00ff}{\f1 ≥}", "≥"),
         (r"Ki\_6\-7", "Ki-67"),
         (form("FORMCHECKBOX", r"\fftype1\ffres25\ffdefres1"), "[x] "),
         (form("FORMCHECKBOX", r"\fftype1\ffres0\ffdefres1"), "[ ] "),
@@ -85,6 +86,7 @@ def test_notes_boxes_and_the_margins_in_use_are_read_once():
     [
         (r"{\object\objemb{\*\objdata 01}{\result{\pict 00}}}", "embeds"),
         (r"{\f4 A}", "font"),
+        (r"{\field{\*\fldinst FORMCHECKBOX}{\fldrslt{}}}", "worked out"),
         (r"\ls1 Left\par", "worked out"),
         (r"{{\b cut", "damaged"),
         (r"{\pict\bin9 ab}and the rest", "damaged"),

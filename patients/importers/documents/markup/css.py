@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from math import comb
 from typing import Any, NamedTuple
 
 import cssselect2
 import tinycss2
 from tinycss2.color3 import parse_color
 
-from ccqa_core.messages import Message
 from patients.importers.documents.markup.labels import NO_LABEL
 from patients.importers.documents.markup.symbols import in_font
 from patients.importers.documents.markup.tree import COMPUTED, INVISIBLE, MARK, SHIFT, STRUCK, Element, storable, tag
 from patients.importers.rows import UnreadableFile
 
+_TOO_COMPLEX = "The page's styles are too many or too complex to be applied."
 _MOST_SELECTORS = 10_000
+# A selector of several parts is tried against every choice among an element's ancestors.
+_MOST_CHOICES = 1_000_000
 # Each shorthand, and the part of it that matters here.
 _SHORTHANDS = {
     "text-decoration-line": "text-decoration",
@@ -48,10 +51,18 @@ class _Inherited(NamedTuple):
 
 
 def apply(root: Element) -> None:
+    try:
+        _apply(root)
+    except RecursionError:
+        raise UnreadableFile(_TOO_COMPLEX) from None
+
+
+def _apply(root: Element) -> None:
     sheets = [sheet.text or "" for sheet in root.iter("style") if _on_screen(sheet.get("media", ""))]
-    rules = [rule for sheet in sheets for rule in _rules(tinycss2.parse_stylesheet(sheet, True, True))]
+    depth = _depth(root) if sheets else 0
+    rules = [rule for sheet in sheets for rule in _rules(tinycss2.parse_stylesheet(sheet, True, True), depth)]
     if len(rules) > _MOST_SELECTORS:
-        raise UnreadableFile(Message("The page has more than {most:,} rules of style.", most=_MOST_SELECTORS))
+        raise UnreadableFile(_TOO_COMPLEX)
     matched: dict[tuple[Element, str | None], list[_Declaration]] = {}
     if rules:
         matcher = cssselect2.Matcher()
@@ -65,19 +76,26 @@ def apply(root: Element) -> None:
     _style(root, _Inherited(background="" if linked else "white"), matched)
 
 
+def _depth(element: Element) -> int:
+    return 1 + max(map(_depth, element), default=0)
+
+
 def _on_screen(media: str) -> bool:
     return any(re.fullmatch(r"(only )?(screen|all)|", each.strip().lower()) for each in media.split(","))
 
 
-def _rules(nodes: Iterable[Any], in_media: bool = False) -> Iterator[tuple[Any, tuple[_Declaration, ...]]]:
+def _rules(nodes: Iterable[Any], depth: int, in_media: bool = False) -> Iterator[tuple[Any, tuple[_Declaration, ...]]]:
     for node in nodes:
         if node.type == "qualified-rule" and (declarations := _declarations(tinycss2.serialize(node.content))):
+            parts = max(len(each.split()) for each in tinycss2.serialize(node.prelude).split(","))
+            if parts > 50 or comb(depth, min(parts, depth // 2)) > _MOST_CHOICES * depth:
+                raise UnreadableFile(_TOO_COMPLEX)
             # A browser too passes over a rule that it does not understand.
             with suppress(cssselect2.SelectorError):
                 yield from ((each, declarations) for each in cssselect2.compile_selector_list(node.prelude))
         elif node.type == "at-rule" and node.lower_at_keyword == "media" and not in_media:
             shown = node.content if _on_screen(tinycss2.serialize(node.prelude)) else None
-            yield from _rules(tinycss2.parse_rule_list(shown or [], True, True), in_media=True)
+            yield from _rules(tinycss2.parse_rule_list(shown or [], True, True), depth, in_media=True)
 
 
 @lru_cache(maxsize=256)
@@ -145,7 +163,8 @@ def _set_attributes(element: Element, style: dict[str, str]) -> None:
         return style.get(name, "")
 
     offsets = ("text-indent", *(("left", "top") if value("position") in ("absolute", "fixed") else ()))
-    if (
+    # A page hides a check box to draw its own in that place.
+    if element.get("type") not in ("checkbox", "radio") and (
         value("display") == "none"
         or value("mso-hide") == "all"
         or _ZERO.fullmatch(value("opacity"))
@@ -160,7 +179,8 @@ def _set_attributes(element: Element, style: dict[str, str]) -> None:
         element.set(SHIFT, shift)
     if value("white-space").startswith(("pre", "break-spaces")):
         element.set("wrap", "pre")
-    if kind := next((_LISTS[word] for word in value("list-style").split() if word in _LISTS), None):
+    kind = next((_LISTS[word] for word in value("list-style").split() if word in _LISTS), None)
+    if kind and tag(element) in ("ol", "ul", "li"):
         element.set("type", kind)
 
 

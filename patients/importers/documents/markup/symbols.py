@@ -36,9 +36,9 @@ def in_font(text: str, font: str) -> str:
     return text.translate(table) if table else text
 
 
-def as_private(codes: bytes) -> str:
-    """Bytes of a symbol font, so that they are never taken for letters where the font is unknown."""
-    return "".join(chr(_PRIVATE + code if code > 0x20 else code) for code in codes)
+def as_private(text: str) -> str:
+    """A symbol font's bytes, so that they are never taken for letters where the font is unknown."""
+    return "".join(chr(_PRIVATE + code if 0x20 < code < 0x100 else code) for code in map(ord, text))
 
 
 def has_unknown(text: str) -> bool:

@@ -33,7 +33,9 @@ def _picture(element: Element, content: Content, bare: bool) -> None:
     width, height = map(centimetres, sides.values())
     head, _, encoded = element.get("src", "").partition(";base64,")
     if encoded and head.lower().startswith("data:image"):
-        data = base64.b64decode(encoded + "==")
+        # A picture that is cut short is still offered, to be reported as one that cannot be read.
+        letters = re.sub(r"[^A-Za-z0-9+/]+", "", encoded)
+        data = base64.b64decode(letters + "A" * (len(letters) % 4 == 1) + "==")
         with suppress(OSError, Image.DecompressionBombError), Image.open(io.BytesIO(data)) as image:
             width = width or height * image.width / image.height or centimetres(f"{image.width}px")
             height = height or width * image.height / image.width

@@ -25,7 +25,7 @@ _PAGE_WORDS = re.compile(r'&"[^"]*"|&K\w{6}|&\d+|&.|(?:page|of|sivu|sida)\b', re
 _LAST_COLUMN = 16_384
 
 
-class _Parser(WorkSheetParser):  # type: ignore[misc]
+class _Parser(WorkSheetParser):
     """openpyxl's read-only mode loses merges and hidden rows, and its other mode holds every cell as an object."""
 
     def parse_cell(self, element: Any) -> Any:

@@ -13,6 +13,7 @@ from patients.importers.tables.csv_records import Record
 # A row, counted from 1, and a column, counted from 0.
 Place = tuple[int, int]
 
+_MOST_HEADER_ROWS = 3
 _MOST_FILLED_CELLS = 5_000_000
 _MOST_FILLED_CHARACTERS = 500_000_000
 
@@ -46,18 +47,17 @@ def cell_at(record: Record | None, column: int) -> str:
 
 def header_names(sheet: Sheet, records: list[Record], header: Record, width: int) -> tuple[list[str], int]:
     """With the header's last row. Where a header has two rows, `Left` over `ER` names the column `Left ER`."""
-    last = max([header.start, *(merge.bottom for merge in sheet.merges if merge.top == header.start)])
-    near = {
-        record.start: record
-        for record in records[:100]
-        if header.start - 1 <= record.start <= min(last, header.start + 3)
-    }
+    tall = (
+        merge for merge in sheet.merges if merge.top == header.start and headers.is_known(cell_at(header, merge.left))
+    )
+    last = max([header.start, *(merge.bottom for merge in tall if merge.bottom < merge.top + _MOST_HEADER_ROWS)])
+    near = {record.start: record for record in records if header.start - 1 <= record.start <= last}
     words = {(row, column): cell_at(record, column) for row, record in near.items() for column in range(width)}
     words |= {place: "" for place in words if place[0] < header.start}
     for top, _, left, right in sheet.merges:
         text = cell_at(near.get(top), left)
-        # What is merged above the header from its first column on is a title.
-        if text and not headers.is_known(text) and (top >= header.start or any(header.cells[:left])):
+        # What stands over the identifier or the text is a title.
+        if text and not any(map(headers.is_known, [text, *header.cells[left : right + 1]])):
             words |= {(top, column): text for column in range(left, min(right + 1, width))}
     names = [cell_at(header, column) for column in range(width)]
     return [
@@ -72,7 +72,9 @@ def fill_merged(sheet: Sheet, records: list[Record], details: set[int]) -> None:
     cells = characters = 0
     for top, bottom, left, right in sheet.merges:
         first, last = bisect_left(numbers, top), bisect_right(numbers, bottom)
-        if first == last or numbers[first] != top or not (text := cell_at(records[first], left)):
+        if first == last or numbers[first] != top:
+            continue
+        if not (text := cell_at(records[first], left)) and (top, left) not in sheet.unsaved:
             continue
         columns = [each for each in details if left <= each <= right] if left in details and right > left else [left]
         cells += (last - first) * len(columns)
@@ -83,5 +85,7 @@ def fill_merged(sheet: Sheet, records: list[Record], details: set[int]) -> None:
             record.cells.extend([""] * (max(columns) + 1 - len(record.cells)))
             for column in columns:
                 record.cells[column] = text
+                if (top, left) in sheet.unsaved:
+                    sheet.unsaved.add((record.start, column))
                 if (top, left) in sheet.comments:
                     sheet.comments.setdefault((record.start, column), sheet.comments[top, left])

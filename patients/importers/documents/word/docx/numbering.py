@@ -1,6 +1,7 @@
 """The labels that Word counts out for the paragraphs of its lists."""
 
 import re
+from itertools import islice
 
 from patients.importers.documents.markup import Element
 from patients.importers.documents.markup.labels import NO_LABEL, bullet, numeral
@@ -9,6 +10,7 @@ from patients.importers.documents.word.docx.styles import Styles, find, is_on, v
 
 _STYLES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
 _STYLES |= {"none": NO_LABEL, "bullet": NO_LABEL}
+_LEVELS = 9
 _LONGEST_LABEL = 200
 
 
@@ -68,4 +70,4 @@ class Numbering:
 
 
 def _by_level(parent: Element, name: str) -> dict[int, Element]:
-    return {number(attribute(each, "ilvl")): each for each in parent[:30] if each.tag.endswith(f"}}{name}")}
+    return {number(attribute(each, "ilvl")): each for each in islice(parent.iterfind(f"{{*}}{name}"), _LEVELS)}

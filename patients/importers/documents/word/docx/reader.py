@@ -70,8 +70,7 @@ class Reader:
             case "t":
                 self._text(out, source.text or "", look)
             case "sym":
-                code = int(attribute(source, "char"), 16)
-                sign = as_private(bytes([code])) if code < 0x100 else chr(code)
+                sign = as_private(chr(int(attribute(source, "char"), 16)))
                 self._text(out, sign, look._replace(font=attribute(source, "font")))
             case "br" | "cr" if not look.hidden:
                 add(out, "br")

@@ -1,8 +1,10 @@
 """How a run of Word's text looks, from its own properties and its styles."""
 
+import re
 from functools import cache
 
 from patients.importers.documents.markup import Element, tag
+from patients.importers.documents.markup.symbols import in_font
 from patients.importers.documents.markup.tree import Look, attribute, number
 
 Properties = dict[str, str]
@@ -54,11 +56,14 @@ class Styles:
         found = self._defaults | paragraph | character | cancelled | direct
         # Whole lines are raised for their looks, but a raised number is a power.
         raised = number(found.get("position")) > 1 and text.lstrip("-−").isdigit()
+        # A run has one font for ASCII and another for the other letters.
+        other = found.get("hAnsi", "")
+        signs = not re.search(r"[!-~]", text) and in_font(text, other) != text
         return Look(
             hidden=outer.hidden or _on(found, "vanish") or "del" in direct or "moveFrom" in direct,
             struck=_on(found, "strike") or _on(found, "dstrike"),
             shift={"superscript": "sup", "subscript": "sub"}.get(found.get("vertAlign", ""), "sup" if raised else ""),
-            font=found.get("rFonts", ""),
+            font=other if signs else found.get("ascii", ""),
             white=found.get("color", "").lower() == "ffffff",
             backed=outer.backed or _on(found, "shd") or found.get("highlight", "") not in _NO_COLOUR,
         )
@@ -82,6 +87,7 @@ def _properties(run: Element | None) -> Properties:
             found[name] = str(int(is_filled(run, name)))
         elif name != "rFonts":
             found[name] = attribute(each, "val")
-        elif font := attribute(each, "asciiTheme") or attribute(each, "ascii") or attribute(each, "hAnsi"):
-            found[name] = font
+        else:
+            fonts = {key: attribute(each, f"{key}Theme") or attribute(each, key) for key in ("ascii", "hAnsi")}
+            found |= {key: font for key, font in fonts.items() if font}
     return found

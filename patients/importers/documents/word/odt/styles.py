@@ -1,6 +1,7 @@
 """How OpenDocument's text looks, and the labels of its lists."""
 
 from functools import cache
+from itertools import islice
 
 from patients.importers.documents.markup import Element, tag
 from patients.importers.documents.markup.labels import NO_LABEL, bullet, numeral
@@ -41,7 +42,7 @@ class Styles:
 
     def label(self, name: str, counts: list[int], start: str = "") -> str:
         """Counts one more item at the last of the `counts`, which are 0 before their first. No name is the outline."""
-        levels = {number(attribute(each, "level")): each for each in self._lists.get(name, ())[:10]}
+        levels = {number(attribute(each, "level")): each for each in islice(self._lists.get(name, ()), 10)}
         level = levels.get(len(counts))
         firsts = [number(attribute(levels.get(depth), "start-value"), 1) for depth in range(1, len(counts) + 1)]
         counts[-1] = number(start, counts[-1] + 1 if counts[-1] else firsts[-1])

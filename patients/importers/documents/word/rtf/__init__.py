@@ -14,6 +14,7 @@ from patients.importers.documents.markup.tree import Look, add, write
 from patients.importers.documents.word.content import COMPUTED, DAMAGED, EMBEDDED, NOT_FILLED, Content, field_text
 from patients.importers.documents.word.rtf.formats import Formats, Settings
 from patients.importers.documents.word.rtf.groups import Group, Word, parse
+from patients.importers.documents.word.rtf.pictures import picture_of
 from patients.importers.documents.word.rtf.story import Story
 
 _ENDINGS = {"par": "\n", "\n": "\n", "\r": "\n", "sect": "\n\n", "page": "\n\n"}
@@ -24,7 +25,8 @@ _ENTERED = frozenset(
 )
 # Any other group, unless it starts with `\*`, only sets how its text looks.
 _DESTINATIONS = destinations | _ENTERED | {"field", "listtext", "shprslt", "nonshppict", "nonesttables", "mmathPict"}
-_TWIPS_A_CENTIMETRE = 567
+# Some writers put other words before these in their groups.
+_LATE = frozenset({"pict", "footnote", "object", "xe", "tc"})
 # A form field with this for its result shows its default.
 _UNSET = 25
 
@@ -43,6 +45,7 @@ class _Place:
     settings: Settings
     boxed: bool = False
     nested_row: bool = False
+    shape: Group | None = None
 
 
 class _Reader:
@@ -64,7 +67,9 @@ class _Reader:
 
     def _items(self, group: Group, place: _Place) -> None:
         skipping = 0
-        for item in group:
+        for index, item in enumerate(group):
+            if isinstance(item, Word) and item.name in _LATE and item.name != group.name:
+                return self._group(Group(group[index:]), place)
             if isinstance(item, Group):
                 skipping = 0
                 self._group(item, replace(place, settings=place.settings.copy()))
@@ -75,6 +80,7 @@ class _Reader:
                 text = self._formats.decoded(item[skipping:], place.settings)
                 skipping = max(skipping - len(item), 0)
                 write(place.story.paragraph, text, self._look(place, text))
+        return None
 
     def _word(self, word: Word, place: _Place) -> None:
         name, story, depth = word.name, place.story, place.settings.depth
@@ -92,11 +98,8 @@ class _Reader:
             if "\ud800" <= text[-1] < "\udc00":
                 self._surrogate = text[-1]
             else:
-                write(
-                    story.paragraph,
-                    text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
-                    self._look(place),
-                )
+                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+                write(story.paragraph, text, self._look(place))
         elif name in specialchars:
             write(story.paragraph, specialchars[name], self._look(place)._replace(font=""))
         else:
@@ -141,7 +144,7 @@ class _Reader:
             case "sp":
                 self._shape_property(group, place)
             case "pict":
-                self._picture(group)
+                content.picture(*picture_of(group, place.shape))
             case "object":
                 content.report(EMBEDDED, look)
             case "moMath" | "moMathPara":
@@ -149,7 +152,8 @@ class _Reader:
             case "upr":
                 self._items(Group(group.groups("ud")), place)
             case _ if name in _ENTERED:
-                self._items(group, replace(place, nested_row=name == "nesttableprops"))
+                shape = group if name == "shpinst" else place.shape
+                self._items(group, replace(place, nested_row=name == "nesttableprops", shape=shape))
         return None
 
     def _plain(self, group: Group, place: _Place) -> str:
@@ -169,37 +173,29 @@ class _Reader:
         chosen = numbers.get("ffres", _UNSET)
         chosen = numbers.get("ffdefres", 0) if chosen == _UNSET else chosen
         instruction = self._plain(code, place) if not any(code.groups("field")) else ""
-        if numbers.get("fftype") == 1 or "FORMCHECKBOX" in instruction:
+        if numbers.get("fftype") == 1:
             text: str | None = TICKED if chosen else UNTICKED
         elif entries := dict(enumerate(self._plain(entry, place) for entry in form.groups("ffl"))):
             text = entries.get(chosen) or NOT_FILLED
         elif not (text := field_text(instruction)):
             result = next(group.groups("fldrslt"), Group())
-            if text is None and not (result.text or any(result.groups())):
+            if text is None and not result.has_text:
                 self.content.report(COMPUTED, self._look(place))
             return self._group(result, place)
         # A field that is deleted or hidden has its instruction so too.
-        if instruction or not code:
+        if instruction or not code.has_text:
             write(place.story.paragraph, text or "", self._look(place)._replace(font=""))
         return None
 
     def _shape_property(self, group: Group, place: _Place) -> None:
         name = next(group.groups("sn"), Group()).text.strip()
+        # A picture's frame may keep a copy of it as its fill.
+        fills = name == "fillBlip" and all(each.text.strip() != "pib" for each in (place.shape or group).groups("sn"))
         for value in group.groups("sv"):
             if name == "gtextUNICODE":
                 write(place.story.paragraph, f"\n{self._plain(value, place)}\n")
-            for picture in value.groups("pict"):
-                self._picture(picture)
-
-    def _picture(self, group: Group) -> None:
-        numbers = group.numbers()
-        width, height = (
-            numbers.get(goal, 0) * numbers.get(scale, 100) / 100 / _TWIPS_A_CENTIMETRE
-            for goal, scale in (("picwgoal", "picscalex"), ("pichgoal", "picscaley"))
-        )
-        digits = re.sub(r"[^0-9a-fA-F]+", "", group.text)
-        binary = (item for item in group if isinstance(item, bytes))
-        self.content.picture(next(binary, bytes.fromhex(digits[: len(digits) // 2 * 2])), width, height)
+            for picture in value.groups("pict") if name == "pib" or fills else ():
+                self.content.picture(*picture_of(picture, place.shape))
 
     def _equation(self, group: Group, place: _Place) -> Element:
         """Its groups are named as the elements of Word's XML, after an `m`."""

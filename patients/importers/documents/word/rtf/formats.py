@@ -89,8 +89,8 @@ class Formats:
 
     def decoded(self, text: str | bytes, settings: Settings) -> str:
         name, charset = self._font(self._resolved(settings))
-        if charset == _SYMBOLS or re.match(r"(?i)symbol|w(ing|eb)dings", name):
-            return as_private(text if isinstance(text, bytes) else text.encode("cp1252", "replace"))
+        if charset == _SYMBOLS or re.match(r"(?i)symbol\b|w(ing|eb)dings", name):
+            return as_private(text.decode("latin-1") if isinstance(text, bytes) else text)
         return text if isinstance(text, str) else text.decode(charset_map.get(charset, self._codec), "replace")
 
     def _resolved(self, settings: Settings) -> dict[str, int]:

@@ -34,8 +34,14 @@ class Group(list["Group | Word | str | bytes"]):
     def text(self) -> str:
         return "".join(item for item in self if isinstance(item, str))
 
+    @property
+    def has_text(self) -> bool:
+        """At any depth, except in groups that start with `\\*`."""
+        inner = (group for group in self.groups() if group[:1] != [Word("*")])
+        return bool(self.text.strip()) or any(group.has_text for group in inner)
+
     def groups(self, name: str = "") -> Iterator["Group"]:
-        """At any depth."""
+        """Its own, or those with the name at any depth."""
         for item in self:
             if isinstance(item, Group):
                 yield from [item] if name in ("", item.name) else item.groups(name)
