@@ -49,6 +49,11 @@ def test_text_reads_as_it_is_shown(markup, shown):
     assert text(f"<p>({markup})") == f"({shown})"
 
 
+def test_what_follows_the_end_of_a_page_is_read():
+    second = "<html><head><title>x</title></head><body><p>Addendum</p></body></html>"
+    assert text(f"<body><p>Benign</p></body></html>{second}") == "Benign\nAddendum"
+
+
 def test_lists_have_their_labels():
     body = (
         '<ol type="A" start="2"><li><p>a<li hidden>b<li>c<ol style="list-style:lower-roman"><li value="4">d</ol></ol>'

@@ -13,6 +13,8 @@ from patients.importers.rows import UnreadableFile
 TOO_DEEP = Message("It is nested past the limit of {most} levels.", most=MAX_NESTING)
 
 _DECLARATION = re.compile(r"\A\s*+<\?xml\s[^>]*+>")
+# A browser shows what follows these, such as an addendum, but the parser would drop it.
+_ENDINGS = re.compile(r"</(?:body|html)\s*+>", re.IGNORECASE)
 
 
 def parse_xml(text: str) -> Element:
@@ -36,9 +38,10 @@ def parse_xml(text: str) -> Element:
 def parse_html(text: str) -> Element:
     """With its styles applied."""
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(_DECLARATION.sub("", text).encode(errors="replace") or b" ", parser)
+    root = etree.fromstring(_ENDINGS.sub("", _DECLARATION.sub("", text)).encode(errors="replace") or b" ", parser)
     if root is None:
         return etree.Element("html")
+    etree.strip_elements(root, "title", with_tail=False)
     css.apply(_within_depth(root))
     return root
 
