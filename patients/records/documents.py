@@ -114,7 +114,7 @@ def given_dates(patient: Patient) -> dict[tuple[dt.date | None, str], dt.date | 
         return {}
     onward = changes.filter(action__in=(*COPIED, DocumentChange.Action.REREAD)).select_related("document", "successor")
     by_document = {change.document_id: change for change in onward.order_by("pk")}
-    dates = {}
+    dates: dict[tuple[dt.date | None, str], dt.date | None] = {}
     for change in by_document.values():
         if change.action == REDATED:
             forms, seen = [change.document], set()

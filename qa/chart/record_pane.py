@@ -13,6 +13,7 @@ from patients.records.versions import load_record
 from patients.search.matching import Query
 from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
 from qa.chart.folding import Span, repeated_spans
+from qa.chart.laboratory import result_lines
 from qa.chart.timeline import timeline_of
 
 SHORTEST_FOLDED_RUN = 8
@@ -93,14 +94,13 @@ def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, int, l
 
 def _lines(entry: RecordEntry, marks: Sequence[Span]) -> list[Line]:
     """They follow the text, which is what the model read. With no result among them there are none."""
-    results = {result.line: result for result in entry.results if result.value}
     lines, start = [], 0
-    for text in entry.text.split("\n") if results else ():
+    for text, result in result_lines(entry) if entry.results else ():
         end = start + len(text)
         own = [
             (max(first, start) - start, min(last, end) - start) for first, last in marks if first < end and start < last
         ]
-        lines.append(Line(results.get(text), list(_pieces(text, own, ())), bool(own)))
+        lines.append(Line(result, list(_pieces(text, own, ())), bool(own)))
         start = end + 1
     return lines if any(line.result for line in lines) else []
 

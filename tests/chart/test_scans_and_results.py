@@ -7,8 +7,10 @@ from django.urls import reverse
 from patients.audit import SYSTEM, Actor
 from patients.importers.rows import Kind, LabResult
 from patients.models import Original
+from patients.records.text import RecordEntry
 from patients.records.versions import load_record
 from qa.answers.scope import WHOLE_RECORD, Scope
+from qa.chart.laboratory import result_lines
 from qa.evaluation import adjudication
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.grading import grade
@@ -122,3 +124,17 @@ def test_results_are_rows_that_can_be_marked_and_no_line_is_lost(browse, clinici
     assert '<svg class="laboratory">' in page
     only = browse(clinician).post(reverse("filter-record", args=[patient.public_id]), {"kind": "laboratory"}).text
     assert ("P-Krea" in only, "penicillin" in only) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_row"),
+    [
+        ("P-Krea: <20 µmol/l; reference: 50-90; interpretation: low", True),
+        ("P-Krea: <20 µmol/l (low; reference 50-90) (preliminary)", False),
+        ("P-Krea: <200 µmol/l (low; reference 50-90)", False),
+        ("P-Krea: [withdrawn by its sender]", False),
+    ],
+)
+def test_a_line_that_says_more_or_otherwise_than_its_result_stays_text(line, is_row):
+    entry = RecordEntry(1, None, None, Kind.LABORATORY, (), line, results=(CREATININE,))
+    assert list(result_lines(entry)) == [(line, CREATININE if is_row else None)]

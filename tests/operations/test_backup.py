@@ -27,7 +27,9 @@ from ccqa_site.operations.backup import archive, dump, restore, rows
 from ccqa_site.operations.models import Backup
 from patients import audit
 from patients.audit import SYSTEM
+from patients.importers.rows import Original, Word
 from patients.models import AuditEvent, Patient
+from patients.records import originals
 from qa.answers.models import Calibrator, Job
 from qa.cohorts import library
 from qa.cohorts.retrieval.chunks import Chunk
@@ -60,6 +62,8 @@ def pilot(own_home, study, clinician, client, tmp_path):
     study.run(study.patients("S", 2), keys=["CQ3"])
     patient = factories.patient(time="08:15:01", name='Åsa "Ö"')
     factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    scan = Original(bytes(range(256)) * 300, "image/png", (Word("ä", 1, 0.1, 0.2, 0.3, 0.4, 0.55),))
+    patient.documents.update(original=originals.keep(patient, scan))
     Job.objects.update(created_at=dt.datetime(2024, 2, 29, 23, 59, 59, 999_999, dt.UTC))
     if connection.vendor == "sqlite":
         Job.objects.update(worker="longer than PostgreSQL's column " * 20)

@@ -6,6 +6,7 @@ from ccqa_core.commands import Outcome
 from patients import access
 from patients.audit import SYSTEM
 from patients.commands import SiteCommand
+from patients.importers.documents import ocr
 from patients.models import Original
 from patients.records.originals.rereading import reread
 
@@ -19,13 +20,15 @@ class Command(SiteCommand):
         parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
 
     def run(self, **options: Any) -> Outcome:
-        patients, source = access.readable_patients(SYSTEM), options["source"]
+        patients, source = access.readable_patients(SYSTEM).filter(merged_into=None), options["source"]
         if options["ids"]:
             patients = patients.filter(public_id__in=[access.identify(SYSTEM, each, source) for each in options["ids"]])
         else:
             patients = patients.filter(
                 pk__in=Original.objects.values("patient"), **{"source": source} if source else {}
             )
+        if lacking := ocr.missing():
+            self.say(lacking)
         listed = list(patients.order_by("pk").values_list("public_id", "identifier"))
         counts = {"patients": len(listed), "originals": 0, "changed": 0, "documents_added": 0}
         replaced, kept = [], []

@@ -91,7 +91,11 @@ def _pair(entries: Sequence[Entry], documents: Sequence[Document], known: Known)
     stale = [each for each in documents if each.text not in new_texts]
     ended = [each for each in stale if each.until_version is None]
     # Another reason for the same failure is no news.
-    if any(each.unread for each in documents) and all(each.unread for each in (*fresh, *ended)):
+    if (
+        any(each.unread for each in documents)
+        and all(each.unread for each in fresh)
+        and all(each.unread for each in ended)
+    ):
         return [], []
     added: Added = []
     unanswered = {each for each in ended if not each.unread}

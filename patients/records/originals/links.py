@@ -11,6 +11,8 @@ from patients.models import Document, Patient
 
 def address(request: HttpRequest, patient: Patient, document_id: int) -> str:
     """Empty if there is none. A page asks for every entry and quote, so the request remembers."""
+    if patient.merged_into_id:
+        return ""
     known: dict[int, set[int]] = vars(request).setdefault("_with_originals", {})
     if patient.pk not in known:
         actor = Actor.of(request)

@@ -58,7 +58,8 @@ def _read(patient: Patient, original_id: int, media_type: str) -> Reading:
 
 def _store(patient: Patient, readings: dict[int, Reading], dry_run: bool) -> Result:
     result, merge = Result(originals=len(readings)), RecordMerge(patient, None)
-    known, successors = _known(patient), {}
+    known = _known(patient)
+    successors: dict[int, Document] = {}
     for pk, reading in readings.items():
         last_forms = patient.documents.filter(original=pk).exclude(changes__action__in=_NOT_THE_LAST_FORM)
         own = list(last_forms.order_by("pk").prefetch_related("listings"))

@@ -55,6 +55,8 @@ def test_the_command_can_only_look(settings, tmp_path):
     settings.CCQA_HOME = tmp_path
     patient = load(typed_pdf(TEXT))
     old = misread(patient)
+    twin = Patient.objects.create(identifier="p1", merged_into=patient)
+    twin.originals.create(size=0, data=b"")
 
     def run(*arguments):
         call_command("reread", *arguments, "--json", stdout=(printed := io.StringIO()))
