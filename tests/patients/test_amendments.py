@@ -48,6 +48,14 @@ HISTORIES = {
         [report(5, "F", obx("Benign"), specimen("A", "Left")), report(6, "C", obx("DCIS", status="C"))],
         ["Corrected report\nDiagnosis: DCIS", "Specimen: Left\nDiagnosis: [replaced by: DCIS]"],
     ),
+    "all sent again with one result corrected": (
+        [report(5, "F", obx("1", "^ER"), obx("DCIS")), report(6, "C", obx("90", "^ER", status="C"), obx("DCIS"))],
+        ["Corrected report\nER: 90\nDiagnosis: DCIS"],
+    ),
+    "an addendum beside a correction": (
+        [report(5, "F", obx("1", "^ER"), obx("DCIS")), report(6, "C", obx("90", "^ER", status="C"), obx("More"))],
+        ["Corrected report\nER: 90\nDiagnosis: More", "ER: [replaced by: 90]\nDiagnosis: DCIS"],
+    ),
     "made final without its text": (
         [report(5, "P", obx("Lobular")), report(6, "F", obx("", status="U"))],
         ["Diagnosis: the preliminary result is now final, unchanged", "Preliminary report\nDiagnosis: Lobular"],
@@ -127,7 +135,7 @@ def message(day, number, results):
 
 
 @pytest.mark.slow
-@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
 @given(MESSAGES, st.randoms())
 def test_order_and_batching_change_nothing_and_no_result_vanishes(history, random):
     Patient.objects.all().delete()

@@ -67,6 +67,7 @@ HISTORIES = {
     "hl7 two finals": ([result("left", "F"), result("more", "F", "20210306")], ["left", "more"]),
     "hl7 wrong patient": ([result("left", "F"), result("left", "W")], []),
     "mdm replacement": ([mdm("left", "T02", "a"), mdm("right", "T10", "b", "a")], ["right"]),
+    "mdm notice of a replacement": ([mdm("", "T09", "b", "a"), mdm("right", "T10", "b", "a")], ["right"]),
     "mdm edit": ([mdm("left", "T02", "a"), mdm("right", "T08", "a")], ["right"]),
     "mdm addendum": ([mdm("left", "T02", "a"), mdm("more", "T06", "a", "a", "20210306")], ["left", "more"]),
     "mdm filed again": ([mdm("", "T11", "a"), mdm("left", "T02", "a", sent="20210306")], ["left"]),

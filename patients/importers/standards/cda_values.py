@@ -77,8 +77,7 @@ def relative(holder: Element) -> str:
         return ""
     code = subject.find("{*}code")
     role = "" if code is None else code.get("code", "")
-    # A Kanta prescription repeats its patient as the subject of the supply.
-    if role == "ONESELF" or (code is None and (subject.get("classCode") == "PAT" or tag(holder) == "supply")):
+    if role == "ONESELF" or subject.get("classCode") == "PAT":
         return ""
     return words(code, {}) or _RELATIVES.get(role, "another person")
 

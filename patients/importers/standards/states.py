@@ -4,13 +4,15 @@ from enum import StrEnum
 
 
 class State(StrEnum):
+    """From the least settled to the most."""
+
     # Said of all the results, such as the specimen.
     CONTEXT = "context"
     PENDING = "pending"
     PRELIMINARY = "preliminary"
-    FINAL = "final"
     # Said of a result and no result itself, such as that it is now final.
     NOTICE = "notice"
+    FINAL = "final"
     CORRECTED = "corrected"
     WITHDRAWN = "withdrawn"
 

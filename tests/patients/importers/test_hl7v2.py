@@ -55,6 +55,7 @@ def test_escaped_text_comes_back(text):
         ([obx("41", "^CA 15-3", "NM", f6="kU/l", f7="<30", f8="H")], "CA 15-3: 41 kU/l (high; reference <30)"),
         ([obx("Wrong", status="W"), obx("Right"), segment("NTE", f3="Seen twice")], "Diagnosis: Right\nSeen twice"),
         ([obx("{\\E\\rtf1 Ductal \\E\\b carci"), obx("noma}")], "Ductal carcinoma"),
+        ([obx("Size ~5 mm ~2. Node~3 blocks")], "Diagnosis: Size ~5 mm \n2. Node\n3 blocks"),
         ([obx("0.4", "^ANC", "NM", f6="10^9/L")], "ANC: 0.4 10^9/L"),
         ([obx("75", "^Dose", "NM", f6="mg/m^2")], "Dose: 75 mg/m^2"),
         ([obx("4", "^WBC", "NM", f6="10*9/L^10^9/L^UCUM", f8="L~A")], "WBC: 4 10*9/L (low, abnormal)"),

@@ -186,7 +186,10 @@ def _told_by_others(resource: Json, references: References, wholes: list[Json]) 
     outcome = at(resource, "hospitalization", "dischargeDisposition")
     if outcome and string(outcome, "coding", "code") not in ("home", "01"):
         yield f"discharge: {concept(outcome)}"
-    if told := [words for whole in wholes if (words := _whole(whole, references))]:
+    told = [_whole(whole, references) for whole in wholes]
+    if string(resource, "resourceType") == "Observation":
+        told.append(Wording(resource, references).of(resource.get("partOf")))
+    if told := list(filter(None, told)):
         yield f"part of: {', '.join(dict.fromkeys(told))}"
 
 

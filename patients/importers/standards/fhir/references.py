@@ -1,6 +1,7 @@
 """Resolves references among the resources at hand. None is ever fetched."""
 
 import re
+from collections.abc import Container
 from itertools import islice
 from urllib.parse import unquote
 
@@ -28,7 +29,7 @@ class Directory:
         # The reports and panels that list a result, by the reference that they use.
         self.wholes: dict[str, list[Json]] = {}
 
-    def add_members(self, located: Located) -> None:
+    def add_members(self, located: Located, without: Container[str] = ()) -> None:
         resource = located.resource
         related = [each for each in at(resource, "related") if string(each, "type") == "has-member"]
         if members := at(resource, "result") + at(resource, "hasMember") + at(related, "target"):
@@ -38,7 +39,8 @@ class Directory:
             for member in members:
                 reference = _plain(string(member, "reference"))
                 address = _ADDRESS.fullmatch(reference)
-                self.wholes.setdefault(address["address"] if address else reference, []).append(kept)
+                if (key := address["address"] if address else reference) not in without:
+                    self.wholes.setdefault(key, []).append(kept)
 
     def add(self, located: Located) -> None:
         addresses = [located.address, located.full_url, f"urn:uuid:{string(located.resource, 'id')}"]
@@ -51,8 +53,10 @@ class Directory:
                 self.found[address] = None
 
     def add_shared(self, scope: list[Located]) -> None:
+        # A result that stands beside its report is not some other file's result of the same id.
+        at_hand = {address for located in scope for address in (located.address, located.full_url)}
         for located in scope:
-            self.add_members(located)
+            self.add_members(located, at_hand)
             if located.type in _SHARED:
                 self.add(located)
             elif located.type in _NAMED:
@@ -84,9 +88,9 @@ class References:
         found: list[Json] = []
         addresses = [located.address, located.full_url, f"urn:uuid:{string(located.resource, 'id')}"]
         for _ in range(_PANEL_DEPTH):
-            listed = ([whole for each in addresses if each for whole in own.get(each, ())] for own in self._wholes)
+            listed = (whole for known in self._wholes for each in addresses if each for whole in known.get(each, ()))
             # Another server's report may list a result of the same id.
-            own = (each for each in next(filter(None, listed), []) if self.patient_of(Located("", each)) == patient)
+            own = (each for each in listed if self.patient_of(Located("", each)) == patient)
             nearest = [each for each in islice(own, _PANEL_DEPTH) if each not in found]
             found += nearest
             addresses = [address for each in nearest for address in each["url"]]

@@ -45,6 +45,9 @@ def observation_kind(observation: Json, wholes: list[Json], wording: Wording) ->
         is_laboratory = section is Kind.LABORATORY
     if not is_laboratory:
         return Kind.PATHOLOGY if section is Kind.PATHOLOGY else Kind.CODES
+    # A stage may be clinical, whatever its category.
+    if "stage" in concept(observation.get("code")).lower():
+        return Kind.CODES
     parts = [observation, *at(observation, "component"), *wholes]
     return laboratory.laboratory_or_pathology(
         *(concept(each.get("code")) for each in parts), wording.value_of(observation)

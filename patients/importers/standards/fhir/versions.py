@@ -27,6 +27,9 @@ def lineage_of(located: Located, name: str, date: dt.date | None, is_report: boo
     updated, issued = _instant(string(resource, "meta", "lastUpdated")), _instant(string(resource, "issued"))
     version = string(resource, "meta", "versionId").replace(" ", "")
     server = located.full_url.partition("/_history/")[0].removesuffix(located.address).partition("://")[2]
+    # With no version to go by, a result of another day is another result.
+    unversioned = located.type == "Observation" and not (retracted or version or updated != "0")
+    day = str(date) if date and unversioned else ""
     return Lineage(
         names=tuple(filter(None, own + [_identifier(each) for each in identifiers if is_report])),
         replaces=tuple(filter(None, own if retracted else replaces)),
@@ -35,7 +38,7 @@ def lineage_of(located: Located, name: str, date: dt.date | None, is_report: boo
         # A result that came with its report says more than the same one alone.
         revision=f"{updated} {version:0>12} {rank} {issued}" + (" whole" if has_whole else ""),
         retracted=retracted,
-        traits=(("server", server if located.address and not replaces else ""),),
+        traits=(("server", server if located.address and not replaces else ""), ("day", day)),
     )
 
 

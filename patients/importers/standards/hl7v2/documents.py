@@ -62,6 +62,10 @@ def document(message: Message, segments: list[Segment]) -> list[Entry]:
     ]
     # A notice with no content must not take the place of a document that has some.
     if not any(each[5].raw for each in results):
+        if event in _REPLACEMENTS or txa[19].code == "OB":
+            notice = Lineage(series=own, revision=revision(0, header)) if event in _REPLACEMENTS else None
+            text = "Its sender has replaced a document of this type. The new text is not in this message."
+            return [replace(about, text=text, lineage=notice if own != parent else None)]
         about = replace(about, lineage=None)
     if (entries := entries_of(segments, about, status, heading)) or not heading[1:]:
         return entries

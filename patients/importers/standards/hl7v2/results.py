@@ -1,5 +1,6 @@
 """The text of one report or document, from its OBX, NTE and SPM segments, and where each observation stands in it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -96,13 +97,13 @@ def _entry(about: Entry, lines: list[Line], voids: list[_Observation], state: st
 def _listing(entry: Entry, observations: list[_Observation], state: str) -> Entry:
     if not (entry.lineage and state):
         return entry
-    # Where a message withdraws a result and gives it anew, it corrects it.
-    given = {key for key, own, _, _ in observations if own != State.WITHDRAWN}
-    anew = given & {key for key, own, _, _ in observations if own == State.WITHDRAWN}
+    # An observation of several lines is as settled as its most settled one. Withdrawn and given anew, it is corrected.
+    states = defaultdict(set)
+    for key, own, _, _ in observations:
+        states[key].add(State(own))
+    states |= {key: {State.CORRECTED} for key, each in states.items() if len(each) > 1 and State.WITHDRAWN in each}
     listed = tuple(
-        (key, str(State.CORRECTED if key in anew else own), start, end)
-        for key, own, start, end in observations
-        if not (key in anew and own == State.WITHDRAWN)
+        (key, str(max(states[key], key=list(State).index)), start, end) for key, _, start, end in observations
     )
     return replace(entry, lineage=replace(entry.lineage, observations=listed) if listed else None)
 
@@ -133,6 +134,11 @@ def _state(segment: Segment, report: str) -> str:
 
 def _lines(segments: list[Segment], about: Entry, state: str) -> Iterator[Line]:
     results = [each for each in segments if each.name == "OBX" and not is_void(each) and not is_attached(each)]
+    # Where a sender marks the results that changed, the others in a corrected report replace nothing.
+    if state == State.CORRECTED and any(
+        each.name == "OBX" and each[11].code in ("C", "A", "D", "W") for each in segments
+    ):
+        state = State.FINAL
     specimens = sum(each.name == "SPM" for each in segments)
     numbered = specimen_numbers(results, specimens > 1)
     days = {when(each[14])[0] for each in results} - {None}
@@ -141,7 +147,7 @@ def _lines(segments: list[Segment], about: Entry, state: str) -> Iterator[Line]:
     last, owner = ("", ""), general
     for segment in segments:
         if segment.name == "NTE":
-            for value in filter(str.strip, (each.text.rstrip() for each in segment.all(3))):
+            for value in filter(str.strip, map(str.rstrip, segment.lines(3))):
                 yield owner._replace(value=value)
             last = ("", "")
         elif segment.name == "SPM" and specimens > 1:

@@ -17,6 +17,7 @@ _BATCH = ("FHS", "BHS", "BTS", "FTS")
 _EMPTY_SEGMENTS = frozenset({"EVN", "PD1", "PV1", "PV2", "ORC", "NTE"})
 _FORMATTING = {"H": "", "N": "", ".br": "\n", ".sp": "\n", ".ce": "\n", ".sk": " ", ".in": "", ".ti": ""}
 _FORMATTING |= {".fi": "", ".nf": ""}
+_TILDE = r"(?<=[^ (])~|~(?!\d++(?:[.,]\d++)?+(?![.)]))"
 _ZONE = re.compile(r"([+-])(\d\d)(\d\d)$")
 
 
@@ -98,6 +99,12 @@ class Segment:
 
     def __getitem__(self, number: int) -> Value:
         return self.all(number)[0]
+
+    def lines(self, number: int) -> list[str]:
+        """Each repetition of a field of prose. Senders leave the tilde of `~5 mm` unescaped."""
+        raw = self.fields[number] if number < len(self.fields) else ""
+        between = _TILDE if self.encoding.repetition == "~" else re.escape(self.encoding.repetition)
+        return [self.encoding.unescape(each) for each in re.split(between, raw)]
 
     def words(self, *numbers: int) -> list[str]:
         return [words for number in numbers for value in self.all(number) if (words := value.words)]

@@ -45,7 +45,7 @@ def specimen_numbers(results: list[Segment], several_specimens: bool) -> set[tup
 def result_of(segment: Segment) -> LabResult:
     value_type, values = segment[2].code, segment.all(5)
     if value_type in PROSE:
-        value = "\n".join(each.text for each in values).strip()
+        value = "\n".join(segment.lines(5)).strip()
     else:
         value = ", ".join(filter(None, (_typed(each, value_type) for each in values)))
     flag = ", ".join(filter(None, (FLAGS.get(each.part(1), each.words) for each in segment.all(8))))
