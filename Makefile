@@ -12,9 +12,10 @@ export CMAKE_ARGS ?= -DGGML_CUDA=on
 endif
 
 .PHONY: demo install install-tune install-cuda install-metal test test-quick check browser bench bench-scale gpu-check
-.PHONY: services test-services faults load bundle docker-tools
+.PHONY: services test-services faults load bundle docker-tools tesseract
 
 demo: install
+	@.ci/install-tesseract || true
 	@exec $(BIN)/ccqa demo $(ARGS)
 
 install: .venv/.installed
@@ -80,6 +81,9 @@ bench-scale: .venv/.installed-dev
 
 gpu-check: install
 	PATH="$$PATH:$(abspath $(PEER))/bin" $(BIN)/python -m benchmarks.gpu_check $(ARGS)
+
+tesseract: install
+	@.ci/install-tesseract
 
 browser: .venv/.installed-dev
 	@.ci/install-browser

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from ccqa_site.operations import health
+from patients.importers.documents import ocr
 from qa.answers.language_models import engines
 from qa.answers.models import LanguageModel
 from qa.answers.queue import jobs, worker_names
@@ -35,6 +36,7 @@ def findings() -> Iterator[Finding]:
     yield (home := _home())
     if home.state == "problem":
         return
+    yield _tesseract()
     yield _broker()
     yield (database := _database())
     if database.state == "problem":
@@ -105,6 +107,12 @@ def _database() -> Finding:
     if not current:
         return Finding("database", "problem", "It is new, or from an older release. Run: ccqa init")
     return Finding("database", "ok", f"{connection.display_name}, up to date.")
+
+
+def _tesseract() -> Finding:
+    if missing := ocr.missing():
+        return Finding("scans", "warning", f"{missing} Run: make tesseract, or see docs/importing-scans.md")
+    return Finding("scans", "ok", f"Read by {ocr.program()}, in {', '.join(ocr.LANGUAGES)}.")
 
 
 def _broker() -> Finding:

@@ -36,6 +36,7 @@ FROM ${FLAVOUR}-run
 RUN export DEBIAN_FRONTEND=noninteractive \
     && apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates libgomp1 tzdata \
+        tesseract-ocr tesseract-ocr-eng tesseract-ocr-fin tesseract-ocr-swe \
     && { command -v python3 || apt-get install -y --no-install-recommends python3; } \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data --shell /usr/sbin/nologin ccqa \

@@ -127,6 +127,12 @@ def test_only_curators_see_the_figures_of_the_last_evaluation(study, browse, cur
     assert browse(clinician).get("/models/").status_code in (403, 404)
 
 
+def test_the_doctor_warns_that_scans_cannot_be_read(db, monkeypatch):
+    monkeypatch.setattr("patients.importers.documents.ocr.program", lambda: None)
+    state, message = diagnosis()["scans"]
+    assert (state, "not installed. Run: make tesseract" in message) == ("warning", True)
+
+
 def test_the_doctor_notices_a_cpu_build_beside_a_gpu(added, tmp_path, monkeypatch):
     monkeypatch.setattr(ggml, "gpus", list)
     monkeypatch.setattr(ggml, "built_for", lambda _: False)

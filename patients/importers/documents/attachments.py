@@ -4,34 +4,42 @@ import base64
 import hashlib
 import re
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from ccqa_core.messages import Message, joined
 from patients.importers.archives import Allowance, gunzip
-from patients.importers.documents import markup, pdf, word
+from patients.importers.documents import ocr, pdf, word
+from patients.importers.documents.pages import pictures
+from patients.importers.documents.pages.pieces import Reading
 from patients.importers.formats import Format, recognise
-from patients.importers.limits import MAX_CONTAINER_DEPTH
+from patients.importers.limits import MAX_CONTAINER_DEPTH, MAX_DOCUMENT_CHARACTERS
 from patients.importers.rows import Entry, Original, UnreadableFile
 
 _ADVICE = {Format.DOC: "Save it as .docx or PDF.", Format.LOCKED: "Save it without one."}
+_MEDIA_TYPES = {
+    Format.PDF: "application/pdf",
+    Format.DOCX: "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    Format.DOC: "application/msword",
+    Format.ODT: "application/vnd.oasis.opendocument.text",
+    Format.RTF: "application/rtf",
+    Format.HTML: "text/html",
+    Format.CDA: "application/xml",
+    Format.XML: "application/xml",
+    Format.TEXT: "text/plain",
+}
+_UNKNOWN_TYPE = "application/octet-stream"
+_NOT_TEXT = ("image/", "audio/", "video/", "application/pdf")
+_MOST_EMBEDDED = 50
 
 
 def read_document(data: bytes, about: Entry, media_type: str = "", depth: int = 0) -> list[Entry]:
     """`about` gives all but the text. Whatever cannot be read leaves an entry that says so."""
-    try:
-        text, problem = _read(data, media_type.lower(), depth)
-    except UnreadableFile as error:
-        text, problem = "", str(error)
-    except Exception:
-        # The libraries raise errors of every type on a damaged file.
-        text, problem = "", "The document is damaged."
-    if not (text.strip() or problem):
-        problem = "The document has no text."
-    kind = "application/pdf" if data.startswith(b"%PDF") else "image/png" if data.startswith(b"\x89PNG") else ""
-    words = pdf.words(data) if text and kind == "application/pdf" else ()
-    about = replace(about, original=Original(data, kind or media_type or "text/plain", words))
-    read = [replace(about, text="\n".join(map(str.rstrip, text.split("\n"))))] if text.strip() else []
-    return [*read, unread(problem, data, about)] if problem else read
+    reading, original = _reading(data, media_type.lower(), depth)
+    about = replace(about, original=original)
+    text = "\n".join(map(str.rstrip, reading.text.split("\n")))
+    read = [replace(about, text=text, ocr=reading.ocr)] if text.strip() else []
+    return [*read, unread(reading.problem, original.data, about)] if reading.problem else read
 
 
 def read_base64(encoded: str, about: Entry, media_type: str = "", depth: int = 0) -> list[Entry]:
@@ -66,37 +74,75 @@ def problem_of(entry: Entry) -> str:
     return str(cast(Message, entry.text).parameters["problem"])
 
 
-def _read(data: bytes, media_type: str, depth: int) -> tuple[str, str]:
-    if depth > MAX_CONTAINER_DEPTH:
-        raise UnreadableFile(f"Attachments are nested past the limit of {MAX_CONTAINER_DEPTH} levels.")
-    charset = re.search(r"""charset=["']?([\w-]+)""", media_type)
-    found, text = recognise(data, charset[1] if charset else None)
+def _reading(data: bytes, declared: str, depth: int) -> tuple[Reading, Original]:
+    """The original is unpacked, and has the media type under which it reads the same again."""
+    charset = named[1] if (named := re.search(r"""charset=["']?([\w-]+)""", declared)) else None
+    media_type = _UNKNOWN_TYPE
+    try:
+        if depth > MAX_CONTAINER_DEPTH:
+            raise UnreadableFile(f"Attachments are nested past the limit of {MAX_CONTAINER_DEPTH} levels.")
+        found, text = recognise(data, charset)
+        if found is Format.GZIP:
+            return _reading(gunzip(data, Allowance.of(data)), declared, depth + 1)
+        if found in (Format.XML, Format.TEXT) and "html" in declared:
+            found = Format.HTML
+        elif found in (Format.XML, Format.HL7) and declared.startswith("text/plain"):
+            found = Format.TEXT
+        media_type = pictures.media_type(data) if found is Format.IMAGE else _MEDIA_TYPES.get(found, _UNKNOWN_TYPE)
+        if found is Format.TEXT and declared.startswith(_NOT_TEXT):
+            media_type = declared.partition(";")[0].strip()[:100]
+            raise UnreadableFile("The attachment is not of the type that it claims.")
+        reading = _read(found, data, text, depth)
+    except UnreadableFile as error:
+        reading = Reading(problem=str(error))
+    except Exception:
+        # The libraries raise errors of every type on a damaged file.
+        reading = Reading(problem="The document is damaged.")
+    if not (reading.text.strip() or reading.problem):
+        reading = Reading(problem="The document has no text.")
+    return reading, Original(data, f"{media_type}; charset={charset}" if charset else media_type, reading.words)
+
+
+def _read(found: Format, data: bytes, text: str, depth: int) -> Reading:
     match found:
         case Format.PDF:
-            return pdf.read(data)
+            return pdf.read(data, partial(_embedded, depth=depth + 1))
+        case Format.IMAGE:
+            return pictures.read(data)
         case Format.DOCX:
-            return word.read_docx(data)
+            return _with_pictures(Reading(*word.read_docx(data)), data)
         case Format.ODT:
-            return word.read_odt(data)
+            return _with_pictures(Reading(*word.read_odt(data)), data)
         case Format.RTF:
-            return word.read_rtf(text)
-        case Format.GZIP:
-            return _read(gunzip(data, Allowance.of(data)), media_type, depth + 1)
+            return _with_pictures(Reading(*word.read_rtf(text)), data)
         case Format.CDA:
             # A CDA document may be an attachment, and may hold one.
             from patients.importers.standards.cda import attached_text
 
-            return attached_text(text, depth + 1)
-        case Format.HTML | Format.XML | Format.TEXT if found is Format.HTML or "html" in media_type:
-            return markup.text_of(markup.parse_html(text)), ""
-        case Format.TEXT if not media_type.startswith(("image/", "audio/", "video/", "application/pdf")):
-            return text, ""
+            return Reading(*attached_text(text, depth + 1))
+        case Format.HTML:
+            return _with_pictures(Reading(*word.read_html(text)), data)
         case Format.TEXT:
-            return "", "The attachment is not of the type that it claims."
-        case Format.XML | Format.HL7 if media_type.startswith("text/plain"):
-            return text, ""
-        case Format.IMAGE:
-            return "", "The document is an image with no text to read, such as a scan."
+            return Reading(text)
         case _:
             problem = Message("No text can be taken from the document, which is {kind}.", kind=found)
-            return "", joined(problem, _ADVICE.get(found, ""))
+            return Reading(problem=joined(problem, _ADVICE.get(found, "")))
+
+
+def _with_pictures(own: Reading, data: bytes) -> Reading:
+    parts = [own]
+    for done, picture in enumerate(dict.fromkeys(word.pictures(data))):
+        reading = Reading(problem=obstacle) if (obstacle := ocr.obstacle(done)) else pictures.read(picture)
+        parts.append(reading.enclosed("A picture in the document was not read, or only in part."))
+    return Reading.together(parts)
+
+
+def _embedded(files: list[bytes], depth: int) -> Reading:
+    files = list(dict.fromkeys(files))
+    parts: list[Reading] = []
+    for data in files:
+        if len(parts) == _MOST_EMBEDDED or sum(len(part.text) for part in parts) > MAX_DOCUMENT_CHARACTERS:
+            parts.append(Reading(problem="The PDF embeds more files than can be read. Import them on their own."))
+            break
+        parts.append(_reading(data, "", depth)[0].enclosed("A file embedded in the PDF was not read, or only in part."))
+    return Reading.together(parts)

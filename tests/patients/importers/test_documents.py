@@ -115,9 +115,7 @@ def test_a_patients_own_folder_can_be_given(tmp_path):
     (tmp_path / "P001").mkdir()
     for name in ("letter.txt", "Thumbs.db", "~$letter.docx"):
         (tmp_path / "P001" / name).write_text("Benign.")
-    assert [row.identifier for rows in read_files(files_under([tmp_path / "P001"]), Options()) for row in rows] == [
-        "P001"
-    ]
+    assert [row.identifier for row in read_files(files_under([tmp_path / "P001"]), Options())] == ["P001"]
 
 
 def test_an_archive_holds_any_format_and_one_bad_member_stops_nothing():

@@ -1,92 +1,87 @@
-"""The text layer of a PDF. There is no character recognition, so a scanned page stays unread."""
+"""A PDF as a reader sees it. Scanned pages and pictures go to OCR."""
 
 import re
 import threading
-from contextlib import closing
+from collections.abc import Callable
+from dataclasses import replace
 
 import pypdfium2 as pdfium
 
-from ccqa_core.messages import Message
+from ccqa_core.messages import Message, joined
+from patients.importers.documents import ocr
+from patients.importers.documents.pages import scans
+from patients.importers.documents.pages.pieces import Reading
+from patients.importers.documents.pdf import annotations, page, text
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_PDF_PAGES
-from patients.importers.rows import UnreadableFile, Word
+from patients.importers.rows import UnreadableFile
 
 # PDFium may be called from only one thread at a time.
 LOCK = threading.Lock()
-# A scanner or a fax may stamp a line of text on its picture of a page.
-_STAMP_CHARACTERS = 200
-_SCAN_SHARE = 0.5
+_PREVIEW_PAGES = 20
+# At the start of a line it is a bullet. Elsewhere it may be the µ of µg.
+_UNKNOWN_SIGN = re.compile(r"[^\n][\ue000-\uf8ff\ufffd]")
+_XFA = "The PDF is an XFA form, whose answers cannot be read. Print it to a new PDF."
 
 
-def read(data: bytes) -> tuple[str, str]:
-    """The text, and a sentence on what could not be read."""
-    with LOCK:
+def read(data: bytes, read_enclosed: Callable[[list[bytes]], Reading]) -> Reading:
+    """`read_enclosed` reads the files that are embedded in it."""
+    try:
+        with LOCK:
+            document = pdfium.PdfDocument(data)
         try:
-            with closing(pdfium.PdfDocument(data)) as document:
-                pages = _pages(document)
-        except pdfium.PdfiumError as error:
-            if "password" in str(error):
-                raise UnreadableFile("The PDF is locked with a password.") from None
-            raise UnreadableFile("The PDF is damaged or cut short.") from None
-    text = "\n".join(text for text, _ in pages if text)
-    scans = [str(number) for number, (_, scanned) in enumerate(pages, 1) if scanned]
-    if not text or len(scans) == len(pages):
-        return text, "The PDF has no text to read: it is probably a scan."
-    listed = ", ".join(scans[:20]) + (" and others" if len(scans) > 20 else "")
-    return text, Message("The PDF has scanned pages with no text to read: {pages}.", pages=listed) if scans else ""
+            pages, files = _read(document)
+        finally:
+            with LOCK:
+                document.close()
+    except pdfium.PdfiumError as error:
+        if "password" in str(error):
+            raise UnreadableFile("The PDF is locked with a password.") from None
+        raise UnreadableFile("The PDF is damaged or cut short.") from None
+    return Reading.together([pages, read_enclosed(files)])
 
 
-def _pages(document: pdfium.PdfDocument) -> list[tuple[str, bool]]:
-    document.init_forms()
-    if len(document) > MAX_PDF_PAGES:
-        raise UnreadableFile(Message("The PDF is over the limit of {most:,} pages.", most=MAX_PDF_PAGES))
-    pages, length = [], 0
-    for index in range(len(document)):
-        if document.formenv:
-            # What was typed in a form is no part of its page until it is flattened.
-            with closing(document[index]) as page:
-                page.flatten()
-        with closing(document[index]) as page:
-            text = _text(page)
-            pages.append(("" if _is_garbled(text) else text, _is_scan(page, text)))
-        if (length := length + len(text)) > MAX_DOCUMENT_CHARACTERS:
+def _no_text(pages: str) -> str:
+    return Message("The PDF has scanned pages with no text to read: {pages}.", pages=pages)
+
+
+def _read(document: pdfium.PdfDocument) -> tuple[Reading, list[bytes]]:
+    with LOCK:
+        form = document.get_formtype()
+        document.init_forms()
+        if (count := len(document)) > MAX_PDF_PAGES:
+            raise UnreadableFile(Message("The PDF is over the limit of {most:,} pages.", most=MAX_PDF_PAGES))
+        files = [annotations.file_of(document.get_attachment(at)) for at in range(document.count_attachments())]
+    pages = []
+    causes: dict[int, str] = {}
+    length = recognised = 0
+    filled = False
+    for number in range(1, count + 1):
+        if number > _PREVIEW_PAGES and ocr.is_postponed():
+            pages.append(Reading(problem="The other pages will be read during the import."))
+            break
+        obstacle = ocr.obstacle(recognised)
+        with LOCK:
+            examined = page.examine(document, number - 1, for_ocr=not obstacle)
+        lines, cause = text.lines_of(examined, obstacle)
+        pages.append(Reading.of_page(lines, number))
+        causes |= {number: cause} if cause else {}
+        files += examined.annotations.files
+        recognised += examined.picture is not None
+        filled = filled or bool(examined.annotations.fields)
+        if (length := length + len(pages[-1].text)) > MAX_DOCUMENT_CHARACTERS:
             raise UnreadableFile(
                 Message("The PDF is over the limit of {most:,} characters.", most=MAX_DOCUMENT_CHARACTERS)
             )
-    return pages
-
-
-def _text(page: pdfium.PdfPage) -> str:
-    with closing(page.get_textpage()) as layer:
-        # PDFium marks a hyphen at a line's end with one of these.
-        text = layer.get_text_range().replace("\ufffe", "-").replace("\x02", "-")
-    return "\n".join(filter(None, map(str.strip, text.splitlines())))
-
-
-def _is_garbled(text: str) -> bool:
-    """A font with no map to Unicode gives glyph numbers."""
-    return sum(not (each.isprintable() or each.isspace()) or each == "\ufffd" for each in text) > len(text) / 5
-
-
-def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
-    if _is_garbled(text):
-        return True
-    if not text:
-        return any(each.type != pdfium.raw.FPDF_PAGEOBJ_TEXT for each in page.get_objects())
-    if len(text) >= _STAMP_CHARACTERS:
-        return False
-    bounds = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
-    area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-    return bool(area > _SCAN_SHARE * page.get_width() * page.get_height())
-
-
-def words(data: bytes) -> tuple[Word, ...]:
-    found = []
-    with LOCK, closing(pdfium.PdfDocument(data)) as document:
-        for number, page in enumerate(document, 1):
-            layer, convert = page.get_textpage(), pdfium.PdfPosConv(page, (0, 0, 10000, 10000, 0))
-            text = "".join(chr(pdfium.raw.FPDFText_GetUnicode(layer, at)) for at in range(layer.count_chars()))
-            for match in re.finditer(r"\S+", text):
-                boxes = [layer.get_charbox(at, loose=True) for at in range(*match.span())]
-                xs, ys = zip(*(convert.to_bitmap(*box[at : at + 2]) for box in boxes for at in (0, 2)), strict=True)
-                found.append(Word(match[0], number, min(xs) / 1e4, min(ys) / 1e4, max(xs) / 1e4, max(ys) / 1e4))
-    return tuple(found)
+    reading = Reading.together(pages)
+    in_part = {number: cause for number, cause in causes.items() if pages[number - 1].ocr}
+    unread = {number: cause for number, cause in causes.items() if number not in in_part}
+    problem = joined(scans.unread_pages(unread, _no_text), scans.unread_pages(in_part))
+    if not length and (causes or not files):
+        problem = joined("The PDF has no text to read: it is probably a scan.", *dict.fromkeys(causes.values()))
+    # A static XFA form repeats its answers in ordinary fields.
+    if form == pdfium.raw.FORMTYPE_XFA_FULL or (form == pdfium.raw.FORMTYPE_XFA_FOREGROUND and not filled):
+        problem = _XFA
+    unknown = "Some signs in the PDF are in a font that does not say what they are."
+    return replace(
+        reading, problem=joined(problem, reading.problem, unknown * bool(_UNKNOWN_SIGN.search(reading.text)))
+    ), files

@@ -1,0 +1,1 @@
+"""From words at their places on a page, typed or scanned, to text."""
