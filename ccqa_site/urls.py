@@ -8,7 +8,7 @@ urlpatterns = [
     path("", navigation.home, name="home"),
     path("", include("ccqa_site.signin.urls")),
     path("language/", login_not_required(set_language), name="language"),
-    path("", include("patients.imports.urls")),
+    path("", include("patients.imports.pages.urls")),
     path("", include("patients.records.urls")),
     path("", include("patients.search.urls")),
     path("", include("patients.duplicates.urls")),

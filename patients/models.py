@@ -127,7 +127,7 @@ class Document(models.Model):
     run = models.ForeignKey("ImportRun", models.SET_NULL, null=True, related_name="+")
     # The file, and the place in it.
     origin = models.CharField(max_length=300, blank=True)
-    # What its senders have said of its versions, as `patients.imports.lineage` writes it.
+    # What its senders have said of its versions, as `patients.imports.record.lineage` writes it.
     lineages = models.JSONField(default=list)
     original = models.ForeignKey(Original, models.SET_NULL, null=True, related_name="documents")
     # Some of the text was recognised in a picture.
@@ -148,7 +148,8 @@ class DocumentChange(models.Model):
         WITHDRAWN = "withdrawn", _("Withdrawn")
         RESTORED = "restored", _("Restored")
         REREAD = "reread", _("Read again")
-        UNDONE = "undone", _("Import undone")
+        UNDONE = "undone", _("Undone")
+        REDATED = "redated", _("Date changed")
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="changes")
     action = models.CharField(max_length=20, choices=Action)

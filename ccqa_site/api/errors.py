@@ -61,7 +61,7 @@ def _as_api_error(error: BaseException) -> ApiError:
         case TooManyLaunches():
             return ApiError(429, str(error))
         case Refusal() | CatalogError() | UnreadableFile():
-            return ApiError(422, str(error).replace("--source", "source"))
+            return ApiError(422, str(error))
         case ValidationError():
             details = [{"where": _place(each["loc"]), "reason": each["msg"]} for each in error.errors]
             return ApiError(422, f"{details[0]['where']}: {details[0]['reason']}", details)

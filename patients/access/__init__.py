@@ -173,7 +173,7 @@ def identify_among(patients: QuerySet[Patient], identifier: str, source: str | N
     found = _holders(in_source.filter(identifier=identifier.strip()), patients)
     if len(found) > 1:
         sources = ", ".join(sorted(found.values()))
-        raise Refusal(Message("That identifier is in several sources: {sources}. Give --source.", sources=sources))
+        raise Refusal(Message("That identifier is in several sources: {sources}. Give the source.", sources=sources))
     # A FHIR id such as 14 is no record number, and would answer for a patient 14 who was never imported.
     aliases = Alias.objects.filter(value=identifier.strip()).exclude(issuer=FHIR_ID)
     found = found or _holders(in_source.filter(pk__in=aliases.values("patient")), patients)

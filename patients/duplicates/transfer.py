@@ -9,8 +9,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from patients.importers.rows import Lineage
-from patients.imports import lineage
-from patients.imports.record_merge import FORGOTTEN
+from patients.imports.record import lineage
+from patients.imports.record.merge import FORGOTTEN
 from patients.models import Document, DocumentChange, Listing, Original, Patient
 
 Action = DocumentChange.Action

@@ -4,9 +4,9 @@ import time
 
 from django.db import connection
 
-_WRITING_SECONDS, _GAP_SECONDS = 0.1, 0.027
-# For so long after someone else has written, as every page that shows a patient does.
-_IN_USE_SECONDS = 1.0
+_WRITING_SECONDS, _GAP_SECONDS = 0.05, 0.027
+# A page that has written once, as each that shows a patient does, is about to write again.
+_PAGE_SECONDS = 0.1
 
 
 class Pace:
@@ -14,22 +14,18 @@ class Pace:
 
     def __init__(self) -> None:
         self._writing_since = time.monotonic()
-        self._others_wrote_at = 0.0
-        self._data_version = self._others_writes()
 
     def give_way(self) -> None:
-        if connection.vendor != "sqlite" or connection.in_atomic_block:
-            return
-        now, version = time.monotonic(), self._others_writes()
-        if version != self._data_version:
-            self._data_version, self._others_wrote_at = version, now
-        if now - self._others_wrote_at < _IN_USE_SECONDS or now - self._writing_since > _WRITING_SECONDS:
+        is_due = time.monotonic() - self._writing_since > _WRITING_SECONDS
+        if is_due and connection.vendor == "sqlite" and not connection.in_atomic_block:
+            before = _others_writes()
             time.sleep(_GAP_SECONDS)
+            if _others_writes() != before:
+                time.sleep(_PAGE_SECONDS)
             self._writing_since = time.monotonic()
 
-    def _others_writes(self) -> int:
-        if connection.vendor != "sqlite":
-            return 0
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA data_version")
-            return int(cursor.fetchone()[0])
+
+def _others_writes() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA data_version")
+        return int(cursor.fetchone()[0])

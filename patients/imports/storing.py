@@ -17,7 +17,7 @@ from patients.imports import identity, near_matches, notes
 from patients.imports.choices import Choices
 from patients.imports.locks import wait_for_other_imports
 from patients.imports.models import ImportedPatient, ImportNote, NearMatch
-from patients.imports.record_merge import RecordMerge
+from patients.imports.record.merge import RecordMerge
 from patients.models import Document, DocumentChange, ImportRun, Patient
 
 _AT_ONCE = 500

@@ -11,16 +11,16 @@ from ccqa_core.errors import Refusal
 from ccqa_core.tasks import Claim
 from patients import access, audit
 from patients.audit import Actor
-from patients.imports import lineage
 from patients.imports.locks import wait_for_other_imports
 from patients.imports.models import ImportedPatient
 from patients.imports.pacing import Pace
-from patients.imports.record_merge import FORGOTTEN, MOST_REPEATS
+from patients.imports.record import amendments, lineage
+from patients.imports.record.merge import FORGOTTEN, MOST_REPEATS
 from patients.imports.storing import Lost, details_of
 from patients.imports.summaries import open_run
 from patients.models import AuditEvent, Document, DocumentChange, ImportRun, Listing, Patient, RecordVersion
 from patients.privacy.register import registered
-from patients.records.documents import MAX_REASON
+from patients.records.documents import COPIED, MAX_REASON
 from patients.signals import record_changed
 
 Action = DocumentChange.Action
@@ -84,7 +84,8 @@ class _Undoing:
         audit.record(self.actor, "undo_import", patient.public_id, subject=self.run.public_id)
         ended = self._ended_by_the_import()
         gone = self._take_out()
-        self._bring_back([each for each in ended if each not in gone])
+        self._bring_back([each for each in ended if each not in gone and not _is_amended_copy(each)])
+        self._amend_anew({name for each in gone + ended for own in each.lineages for name in own.get("series", ())})
         for done in self.done:
             self._revert(done)
         if any(done.new for done in self.done) and self._is_unused():
@@ -100,7 +101,7 @@ class _Undoing:
             versions = set(listings.order_by("since_version").values_list("since_version", flat=True)[:1])
         changes = DocumentChange.objects.filter(document__patient=self.patient)
         by_import = set(changes.filter(reason="").values_list("document", flat=True))
-        by_import -= set(changes.filter(action=Action.RESTORED).values_list("document", flat=True))
+        by_import -= set(changes.filter(action__in=COPIED).values_list("document", flat=True))
         return [each for each in self.documents if each.pk in by_import and each.until_version in versions - {None}]
 
     def _take_out(self) -> list[Document]:
@@ -116,13 +117,46 @@ class _Undoing:
             if self.run.pk in by and by <= undone and len(document.repeated_in) < MOST_REPEATS
             if document.pk not in settled
         ]
+        self._end(gone)
+        return gone
+
+    def _end(self, gone: list[Document]) -> None:
         for document in gone:
             self.changed |= document.until_version is None
             document.until_version = document.until_version or self.number
         Document.objects.bulk_update(gone, ["until_version"], batch_size=500)
         changes = (self._change(document, Action.UNDONE) for document in gone)
         DocumentChange.objects.bulk_create(changes, batch_size=500)
-        return gone
+
+    def _amend_anew(self, series: set[str]) -> None:
+        """A copy of a partly corrected report rests on several imports, so it is made again from the rest."""
+        if not series:
+            return
+        left = self.patient.documents.exclude(changes__action__in=FORGOTTEN).exclude(lineages=[])
+        claims = [
+            lineage.Claim(document, own, new=True, present=False)
+            for document in left
+            for own in map(lineage.from_json, document.lineages)
+            if not series.isdisjoint(own.series)
+        ]
+        self._end(list({claim.document for claim in claims if claim.stands and _is_amended_copy(claim.document)}))
+        claims = [claim for claim in claims if not claim.lineage.derived]
+        for source, copy, own in list(amendments.missing(claims)):
+            copy.lineages = [lineage.to_json(own)]
+            self._save_copy(copy, source)
+            claims.append(lineage.Claim(copy, own, new=True, present=False))
+        for document, ending in list(lineage.outdated(claims)):
+            Document.objects.filter(pk=document.pk).update(until_version=self.number)
+            document.changes.create(action=Action.SUPERSEDED, successor=ending.document)
+
+    def _save_copy(self, copy: Document, source: Document) -> None:
+        copy.pk = None
+        copy.save()
+        Listing.objects.bulk_create(
+            Listing(document=copy, source=listing.source, time=listing.time, since_version=self.number)
+            for listing in source.listings.order_by("pk")
+        )
+        self.changed = True
 
     def _bring_back(self, ended: list[Document]) -> None:
         """As copies, since the versions between must go on lacking them. Not what another import ends too."""
@@ -148,16 +182,10 @@ class _Undoing:
         for document, copy in copies.items():
             if document.pk in still_outdated or (document.place and readings.filter(place=document.place).exists()):
                 continue
-            copy.pk = None
-            copy.save()
-            Listing.objects.bulk_create(
-                Listing(document=copy, source=listing.source, time=listing.time, since_version=self.number)
-                for listing in document.listings.order_by("pk")
-            )
+            self._save_copy(copy, document)
             # The copy alone now answers to what senders say of it.
             Document.objects.filter(pk=document.pk).update(lineages=[])
             self._change(document, Action.RESTORED, copy).save()
-            self.changed = True
 
     def _revert(self, done: ImportedPatient) -> None:
         patient = self.patient
@@ -186,3 +214,7 @@ class _Undoing:
     def _change(self, document: Document, action: str, successor: Document | None = None) -> DocumentChange:
         by = {"user": self.actor.user, "reason": self.run.undo_reason}
         return DocumentChange(document=document, action=action, successor=successor, **by)
+
+
+def _is_amended_copy(document: Document) -> bool:
+    return any(own.get("derived") for own in document.lineages)

@@ -29,7 +29,8 @@ Row = dict[str, Any]
 
 def export_patient(actor: Actor, patient_id: UUID, reason: str) -> tuple[PrivacyRequest, bytes]:
     patient = requests.reach(actor, patient_id, "export_patient")
-    if actor.user and patient.grants.filter(user=actor.user).exists():  # it holds what an annotator must not see
+    # It holds what an annotator must not see.
+    if actor.user and actor.user.grants.filter(patient__in=[patient, *patient.merged.all()]).exists():
         access.refuse(actor, "export_patient", patient_id)
     reason = requests.checked_reason(patient, reason)
     held = {name: list(_rows(kind, patient)) for name, kind in registered.items()}

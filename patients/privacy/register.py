@@ -5,6 +5,8 @@ A test fails on a model whose keys lead to a patient, until it is registered her
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Model, QuerySet
@@ -33,10 +35,11 @@ class PersonalData:
     derived: Callable[[QuerySet[Any]], Mapping[int, Mapping[str, Any]]] | None = None
 
     def rows(self, patient: Patient) -> QuerySet[Any]:
-        found = (
-            self.path(patient) if callable(self.path) else self.model._default_manager.filter(**{self.path: patient})
-        )
-        return found.order_by("pk")
+        """With those of the patients who were merged into this one."""
+        person = [patient, *patient.merged.all()]
+        if callable(self.path):
+            return reduce(or_, map(self.path, person)).order_by("pk")
+        return self.model._default_manager.filter(**{f"{self.path}__in": person}).order_by("pk")
 
 
 registered: dict[str, PersonalData] = {}

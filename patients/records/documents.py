@@ -18,9 +18,8 @@ from patients.signals import record_changed
 
 MAX_REASON = 300
 EARLIEST_DATE = dt.date(1900, 1, 1)
-REDATED = "redated"
 # After these the same text goes on in a copy.
-COPIED = (DocumentChange.Action.RESTORED, REDATED)
+COPIED = (DocumentChange.Action.RESTORED, DocumentChange.Action.REDATED)
 
 
 def open_document(
@@ -102,7 +101,9 @@ def set_date(actor: Actor, patient_id: UUID, document_id: int, date: dt.date, re
             copy = _copy(each, number, date=date)
             each.until_version = number
             each.save(update_fields=["until_version"])
-            each.changes.create(action=REDATED, user=actor.user, reason=reason.strip(), successor=copy)
+            each.changes.create(
+                action=DocumentChange.Action.REDATED, user=actor.user, reason=reason.strip(), successor=copy
+            )
         _add_version(document.patient, number)
     return copy
 
@@ -110,13 +111,13 @@ def set_date(actor: Actor, patient_id: UUID, document_id: int, date: dt.date, re
 def given_dates(patient: Patient) -> dict[tuple[dt.date | None, str], dt.date | None]:
     """The date that a person gave, by the date and the text with which a file would bring that document again."""
     changes = DocumentChange.objects.filter(document__patient=patient, successor__isnull=False)
-    if not changes.filter(action=REDATED).exists():
+    if not changes.filter(action=DocumentChange.Action.REDATED).exists():
         return {}
     onward = changes.filter(action__in=(*COPIED, DocumentChange.Action.REREAD)).select_related("document", "successor")
     by_document = {change.document_id: change for change in onward.order_by("pk")}
     dates: dict[tuple[dt.date | None, str], dt.date | None] = {}
     for change in by_document.values():
-        if change.action == REDATED:
+        if change.action == DocumentChange.Action.REDATED:
             forms, seen = [change.document], set()
             while (step := by_document.get(forms[-1].pk)) and step.successor and step.pk not in seen:
                 seen.add(step.pk)

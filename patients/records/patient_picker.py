@@ -61,7 +61,7 @@ class Found:
 
 
 def matching(actor: Actor, filters: Filters) -> QuerySet[Patient]:
-    patients = access.visible_patients(actor).order_by("pk")
+    patients = access.visible_patients(actor).filter(merged_into=None).order_by("pk")
     for word in filters.search.casefold().replace(",", " ").split():
         patients = patients.filter(search_text__contains=word)
     if filters.unit:
@@ -106,7 +106,8 @@ def find(actor: Actor, identifiers: Sequence[str], source: str = "") -> Found:
     """In the list's order. Another unit's patient is as unknown as one who does not exist."""
     visible = matching(actor, Filters(source=source))
     exact, folded, aliased = defaultdict(set), defaultdict(set), defaultdict(set)
-    for pk, identifier in visible.values_list("pk", "identifier"):
+    merged = Patient.objects.filter(merged_into__in=matching(actor, Filters()), **{"source": source} if source else {})
+    for pk, identifier in (*visible.values_list("pk", "identifier"), *merged.values_list("merged_into", "identifier")):
         exact[identifier].add(pk)
         folded[identifier.casefold()].add(pk)
     aliases = Alias.objects.filter(patient__in=visible).exclude(issuer=FHIR_ID)  # as in `access.identify`

@@ -10,10 +10,12 @@ from qa.cohorts.guard.session import HOUSEKEEPING, Session
 def patients_by_person(session: Session) -> dict[int, int]:
     """Patients' keys by person_id. One whom the database lacks gets a negative id, so that their answers count."""
     patients = access.readable_patients(SYSTEM)
-    keys = dict(patients.filter(source=database.source_of(session)).values_list("identifier", "pk"))
+    named = patients.filter(source=database.source_of(session)).values_list("identifier", "pk", "merged_into")
+    keys = {identifier: kept or own for identifier, own, kept in named}
     found = {person: keys[identifier] for person, identifier in _persons_named(session, list(keys))}
     matched = set(found.values())
-    return found | {-key: key for key in patients.values_list("pk", flat=True) if key not in matched}
+    everyone = patients.filter(merged_into=None).values_list("pk", flat=True)
+    return found | {-key: key for key in everyone if key not in matched}
 
 
 def _persons_named(session: Session, identifiers: list[str]) -> list[tuple[int, str]]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -22,9 +23,15 @@ T = TypeVar("T")
 def barred_by_reason(model: LanguageModel) -> dict[str, QuerySet[Patient]]:
     """The model knows the first by heart, and the others are no random sample."""
     return {
-        LEARNT_FROM: Patient.objects.filter(taught_models__sha256=model.sha256),
+        LEARNT_FROM: _with_merged(Patient.objects.filter(taught_models__sha256=model.sha256)),
         PICKED: Patient.objects.filter(pick__isnull=False),
     }
+
+
+def _with_merged(patients: QuerySet[Patient]) -> QuerySet[Patient]:
+    """Patients who were merged share their documents."""
+    kept = patients.values(kept=Coalesce("merged_into", "pk"))
+    return Patient.objects.filter(Q(pk__in=kept) | Q(merged_into__in=kept))
 
 
 def barred_patients(model: LanguageModel) -> dict[int, str]:

@@ -94,7 +94,7 @@ def open_pool(actor: Actor, questions: QuestionSet, keys: Sequence[str] = ()) ->
     )
     being_labelled = ProjectItem.objects.filter(project__closed_at=None).values("version__patient")
     patients = (
-        visible.filter(pick=None, synthetic=not visible.filter(synthetic=False).exists())
+        visible.filter(pick=None, merged_into=None, synthetic=not visible.filter(synthetic=False).exists())
         .exclude(pk__in=labels.values("version__patient"))
         .exclude(pk__in=being_labelled)
     )

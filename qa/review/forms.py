@@ -65,7 +65,8 @@ class ProjectForm(TeamForm):
         if data["patients"]:
             patients = listed_in(actor, uploaded(data["patients"]), data["source"])
         else:
-            pool = access.readable_patients(actor).filter(**{"source": data["source"]} if data["source"] else {})
+            in_source = {"source": data["source"]} if data["source"] else {}
+            pool = access.readable_patients(actor).filter(merged_into=None, **in_source)
             patients = list(pool.order_by("?").values_list("public_id", flat=True)[: data["sample"]])
         keys = data["keys"].replace(",", " ").split()
         return replace(self.plan_for(patients), question_set=data["question_set"], keys=keys)

@@ -34,7 +34,7 @@ def test_a_patient_is_found_and_an_outsider_learns_nothing(caller, stranger, pat
 
 def test_an_ambiguous_identifier_needs_its_source(caller, patient):
     factories.load([{"patient_id": "P1", "text": "Another person."}], source="clinic")
-    assert "clinic, hospital. Give source." in failure(caller.post("/patients/find", {"identifier": "P1"}), 422)
+    assert "clinic, hospital. Give the source." in failure(caller.post("/patients/find", {"identifier": "P1"}), 422)
     assert caller.post("/patients/find", {"identifier": "P1", "source": "clinic"}).json()["source"] == "clinic"
 
 

@@ -246,10 +246,10 @@ def test_a_report_keeps_what_is_about_others(db):
             {"patient_id": "4", "text": "His."},
         ]
     )
-    before = ImportRun.objects.values("files", "rejected").get()
-    assert before["rejected"][0]["where"] == "notes.csv line 3"
+    files, rejected = (run := ImportRun.objects.get()).files, run.rejected
+    assert rejected[0]["where"] == "notes.csv line 3"
     erase_patient(SYSTEM, Patient.objects.get(identifier="3").public_id, "Case 12")
-    assert ImportRun.objects.values("files", "rejected").get() == before
+    assert (ImportRun.objects.get().files, run.rejected) == (files, rejected)
 
 
 @pytest.mark.django_db(transaction=True)

@@ -58,6 +58,7 @@ class WorkingDay:
         page.get_by_label("Files").set_input_files({"name": f"{NAME}.csv", "mimeType": "", "buffer": NOTES.encode()})
         page.get_by_role("button", name="Import").click()
         page.wait_for_url("**/import/*-*/")
+        assert self.site.run("imports", "work").returncode == 0
         self._search(page, "search", IN_NOTE, "mark")
         self._search(page, "patients", IDENTIFIER, "tbody a")
         page.locator("#results tbody a").click()

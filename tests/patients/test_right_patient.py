@@ -91,7 +91,10 @@ def test_someone_else_by_choice_or_by_birth_date_is_a_new_patient():
 def test_the_page_names_near_matches_and_holds_their_rows_for_a_decision(browse, clinician):
     load(*(note("Stored.", f"QA{n}", name="Ann Example") for n in range(4)))
     load(note("Stored.", "QA4", name="Secret Name"), unit="Elsewhere")
-    client, content = browse(clinician), factories.table([note("New.", w) for w in ["QA0", "qa1", "qa2", "qa3", "qa4", "B5"]])
+    client, content = (
+        browse(clinician),
+        factories.table([note("New.", w) for w in ["QA0", "qa1", "qa2", "qa3", "qa4", "B5"]]),
+    )
     form = {"source": "hospital", "unit": care_unit("General").pk}
     preview = client.post("/import/preview/", form | {"uploads": SimpleUploadedFile("a.csv", content.read())})
     assert [each.outcome for each in preview.context["people"]] == ["matched", *["near"] * 4, "new"]
@@ -185,6 +188,24 @@ def test_undoing_a_correction_or_a_withdrawal_brings_the_report_back(status):
     assert undone(run) and texts() == before
     load(change)
     assert texts() == after
+
+
+@pytest.mark.parametrize("which", range(3))
+def test_undoing_one_of_a_reports_messages_leaves_what_the_others_alone_give(which):
+    def messages(who):
+        results = [samples.obx(text, label=label) for label, text in (("A^Left", "One."), ("B^Right", "Two."))]
+        sent = [
+            [samples.obr(), *results, samples.obx("Three.", label="C^Nodes")],
+            [samples.obr("C"), samples.obx("Uno.", label="A^Left", status="C")],
+            [samples.obr("C"), samples.obx("Due.", label="B^Right", status="C")],
+        ]
+        return [samples.hl7(*each, patient=who, sent=f"2021031{day}120000") for day, each in enumerate(sent)]
+
+    imports = [load(message) for message in messages("P1")]
+    for number, message in enumerate(messages("P2")):
+        if number != which:
+            load(message)
+    assert undone(imports[which]) and sorted(texts()) == sorted(texts("P2"))
 
 
 def test_undoing_a_version_does_not_bring_back_one_that_a_later_version_replaces():

@@ -52,6 +52,8 @@ _CLINIC = {"batch_id": "clinic_id"}
 _REASON = {"reason": "The side is wrong."}
 
 # By the route's name. "POST name" gives that method a rule of its own.
+_OWN_IMPORT = Rule(only="clinician", arguments={"run_id": "import_id"})
+
 PAGES = {
     # Signing in, and the probes
     **each("sign-in sign-in-code sign-in-enrol session language healthz readyz metrics", Rule(public=True)),
@@ -60,10 +62,12 @@ PAGES = {
     # Records
     **each("patients search", Rule(READERS, data={"search": "penicillin"})),
     **each("import import-preview", Rule(ASKERS)),
-    "import-result": Rule(only="clinician", arguments={"run_id": "import_id"}),
+    **each("import-result import-progress import-cancel import-decide import-undo", _OWN_IMPORT),
     **each("document removed-documents original original-page original-file", Rule(READERS, CHART)),
     "date-document": Rule(ASKERS, UNIT, data={"dating-date": "2021-03-04"}),
     "POST document": Rule(ASKERS, UNIT, data=_REASON),
+    "duplicates": Rule(ASKERS),
+    **each("merge-patients merge", Rule(ASKERS, UNIT)),
     # The chart
     **each("chart filter-record passage record-changes summary summary-answers", Rule(READERS, CHART)),
     **each("poll card cancel quote verified-quote", Rule(READERS, CHART)),
@@ -77,7 +81,7 @@ PAGES = {
     "emergency": Rule("clinician"),
     "end-emergency": Rule(only="on_call"),
     **each("emergency-reviews emergency-review access-log patient-log", Rule("privacy_officer")),
-    **each("refusal-log change-log log-integrity", Rule("privacy_officer")),
+    **each("refusal-log change-log widened-access log-integrity", Rule("privacy_officer")),
     "user-log": Rule("privacy_officer", query="name=clinician"),
     **each("privacy privacy-patient privacy-export privacy-erase", Rule("privacy_officer")),
     "privacy-erased": Rule("privacy_officer", arguments={"patient_id": "erased_id"}),

@@ -7,6 +7,7 @@ from django.utils import timezone
 from ccqa_site.api import launch_links, tokens
 from patients.access import accounts, emergencies
 from patients.audit import SYSTEM, Actor
+from patients.duplicates.models import Merge
 from patients.importers.rows import Original
 from patients.models import EmergencyAccess, Patient, User
 from patients.privacy.erasure import erase_patient
@@ -49,6 +50,7 @@ def make_arguments(actors, study, model):
     study.label({IDENTIFIER: "Right"})
     return {
         "patient_id": patient.public_id,
+        "other_id": _parted_from(patient).public_id,
         "rest": "nothing",
         "page": 1,
         "import_id": imported.public_id,
@@ -63,6 +65,12 @@ def make_arguments(actors, study, model):
         "batch_id": batches.start_table(actors["clinician"], "Audit", [patient.pk], "breast", ["CQ3"]).public_id,
         "clinic_id": batches.start_clinic(actors["clinician"], "Monday", [patient.pk], timezone.localdate()).public_id,
     }
+
+
+def _parted_from(patient):
+    other = factories.patient("twin", "A note.")
+    Merge.objects.create(kept=patient, other=other, reason="One person.", version=1, undone_at=timezone.now())
+    return other
 
 
 def _answers(actors, patient):

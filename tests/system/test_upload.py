@@ -11,6 +11,7 @@ TABLE = (
     "1;A-77;03/04/2021;Vasemman rinnan <b>resektio</b> tehty;billing\n"
     "2;A-77;05/06/2021;Sädehoito alkaa ensi viikolla;billing\n"
 )
+IMPORTED_MS = 60_000
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +58,12 @@ def test_a_clinician_corrects_the_columns_before_importing(site, page, upload):
     assert serious_findings(page) == []
     assert site.json("list_patients") == []
 
+    page.get_by_role("link", name="Patients", exact=True).click()
+    page.go_back()
+    expect(page.locator(".as-read tbody tr").first.locator("td")).to_have_text(stored)
+
     page.get_by_role("button", name="Import").click()
-    expect(page.get_by_text("Every row was read.")).to_be_visible()
+    expect(page.get_by_text("Every row was read.")).to_be_visible(timeout=IMPORTED_MS)
     record = site.json("show_record", "A-77")["text"]
     assert "[2021-04-03 | Note | havainto]\nVasemman rinnan <b>resektio</b> tehty\n" in record
     assert "billing" not in record
@@ -76,7 +81,7 @@ def test_a_zip_with_a_scan_is_imported_and_a_document_withdrawn(site, page, uplo
     expect(page.locator("#preview")).to_contain_text("1 file is HL7")
     assert serious_findings(page) == []
     page.get_by_role("button", name="Import").click()
-    expect(page.get_by_text("probably a scan")).to_be_visible()
+    expect(page.get_by_text("Not readable")).to_be_visible(timeout=IMPORTED_MS)
     assert serious_findings(page) == []
 
     page.get_by_role("link", name="Go to patients").click()

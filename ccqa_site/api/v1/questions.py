@@ -1,4 +1,5 @@
 import datetime as dt
+import operator
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -69,6 +70,7 @@ class Quote(BaseModel):
     end: int
     text: str
     date: str | None
+    ocr: bool = Field(False, description="Given where its document was read from a scan.", exclude_if=operator.not_)
 
 
 class Item(BaseModel):

@@ -15,6 +15,7 @@ from patients.importers.kinds import kind_of
 from patients.importers.options import Options
 from patients.importers.people import Person
 from patients.importers.rows import Entry, Kind, Rejection, Row
+from patients.importers.tables.grid import banner_lines
 
 _HEADING_CHARACTERS = 1500
 _TITLE_CHARACTERS = 60
@@ -40,6 +41,8 @@ class _Unsure(Exception):
 def read(file: InputFile, data: bytes, options: Options) -> Iterator[Row | Rejection]:
     entries = read_document(data, Entry("", "document"))
     heading = next((entry.text[:_HEADING_CHARACTERS] for entry in entries if not entry.unread), "").replace("\xa0", " ")
+    if banner := banner_lines(heading):
+        heading += f"\n{banner}"
     clues = Clues.of(file.name, file.folder, options.day_first)
     problem = "" if heading else problem_of(entries[0])
     try:

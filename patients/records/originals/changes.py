@@ -8,7 +8,7 @@ from typing import Any
 
 from ccqa_core.errors import Refusal
 from patients.importers.rows import Entry, Kind, Lineage
-from patients.imports import lineage
+from patients.imports.record import lineage
 from patients.models import Document
 from patients.records.originals.new_readings import LOOSE_SOURCES, Reading
 

@@ -11,8 +11,8 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.importers.rows import Entry, Row
-from patients.imports import lineage
-from patients.imports.record_merge import FORGOTTEN, RecordMerge
+from patients.imports.record import lineage
+from patients.imports.record.merge import FORGOTTEN, RecordMerge
 from patients.models import Document, DocumentChange, Listing, Original, Patient
 from patients.records import documents, originals
 from patients.records.originals import changes, new_readings

@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
 from ccqa_core.errors import Refusal
-from patients import audit
+from patients import access, audit
 from patients.audit import Actor
 from qa.catalog.data import CatalogError
 from qa.facts.models import Case, Verification
@@ -151,7 +151,11 @@ def notices(request: HttpRequest) -> HttpResponse:
         "review/notices.html",
         {
             "page": page,
-            "blinded": set(actor.person.grants.values_list("patient", flat=True)),
+            "blinded": set(
+                access.readable_patients(actor)
+                .exclude(pk__in=access.visible_patients(actor))
+                .values_list("pk", flat=True)
+            ),
             "unread": any(not each.read_at for each in page),
         },
     )

@@ -79,7 +79,6 @@ def test_the_command(undated, settings, tmp_path):
     assert {"date": "2021-03-04", "version": 2}.items() <= json.loads(out.getvalue()).items()
 
 
-@pytest.mark.xfail(reason="RecordMerge does not consult documents.given_dates yet")
 def test_another_source_for_the_undated_text_is_listed_with_the_dated_one(undated):
     date(undated)
     factories.load([{"patient_id": "P1", "type": "Referral", "text": TEXT}])

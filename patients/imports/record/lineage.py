@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from patients.importers.rows import Lineage
-from patients.imports import amendments
-from patients.imports.claims import Claim as Claim
-from patients.imports.claims import differ, is_later, is_reread
+from patients.imports.record import amendments
+from patients.imports.record.claims import Claim as Claim
+from patients.imports.record.claims import differ, is_later, is_reread
 from patients.models import Document
 
 

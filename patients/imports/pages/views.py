@@ -17,9 +17,10 @@ from patients.audit import Actor
 from patients.importers.limits import MAX_FILE_BYTES, MEGABYTE
 from patients.importers.preview import preview_of
 from patients.importers.tables.layout import REPEATABLE
-from patients.imports import near_matches, presenters, queue, runs, undo
-from patients.imports.forms import USES, ReadingForm, UndoForm, UploadForm
+from patients.imports import near_matches, queue, runs, undo
 from patients.imports.models import ImportNote, NearMatch
+from patients.imports.pages import presenters
+from patients.imports.pages.forms import USES, ReadingForm, UndoForm, UploadForm
 from patients.imports.summaries import open_run, runs_of
 from patients.models import DEFAULT_SOURCE
 from patients.roles import IMPORTS_RECORDS

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from patients.imports import views
+from patients.imports.pages import views
 
 urlpatterns = [
     path("import/", views.upload, name="import"),

@@ -4,14 +4,15 @@ import datetime as dt
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ccqa_core.errors import Refusal
 from patients.importers.rows import Entry, Lineage, Original, Row
 from patients.importers.text import normalise
-from patients.imports import identity, lineage
+from patients.imports import identity
+from patients.imports.record import amendments, lineage
 from patients.models import Document, DocumentChange, ImportRun, Listing, Patient, RecordVersion
-from patients.records import originals
+from patients.records import documents, originals
 from patients.signals import record_changed
 
 _MAX_ORIGIN = 300
@@ -69,6 +70,7 @@ class RecordMerge:
         self._repeated: set[Document] = set()
         self._at_place: dict[int | None, list[_Known]] = defaultdict(list)
         self._unread: list[Document] = []
+        self._given_dates: dict[tuple[dt.date | None, str], dt.date | None] = {}
         self.places_read_anew: set[int] = set()
         # The one that `save` made.
         self.version: int | None = None
@@ -87,6 +89,8 @@ class RecordMerge:
         # The same words twice in one column are two events, such as two doses on a day.
         taken: set[tuple[_Known, str]] = set()
         for entry in sorted(row.entries, key=lambda entry: entry.time is None):
+            if given := self._given_dates.get((entry.date, entry.text)):
+                entry = replace(entry, date=given)
             known = self._match(entry, taken, row)
             if known.document.pk:
                 self._repeated.add(known.document)
@@ -100,8 +104,12 @@ class RecordMerge:
                     Listing(document=known.document, source=entry.source, time=entry.time, since_version=self._number)
                 )
             if entry.lineage and entry.lineage not in known.lineages:
+                # Read again after an upgrade, a document gains a fuller lineage and says nothing new.
+                news |= bool(entry.lineage.retracted or entry.lineage.replaces) or any(
+                    own.reading == entry.lineage.reading for own in known.lineages
+                )
                 known.lineages.append(entry.lineage)
-                news = True
+                self.changed = True
         brought_text = len(self._new_listings) > listed_before
         if row.place and (brought_text or not any(known in earlier for known, _ in taken)):
             self._read_anew(row.place, row, [known.document for known in earlier])
@@ -126,6 +134,7 @@ class RecordMerge:
         self._note_repeats()
         if not self.changed:
             return
+        self._add_amended()
         touched = self._take_lineages()
         ended = [change.document for change in self.changes if change.document.pk]
         Document.objects.bulk_update({*touched, *ended}, ["lineages", "until_version"], batch_size=100)
@@ -198,11 +207,12 @@ class RecordMerge:
             if pk in by_pk:
                 by_pk[pk].listings.add((source, time))
         if any(known.document.until_version for known in by_pk.values()):
+            self._given_dates = documents.given_dates(self.patient)
             changes = DocumentChange.objects.filter(document__patient=self.patient).order_by("pk")
             for pk, action, reason in changes.values_list("document", "action", "reason"):
                 if pk in by_pk:
                     by_pk[pk].outdated_by_sender |= not reason
-                    by_pk[pk].withdrawn_by_person = bool(reason) and action != DocumentChange.Action.RESTORED
+                    by_pk[pk].withdrawn_by_person = bool(reason) and action not in documents.COPIED
 
     def _match(self, entry: Entry, taken: set[tuple[_Known, str]], row: Row) -> _Known:
         alike = self._known[entry.date, entry.text]
@@ -232,16 +242,33 @@ class RecordMerge:
         alike.append(_Known(document))
         return alike[-1]
 
+    def _claims(self) -> list[lineage.Claim]:
+        return [
+            lineage.Claim(known.document, each, index >= known.stored_lineages, known.present)
+            for known in self._all_known()
+            for index, each in enumerate(known.lineages)
+        ]
+
+    def _add_amended(self) -> None:
+        """A report of which only some results were corrected or withdrawn gives way to a copy that says so."""
+        listings = {id(known.document): known.listings for known in self._all_known()}
+        for source, document, own in list(amendments.missing(self._claims())):
+            document.run = self.run
+            self.new_documents.append(document)
+            self._known[document.date, document.text].append(_Known(document, set(listings[id(source)]), [own]))
+            self._new_listings += [
+                Listing(document=document, source=name, time=time, since_version=self._number)
+                for name, time in listings[id(source)]
+            ]
+
     def _take_lineages(self) -> list[Document]:
         """Ends what is outdated, and gives the stored documents that have gained a lineage."""
-        claims, touched = [], []
+        touched = []
         for known in self._all_known():
-            for index, each in enumerate(known.lineages):
-                claims.append(lineage.Claim(known.document, each, index >= known.stored_lineages, known.present))
             if len(known.lineages) > known.stored_lineages:
                 known.document.lineages = list(map(lineage.to_json, known.lineages))
                 touched += [known.document] if known.document.pk else []
-        for document, ending in list(lineage.outdated(claims)):
+        for document, ending in list(lineage.outdated(self._claims())):
             document.until_version = self._number
             retracted = ending.lineage.retracted
             self.changes.append(

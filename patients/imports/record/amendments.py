@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from patients.importers.rows import Lineage
 from patients.importers.standards.states import REPLACES, State
-from patients.imports.claims import Claim, differ, is_later, is_reread
+from patients.imports.record.claims import Claim, differ, is_later, is_reread
 from patients.models import Document
 
 # By the rank in a revision, for a report that was stored with only the codes of its parts.

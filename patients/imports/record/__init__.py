@@ -1,0 +1,1 @@
+"""How rows change one patient's record."""
