@@ -23,14 +23,15 @@ def password(site):
 
 
 @pytest.fixture
-def upload(site, page, password):
+def upload(site, page, password, tmp_path):
     page.goto(f"{site.url}/import/")
     page.get_by_label("Username").fill("ann")
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
 
     def choose(name, data):
-        page.get_by_label("Files").set_input_files({"name": name, "mimeType": "", "buffer": data})
+        (tmp_path / name).write_bytes(data)
+        page.get_by_label("Files").set_input_files(tmp_path / name)
 
     return choose
 
@@ -58,7 +59,7 @@ def test_a_clinician_corrects_the_columns_before_importing(site, page, upload):
     assert serious_findings(page) == []
     assert site.json("list_patients") == []
 
-    page.get_by_role("link", name="Patients", exact=True).click()
+    page.goto(f"{site.url}/patients/")
     page.go_back()
     expect(page.locator(".as-read tbody tr").first.locator("td")).to_have_text(stored)
 

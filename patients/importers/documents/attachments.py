@@ -119,7 +119,7 @@ def _read(found: Format, data: bytes, text: str, depth: int) -> Reading:
             # A CDA document may be an attachment, and may hold one.
             from patients.importers.standards.cda import attached_text
 
-            return Reading(*attached_text(text, depth + 1))
+            return attached_text(text, depth + 1)
         case Format.HTML:
             return _with_pictures(Reading(*word.read_html(text)), data)
         case Format.TEXT:

@@ -13,6 +13,7 @@ from patients.importers.dates import standard_timestamp
 from patients.importers.documents import attachments, markup
 from patients.importers.documents.markup import Element, text_of
 from patients.importers.kinds import kind_of
+from patients.importers.documents.pages.pieces import Reading
 from patients.importers.limits import MAX_WORD_BYTES
 from patients.importers.people import SSN, Person
 from patients.importers.rows import Entry, Kind, Lineage, Original, Rejection, Row, UnreadableFile
@@ -44,11 +45,12 @@ def read(name: str, text: str) -> Iterator[Row | Rejection]:
             yield people.pop().row(where, entries, _original(document, text))
 
 
-def attached_text(text: str, depth: int) -> tuple[str, str]:
-    """The text of a document that came as an attachment, and a sentence on what could not be read."""
+def attached_text(text: str, depth: int) -> Reading:
+    """Of a document that came as an attachment."""
     entries = [entry for document in _documents(text) for entry in _entries(document, depth) if not entry.results]
     problem = "Part of the attached CDA document has no text to read." if any(e.unread for e in entries) else ""
-    return "\n".join(entry.text for entry in entries if not entry.unread), problem
+    read = [entry for entry in entries if not entry.unread]
+    return Reading("\n".join(entry.text for entry in read), problem, ocr=any(entry.ocr for entry in read))
 
 
 def _documents(text: str) -> list[Element]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.db.models import Sum
 
 from ccqa_core.errors import Refusal
 from patients import access, audit
@@ -57,6 +58,7 @@ def counts(run: ImportRun) -> dict[str, int]:
     return {
         "new": run.imported.filter(new=True).count(),
         "rejected": run.notes.filter(kind=ImportNote.Kind.REJECTED).count(),
+        "held": run.near_matches.aggregate(rows=Sum("row_count"))["rows"] or 0,
         "unread": run.notes.filter(kind=ImportNote.Kind.UNREAD).count(),
     }
 
