@@ -19,7 +19,8 @@ from PIL import Image
 from ccqa_core.messages import Message
 from patients.importers.documents.pages.pieces import Box, Piece
 
-DOUBTFUL_BELOW = 0.8
+# Half of the misread words are under it, and 1 to 7 % of the right ones: see benchmarks/ocr.py.
+DOUBTFUL_BELOW = 0.9
 LANGUAGES = ("eng", "fin", "swe")
 MAX_PAGES = 500
 MAX_SECONDS = 120

@@ -88,6 +88,8 @@ LAYOUTS = {
         GRID + column(50, ["ER", "PR", "HER2"]) + column(150, ["negative", "", "positive"]),
         "ER | negative\nPR\nHER2 | positive",
     ),
+    "a divided word": (column(50, ["a carci-", "noma, ER-", "PR+"]), "a carci-noma, ER-\nPR+"),
+    "over the edge": (at(560, 700, "It is benign, or perhaps not"), "It is benign, or perhaps not"),
     "a watermark": (
         at(50, 700, "No tumour")
         + "q .8 g .7 .7 -.7 .7 70 660 cm "
@@ -138,9 +140,8 @@ def test_a_page_reads_as_it_looks(content, expected):
         "q 3 Tr {} Q",
         "{} q 1 g 45 695 100 18 re f Q",
         "q 0 0 1 1 re W n {} Q",
-        "q 1 0 0 1 900 0 cm {} Q",
     ],
-    ids=["white", "invisible", "painted over", "clipped", "off the page"],
+    ids=["white", "invisible", "painted over", "clipped"],
 )
 def test_unseen_text_is_left_out_even_under_other_text(unseen):
     assert text_of(document(unseen.format(at(50, 700, "Left breast")) + at(50, 700, "Right breast"))) == "Right breast"
@@ -216,6 +217,7 @@ def test_embedded_files_are_read(inner, pinned):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
+        (document(at(50, 700, "Benign") + at(50, -20, "or not")), "beyond the edge"),
         (embedding(b"Rar!\x1a"), "A file embedded in the PDF was not read"),
         (embedding(embedding(embedding(embedding(b"Deep")))), "nested past"),
         (
@@ -224,7 +226,7 @@ def test_embedded_files_are_read(inner, pinned):
         ),
         (document(at(50, 700, "The dose is 50") + at(125, 700, "m", font="G") + at(134, 700, "g")), "Some signs"),
     ],
-    ids=["embedded", "deep", "XFA", "sign"],
+    ids=["cropped", "embedded", "deep", "XFA", "sign"],
 )
 def test_what_is_left_unread_is_reported(data, cause):
     text, gap = read(data)

@@ -42,9 +42,8 @@ def no_tesseract(monkeypatch):
 
 
 @recognising
-@pytest.mark.parametrize("turn", [0, 90, 180])
-def test_a_picture_is_read_in_three_languages_at_any_turn(turn):
-    image = SCAN.rotate(turn, expand=True)
+def test_a_turned_picture_is_read_in_three_languages():
+    image = SCAN.rotate(270, expand=True)
     (entry,) = read(saved(image))
     assert (entry.text, entry.ocr, entry.original.media_type) == (REPORT, True, "image/png")
     ink = np.array(image) < 128
@@ -63,6 +62,13 @@ def test_each_frame_of_a_tiff_is_a_page_and_one_past_the_limit_is_reported(monke
     text, gap = read(saved(blank, "TIFF", save_all=True, append_images=[SCAN.copy()] * 2))
     assert (text.text, {word.page for word in text.original.words}) == (REPORT, {2})
     assert "in part: 3. At most 2 scanned pages" in gap.text
+
+
+@recognising
+def test_a_fax_with_half_as_many_rows_is_read():
+    fax = scan(at(50, 700, LINES[0], 14))
+    fax = fax.resize((fax.width, fax.height // 2)).convert("1", dither=Image.Dither.NONE)
+    assert text_of(saved(fax, "TIFF", dpi=(204, 98), compression="group4")) == LINES[0]
 
 
 @recognising

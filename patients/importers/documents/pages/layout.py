@@ -43,15 +43,17 @@ def _flow(pieces: list[Piece], columns: int = 1) -> list[Line]:
     least = min(max(0.7, 1.8 * median(spaces or [0])), 1.5)
     rows = rows_of(pieces, least)
     lines: list[Line] = []
-    done = 0
+    # A wide table has many gutters, and trying them all would take long.
+    done, allowance = 0, 12 * len(rows)
     tried: list[tuple[int, float]] = []
     for at, row in enumerate(rows if columns < _MOST_COLUMNS else []):
         tried, size = [(end, x) for end, x in tried if end > at], row[0].box.height
         for one, other in pairwise(row):
-            if at < done or any(one.box.right < x < other.box.left for _, x in tried):
+            if at < done or allowance < 0 or any(one.box.right < x < other.box.left for _, x in tried):
                 continue
             band, (left, right) = _gutter(rows, at, done, (one.box.right, other.box.left), least * size)
             tried.append((band.stop, x := (left + right) / 2))
+            allowance -= len(band)
             # The wide spaces of a few justified lines fall under one another by chance.
             if len(band) >= (4 if right - left < size else 2) and (band := _in_columns(rows, band, x)):
                 lines += tables.aligned(rows_of(pieces_of(rows[done : band.start])))

@@ -61,7 +61,7 @@ def _pages(data: bytes) -> Iterator[Image.Image]:
 
 
 def _grey(frame: Image.Image) -> Image.Image:
-    across, down = frame.info.get("dpi", (0, 0))
+    across, down = map(float, frame.info.get("dpi", (0, 0)))
     image = ImageOps.exif_transpose(frame)
     if image.mode.startswith(("I", "F")):
         levels = np.asarray(image, np.float32)

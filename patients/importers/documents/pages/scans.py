@@ -1,6 +1,7 @@
 """A picture of a page as words, check boxes and ruled tables."""
 
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -42,10 +43,10 @@ def read(image: Image.Image) -> Scan:
         # The back of a sheet is blank, and nothing is lost with it.
         return Scan(problem="" if pale else ILLEGIBLE)
     try:
-        tries = []
+        tries, deadline = [], time.monotonic() + ocr.MAX_SECONDS
         for angle in angles:
             tries.append(_Try(upright.Upright.of(image, angle), size))
-            if tries[-1].share >= _LEAST_LEGIBLE_SHARE:
+            if tries[-1].share >= _LEAST_LEGIBLE_SHARE or time.monotonic() > deadline:
                 break
         return max(tries, key=lambda each: each.share).finished()
     except ocr.Unrecognised as error:
@@ -77,7 +78,10 @@ class _Try:
         self.across, self.down = marks.rules(ink, size)
         self.boxes = marks.check_boxes(pixels, ink, size)
         self._erase_marks(ink)
-        self.lines = self._recognised(one_block=False) or self._recognised(one_block=True)
+        self.lines = self._recognised(one_block=False)
+        # A word or two make no paragraph. Many blots that make none are a photograph.
+        if not self.lines and ink.mean() < 0.15 and len(self._left_over(2)) < 100:
+            self.lines = self._recognised(one_block=True)
         self.share = _legible_share(self.lines)
 
     def finished(self) -> Scan:

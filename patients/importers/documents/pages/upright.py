@@ -49,7 +49,9 @@ class Upright:
 def prepared(image: Image.Image) -> tuple[Image.Image, float, list[float]]:
     """The grey picture, the size of its type, and the angles that may set it upright. With no letters, none do."""
     image = _evened(_resized(image, 1))
-    if not (found := letters(np.asarray(image) < 170)):
+    ink = np.asarray(image) < 170
+    # No print changes from dark to light so often, and Tesseract would spend minutes on it.
+    if (ink[:, 1:] != ink[:, :-1]).sum() > 0.25 * ink.size or not (found := letters(ink)):
         return image, 0, []
     centres = np.array([(box.x, box.y) for box in found])
     # A letter's nearest neighbour is on its own line.

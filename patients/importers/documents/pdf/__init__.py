@@ -20,6 +20,7 @@ LOCK = threading.Lock()
 _PREVIEW_PAGES = 20
 # At the start of a line it is a bullet. Elsewhere it may be the µ of µg.
 _UNKNOWN_SIGN = re.compile(r"[^\n][\ue000-\uf8ff\ufffd]")
+_CROPPED = "The PDF has text beyond the edge of a page, which is left out."
 _XFA = "The PDF is an XFA form, whose answers cannot be read. Print it to a new PDF."
 
 
@@ -63,7 +64,7 @@ def _read(document: pdfium.PdfDocument) -> tuple[Reading, list[bytes]]:
         with LOCK:
             examined = page.examine(document, number - 1, for_ocr=not obstacle)
         lines, cause = text.lines_of(examined, obstacle)
-        pages.append(Reading.of_page(lines, number))
+        pages.append(replace(Reading.of_page(lines, number), problem=_CROPPED if examined.is_cropped else ""))
         causes |= {number: cause} if cause else {}
         files += examined.annotations.files
         recognised += examined.picture is not None

@@ -53,7 +53,7 @@ class Canvas:
         seen = {each for each in found if _cannot_be_judged(each)}
         for layer in self._layers(found):
             drawn = self._drawn(doubles | {each.run.key for each in layer}, self.scale)
-            changed: marks.Mask = abs(drawn.astype(np.int16) - self.bare) > 20
+            changed = np.asarray(abs(drawn.astype(np.int16) - self.bare) > 20)
             seen.update(each for each in layer if changed[self._core(each)].any())
         return seen
 

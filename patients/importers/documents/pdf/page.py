@@ -40,6 +40,7 @@ class Page:
     grids: list[list[Box]] = field(default_factory=list)
     artwork: Artwork | None = None
     picture: Image.Image | None = None
+    is_cropped: bool = False
 
     def shown(self, shares: Box, back: bool = False) -> Box:
         """From shares of the frame to those of the page as it is displayed."""
@@ -59,7 +60,7 @@ def examine(document: pdfium.PdfDocument, index: int, for_ocr: bool) -> Page:
         display = Frame.of(source, source.get_rotation())
         page = Page(Frame.of(source, max(angles, key=angles.__getitem__)) if angles else display, display, taken)
         canvas = Canvas(source, page.frame)
-        seen = canvas.visible(found)
+        seen = _with_overflow(page, found, canvas.visible(found))
         garbled = typed.garbled([each for each in found if each in seen])
         _add_typed(page, canvas, [each for each in found if each in seen and each not in garbled])
         page.artwork = artwork(canvas, page.pieces, [page.frame.box(each.rect).padded(3, 3) for each in garbled])
@@ -70,6 +71,14 @@ def examine(document: pdfium.PdfDocument, index: int, for_ocr: bool) -> Page:
         if canvas.has_paths and page.pieces:
             _add_marks(page, canvas)
     return page
+
+
+def _with_overflow(page: Page, found: list[typed.Fragment], seen: set[typed.Fragment]) -> set[typed.Fragment]:
+    """A line that runs over the page's edge is read to its end. Other text beyond the edge is only reported."""
+    shown = {each.run for each in seen}
+    beyond = {each for each in found if each not in seen and not page.frame.whole.holds(page.frame.box(each.rect))}
+    page.is_cropped = any(each.run not in shown for each in beyond)
+    return seen | {each for each in beyond if each.run in shown}
 
 
 def _add_typed(page: Page, canvas: Canvas, found: list[typed.Fragment]) -> None:

@@ -1,10 +1,13 @@
 """A page's text: what is typed, what is recognised in its pictures, and the notes on it."""
 
+import re
 from dataclasses import replace
 
 from patients.importers.documents.pages import layout, scans
 from patients.importers.documents.pages.pieces import Box, Line, Piece
 from patients.importers.documents.pdf.page import Page
+
+_DIVIDED = re.compile(r"[^\W\d]-$")
 
 
 def lines_of(page: Page, obstacle: str) -> tuple[list[Line], str]:
@@ -26,7 +29,22 @@ def lines_of(page: Page, obstacle: str) -> tuple[list[Line], str]:
         lines = _with_scan(page, scan)
     else:
         lines = layout.lines_of(page.pieces, page.grids)
-    return _with_notes(lines + page.aside, page), problem
+    return _with_notes(_hyphenated(lines) + page.aside, page), problem
+
+
+def _hyphenated(lines: list[Line]) -> list[Line]:
+    """A word that is divided between two lines stays together, with its hyphen."""
+    joined: list[Line] = []
+    last = None
+    for line in lines:
+        pieces = [each for each in line if isinstance(each, Piece)]
+        first = pieces[0]
+        if last and _DIVIDED.search(last.text) and first.order == last.order + 1 and first.text[0].islower():
+            joined[-1] = joined[-1] + line
+        else:
+            joined.append(line)
+        last = pieces[-1] if first.confidence is None else None
+    return joined
 
 
 def _confirm(layer: list[Piece], recognised: list[Piece]) -> bool:
