@@ -19,7 +19,7 @@ from PIL import Image
 from ccqa_core.messages import Message
 from patients.importers.documents.pages.pieces import Box, Piece
 
-# Half of the misread words are under it, and 1 to 7 % of the right ones: see benchmarks/ocr.py.
+# About half of the misread words are under it, and 1 to 12 % of the right ones: see benchmarks/ocr.py.
 DOUBTFUL_BELOW = 0.9
 LANGUAGES = ("eng", "fin", "swe")
 MAX_PAGES = 500

@@ -53,7 +53,7 @@ class Canvas:
         seen = {each for each in found if _cannot_be_judged(each)}
         for layer in self._layers(found):
             drawn = self._drawn(doubles | {each.run.key for each in layer}, self.scale)
-            changed = np.asarray(abs(drawn.astype(np.int16) - self.bare) > 20)
+            changed = abs(drawn.astype(np.int16) - self.bare) > 20
             seen.update(each for each in layer if changed[self._core(each)].any())
         return seen
 
@@ -67,7 +67,7 @@ class Canvas:
         strip = self.bare[max(rows.start - reach, 0) : rows.stop + reach, columns].astype(np.int16)
         if len(strip) <= 2 * reach or not strip.size or np.ptp(strip) < 60:
             return [False] * len(fragment.letters)
-        crossed = (np.minimum(strip[: -2 * reach], strip[2 * reach :]) - strip[reach:-reach] > 50).any(axis=0)
+        crossed = (np.minimum(strip[: -2 * reach], strip[2 * reach :]) - strip[reach:-reach]).max(axis=0) > 50
         struck = []
         for rect in fragment.rects:
             across = self.frame.box(rect).pixels(self.scale)[1]
