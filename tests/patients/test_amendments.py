@@ -35,7 +35,28 @@ def diagnosis(day, words, action, visit="1"):
 MARKERS = report(5, "F", obx("Negative", "^ER"), obx("Positive", "^HER2"), segment("NTE", f3="Strong"), obx("Ductal"))
 NO_HER2 = report(6, "C", obx("Positive", "^HER2", status="W"))
 WITHOUT_HER2 = "ER: Negative\nHER2: [withdrawn by its sender]\nDiagnosis: Ductal"
+TWO_LINES = report(5, "F", obx("Ductal", f1="1"), obx("Clear", f1="2"))
 HISTORIES = {
+    "a text sent again with one line corrected": (
+        [TWO_LINES, report(6, "C", obx("Ductal", f1="1"), obx("Involved", status="C", f1="2"))],
+        ["Corrected report\nDiagnosis: Ductal\nInvolved"],
+    ),
+    "a text corrected to a shorter one": (
+        [TWO_LINES, report(6, "C", obx("Benign", status="C", f1="1"))],
+        ["Corrected report\nDiagnosis: Benign"],
+    ),
+    "only one line of a text sent again": (
+        [TWO_LINES, report(6, "C", obx("Involved", status="C", f1="2"))],
+        ["Corrected report\nDiagnosis: Involved", "Diagnosis: Ductal\nClear"],
+    ),
+    "only one line of a text deleted": (
+        [TWO_LINES, report(6, "C", obx("Clear", status="D", f1="2"))],
+        ["Diagnosis: Ductal\nClear", "Withdrawn by its sender: Diagnosis"],
+    ),
+    "one result corrected under its old number": (
+        [report(5, "F", obx("1", "^ER", f1="1"), obx("DCIS", f1="2")), report(6, "C", obx("LCIS", status="C", f1="2"))],
+        ["Corrected report\nDiagnosis: LCIS", "ER: 1\nDiagnosis: [replaced by: LCIS]"],
+    ),
     "one result withdrawn": ([MARKERS, NO_HER2], [WITHOUT_HER2]),
     "one specimen corrected": (
         [

@@ -12,19 +12,18 @@ from ccqa_core.messages import Message
 from patients.importers.dates import standard_timestamp
 from patients.importers.documents import attachments, markup
 from patients.importers.documents.markup import Element, text_of
-from patients.importers.kinds import kind_of
 from patients.importers.documents.pages.pieces import Reading
+from patients.importers.kinds import kind_of
 from patients.importers.limits import MAX_WORD_BYTES
 from patients.importers.people import SSN, Person
 from patients.importers.rows import Entry, Kind, Lineage, Original, Rejection, Row, UnreadableFile
 from patients.importers.standards.cda_entries import coded_facts
 from patients.importers.standards.cda_laboratory import laboratory_entries
-from patients.importers.standards.cda_values import Narrative, relative, words
+from patients.importers.standards.cda_values import SIDE, Narrative, day, relative, words
 
 _FINNISH_OIDS = "1.2.246."
 _DECLARED_ENCODING = re.compile(r"""\A\s*+(<\?xml\s[^>]*?encoding\s*=\s*["'])[^"']*""")
 _STATUSES = {"active": "Not final", "aborted": "Abandoned", "obsolete": "Obsolete: its sender has replaced it"}
-_SIDE = re.compile(r"\b(?:left|right|bilateral|vasen|oikea)")
 _NOT_TEXT = ("image/", "application/pdf")
 
 
@@ -107,7 +106,7 @@ def _entries(document: Element, depth: int) -> list[Entry]:
     for note, own in _notes(document, sections, about):
         if lines := [line for section in own for line in _section_lines(section, narrative) if line]:
             text = "\n".join(filter(None, [*heading, *lines]))
-            entries.append(replace(note, text="\n".join([text, *_services(document, f"{source} {text}")])))
+            entries.append(replace(note, text="\n".join([text, *_services(document, f"{source} {text}", note)])))
         if note.kind is not Kind.PATHOLOGY:
             entries += laboratory_entries(own, note, narrative)
     for section in sections:
@@ -117,11 +116,15 @@ def _entries(document: Element, depth: int) -> list[Entry]:
     return entries
 
 
-def _services(document: Element, told: str) -> Iterator[str]:
-    """The side of what was done may stand in the header alone."""
+def _services(document: Element, told: str, note: Entry) -> Iterator[str]:
+    """The side or the day of what was done may stand in the header alone."""
     for code in document.iterfind("{*}documentationOf/{*}serviceEvent/{*}code"):
         service = words(code, {})
-        if any(side not in told.casefold() for side in _SIDE.findall(service.casefold())):
+        times = (code.find(f"../{{*}}effectiveTime{end}") for end in ("", "/{*}low"))
+        began = next(filter(None, map(day, times)), "")
+        if service and began not in ("", str(note.date)):
+            yield f"Service: {service} (from {began})"
+        elif any(side not in told.casefold() for side in SIDE.findall(service.casefold())):
             yield f"Service: {service}"
 
 

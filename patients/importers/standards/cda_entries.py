@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from patients.importers.documents.markup import Element, tag, text_of
-from patients.importers.standards.cda_values import Narrative, absence, day, pointed_at, relative, words
+from patients.importers.rows import Kind
+from patients.importers.standards.cda_values import SIDE, Narrative, absence, day, pointed_at, relative, words
+from patients.importers.standards.laboratory import laboratory_or_pathology
 
 _STATEMENTS = [
     f"{{*}}{name}"
@@ -43,12 +45,15 @@ class _Fact:
     details: tuple[tuple[str, str], ...]
     doubts: tuple[str, ...]
     remarks: tuple[str, ...]
+    only_heading: bool = False
 
     def __str__(self) -> str:
         asides = ", ".join([*self.doubts, *self.remarks, *(f"{name} {said}" for name, said in self.details)])
         return ": ".join(filter(None, (self.label, self.value))) + (f" ({asides})" if asides else "")
 
     def told_in(self, narrative: str) -> bool:
+        if self.only_heading:
+            return True
         needed = [self.value, *(said for name, said in self.details if name in ("site", "agent", "specimen"))]
         needed += [said.split()[0] for name, said in self.details if name == "dose" and " " in said]
         if self.doubts or not all(_plain(said) in narrative for said in needed):
@@ -103,7 +108,9 @@ def _fact(statement: Element, narrative: Narrative) -> _Fact | None:
         (tag(statement) == "act" or is_finding) and not holds_others
     )
     if not (value or details or (label and speaks) or (doubts and (holds_others or label))):
-        return None
+        # A wrapper's name may be all that tells which side or specimen its results are of.
+        places = holds_others and (SIDE.search(label.casefold()) or laboratory_or_pathology(label) is Kind.PATHOLOGY)
+        return _Fact(label, "", (), (), (), only_heading=True) if places else None
     if not (label or value):
         label = pointed_at(statement.find("{*}text"), narrative)
     if label and given and not value:

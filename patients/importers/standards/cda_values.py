@@ -10,6 +10,8 @@ from patients.importers.standards.laboratory import FLAGS, interval
 # The elements of a document's narrative by their IDs.
 Narrative = Mapping[str, Element]
 
+SIDE = re.compile(r"\b(?:left|right|bilateral|vasen|oikea)")
+
 _NULLS = {"NA": "not applicable", "NASK": "not asked", "NAV": "not yet available", "MSK": "withheld", "TRC": "trace"}
 _RELATIVES = {
     "MTH": "mother",

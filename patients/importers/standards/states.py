@@ -17,6 +17,9 @@ class State(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
+# The trait of a message that has only some of its report's lines.
+EXCERPT = ("excerpt", "yes")
+
 _UNSETTLED = frozenset({State.PENDING, State.PRELIMINARY})
 _ANY = _UNSETTLED | {State.FINAL, State.NOTICE, State.CORRECTED}
 # One final result never replaces another: the later may be an addendum, sent under the same code.

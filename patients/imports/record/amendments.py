@@ -5,12 +5,12 @@ which only some results have changed gives way to a copy that says so in their p
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from patients.importers.rows import Lineage
-from patients.importers.standards.states import REPLACES, State
+from patients.importers.standards.states import EXCERPT, REPLACES, State
 from patients.imports.record.claims import Claim, differ, is_later, is_reread
 from patients.models import Document
 
@@ -113,12 +113,17 @@ def _fates(series: list[Claim]) -> list[_Fate]:
 
     changes: dict[int, dict[str, Claim]] = defaultdict(dict)
     unclear = set()
+    lines = {id(claim): Counter(each[0] for each in claim.lineage.observations) for claim in sent}
     for rival in sorted(sent, key=lambda each: ((each.lineage.revision or "").split()[::-1], each.document.text)):
         for key, state in states[id(rival)].items():
             earlier = [c for old in REPLACES.get(state, ()) for c in holders[key, old] if is_later(rival, c)]
             kinds = {claim.lineage.traits: claim.lineage for claim in earlier}.values()
+            # Nothing tells which of a text's lines an excerpt takes the place of.
+            partial = EXCERPT in rival.lineage.traits and any(
+                lines[id(c)][key] > lines[id(rival)][key] for c in earlier
+            )
             # A correction that fits two specimens' reports replaces neither.
-            if any(differ(one, other) for one in kinds for other in kinds):
+            if partial or any(differ(one, other) for one in kinds for other in kinds):
                 unclear.add(id(rival))
             else:
                 for claim in earlier:

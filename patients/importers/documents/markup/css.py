@@ -11,6 +11,7 @@ import cssselect2
 import tinycss2
 from tinycss2.color3 import parse_color
 
+from patients.importers.documents.markup import placed, tree
 from patients.importers.documents.markup.labels import NO_LABEL
 from patients.importers.documents.markup.symbols import in_font
 from patients.importers.documents.markup.tree import COMPUTED, INVISIBLE, MARK, SHIFT, STRUCK, Element, storable, tag
@@ -30,11 +31,22 @@ _SHORTHANDS = {
     "overflow-y": "overflow",
 }
 _PROPERTIES = {"display", "visibility", "opacity", "font-size", "color", "vertical-align", "white-space", "content"}
-_PROPERTIES |= {"mso-hide", "background-image", "position", "left", "top", "text-indent", *_SHORTHANDS.values()}
+_PROPERTIES |= {
+    "mso-hide",
+    "background-image",
+    "position",
+    "left",
+    "top",
+    "text-indent",
+    "float",
+    *_SHORTHANDS.values(),
+}
 _ATTRIBUTES = {"face": "font", "color": "color", "text": "color", "bgcolor": "background"}
 _LISTS = {"decimal": "1", "decimal-leading-zero": "01", "lower-roman": "i", "upper-roman": "I"}
 _LISTS |= {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
 _LISTS |= dict.fromkeys(("none", "disc", "circle", "square"), NO_LABEL)
+_INLINE = ("span", "font", "label", "b", "strong", "i", "em", "small")
+_NO_FILL = ("", "none", "transparent", "white", "#fff", "#ffffff")
 _ZERO = re.compile(r"0*\.?0+[a-z%]*")
 _OFF_PAGE = re.compile(r"-\d{4,}")
 
@@ -113,7 +125,10 @@ def _cascade(declarations: Iterable[_Declaration]) -> dict[str, str]:
     return {name: value for _, name, value in sorted(declarations, key=lambda each: each[0])}
 
 
-def _style(element: Element, outer: _Inherited, matched: dict[tuple[Element, str | None], list[_Declaration]]) -> None:
+def _style(
+    element: Element, outer: _Inherited, matched: dict[tuple[Element, str | None], list[_Declaration]]
+) -> placed.Place | None:
+    """Gives the element's place, if it has one."""
     style = {name: value.lower() for key, name in _ATTRIBUTES.items() if (value := element.get(key))}
     style |= _cascade([*matched.get((element, None), ()), *_declarations(element.get("style", ""))])
     own = _inherit(style, outer) if style else outer
@@ -126,14 +141,15 @@ def _style(element: Element, outer: _Inherited, matched: dict[tuple[Element, str
             child.tail = _shown(child.tail, own)
         if own.invisible and tag(element) in ("input", "select", "img"):
             element.set("hidden", "")
-    for child in children:
-        _style(child, own, matched)
+    if len(places := {child: place for child in children if (place := _style(child, own, matched))}) > 1:
+        placed.arrange(element, places)
     for pseudo in ("before", "after"):
         if (element, pseudo) in matched:
             _generate(element, pseudo, _cascade(matched[element, pseudo]), own)
     # Marks pass down to all that is inside, but a colour may be set again there.
     if _blends(own) and not any(each.get("style") or each.get("class") or each.get("color") for each in children):
         element.set(MARK, element.get(MARK) or INVISIBLE)
+    return placed.place_of(style)
 
 
 def _inherit(style: dict[str, str], outer: _Inherited) -> _Inherited:
@@ -175,8 +191,18 @@ def _set_attributes(element: Element, style: dict[str, str]) -> None:
         element.set("hidden", "")
     if "line-through" in value("text-decoration"):
         element.set(MARK, STRUCK)
-    if shift := {"super": "sup", "sub": "sub"}.get(value("vertical-align")):
+    underlined, filled = "underline" in value("text-decoration"), value("background") not in _NO_FILL
+    emphasis = tree.emphasis(underlined, filled) if tag(element) in _INLINE else ""
+    if shift := {"super": "sup", "sub": "sub"}.get(value("vertical-align"), emphasis):
         element.set(SHIFT, shift)
+    # Boxes stand apart, though no space is typed between them: `1` and `2 mm` are not 12 mm.
+    floats = value("float") in ("left", "right") or value("position") in ("absolute", "fixed")
+    if floats or value("display") in ("inline-block", "table-cell"):
+        element.set(tree.EDGE, " ")
+    elif value("display") in ("block", "flex", "grid", "list-item", "table-row") and tag(element) in _INLINE:
+        element.set(tree.EDGE, element.get(tree.EDGE) or "\n")
+    for child in element if value("display").endswith(("flex", "grid")) else ():
+        child.set(tree.EDGE, " ")
     if value("white-space").startswith(("pre", "break-spaces")):
         element.set("wrap", "pre")
     kind = next((_LISTS[word] for word in value("list-style").split() if word in _LISTS), None)
@@ -196,7 +222,7 @@ def _generate(element: Element, pseudo: str, style: dict[str, str], outer: _Inhe
         if token.type == "string":
             text += token.value
         elif token.type == "function" and token.lower_name == "attr":
-            text += dict(element.items()).get(tinycss2.serialize(token.arguments).strip(), "")
+            text += str(dict(element.items()).get(tinycss2.serialize(token.arguments).strip(), ""))
         elif token.type == "function" and token.lower_name.startswith("counter"):
             element.set(COMPUTED, "")
     text = _shown(text, _inherit(style, outer))

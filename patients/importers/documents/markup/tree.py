@@ -12,8 +12,11 @@ Element = etree._Element
 # Why a text does not count: one of the two below.
 MARK = "data-mark"
 STRUCK, INVISIBLE = "struck out", "invisible"
-# `sup` or `sub`.
+# `sup` or `sub`, or else one of the two below.
 SHIFT = "data-shift"
+UNDERLINED, HIGHLIGHTED = "underlined", "highlighted"
+# What a style puts between an element and its neighbours: a space or a line break.
+EDGE = "data-edge"
 # What starts an element's first line.
 LABEL = "data-label"
 # On a cell that is merged with the one above it.
@@ -71,6 +74,10 @@ def write(parent: Element, text: str, look: Look = PLAIN) -> None:
     if text and not look.hidden:
         span = etree.SubElement(parent, "span", {MARK: look.mark, SHIFT: look.shift})
         span.text = storable(in_font(text, look.font))
+
+
+def emphasis(underlined: object, highlighted: object) -> str:
+    return UNDERLINED if underlined else HIGHLIGHTED if highlighted else ""
 
 
 def storable(text: str) -> str:

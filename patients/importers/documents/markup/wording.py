@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from patients.importers.documents.markup import cells
+from patients.importers.documents.markup import cells, tree
+from patients.importers.documents.markup.columns import STOP, typed_rows
+from patients.importers.documents.markup.emphasis import emphasised
 from patients.importers.documents.markup.equations import linear
+from patients.importers.documents.markup.icons import drawn_box, picture_sign
 from patients.importers.documents.markup.labels import item_labels
 from patients.importers.documents.markup.symbols import TICKED, UNTICKED
 from patients.importers.documents.markup.tree import LABEL, MARK, SHIFT, STRUCK, Element, number, own_text, tag
@@ -19,13 +22,14 @@ _BLOCKS = frozenset(
     words_in(
         "p div h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table tr pre blockquote section article header footer hr br "
         "address aside center details summary fieldset legend figure figcaption main nav "
-        "paragraph list item caption footnote"
+        "paragraph list item caption"
     )
 )
 _UNSEEN = frozenset(words_in("head script style template datalist iframe"))
 _STRUCK = frozenset({"del", "s", "strike"})
+_STRUCK_STYLE = re.compile(r"strike|deleted|line-?through", re.IGNORECASE)
 _NO_VALUE = frozenset(words_in("hidden password submit reset button image file"))
-_SPACES = re.compile(r"[ \t\r\n\xa0]+")
+_SPACES = re.compile(rf"[ \t\r\n\xa0{STOP}]+")
 # These only say where a line may break, and would keep a search from finding the word.
 _BREAKS = str.maketrans({"\u2011": "-", "\xad": None, "\u200b": None, "\u2060": None, "\ufeff": None})
 # Ordinals, note numbers and signs mean the same on the line.
@@ -45,7 +49,8 @@ def text_of(element: Element | None, verbatim: bool = False, mark: str = "") -> 
 
 def mark_of(element: Element) -> str:
     """It holds for all that is inside the element."""
-    return STRUCK if tag(element) in _STRUCK or element.get("revised") == "delete" else element.get(MARK, "")
+    in_cda = element.get("revised") == "delete" or _STRUCK_STYLE.search(element.get("styleCode", ""))
+    return STRUCK if tag(element) in _STRUCK or in_cda else element.get(MARK, "")
 
 
 def worded(runs: Iterable[Run]) -> str:
@@ -72,7 +77,9 @@ def _shifted(runs: Iterable[Run]) -> str:
     for index, (shift, text) in enumerate(parts, 1):
         core = text.strip()
         raised = shift == "sup" and not _LEVEL.fullmatch(core)
-        if raised or (shift == "sub" and texts[index - 1][-1:].isdigit() and text[0].isdigit()):
+        if shift in (tree.UNDERLINED, tree.HIGHLIGHTED):
+            texts[index] = emphasised(text, shift, texts[index - 1], texts[index + 1])
+        elif raised or (shift == "sub" and texts[index - 1][-1:].isdigit() and text[0].isdigit()):
             runs_on = text[-1].isdigit() and texts[index + 1][:1].isdigit()
             texts[index] = text.replace(core, ("^" if raised else "_") + (f"({core})" if runs_on else core))
     return "".join(texts)
@@ -90,14 +97,17 @@ class _Wording:
         text = worded(self._runs(element, mark, "", self.verbatim))
         if self.verbatim:
             return text.strip()
-        return "\n".join(filter(None, (_SPACES.sub(" ", line).strip() for line in text.split("\n"))))
+        lines = text.split("\n")
+        rows = typed_rows(lines) if any(gap in text for gap in (STOP, "\t", "   ")) else {}
+        return "\n".join(filter(None, (_SPACES.sub(" ", rows.get(n, line)).strip() for n, line in enumerate(lines))))
 
     def _runs(self, element: Element, mark: str, shift: str, verbatim: bool) -> Iterator[Run]:
         name = tag(element)
         if name in _UNSEEN or not name or element.get("hidden") is not None:
             return
         mark = mark or mark_of(element)
-        shift = element.get(SHIFT) or (name if name in ("sup", "sub") else shift)
+        own = element.get(SHIFT) or (name if name in ("sup", "sub") else _emphasis(element, name))
+        shift = own if own in ("sup", "sub") else shift or own
         verbatim = verbatim or name in ("pre", "textarea") or element.get("wrap") == "pre"
         if name == "table":
             self.rows |= cells.layout(element)
@@ -105,10 +115,19 @@ class _Wording:
             self.labels |= item_labels(element)
 
         breaks = name in _BLOCKS and not (self.verbatim and name in ("table", "tr"))
-        edge = Run("\n" if breaks else " " if name == "textarea" else "")
+        edge = Run("\n" if breaks else " " if name == "textarea" else element.get(tree.EDGE, ""))
         yield edge
+        yield Run(drawn_box(element), mark)
         if name == "tr":
             yield Run(self._row(element, mark))
+        elif name == "tab":
+            yield Run(" " if self.verbatim else STOP, mark, shift)
+        elif name == "img":
+            yield Run(picture_sign(element), mark)
+        elif name in ("footnote", "footnoteRef"):
+            title = f"footnote {element.get('ID') or element.get('IDREF', '')}".strip()
+            inside = " ".join(worded(self._inside(element, "", "", verbatim)).split())
+            yield Run(f" [{title}: {inside}]" if inside else f" [{title}]", mark)
         elif name in ("input", "select", "math"):
             yield Run(_SPACES.sub(" ", linear(element) if name == "math" else _value(element)), mark)
         elif label := element.get(LABEL) or self.labels.get(element):
@@ -150,6 +169,10 @@ class _Wording:
         # The brackets keep an inner table's columns apart from the row's own.
         self.cells[cell] = f"[table; {text}]" if has_table and nested and "|" in text else text
         return self.cells[cell]
+
+
+def _emphasis(element: Element, name: str) -> str:
+    return tree.emphasis(name == "u" or "Underline" in element.get("styleCode", ""), name == "mark")
 
 
 def _value(field: Element) -> str:

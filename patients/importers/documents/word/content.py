@@ -104,6 +104,8 @@ def field_text(instruction: str) -> str | None:
     if found := re.match(r"""\s*SYMBOL\s+(0x[0-9a-f]{1,4}|\d{1,5})\b(?:.*?\\f\s*"([^"]*)")?""", instruction, re.I):
         code = int(found[1], 16 if found[1][:2].lower() == "0x" else 10)
         return symbols.in_font(chr(code), found[2] or "")
+    if found := re.match(r"\s*(?:MACRO|GOTO)BUTTON\s+\S+\s(.*)", instruction, re.I):
+        return found[1].strip()
     return None if re.match(r"\s*(EQ|LISTNUM|AUTONUM\w*|FORMCHECKBOX|FORMDROPDOWN)\b", instruction, re.I) else ""
 
 

@@ -1,6 +1,7 @@
 """One FHIR resource as entries of a record: its attachments, and a line of its coded facts."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -63,6 +64,9 @@ _DATE_LABELS = ("effective", "performed", "occurrence", "period", "recorded date
 _TOLD_ELSEWHERE = frozenset(
     {*statuses.KEYS, "text", "category", "class", "section", "result", "hasMember", "derivedFrom"}
 )
+# A category mostly only files a fact, but these say that it is not the patient's own or present one.
+_NOT_PRESENT = re.compile(r"famil|past |history of|ruled? out|differential|suspect", re.IGNORECASE)
+_POINTER = re.compile(r"(?:see|refer to|katso|ks|se)\b", re.IGNORECASE)
 _FINDINGS = ("conclusion", "section", "payload", "component", "hasMember", "dataAbsentReason")
 
 
@@ -93,7 +97,7 @@ def entries_of(located: Located, references: References, wholes: list[Json]) -> 
     details = [each for each in details if not (date and _only_dates(each, date))]
     details += _told_by_others(resource, references, [each for each in wholes if _qualifies(each, name, kind)])
     details += _contained(resource, wording)
-    details += [f"\n{line}" for line in _sections(resource)]
+    details += [f"\n{line}" for line in _sections(resource, wording)]
 
     attached = attached_entries(wording, about, references)
     if warning := ", ".join(filter(None, [remark, *wording.modifiers(resource)])):
@@ -130,6 +134,8 @@ def _needs_narrative(
     """A narrative mostly repeats the elements, but may be the only place for the finding."""
     resource = located.resource
     if string(resource, "text", "status") in ("additional", "extensions"):
+        return True
+    if not has_attachments and _POINTER.match(string(resource, "valueString") or string(resource, "conclusion")):
         return True
     if has_attachments or any(key.startswith("value") or key in _FINDINGS for key in resource):
         return False
@@ -177,6 +183,7 @@ def _told_by_others(resource: Json, references: References, wholes: list[Json]) 
     for member in at(resource, "result") + at(resource, "hasMember"):
         if (display := string(member, "display")) and not references.resolve(string(member, "reference"), resource):
             yield f"result: {display}"
+    yield from (f"category: {words}" for words in map(concept, at(resource, "category")) if _NOT_PRESENT.search(words))
     if events := ", ".join(filter(None, map(concept, at(resource, "context", "event")))):
         yield f"event: {events}"
     focus = {string(each, "reference") for each in at(resource, "focus")} - {string(resource, "subject", "reference")}
@@ -205,13 +212,14 @@ def _source(located: Located, naming: str, name: str) -> tuple[str, Kind]:
     return source, kind
 
 
-def _sections(parent: Json) -> Iterator[str]:
+def _sections(parent: Json, wording: Wording) -> Iterator[str]:
     for section in at(parent, "section"):
         title = string(section, "title") or concept(section.get("code"))
         if other := string(section, "focus", "display") or (at(section, "focus") and "someone or something else"):
             title = f"{title} (about {other})"
-        text = narrative(section.get("text")) or concept(section.get("emptyReason"))
-        if lines := [line for line in (text, *_sections(section)) if line]:
+        # Only the section's title may say that its entries are ruled out, or of the past.
+        text = narrative(section.get("text")) or wording.of(section.get("entry")) or concept(section.get("emptyReason"))
+        if lines := [line for line in (text, *_sections(section, wording)) if line]:
             yield from [f"{title}:", *lines] if title else lines
 
 

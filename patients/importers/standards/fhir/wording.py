@@ -30,6 +30,7 @@ _TYPE_SUFFIX = re.compile(
     r"(?<=[a-z])(CodeableConcept|CodeableReference|Reference|DateTime|Quantity|Boolean|String|Markdown|Integer"
     r"|Coding|Code|Period|Range|Ratio|Attachment|Annotation|Instant|Decimal|PositiveInt)$"
 )
+_LABEL = re.compile(r"(?:^|(?<=[,:] ))[a-z ]{1,40}: ")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 # Clinicians read these systems' codes as words.
 _SPOKEN_CODES = re.compile(r"cancerstaging|icd|whocc\.no/atc", re.IGNORECASE)
@@ -61,7 +62,10 @@ class Wording:
 
     def of(self, value: Any) -> str:
         if isinstance(value, list):
-            return ", ".join(dict.fromkeys(filter(None, map(self.of, value))))
+            parts = list(dict.fromkeys(filter(None, map(self.of, value))))
+            # Unless they are set apart, a "do not perform" or a "deleted" of one could be read as of its neighbour.
+            unalike = len(parts) > 1 and len({tuple(_LABEL.findall(part)) for part in parts}) > 1
+            return ", ".join(f"({part})" if unalike and _LABEL.search(part) else part for part in parts)
         if isinstance(value, dict):
             return self._complex(value)
         if isinstance(value, bool):

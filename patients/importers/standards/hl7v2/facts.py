@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from patients.importers.dates import standard_timestamp
 from patients.importers.rows import Entry, Kind, Lineage
-from patients.importers.standards.hl7v2.segments import Segment, revision, when
+from patients.importers.standards.hl7v2.segments import Segment, Value, revision, when
 from patients.importers.standards.states import State
 from patients.importers.text import normalise
 
@@ -31,13 +32,19 @@ _FACTS = {
     "RXO": _Fields("Prescription", Kind.MEDICATION, (1, 2, 4, 6, 7, 20), 99),
     "RXG": _Fields("Medication to be given", Kind.MEDICATION, (4, 5, 7, 9), 99),
     "RXD": _Fields("Medication dispensed", Kind.MEDICATION, (2, 4, 5, 9), 3),
+    "PV2": _Fields("Reason for the visit", Kind.CODES, (3, 12), 99),
 }
 # Segments that say more of the fact before them.
 _DETAILS = {"RXR": ("route", (1, 2)), "RXC": ("with", (2, 3, 4)), "TQ1": ("timing", (3, 10, 11)), "NTE": ("note", (3,))}
+# A problem's own date is only when it was listed.
+_OF_PROBLEM = {7: "established", 16: "onset", 17: "onset", 9: "resolved", 20: "probability"}
 # By segment and field: codes that qualify a fact. Another code is given in its own words, unless it is listed as "".
 _QUALIFIERS: dict[tuple[str, int], dict[str, str]] = {
     ("DG1", 6): {"W": "working diagnosis", "A": "", "F": ""},
+    ("PRB", 10): {},
     ("PRB", 13): {"C": ""},
+    ("PRB", 19): {},
+    ("PRB", 28): {"EVN": "", "RSK": "a risk", "GOL": "goal", "EXP": "expected"},
     ("IAM", 17): {"U": "unconfirmed", "P": "pending", "S": "suspected", "I": "inactive", "E": "erroneous", "C": ""}
     | {"D": "doubt raised"},
     ("RXA", 20): {"RE": "refused", "NA": "not given", "PA": "partly given", "CP": ""},
@@ -49,6 +56,7 @@ _STOPPED_ORDERS = (
     | dict.fromkeys(("RP", "RU", "RQ"), "replaced")
     | dict.fromkeys(("UA", "ER"), "not accepted")
 )
+_SENTENCE = 5
 _ACTIONS = dict.fromkeys(("D", "DE"), State.WITHDRAWN) | dict.fromkeys(("U", "UP", "CO"), State.CORRECTED)
 
 
@@ -69,10 +77,20 @@ def facts(header: Segment, segments: list[Segment]) -> Iterator[Entry]:
             )
         elif segment.name == "ORC":
             order_state = _STOPPED_ORDERS.get(segment[1].code) or _STOPPED_ORDERS.get(segment[5].code, "")
+            order_state = ": ".join([order_state, *segment.words(16)]) if order_state else ""
             timing = [each for each in details if each.name == "TQ1"]
+        elif segment.name.startswith("Z"):
+            yield from _local(header, segment)
         elif segment.name in _FACTS:
             is_order = segment.name in ("RXO", "RXE") and all(each.name != "TQ1" for each in details)
             yield from _fact(header, segment, [*details, *timing] if is_order else details, order_state, visit)
+
+
+def _local(header: Segment, segment: Segment) -> Iterator[Entry]:
+    """What a sender's own segment means is not known, but a sentence in it is meant for a reader."""
+    lines = (line.strip() for number in range(1, len(segment.fields)) for line in segment.lines(number))
+    if sentences := [line for line in lines if len(line.split()) >= _SENTENCE and "^" not in line]:
+        yield Entry(normalise("\n".join(sentences)), f"Segment {segment.name}", date=when(header[7])[0])
 
 
 def _groups(segments: list[Segment]) -> list[list[Segment]]:
@@ -92,6 +110,12 @@ def _fact(header: Segment, segment: Segment, details: list[Segment], order_state
     if not words:
         return
     told = [(_DETAILS[each.name][0], ", ".join(_words(each, _DETAILS[each.name][1]))) for each in details]
+    if segment.name == "RXE":
+        told.append(("timing", _timing(segment[1])))
+    elif segment.name == "RXA" and (end := when(segment[4])[0]) and end != when(segment[3])[0]:
+        told.append(("until", str(end)))
+    for number, name in _OF_PROBLEM.items() if segment.name == "PRB" else ():
+        told.append((name, str(when(segment[number])[0] or segment[number].text)))
     words = "; ".join([words, *(f"{name}: {value}" for name, value in told if value)])
 
     state = _ACTIONS.get(segment[fields.action].code, State.FINAL)
@@ -121,6 +145,13 @@ def _fact(header: Segment, segment: Segment, details: list[Segment], order_state
             observations=((segment.name, str(state), 0, 0),),
         )
     yield Entry(text, fields.source, fields.kind, when(segment[fields.date], header[7])[0], lineage=lineage)
+
+
+def _timing(value: Value) -> str:
+    """As it was sent before there was a TQ1 segment."""
+    days = ((word, standard_timestamp(value.part(number))[0]) for word, number in (("from", 4), ("to", 5)))
+    words = [value.part(2, 1), value.part(3), *(f"{word} {day}" for word, day in days if day)]
+    return ", ".join(filter(None, [*words, value.part(7), value.part(8)]))
 
 
 def _words(segment: Segment, fields: tuple[int, ...]) -> Iterator[str]:

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
+from patients.importers.documents.markup.tree import number
 from patients.importers.kinds import kind_of
 from patients.importers.rows import Entry, Kind, Lineage
 from patients.importers.standards import laboratory
 from patients.importers.standards.hl7v2.results import Line, context, entries_of, is_void, key_of, specimen_words
 from patients.importers.standards.hl7v2.segments import Message, Segment, revision, split, when
 from patients.importers.standards.hl7v2.values import label_of, result_of
-from patients.importers.standards.states import State
+from patients.importers.standards.states import EXCERPT, State
 
 # OBR-25: how settled a report is, what its text must say of that, and the state of its results.
 _STATUSES = {
@@ -42,8 +44,14 @@ def reports(message: Message, segments: list[Segment]) -> Iterator[Entry]:
     series = [_series(group) for group in groups]
     traits = [_traits(group) for group in groups]
     sharing, alike, seen = Counter(series), Counter(zip(series, traits, strict=True)), Counter[tuple[str, ...]]()
+    last = 0
     for group, own, marks in zip(groups, series, traits, strict=True):
         seen[own] += 1
+        # Gaps in OBX-1, which may count on from the order before, show that only some lines are sent again.
+        numbers = [number(each[1].text) for each in _results(group)]
+        if any(after > before + 1 for before, after in pairwise([last, *numbers])):
+            marks += (EXCERPT,)
+        last = numbers[-1] if numbers else last
         # Two orders of one message are two reports, even where only their places tell them apart.
         if sharing[own] > 1 and (alike[own, marks] > 1 or "specimen" not in dict(marks)):
             marks += (("place", str(seen[own])),)
@@ -52,10 +60,11 @@ def reports(message: Message, segments: list[Segment]) -> Iterator[Entry]:
 
 def order_lines(segments: list[Segment]) -> Iterator[Line]:
     specimens = [each for each in segments if each.name == "SPM"]
+    sited = any(each.words(8, 9) for each in specimens)
     for order in (each for each in segments if each.name == "OBR"):
         yield from context("Clinical information", [value.prose for value in order.all(13)])
         yield from context("Reason", order.words(31))
-        if not any(each.words(8, 9) for each in specimens):
+        if not sited:
             yield from context("Specimen", _source_words(order, bool(specimens)))
         yield from context("Procedure", order.words(45, 46, 47) and order.words(44, 45, 46, 47))
         yield from context("Collector's comment", order.words(39))

@@ -82,16 +82,19 @@ def _entry(about: Entry, lines: list[Line], voids: list[_Observation], state: st
     texts = [normalise(str(line)) for line in lines]
     texts[0] = texts[0].lstrip()
     found: list[_Observation] = []
+    # Each further segment of an observation is listed with no place, since its state counts too.
+    further: list[_Observation] = []
     start = 0
     for line, text in zip(lines, texts, strict=True):
         end = start + len(text)
         if found and not line.label and found[-1][0] == line.key and found[-1][3] == start - 1:
             found[-1] = (*found[-1][:3], end)
+            further += [(line.key, line.state, 0, 0)] if line.result else []
         elif line.key:
             found.append((line.key, line.state, max(start, end - len(normalise(line.value))), end))
         start = end + 1
     results = tuple(line.result for line in lines if line.result and about.kind is Kind.LABORATORY)
-    return _listing(replace(about, text="\n".join(texts), results=results), [*found, *voids], state)
+    return _listing(replace(about, text="\n".join(texts), results=results), [*found, *further, *voids], state)
 
 
 def _listing(entry: Entry, observations: list[_Observation], state: str) -> Entry:
@@ -162,6 +165,7 @@ def _lines(segments: list[Segment], about: Entry, state: str) -> Iterator[Line]:
                 label = f"{label} ({group})".strip()
             remark = _REMARKS.get(segment[11].code, "")
             carries_on = (label, remark) == last and segment[2].code in PROSE and label.casefold() != "header"
+            carries_on = carries_on and not (segment[17].raw or segment[20].raw)
             line = _line(segment, "" if carries_on else label, state, about.kind, len(days) > 1)
             yield from [line] if str(line).strip() else []
             last, owner = (label, remark), Line("", "", key_of(segment), line.state or _state(segment, state))

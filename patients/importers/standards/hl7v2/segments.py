@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from patients.importers.dates import standard_timestamp
 
 _HEADER = re.compile(r"MSH([^\w\s])([^\w\s]{3,5})\1")
 _BATCH = ("FHS", "BHS", "BTS", "FTS")
 _EMPTY_SEGMENTS = frozenset({"EVN", "PD1", "PV1", "PV2", "ORC", "NTE"})
+_STATUSES = frozenset("ABCDFINOPRSUVWX")
 _FORMATTING = {"H": "", "N": "", ".br": "\n", ".sp": "\n", ".ce": "\n", ".sk": " ", ".in": "", ".ti": ""}
 _FORMATTING |= {".fi": "", ".nf": ""}
 _TILDE = r"(?<=[^ (])~|~(?!\d++(?:[.,]\d++)?+(?![.)]))"
@@ -118,7 +120,11 @@ class Message:
 
     def first(self, name: str) -> Segment:
         """An absent segment reads as one whose fields are empty."""
-        return next((each for each in self.segments if each.name == name), Segment([""], self.segments[0].encoding))
+        return self._firsts.get(name) or Segment([""], self.segments[0].encoding)
+
+    @cached_property
+    def _firsts(self) -> dict[str, Segment]:
+        return {each.name: each for each in reversed(self.segments)}
 
 
 def split(segments: list[Segment], name: str) -> list[list[Segment]]:
@@ -186,10 +192,24 @@ def _message(start: int, lines: list[str]) -> Iterator[Message | int]:
     lines = [line for line in lines if line.partition(field)[0].strip() not in _BATCH]
     seams = {n - back for n, line in enumerate(lines) if n and _HEADER.match(line.lstrip()) for back in (0, 1)}
     whole = [line for n, line in enumerate(lines) if n not in seams and line.strip() != "ADD"]
-    segments = [Segment(each.split(field), encoding) for each in _mended(whole, field)]
+    segments = [Segment(_fields(each, field), encoding) for each in _mended(whole, field)]
     # MSH-1 is the separator itself.
     segments[0].fields.insert(1, field)
     yield Message(start, segments, "".join(f"{line}\r" for line in lines))
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    """Senders leave a separator unescaped in prose. That shows in what then stands in the later fields."""
+    fields = line.split(separator)
+    start = end = 0
+    if fields[0] == "OBX" and fields[2:3] in (["TX"], ["FT"]) and _STATUSES.isdisjoint(fields[11:12]):
+        statuses = (n for n in range(12, len(fields)) if fields[n] in _STATUSES and not any(fields[n - 5 : n]))
+        start, end = 5, next(statuses, 0) - 5
+    elif fields[0] == "NTE" and fields[4:] and (fields[3].endswith(" ") and fields[4].startswith(" ")):
+        start, end = 3, len(fields)
+    if any(fields[start + 1 : max(end, 0)]):
+        fields[start:end] = [separator.join(fields[start:end]).rstrip(separator)]
+    return fields
 
 
 def _mended(lines: list[str], separator: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import xlrd
 
-from patients.importers.documents.markup.tree import Look
+from patients.importers.documents.markup.tree import Look, emphasis
 from patients.importers.tables.excel.cells import OBJECTS, shown, shown_runs
 from patients.importers.tables.grid import Merge, Sheet
 
@@ -35,7 +35,7 @@ def _rows(sheet: Sheet, source: Any, book: Any) -> Iterator[tuple[int, list[str]
     looks = [
         Look(
             struck=bool(font.struck_out),
-            shift={1: "sup", 2: "sub"}.get(font.escapement, ""),
+            shift={1: "sup", 2: "sub"}.get(font.escapement) or emphasis(font.underline_type, False),
             font=font.name,
             white=book.colour_map.get(font.colour_index) == (255, 255, 255),
         )

@@ -13,7 +13,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
-from patients.importers.documents.markup.tree import Look, attribute
+from patients.importers.documents.markup.tree import Look, attribute, emphasis
 from patients.importers.documents.package import Package
 from patients.importers.tables.excel.cells import OBJECTS, shown, shown_runs
 from patients.importers.tables.grid import Merge, Sheet
@@ -128,7 +128,7 @@ def _look(font: Any) -> Look:
     colour = font.color.value if font.color is not None and font.color.type in ("rgb", "theme") else None
     return Look(
         struck=bool(font.strike),
-        shift={"superscript": "sup", "subscript": "sub"}.get(font.vertAlign, ""),
+        shift={"superscript": "sup", "subscript": "sub"}.get(font.vertAlign) or emphasis(font.u, False),
         font=(font.rFont if isinstance(font, InlineFont) else font.name) or "",
         white=str(colour).upper().endswith("FFFFFF") or (colour == 0 and not font.color.tint),
     )

@@ -6,8 +6,8 @@ from functools import cache
 
 from patients.importers.documents.markup import Element, tag
 from patients.importers.documents.markup.equations import linear
-from patients.importers.documents.markup.symbols import as_private
-from patients.importers.documents.markup.tree import LABEL, PLAIN, Look, add, attribute, number, write
+from patients.importers.documents.markup.symbols import as_private, in_font
+from patients.importers.documents.markup.tree import LABEL, MARK, PLAIN, SHIFT, Look, add, attribute, number, write
 from patients.importers.documents.package import Package
 from patients.importers.documents.word.content import COMPUTED, DAMAGED, EMBEDDED, Content, centimetres, field_text
 from patients.importers.documents.word.docx import tables
@@ -26,6 +26,7 @@ class _Story:
 
     part: str
     style: str = ""
+    has_stops: bool = False
     joining: Element | None = None
     fields: list[Field] = field(default_factory=list)
 
@@ -56,7 +57,7 @@ class Reader:
 
     def _children(self, source: Element, out: Element, look: Look) -> None:
         for child in source:
-            if not (name := tag(child)).endswith(("Pr", "PrEx")):
+            if not (name := tag(child)).endswith(("Pr", "PrEx")) or name == "docPr":
                 self._element(name, child, out, look)
 
     def _element(self, name: str, source: Element, out: Element, look: Look) -> None:
@@ -69,8 +70,12 @@ class Reader:
                 self._children(source, out, own)
             case "t":
                 self._text(out, source.text or "", look)
+            case "tab" if self._story.has_stops and not look.hidden and all(each.shows_text for each in fields):
+                add(out, "tab").attrib.update({MARK: look.mark, SHIFT: look.shift})
             case "sym":
                 sign = as_private(chr(int(attribute(source, "char"), 16)))
+                if fields and not fields[-1].in_result:
+                    fields[-1].instruction += in_font(sign, attribute(source, "font"))
                 self._text(out, sign, look._replace(font=attribute(source, "font")))
             case "br" | "cr" if not look.hidden:
                 add(out, "br")
@@ -99,6 +104,8 @@ class Reader:
             case "txbxContent":
                 beside = out if (parent := out.getparent()) is None else parent
                 self.story(self._story.part, source, beside, Look(hidden=look.hidden, backed=True))
+            case "docPr" if not look.hidden:
+                add(out, "img").set("alt", attribute(source, "descr"))
             case "textpath":
                 write(add(out, "p"), attribute(source, "string"), Look(hidden=look.hidden))
             case "blip" | "imagedata" if not look.hidden:
@@ -122,6 +129,7 @@ class Reader:
         story = self._story
         line = story.joining if story.joining is not None and story.joining.getparent() is out else add(out, "p")
         story.style = style = value(source, "pPr/pStyle") or self._styles.usual
+        story.has_stops = any(find(each, "pPr/tabs") is not None for each in (source, *self._styles.chain(style)))
         ending = self._styles.look(find(source, "pPr/rPr"), style, look)
         self._children(source, line, look._replace(backed=look.backed or is_filled(source, "pPr/shd")))
         story.joining = line if ending.hidden else None

@@ -5,7 +5,7 @@ from functools import cache
 
 from patients.importers.documents.markup import Element, tag
 from patients.importers.documents.markup.symbols import in_font
-from patients.importers.documents.markup.tree import Look, attribute, number
+from patients.importers.documents.markup.tree import Look, attribute, emphasis, number
 
 Properties = dict[str, str]
 
@@ -59,10 +59,13 @@ class Styles:
         # A run has one font for ASCII and another for the other letters.
         other = found.get("hAnsi", "")
         signs = not re.search(r"[!-~]", text) and in_font(text, other) != text
+        marked = emphasis(found.get("u", "none") != "none", found.get("highlight", "") not in _NO_COLOUR)
         return Look(
             hidden=outer.hidden or _on(found, "vanish") or "del" in direct or "moveFrom" in direct,
             struck=_on(found, "strike") or _on(found, "dstrike"),
-            shift={"superscript": "sup", "subscript": "sub"}.get(found.get("vertAlign", ""), "sup" if raised else ""),
+            shift={"superscript": "sup", "subscript": "sub"}.get(
+                found.get("vertAlign", ""), "sup" if raised else marked
+            ),
             font=other if signs else found.get("ascii", ""),
             white=found.get("color", "").lower() == "ffffff",
             backed=outer.backed or _on(found, "shd") or found.get("highlight", "") not in _NO_COLOUR,

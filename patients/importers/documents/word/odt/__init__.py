@@ -6,7 +6,7 @@ import posixpath
 from patients.importers.documents.markup import Element, tag
 from patients.importers.documents.markup.equations import linear
 from patients.importers.documents.markup.symbols import TICKED, UNTICKED
-from patients.importers.documents.markup.tree import LABEL, PLAIN, Look, add, attribute, number, write
+from patients.importers.documents.markup.tree import LABEL, MARK, PLAIN, SHIFT, Look, add, attribute, number, write
 from patients.importers.documents.package import Package
 from patients.importers.documents.word.content import EMBEDDED, NOT_FILLED, Content, centimetres
 from patients.importers.documents.word.odt.forms import control_text, fieldmark_text
@@ -51,6 +51,7 @@ class _Reader:
         self._counts: dict[str, list[int]] = {}
         self._list: tuple[str, list[int], int] = ("", [], 0)
         self._outline: list[int] = []
+        self._has_stops = False
 
     def inside(self, source: Element, out: Element, look: Look) -> None:
         self._text(out, source.text, look)
@@ -86,6 +87,8 @@ class _Reader:
                 self._items(source, out, look)
             case "table" | "table-row" | "table-cell":
                 self._table_part(source, out, look)
+            case "tab" if shown and self._has_stops:
+                add(out, "tab").attrib.update({MARK: look.mark, SHIFT: look.shift})
             case "s" | "tab":
                 self._text(out, " " * min(number(attribute(source, "c"), 1), 2), plain)
             case "line-break" if shown:
@@ -114,6 +117,7 @@ class _Reader:
         style = attribute(source, "style-name")
         self.pages.add(self.styles.properties("paragraph", style).get("master-page-name", ""))
         look = self.styles.look("paragraph", style, look)
+        self._has_stops = "tab-stops" in self.styles.properties("paragraph", style)
         self.inside(source, line, look)
         if tag(source) == "h" and not (self._list[2] or look.hidden or _says(source, "is-list-header")):
             _cut(self._outline, min(max(number(attribute(source, "outline-level"), 1), 1), 10))

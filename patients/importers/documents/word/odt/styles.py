@@ -5,7 +5,7 @@ from itertools import islice
 
 from patients.importers.documents.markup import Element, tag
 from patients.importers.documents.markup.labels import NO_LABEL, bullet, numeral
-from patients.importers.documents.markup.tree import Look, attribute, number
+from patients.importers.documents.markup.tree import UNDERLINED, Look, attribute, emphasis, number
 
 _LONGEST_CHAIN = 50
 _LONGEST_AFFIX = 100
@@ -31,13 +31,16 @@ class Styles:
         position = found.get("text-position", "").partition(" ")[0]
         height = {"super": 1, "sub": -1}.get(position, number(position))
         font = found.get("font-name", "")
+        filled = found.get("background-color", "#ffffff").lower() not in ("#ffffff", "transparent")
+        underline = found.get("text-underline-style", "solid" if outer.shift == UNDERLINED else "none")
+        shift = ("sup" if height > 0 else "sub" if height else "") if position else outer.shift
         return Look(
             hidden=outer.hidden or found.get("display") in ("none", "false"),
             struck="none" not in lines if lines else outer.struck,
-            shift=("sup" if height > 0 else "sub" if height else "") if position else outer.shift,
+            shift=shift if shift in ("sup", "sub") else emphasis(underline != "none", filled and family == "text"),
             font=self._fonts.get(font) or font or found.get("font-family", outer.font),
             white=found["color"].lower() == "#ffffff" if "color" in found else outer.white,
-            backed=outer.backed or found.get("background-color", "#ffffff").lower() not in ("#ffffff", "transparent"),
+            backed=outer.backed or filled,
         )
 
     def label(self, name: str, counts: list[int], start: str = "") -> str:
@@ -69,5 +72,6 @@ class Styles:
                 break
             pairs = (pair for each in (style, *style) for pair in each.items())
             found = {str(key).rpartition("}")[2]: str(value) for key, value in pairs} | found
+            found |= {"tab-stops": ""} if style.find("*/{*}tab-stops/*") is not None else {}
             name = attribute(style, "parent-style-name")
         return found

@@ -107,7 +107,8 @@ class _Reader:
 
     def _end_paragraph(self, place: _Place, depth: int, ending: str) -> None:
         # A writer is to spell out each label for simple readers.
-        if place.settings.paragraph.get("ls") and len(place.story.paragraph) and not place.story.labelled:
+        listed = place.settings.paragraph.get("ls") or place.story.numbered
+        if listed and len(place.story.paragraph) and not place.story.labelled:
             self.content.problems.add(COMPUTED)
         place.story.end_paragraph(depth, ending)
 
@@ -125,8 +126,8 @@ class _Reader:
             case "pntext":
                 label = self._plain(group, place)
                 story.label(label if re.search(r"[^\W_]", label) and label != "o" else bullet(label, ""))
-            case "pn" if "pnlvlbody" in group.numbers() and not story.labelled:
-                content.report(COMPUTED, look)
+            case "pn" if "pnlvlbody" in group.numbers() and not look.hidden:
+                story.numbered = True
             case _ if margin := re.fullmatch(r"(header|footer)([lrf]?)", name):
                 if not self._unused.get(margin[2]):
                     content.in_margin = True

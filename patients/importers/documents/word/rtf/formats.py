@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from striprtf.striprtf import charset_map
 
 from patients.importers.documents.markup.symbols import as_private
-from patients.importers.documents.markup.tree import Look
+from patients.importers.documents.markup.tree import Look, emphasis
 from patients.importers.documents.word.rtf.groups import Group, Word
 from patients.importers.documents.word.rtf.story import DEEPEST_TABLE
 from patients.importers.text import words_in
 
-_CHARACTER = frozenset(words_in("cs f v deleted mvf strike striked shift up cf cb highlight chcbpat"))
+_CHARACTER = frozenset(words_in("cs f v deleted mvf strike striked shift up ul cf cb highlight chcbpat"))
 _PARAGRAPH = frozenset(words_in("s intbl itap ls cbpat"))
 _SHIFTS = {"super": 1, "sub": -1, "nosupersub": 0}
 _SYMBOLS = 2
@@ -40,6 +40,8 @@ class Settings:
             self.stand_ins = max(word.number, 0)
         elif word.name in _SHIFTS:
             self.character["shift"] = _SHIFTS[word.name] if word.number else 0
+        elif word.name == "ulnone":
+            self.character["ul"] = 0
         elif word.name in _CHARACTER:
             self.character[word.name] = word.number
         elif word.name in _PARAGRAPH:
@@ -81,7 +83,8 @@ class Formats:
         return Look(
             hidden=any(map(found.get, ("v", "deleted", "mvf"))),
             struck=any(map(found.get, ("strike", "striked"))),
-            shift={1: "sup", -1: "sub"}.get(shift, ""),
+            shift={1: "sup", -1: "sub"}.get(shift)
+            or emphasis(found.get("ul"), fills[1] and fills[1] not in self._whites),
             font=self._font(found)[0],
             white=found.get("cf") in self._whites,
             backed=settings.depth > 0 or any(fill and fill not in self._whites for fill in fills),

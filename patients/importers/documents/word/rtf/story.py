@@ -44,7 +44,7 @@ class Story:
         self.paragraph = _span()
         self.boxes: list[Element] = []
         self.place = CellPlace()
-        self.labelled = False
+        self.labelled = self.numbered = False
         self._levels = [_Level(out), *(_Level() for _ in range(DEEPEST_TABLE))]
 
     def label(self, text: str) -> None:
@@ -61,7 +61,7 @@ class Story:
         for box in self.boxes:
             write(holder, "" if ending else "\n")
             holder.append(box)
-        self.paragraph, self.boxes, self.labelled = _span(), [], False
+        self.paragraph, self.boxes, self.labelled, self.numbered = _span(), [], False, False
 
     def end_cell(self, depth: int) -> None:
         self.end_paragraph(depth, "")
