@@ -136,6 +136,8 @@ class Document(models.Model):
     results = models.JSONField(default=list)
     # A digest of the file's content and the place in it, by which another reading of that place is known.
     place = models.BigIntegerField(null=True, db_index=True)
+    # Where the latest other file had it, as each cumulative extract does.
+    last_place = models.BigIntegerField(null=True)
     # The ids of later imports that brought it too, so that undoing one of them leaves it.
     repeated_in = models.JSONField(default=list)
 
@@ -252,6 +254,10 @@ class ImportRun(Task):
     @property
     def kept_apart(self) -> list[dict[str, str]]:
         return self._notes("kept_apart")
+
+    @property
+    def filed_twice(self) -> list[dict[str, str]]:
+        return self._notes("filed_twice")
 
     def _notes(self, kind: str) -> list[dict[str, str]]:
         notes = self.notes.filter(kind=kind).order_by("pk").values_list("where", "reason")

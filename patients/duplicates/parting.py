@@ -84,7 +84,7 @@ class Parting:
     def _take_out(self, pks: list[int], version: int) -> None:
         documents = Document.objects.filter(pk__in=pks)
         documents.filter(until_version=None).update(until_version=version)
-        documents.update(original=None, place=None)
+        documents.update(original=None, place=None, last_place=None)
         DocumentChange.objects.bulk_create(self._change(pk, Action.UNDONE) for pk in pks)
 
     def _put_back(self, document: Document, link: Link | None, version: int) -> None:

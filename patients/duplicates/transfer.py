@@ -3,7 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import QuerySet
@@ -166,10 +166,4 @@ def _could_be(own: Document, source: Document) -> bool:
 
 
 def _ordered(stored: dict[str, Any], document: Document) -> Lineage:
-    """Where the sender numbers no revisions, the later import is the later one."""
-    said = lineage.from_json(stored)
-    if said.revision is not None:
-        return said
-    return replace(
-        said, series=tuple(f"unnumbered {each}" for each in said.series), revision=f"{document.run_id or 0:020}"
-    )
+    return lineage.numbered(lineage.from_json(stored), document.run_id or 0)

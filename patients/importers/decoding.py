@@ -20,6 +20,8 @@ _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _CODE_PAGES = ("cp1252", "mac-roman", "cp850")
 # XML's declaration, HTML's meta element, and HL7 v2's MSH-18.
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)|<meta[^>]*charset=["']?([\w-]+)|\|(8859/\d+)[|\r\n]""")
+# Their å, ä, ö and ü, which Windows has for rare signs. Asked about any other text, chardet reads 50 µg as 50 Ág.
+_MAC_OR_DOS = re.compile(rb"[\x81\x84\x86\x8a\x8c\x9a\x9f]")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _NOT_UTF_8 = re.compile(r"[\udc80-\udcff]+")
 
@@ -49,7 +51,8 @@ def decoded_pieces(file: IO[bytes], charset: str | None = None) -> Iterator[str]
             # Line by line, because extracts in UTF-8 and in a code page get joined into one file.
             if not wide and _NOT_UTF_8.search(piece):
                 lines = piece.encode(errors="surrogateescape").splitlines(keepends=True)
-                code_page = code_page or _named(b"".join(filter(_is_in_code_page, lines)), _CODE_PAGES)
+                coded = b"".join(filter(_is_in_code_page, lines))
+                code_page = code_page or _named(coded, _CODE_PAGES if _MAC_OR_DOS.search(coded) else _CODE_PAGES[:1])
                 piece = "".join(_line(line, code_page) for line in lines)
             # Ctrl-Z is the end-of-file mark of DOS tools.
             piece = piece.replace("\0", "").lstrip(mark).removesuffix("\x1a")
@@ -65,7 +68,7 @@ def decoded_pieces(file: IO[bytes], charset: str | None = None) -> Iterator[str]
 
 
 def _named(data: bytes, among: tuple[str, ...]) -> str:
-    """The first, unless another is clearly likelier: a lone µ or é fits every code page about as well."""
+    """The first, unless another is clearly likelier: a letter or two fit several encodings about as well."""
     ranked = chardet.detect_all(data, ignore_threshold=True, include_encodings=among, no_match_encoding=among[0])
     odds = {codecs.lookup(each["encoding"] or among[0]).name: each["confidence"] for each in ranked}
     return max(odds, key=lambda name: odds[name] + _CLEAR_LEAD * (name == among[0]))

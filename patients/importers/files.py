@@ -56,7 +56,7 @@ def files_under(paths: Iterable[Path]) -> Iterator[InputFile]:
         if not path.is_dir():
             yield file_at(path, folder=path.absolute().parent.name)
             continue
-        inside = [each.relative_to(path) for each in _walk(path, set())]
+        inside = [each.relative_to(path) for each in walk(path, set())]
         if not (shown := [each for each in inside if not is_clutter(each.parts)]):
             raise Refusal(f"The folder {path} holds no files.")
         yield from (file_at(path / each, each.as_posix(), path.resolve().name) for each in shown)
@@ -69,14 +69,14 @@ def is_clutter(path: Iterable[str]) -> bool:
     )
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Unlike `rglob`, this follows links to folders and fails on one that cannot be read: neither is passed over."""
     seen.add(folder.resolve())
     for each in sorted(folder.iterdir()):
         if not each.is_dir():
             yield each
         elif each.resolve() not in seen:
-            yield from _walk(each, seen)
+            yield from walk(each, seen)
 
 
 def _read_to_limit(path: Path) -> bytes:

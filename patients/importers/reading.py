@@ -42,10 +42,10 @@ def table_rows(table: Table, options: Options) -> Iterator[Row | Rejection]:
 def read_content(content: Content, options: Options, fhir: FhirFiles) -> Iterator[Row | Rejection]:
     """FHIR is left in `fhir`. Its rows get no place, since their reading depends on the other files."""
     if isinstance(content, LooseDocument):
-        # The same words may be another day's note, or another patient's, so here the path counts too.
+        # The same words may be another day's note, so here the path counts too.
         digest = _digest(content.data, content.file.folder, content.file.name)
         for row in loose.read(content.file, content.data, options):
-            yield row if isinstance(row, Rejection) else _placed(row, digest, row.identifier)
+            yield row if isinstance(row, Rejection) else _placed(row, digest)
         return
     try:
         if isinstance(content, Sheet):

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import hashlib
-import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -13,7 +12,7 @@ from django.utils import timezone
 
 from patients.access.accounts import care_unit
 from patients.audit import Actor, Channel
-from patients.importers.files import file_at, is_clutter
+from patients.importers.files import file_at, is_clutter, walk
 from patients.importers.options import DATE_ORDERS, Options
 from patients.imports import runs
 from patients.imports.choices import Choices
@@ -66,24 +65,26 @@ def state() -> dict[str, Any]:
 
 def _settled(folder: Path) -> dict[str, Path]:
     found, changed = {}, {}
-    for parent, _folders, names in os.walk(folder, onerror=_fail):
-        for path in (Path(parent, name) for name in names if not name.lower().endswith(_UNFINISHED)):
-            if not is_clutter((inside := path.relative_to(folder)).parts) and path.is_file():
-                about = path.stat()
-                digest = hashlib.sha256(b"%b %d %d" % (bytes(inside), about.st_size, about.st_mtime_ns)).hexdigest()
-                # A copy may be given its source's old time of writing, but not its time of change.
-                found[digest], changed[digest] = path, about.st_ctime
+    for path in walk(folder, set()):
+        inside = path.relative_to(folder)
+        if not (path.name.lower().endswith(_UNFINISHED) or is_clutter(inside.parts)) and path.is_file():
+            about = path.stat()
+            digest = hashlib.sha256(b"%b %d %d" % (bytes(inside), about.st_size, about.st_mtime_ns)).hexdigest()
+            # A copy may be given its source's old time of writing, but not its time of change.
+            found[digest], changed[digest] = path, about.st_ctime
     digests = list(found)
     for start in range(0, len(digests), _AT_ONCE):
         for taken in FeedFile.objects.filter(digest__in=digests[start : start + _AT_ONCE]):
             del found[taken.digest]
-    ages = {digest: time.time() - changed[digest] for digest in found}
-    quiet = settings.CCQA_IMPORT_QUIET_SECONDS
-    # The files of one delivery belong together, but a feed that never pauses must still be taken.
-    if ages and min(ages.values()) < quiet and max(ages.values()) < 10 * quiet:
+    # The files of one delivery belong together. A later delivery may correct them, so it is an import of its own.
+    quiet, now = settings.CCQA_IMPORT_QUIET_SECONDS, time.time()
+    delivery: list[str] = []
+    for digest in sorted(found, key=changed.__getitem__):
+        if delivery and changed[digest] - changed[delivery[-1]] > max(quiet, 1):
+            break
+        delivery.append(digest)
+    ages = [now - changed[digest] for digest in delivery]
+    # A feed that never pauses must still be taken.
+    if ages and min(ages) < quiet and max(ages) < 10 * quiet:
         return {}
-    return {digest: path for digest, path in found.items() if ages[digest] >= quiet}
-
-
-def _fail(error: OSError) -> None:
-    raise error
+    return {digest: found[digest] for digest, age in zip(delivery, ages, strict=True) if age >= quiet}

@@ -30,6 +30,11 @@ def kept(patient: Patient) -> Patient:
     return patient
 
 
+def is_vacant(patient: Patient) -> bool:
+    """Whether the next import may take them as new: nothing is left of them but an identifier, as after an undo."""
+    return not (patient.units.exists() or patient.documents.filter(until_version=None).exists() or patient.name)
+
+
 def most_telling(rows: list[Row]) -> Row:
     return max(rows, key=lambda row: (bool(row.birth_date), bool(row.name)))
 
@@ -43,7 +48,7 @@ def near_matches(new: Patient, row: Row) -> list[Patient]:
         return in_reach and len(issuers) < 2 and FHIR_ID not in issuers and not conflict(kept(stored), row)
 
     alike = Patient.objects.filter(loose_key=loose_key(row.identifier)).order_by("pk")
-    return list(dict.fromkeys(kept(each) for each in alike if is_near(each)))
+    return list(dict.fromkeys(kept(each) for each in alike if is_near(each) and not is_vacant(kept(each))))
 
 
 def _named_by(row: Row, source: str) -> Patient:

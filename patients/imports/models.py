@@ -60,9 +60,10 @@ class ImportNote(models.Model):
         REJECTED = "rejected"
         UNREAD = "unread"
         KEPT_APART = "kept_apart"
+        FILED_TWICE = "filed_twice"
 
     run = models.ForeignKey(ImportRun, models.CASCADE, related_name="notes")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=20, choices=Kind)
     where = MessageField()
     reason = MessageField()
     # The same for reasons that differ only in their numbers.

@@ -46,6 +46,9 @@ def work_once(among: QuerySet[ImportRun] | None = None) -> bool:
         with claim.working(), suppress(Lost):
             _work(claim)
     for run in _ended_with_files():
+        # How the files were to be read may name a patient.
+        kept = replace(Choices.from_json(run.choices), reading=Options())
+        ImportRun.objects.filter(pk=run.pk).update(choices=kept.to_json())
         uploads.discard(run)
     return bool(claim)
 
@@ -92,8 +95,7 @@ def _work(claim: Claim[ImportRun]) -> None:
             logger.exception("Import %s failed.", run.pk)
             name = type(error).__name__
             ending = _failed(Message("An unexpected error stopped the work ({error}). It is in the log.", error=name))
-    # How the files were to be read may name a patient.
-    claim.end(**ending, choices=replace(choices, reading=Options()).to_json())
+    claim.end(**ending)
 
 
 def _failed(failure: str) -> dict[str, str]:

@@ -21,6 +21,9 @@ from patients.imports.record.merge import RecordMerge
 from patients.models import Document, DocumentChange, ImportRun, Patient
 
 _AT_ONCE = 500
+_FILED_TWICE = (
+    "An earlier import filed this under another patient, where it still is. If that was wrong, undo that import."
+)
 
 
 class Lost(BaseException):
@@ -77,12 +80,12 @@ class _Group:
 
     def _patient(self) -> Patient:
         found = identity.patient_for(self.person, self.run.source)
-        if found.pk is None:
+        if found.pk is None or identity.is_vacant(found):
             found = self._unless_near(found)
         if found.pk is None:
             return found
         # Otherwise an upload that names a patient would be a way into the record.
-        if not access.may_read(self.actor, found):
+        if not (access.may_read(self.actor, found) or identity.is_vacant(found)):
             audit.record(self.actor, "import", found.public_id, subject=self.run.public_id, allowed=False)
             raise Refusal(identity.OTHER_UNIT)
         patient = Patient.objects.select_for_update().get(pk=found.pk)
@@ -102,7 +105,8 @@ class _Group:
         raise Refusal(near_matches.REASON)
 
     def _merge(self, patient: Patient) -> None:
-        is_new, before, merge = patient.pk is None, details_of(patient), RecordMerge(patient, self.run)
+        vacant = patient.pk is not None and identity.is_vacant(patient)
+        is_new, before, merge = vacant or patient.pk is None, details_of(patient), RecordMerge(patient, self.run)
         taken = []
         for row in self.rows:
             try:
@@ -120,6 +124,8 @@ class _Group:
             self.counts["patients"] += 1
         if is_new and self.run.unit:
             patient.units.add(self.run.unit)
+            if vacant:
+                audit.record(self.actor, "add_to_unit", patient.public_id, subject=self.run.unit.name)
         ImportedPatient.objects.create(
             run=self.run,
             patient=patient,
@@ -154,16 +160,23 @@ class _Group:
         places, earlier = list(merge.places_read_anew), defaultdict(list)
         for start in range(0, len(places), _AT_ONCE):
             same_rows = Document.objects.filter(place__in=places[start : start + _AT_ONCE], until_version=None)
-            for owner, pk in same_rows.exclude(patient=merge.patient).values_list("patient", "pk"):
-                earlier[owner].append(pk)
+            for document in same_rows.exclude(patient=merge.patient).defer("text"):
+                earlier[document.patient_id].append(document)
         others = Patient.objects.select_for_update().filter(pk__in=earlier, merged_into=None) if earlier else []
         for other in others:
-            if access.may_read(self.actor, other):
+            # One letter may be meant for two people, and another file may rightly have brought the same note.
+            in_reach = other.source == merge.patient.source and access.may_read(self.actor, other)
+            wrong = [each for each in earlier[other.pk] if in_reach and not (each.original_id or each.repeated_in)]
+            if wrong:
                 correction = RecordMerge(other, self.run)
-                correction.replace(earlier[other.pk])
+                correction.replace(each.pk for each in wrong)
                 self._save(correction)
                 ImportedPatient.objects.create(run=self.run, patient=other, version=correction.version)
                 audit.record(self.actor, "import", other.public_id, subject=self.run.public_id)
+            left = {each.place for each in earlier[other.pk]} - {each.place for each in wrong}
+            for row in self.rows:
+                if row.place in left:
+                    self._note(ImportNote.Kind.FILED_TWICE, row.where, _FILED_TWICE)
 
     def _note(self, kind: str, where: str, reason: str, **fields: Any) -> None:
         self.notes.append(notes.note(self.run, kind, where, reason, **fields))

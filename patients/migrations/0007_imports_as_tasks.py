@@ -11,6 +11,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(model_name="document", name="last_place", field=models.BigIntegerField(null=True)),
         migrations.AddField(
             model_name="importrun",
             name="choices",

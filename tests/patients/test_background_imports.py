@@ -185,3 +185,13 @@ def test_the_status_page_says_when_the_folder_last_gave_files(folder, settings, 
     assert "Last took files" in page and "P1" not in page
     settings.CCQA_IMPORT_FOLDER = folder / "unmounted"
     assert feed.take() is None and "No such file or directory" in client.get("/status/").text
+
+
+def test_the_watched_folder_is_read_through_links_and_a_delivery_at_a_time(folder, tmp_path_factory):
+    (folder / "linked").symlink_to(elsewhere := tmp_path_factory.mktemp("feed"))
+    for name, text in (("b.csv", "50 mg."), ("a.csv", "5 mg.")):
+        (elsewhere / name).write_text(f"patient_id,date,note_id,text\nP1,2021-03-04,7,{text}\n")
+        time.sleep(1.1 if name == "b.csv" else 0)
+    while queue.work_once() or feed.take():
+        pass
+    assert Document.objects.get(until_version=None).text.startswith("5 mg.")

@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ccqa_core.errors import Refusal
@@ -16,7 +16,7 @@ from patients.importers.text import loose_key
 from patients.imports import near_matches, queue, runs, undo
 from patients.imports.choices import Choices
 from patients.imports.models import NearMatch
-from patients.models import AuditEvent, Document, Patient
+from patients.models import AuditEvent, Document, ImportRun, Patient
 from patients.records import documents
 from patients.records.versions import load_record
 from tests import factories
@@ -158,6 +158,7 @@ def test_the_same_letter_for_two_patients_stays_with_both():
         choices = Choices(Options(patient=who))
         runs.import_files(SYSTEM, [samples.file("a.txt", "A leaflet.")], "hospital", care_unit("General"), choices)
     assert texts() == texts("P2") == ["A leaflet."]
+    assert [each["where"] for each in ImportRun.objects.last().filed_twice] == ["a.txt"]
 
 
 def test_undoing_takes_out_only_what_no_other_import_brought():
@@ -171,10 +172,12 @@ def test_undoing_takes_out_only_what_no_other_import_brought():
 
 
 def test_undoing_deletes_new_patients_whom_no_one_has_opened(clinician):
-    run = load(note("One."), note("Two.", "P2"), actor=clinician)
+    run = load(note("One."), note("Two.", "P2", birth_date="1960-02-01"), actor=clinician)
     access.open_patient(clinician, Patient.objects.get(identifier="P2").public_id, "view_record")
     assert undone(run, clinician)
     assert [patient.identifier for patient in Patient.objects.all()] == ["P2"] and texts("P2") == []
+    again = load(note("Two.", "P2", birth_date="1960-01-02"), unit="Surgery")
+    assert (again.added, units("P2"), again.imported.get().new) == (1, ["Surgery"], True)
 
 
 @pytest.mark.parametrize("status", ["C", "W"])
@@ -217,6 +220,7 @@ def test_an_import_of_an_earlier_release_can_be_undone():
     load(note("First.", note_id="7"))
     run = load(note("Second.", note_id="7"))
     run.imported.all().delete()
+    ImportRun.objects.update(source="")
     Document.objects.update(place=None)
     assert undone(run) and texts() == ["First.\nnote id: 7"]
 
@@ -242,3 +246,74 @@ def test_a_table_of_laboratory_results():
     stored = Document.objects.last()
     assert (stored.kind, str(stored.date), len(run.rejected)) == ("laboratory", "2021-03-04", 1)
     assert stored.results == [{"analyte": "CA 15-3", "value": "<5", "unit": "kU/l", "reference": "", "flag": ""}]
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+@given(st.lists(st.integers(1, 3), min_size=2, max_size=4), st.randoms(use_true_random=False))
+@settings(max_examples=8, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+def test_after_any_undoing_the_latest_version_left_stands_and_the_files_import_again(numbered, versions, random):
+    def bring(version):
+        return load(note(f"Text {version}.", note_id="7", **{"version": str(version)} if numbered else {}))
+
+    Patient.objects.all().delete()
+    load(note("Other."))
+    left = [(version, bring(version)) for version in (versions if numbered else sorted(versions))]
+    random.shuffle(left)
+    while left:
+        assert undone(left.pop()[1])
+        assert [text[:7] for text in texts()[1:]] == [f"Text {each}." for each in sorted(dict(left))[-1:]]
+    assert bring(1).added == 1 and len(texts()) == 2
+
+
+def test_undoing_a_wrong_reading_between_two_right_ones_doubles_nothing():
+    row = note("Text.", seen="2022-01-01")
+    imports = [load(row, uses=uses) for uses in ({}, {"seen": Use.IGNORE}, {})]
+    assert undone(imports[1]) and texts() == ["Text.\nseen: 2022-01-01"]
+
+
+def test_the_latest_cumulative_extract_can_be_read_again():
+    rows = [note("One.", seen="2022-01-01"), note("Two.", seen="2022-02-02")]
+    load(rows[0])
+    load(*rows)
+    load(*rows, uses={"seen": Use.IGNORE})
+    assert texts() == ["One.", "Two."]
+
+
+def test_a_second_reading_leaves_out_the_one_entry_that_was_withdrawn():
+    row = {"patient_id": "P1", "date": "2021-03-04", "seen": "2022-01-01", "text": "Hers.", "report": "His."}
+    load(row, uses={"seen": Use.IGNORE})
+    wrong = Document.objects.get(text="His.")
+    documents.withdraw(SYSTEM, wrong.patient.public_id, wrong.pk, "Wrong patient")
+    load(row, uses={"seen": Use.DATE, "date": Use.IGNORE})
+    assert texts() == ["Hers."]
+
+
+def test_what_was_withdrawn_before_an_upgrade_does_not_return_in_a_new_reading():
+    load(note("Read wrongly."))
+    Document.objects.update(place=None)
+    documents.withdraw(SYSTEM, Patient.objects.get().public_id, Document.objects.get().pk, "Wrong patient")
+    assert "has withdrawn" in load(note("Read rightly.")).rejected[0]["reason"] and texts() == []
+
+
+def test_rows_that_waited_for_a_decision_do_not_replace_a_later_correction():
+    load(note("Other.", "QA1"))
+    run = load(note("50 mg.", "qa1", note_id="7"), near_matches="ask")
+    load(note("5 mg.", "QA1", note_id="7"))
+    near_matches.decide(SYSTEM, run.public_id, {NearMatch.objects.get().pk: "same"})
+    queue.work_once()
+    assert texts("QA1") == ["Other.", "5 mg.\nnote id: 7"]
+
+
+def test_an_import_is_not_undone_beneath_a_merge():
+    load(note("Hers."))
+    run = load(note("Also hers.", "K2"))
+    Patient.objects.filter(identifier="K2").update(merged_into=Patient.objects.get(identifier="P1"))
+    with pytest.raises(Refusal, match="Undo that merge first"):
+        undo.ask(SYSTEM, run.public_id, "The wrong file")
+
+
+def test_a_laboratory_result_is_replaced_only_by_its_own_correction():
+    header = "mrn,date,time,test,value,unit,report_id,replaces\n"
+    load(header + "P1,2021-03-04,08:00,Glucose,5,mmol/l,O1,\nP1,2021-03-04,08:00,Hb,18,g/l,O1,\n")
+    load(header + "P1,2021-03-04,10:00,Glucose,9,mmol/l,O1,\nP1,2021-03-04,08:00,Hb,118,g/l,O2,O1\n")
+    assert [text.split("\n")[0] for text in texts()] == ["Glucose: 5 mmol/l", "Hb: 118 g/l", "Glucose: 9 mmol/l"]

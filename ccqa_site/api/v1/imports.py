@@ -85,6 +85,7 @@ class ImportReport(ImportSummary):
     rejected: list[Note]
     unread: list[Note]
     kept_apart: list[Note]
+    filed_twice: list[Note]
 
 
 class ImportPage(Page):
@@ -132,4 +133,5 @@ def _unit(actor: Actor, name: str | None) -> CareUnit:
 
 
 def _report(run: ImportRun) -> dict[str, Any]:
-    return summary_of(run) | {name: getattr(run, name) for name in ("files", "rejected", "unread", "kept_apart")}
+    lists = ("files", "rejected", "unread", "kept_apart", "filed_twice")
+    return summary_of(run) | {name: getattr(run, name) for name in lists}

@@ -140,9 +140,11 @@ def _result(cells: dict[str, str], layout: Layout, others: list[str]) -> Entry:
     date, time, details = _when(cells, layout, others)
     details += [column for column in (layout.type, layout.title, *layout.texts) if column and cells[column]]
     lines = [result.line, *(f"{_label(column)}: {cells[column]}" for column in details)]
-    lineage = _lineage(cells, layout, date)
-    # One order's number stands on the rows of all its analytes.
-    lineage = lineage and replace(lineage, series=tuple(f"{each} {result.analyte}" for each in lineage.series))
+    if lineage := _lineage(cells, layout, date):
+        # One order's number stands on the rows of all its analytes, and of all the samples of a day's series.
+        names, replaces = (tuple(f"{n} {result.analyte}" for n in own) for own in (lineage.names, lineage.replaces))
+        series = tuple(f"{each} {result.analyte} {time}" for each in lineage.series)
+        lineage = replace(lineage, names=names, replaces=replaces, series=series)
     return Entry("\n".join(lines), "laboratory", Kind.LABORATORY, date, time, lineage=lineage, results=(result,))
 
 

@@ -102,8 +102,13 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("rejected", "Rejected"), ("unread", "Unread"), ("kept_apart", "Kept Apart")],
-                        max_length=10,
+                        choices=[
+                            ("rejected", "Rejected"),
+                            ("unread", "Unread"),
+                            ("kept_apart", "Kept Apart"),
+                            ("filed_twice", "Filed Twice"),
+                        ],
+                        max_length=20,
                     ),
                 ),
                 ("where", models.TextField()),

@@ -72,7 +72,7 @@ def _foreseen(actor: Actor, row: Row, source: str) -> Foreseen:
         patient, outcome = identity.patient_for(row, source), "matched"
     except Refusal as refusal:
         return Foreseen(row, "refused", reason=str(refusal))
-    if patient.pk is None:
+    if patient.pk is None or identity.is_vacant(patient):
         if not (near := identity.near_matches(patient, row)):
             return Foreseen(row, "new")
         patient, outcome = next((each for each in near if access.may_read(actor, each)), near[0]), "near"

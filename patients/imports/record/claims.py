@@ -31,11 +31,19 @@ def is_later(one: Claim, other: Claim) -> bool:
     if set(ours.series).isdisjoint(theirs.series) or differ(ours, theirs):
         return False
     if ours.revision is None or theirs.revision is None:
-        return one.new and not other.present
+        if _is_overdue(other, one):
+            return True
+        return one.new and not other.present and not _is_overdue(one, other)
     first, second = ours.revision.split(), theirs.revision.split()
     if ours.series[0].startswith("hl7 "):
         return _hl7_is_later(first, second, bool(ours.reading), bool(theirs.reading))
     return _fhir_order(first) > _fhir_order(second) if len(first) >= 4 <= len(second) else first > second
+
+
+def _is_overdue(one: Claim, other: Claim) -> bool:
+    """Rows that waited for a decision are stored after those of later imports."""
+    began, since = one.document.run_id, other.document.run_id
+    return bool(one.new and not (other.new or other.present or one.document.pk) and began and since and began < since)
 
 
 def is_reread(old: Claim, new: Claim) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from patients.importers.rows import Lineage
@@ -18,6 +18,13 @@ def to_json(lineage: Lineage) -> dict[str, Any]:
 
 def from_json(stored: dict[str, Any]) -> Lineage:
     return Lineage(**{name: _frozen(value) for name, value in stored.items()})
+
+
+def numbered(lineage: Lineage, run_id: int) -> Lineage:
+    """Where the sender numbers no revisions, the later import is the later one."""
+    if lineage.revision is not None:
+        return lineage
+    return replace(lineage, series=tuple(f"unnumbered {each}" for each in lineage.series), revision=f"{run_id:020}")
 
 
 def related(one: Lineage, other: Lineage) -> bool:

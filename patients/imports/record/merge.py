@@ -68,6 +68,8 @@ class RecordMerge:
         self._new_listings: list[Listing] = []
         self._replaced: set[int] = set()
         self._repeated: set[Document] = set()
+        self._moved: set[Document] = set()
+        self._withdrawn_unplaced: set[tuple[dt.date | None, str]] = set()
         self._at_place: dict[int | None, list[_Known]] = defaultdict(list)
         self._unread: list[Document] = []
         self._given_dates: dict[tuple[dt.date | None, str], dt.date | None] = {}
@@ -85,15 +87,24 @@ class RecordMerge:
         earlier = self._at_place[row.place] if row.place else []
         if earlier and all(known.withdrawn_by_person for known in earlier):
             return False
+        entries = [entry for entry in row.entries if not _is_withdrawn(entry, earlier)]
+        if any(self._may_be_withdrawn(entry, row) for entry in entries):
+            raise Refusal(
+                "A person has withdrawn a document with this date from this place in a file of this name. "
+                "If this one belongs in the record, import it under another file name."
+            )
         listed_before, news = len(self._new_listings), False
         # The same words twice in one column are two events, such as two doses on a day.
         taken: set[tuple[_Known, str]] = set()
-        for entry in sorted(row.entries, key=lambda entry: entry.time is None):
+        for entry in sorted(entries, key=lambda entry: entry.time is None):
             if given := self._given_dates.get((entry.date, entry.text)):
                 entry = replace(entry, date=given)
             known = self._match(entry, taken, row)
             if known.document.pk:
                 self._repeated.add(known.document)
+                if row.place not in (None, known.document.place, known.document.last_place):
+                    known.document.last_place = row.place
+                    self._moved.add(known.document)
             known.present = True
             if entry.original and not (known.document.original_id or known.original):
                 known.original = entry.original
@@ -163,6 +174,7 @@ class RecordMerge:
             self.replace(document.pk for document in self._unread if document.text.endswith(read))
 
     def _note_repeats(self) -> None:
+        Document.objects.bulk_update(self._moved, ["last_place"], batch_size=100)
         by_value = defaultdict(list)
         for document in self._repeated:
             runs = document.repeated_in
@@ -199,7 +211,8 @@ class RecordMerge:
             # One import may name a patient by two identifiers, and its own notes are never each other's corrections.
             known.present = bool(self.run and self.run.pk in (document.run_id, *document.repeated_in))
             self._known[document.date, document.text].append(known)
-            self._at_place[document.place].append(known)
+            for place in {document.place, document.last_place}:
+                self._at_place[place].append(known)
             self._unread += [document] if document.unread else []
         for pk, source, time in Listing.objects.filter(document__patient=self.patient).values_list(
             "document", "source", "time"
@@ -213,6 +226,14 @@ class RecordMerge:
                 if pk in by_pk:
                     by_pk[pk].outdated_by_sender |= not reason
                     by_pk[pk].withdrawn_by_person = bool(reason) and action not in documents.COPIED
+            withdrawn = (known.document for known in by_pk.values() if known.withdrawn_by_person)
+            self._withdrawn_unplaced = {(each.date, each.origin) for each in withdrawn if each.place is None}
+
+    def _may_be_withdrawn(self, entry: Entry, row: Row) -> bool:
+        """An earlier release noted only a document's origin, and may have read it otherwise."""
+        if not self._withdrawn_unplaced or self._known.get((entry.date, entry.text)):
+            return False
+        return (entry.date, normalise(row.where)[-_MAX_ORIGIN:]) in self._withdrawn_unplaced
 
     def _match(self, entry: Entry, taken: set[tuple[_Known, str]], row: Row) -> _Known:
         alike = self._known[entry.date, entry.text]
@@ -292,3 +313,10 @@ class RecordMerge:
         if brought_text and not row.synthetic:
             patient.synthetic = False
         return before != (patient.name, patient.birth_date, patient.other_names)
+
+
+def _is_withdrawn(entry: Entry, earlier: list[_Known]) -> bool:
+    """Whether it is a new reading of something that a person has withdrawn."""
+    alike = [known for known in earlier if known.document.text == entry.text]
+    alike = alike or [known for known in earlier if any(source == entry.source for source, _ in known.listings)]
+    return bool(alike) and all(known.withdrawn_by_person for known in alike)

@@ -47,7 +47,10 @@ def read(data: bytes, media_type: str) -> Reading:
 
 def read_loose(data: bytes, patient: Patient) -> Reading:
     """A scan's heading may be read for the first time, and may turn out to name someone else."""
-    row = next(loose.read(InputFile("original", len(data), lambda: data), data, Options(patient=patient.identifier)))
+    file = InputFile("original", len(data), lambda: data)
+    for identifier in dict.fromkeys([patient.identifier, *patient.merged.values_list("identifier", flat=True)]):
+        if isinstance(row := next(loose.read(file, data, Options(patient=identifier))), Row):
+            break
     if isinstance(row, Row) and (conflict := identity.conflict(patient, row)):
         return Reading(refused=conflict)
     return _of_row(row)

@@ -108,7 +108,7 @@ def _add(merge: RecordMerge, entry: Entry, older: Document | None, sibling: Docu
         merge.add(Row(like.origin, patient.identifier, (each,), synthetic=patient.synthetic))
     for new in (added := merge.new_documents[known:]):
         new.original_id, new.run_id = like.original_id, like.run_id
-        new.place, new.repeated_in = like.place, like.repeated_in
+        new.place, new.last_place, new.repeated_in = like.place, like.last_place, like.repeated_in
         new.lineages = [_carried_over(each, entry) for each in older.lineages] if older else []
     return added
 

@@ -3,9 +3,10 @@ import pytest
 from patients.importers.decoding import decode
 
 
-@pytest.mark.parametrize("text", ["5 µg", "José", "3 × 4 cm", "38 °C", "Herceptin®", "a\xa0b", "peau d’orange", "½"])
-def test_a_lone_sign_is_read_as_windows_writes_it(text):
-    assert decode(f"P1,{text}\n".encode("cp1252")) == f"P1,{text}\n"
+@pytest.mark.parametrize("text", ["50 µg", "José", "3 × 4 cm", "38 °C", "Herceptin®", "a\xa0b", "peau d’orange", "½"])
+@pytest.mark.parametrize("line", ["P1,{}\n", "Dose {} daily.", "Annos {} – ¼ “päivässä”"])
+def test_a_lone_sign_is_read_as_windows_writes_it(text, line):
+    assert decode(line.format(text).encode("cp1252")) == line.format(text)
 
 
 @pytest.mark.parametrize("encoding", ["mac_roman", "cp850", "cp1252", "utf-16-le", "utf-32"])

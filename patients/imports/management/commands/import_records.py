@@ -65,13 +65,14 @@ class Command(SiteCommand):
         run = import_files(SYSTEM, files, options["source"].strip(), care_unit(options["unit"]), choices)
         rejected, unread, kept_apart = run.rejected, run.unread, run.kept_apart
         facts = summary_of(run) | {"rejected": rejected, "unread": unread, "kept_apart": kept_apart}
+        facts["filed_twice"] = run.filed_twice
         lines = [
             f"Patients: {run.patients}, of whom {facts['new_patients']} new. Rows added: {run.added}, "
             f"unchanged: {run.unchanged}, rejected: {len(rejected)}. New documents: {run.documents}, "
             f"superseded: {run.superseded}, withdrawn: {run.withdrawn}, not read: {len(unread)}."
         ]
         places = {each["where"] for each in rejected}
-        listed = rejected + [each for each in unread if each["where"] not in places] + kept_apart
+        listed = rejected + [each for each in unread if each["where"] not in places] + kept_apart + facts["filed_twice"]
         lines[0] += rejection_lines(listed)
         if len(rejected) > _SUMMED_UP_FROM:
             lines += [f"{each['count']} rejected: {each['reason']}" for each in facts["rejected_by_reason"]]

@@ -44,6 +44,8 @@ class Command(SiteCommand):
         else:
             undo.ask(SYSTEM, options["id"], options["reason"])
             queue.work_until_done(own)
+            if not own.get().source:
+                self.say("An earlier release made it. Notes that later imports repeated have left too: repeat those.")
         run = own.get()
         facts = summary_of(run) | {"files": run.files}
         return Outcome(facts, _line(facts), run.failure if options["action"] == "undo" else "")
@@ -64,9 +66,7 @@ def _work(stop_with_input: bool) -> None:
         threading.Thread(target=_stop_with_input, daemon=True).start()
     os.nice(5)  # pages and questions come first
     try:
-        if settings.CCQA_IMPORT_FOLDER:
-            feed.take()
-        while queue.work_once():
+        while queue.work_once() or (settings.CCQA_IMPORT_FOLDER and feed.take()):
             pass
     except KeyboardInterrupt:
         pass
