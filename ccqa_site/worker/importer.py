@@ -26,7 +26,7 @@ def watch() -> None:
             fed = False
             if settings.CCQA_IMPORT_FOLDER and time.monotonic() >= feed_due:
                 feed_due = time.monotonic() + settings.CCQA_IMPORT_QUIET_SECONDS / 2
-                fed = bool(feed.new_files())
+                fed = bool(feed.new_files(settings.CCQA_IMPORT_FOLDER))
             if (fed or queue.waiting()) and _run_importer():
                 time.sleep(_RETRY_SECONDS)
         except Error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -31,7 +32,7 @@ class Placing:
     in_no_unit: int = 0
 
 
-def all_units(actor: Actor) -> QuerySet[CareUnit]:
+def all_units(actor: Actor) -> QuerySet[Any]:
     access.require_role(actor, ADMINISTERS, "view_units")
     count = Count("patients", filter=Q(patients__merged_into=None))
     return CareUnit.objects.annotate(patient_count=count).order_by("name").prefetch_related("members")

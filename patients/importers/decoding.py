@@ -51,7 +51,7 @@ def decoded_pieces(file: IO[bytes], charset: str | None = None) -> Iterator[str]
             # Line by line, because extracts in UTF-8 and in a code page get joined into one file.
             if not wide and _NOT_UTF_8.search(piece):
                 lines = piece.encode(errors="surrogateescape").splitlines(keepends=True)
-                coded = b"".join(filter(_is_in_code_page, lines))
+                coded = b"".join(line for line in lines if _is_in_code_page(line))
                 code_page = code_page or _named(coded, _CODE_PAGES if _MAC_OR_DOS.search(coded) else _CODE_PAGES[:1])
                 piece = "".join(_line(line, code_page) for line in lines)
             # Ctrl-Z is the end-of-file mark of DOS tools.

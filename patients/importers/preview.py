@@ -49,6 +49,8 @@ class TablePreview:
 class Preview:
     tables: dict[str, TablePreview] = field(default_factory=dict)
     documents: list[Row | Rejection] = field(default_factory=list)
+    # The places of those whose text, and so whose heading, is not known until the import.
+    scans: list[str] = field(default_factory=list)
     document_count: int = 0
     standards: dict[str, int] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
@@ -75,7 +77,9 @@ def preview_of(files: Iterable[InputFile], options: Options, cut: Iterable[str] 
         elif isinstance(content, LooseDocument):
             preview.document_count += 1
             if preview.document_count <= _DOCUMENTS:
-                preview.documents.append(next(loose.read(content.file, content.data, options)))
+                preview.documents.append(first := next(loose.read(content.file, content.data, options)))
+                said = first.reason if isinstance(first, Rejection) else first.entries[0].text
+                preview.scans += [first.where] if ocr.POSTPONED in said else []
                 preview.meet(preview.documents[-1:])
         elif not isinstance(content, Sheet):
             preview.standards[content.format.name] = preview.standards.get(content.format.name, 0) + 1

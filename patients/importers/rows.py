@@ -51,7 +51,8 @@ class Lineage:
 class Word(NamedTuple):
     """Where a word stands on its page, in shares of the page's width and height from its top left corner.
 
-    Pages count from 1. `confidence` runs from 0 to 1 for a word that OCR read, and is None for typed text.
+    Pages count from 1, and 0 is for a picture or a file within the document.
+    `confidence` runs from 0 to 1 for a word that OCR read, and is None for typed text.
     """
 
     text: str

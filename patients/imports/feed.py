@@ -24,10 +24,10 @@ _AT_ONCE = 500
 _UNWATCHED, _OVERDUE = dt.timedelta(hours=1), dt.timedelta(hours=26)
 
 
-def new_files() -> dict[str, Path]:
+def new_files(folder: Path) -> dict[str, Path]:
     """By their digests: those not yet taken, once none has been written to for a while. It notes the look."""
     try:
-        found, problem = _settled(settings.CCQA_IMPORT_FOLDER), ""
+        found, problem = _settled(folder), ""
     except OSError as error:
         found, problem = {}, error.strerror or type(error).__name__
     FeedLook.objects.update_or_create(pk=1, defaults={"problem": problem[:200]})
@@ -35,9 +35,8 @@ def new_files() -> dict[str, Path]:
 
 
 def take() -> ImportRun | None:
-    if not (found := new_files()):
+    if not ((folder := settings.CCQA_IMPORT_FOLDER) and (found := new_files(folder))):
         return None
-    folder = settings.CCQA_IMPORT_FOLDER
     files = [file_at(path, path.relative_to(folder).as_posix()) for path in sorted(found.values())]
     choices = Choices(Options(day_first=DATE_ORDERS.get(settings.CCQA_IMPORT_DATES)), near_matches="ask")
     source, unit = settings.CCQA_IMPORT_SOURCE, care_unit(settings.CCQA_IMPORT_UNIT)

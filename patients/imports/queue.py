@@ -83,7 +83,7 @@ def _work(claim: Claim[ImportRun]) -> None:
                 raise PermissionDenied
             runs.read_and_store(claim, _actor(run.user, choices.address), uploads.kept_files(run), choices)
             claim.held().update(finished=True)
-        ending = {"status": ImportRun.Status.DONE}
+        ending: dict[str, str] = {"status": ImportRun.Status.DONE}
     except PermissionDenied:
         ending = _failed("The person who began this no longer has the rights that it needs.")
     except Exception as error:

@@ -1,5 +1,6 @@
 """Undoes an import: what it alone brought leaves the records, and what it ended comes back."""
 
+import datetime as dt
 from uuid import UUID
 
 from django.db import transaction
@@ -100,7 +101,7 @@ def _revert(actor: Actor, done: ImportedPatient, patient: Patient) -> None:
     patient.aliases.filter(pk__in=done.aliases).delete()
     for name, (before, after) in done.details.items():
         if details_of(patient)[name] == after:
-            setattr(patient, name, Patient._meta.get_field(name).to_python(before))
+            setattr(patient, name, dt.date.fromisoformat(before) if before and name == "birth_date" else before)
     patient.save()
     if done.shared and done.run.unit and patient.units.count() > 1:
         _remove_from(actor, patient, done.run.unit)

@@ -4,13 +4,14 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 from django.conf import settings
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.db.models import Max, QuerySet
 
-from patients.importers.files import InputFile
+from patients.importers.files import InputFile, file_at
 from patients.importers.limits import MEGABYTE
 from patients.importers.rows import UnreadableFile
 from patients.importers.text import normalise
@@ -23,8 +24,9 @@ _PIECE_BYTES = 2 * MEGABYTE
 
 
 def uploaded(file: UploadedFile) -> InputFile:
-    path = file.temporary_file_path() if isinstance(file, TemporaryUploadedFile) else None
-    return InputFile(file.name or "", file.size or 0, file.read, open=partial(io.open, path, "rb") if path else None)
+    if isinstance(file, TemporaryUploadedFile):
+        return file_at(Path(file.temporary_file_path()), file.name)
+    return InputFile(file.name or "", file.size or 0, file.read)
 
 
 def keep(run: ImportRun, files: Iterable[InputFile]) -> None:

@@ -22,6 +22,7 @@ from patients.importers.documents.pages.pieces import Box, Piece
 # About half of the misread words are under it, and 1 to 12 % of the right ones: see benchmarks/ocr.py.
 DOUBTFUL_BELOW = 0.9
 LANGUAGES = ("eng", "fin", "swe")
+POSTPONED = "The text will be recognised during the import."
 MAX_PAGES = 500
 MAX_SECONDS = 120
 
@@ -66,7 +67,7 @@ def obstacle(pages_done: int = 0) -> str:
     """A sentence on why one more page of a document cannot be recognised now, if it cannot."""
     if pages_done >= MAX_PAGES:
         return Message("At most {most} scanned pages of a document are read.", most=MAX_PAGES)
-    return missing() or ("The text will be recognised during the import." if is_postponed() else "")
+    return missing() or (POSTPONED if is_postponed() else "")
 
 
 def recognise(image: Image.Image, one_block: bool = False) -> list[list[Piece]]:

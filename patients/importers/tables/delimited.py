@@ -75,7 +75,7 @@ class _Reader:
             record = self.scanner.record(position)
             end = record.end
             if end - position > MAX_ROW_CHARACTERS:
-                cause = Message("The row is over the limit of {most:,} characters.", most=MAX_ROW_CHARACTERS)
+                cause: str = Message("The row is over the limit of {most:,} characters.", most=MAX_ROW_CHARACTERS)
                 yield self._rejection(line, position, end, cause)
             elif record.broken:
                 end = self._next_row(record.end)

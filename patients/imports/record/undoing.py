@@ -1,6 +1,5 @@
 """Takes out of one record what only undone imports have brought, and puts back what that had ended."""
 
-
 from django.db.models import Q, QuerySet
 
 from patients.importers.rows import Lineage

@@ -291,3 +291,12 @@ SHAPES = st.recursive(
 @given(st.sampled_from(["Patient", "Observation", "DiagnosticReport"]), st.dictionaries(KEYS, SHAPES, max_size=3))
 def test_a_resource_of_any_shape_is_read_or_rejected(kind, fields):
     assert len(read(json.dumps(resource(kind) | fields | {"resourceType": kind}))) == 1
+
+
+def test_a_condition_says_that_its_section_rules_it_out():
+    section = {"title": "Ruled out", "entry": [{"reference": "Condition/c"}]}
+    letter = resource("Composition", "d", title="Letter", section=[section])
+    condition = resource("Condition", "c", code={"text": "Bone metastasis"})
+    read = texts(bundle(letter, fhir_patient(), condition))
+    assert [text for text in read if "Bone metastasis" in text and "Ruled out" not in text] == []
+    assert len(read) == 2

@@ -184,6 +184,9 @@ def _told_by_others(resource: Json, references: References, wholes: list[Json]) 
         if (display := string(member, "display")) and not references.resolve(string(member, "reference"), resource):
             yield f"result: {display}"
     yield from (f"category: {words}" for words in map(concept, at(resource, "category")) if _NOT_PRESENT.search(words))
+    yield from (
+        f"section: {title}" for title in references.sections.get(id(resource), ()) if _NOT_PRESENT.search(title)
+    )
     if events := ", ".join(filter(None, map(concept, at(resource, "context", "event")))):
         yield f"event: {events}"
     focus = {string(each, "reference") for each in at(resource, "focus")} - {string(resource, "subject", "reference")}

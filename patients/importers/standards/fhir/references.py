@@ -76,6 +76,18 @@ class References:
         # In a document, a resource that names no subject is about the document's.
         compositions = [each for each in scope if each.type == "Composition"]
         self._document_subject = at(compositions[0].resource, "subject") if len(compositions) == 1 else []
+        # The titles of the sections that list a resource, by the resource's `id()`.
+        self.sections: dict[int, list[str]] = {}
+        for composition in compositions:
+            self._add_sections(composition.resource, [])
+
+    def _add_sections(self, parent: Json, above: list[str]) -> None:
+        for section in at(parent, "section"):
+            titles = [*above, string(section, "title") or string(section, "code", "text")]
+            for entry in at(section, "entry"):
+                if listed := self.resolve(string(entry, "reference"), {}):
+                    self.sections.setdefault(id(listed), []).extend(titles)
+            self._add_sections(section, titles)
 
     def resolve(self, reference: str, within: Json) -> Json | None:
         if reference.startswith("#"):

@@ -86,7 +86,7 @@ def _take(table: Element, sheet: Sheet, rows: list[list[str]]) -> None:
         sheet.merges += merges.values()
         sheet.hidden_rows |= hidden
         sheet.hidden_columns |= cells.hidden_columns(table)
-        table.clear(keep_tail=True)
+        table.clear(keep_tail=True)  # type: ignore[call-arg]
         table.text = _PLACE
 
 

@@ -4,7 +4,6 @@ import threading
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from ccqa_core.commands import Outcome
@@ -30,7 +29,8 @@ class Command(SiteCommand):
 
     def run(self, **options: Any) -> Outcome | None:
         if options["action"] == "work":
-            return _work(options["stop_with_input"])
+            _work(options["stop_with_input"])
+            return None
         queue.sweep()
         if options["action"] == "list":
             listed = ImportRun.objects.order_by("-pk")[: None if options["all"] else _LISTED]
@@ -66,7 +66,7 @@ def _work(stop_with_input: bool) -> None:
         threading.Thread(target=_stop_with_input, daemon=True).start()
     os.nice(5)  # pages and questions come first
     try:
-        while queue.work_once() or (settings.CCQA_IMPORT_FOLDER and feed.take()):
+        while queue.work_once() or feed.take():
             pass
     except KeyboardInterrupt:
         pass
