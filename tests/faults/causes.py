@@ -154,6 +154,8 @@ def full_disk_sqlite(drill):
         {"CCQA_HOME": str(drill.disk / "home"), "DATABASE_URL": "", "CELERY_BROKER_URL": ""},
     )
     _ccqa("init", **home)
+    # As at any site in use, the audit log's head has its place on the disk already.
+    _ccqa("units", "add", "Ward", **home)
     # The drill's own database is on the same disk.
     with small_disk.filled(drill.disk, 300_000):
         _expect_full_disk(_ccqa("import_records", file, **home))
