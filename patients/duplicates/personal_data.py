@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy
 
 from ccqa_core.errors import Refusal
 from patients.duplicates.models import Merge
+from patients.duplicates.signals import copies_erasing
 from patients.models import Document, Patient
 from patients.privacy.import_reports import strike_from_reports
 from patients.privacy.mentions import ERASED
@@ -36,10 +37,14 @@ def _erase_merged(patient: Patient, with_kept: bool = False, **kwargs: Any) -> N
         patient_erasing.send(Patient, patient=merged, with_kept=True)
         strike_from_reports(merged)
     for merge in Merge.objects.filter(other=patient, undone_at__isnull=False):
-        _blank_copies(merge)
+        _blank_copies(merge.taken_out)
 
 
-def _blank_copies(merge: Merge) -> None:
+def _blank_copies(document_ids: list[int]) -> None:
     """A wrong merge left them among someone else's removed documents. The rows stay, for that record's versions."""
-    copies = Document.objects.filter(pk__in=merge.taken_out)
+    copies = Document.objects.filter(pk__in=document_ids)
+    copies_erasing.send(Document, documents=list(copies.only("patient")))
     copies.update(text=ERASED, origin="", lineages=[], results=[])
+    for merge in Merge.objects.filter(other__in=copies.values("patient")):
+        if further := [link["target"] for link in merge.links if link["copied"] and link["source"] in document_ids]:
+            _blank_copies(further)

@@ -1,11 +1,15 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
+from patients.duplicates.signals import copies_erasing
+from patients.models import Document
+from patients.privacy.mentions import ERASED
 from patients.privacy.register import PersonalData, register, register_typed
 from qa.answers.models import Answer
-from qa.facts.models import Case, Flag, ShownAnswer, Verification
+from qa.facts.models import Case, Flag, ShownAnswer, Tumour, Verification
 from qa.facts.resolver import resolve
 from qa.review.models import GoldLabel, Notice, Project, ProjectItem, Task
 
@@ -73,3 +77,25 @@ register(
 register_typed(Flag, "reason")
 register_typed(Verification, "comment")
 register_typed(Project, "name")
+
+
+@receiver(copies_erasing)
+def _erase_quotes(documents: list[Document], **kwargs: Any) -> None:
+    """An answer that quotes them is about the erased patient too, so it goes. Elsewhere only the quote's words do."""
+    ids, patients = {each.pk for each in documents}, {each.patient_id for each in documents}
+
+    def blanked(quote: dict[str, Any]) -> dict[str, Any]:
+        return quote | {"text": ERASED} if quote["document"] in ids else quote
+
+    for answer in Answer.objects.filter(job__version__patient__in=patients).select_related("job"):
+        if any(quote["document"] in ids for quote in (*answer.passages, *answer.reported)):
+            answer.job.delete()
+        elif not answer.passages:  # the model may have written what it found no passage for
+            Answer.objects.filter(pk=answer.pk).update(replies=[])
+    for tumour in Tumour.objects.filter(patient__in=patients):
+        Tumour.objects.filter(pk=tumour.pk).update(quotes=[blanked(quote) for quote in tumour.quotes])
+    verifications = Verification.objects.filter(answer__job__version__patient__in=patients)
+    for row in (*verifications, *Task.objects.filter(item__version__patient__in=patients)):
+        if row.quote and row.quote["document"] in ids:
+            row.quote = blanked(row.quote)
+            row.save(update_fields=["quote"])

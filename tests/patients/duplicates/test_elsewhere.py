@@ -8,11 +8,17 @@ import pytest
 from django.urls import reverse
 
 from patients.audit import SYSTEM
+from patients.models import Document
 from patients.privacy.data_export import export_patient
+from patients.privacy.erasure import erase_patient
 from patients.records import patient_picker
+from qa.answers.models import Answer
 from qa.evaluation.barred import barred_patients
+from qa.facts.models import Tumour, Verification
+from qa.facts.resolver import resolve
 from qa.pipeline import submission
-from tests.patients.duplicates.helpers import merge, stored
+from tests.factories import drain
+from tests.patients.duplicates.helpers import current, merge, part, stored
 from tests.registry import helpers as registry
 
 pytestmark = pytest.mark.django_db
@@ -43,3 +49,30 @@ def test_a_model_is_not_measured_on_a_record_that_it_learnt_under_another_identi
     model.learnt_from.add(other)
     merge(kept, other)
     assert barred_patients(model).keys() == {kept.pk, other.pk}
+
+
+def test_erasure_reaches_what_a_wrong_merge_left_in_answers_and_in_further_records(reader, clinician):
+    kept, other, third = stored("A", "Ours."), stored("B", "Zqmarker."), stored("C", "Third.")
+    merge(kept, other)
+    jobs = [submission.ask_free(clinician, kept.public_id, question) for question in ("Whose?", "Which?")]
+    drain()
+    quotes = [
+        {"document": current(kept, text).pk, "start": 0, "end": len(text), "text": text, "date": "2021-03-04"}
+        for text in ("Zqmarker.", "Ours.")
+    ]
+    for job, quote in zip(jobs, quotes, strict=True):
+        assert Answer.objects.filter(job=job).update(quotes=[quote], value=quote["text"], shown=quote["text"])
+    Verification.objects.create(answer=Answer.objects.get(job=jobs[1]), reviewer=clinician.user, quote=quotes[0])
+    Tumour.objects.create(patient=kept, number=1, site="breast", state="proposed", quotes=quotes)
+    merge(third, kept)
+    part(third, kept)
+    part(kept, other)
+    theirs = Answer.objects.get(job=jobs[0])
+    assert resolve([theirs])[theirs].evidence_gone
+    assert third.documents.filter(text="Zqmarker.").exists()
+
+    erase_patient(SYSTEM, other.public_id, "Request 1")
+
+    assert "Zqmarker" not in str([list(model.objects.values()) for model in (Document, Answer, Verification, Tumour)])
+    assert [answer.value for answer in Answer.objects.all()] == ["Ours."]
+    assert Verification.objects.count() == 1
