@@ -12,7 +12,7 @@ _MILLIMETRES = {"mm": 1, "cm": 10}
 
 def number_in(text: str, unit: str, decimals: int) -> Decimal | None:
     """None for a range or a bound, and for a number in another unit, unless both are lengths."""
-    found = re.fullmatch(r"\s*(\d[\d.,]*)\s*(.*?)[.\s]*", text, re.S)
+    found = re.fullmatch(r"\s*+(\d[\d.,]*+)\s*+((?:.*[^.\s])?+)[.\s]*", text, re.S)
     read = figures(found[1].rstrip(".")) if found else []
     if not found or len(read) != 1 or (number := read[0].number) is None:
         return None

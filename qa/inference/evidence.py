@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from qa.catalog.figures import Figure, day, figures, has_date, missing, without_figures
@@ -63,7 +64,7 @@ class Claim:
         needs_date = missing(self.figures, figures(passage.text)) and not has_date(passage.text)
         return passage.dated if needs_date else passage.flat
 
-    @property
+    @cached_property
     def _said(self) -> tuple[set[str], list[Figure]]:
         """The words and figures that it adds to the question. If it adds none, it chose among the question's."""
         asked, words, numbers = (

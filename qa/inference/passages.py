@@ -15,7 +15,8 @@ PATIENT_DETAILS = 0
 WRAPPED_LINE = 55
 
 # A full stop before a lower-case word ends an abbreviation, or a line of a scanned report.
-_BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])\s+(?![a-zäöå\s])")
+# A run of white space is tried from its start only, or a long one would be read again from each of its characters.
+_BREAK = re.compile(r"(?<!\s)[^\S\n]*+\n\s*|(?<=[.!?])\s++(?![a-zäöå])")
 # A list's next item, or a form's next label.
 _LIST_MARK = re.compile(r"(?:[A-Z]|\d\d?)[.)]\s|[•*]\s|[A-ZÅÄÖ]\w{0,20}(?: \w{1,20})?:\s")
 
@@ -78,7 +79,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     for gap in _BREAK.finditer(text, start, end):
         # A scrap such as "A." or a label such as "Margins:" belongs with what follows.
         scrap = gap.start() - start < MIN_LENGTH and "\n" not in gap.group()
-        if not (scrap or text[start : gap.start()].endswith((":", ":.")) or _is_wrap(text, gap)):
+        if not (scrap or text.endswith((":", ":."), start, gap.start()) or _is_wrap(text, gap)):
             yield from _within_limit(text, start, gap.start())
             start = gap.end()
     if start < end:

@@ -42,10 +42,11 @@ def locate(entry: RecordEntry) -> list[Located]:
     # A form may give the site or the side after the diagnosis.
     first = next((each for each in found if each.sites), None)
     sided = [each for each in found if each.sides]
+    one_side = len({each.sides for each in sided}) == 1
     for index, each in enumerate(found):
         if first and not each.sites:
             each = replace(each, sites=first.sites, site_heading=first.site_heading)
-        if not each.sides and len({one.sides for one in sided}) == 1 and sided[0].sites in (each.sites, ()):
+        if not each.sides and one_side and sided[0].sites in (each.sites, ()):
             each = replace(each, sides=sided[0].sides, side_heading=sided[0].side_heading)
         found[index] = each
     return found

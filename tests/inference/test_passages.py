@@ -1,8 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa.inference.passages import MAX_LENGTH, sentence_spans
+from qa.inference.passages import _BREAK, MAX_LENGTH, sentence_spans
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -26,3 +28,15 @@ def test_passages_hold_every_character_once(text):
 def test_a_line_break_ends_a_passage_unless_the_sentence_goes_on(passages):
     text = "\n".join(passages)
     assert [text[start:end] for start, end in sentence_spans(text)] == passages
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text("aA.!: \n\t\r\u00a0"))
+def test_breaks_are_where_stored_quotes_were_cut(text):
+    plainly = r"\s*\n\s*|(?<=[.!?])\s+(?![a-zäöå\s])"
+    assert [gap.span() for gap in _BREAK.finditer(text)] == [gap.span() for gap in re.finditer(plainly, text)]
+
+
+def test_a_note_padded_with_a_million_spaces_is_cut():
+    text = f"No metastases{' ' * 10**6}were seen."
+    assert [text[start:end] for start, end in sentence_spans(text)] == ["No metastases", "were seen."]
