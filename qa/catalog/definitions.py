@@ -9,7 +9,7 @@ from graphlib import CycleError
 from typing import Any
 
 from ccqa_core.messages import Message, joined
-from qa.catalog import data, rules
+from qa.catalog import data, pattern_syntax, rules
 from qa.catalog.data import CatalogError
 from qa.catalog.question_sets import QuestionSet, SummaryLayout
 from qa.catalog.questions import NOT_APPLICABLE, UNKNOWN, YES_NO, Question, squeeze
@@ -247,7 +247,7 @@ def _fits(value: Any, shape: Any) -> bool:
 
 def _check_pattern(owner: str, pattern: str) -> None:
     try:
-        re.compile(f"(?:{pattern})")
+        pattern_syntax.check(f"(?:{pattern})")
     except (re.error, OverflowError, RecursionError) as error:
         raise CatalogError(f"{owner} has a pattern that is not a regular expression: {error}.") from None
 

@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 
 from ccqa_core.messages import Message
 from qa.catalog.data import CatalogError
+from qa.catalog.patterns import UnusablePattern
 from qa.catalog.questions import COMMON_LABELS, NEGATIVE_OPTIONS, UNKNOWN, Question, common_label, squeeze
 from qa.catalog.rules import Comparison, Rule
 
@@ -132,7 +133,14 @@ class QuestionSet:
 
     def broken_rules(self, answers: Mapping[str, str]) -> list[tuple[str, list[str]]]:
         """Each as its message, and the keys of the answers that cannot all be true."""
-        broken = [(f"{rule.result}.", rule.keys) for rule in self.contradictions if rule.holds(answers)]
+        broken = []
+        for rule in self.contradictions:
+            try:
+                if rule.holds(answers):
+                    broken.append((f"{rule.result}.", rule.keys))
+            except UnusablePattern as error:
+                # The rule may be broken, so a person must look.
+                broken.append((str(error), rule.keys))
         for key, value in answers.items():
             if value not in (UNKNOWN, *NEGATIVE_OPTIONS) and (other := self.excluded_by(key, answers)):
                 message = Message(

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from ccqa_core.messages import Message, joined
-from qa.catalog import data, values
+from qa.catalog import data, patterns, values
 
 DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
@@ -117,7 +117,14 @@ class Question:
 
     def matches(self, pattern: str, option: str) -> bool:
         """A pattern that was written for an option's earlier name goes on matching it."""
-        return any(re.fullmatch(pattern, name) for name in self.names_of(option))
+        return any(patterns.is_whole_answer(self.key, pattern, name) for name in self.names_of(option))
+
+    def pattern(self, source: str) -> patterns.Pattern:
+        """One of its own, to look for in a record."""
+        return patterns.pattern(self.key, source)
+
+    def is_cued(self, text: str) -> bool:
+        return bool(self.cues) and self.pattern(self.cues).found_in(text)
 
     def names_of(self, option: str) -> list[str]:
         """The oldest first."""

@@ -38,7 +38,7 @@ def _proposed(question: Question, passage: Passage) -> list[str]:
     if question.cues and not values:
         names = question.classes or [each for each in question.options if each != UNKNOWN and not question.is_open]
         before = rf"(?:{question.cues})[^;]{{0,40}}\b"
-        values = [name for name in names if re.search(before + re.escape(name[:6]), passage.flat, re.I)]
+        values = [name for name in names if question.pattern(before + re.escape(name[:6])).found_in(passage.flat)]
     return list(dict.fromkeys(values))
 
 

@@ -1,0 +1,103 @@
+"""Runs the patterns of question sets, which anyone may have written, under a time limit."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import regex
+
+from ccqa_core.errors import Refusal
+from ccqa_core.messages import Message
+from qa.catalog.data import CatalogError
+from qa.catalog.pattern_syntax import respelt
+
+# Of processor time. The built-in patterns need under a twentieth of it.
+SECONDS, SECONDS_A_CHARACTER = 1.0, 20e-6
+# A pattern that is slow on each of many short texts is stopped once it has overdrawn so much.
+MOST_OVERDRAWN, SECONDS_A_TEXT = 5.0, 1e-3
+SHOWN = 60
+
+T = TypeVar("T")
+
+
+class UnusablePattern(CatalogError, Refusal):
+    """It is not known whether the pattern matches."""
+
+
+class Pattern:
+    def __init__(self, key: str, source: str, ignore_case: bool) -> None:
+        self._named = {"key": key, "pattern": source if len(source) <= SHOWN else source[:SHOWN] + "…"}
+        self._overdrawn = 0.0
+        try:
+            self._compiled = regex.compile(respelt(source), regex.I if ignore_case else 0, cache_pattern=False)
+        except (re.error, regex.error, OverflowError, RecursionError) as error:
+            raise UnusablePattern(
+                Message("The pattern {pattern} of {key} cannot be run: {error}.", error=error, **self._named)
+            ) from None
+
+    def found_in(self, text: str) -> bool:
+        return self._run(text, lambda limit: self._compiled.search(text, timeout=limit)) is not None
+
+    def is_whole_of(self, text: str) -> bool:
+        return self._run(text, lambda limit: self._compiled.fullmatch(text, timeout=limit)) is not None
+
+    def groups(self, text: str) -> list[dict[str, str | None]]:
+        return self._each(text, lambda found: found.groupdict())
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return self._each(text, lambda found: found.span())
+
+    def starts(self, text: str) -> list[int]:
+        """Every place where a match begins, also inside another."""
+        return self._each(text, lambda found: found.start(), overlapped=True)
+
+    def spans_at(self, text: str, starts: Iterable[int]) -> list[tuple[int, int]]:
+        def at_each(limit: float) -> list[tuple[int, int]]:
+            spans, deadline = [], time.thread_time() + limit
+            for start in starts:
+                if found := self._compiled.match(text, start, timeout=max(0.0, deadline - time.thread_time())):
+                    spans.append(found.span())
+            return spans
+
+        return self._run(text, at_each)
+
+    def _each(self, text: str, read: Callable[[Any], T], overlapped: bool = False) -> list[T]:
+        find = self._compiled.finditer
+        return self._run(text, lambda limit: list(map(read, find(text, overlapped=overlapped, timeout=limit))))
+
+    def _run(self, text: str, search: Callable[[float], T]) -> T:
+        earned, started = len(text) * SECONDS_A_CHARACTER, time.thread_time()
+        try:
+            found = search(SECONDS + earned)
+            self._overdrawn = max(0.0, self._overdrawn + time.thread_time() - started - earned - SECONDS_A_TEXT)
+            if self._overdrawn <= MOST_OVERDRAWN:
+                return found
+        except (TimeoutError, MemoryError):
+            pass
+        self._overdrawn = 0.0
+        raise UnusablePattern(
+            Message("The pattern {pattern} of {key} takes too long. A curator must simplify it.", **self._named)
+        )
+
+
+@lru_cache(maxsize=2048)
+def pattern(key: str, source: str, ignore_case: bool = True) -> Pattern:
+    """`key` is that of the question, for the message."""
+    return Pattern(key, source, ignore_case)
+
+
+def is_whole_answer(key: str, source: str, answer: str) -> bool:
+    if isinstance(outcome := _tried(key, source, answer), str):
+        raise UnusablePattern(outcome)
+    return outcome
+
+
+@lru_cache(maxsize=4096)
+def _tried(key: str, source: str, answer: str) -> bool | str:
+    """A failure is remembered too, or each view of a page would wait for it again."""
+    try:
+        return pattern(key, source, ignore_case=False).is_whole_of(answer)
+    except UnusablePattern as error:
+        return str(error)
