@@ -48,6 +48,7 @@ class Results:
     page: Page
     entries: int
     patients: list[PatientHits]
+    query: Query
 
 
 class _Listed(Aggregate):
@@ -60,20 +61,36 @@ class _Listed(Aggregate):
         return self.as_sql(compiler, connection, template="STRING_AGG(%(expressions)s::text, ',')", **extra)
 
 
-def matching_documents(query: Query) -> QuerySet[Document]:
-    """Everyone's current documents in which `query.spans` finds something."""
+def matching_documents(query: Query, patients: QuerySet[Patient] | list[int] | None = None) -> QuerySet[Document]:
+    """The current documents in which `query.spans` finds something.
+
+    Given `patients`, it is quicker, but exact for those only.
+    """
     if not query:
         return Document.objects.none()
-    return Document.objects.filter(postings.holding(IndexedDocument, *map(_runs, query.terms)), until_version=None)
+    sure, doubtful = zip(*map(_runs, query.terms), strict=True)
+    possible = (one + other for one, other in zip(sure, doubtful, strict=True))
+    found = Document.objects.filter(postings.holding(IndexedDocument, *possible), until_version=None)
+    if not any(doubtful):
+        return found
+    # The index has neither signs nor hyphens, so what rests on those is read.
+    unsure = found.exclude(postings.holding(IndexedDocument, *sure)) if all(sure) else found
+    if patients is not None:
+        unsure = unsure.filter(patient__in=patients)
+    wrong = [pk for pk, text in unsure.values_list("pk", "text").iterator() if not query.spans(text)]
+    return found.exclude(postings.among(wrong))
 
 
 def search_records(actor: Actor, text: str, page_number: str | None = None) -> Results:
     """The patient with the newest hit comes first."""
     access.require_role(actor, READS_RECORDS, ACTION)
     query = parse_query(text)
-    by_patient = matching_documents(query).values_list("patient").annotate(ids=_Listed("pk")).alias(latest=Max("date"))
+    own = access.readable_patients(actor).filter(merged_into=None)
+    by_patient = (
+        matching_documents(query, own).values_list("patient").annotate(ids=_Listed("pk")).alias(latest=Max("date"))
+    )
     # Apart from the search, where PostgreSQL would check the care units again for every hit.
-    readable = set(access.readable_patients(actor).filter(merged_into=None).values_list("pk", flat=True))
+    readable = set(own.values_list("pk", flat=True))
     found = [row for row in by_patient.order_by(F("latest").desc(nulls_last=True), "patient") if row[0] in readable]
     page = Paginator(found, PAGE_SIZE).get_page(page_number)
     shown = {patient_id: set(map(int, ids.split(","))) for patient_id, ids in page}
@@ -84,12 +101,21 @@ def search_records(actor: Actor, text: str, page_number: str | None = None) -> R
         audit.record_each(actor, ACTION, (patient.public_id for patient in patients.values()))
     hits = _latest_hits(shown, query)
     rows = [PatientHits(patients[each], len(ids), hits[each]) for each, ids in shown.items() if each in patients]
-    return Results(page, sum(ids.count(",") + 1 for _, ids in found), rows)
+    return Results(page, sum(ids.count(",") + 1 for _, ids in found), rows, query)
 
 
-def _runs(term: Term) -> postings.Runs:
-    runs = [(*each.lead, last) for each in term for last in vocabulary.fitting(each.last)]
-    return [[vocabulary.key_of(word) for word in run] for run in runs]
+def _runs(term: Term) -> tuple[list[list[str]], list[list[str]]]:
+    """Those that are the term wherever they stand, and those that only may be."""
+    leads = vocabulary.known(word for each in term.sequences for word in each.lead)
+    possible = [each for each in term.sequences if leads.issuperset(each.lead)]
+    whole = vocabulary.known(word for each in possible if each.last.whole for word in each.last.roots)
+    sure: list[list[str]] = []
+    doubtful: list[list[str]] = []
+    for each in possible:
+        lasts = each.last.roots & whole if each.last.whole else vocabulary.fitting(each.last)
+        runs = doubtful if term.status or each.needs_text else sure
+        runs += [list(map(vocabulary.key_of, (*each.lead, last))) for last in lasts]
+    return sure, doubtful
 
 
 def _latest_hits(matching: dict[int, set[int]], query: Query) -> dict[int, list[Hit]]:

@@ -1,16 +1,16 @@
 """The list of patients, narrowed by name, identifier or birth date."""
 
 import datetime as dt
-import unicodedata
 from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max
 
 from patients import access, audit
 from patients.audit import Actor
 from patients.models import Document, Patient
 from patients.roles import READS_RECORDS
+from patients.search.people import narrowed
 
 PAGE_SIZE = 50
 
@@ -24,10 +24,7 @@ class Row(NamedTuple):
 def list_patients(actor: Actor, search: str, page_number: str | None = None) -> tuple[Page, list[Row]]:
     access.require_role(actor, READS_RECORDS, "list")
     patients = access.readable_patients(actor).filter(merged_into=None).order_by("pk")
-    for word in set(unicodedata.normalize("NFC", search).casefold().replace(",", " ").split()):
-        merged = Patient.objects.filter(merged_into__isnull=False, search_text__contains=word).values("merged_into")
-        patients = patients.filter(Q(search_text__contains=word) | Q(pk__in=merged))
-    page = Paginator(patients, PAGE_SIZE).get_page(page_number)
+    page = Paginator(narrowed(patients, search), PAGE_SIZE).get_page(page_number)
     shown = list(page)
     audit.record_each(actor, "search" if search else "list", (patient.public_id for patient in shown))
     documents = Document.objects.filter(patient__in=shown, until_version=None).values_list("patient")

@@ -2,17 +2,14 @@
 
 import re
 
+from patients.search.spellings import spellings
+
 _PLURALS = [
     *[("sis", "ses"), ("xis", "xes"), ("stis", "stes"), ("[ei]x", "ices"), ("nx", "nges"), ("(?<=[al])fe?", "ves")],
     *[("(?<=[^aeiou])us", "i"), ("leus", "lei"), ("um", "a"), ("rion", "ria"), ("(?<=[lrt])a", "ae")],
     *[("oma", "omata"), ("oman", "omen"), ("ooth", "eeth"), ("(?<=f)oot", "eet"), ("(?<=child)", "ren")],
 ]
 _BASE_ENDINGS = ("", "e", "y", "is", "ex", "ix", "x", "f", "fe", "us", "um", "on", "an", "ooth", "oot")
-_SPELLINGS = [
-    *[("(?<=...)our", "or"), ("(?<=..[mblv])or(?=s?$)", "our"), ("^oe", "e"), ("^e(?=dema|so|str)", "oe")],
-    *[("ae(?=[mdst])", "e"), ("(?<=h)e(?=m[aio])|(?<=..)e(?=mi[ac])", "ae"), ("rrhoe", "rrhe"), ("rrhe", "rrhoe")],
-    *[("(?<=...[iy])s(?=e$|ation)", "z"), ("(?<=...[iy])z(?=e$|ation)", "s")],
-]
 
 
 def _inflected(base: str) -> set[str]:
@@ -39,5 +36,5 @@ def forms(word: str) -> set[str]:
     guesses = {start + ending for start in starts for ending in _BASE_ENDINGS}
     bases = {word} | {base for base in guesses if re.search("[aeiouy].*.|..[aeiouy]", base) and len(base) > 2}
     bases = {base for base in bases if word in _inflected(base)}
-    bases |= {re.sub(one, other, base) for base in bases for one, other in _SPELLINGS}
+    bases = {spelling for base in bases for spelling in spellings(base)}
     return {form for base in bases for form in _inflected(base)}

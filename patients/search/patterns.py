@@ -23,10 +23,16 @@ class Pattern:
     anywhere: bool = False
     # The roots are the very words that fit.
     whole: bool = False
+    # Of a word of letters: those that fit and are no compounds.
+    forms: frozenset[str] = frozenset()
 
 
 def exactly(word: str) -> Pattern:
-    return Pattern(frozenset([word]), word.__eq__, whole=True)
+    return one_of(frozenset([word]))
+
+
+def one_of(words: frozenset[str]) -> Pattern:
+    return Pattern(words, words.__contains__, whole=True)
 
 
 def beginning(start: str) -> Pattern:
@@ -41,7 +47,7 @@ def any_form(word: str) -> Pattern:
     if len(word) < 3:
         return Pattern(frozenset([word]), re.compile(rf"{re.escape(word)}(?:$|\d)").match)
     inflected = _Inflected(word)
-    return Pattern(inflected.roots, inflected.fits, anywhere=True)
+    return Pattern(inflected.roots, inflected.fits, anywhere=True, forms=frozenset(inflected.forms))
 
 
 def _number(number: str) -> Pattern:

@@ -46,6 +46,13 @@ def holding(model: type[IndexedDocument | Word], *terms: Runs) -> Q:
     return Q(_Among(F("pk"), RawSQL(*_select(model, terms))))
 
 
+def among(keys: list[int]) -> Q:
+    """A filter on the primary key, for more keys than a statement can have parameters."""
+    if connection.vendor == "postgresql":
+        return Q(_Among(F("pk"), RawSQL("SELECT unnest(%s::bigint[])", [keys])))
+    return Q(_Among(F("pk"), RawSQL("SELECT value FROM json_each(%s)", [json.dumps(keys)])))
+
+
 def is_held(model: type[IndexedDocument | Word], token: str) -> bool:
     sql, parameters = _select(model, [[[token]]])
     with connection.cursor() as cursor:

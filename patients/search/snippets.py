@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from patients.search.matching import Span, merged
+from patients.search.matching import merged
+from patients.search.sequences import Span
 from patients.search.words import fold
 
 CONTEXT = 90

@@ -1,4 +1,4 @@
-"""A search is a POST, which keeps names out of URLs, and so out of logs and the browser's history."""
+"""A search is a POST, which keeps names out of URLs, and so out of logs and the browser's history. See `kept`."""
 
 from typing import Any
 
@@ -9,31 +9,30 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import MERGES_PATIENTS, READS_RECORDS
-from patients.search import across_patients
+from patients.search import across_patients, kept
 from patients.search.directory import list_patients
 from patients.search.matching import MAX_LENGTH
 
 
 def patient_list(request: HttpRequest) -> HttpResponse:
-    actor, search = Actor.of(request), _typed(request)[:MAX_LENGTH]
-    page, rows = list_patients(actor, search, request.POST.get("page"))
+    actor, (text, number) = Actor.of(request), kept.search_of(request)
+    search = text[:MAX_LENGTH]
+    page, rows = list_patients(actor, search, number)
     template = "search/_patients.html" if request.headers.get("HX-Request") else "search/patients.html"
     context = {"search": search, "page": page, "rows": rows, "max_length": MAX_LENGTH}
+    context["address"] = kept.address(request, kept.Search(search, number))
     return render(request, template, context | {"may_merge": actor.person.has_role(MERGES_PATIENTS)})
 
 
 def search(request: HttpRequest) -> HttpResponse:
-    actor, text = Actor.of(request), _typed(request)
+    actor, (text, number) = Actor.of(request), kept.search_of(request)
     access.require_role(actor, READS_RECORDS, across_patients.ACTION)
-    context: dict[str, Any] = {"search": text, "max_length": MAX_LENGTH}
+    context: dict[str, Any] = {"search": text, "max_length": MAX_LENGTH, "address": request.path}
     try:
         if text:
-            context["results"] = across_patients.search_records(actor, text, request.POST.get("page"))
+            context["results"] = across_patients.search_records(actor, text, number)
+            context["address"] = kept.address(request, kept.Search(text, number))
     except Refusal as refusal:
         context["message"] = str(refusal)
     template = "search/_hits.html" if request.headers.get("HX-Request") else "search/search.html"
     return render(request, template, context, status=422 if "message" in context else 200)
-
-
-def _typed(request: HttpRequest) -> str:
-    return request.POST.get("search", "").replace("\0", " ").strip()

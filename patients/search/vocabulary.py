@@ -22,8 +22,6 @@ def key_of(word: str) -> str:
 
 
 def fitting(pattern: Pattern) -> set[str]:
-    if pattern.whole:
-        return set(pattern.roots)
     roots = {root if pattern.anywhere else _START + root for root in pattern.roots}
     wanted = postings.holding(Word, [_trigrams(root) for root in roots if len(root) >= 3])
     for root in roots:
@@ -32,11 +30,17 @@ def fitting(pattern: Pattern) -> set[str]:
     return set(filter(pattern.fits, Word.objects.filter(wanted).values_list("text", flat=True)))
 
 
+def known(words: Iterable[str]) -> set[str]:
+    """Those of the words that stand in some document."""
+    keyed = {key_of(word): word for word in words}
+    stored = (Word.objects.filter(key__in=keys).values_list("key", flat=True) for keys in _batches(list(keyed)))
+    return {keyed[key] for keys in stored for key in keys}
+
+
 def learn(words: Iterable[str]) -> None:
-    new = {key_of(word): word for word in words}
-    for keys in _batches(list(new)):
-        for key in set(Word.objects.filter(key__in=keys).values_list("key", flat=True)):
-            del new[key]
+    words = list(words)
+    held = known(words)
+    new = {key_of(word): word for word in words if word not in held}
     Word.objects.bulk_create(
         (Word(key=key, text=word, tokens=" ".join(_trigrams(_START + word))) for key, word in new.items()), BATCH
     )

@@ -1,5 +1,7 @@
 """Searching in Chromium, through the real web server."""
 
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -61,3 +63,40 @@ def test_a_clinician_searches_turns_the_page_and_opens_a_hit(site, password, pag
     search("maksa")
     expect(page.locator(".empty")).to_contain_text("No entry in your care units matches “maksa”")
     assert MARKER not in " ".join(urls) + site.log.read_text()
+
+
+def test_back_returns_to_a_search_until_signing_out(site, password, page):
+    urls = []
+    page.context.on("request", lambda request: urls.append(request.url))
+
+    def sign_in():
+        page.get_by_label("Username").fill("clinician")
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Sign in").click()
+
+    page.goto(f"{site.url}/search/")
+    sign_in()
+    page.get_by_label("Search the records").fill(MARKER)
+    page.keyboard.press("Enter")
+    expect(page.locator("mark")).to_have_text(MARKER)
+    page.goto(f"{site.url}/patients/")
+    page.get_by_label("Search patients").fill("aijala aino")
+    expect(page.locator("#results tbody tr")).to_have_count(1)
+    kept = page.url
+    page.get_by_role("link", name="Aino Äijälä").click()
+    expect(page.locator("#record")).to_be_visible()
+
+    page.go_back()
+    expect(page.get_by_label("Search patients")).to_have_value("aijala aino")
+    expect(page.locator("#results tbody tr")).to_have_count(1)
+    page.go_back()
+    expect(page.get_by_label("Search the records")).to_have_value(MARKER)
+    expect(page.locator("mark")).to_have_text(MARKER)
+
+    page.get_by_role("button", name="Sign out").click()
+    page.goto(kept)
+    sign_in()
+    expect(page.locator("#results tbody tr")).to_have_count(25)
+    expect(page.get_by_label("Search patients")).to_have_value("")
+    stored = page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state, document.cookie])")
+    assert not re.search(f"aijala|{MARKER}", " ".join([*urls, stored, site.log.read_text()]))

@@ -26,6 +26,7 @@ from patients.search.words import WORD
 from patients.signals import record_changed
 from tests import factories
 from tests.patients.search.test_matching import PARADIGMS
+from tests.patients.search.test_wordings import NEGATIVE, NEITHER, POSITIVE, SAME
 
 pytestmark = pytest.mark.django_db
 
@@ -62,8 +63,27 @@ def test_it_finds_what_a_scan_of_the_records_finds():
     assert sum(map(bool, hits.values())) > 120
 
 
+@pytest.mark.slow
+def test_it_finds_other_wordings_and_results_as_a_scan_does():
+    wordings = SAME.strip().replace("\n", "|").split("|")
+    texts = [*wordings, *POSITIVE, *NEGATIVE, *NEITHER, "not able", "CA 15, 3 times", "100 ct"]
+    store(*texts)
+    for query in [
+        *wordings[::2],
+        "HER2+",
+        "HER2-",
+        "HER2 3+",
+        "ER+/HER2-",
+        "HER2+ FISH",
+        "notable",
+        "tietokonetomografia",
+    ]:
+        assert found(query) == scanned(query, texts), query
+    assert found("HER2+") == sorted(POSITIVE)
+
+
 _PARTS = ["rinta", "rinnan", "syöpä", "yö", "pT1", "N0", "Ki", "67", "2021", "1,5", "OR", "NEAR", "é", "ß", "한", "²"]
-_TEXTS = st.lists(st.sampled_from([*_PARTS, *"     -.:\"'*%_\\{}^"]) | st.characters(codec="utf-8", min_codepoint=1))
+_TEXTS = st.lists(st.sampled_from([*_PARTS, *"     +-.:\"'*%_\\{}^"]) | st.characters(codec="utf-8", min_codepoint=1))
 TEXTS = _TEXTS.map("".join)
 
 

@@ -107,3 +107,39 @@ def test_the_number_of_queries_does_not_grow_with_the_data(browse, clinician, pa
     queries, long_page = visit()
     assert long_page > short_page + 3000
     assert queries == few_queries
+
+
+def test_a_marker_lists_only_those_with_that_result(browse, clinician):
+    positive, negative = factories.patient("P1", "ER-, HER2 3+."), factories.patient("P2", "ER+, HER2 negative.")
+    page = browse(clinician).post("/search/", {"search": "HER2+"}).text
+    assert (str(positive.public_id) in page, str(negative.public_id) in page) == (True, False)
+    assert "1 patient, 1 entry" in page
+    assert "found only where that result stands beside the name" in page
+
+
+@pytest.mark.parametrize("text", ["Takes letrozole.", "Takes nothing."])
+def test_the_page_says_which_other_names_were_searched(browse, clinician, text):
+    factories.patient(text=text)
+    page = browse(clinician).post("/search/", {"search": "Femara"}).text
+    assert "For <b>Femara</b>, also searched: letrozole, letrotsoli" in page
+    assert ("<mark>letrozole</mark>" in page) == ("letrozole" in text)
+
+
+@pytest.mark.parametrize(("path", "action"), [("/patients/", "search"), ("/search/", "search_records")])
+def test_the_address_leads_back_to_the_search_in_this_session_only(browse, clinician, path, action):
+    factories.load([{"patient_id": f"P{n}", "name": f"Zebra {n}", "text": "Has a zebra."} for n in range(55)])
+    client = browse(clinician)
+    first = client.post(path, {"search": "zebra", "page": "2"})
+    address = first.context["address"]
+    assert f'data-address="{address}"' in first.text
+    assert "zebra" not in address + str(dict(client.session))
+
+    logged_before = AuditEvent.objects.filter(action=action).count()
+    again = client.get(address)
+    assert (again.context["search"], re.search(r"(\d+)–\d+ of 55", again.text)[1] in ("21", "51")) == ("zebra", True)
+    assert AuditEvent.objects.filter(action=action).count() == 2 * logged_before
+
+    assert client.get(address[:-9] + "ä").context["search"] == ""
+    client.logout()
+    client.force_login(clinician.user)
+    assert client.get(address).context["search"] == ""
