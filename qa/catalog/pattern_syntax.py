@@ -13,6 +13,9 @@ MAX_WRITTEN_OUT = 100_000
 
 _UNICODE = {"WORD": r"\p{L}\p{N}_", "SPACE": r"\s\x1c-\x1f", "DIGIT": r"\d"}
 _ASCII = {"WORD": "a-zA-Z0-9_", "SPACE": r"\x20\t-\r", "DIGIT": "0-9"}
+# These are many times quicker, and mean the same in a text that has no `UNUSUAL` character.
+_OWN = {"WORD": r"\w", "SPACE": r"\s", "DIGIT": r"\d"}
+UNUSUAL = re.compile(r"[^\x00-\x1b\x20-\xb1\xb4-\xb8\xbf-\u024f\u0391-\u03c9\u2010-\u2027\u2190-\u22ff]")
 _ANCHORS = {"AT_BEGINNING": "^", "AT_END": "$", "AT_BEGINNING_STRING": r"\A", "AT_END_STRING": r"\Z"}
 _REPEATS = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
 _FLAGS = {"i": re.I, "m": re.M, "s": re.S}
@@ -25,11 +28,11 @@ def check(pattern: str) -> None:
     _parser.parse(pattern)
 
 
-def respelt(pattern: str) -> str:
+def respelt(pattern: str, for_unusual: bool) -> str:
     tree = _parser.parse(pattern)
     speller = _Speller({number: name for name, number in tree.state.groupdict.items()})
     # Without -f, version 1 would take ß for ss.
-    return f"(?V1)(?-f){speller.sequence(tree, _UNICODE, 1)}"
+    return f"(?V1)(?-f){speller.sequence(tree, _UNICODE if for_unusual else _OWN, 1)}"
 
 
 def has_plain_slots(template: str) -> bool:
@@ -77,7 +80,7 @@ class _Speller:
             case "ANY":
                 return "."
             case "AT":
-                return _ANCHORS.get(value.name) or _boundary(f"[{classes['WORD']}]", value.name == "AT_BOUNDARY")
+                return _ANCHORS.get(value.name) or _boundary(classes, value.name == "AT_BOUNDARY")
             case "BRANCH":
                 return f"(?:{'|'.join(map(inner, value[1]))})"
             case "SUBPATTERN":
@@ -115,6 +118,9 @@ def _character(code: int) -> str:
     return chr(code) if chr(code).isalnum() else rf"\U{code:08x}"
 
 
-def _boundary(letter: str, wanted: bool) -> str:
+def _boundary(classes: dict[str, str], wanted: bool) -> str:
+    if classes is _OWN:
+        return r"\b" if wanted else r"\B"
+    letter = f"[{classes['WORD']}]"
     after_letter, after_other = "!=" if wanted else "=!"
     return f"(?:(?<={letter})(?{after_letter}{letter})|(?<!{letter})(?{after_other}{letter}))"

@@ -11,9 +11,9 @@ import regex
 from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message
 from qa.catalog.data import CatalogError
-from qa.catalog.pattern_syntax import respelt
+from qa.catalog.pattern_syntax import UNUSUAL, respelt
 
-# Of processor time. The built-in patterns need under a twentieth of it.
+# Of processor time.
 SECONDS, SECONDS_A_CHARACTER = 1.0, 20e-6
 # A pattern that is slow on each of many short texts is stopped once it has overdrawn so much.
 MOST_OVERDRAWN, SECONDS_A_TEXT = 5.0, 1e-3
@@ -30,18 +30,14 @@ class Pattern:
     def __init__(self, key: str, source: str, ignore_case: bool) -> None:
         self._named = {"key": key, "pattern": source if len(source) <= SHOWN else source[:SHOWN] + "…"}
         self._overdrawn = 0.0
-        try:
-            self._compiled = regex.compile(respelt(source), regex.I if ignore_case else 0, cache_pattern=False)
-        except (re.error, regex.error, OverflowError, RecursionError) as error:
-            raise UnusablePattern(
-                Message("The pattern {pattern} of {key} cannot be run: {error}.", error=error, **self._named)
-            ) from None
+        self._source, self._flags = source, regex.I if ignore_case else 0
+        self._compiled: dict[bool, Any] = {}
 
     def found_in(self, text: str) -> bool:
-        return self._run(text, lambda limit: self._compiled.search(text, timeout=limit)) is not None
+        return self._run(text, lambda compiled, limit: compiled.search(text, timeout=limit)) is not None
 
     def is_whole_of(self, text: str) -> bool:
-        return self._run(text, lambda limit: self._compiled.fullmatch(text, timeout=limit)) is not None
+        return self._run(text, lambda compiled, limit: compiled.fullmatch(text, timeout=limit)) is not None
 
     def groups(self, text: str) -> list[dict[str, str | None]]:
         return self._each(text, lambda found: found.groupdict())
@@ -54,23 +50,38 @@ class Pattern:
         return self._each(text, lambda found: found.start(), overlapped=True)
 
     def spans_at(self, text: str, starts: Iterable[int]) -> list[tuple[int, int]]:
-        def at_each(limit: float) -> list[tuple[int, int]]:
+        def at_each(compiled: Any, limit: float) -> list[tuple[int, int]]:
             spans, deadline = [], time.thread_time() + limit
             for start in starts:
-                if found := self._compiled.match(text, start, timeout=max(0.0, deadline - time.thread_time())):
+                if found := compiled.match(text, start, timeout=max(0.0, deadline - time.thread_time())):
                     spans.append(found.span())
             return spans
 
         return self._run(text, at_each)
 
     def _each(self, text: str, read: Callable[[Any], T], overlapped: bool = False) -> list[T]:
-        find = self._compiled.finditer
-        return self._run(text, lambda limit: list(map(read, find(text, overlapped=overlapped, timeout=limit))))
+        def every(compiled: Any, limit: float) -> list[T]:
+            return list(map(read, compiled.finditer(text, overlapped=overlapped, timeout=limit)))
 
-    def _run(self, text: str, search: Callable[[float], T]) -> T:
+        return self._run(text, every)
+
+    def _compiled_for(self, text: str) -> Any:
+        if (unusual := _is_unusual(text)) not in self._compiled:
+            try:
+                self._compiled[unusual] = regex.compile(
+                    respelt(self._source, unusual), self._flags, cache_pattern=False
+                )
+            except (re.error, regex.error, OverflowError, RecursionError) as error:
+                raise UnusablePattern(
+                    Message("The pattern {pattern} of {key} cannot be run: {error}.", error=error, **self._named)
+                ) from None
+        return self._compiled[unusual]
+
+    def _run(self, text: str, search: Callable[[Any, float], T]) -> T:
+        compiled = self._compiled_for(text)
         earned, started = len(text) * SECONDS_A_CHARACTER, time.thread_time()
         try:
-            found = search(SECONDS + earned)
+            found = search(compiled, SECONDS + earned)
             self._overdrawn = max(0.0, self._overdrawn + time.thread_time() - started - earned - SECONDS_A_TEXT)
             if self._overdrawn <= MOST_OVERDRAWN:
                 return found
@@ -82,7 +93,13 @@ class Pattern:
         )
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1)
+def _is_unusual(text: str) -> bool:
+    """Many patterns are run on one text, one after another."""
+    return bool(UNUSUAL.search(text))
+
+
+@lru_cache(maxsize=4096)
 def pattern(key: str, source: str, ignore_case: bool = True) -> Pattern:
     """`key` is that of the question, for the message."""
     return Pattern(key, source, ignore_case)

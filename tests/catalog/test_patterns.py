@@ -1,5 +1,4 @@
 import re
-import sys
 import unicodedata
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from qa.catalog import mentions, patterns
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
+from qa.catalog.pattern_syntax import UNUSUAL
 from qa.catalog.patterns import UnusablePattern, pattern
 from qa.catalog.values import number_in
 
@@ -99,9 +99,10 @@ def test_a_pattern_means_what_it_means_to_re(source, text):
 
 
 @pytest.mark.parametrize("source", [r"\w+", r"\s+", r"\d+", r"\b", r"[^\W\d_]+", r"(?a:\w+|\s+)"])
-def test_the_classes_hold_the_same_characters_as_in_re(source):
-    known = (chr(code) for code in range(min(sys.maxunicode, 0x3000)) if unicodedata.category(chr(code)) != "Cn")
-    text = "".join(known)
+@pytest.mark.parametrize("usual_only", [True, False])
+def test_the_classes_hold_the_same_characters_as_in_re(source, usual_only):
+    known = (chr(code) for code in range(0x3000) if unicodedata.category(chr(code)) != "Cn")
+    text = UNUSUAL.sub("", "".join(known)) if usual_only else "".join(known)
     assert pattern("Q1", source, ignore_case=False).spans(text) == [each.span() for each in re.finditer(source, text)]
 
 
