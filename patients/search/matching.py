@@ -94,7 +94,7 @@ def _piece() -> re.Pattern[str]:
     )
     return re.compile(
         rf"[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]?"
-        rf"|\(?(?P<markers>(?:{marker}/)*(?:(?P<known>{known})(?:/neu)?|{marker}))(?:{result})/?"
+        rf"|\(?(?P<markers>(?>{marker}/)*(?:(?P<known>{known})(?:/neu)?|{marker}))(?:{result})/?"
         rf"|(?P<plussed>\w+)\+(?![\w+])/?"
         rf"|(?P<bare>(?:[^\s{_QUOTES},;]|(?<=\d),(?=\d))+)",
         re.I,

@@ -12,15 +12,15 @@ NEGATIVE_WORDS = r"negativ(?:e|ity)|negatiivi\w{1,12}|negat|neg"
 # How far from its marker a result can stand.
 AFTER, BEFORE = 160, 60
 
-# Another marker in a list.
+# Another marker in a list. It is atomic, as ER fits it in two ways, and a long list would be tried in all.
 _OTHER = (
-    r"(?:(?:o?estrogen|progesterone)(?: receptors?)?|(?:estrogeeni|progesteroni)(?:reseptori\w{0,4})?"
-    r"|her[- ]?2(?:/neu)?|ki-?67|pd-l1|pg?r|er|(?-i:[A-Z]{1,5}\d{1,3}|[A-Z]{2,4}))"
+    r"(?>(?:(?:o?estrogen|progesterone)(?: receptors?)?|(?:estrogeeni|progesteroni)(?:reseptori\w{0,4})?"
+    r"|her[- ]?2(?:/neu)?|ki-?67|pd-l1|pg?r|er|(?-i:[A-Z]{1,5}\d{1,3}|[A-Z]{2,4}))\b)"
 )
 _AND = r"(?:, ?|,? (?:and|ja|sekä|&) | ?/ ?)"
 # ER- ja PR-positiivinen: this hyphen is no minus.
 _SUSPENDED = rf"(?:-[,/]? ?{_OTHER})*(?:- (?:and|ja|sekä) |-/?){_OTHER}(?=-?(?:pos|neg|resep)| (?:pos|neg))"
-_SHARED = re.compile(rf"{_SUSPENDED}|(?: receptors?)?(?:{_AND}{_OTHER}\b|(?: \+ {_OTHER})+(?= (?:pos|neg)))*", re.I)
+_SHARED = re.compile(rf"{_SUSPENDED}|(?: receptors?)?(?:{_AND}{_OTHER}|(?: \+ {_OTHER})+(?= (?:pos|neg)))*", re.I)
 
 _ISH = r"[FCSD]?ISH|in situ hybridi[sz]ation"
 _FILLERS = (

@@ -161,7 +161,12 @@ def test_each_listed_name_leads_to_its_own_line_only(kind):
         assert [name.text for name in group if not query.spans(f"{name.text}+")] == []
 
 
-@pytest.mark.parametrize("run", [" ", "\n", "-", "+", "1", "/ER", " HER2", ", PR", " is", ":"])
+def test_a_long_list_of_markers_is_read():
+    assert marked("ER/" * 60, "ER/" * 60)
+    assert marked("HER2+", f"positive for {'ER/' * 14} - HER2") == []
+
+
+@pytest.mark.parametrize("run", [" ", "\n", "-", "+", "1", "/ER", "-ER", " + ER", " HER2", ", PR", " is", ":"])
 def test_long_runs_after_a_marker_are_read(run):
     assert marked("HER2+ postoperative", f"post-operative HER2 3+. HER2{run * 5000}")[:2] == [
         "post-operative",
