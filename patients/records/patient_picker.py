@@ -23,6 +23,7 @@ from patients.importers.tables.reading import read_table, text_table
 from patients.importers.tables.table import Table
 from patients.importers.text import normalise
 from patients.models import Alias, CareUnit, Document, Patient
+from patients.search.people import narrowed
 
 MAX_LIST_BYTES = 20 * 2**20
 MAX_IDENTIFIERS = 50_000
@@ -61,9 +62,7 @@ class Found:
 
 
 def matching(actor: Actor, filters: Filters) -> QuerySet[Patient]:
-    patients = access.visible_patients(actor).filter(merged_into=None).order_by("pk")
-    for word in filters.search.casefold().replace(",", " ").split():
-        patients = patients.filter(search_text__contains=word)
+    patients = narrowed(access.visible_patients(actor).filter(merged_into=None).order_by("pk"), filters.search)
     if filters.unit:
         patients = patients.filter(units=filters.unit)
     if filters.source:

@@ -85,8 +85,7 @@ def closest(context: Context, question: Question, option: str = "") -> list[Pass
     ranked = dict.fromkeys(context.index.closest(f"{question.wordings[0]} {translated} {option}"))
 
     def place(passage: Passage) -> tuple[bool, bool]:
-        cued = bool(question.cues and re.search(question.cues, passage.text, re.I))
-        return not _seem_stated(question, passage), not cued
+        return not _seem_stated(question, passage), not question.is_cued(passage.text)
 
     places = {each: place(each) for each in (*ranked, *context.index.passages)}
     return sorted((each for each in places if each in ranked or not all(places[each])), key=places.__getitem__)

@@ -19,7 +19,7 @@ from patients.importers.tables.grid import banner_lines
 
 _HEADING_CHARACTERS = 1500
 _TITLE_CHARACTERS = 60
-_LABEL = r"(?im)(?:^|[\t|;,]|  )[ *]*(?:{})\.?[ \t*]*[:|#\t][ \t|*]*"
+_LABEL = r"(?im)(?:^|[\t|;,]|(?<! )  )[ *]*+(?:{})\.?[ \t*]*[:|#\t][ \t|*]*"
 _IDENTIFIER = re.compile(
     _LABEL.format(r"patient[ _]?(?:id|number|no)|mrn|medical record (?:number|no)|potilasnumero|henkilötunnus|hetu")
     + r"((?=[\w+-]{0,40}\d)[\w+-]{1,64})"

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patients.models import Patient
+from patients.records.patient_picker import Filters, matching
 from patients.search.people import narrowed
 
 pytestmark = pytest.mark.django_db
@@ -50,6 +51,12 @@ def found(search):
 )
 def test_each_spelling_finds_the_same_people(searches, expected):
     assert {each: found(each) for each in searches.split("|")} == dict.fromkeys(searches.split("|"), expected)
+
+
+def test_the_picker_finds_patients_alike(clinician):
+    for patient in Patient.objects.all():
+        patient.units.set(clinician.user.units.all())
+    assert [each.identifier for each in matching(clinician, Filters(search="aijala 2/3/1961"))] == ["A1"]
 
 
 def test_a_merged_patient_is_found_by_either_name():

@@ -47,7 +47,7 @@ _LISTS |= {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-la
 _LISTS |= dict.fromkeys(("none", "disc", "circle", "square"), NO_LABEL)
 _INLINE = ("span", "font", "label", "b", "strong", "i", "em", "small")
 _NO_FILL = ("", "none", "transparent", "white", "#fff", "#ffffff")
-_ZERO = re.compile(r"0*\.?0+[a-z%]*")
+_ZERO = re.compile(r"(?:0*+\.)?0++[a-z%]*")
 _OFF_PAGE = re.compile(r"-\d{4,}")
 
 # Whether it is important, its property and its value.
@@ -164,7 +164,7 @@ def _inherit(style: dict[str, str], outer: _Inherited) -> _Inherited:
 
 
 def _symbol_font(value: str) -> str:
-    found = re.search(r"""(?:^|["']|\d\S* )(symbol|webdings|wingdings(?: [23])?)["']?$""", value.partition(",")[0])
+    found = re.search(r"""(?:^|["']|\d\S{0,40} )(symbol|webdings|wingdings(?: [23])?)["']?$""", value.partition(",")[0])
     return found[1] if found else ""
 
 

@@ -134,4 +134,5 @@ def _runs_on(rows: list[Row]) -> bool:
 def _stands_alone(rows: list[Row]) -> bool:
     """Whether its lines are sentences, or labels with their values."""
     texts = [" ".join(phrase.text for phrase in row) for row in rows]
-    return _runs_on(rows) or mean(bool(re.search(r": \S|\S \S+ .*\.$", text)) for text in texts) >= 0.5
+    whole = [bool(re.search(r": \S", text) or (text.endswith(".") and len(text.split()) > 2)) for text in texts]
+    return _runs_on(rows) or mean(whole) >= 0.5

@@ -95,7 +95,7 @@ class Content:
 
 
 def centimetres(length: str) -> float:
-    found = re.fullmatch(r"\s*(\d*\.?\d+)([a-z]{2})\s*", length)
+    found = re.fullmatch(r"\s*((?:\d*+\.)?\d++)([a-z]{2})\s*", length)
     return float(found[1]) * _CENTIMETRES.get(found[2], 0) if found else 0
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _TOKEN = re.compile(r'"([^"]*)"?|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[([^\]]*)\]|[_*].|((?i:general|e[-+]0+)|.)', re.DOTALL)
-_CONDITION = re.compile(r"(<=|>=|<>|<|>|=)\s*(-?\d*\.?\d+)")
+_CONDITION = re.compile(r"(<=|>=|<>|<|>|=)\s*(-?(?:\d*+\.)?\d++)")
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<>": operator.ne, "<": operator.lt, ">": operator.gt, "=": operator.eq}
 _DIGITS = "0#?"
 # Commas after the digits count in thousands.
