@@ -47,7 +47,12 @@ class WithoutErrorText(logging.Formatter):
         return "".join(traceback.format_tb(trace)) + getattr(kind, "__name__", "")
 
     def formatMessage(self, record: logging.LogRecord) -> str:
-        return super().formatMessage(record) + "".join(f" {name}={value}" for name, value in _fields(record).items())
+        line = super().formatMessage(record) + "".join(f" {name}={value}" for name, value in _fields(record).items())
+        # A line break or a terminal's escape in a message could pass for another entry.
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:
+        return _time(record)
 
     def format(self, record: logging.LogRecord) -> str:
         record.exc_text = None  # another handler may have left its own rendering here
@@ -57,7 +62,7 @@ class WithoutErrorText(logging.Formatter):
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
-            "time": dt.datetime.fromtimestamp(record.created, dt.UTC).isoformat(timespec="milliseconds"),
+            "time": _time(record),
             "level": record.levelname.lower(),
             "logger": record.name,
             "host": socket.gethostname(),
@@ -69,6 +74,10 @@ class JsonLines(logging.Formatter):
             frames = traceback.extract_tb(record.exc_info[2])
             line |= {"error": kind.__name__, "trace": [f"{at.filename}:{at.lineno} {at.name}" for at in frames]}
         return json.dumps(line, default=str)
+
+
+def _time(record: logging.LogRecord) -> str:
+    return dt.datetime.fromtimestamp(record.created, dt.UTC).isoformat(timespec="milliseconds")
 
 
 def _fields(record: logging.LogRecord) -> dict[str, Any]:

@@ -18,7 +18,10 @@ except ValueError as _error:
 
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = CCQA_HTTPS = env.flag("CCQA_HTTPS")
 # Strict would hide the session from a link in the record system, and from the identity provider's way back.
-SESSION_COOKIE_SAMESITE = CSRF_COOKIE_SAMESITE = "Lax"
+SESSION_COOKIE_SAMESITE = CSRF_COOKIE_SAMESITE = LANGUAGE_COOKIE_SAMESITE = "Lax"
+LANGUAGE_COOKIE_HTTPONLY = True
+CCQA_COOKIE_PREFIX = "__Host-" if CCQA_HTTPS else ""
+WHITENOISE_ALLOW_ALL_ORIGINS = False
 
 if CCQA_HTTPS:
     CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in ALLOWED_HOSTS]
