@@ -17,30 +17,53 @@ from tests.routes.people import SIGNED_IN
 from tests.routes.table import PAGES
 from tests.routes.test_walk import routes
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
 _WRITE = re.compile(r'(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "?(\w+)')
+_ODD_VALUES = ("a\0b", "-1", "9" * 5000, "'\"{0}%s[(\\")
 _visits = []
 
 
 @pytest.fixture
-def visits(request):
+def visits(study, model, settings):
+    """The walk is slow, so the tests share it."""
+    settings.CCQA_IDLE_SECONDS = 3600
     if not _visits:
-        _visits.extend(list(_walk(*map(request.getfixturevalue, ("db", "study", "model", "settings")))))
+        _visits.extend(list(_walk(study, model)))
     return _visits
 
 
-def _walk(_db, study, model, settings):
-    settings.CCQA_IDLE_SECONDS = 3600  # the walk may be slow
-    actors = world.make_users()
+def _walk(study, model):
+    actors, tried = world.make_users(), set()
     arguments = world.make_arguments(actors, study, model)
     for name, wanted in routes():
         if rule := PAGES.get(name):
             address = reverse(name, kwargs={each: arguments[rule.arguments.get(each, each)] for each in wanted})
             user = actors[next(person for person in SIGNED_IN if rule.lets_in(person)).name].user
             with transaction.atomic():
-                yield _visit(name, address, rule, user)
+                visit = _visit(name, address, rule, user)
+                visit.odd_replies = list(_send_odd_values(visit, tried))
                 transaction.set_rollback(True)
+            yield visit
+
+
+def _send_odd_values(visit, tried):
+    """Gives each value to every field that a person can type in or choose from, in each form not yet tried."""
+    visit.client.raise_request_exception = False
+    for form in visit.page.select("main form"):
+        method = "post" if form.has_attr("hx-post") else form.get("method", "get")
+        address = form.get("hx-post") or form.get("action") or visit.response.request["PATH_INFO"]
+        fields, route = form.select("[name]"), resolve(urlsplit(address).path).view_name
+        typed = tuple(each["name"] for each in fields if each.name != "button" and each.get("type") != "hidden")
+        if not typed or (route, typed) in tried:
+            continue
+        tried.add((route, typed))
+        given = {each["name"]: each.get("value", "") for each in reversed(fields)}
+        for value in _ODD_VALUES:
+            with transaction.atomic():
+                reply = getattr(visit.client, method)(address, given | dict.fromkeys(typed, value))
+                transaction.set_rollback(True)
+            yield route, value[:9], reply.status_code
 
 
 def _visit(name, address, rule, user):
@@ -123,28 +146,7 @@ def test_the_browser_is_told_not_to_remember_what_is_typed_of_a_patient(visits):
     assert sorted(remembered) == []
 
 
-ODD_VALUES = ("a\0b", "-1", "9" * 5000, "'\"{0}%s[(\\")
-
-
-def test_no_form_fails_on_odd_values(db, study, model, settings):
-    """Each field that a person can type in or choose from is given each value, in every form that a page shows."""
-    failed, tried = [], set()
-    for visit in _walk(db, study, model, settings):
-        visit.client.raise_request_exception = False
-        for form in visit.page.select("main form"):
-            method = "post" if form.has_attr("hx-post") else form.get("method", "get")
-            address = form.get("hx-post") or form.get("action") or visit.response.request["PATH_INFO"]
-            fields = form.select("[name]")
-            typed = tuple(each["name"] for each in fields if each.name != "button" and each.get("type") != "hidden")
-            if not typed or (key := (resolve(urlsplit(address).path).view_name, typed)) in tried:
-                continue
-            tried.add(key)
-            given = {each["name"]: each.get("value", "") for each in reversed(fields)}
-            for value in ODD_VALUES:
-                with transaction.atomic():
-                    reply = getattr(visit.client, method)(address, given | dict.fromkeys(typed, value))
-                    transaction.set_rollback(True)
-                if reply.status_code >= 500:
-                    failed.append((key, value[:9], reply.status_code, reply.exc_info and repr(reply.exc_info[1])[:99]))
-    assert len(tried) > 30
-    assert failed == []
+def test_no_form_fails_on_odd_values(visits):
+    replies = [reply for each in visits for reply in each.odd_replies]
+    assert len(replies) > 120
+    assert [reply for reply in replies if reply[-1] >= 500] == []
