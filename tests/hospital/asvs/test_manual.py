@@ -34,6 +34,10 @@ def test_it_gives_every_way_to_sign_in():
     assert lacking("api", "## Tokens", "no second factor") == []
 
 
+def test_it_gives_how_long_a_session_outlasts_the_providers():
+    assert lacking("signing-in", "### When someone is removed", default("CCQA_OIDC_SESSION_MINUTES")) == []
+
+
 def test_it_gives_a_sessions_lifetimes_which_are_within_nists():
     minutes, hours = settings.CCQA_IDLE_SECONDS // 60, settings.SESSION_COOKIE_AGE // 3600
     assert lacking("signing-in", default("CCQA_IDLE_MINUTES", minutes), default("CCQA_SESSION_HOURS", hours)) == []

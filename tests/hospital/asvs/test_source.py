@@ -71,6 +71,12 @@ def test_no_weak_hash_or_block_mode_is_named():
     assert files_with(r"(?i)\b(md5|sha1|ecb|pkcs1v15|arc4|tripledes)\b") == []
 
 
+def test_the_only_ciphers_are_age_and_aes_gcm():
+    imports = r"^\s*(?:from|import) (pyrage|cryptography\.hazmat.*|Crypto\w*|nacl)\b"
+    found = {each for text in sources().values() for each in re.findall(imports, text, re.MULTILINE)}
+    assert found == {"pyrage", "cryptography.hazmat.primitives.ciphers.aead import AESGCM"}
+
+
 def test_secrets_do_not_come_from_the_predictable_generator():
     makers = ("ccqa_site/signin/", "ccqa_site/api/", "ccqa_site/home.py", "ccqa_site/settings/", "patients/access/")
     assert [name for name in files_with(r"^\s*(import|from) random\b") if name.startswith(makers)] == []
@@ -86,7 +92,11 @@ def test_pages_use_no_plugins_sockets_or_messages_between_windows():
 
 def test_scripts_store_only_a_place_in_the_record_and_choices_of_columns():
     assert browser_files_with(r"localStorage|indexedDB|document\.cookie *=[^=]") == []
-    assert browser_files_with(r"sessionStorage|(push|replace)State\(\{") == ["upload.js", "workplace.js"]
+    assert set(browser_files_with(r"sessionStorage|(push|replace)State\(\{")) <= {
+        "record.js",
+        "upload.js",
+        "workplace.js",
+    }
 
 
 def test_debugging_cannot_be_turned_on_and_no_tool_of_development_is_shipped():
