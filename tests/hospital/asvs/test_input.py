@@ -1,6 +1,8 @@
 """Text that means something to an interpreter stays text, and archives keep to their limits."""
 
 import pytest
+from bs4 import BeautifulSoup
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from ccqa_core.messages import Message
@@ -74,3 +76,9 @@ def test_a_reply_holds_only_its_declared_fields(clinician, patient):
     found = Caller(clinician).post("/patients/find", {"identifier": "P1"}).json()
     assert set(found) & set(vars(patient)) == {"id", "identifier", "source", "name", "birth_date", "synthetic"}
     assert found["id"] == str(patient.public_id)
+
+
+def test_the_browser_does_not_remember_the_identifier_typed_for_an_upload(browse, clinician):
+    letter = SimpleUploadedFile("letter.txt", b"She is well.")
+    preview = browse(clinician).post(reverse("import-preview"), {"uploads": letter}).text
+    assert BeautifulSoup(preview, "lxml").select_one("input[name=patient]")["autocomplete"] == "off"
