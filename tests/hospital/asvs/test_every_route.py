@@ -143,6 +143,7 @@ def test_the_browser_is_told_not_to_remember_what_is_typed_of_a_patient(visits):
         for field in each.page.select("input[name]:not([autocomplete])")
         if field.get("type", "text") in ("text", "search") and not field.find_parent("form", autocomplete="off")
     }
+    # None of these is about a patient.
     assert remembered <= {("users", "name"), ("import", "source"), ("care-unit", "name"), ("care-units", "name")}
 
 
