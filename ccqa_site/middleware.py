@@ -5,7 +5,7 @@ from http.cookies import SimpleCookie
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from whitenoise.middleware import WhiteNoiseFileResponse
+from whitenoise.middleware import WhiteNoiseFileResponse  # type: ignore[import-untyped]
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -64,7 +64,8 @@ def host_only_cookies(get_response: Handler) -> Handler:
         plain, response.cookies = response.cookies, SimpleCookie()
         for name, cookie in plain.items():
             response.cookies[prefix + name] = cookie.value
-            response.cookies[prefix + name].update({**cookie, "secure": True, "path": "/", "domain": ""})
+            response.cookies[prefix + name].update({**cookie, "path": "/", "domain": ""})
+            response.cookies[prefix + name]["secure"] = True
         return response
 
     return middleware
