@@ -1,3 +1,4 @@
+import unicodedata
 import uuid
 from collections.abc import Iterable
 from functools import cached_property
@@ -17,14 +18,33 @@ DEFAULT_SOURCE = "hospital"
 DEFAULT_UNIT = "General"
 
 
+def fold_unit_name(name: str) -> str:
+    """Not left to the database: SQLite knows the case of ASCII only. Ä stays another letter than A."""
+    return " ".join(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).casefold()).split())
+
+
 class CareUnit(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    folded_name = models.TextField(editable=False, default="")
+    # Above 0 only for names that an earlier release let differ by case alone. Joining them would widen access.
+    twin = models.PositiveIntegerField(editable=False, default=0)
+    # Settings and scripts may still use these. Each belongs to the unit that had it last.
+    former_names = models.JSONField(editable=False, default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["folded_name", "twin"], name="one_unit_a_folded_name")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.folded_name = fold_unit_name(self.name)
+        super().save(*args, **kwargs)
 
 
 class User(AbstractUser):
     """A user's roles are the groups of those names."""
 
     units = models.ManyToManyField(CareUnit, related_name="members", blank=True)
+    # An administrator has seen it.
+    must_change_password = models.BooleanField(default=False)
 
     @cached_property
     def roles(self) -> list[Role]:
@@ -192,14 +212,30 @@ class EmergencyAccess(models.Model):
     # Brought forward when it is ended early.
     ends_at = models.DateTimeField()
     ended_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # By an administrator or a command.
+    revoked = models.BooleanField(default=False)
     justified = models.BooleanField(null=True)
     review_note = models.CharField(max_length=300, blank=True)
     reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     reviewed_at = models.DateTimeField(null=True)
+    # The holder's earlier access to the patient was taken away, so this one opens nothing until a colleague confirms.
+    needs_colleague = models.BooleanField(default=False)
+    confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        return self.needs_colleague and self.confirmed_by_id is None
 
     @property
     def in_force(self) -> bool:
         return self.ends_at > timezone.now()
+
+
+class SentForm(models.Model):
+    """A form that has made a password, a token or recovery codes, and must not make more if it is sent again."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    at = models.DateTimeField(default=timezone.now)
 
 
 class ImportRun(Task):

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,15 +15,19 @@ from patients.audit import Actor, Basis, Channel
 from patients.models import AuditEvent, EmergencyAccess, Patient, User
 from patients.roles import OPENS_IN_EMERGENCY, OVERSEES
 
-OPEN = "open_emergency"
+OPEN, REQUEST, CONFIRM = "open_emergency", "request_emergency", "confirm_emergency"
 SHORTEST_REASON, LONGEST_TEXT = 10, 300
 # Enough for slips of the finger, and too few to learn who is a patient here.
 MOST_MISSES_AN_HOUR = 10
 _MISS = "no such patient"
+WAITS_FOR_COLLEAGUE = dt.timedelta(hours=1)
 
 
 def open_in_emergency(actor: Actor, identifier: str, reason: str, source: str | None = None) -> UUID:
-    """Gives the patient's opaque id. One who is open to the actor already gets no grant."""
+    """Gives the patient's opaque id. One who is open to the actor already gets no grant.
+
+    Where it needs a colleague to `confirm`, the request is stored and a refusal says so.
+    """
     access.require_role(actor, OPENS_IN_EMERGENCY, OPEN)
     if actor.channel != Channel.PAGE:
         access.refuse(actor, OPEN)
@@ -38,6 +42,23 @@ def open_in_emergency(actor: Actor, identifier: str, reason: str, source: str | 
         except Refusal as caught:
             refusal = caught  # raised after the commit, which keeps its row in the log
     raise refusal
+
+
+def confirm(actor: Actor, username: str, identifier: str, source: str | None = None) -> None:
+    """Opens the chart to the colleague who has asked, and not to the actor, who answers for it with them."""
+    access.require_role(actor, OPENS_IN_EMERGENCY, CONFIRM)
+    if actor.channel != Channel.PAGE:
+        access.refuse(actor, CONFIRM)
+    if (asked := _waiting_for(username, identifier, source)) is None:
+        audit.record(actor, CONFIRM, allowed=False)
+        raise Refusal(_("That colleague has not asked for that patient within the last hour."))
+    patient_id, subject = asked.patient_public_id, subject_of(asked)
+    if asked.user == actor.user or (asked.patient and _was_taken_away(actor.person, asked.patient)):
+        audit.record(actor, CONFIRM, patient_id, subject=subject, allowed=False)
+        raise Refusal(_("Your own emergency access to this patient was taken away, so someone else must confirm."))
+    with transaction.atomic():
+        if _waiting().filter(pk=asked.pk).update(confirmed_by=actor.user, ends_at=_end_after(timezone.now())):
+            audit.record(actor, CONFIRM, patient_id, subject=subject, basis=Basis.EMERGENCY)
 
 
 def own_in_force(actor: Actor) -> list[EmergencyAccess]:
@@ -59,16 +80,21 @@ def end(actor: Actor, emergency: EmergencyAccess, basis: Basis) -> bool:
     """Whether it was still in force. The caller has checked the actor's right."""
     now = timezone.now()
     if ended := EmergencyAccess.objects.filter(pk=emergency.pk, ends_at__gt=now).update(
-        ends_at=now, ended_by=actor.user
+        ends_at=now, ended_by=actor.user, revoked=basis == Basis.ADMINISTRATION
     ):
         audit.record(actor, "end_emergency", emergency.patient_public_id, subject=subject_of(emergency), basis=basis)
     return bool(ended)
 
 
+def unjustified_counts() -> dict[int, int]:
+    """By user, for the reviews."""
+    return dict(EmergencyAccess.objects.filter(justified=False).values_list("user").annotate(Count("pk")))
+
+
 def for_review(actor: Actor, action: str = "view_emergencies") -> QuerySet[EmergencyAccess]:
     """A caller that shows them audits each."""
     access.require_role(actor, OVERSEES, action)
-    return EmergencyAccess.objects.select_related("user", "patient", "reviewed_by", "ended_by")
+    return EmergencyAccess.objects.select_related("user", "patient", "reviewed_by", "ended_by", "confirmed_by")
 
 
 def open_for_review(actor: Actor, emergency_id: int, action: str = "view_emergency") -> EmergencyAccess:
@@ -81,7 +107,7 @@ def review(actor: Actor, emergency: EmergencyAccess, justified: bool, note: str)
     """The verdict is final. Access that was not justified ends at once."""
     action = "emergency_justified" if justified else "emergency_not_justified"
     access.require_role(actor, OVERSEES, action, emergency.patient_public_id)
-    if emergency.user == actor.user:
+    if actor.user and actor.user in (emergency.user, emergency.confirmed_by):
         audit.record(actor, action, emergency.patient_public_id, subject=subject_of(emergency), allowed=False)
         raise Refusal(_("This emergency access is your own, so another privacy officer must review it."))
     if len(note := note.strip()) > LONGEST_TEXT:
@@ -96,6 +122,11 @@ def review(actor: Actor, emergency: EmergencyAccess, justified: bool, note: str)
         audit.record(actor, action, emergency.patient_public_id, subject=subject_of(emergency), basis=Basis.OVERSIGHT)
         if not justified:
             end(actor, emergency, Basis.OVERSIGHT)
+            # It may have run out, and been opened again before the verdict.
+            if emergency.patient:
+                unchecked = emergency.user.emergencies.filter(confirmed_by=None, reviewed_at=None)
+                for later in unchecked.filter(_about(emergency.patient)):
+                    end(actor, later, Basis.OVERSIGHT)
 
 
 def subject_of(emergency: EmergencyAccess) -> str:
@@ -125,15 +156,57 @@ def _found(actor: Actor, identifier: str, source: str | None) -> Patient:
 
 
 def _open(actor: Actor, patient: Patient, reason: str) -> UUID:
-    if not access.may_read(actor, patient) and not access.emergencies_in_force(actor).filter(patient=patient).exists():
-        now = timezone.now()
+    if access.may_read(actor, patient) or access.emergencies_in_force(actor).filter(patient=patient).exists():
+        return patient.public_id
+    needs_colleague, now = _was_taken_away(actor.person, patient), timezone.now()
+    if not _waiting().filter(user=actor.person, patient=patient).exists():
         emergency = EmergencyAccess.objects.create(
             user=actor.person,
             patient=patient,
             patient_public_id=patient.public_id,
             reason=reason,
             opened_at=now,
-            ends_at=now + dt.timedelta(minutes=settings.CCQA_EMERGENCY_MINUTES),
+            ends_at=now if needs_colleague else _end_after(now),
+            needs_colleague=needs_colleague,
         )
-        audit.record(actor, OPEN, patient.public_id, subject=subject_of(emergency), basis=Basis.EMERGENCY)
+        action = REQUEST if needs_colleague else OPEN
+        audit.record(actor, action, patient.public_id, subject=subject_of(emergency), basis=Basis.EMERGENCY)
+    if needs_colleague:
+        raise Refusal(
+            _(
+                "Your earlier emergency access to this patient was found not justified, or was revoked. "
+                "The chart opens to you once another clinician confirms the emergency, on this page in their own "
+                "account, within an hour. They can also open the chart themselves."
+            )
+        )
     return patient.public_id
+
+
+def _end_after(start: dt.datetime) -> dt.datetime:
+    return start + dt.timedelta(minutes=settings.CCQA_EMERGENCY_MINUTES)
+
+
+def _about(patient: Patient) -> Q:
+    """That person, whichever of their merged records was opened."""
+    kept = patient.merged_into_id or patient.pk
+    return Q(patient=kept) | Q(patient__merged_into=kept)
+
+
+def _was_taken_away(user: User, patient: Patient) -> bool:
+    revoked = Q(justified=None, revoked=True)
+    return user.emergencies.filter(_about(patient), Q(justified=False) | revoked).exists()
+
+
+def _waiting() -> QuerySet[EmergencyAccess]:
+    recent = EmergencyAccess.objects.filter(opened_at__gt=timezone.now() - WAITS_FOR_COLLEAGUE)
+    return recent.filter(needs_colleague=True, confirmed_by=None, reviewed_at=None)
+
+
+def _waiting_for(username: str, identifier: str, source: str | None) -> EmergencyAccess | None:
+    """Looked for among that colleague's requests, so that it tells nothing of who else is a patient."""
+    asked = _waiting().filter(user__username__iexact=username.strip())
+    try:
+        patient_id = access.identify_among(Patient.objects.filter(pk__in=asked.values("patient")), identifier, source)
+    except Refusal:
+        return None
+    return asked.filter(patient_public_id=patient_id).first()

@@ -82,6 +82,20 @@ class EmergencyForm(PatientForm):
     )
 
 
+class ConfirmingForm(PatientForm):
+    prefix = "confirm"
+    field_order = ["username"]
+    username = forms.CharField(
+        label=_("Your colleague's user name"),
+        max_length=150,
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+    )
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["identifier"].widget.attrs["autofocus"] = False
+
+
 class ReviewForm(forms.Form):
     verdict = forms.ChoiceField(
         label=_("Verdict"),

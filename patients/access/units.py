@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients import access, audit
-from patients.access import accounts
+from patients.access import accounts, unit_names
 from patients.audit import Actor, Basis
-from patients.models import CareUnit, Patient
+from patients.models import CareUnit, Patient, fold_unit_name
 from patients.roles import ADMINISTERS, IMPORTS_RECORDS, READS_RECORDS
 
 MOST_IDENTIFIERS = 2000
@@ -43,9 +43,22 @@ def patients_in_no_unit() -> int:
 
 
 def named(name: str) -> CareUnit:
-    if unit := CareUnit.objects.filter(name=name.strip()).first():
+    if unit := unit_names.find(name):
         return unit
     raise Refusal(f"There is no care unit named {name}.")
+
+
+def once_named(name: str) -> CareUnit:
+    """For single sign-on's map of groups, which follows a unit through its renaming."""
+    exact = CareUnit.objects.filter(name=name).first()
+    return exact or unit_names.formerly(name) or unit_names.find_or_add(name)
+
+
+def twins() -> list[str]:
+    """Names that differ by case alone."""
+    shared = CareUnit.objects.values("folded_name").annotate(count=Count("pk")).filter(count__gt=1)
+    found = CareUnit.objects.filter(folded_name__in=shared.values("folded_name"))
+    return list(found.order_by("folded_name", "pk").values_list("name", flat=True))
 
 
 def add_unit(actor: Actor, name: str) -> CareUnit:
@@ -117,8 +130,15 @@ def _identified(identifiers: Iterable[str], source: str | None, placing: Placing
 
 def _save_as(actor: Actor, unit: CareUnit, name: str, action: str) -> CareUnit:
     former, unit.name = unit.name, accounts.unit_name(name)
+    if unit.name == former:
+        return unit
+    if other := CareUnit.objects.filter(folded_name=fold_unit_name(unit.name)).exclude(pk=unit.pk).first():
+        raise Refusal(_("There is a care unit named %(name)s already.") % {"name": other.name})
+    unit.twin = 0
     try:
         with transaction.atomic():
+            if former:
+                unit_names.remember(unit, former)
             unit.save()
             audit.record(actor, action, subject=f"{former[:48]} → {unit.name}" if former else unit.name)
     except IntegrityError:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from ccqa_core.errors import Refusal
 from patients import access
-from patients.access import accounts, emergencies
+from patients.access import accounts, emergencies, grants
 from patients.audit import SYSTEM, Actor, Channel
 from patients.models import EmergencyAccess, Grant, User
 from qa.answers.models import Job
@@ -165,3 +165,61 @@ def test_nobody_reviews_their_own(browse, stranger, opened):
 def test_it_still_awaits_review_when_the_patient_is_gone(browse, officer, patient, opened):
     patient.delete()
     assert "An erased patient" in browse(officer).get("/oversight/emergencies/").text
+
+
+def confirm(client, username="stranger", identifier="P1"):
+    form = {"do": "confirm", "confirm-username": username, "confirm-identifier": identifier}
+    return client.post("/emergency/", form, follow=True).text
+
+
+def test_after_not_justified_it_takes_a_colleague(browse, officer, stranger, patient, opened):
+    emergencies.review(officer, opened, False, "No visit that day.")
+    chart, witness = f"/patients/{patient.public_id}/", Actor(factories.user("witness", "clinician", "Elsewhere"))
+    with new_rows() as rows:
+        assert all("another clinician confirms" in request_access(browse(stranger)).text for _ in range(2))
+    assert [row.action for row in rows if row.patient_id] == ["request_emergency"]
+    assert browse(stranger).get(chart).status_code == 404
+    assert "someone else must confirm" in confirm(browse(stranger))
+    listed = browse(officer).get("/oversight/emergencies/").text
+    assert all(text in listed for text in ("Asked for, not opened", "Not justified before: 1"))
+
+    assert "has not asked" in confirm(browse(witness), identifier="P2")
+    assert "You have confirmed" in confirm(browse(witness))
+    assert [browse(each).get(chart).status_code for each in (witness, stranger)] == [404, 200]
+    assert "witness" in browse(officer).get(f"/oversight/emergencies/{EmergencyAccess.objects.latest('pk').pk}/").text
+    emergencies.end_own(stranger, patient.public_id)
+    assert "has not asked" in confirm(browse(witness))
+    assert "another clinician confirms" in request_access(browse(stranger)).text
+
+
+def test_a_verdict_closes_no_other_patient_and_no_other_clinician(officer, stranger, patient, opened):
+    emergencies.review(officer, opened, False, "No visit that day.")
+    factories.patient("P2")
+    for actor, identifier in ((stranger, "P2"), (Actor(factories.user("other", "clinician", "Elsewhere")), "P1")):
+        assert access.open_record(actor, emergencies.open_in_emergency(actor, identifier, REASON), "view_record")
+
+
+def test_a_verdict_also_ends_access_that_was_opened_again_meanwhile(officer, stranger, patient, opened):
+    emergencies.end_own(stranger, patient.public_id)
+    emergencies.open_in_emergency(stranger, "P1", REASON)
+    emergencies.review(officer, opened, False, "No visit that day.")
+    assert not access.emergencies_in_force(stranger).exists()
+
+
+def test_a_verdict_follows_the_patient_through_a_merge(officer, stranger, patient, opened):
+    emergencies.review(officer, opened, False, "No visit that day.")
+    patient.merged_into = factories.patient("P2")
+    patient.save()
+    with pytest.raises(Refusal, match="another clinician"):
+        emergencies.open_in_emergency(stranger, "P2", REASON)
+
+
+def test_revoked_access_takes_a_colleague_until_it_is_found_justified(officer, stranger, clinician, patient, opened):
+    grants.revoke_emergency(SYSTEM, opened.pk)
+    with pytest.raises(Refusal, match="another clinician"):
+        emergencies.open_in_emergency(stranger, "P1", REASON)
+    EmergencyAccess.objects.update(opened_at=F("opened_at") - emergencies.WAITS_FOR_COLLEAGUE)
+    with pytest.raises(Refusal, match="within the last hour"):
+        emergencies.confirm(clinician, "stranger", "P1")
+    emergencies.review(officer, opened, True, "")
+    assert emergencies.open_in_emergency(stranger, "P1", REASON) == patient.public_id

@@ -4,12 +4,13 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.access import emergencies
-from patients.access.forms import EmergencyForm, ReviewForm
+from patients.access.forms import ConfirmingForm, EmergencyForm, ReviewForm
 from patients.audit import Actor, Basis, logs
 from patients.audit.entries import Reading
 from patients.models import EmergencyAccess
@@ -21,15 +22,30 @@ MOST_ROWS_SHOWN = 200
 
 @require_http_methods(["GET", "POST"])
 def emergency(request: HttpRequest) -> HttpResponse:
-    actor, form = Actor.of(request), EmergencyForm(request.POST or None)
+    actor, confirms = Actor.of(request), request.POST.get("do") == "confirm"
+    form = EmergencyForm(None if confirms else request.POST or None)
+    confirming = ConfirmingForm(request.POST if confirms else None)
     access.require_role(actor, OPENS_IN_EMERGENCY, emergencies.OPEN)
     if form.is_valid():
         try:
             return redirect("chart", emergencies.open_in_emergency(actor, **form.cleaned_data))
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    context = {"form": form, "own": emergencies.own_in_force(actor), "minutes": settings.CCQA_EMERGENCY_MINUTES}
-    return render(request, "audit/emergency.html", context | {"offered": settings.CCQA_EMERGENCIES_A_DAY > 0})
+    if confirming.is_valid():
+        try:
+            emergencies.confirm(actor, **confirming.cleaned_data)
+            return redirect(reverse("emergency") + "?confirmed")
+        except Refusal as refusal:
+            confirming.add_error(None, str(refusal))
+    context = {
+        "form": form,
+        "confirming": confirming,
+        "confirmed": "confirmed" in request.GET,
+        "own": emergencies.own_in_force(actor),
+        "minutes": settings.CCQA_EMERGENCY_MINUTES,
+        "offered": settings.CCQA_EMERGENCIES_A_DAY > 0,
+    }
+    return render(request, "audit/emergency.html", context)
 
 
 def in_force(request: HttpRequest) -> EmergencyAccess | None:
@@ -55,7 +71,9 @@ def reviews(request: HttpRequest) -> HttpResponse:
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     audit.record(actor, "view_emergencies")
     audit.record_each(actor, "view_emergencies", {each.patient_public_id for each in page}, basis=Basis.OVERSIGHT)
-    context = {"page": page, "reviewed": reviewed, "waiting": waiting.count()}
+    unjustified = emergencies.unjustified_counts()
+    rows = [(each, 0 if reviewed else unjustified.get(each.user_id, 0)) for each in page]
+    context = {"page": page, "rows": rows, "reviewed": reviewed, "waiting": waiting.count()}
     return render(request, "audit/emergencies.html", context)
 
 
@@ -73,7 +91,7 @@ def review(request: HttpRequest, emergency_id: int) -> HttpResponse:
     context = {
         "opened": opened,
         "form": form,
-        "own": opened.user == actor.user,
+        "own": actor.user in (opened.user, opened.confirmed_by),
         "entries": Reading(actor, "view_emergency", [opened.patient_public_id]).entries(list(done[:MOST_ROWS_SHOWN])),
         "more": done.count() > MOST_ROWS_SHOWN,
     }

@@ -21,7 +21,7 @@ def care_units(request: HttpRequest) -> HttpResponse:
             return redirect("care-unit", units.add_unit(actor, form.cleaned_data["name"]).pk)
         except Refusal as refusal:
             form.add_error("name", str(refusal))
-    context = {"units": listed, "form": form, "in_no_unit": units.patients_in_no_unit()}
+    context = {"units": listed, "form": form, "in_no_unit": units.patients_in_no_unit(), "twins": units.twins()}
     return render(request, "administration/units.html", context)
 
 

@@ -11,6 +11,7 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.access import accounts
 from patients.access.forms import NewUserForm, RightsForm
+from patients.access.resending import once
 from patients.audit import Actor
 from patients.models import User
 from patients.roles import ADMINISTERS
@@ -34,11 +35,13 @@ def new_user(request: HttpRequest) -> HttpResponse:
     form = NewUserForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            password = accounts.add_user(actor, **form.cleaned_data)
+            with once(request):
+                password = accounts.add_user(actor, **form.cleaned_data)
+                account = _handed_over(User.normalize_username(form.cleaned_data["username"]))
         except Refusal as refusal:
             form.add_error("username", str(refusal))
         else:
-            return _password(request, accounts.named(User.normalize_username(form.cleaned_data["username"])), password)
+            return _password(request, account, password)
     return render(request, "administration/new_user.html", {"form": form})
 
 
@@ -52,7 +55,10 @@ def user(request: HttpRequest, user_id: int) -> HttpResponse:
     context: dict[str, Any] = {"account": account, "form": form, "own": account == actor.user}
     try:
         if wanted == "reset-password":
-            return _password(request, account, accounts.reset_password(actor, account.username))
+            with once(request):
+                password = accounts.reset_password(actor, account.username)
+                _handed_over(account.username)
+            return _password(request, account, password)
         if _change(actor, account.username, wanted, form):
             return redirect(reverse("user", args=[user_id]) + "?saved")
     except Refusal as refusal:
@@ -73,6 +79,11 @@ def _change(actor: Actor, username: str, wanted: str | None, form: RightsForm) -
     else:
         return False
     return True
+
+
+def _handed_over(username: str) -> User:
+    User.objects.filter(username=username).update(must_change_password=True)
+    return accounts.named(username)
 
 
 def _password(request: HttpRequest, account: User, password: str) -> HttpResponse:
