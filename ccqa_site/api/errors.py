@@ -37,13 +37,16 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503
 
 
 class ApiError(Exception):
-    def __init__(self, status: int, message: str, details: Iterable[Mapping[str, str]] = ()) -> None:
+    def __init__(
+        self, status: int, message: str, details: Iterable[Mapping[str, str]] = (), *, retry_after: int = 0
+    ) -> None:
         super().__init__(message)
         self.status, self.details = status, list(details)[:MAX_DETAILS]
+        self.headers = {"Retry-After": str(retry_after)} if retry_after else _HEADERS.get(status)
 
     def response(self) -> JsonResponse:
         body = {"error": {"code": CODES[self.status], "message": str(self), "details": self.details}}
-        return JsonResponse(body, status=self.status, headers=_HEADERS.get(self.status))
+        return JsonResponse(body, status=self.status, headers=self.headers)
 
 
 def respond_to(request: HttpRequest, error: Exception) -> JsonResponse:

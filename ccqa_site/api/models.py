@@ -3,9 +3,10 @@ import uuid
 
 from django.db import models
 from django.utils import timezone
-from django.utils.translation import pgettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from ccqa_site.api.scopes import reach_records
+from ccqa_site.signin import identities
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
 from patients.models import Patient, User
 
@@ -34,6 +35,7 @@ class Token(models.Model):
         EXPIRED = "expired", pgettext_lazy("token", "Expired")
         REVOKED = "revoked", pgettext_lazy("token", "Revoked")
         PASSWORD_CHANGED = "password_changed", pgettext_lazy("token", "Ended by a new password")
+        AWAITS_SIGN_IN = "awaits_sign_in", gettext_lazy("Awaits a sign-in")
 
     # Names the token in pages and in the audit log. It is also the start of the secret.
     public_id = models.CharField(max_length=12, unique=True)
@@ -60,14 +62,28 @@ class Token(models.Model):
             return self.State.EXPIRED
         if self.password_digest != digest_of(self.user.password):
             return self.State.PASSWORD_CHANGED
-        needs_approval = hasattr(self.user, "service_account") and reach_records(self.scopes)
-        if needs_approval and (self.approved_rights is None or not {*rights_of(self.user)} <= {*self.approved_rights}):
+        if not hasattr(self.user, "service_account"):
+            return self.State.ACTIVE if identities.is_still_admitted(self.user) else self.State.AWAITS_SIGN_IN
+        approved = self.approved_rights is not None and {*rights_of(self.user)} <= {*self.approved_rights}
+        if reach_records(self.scopes) and not approved:
             return self.State.UNAPPROVED
         return self.State.ACTIVE
 
     @property
     def has_ended(self) -> bool:
-        return self.state not in (self.State.ACTIVE, self.State.UNAPPROVED)
+        return self.state not in (self.State.ACTIVE, self.State.UNAPPROVED, self.State.AWAITS_SIGN_IN)
+
+
+class Allowance(models.Model):
+    """How much of a user's rate limit is spent."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    for_polls = models.BooleanField()
+    # The Unix time at which it is whole again. Each request moves that later.
+    whole_at = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "for_polls"], name="one_allowance_a_kind")]
 
 
 class Receipt(models.Model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from ninja import Router, Status
 from ninja.security import HttpBearer
 
-from ccqa_site.api import scopes
+from ccqa_site.api import rate_limit, scopes
 from ccqa_site.api.errors import ApiError
 from ccqa_site.api.models import Token, digest_of
 from ccqa_site.api.scopes import TokenScope
@@ -29,15 +29,16 @@ _WHY_NOT = {
     Token.State.EXPIRED: "The token has expired.",
     Token.State.REVOKED: "The token has been revoked, or its user is disabled.",
     Token.State.PASSWORD_CHANGED: "The token ended when its user's password was changed.",
+    Token.State.AWAITS_SIGN_IN: "The token works again once its user has signed in to CCQA by single sign-on.",
 }
 
 
 class Bearer(HttpBearer):
     """A browser's session never counts here, so no other site can make a signed-in user call the API."""
 
-    def __init__(self, needed: TokenScope | None) -> None:
+    def __init__(self, needed: TokenScope | None, is_poll: bool) -> None:
         super().__init__()
-        self.needed = needed
+        self.needed, self.is_poll = needed, is_poll
 
     def __call__(self, request: HttpRequest) -> Token:
         if token := super().__call__(request):
@@ -55,6 +56,7 @@ class Bearer(HttpBearer):
             real = patient_id if patient_id and Patient.objects.filter(public_id=patient_id).exists() else None
             audit.record_repeated(actor, "use_token", real, subject=state.value, allowed=False)
             raise ApiError(401, _WHY_NOT[state])
+        rate_limit.take_turn(actor, self.is_poll)
         if self.needed and not scopes.cover(found.scopes, self.needed):
             audit.record(actor, "use_token", patient_id, subject=self.needed.value, allowed=False)
             raise ApiError(403, f"The token lacks the scope {self.needed.value}.")
@@ -86,7 +88,7 @@ class Routes(Router):
     ) -> Callable[[View], View]:
         """`line` is the method and the path. The view's name is the operation's id, so it is part of the API."""
         method, path = line.split()
-        failures = {401, 403, 404, 422, 503} | (set() if method == "GET" else {400, 409, 413, 429})
+        failures = {401, 403, 404, 422, 429, 503} | (set() if method == "GET" else {400, 409, 413})
 
         def declare(view: View) -> View:
             @wraps(view)
@@ -97,7 +99,7 @@ class Routes(Router):
                 path,
                 [method],
                 with_status,
-                auth=Bearer(scope),
+                auth=Bearer(scope, view.__name__ in rate_limit.POLLS),
                 response={status: shape} | dict.fromkeys(sorted(failures), Error),
                 operation_id=view.__name__,
                 summary=summary,

@@ -13,7 +13,9 @@ from ccqa_core.errors import Refusal
 from ccqa_site.api import tokens
 from ccqa_site.api.models import MAX_NAME, Token, rights_of
 from ccqa_site.api.scopes import scopes_for
+from ccqa_site.signin import identities
 from patients import access
+from patients.access.resending import once
 from patients.audit import Actor
 from patients.models import CareUnit, User
 from patients.roles import ADMINISTERS, OVERSEES
@@ -69,9 +71,11 @@ def new_token(request: HttpRequest, user_id: int | None = None) -> HttpResponse:
     form = TokenForm(holder, request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            token, secret = tokens.issue(actor, holder, **form.cleaned_data)
+            with once(request):
+                token, secret = tokens.issue(actor, holder, **form.cleaned_data)
             # Not by a redirect, for which the secret would have to be stored.
-            return render(request, "api/token_made.html", {"token": token, "secret": secret})
+            days = identities.is_bound(holder) and settings.CCQA_OIDC_TOKEN_DAYS
+            return render(request, "api/token_made.html", {"token": token, "secret": secret, "sign_in_days": days})
         except Refusal as refusal:
             form.add_error(None, str(refusal))
     return render(request, "api/new_token.html", {"form": form, "holder": holder})

@@ -10,6 +10,7 @@ AUTH_USER_MODEL = "patients.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
@@ -24,6 +25,9 @@ OTP_TOTP_ISSUER = "CCQA"
 OTP_TOTP_SYNC = False
 
 CCQA_OIDC = provider_from_environment()
+# How long a session, and a person's API tokens, outlast the provider's last word for that person.
+CCQA_OIDC_SESSION_MINUTES = env.integer("CCQA_OIDC_SESSION_MINUTES", 60, minimum=10)
+CCQA_OIDC_TOKEN_DAYS = env.integer("CCQA_OIDC_TOKEN_DAYS", 7, minimum=1)
 CCQA_PASSWORD_SIGN_IN = env.flag("CCQA_PASSWORD_SIGN_IN", default=True)
 CCQA_FALLBACK_ACCOUNTS = env.items("CCQA_FALLBACK_ACCOUNTS")
 if not (CCQA_PASSWORD_SIGN_IN or CCQA_OIDC):

@@ -69,6 +69,11 @@ class NewPasswordForm(AsksOwnPassword, PasswordChangeForm):
     def clean_old_password(self) -> str:
         return self.own_password("old_password")
 
+    def clean_new_password1(self) -> str:
+        if (new := self.cleaned_data["new_password1"]) == self.cleaned_data.get("old_password"):
+            raise forms.ValidationError(_("Choose another password than the present one."))
+        return new
+
 
 class CodeForm(Throttles):
     code = forms.CharField(

@@ -1,47 +1,59 @@
 """From the provider's claims to an account here."""
 
+import logging
 import re
 import secrets
+from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
 from ccqa_core.errors import Refusal
 from ccqa_site.signin import sessions
+from ccqa_site.signin.claims import Claims, rights_from
 from ccqa_site.signin.models import Identity
-from ccqa_site.signin.oidc import claim_at
 from ccqa_site.signin.provider_settings import Provider, Rights
 from patients import audit
-from patients.access import accounts
+from patients.access import units
 from patients.audit import SYSTEM, Actor
-from patients.models import User
+from patients.models import CareUnit, User
+
+logger = logging.getLogger(__name__)
 
 
 def is_bound(user: User) -> bool:
     return Identity.objects.filter(user=user).exists()
 
 
-def account_for(provider: Provider, claims: dict[str, Any], address: str) -> User:
-    """It may be a disabled one, which is then left as it is."""
+def is_still_admitted(user: User) -> bool:
+    """As far as is known, they could sign in today."""
+    identity = Identity.objects.filter(user=user).first()
+    return identity.is_vouched_for if identity else sessions.may_use_password(user.username)
+
+
+def account_for(provider: Provider, claims: Claims, address: str) -> User:
+    """It may be a disabled one, which is then left as it is. Raises `GroupsUnknown` before any is made or changed."""
+    rights = rights_from(provider, claims)
     try:
-        user = _bound_to(provider, claims["sub"]) or _create(provider, claims, address)
+        user = bound_to(provider, claims["sub"]) or _create(provider, claims, address)
     except IntegrityError:  # another request took the subject or the name meanwhile
-        user = _bound_to(provider, claims["sub"]) or _create(provider, claims, address)
-    if provider.groups and user.is_active:
-        _give(Actor(user, address), rights_from(provider, claims))
+        user = bound_to(provider, claims["sub"]) or _create(provider, claims, address)
+    if user.is_active:
+        vouch(Actor(user, address), rights)
     return User.objects.get(pk=user.pk)
 
 
-def rights_from(provider: Provider, claims: dict[str, Any]) -> Rights:
-    given = claim_at(claims, provider.groups_claim)
-    groups = given if isinstance(given, list) else [given]
-    rights = Rights()
-    for group, granted in provider.groups.items():
-        if group in groups:
-            rights |= granted
-    return rights
+def vouch(actor: Actor, rights: Rights | None) -> None:
+    if rights is not None:
+        _give(actor, rights)
+    Identity.objects.filter(user=actor.person).update(vouched_at=timezone.now())
+
+
+def doubt(user: User) -> None:
+    """Their API tokens stop until the provider vouches for them again."""
+    Identity.objects.filter(user=user).update(vouched_at=None)
 
 
 @transaction.atomic
@@ -51,7 +63,7 @@ def bind(actor: Actor, user: User, provider: Provider, subject: str) -> None:
         raise Refusal("A subject takes 1 to 255 printable characters.")
     if hasattr(user, "service_account"):
         raise Refusal(f"{user.username} is a service account, which nobody signs in to.")
-    if (holder := _bound_to(provider, subject)) and holder != user:
+    if (holder := bound_to(provider, subject)) and holder != user:
         raise Refusal(f"That subject belongs to {holder.username}. First run: ccqa signin unbind {holder.username}")
     Identity.objects.update_or_create(user=user, defaults={"issuer": provider.issuer, "subject": subject})
     user.set_unusable_password()
@@ -70,13 +82,13 @@ def unbind(actor: Actor, user: User) -> None:
     audit.record(actor, "unbind_identity", subject=user.username)
 
 
-def _bound_to(provider: Provider, subject: str) -> User | None:
+def bound_to(provider: Provider, subject: str) -> User | None:
     identity = Identity.objects.filter(issuer=provider.issuer, subject=subject).select_related("user").first()
     return identity.user if identity else None
 
 
 @transaction.atomic
-def _create(provider: Provider, claims: dict[str, Any], address: str) -> User:
+def _create(provider: Provider, claims: Claims, address: str) -> User:
     user = User(username=_free_name(claims))
     user.set_unusable_password()
     user.save()
@@ -85,7 +97,7 @@ def _create(provider: Provider, claims: dict[str, Any], address: str) -> User:
     return user
 
 
-def _free_name(claims: dict[str, Any]) -> str:
+def _free_name(claims: Claims) -> str:
     offered = next(claims[key] for key in ("preferred_username", "email", "sub") if claims.get(key))
     stem = re.sub(r"[^\w.@+-]+", "_", User.normalize_username(str(offered)))[:140]
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
@@ -96,15 +108,27 @@ def _free_name(claims: dict[str, Any]) -> str:
     )
 
 
+def _units_of(rights: Rights) -> Iterator[CareUnit]:
+    for name in rights.units:
+        try:
+            yield units.once_named(name)
+        except Refusal as refusal:
+            logger.warning("A unit of CCQA_OIDC_GROUPS is given to nobody. %s", refusal)
+
+
 @transaction.atomic
 def _give(actor: Actor, rights: Rights) -> None:
     """Not through `accounts`, which would keep a last administrator whom the provider has removed."""
     user = actor.person
+    wanted = set(_units_of(rights))
+    rights = Rights(rights.roles, frozenset(unit.name for unit in wanted))
     held = Rights(frozenset(user.roles), frozenset(user.units.values_list("name", flat=True)))
     if held == rights:
         return
     user.groups.set(Group.objects.get_or_create(name=role)[0] for role in rights.roles)
-    user.units.set(accounts.care_unit(name) for name in rights.units)
+    user.units.set(wanted)
+    if held.roles and not rights.roles:
+        logger.warning("%s has lost every role: no group of theirs in CCQA_OIDC_GROUPS gives one.", user.username)
     audit.record(actor, "sync_user", subject=user.username)
     changes = {
         "give_role": rights.roles - held.roles,

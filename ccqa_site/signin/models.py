@@ -4,7 +4,9 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from ccqa_site.signin import encryption
 from patients.models import User
 
 HALFWAY_TIME = dt.timedelta(minutes=10)
@@ -14,7 +16,7 @@ class SignIn(models.Model):
     """A browser's session counts only while its row is here, so deleting the row ends it for good."""
 
     class Method(models.TextChoices):
-        # The password was right, and the second factor is still owed.
+        # The password was right, or the provider agreed, and the second factor is still owed.
         HALFWAY = "halfway"
         PASSWORD = "password"
         SECOND_FACTOR = "second_factor"
@@ -29,11 +31,26 @@ class SignIn(models.Model):
     address = models.CharField(max_length=64, blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # Of single sign-on: when the provider last vouched for the user, and when it was last asked to.
+    vouched_at = models.DateTimeField(null=True)
+    asked_at = models.DateTimeField(null=True)
+    refresh_token = models.TextField(blank=True, default="")
+
+    def keep_refresh_token(self, token: str) -> None:
+        self.refresh_token = token and encryption.encrypt(token.encode(), f"refresh token of {self.user_id}")
+
+    def read_refresh_token(self) -> str:
+        return encryption.decrypt(self.refresh_token, f"refresh token of {self.user_id}").decode()
+
+    @property
+    def vouched_until(self) -> dt.datetime | None:
+        return self.vouched_at and self.vouched_at + dt.timedelta(minutes=settings.CCQA_OIDC_SESSION_MINUTES)
 
     @property
     def latest_end(self) -> dt.datetime:
         halfway = self.method == self.Method.HALFWAY
-        return self.started_at + (HALFWAY_TIME if halfway else dt.timedelta(seconds=settings.SESSION_COOKIE_AGE))
+        end = self.started_at + (HALFWAY_TIME if halfway else dt.timedelta(seconds=settings.SESSION_COOKIE_AGE))
+        return min(end, self.vouched_until or end)
 
     @property
     def ends_at(self) -> dt.datetime:
@@ -64,6 +81,27 @@ class KnownPlace(models.Model):
         constraints = [models.UniqueConstraint(fields=["user", "place"], name="one_row_a_known_place")]
 
 
+class AuthenticatorApp(TOTPDevice):
+    """django-otp's device, with its key encrypted."""
+
+    class Meta:
+        proxy = True
+
+    @property
+    def bin_key(self) -> bytes:
+        return encryption.decrypt(self.key, f"app of {self.user_id}")
+
+    def set_key(self, key: bytes) -> None:
+        self.key = encryption.encrypt(key, f"app of {self.user_id}")
+
+    @property
+    def is_readable(self) -> bool:
+        try:
+            return bool(self.bin_key)
+        except encryption.Unreadable:
+            return False
+
+
 class RecoveryCode(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64)
@@ -75,6 +113,13 @@ class Identity(models.Model):
     user = models.OneToOneField(User, models.CASCADE, related_name="+")
     issuer = models.CharField(max_length=500)
     subject = models.CharField(max_length=255)
+    # When the provider last vouched for the user. Empty from a refusal until the next sign-in.
+    vouched_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_a_subject")]
+
+    @property
+    def is_vouched_for(self) -> bool:
+        lasts = dt.timedelta(days=settings.CCQA_OIDC_TOKEN_DAYS)
+        return self.vouched_at is not None and timezone.now() < self.vouched_at + lasts

@@ -1,8 +1,10 @@
 """The talk with the identity provider: the authorization code flow with PKCE, by Authlib."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import requests
@@ -10,9 +12,10 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import MismatchingStateError
 from authlib.integrations.django_client import OAuth
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext_lazy as _
 from joserfc.errors import JoseError
 
+from ccqa_site.signin.claims import Claims, check_asked_within, check_audiences, claim_at
+from ccqa_site.signin.failures import Denied, Failure, Stale, Unreachable
 from ccqa_site.signin.provider_settings import Provider, is_protected
 
 TIMEOUT_SECONDS = 10
@@ -20,30 +23,10 @@ TIMEOUT_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
-class Failure(Exception):
-    """Its text is for the site's staff, and holds nothing of a token."""
-
-    status = 502
-    reason = "invalid reply"
-    advice = _("The identity provider's reply could not be accepted. Tell your administrator.")
-
-
-class Unreachable(Failure):
-    status = 503
-    reason = "provider unreachable"
-    advice = _("The identity provider cannot be reached. Try again in a moment.")
-
-
-class Denied(Failure):
-    status = 403
-    reason = "provider refused"
-    advice = _("The identity provider did not let you in. If it should have, ask your administrator.")
-
-
-class Stale(Failure):
-    status = 400
-    reason = "unknown state"
-    advice = _("This sign-in has expired, or was begun in another browser. Start again.")
+@dataclass(frozen=True)
+class Reply:
+    claims: Claims
+    refresh_token: str = field(repr=False)
 
 
 def discover(provider: Provider) -> dict[str, Any]:
@@ -52,13 +35,19 @@ def discover(provider: Provider) -> dict[str, Any]:
 
 
 def send_to(provider: Provider, request: HttpRequest, callback: str, *, state: str, again: bool) -> HttpResponse:
+    # Only max_age obliges the provider to give auth_time. At 0, some would ask over and over.
+    asked = {"prompt": "login", "max_age": "300"} if again else {}
+    if provider.second_factor_acr:
+        asked["acr_values"] = " ".join(provider.second_factor_acr)
     with _talking_to(provider) as client:
-        return client.authorize_redirect(request, callback, state=state, **({"prompt": "login"} if again else {}))
+        return client.authorize_redirect(request, callback, state=state, **asked)
 
 
-def claims_from(provider: Provider, request: HttpRequest) -> dict[str, Any]:
-    """Authlib checks the state, and the ID token's signature, issuer, audience, nonce and expiry."""
+def reply_to(provider: Provider, request: HttpRequest, asked_again_at: float | None) -> Reply:
+    """Authlib checks the state, and the ID token's signature, issuer, nonce and expiry."""
     if "error" in request.GET:
+        error, description = request.GET["error"][:60], request.GET.get("error_description", "")[:300]
+        logger.warning("Single sign-on failed. The provider refused: %r %r", error, description)
         raise Denied
     with _talking_to(provider) as client:
         token = client.authorize_access_token(request)
@@ -66,19 +55,44 @@ def claims_from(provider: Provider, request: HttpRequest) -> dict[str, Any]:
         claims = dict(token["userinfo"]) if "id_token" in token else {}
         if not (isinstance(subject := claims.get("sub"), str) and 0 < len(subject) <= 255 and subject.isprintable()):
             raise Failure("The provider gave no ID token with a usable subject.")
-        lacks_groups = provider.groups and claim_at(claims, provider.groups_claim) is None
-        lacks_name = not claims.keys() & {"preferred_username", "email"}
-        if (lacks_groups or lacks_name) and "userinfo_endpoint" in client.server_metadata:
-            claims = dict(client.userinfo(token=token)) | claims
+        check_audiences(provider, claims)
+        if asked_again_at is not None:
+            check_asked_within(time.time() - asked_again_at, claims)
+        if _lacks_groups(provider, claims) or not claims.keys() & {"preferred_username", "email"}:
+            claims = _with_user_info(client, token, claims)
+        return Reply(claims, str(token.get("refresh_token") or ""))
+
+
+def refresh(provider: Provider, refresh_token: str, subject: str) -> Reply:
+    """Raises `Denied` if the provider no longer honours the token."""
+    with _talking_to(provider) as client:
+        try:
+            token = client.fetch_access_token(grant_type="refresh_token", refresh_token=refresh_token)
+        except AuthlibBaseError as error:
+            # Any other error is a fault of the provider or of our settings, and says nothing of the user.
+            if error.error in ("invalid_grant", "access_denied", "interaction_required", "login_required"):
+                raise Denied(f"The provider has ended a session: {error.error}.") from None
+            raise
+        claims = {"sub": subject}
+        if "id_token" in token:
+            claims = dict(client.parse_id_token(token, nonce=None))
+            check_audiences(provider, claims)
+        if claims["sub"] != subject:
+            raise Failure("The provider's new ID token is about another subject.")
+        if _lacks_groups(provider, claims):
+            claims = _with_user_info(client, token, claims)
+        return Reply(claims, str(token.get("refresh_token") or refresh_token))
+
+
+def _lacks_groups(provider: Provider, claims: Claims) -> bool:
+    return bool(provider.groups) and claim_at(claims, provider.groups_claim) is None
+
+
+def _with_user_info(client: Any, token: dict[str, Any], claims: Claims) -> Claims:
+    if "userinfo_endpoint" not in client.server_metadata:
         return claims
-
-
-def claim_at(claims: dict[str, Any], path: str) -> Any:
-    """By its whole name, which may be a URL, or else as a path such as realm_access.roles."""
-    if path in claims:
-        return claims[path]
-    first, _dot, rest = path.partition(".")
-    return claim_at(claims[first], rest) if isinstance(claims.get(first), dict) else None
+    # Authlib compares the subject with the one under that key.
+    return dict(client.userinfo(token={**token, "userinfo": claims})) | claims
 
 
 @contextmanager

@@ -33,6 +33,11 @@ class Provider:
     groups_claim: str = "groups"
     # With any, the provider decides roles and units at each sign-in.
     groups: dict[str, Rights] = field(default_factory=dict)
+    trusted_audiences: tuple[str, ...] = ()
+    # Values of `acr` that stand for a second factor.
+    second_factor_acr: tuple[str, ...] = ()
+    # The site's word that the provider demands one, whatever its tokens show.
+    trust_second_factor: bool = False
 
 
 def provider_from_environment() -> Provider | None:
@@ -55,6 +60,9 @@ def provider_from_environment() -> Provider | None:
         ca_file=ca_file,
         groups_claim=env.text("CCQA_OIDC_GROUPS_CLAIM", Provider.groups_claim),
         groups=parse_groups(env.text("CCQA_OIDC_GROUPS", "{}")),
+        trusted_audiences=tuple(env.items("CCQA_OIDC_TRUSTED_AUDIENCES")),
+        second_factor_acr=tuple(env.items("CCQA_OIDC_SECOND_FACTOR_ACR")),
+        trust_second_factor=env.flag("CCQA_OIDC_TRUST_SECOND_FACTOR"),
     )
 
 

@@ -10,25 +10,30 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from ccqa_core.errors import Refusal
 from ccqa_site.signin import sessions
-from ccqa_site.signin.models import RecoveryCode
+from ccqa_site.signin.models import AuthenticatorApp, RecoveryCode
 from ccqa_site.signin.passwords import Throttled
 from patients import audit
 from patients.audit import Actor
 from patients.models import User
 
 RECOVERY_CODES = 10
+KEY_BYTES = 20
 
 
 def is_enrolled(user: User) -> bool:
-    return TOTPDevice.objects.filter(user=user, confirmed=True).exists()
+    return AuthenticatorApp.objects.filter(user=user, confirmed=True).exists()
 
 
 def enrolled_users() -> set[int]:
-    return set(TOTPDevice.objects.filter(confirmed=True).values_list("user_id", flat=True))
+    return set(AuthenticatorApp.objects.filter(confirmed=True).values_list("user_id", flat=True))
+
+
+def key_is_lost(user: User) -> bool:
+    """The user stays enrolled, or the password alone would let them in."""
+    return any(not each.is_readable for each in AuthenticatorApp.objects.filter(user=user, confirmed=True))
 
 
 def recovery_codes_left(user: User) -> int:
@@ -36,20 +41,24 @@ def recovery_codes_left(user: User) -> int:
 
 
 @transaction.atomic
-def start_enrolment(user: User) -> TOTPDevice:
+def start_enrolment(user: User) -> AuthenticatorApp:
     """Always with a new key: whoever saw an earlier one may not have been the owner."""
-    TOTPDevice.objects.filter(user=user, confirmed=False).delete()
-    return TOTPDevice.objects.create(user=user, name="app", confirmed=False)
+    AuthenticatorApp.objects.filter(user=user, confirmed=False).delete()
+    device = AuthenticatorApp(user=user, name="app", confirmed=False)
+    device.set_key(secrets.token_bytes(KEY_BYTES))
+    device.save()
+    return device
 
 
-def unconfirmed_device(user: User, device_id: int | None) -> TOTPDevice | None:
-    return TOTPDevice.objects.filter(user=user, pk=device_id, confirmed=False).first()
+def unconfirmed_device(user: User, device_id: int | None) -> AuthenticatorApp | None:
+    device = AuthenticatorApp.objects.filter(user=user, pk=device_id, confirmed=False).first()
+    return device if device and device.is_readable else None
 
 
 @transaction.atomic
 def confirm(actor: Actor, device_id: int, code: str) -> list[str] | None:
     """Replaces any earlier app, and ends the user's sessions. Returns new recovery codes, or None for a wrong code."""
-    devices = TOTPDevice.objects.filter(user=actor.person)
+    devices = AuthenticatorApp.objects.filter(user=actor.person)
     device = devices.select_for_update().filter(pk=device_id, confirmed=False).first()
     if device is None or not _ready(device).verify_token(_bare(code)):
         audit.record(actor, "enrol_second_factor", allowed=False)
@@ -64,7 +73,7 @@ def confirm(actor: Actor, device_id: int, code: str) -> list[str] | None:
 @transaction.atomic
 def verify(actor: Actor, code: str) -> bool:
     """The row is locked, so that a code sent twice at once is accepted once."""
-    device = TOTPDevice.objects.select_for_update().filter(user=actor.person, confirmed=True).first()
+    device = AuthenticatorApp.objects.select_for_update().filter(user=actor.person, confirmed=True).first()
     if device is None:
         return False
     _ready(device)
@@ -72,7 +81,7 @@ def verify(actor: Actor, code: str) -> bool:
         device.throttle_reset()
         audit.record(actor, "use_recovery_code")
         return True
-    if device.verify_token(_bare(code)):
+    if device.is_readable and device.verify_token(_bare(code)):
         return True
     audit.record(actor, "second_factor", allowed=False)
     return False
@@ -96,12 +105,25 @@ def remove_own(actor: Actor) -> None:
 
 def remove(user: User) -> None:
     """For a caller that audits the cause."""
-    TOTPDevice.objects.filter(user=user).delete()
+    AuthenticatorApp.objects.filter(user=user).delete()
     RecoveryCode.objects.filter(user=user).delete()
     sessions.drop_all(user)
 
 
-def _ready(device: TOTPDevice) -> TOTPDevice:
+@transaction.atomic
+def encrypt_again(actor: Actor) -> tuple[int, list[str]]:
+    """With today's secret key. Gives how many keys there were, and the users whose key cannot be read."""
+    devices = list(AuthenticatorApp.objects.select_for_update().filter(confirmed=True))
+    lost = sorted(each.user.username for each in devices if not each.is_readable)
+    readable = [each for each in devices if each.is_readable]
+    for device in readable:
+        device.set_key(device.bin_key)
+        device.save(update_fields=["key"])
+    audit.record(actor, "rekey_second_factors")
+    return len(readable), lost
+
+
+def _ready(device: AuthenticatorApp) -> AuthenticatorApp:
     """Each wrong code doubles the wait, whichever browser sent it."""
     allowed, why = device.verify_is_allowed()
     if allowed:

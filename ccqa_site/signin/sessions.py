@@ -1,6 +1,7 @@
 """How a session begins, stays alive and ends."""
 
 import datetime as dt
+import uuid
 from typing import Any
 
 from django.conf import settings
@@ -21,7 +22,7 @@ from patients.models import User
 Method = SignIn.Method
 
 _SESSION_KEY = "sign_in"
-_CURRENT, _METHOD = "ccqa.sign_in", "ccqa.sign_in_method"
+_CURRENT, _BEGINNING = "ccqa.sign_in", "ccqa.sign_in_beginning"
 # Spares the database a write for every click.
 _TOUCH_INTERVAL = dt.timedelta(seconds=10)
 
@@ -30,35 +31,56 @@ def may_use_password(username: str) -> bool:
     return settings.CCQA_PASSWORD_SIGN_IN or username in settings.CCQA_FALLBACK_ACCOUNTS
 
 
-def begin(request: HttpRequest, user: User, method: Method) -> None:
+def begin(request: HttpRequest, user: User, method: Method, refresh_token: str | None = None) -> None:
+    """Single sign-on gives a `refresh_token`, which is empty if the provider gave none."""
     _leave(request)
-    request.META[_METHOD] = method
+    request.META[_BEGINNING] = _new_row(user, method, refresh_token)
     auth.login(request, user)
     clear_expired()
 
 
-def begin_halfway(request: HttpRequest, user: User) -> None:
+def begin_halfway(request: HttpRequest, user: User, refresh_token: str | None = None) -> None:
     """Django is not told of the user, so to every page this is a stranger."""
     _leave(request)
     request.session.cycle_key()
-    _attach(request, user, Method.HALFWAY)
+    _attach(request, _new_row(user, Method.HALFWAY, refresh_token))
+
+
+def complete(request: HttpRequest, user: User) -> None:
+    """A halfway sign-in, whose code was right."""
+    if (halfway := current(request)) and halfway.vouched_at:
+        begin(request, user, Method.SINGLE_SIGN_ON, halfway.refresh_token and halfway.read_refresh_token())
+    else:
+        begin(request, user, Method.SECOND_FACTOR)
 
 
 @transaction.atomic
 def note_signed_in(request: HttpRequest, user: User) -> None:
-    method = request.META.get(_METHOD, Method.OTHER)
-    audit.record(claiming(request, user), "sign_in", subject=method)
-    _attach(request, user, method)
+    row = request.META.pop(_BEGINNING, None) or SignIn(user=user, method=Method.OTHER)
+    audit.record(claiming(request, user), "sign_in", subject=row.method)
+    _attach(request, row)
 
 
 def carry_on(request: HttpRequest, method: Method | None = None) -> None:
     """For the browser whose own change has just ended all the user's sessions."""
-    if ended := current(request):
-        _attach(request, ended.user, method or ended.method, started_at=ended.started_at)
+    if row := current(request):
+        row.pk, row.active_at = uuid.uuid4(), timezone.now()
+        if method and row.method != Method.SINGLE_SIGN_ON:
+            row.method = method
+        _attach(request, row)
 
 
-def _attach(request: HttpRequest, user: User, method: str, **times: dt.datetime) -> None:
-    row = SignIn.objects.create(user=user, method=method, address=address_of(request), **times)
+def _new_row(user: User, method: Method, refresh_token: str | None) -> SignIn:
+    row = SignIn(user=user, method=method)
+    if refresh_token is not None:
+        row.vouched_at = row.asked_at = timezone.now()
+        row.keep_refresh_token(refresh_token)
+    return row
+
+
+def _attach(request: HttpRequest, row: SignIn) -> None:
+    row.address = address_of(request)
+    row.save(force_insert=True)
     request.META[_CURRENT], request.session[_SESSION_KEY] = row, str(row.pk)
 
 
@@ -102,6 +124,18 @@ def end_current(request: HttpRequest) -> None:
     request.META[_CURRENT] = None
 
 
+def lapse_current(request: HttpRequest, reason: str) -> None:
+    if row := current(request):
+        _lapse(row, reason)
+    request.META[_CURRENT] = None
+    request.session.flush()
+
+
+def of_user(user: User) -> list[SignIn]:
+    rows = SignIn.objects.filter(user=user).select_related("user").order_by("-active_at")
+    return [row for row in rows if not _reason_to_end(row)]
+
+
 @transaction.atomic
 def end_all(actor: Actor, user: User) -> int:
     ended = drop_all(user)
@@ -136,10 +170,12 @@ def _find(request: HttpRequest) -> SignIn | None:
 
 def _reason_to_end(row: SignIn) -> str:
     if row.ends_at <= timezone.now():
+        if row.ends_at == row.vouched_until:
+            return "not vouched for"
         return "idle" if row.ends_at < row.latest_end else "time limit"
     if not row.user.is_active:
         return "disabled"
-    by_password = row.method in (Method.HALFWAY, Method.PASSWORD, Method.SECOND_FACTOR)
+    by_password = not row.vouched_at and row.method in (Method.HALFWAY, Method.PASSWORD, Method.SECOND_FACTOR)
     if by_password and not may_use_password(row.user.username):
         return "passwords turned off"
     if row.method == Method.PASSWORD and settings.CCQA_REQUIRE_SECOND_FACTOR:

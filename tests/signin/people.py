@@ -9,10 +9,10 @@ from django.test import Client
 from django_otp.oath import totp
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from ccqa_site.signin.models import SignIn
+from ccqa_site.signin.models import Identity, SignIn
 from patients.access import accounts
 from patients.audit import SYSTEM
-from patients.models import AuditEvent
+from patients.models import AuditEvent, User
 
 
 class Person:
@@ -61,9 +61,16 @@ def at(address):
 def let_pass(**time):
     gone = dt.timedelta(**time)
     SignIn.objects.update(started_at=F("started_at") - gone, active_at=F("active_at") - gone)
+    SignIn.objects.update(vouched_at=F("vouched_at") - gone, asked_at=F("asked_at") - gone)
+    Identity.objects.update(vouched_at=F("vouched_at") - gone)
     TOTPDevice.objects.update(throttling_failure_timestamp=F("throttling_failure_timestamp") - gone)
 
 
 def logged(action, *fields):
     rows = AuditEvent.objects.filter(action=action).order_by("pk")
     return list(rows.values_list(*fields or ("username", "allowed")))
+
+
+def rights(name):
+    user = User.objects.get(username=name)
+    return user.roles, list(user.units.values_list("name", flat=True))

@@ -16,8 +16,11 @@ from joserfc.jwk import RSAKey
 from oauthlib.oauth2 import AccessDeniedError
 from oauthlib.openid import RequestValidator, Server
 
-from ccqa_site.signin.provider_settings import Provider
+from ccqa_site.signin.provider_settings import Provider, parse_groups
 
+GROUPS = parse_groups(
+    '{"breast": {"roles": ["clinician"], "units": ["Breast unit"]}, "review": {"roles": ["reviewer"]}}'
+)
 FORM = """<!doctype html><title>Provider</title><form method="post"><label>Who <input name="sub"></label>
 <button>Allow</button><button name="deny" value="1">Deny</button></form>"""
 
@@ -29,7 +32,7 @@ class Store(RequestValidator):
         self.issuer = issuer
         self.key = RSAKey.generate_key(2048, auto_kid=True)
         self.client = SimpleNamespace(client_id="ccqa", secret=secrets.token_hex(), callback="")
-        self.people, self.codes, self.tokens = {}, {}, {}
+        self.people, self.codes, self.tokens, self.refresh_tokens = {}, {}, {}, {}
 
     def _yes(self, *_, **__):
         return True
@@ -74,11 +77,25 @@ class Store(RequestValidator):
         return self.codes[code].nonce
 
     def finalize_id_token(self, id_token, token, token_handler, request):
-        claims = id_token | self.get_userinfo_claims(request) | {"iss": self.issuer, "exp": int(time.time()) + 600}
+        now = int(time.time())
+        claims = id_token | self.get_userinfo_claims(request) | {"iss": self.issuer, "exp": now + 600}
+        claims |= {"aud": self.client.client_id, "auth_time": now}
         return jwt.encode({"alg": "RS256", "kid": self.key.kid}, claims, self.key)
 
     def save_bearer_token(self, token, request):
         self.tokens[token["access_token"]] = request
+        self.refresh_tokens[token["refresh_token"]] = request
+
+    def validate_refresh_token(self, refresh_token, client, request):
+        """It works while its user is known, and once if it is replaced."""
+        granted = self.refresh_tokens.get(refresh_token)
+        if self.rotate_refresh_token(request):
+            self.refresh_tokens.pop(refresh_token, None)
+        request.user = granted and granted.user
+        return request.user in self.people
+
+    def get_original_scopes(self, refresh_token, request):
+        return ["openid", "profile", "email"]
 
     def validate_bearer_token(self, token, scopes, request):
         if granted := self.tokens.get(token):

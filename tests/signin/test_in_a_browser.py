@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 from playwright.sync_api import expect
 
+from ccqa_site.api.models import Token, digest_of
 from tests.signin.people import let_pass
 from tests.system.accessibility import serious_findings
 from tests.system.conftest import browser, page  # noqa: F401
@@ -122,3 +123,17 @@ def test_a_check_cut_short_by_sleep_is_made_again(tab, chart, ann):
     tab.wait_for_function("window.unanswered")
     stay_away(tab, 16)
     expect(tab.get_by_label("Username")).to_be_visible(timeout=30_000)
+
+
+def test_a_double_click_and_a_reload_make_one_token(tab, url, ann):
+    tab.goto(f"{url}/tokens/new/")
+    type_password(tab, ann)
+    tab.get_by_label("Name").fill("Mine")
+    tab.get_by_label("patients:read").check()
+    # The second click comes while the first one's request is on its way.
+    twice = "button => { button.click(); setTimeout(() => button.click(), 5) }"
+    tab.get_by_role("button", name="Make the token").evaluate(twice)
+    secret = tab.locator("#secret").inner_text()
+    tab.reload()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("API tokens")
+    assert Token.objects.get().digest == digest_of(secret)

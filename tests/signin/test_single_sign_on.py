@@ -1,7 +1,6 @@
 import socket
 import ssl
 import subprocess
-from dataclasses import replace
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -9,47 +8,21 @@ from django.test import Client
 from joserfc.jwk import RSAKey
 
 from ccqa_site.signin.models import Identity
-from ccqa_site.signin.provider_settings import parse_groups
 from patients.access import accounts
 from patients.audit import SYSTEM
 from patients.models import User
-from tests.signin.people import Person, is_in, logged
-from tests.signin.provider import running_provider
+from tests.signin.people import Person, is_in, logged, rights
+from tests.signin.provider import GROUPS, running_provider
 
 DISCOVERY = "/.well-known/openid-configuration"
-GROUPS = parse_groups(
-    '{"breast": {"roles": ["clinician"], "units": ["Breast unit"]}, "review": {"roles": ["reviewer"]}}'
-)
-
-
-@pytest.fixture(autouse=True)
-def configure(provider, settings, db):
-    def change(**fields):
-        settings.CCQA_OIDC = replace(settings.CCQA_OIDC, **fields)
-
-    provider.spoil.clear()
-    settings.CCQA_OIDC = provider.register("http://testserver/sign-in/sso/callback/")
-    return change
-
-
-@pytest.fixture
-def arrive(provider):
-    def as_subject(subject="s-1", browser=None, start="/sign-in/sso/", **claims):
-        browser = browser or Client()
-        provider.knows(subject, **claims)
-        return browser.get(provider.answers(browser.get(start)["Location"], sub=subject))
-
-    return as_subject
-
-
-def rights(name):
-    user = User.objects.get(username=name)
-    return user.roles, list(user.units.values_list("name", flat=True))
+pytestmark = pytest.mark.usefixtures("configure")
 
 
 def test_a_newcomer_gets_in_where_they_were_going_with_no_roles_and_no_code_to_type(arrive, settings):
     settings.CCQA_REQUIRE_SECOND_FACTOR = True
-    response = arrive(start="/sign-in/sso/?next=/account/", preferred_username="jdoe", groups=["administrator"])
+    response = arrive(
+        start="/sign-in/sso/?next=/account/", preferred_username="jdoe", groups=["administrator"], amr=["mfa"]
+    )
     assert response["Location"] == "/account/"
     assert "You use single sign-on" in response.client.get("/account/").text
     assert response.client.get("/patients/").status_code == 403
@@ -80,7 +53,7 @@ def test_mapped_groups_give_and_take_roles_and_units(arrive, configure):
     arrive(groups="review")
     assert rights("s-1") == (["reviewer"], [])
     arrive(groups=["review"])
-    arrive()
+    arrive(groups=[])
     assert rights("s-1") == ([], [])
     assert len(logged("sync_user")) == 3
     assert logged("take_role", "subject") == [("s-1: clinician",), ("s-1: reviewer",)]
@@ -159,9 +132,11 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(provider, c
     assert not is_in(other)
 
 
-def test_a_refusal_by_the_provider_gets_a_clear_page(provider, client):
+def test_a_refusal_by_the_provider_gets_a_clear_page_and_is_logged(provider, client, caplog):
     response = client.get(provider.answers(client.get("/sign-in/sso/")["Location"], deny="1"))
     assert (response.status_code, "did not let you in" in response.text) == (403, True)
+    assert "The provider refused: 'access_denied'" in caplog.text
+    assert logged("sign_in", "allowed", "subject") == [(False, "provider refused")]
 
 
 def test_a_provider_that_is_down_gets_a_clear_page(client, configure):
@@ -200,7 +175,8 @@ def test_after_signing_out_the_provider_is_told_to_ask_again(arrive, client):
     assert "prompt=" not in client.get("/sign-in/sso/")["Location"]
     arrive(browser=client)
     client.post("/sign-out/")
-    assert "prompt=login" in client.get("/sign-in/sso/")["Location"]
+    assert "prompt=login&max_age=" in client.get("/sign-in/sso/")["Location"]
+    assert client.cookies["ccqa_sso"]["max-age"]  # closing the browser does not undo it
 
 
 def test_with_passwords_off_only_the_fallback_accounts_use_one(settings, ann, client):

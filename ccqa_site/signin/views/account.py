@@ -17,12 +17,23 @@ from ccqa_site.signin.forms import CodeForm, ConfirmationForm, NewPasswordForm
 from ccqa_site.signin.sessions import Method
 from ccqa_site.signin.views.shared import ENROLLING, enrolment_page, recovery_codes_page
 from patients import audit
+from patients.access.resending import once
 from patients.audit import Actor
 
 
 @sensitive_post_parameters()
 def account(request: HttpRequest) -> HttpResponse:
-    actor, form = Actor.of(request), ConfirmationForm(request)
+    actor = Actor.of(request)
+    if request.POST.get("action") == "end-others":
+        sessions.end_all(actor, actor.person)
+        request.session.cycle_key()  # someone may have a copy of this one's cookie
+        sessions.carry_on(request)
+        return redirect("account")
+    single_sign_on = identities.is_bound(actor.person)
+    # They have no password here to confirm a change with.
+    by_code = CodeForm(request, lambda typed: second_factor.verify(actor, typed))
+    by_code.fields["code"].widget.attrs["autofocus"] = False
+    form = by_code if single_sign_on else ConfirmationForm(request)
     if form.is_valid():
         try:
             return _change_second_factor(request, actor)
@@ -31,7 +42,10 @@ def account(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "units": actor.person.units.order_by("name"),
-        "single_sign_on": identities.is_bound(actor.person),
+        "single_sign_on": single_sign_on,
+        "sessions": sessions.of_user(actor.person),
+        "this_session": sessions.current(request),
+        "key_is_lost": second_factor.key_is_lost(actor.person),
         "enrolled": second_factor.is_enrolled(actor.person),
         "codes_left": second_factor.recovery_codes_left(actor.person),
         "required": settings.CCQA_REQUIRE_SECOND_FACTOR,
@@ -47,7 +61,9 @@ def _change_second_factor(request: HttpRequest, actor: Actor) -> HttpResponse:
             request.session[ENROLLING] = second_factor.start_enrolment(actor.person).pk
             return redirect("second-factor")
         case "renew":
-            return recovery_codes_page(request, second_factor.renew_recovery_codes(actor), reverse("account"))
+            with once(request):
+                codes = second_factor.renew_recovery_codes(actor)
+            return recovery_codes_page(request, codes, reverse("account"))
         case "remove":
             second_factor.remove_own(actor)
             sessions.carry_on(request, Method.PASSWORD)
@@ -76,8 +92,9 @@ def password(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "signin/password.html", {"form": form}, status=form.status)
     with transaction.atomic():
-        # That field alone: saving the whole row would undo a disabling that came meanwhile.
-        form.save(commit=False).save(update_fields=["password"])
+        actor.person.must_change_password = False
+        # Those fields alone: saving the whole row would undo a disabling that came meanwhile.
+        form.save(commit=False).save(update_fields=["password", "must_change_password"])
         audit.record(actor, "change_password")
     update_session_auth_hash(request, actor.person)
     sessions.carry_on(request)

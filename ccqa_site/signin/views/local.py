@@ -10,7 +10,14 @@ from ccqa_site.signin import second_factor, sessions, throttle
 from ccqa_site.signin.actors import claiming
 from ccqa_site.signin.forms import CodeForm, SignInForm
 from ccqa_site.signin.sessions import Method
-from ccqa_site.signin.views.shared import ENROLLING, enrolment_page, next_page, recovery_codes_page, with_next
+from ccqa_site.signin.views.shared import (
+    ENROLLING,
+    ask_for_code,
+    enrolment_page,
+    next_page,
+    recovery_codes_page,
+    with_next,
+)
 from patients.models import User
 
 
@@ -35,13 +42,10 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 
 def _after_password(request: HttpRequest, user: User) -> HttpResponse:
-    enrolled = second_factor.is_enrolled(user)
-    if not (enrolled or settings.CCQA_REQUIRE_SECOND_FACTOR):
-        return _let_in(request, user, Method.PASSWORD)
-    sessions.begin_halfway(request, user)
-    if not enrolled:
-        request.session[ENROLLING] = second_factor.start_enrolment(user).pk
-    return redirect(with_next("sign-in-code" if enrolled else "sign-in-enrol", next_page(request)))
+    if settings.CCQA_REQUIRE_SECOND_FACTOR or second_factor.is_enrolled(user):
+        return ask_for_code(request, user, next_page(request))
+    sessions.begin(request, user, Method.PASSWORD)
+    return _onward(request, user)
 
 
 @login_not_required
@@ -51,8 +55,10 @@ def code(request: HttpRequest) -> HttpResponse:
         return _start_again(request)
     form = CodeForm(request, lambda typed: second_factor.verify(claiming(request, user), typed))
     if form.is_valid():
-        return _let_in(request, user, Method.SECOND_FACTOR)
-    return render(request, "signin/code.html", {"form": form, "next": next_page(request)}, status=form.status)
+        sessions.complete(request, user)
+        return _onward(request, user)
+    context = {"form": form, "next": next_page(request), "key_is_lost": second_factor.key_is_lost(user)}
+    return render(request, "signin/code.html", context, status=form.status)
 
 
 @login_not_required
@@ -67,14 +73,13 @@ def enrol(request: HttpRequest) -> HttpResponse:
     form = CodeForm(request, lambda typed: second_factor.confirm(claiming(request, user), device.pk, typed))
     if not form.is_valid():
         return enrolment_page(request, device, form)
-    sessions.begin(request, user, Method.SECOND_FACTOR)
+    sessions.complete(request, user)
     response = recovery_codes_page(request, form.cleaned_data["code"], next_page(request) or "/")
     throttle.remember(request, response, user)
     return response
 
 
-def _let_in(request: HttpRequest, user: User, method: Method) -> HttpResponse:
-    sessions.begin(request, user, method)
+def _onward(request: HttpRequest, user: User) -> HttpResponse:
     response = redirect(next_page(request) or settings.LOGIN_REDIRECT_URL)
     throttle.remember(request, response, user)
     return response
