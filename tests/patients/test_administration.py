@@ -141,8 +141,8 @@ def test_only_administrators_change_access(curator, clinician):
 
 def test_a_unit_is_added_renamed_and_staffed(pages, clinician):
     address = pages.post("/administration/units/", {"name": " Ward <2> "}).url
-    assert "of that name already" in pages.post("/administration/units/", {"name": "General"}).text
-    assert "of that name already" in pages.post(address, {"do": "rename", "name": "General"}).text
+    assert "named General already" in pages.post("/administration/units/", {"name": "General"}).text
+    assert "named General already" in pages.post(address, {"do": "rename", "name": "General"}).text
     pages.post(address, {"do": "add-member", "member": "clinician"})
     assert "Ward &lt;2&gt;" in pages.get("/administration/units/").text
     pages.post(address, {"do": "rename", "name": "Ward 3"})
