@@ -7,7 +7,9 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
+from ccqa_core.errors import Refusal
 from ccqa_site import environment
+from ccqa_site.operations.removals import recording
 from patients.audit.chain import signatures
 from patients.models import AuditEvent
 
@@ -20,6 +22,8 @@ def create_or_upgrade() -> None:
         signatures.require_key()  # the site has one already, and a second would make this host's rows look forged
     ensure_key()
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    if problem := recording.update_list():
+        raise Refusal(problem)
 
 
 def ensure_key() -> None:

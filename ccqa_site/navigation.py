@@ -1,4 +1,4 @@
-"""What surrounds every page: the sections that a user may open, and the trial banner."""
+"""What surrounds every page: the sections that a user may open, and the banners."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_site.operations.backup import keys
 from patients.access.views import emergency_views
 from patients.audit import Actor
 from patients.models import User
@@ -96,7 +97,13 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
         "emergency_in_force": lambda: emergency_views.in_force(request),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
+        "backup_key_needs_copy": lambda: _administers(request) and keys.needs_copy(),
     }
+
+
+def _administers(request: HttpRequest) -> bool:
+    user = getattr(request, "user", None)
+    return isinstance(user, User) and user.has_role(ADMINISTERS)
 
 
 def home(request: HttpRequest) -> HttpResponse:

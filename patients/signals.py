@@ -4,6 +4,12 @@ from django.dispatch import Signal
 record_changed = Signal()
 # Sent with `patient`, inside the transaction that erases them, before anything is deleted.
 patient_erasing = Signal()
+# Sent with `erasure` and `merged`, the opaque ids of those who went with the patient, as that transaction ends.
+patient_erased = Signal()
+# Sent after it, for what is held outside the database. A receiver that fails raises, and it is sent again later.
+erased_wiping = Signal()
+# Sent with `patient_id`, inside the transaction that lets an erased patient be imported again.
+patient_readmitted = Signal()
 
 # Sent with `user`, inside the transaction that logs it. The site's sign-in listens.
 second_factor_reset = Signal()

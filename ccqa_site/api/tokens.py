@@ -20,6 +20,7 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from ccqa_site.api.models import MAX_NAME, ServiceAccount, Token, digest_of, rights_of
 from ccqa_site.api.scopes import TokenScope, scopes_for
+from ccqa_site.operations.removals import recording
 from patients import access, audit
 from patients.access import accounts
 from patients.audit import Actor
@@ -103,10 +104,18 @@ def approve(actor: Actor, public_id: str, rights_seen: Sequence[str] | None = No
 def revoke(actor: Actor, public_id: str) -> Token:
     token = _open(actor, public_id, "revoke_token")
     with transaction.atomic():
-        if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        if end(Token.objects.filter(pk=token.pk)):
             audit.record(actor, "revoke_token", subject=_subject(token))
     token.refresh_from_db()
     return token
+
+
+@transaction.atomic
+def end(tokens: QuerySet[Token]) -> int:
+    """For good: a restore brings none back. The caller audits the cause."""
+    live = list(tokens.filter(revoked_at=None).values_list("public_id", flat=True))
+    recording.note_each(recording.Kind.TOKEN, ({"token": each} for each in live))
+    return Token.objects.filter(public_id__in=live, revoked_at=None).update(revoked_at=timezone.now())
 
 
 def oversees(actor: Actor) -> bool:
@@ -123,7 +132,7 @@ def visible_tokens(actor: Actor) -> QuerySet[Token]:
 def _revoke_with_user(instance: User, **kwargs: Any) -> None:
     """Enabling the user again must not bring back a token that was the reason for disabling them."""
     if not instance.is_active and not kwargs["raw"]:
-        Token.objects.filter(user=instance, revoked_at=None).update(revoked_at=timezone.now())
+        end(Token.objects.filter(user=instance))
 
 
 def _check(user: User, name: str, scopes: list[str], days: int) -> None:

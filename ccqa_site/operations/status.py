@@ -10,10 +10,11 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from ccqa_site.operations import health
+from ccqa_site.operations.backup import keys
 from patients import access
 from patients.audit import Actor
 from patients.imports import feed
-from patients.roles import SEES_STATUS
+from patients.roles import ADMINISTERS, SEES_STATUS
 from qa.answers.models import Job, LanguageModel, Worker
 from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
@@ -60,6 +61,8 @@ def status_page(request: HttpRequest) -> HttpResponse:
         "disks": health.disks(),
         "backup": backup,
         "backup_is_old": backup and now - backup.taken_at > OLD_BACKUP,
+        "backup_key": keys.current(),
+        "confirms_key": Actor.of(request).person.has_role(ADMINISTERS),
         "release": version("ccqa"),
     }
     return render(request, "site/_status.html" if request.headers.get("HX-Request") else "site/status.html", context)

@@ -19,6 +19,9 @@ from patients.imports.locks import wait_for_other_imports
 from patients.imports.models import ImportedPatient, ImportNote, NearMatch
 from patients.imports.record.merge import RecordMerge
 from patients.models import Document, DocumentChange, ImportRun, Patient
+from patients.privacy import returning
+from patients.privacy.import_reports import strike_file_names
+from patients.privacy.mentions import Mentions
 
 _AT_ONCE = 500
 _FILED_TWICE = (
@@ -55,6 +58,7 @@ class _Group:
         self.counts = Counter(groups_done=int(decided is None))
         self.notes: list[ImportNote] = []
         self.near: Patient | None = None
+        self.erased = False
 
     @transaction.atomic
     def store(self, refusal: str = "") -> None:
@@ -71,6 +75,9 @@ class _Group:
         else:
             self._merge(patient)
         ImportNote.objects.bulk_create(self.notes, batch_size=_AT_ONCE)
+        if self.erased:
+            identifiers = {self.person.identifier, *(value for row in self.rows for _, value in row.aliases)}
+            strike_file_names(self.run, Mentions(identifiers, {row.name for row in self.rows}))
         if self.decided:
             self.decided.notes.all().delete()
             NearMatch.objects.filter(pk=self.decided.pk).delete()
@@ -81,6 +88,7 @@ class _Group:
     def _patient(self) -> Patient:
         found = identity.patient_for(self.person, self.run.source)
         if found.pk is None or identity.is_vacant(found):
+            self._refuse_if_erased()
             found = self._unless_near(found)
         if found.pk is None:
             return found
@@ -93,6 +101,14 @@ class _Group:
             patient.identifier, patient.issuer = found.identifier, found.issuer
             patient.save()
         return patient
+
+    def _refuse_if_erased(self) -> None:
+        near_too = self.choices.near_matches != "different"
+        if known := returning.recognise(self.rows, self.person, self.run.source, near_too=near_too):
+            patient_id, reason = known
+            audit.record(self.actor, "import", patient_id, subject=self.run.public_id, allowed=False)
+            self.erased = True
+            raise Refusal(reason)
 
     def _unless_near(self, new: Patient) -> Patient:
         if self.decided:

@@ -4,6 +4,7 @@ from django.db import IntegrityError, transaction
 
 from patients import access
 from patients.audit import Actor
+from patients.imports.locks import wait_for_other_imports
 from patients.models import Patient
 from patients.privacy import requests, secure_delete
 from patients.privacy.erased import fingerprints_of
@@ -11,7 +12,7 @@ from patients.privacy.import_reports import strike_from_reports
 from patients.privacy.mentions import Mentions
 from patients.privacy.models import Fingerprint, PrivacyRequest
 from patients.privacy.register import typed_fields
-from patients.signals import patient_erasing
+from patients.signals import patient_erased, patient_erasing
 
 
 def erase_patient(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest:
@@ -19,10 +20,10 @@ def erase_patient(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest
     patient = requests.reach(actor, patient_id, "erase_patient")
     reason = requests.checked_reason(patient, reason)
     try:
-        erasure = _erase(actor, patient_id, reason)
+        erasure = erase_rows(actor, patient_id, reason)
     except IntegrityError:
         # On PostgreSQL, a worker may have saved an answer between the finding of the rows and their deletion.
-        erasure = _erase(actor, patient_id, reason)
+        erasure = erase_rows(actor, patient_id, reason)
     if erasure is None:
         access.refuse(actor, "erase_patient", patient_id)
     transaction.on_commit(secure_delete.wipe)
@@ -31,10 +32,13 @@ def erase_patient(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest
 
 
 @transaction.atomic
-def _erase(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest | None:
+def erase_rows(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest | None:
+    """The caller has checked the actor's right, and has the files wiped."""
+    wait_for_other_imports()  # so that an import finds either the patient or the fingerprints
     if not (patient := Patient.objects.select_for_update().filter(public_id=patient_id).first()):
         return None
     counts, fingerprints, mentions = requests.counts_of(patient), fingerprints_of(patient), Mentions.of(patient)
+    merged = list(patient.merged.values_list("public_id", flat=True))
     patient_erasing.send(Patient, patient=patient)
     strike_from_reports(patient)
     patient.delete()
@@ -45,4 +49,5 @@ def _erase(actor: Actor, patient_id: UUID, reason: str) -> PrivacyRequest | None
     for each in fingerprints:
         each.erasure = erasure
     Fingerprint.objects.bulk_create(fingerprints)
+    patient_erased.send(Patient, erasure=erasure, merged=merged)
     return erasure

@@ -31,6 +31,17 @@ def strike_from_reports(patient: Patient) -> None:
         ImportNote.objects.filter(pk__in=telling[start : start + 500]).update(where=ERASED, reason=ERASED, cause="")
 
 
+def strike_file_names(run: ImportRun, mentions: Mentions) -> None:
+    """From the report of an import that met an erased patient."""
+    files = ImportRun.objects.values_list("files", flat=True).get(pk=run.pk)
+    if (struck := [ERASED if mentions.found_in_path(each) else each for each in files]) != files:
+        ImportRun.objects.filter(pk=run.pk).update(files=struck)
+    places = run.notes.exclude(where=ERASED).values_list("pk", "where")
+    telling = [pk for pk, where in places.iterator() if mentions.found_in_path(_POSITION.sub("", where))]
+    for start in range(0, len(telling), 500):
+        ImportNote.objects.filter(pk__in=telling[start : start + 500]).update(where=ERASED)
+
+
 def _files_of_no_one_else(patient: Patient, run_id: int, files: list[str]) -> set[str]:
     """Such a file's name may tell of the patient in any words."""
     documents = Document.objects.filter(run=run_id)

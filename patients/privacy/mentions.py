@@ -11,14 +11,14 @@ from patients.models import Patient
 
 ERASED = "[erased]"
 # A shorter identifier, such as 14 or T1, stands in many texts for something else.
-_TELLING_LENGTH = 5
+TELLING_LENGTH = 5
 _WORD = re.compile(r"[^\W_]+")
 
 
 class Mentions:
     def __init__(self, identifiers: Iterable[str], names: Iterable[str]) -> None:
         identifiers = set(filter(None, identifiers))
-        short = {each for each in identifiers if len(each) < _TELLING_LENGTH}
+        short = {each for each in identifiers if len(each) < TELLING_LENGTH}
         orders = {order for name in names for order in _orders(_WORD.findall(name))}
         telling = [*map(re.escape, identifiers - short), *(r"[\W_]{1,3}".join(map(re.escape, each)) for each in orders)]
         self._in_text = _any_of([*telling, *(rf"(?<=['\"]){re.escape(each)}(?=['\"])" for each in short)])
@@ -51,7 +51,7 @@ class Mentions:
 def _orders(words: list[str]) -> set[tuple[str, ...]]:
     """The surname first or last, with or without middle names. One word alone is too common, unless it is all."""
     if len(words) < 2:
-        return {(word,) for word in words if len(word) >= _TELLING_LENGTH}
+        return {(word,) for word in words if len(word) >= TELLING_LENGTH}
     first, *middle, last = words
     return {(*words,), (last, first, *middle), (*middle, last, first), (first, last), (last, first)}
 

@@ -16,7 +16,11 @@ from patients.privacy.models import MAX_REASON, PrivacyRequest
 from patients.privacy.register import registered
 from patients.roles import OVERSEES
 
-ACTIONS = {PrivacyRequest.Kind.EXPORT: "export_patient", PrivacyRequest.Kind.ERASURE: "erase_patient"}
+ACTIONS = {
+    PrivacyRequest.Kind.EXPORT: "export_patient",
+    PrivacyRequest.Kind.ERASURE: "erase_patient",
+    PrivacyRequest.Kind.READMISSION: "readmit_patient",
+}
 
 
 def identify(actor: Actor, identifier: str, source: str | None = None) -> UUID:
@@ -47,11 +51,15 @@ def counts_of(patient: Patient) -> dict[str, int]:
     return {name: count for name, kind in registered.items() if (count := kind.rows(patient).count())}
 
 
-def checked_reason(patient: Patient, reason: str) -> str:
+def plain_reason(reason: str) -> str:
     reason = " ".join(reason.split())
     if not 0 < len(reason) <= MAX_REASON or not reason.isprintable():
         raise Refusal(_("Give a reason of at most %(limit)d characters.") % {"limit": MAX_REASON})
-    if Mentions.of(patient).found_in(reason):
+    return reason
+
+
+def checked_reason(patient: Patient, reason: str) -> str:
+    if Mentions.of(patient).found_in(reason := plain_reason(reason)):
         raise Refusal(_("The reason is kept after an erasure, so it must not name the patient."))
     return reason
 

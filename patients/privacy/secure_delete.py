@@ -10,10 +10,14 @@ from patients.privacy.erased import erasures
 from patients.privacy.models import PrivacyRequest
 from patients.privacy.register import registered, typed_fields, unexported
 from patients.search.models import IndexedDocument, Word
+from patients.signals import erased_wiping
 
 logger = logging.getLogger(__name__)
 
-FAILED = "The database's files could not be cleared: it is busy, or the disk is full. Try later: ccqa wipe_erased"
+FAILED = (
+    "The database's files, or the cohort database, could not be cleared: one is busy, or the disk is full. "
+    "Try later: ccqa wipe_erased"
+)
 
 
 def unwiped() -> QuerySet[PrivacyRequest]:
@@ -23,9 +27,10 @@ def unwiped() -> QuerySet[PrivacyRequest]:
 def wipe() -> bool:
     """Whether it succeeded. It cannot run inside a transaction."""
     covered = list(unwiped().values_list("pk", flat=True))
+    elsewhere = not any(isinstance(result, Exception) for _, result in erased_wiping.send_robust(PrivacyRequest))
     try:
         with connection.cursor() as cursor:
-            if done := (_wipe_sqlite if connection.vendor == "sqlite" else _wipe_postgresql)(cursor):
+            if done := (_wipe_sqlite if connection.vendor == "sqlite" else _wipe_postgresql)(cursor) and elsewhere:
                 erasures().filter(pk__in=covered).update(wiped=True)
     except DatabaseError:
         logger.exception("The database's files could not be cleared after an erasure.")

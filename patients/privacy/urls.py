@@ -10,4 +10,5 @@ urlpatterns = [
     path(_patient + "export/", views.export, name="privacy-export"),
     path(_patient + "erase/", views.erase, name="privacy-erase"),
     path(_patient + "erased/", views.erased, name="privacy-erased"),
+    path(_patient + "readmit/", views.readmit, name="privacy-readmit"),
 ]

@@ -13,9 +13,10 @@ from patients.audit import Actor
 from patients.importers.limits import MAX_IDENTIFIER, MAX_SOURCE
 from patients.privacy import requests, secure_delete
 from patients.privacy.data_export import export_patient
-from patients.privacy.erased import erased_ids, erasures
+from patients.privacy.erased import erased_ids, erasures, readmissions
 from patients.privacy.erasure import erase_patient
 from patients.privacy.models import MAX_REASON
+from patients.privacy.readmission import readmit_patient
 from patients.privacy.register import registered
 from patients.records.documents import removed_documents
 from patients.roles import OVERSEES
@@ -43,6 +44,10 @@ class ExportForm(forms.Form):
         max_length=MAX_REASON,
         help_text=_("Such as the request's case number. Do not name the patient."),
     )
+
+
+class ReadmitForm(ExportForm):
+    prefix = "readmit"
 
 
 class EraseForm(ExportForm):
@@ -114,7 +119,27 @@ def erased(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         if not erasure.wiped:
             secure_delete.wipe()
         return redirect("privacy-erased", patient_id)
-    return render(request, "privacy/erased.html", {"erasure": erasure, "counts": _titled(erasure.counts)})
+    return _erased_page(request, patient_id, ReadmitForm())
+
+
+@require_POST
+def readmit(request: HttpRequest, patient_id: UUID) -> HttpResponse:
+    actor, form = Actor.of(request), ReadmitForm(request.POST)
+    access.require_role(actor, OVERSEES, "readmit_patient", patient_id)
+    if form.is_valid():
+        try:
+            readmit_patient(actor, patient_id, form.cleaned_data["reason"])
+            return redirect("privacy-erased", patient_id)
+        except Refusal as refusal:
+            form.add_error("reason", str(refusal))
+    return _erased_page(request, patient_id, form)
+
+
+def _erased_page(request: HttpRequest, patient_id: UUID, form: ReadmitForm) -> HttpResponse:
+    erasure = get_object_or_404(erasures(), patient_id=patient_id)
+    readmission = readmissions().filter(patient_id=patient_id).first()
+    context = {"erasure": erasure, "counts": _titled(erasure.counts), "readmission": readmission, "form": form}
+    return render(request, "privacy/erased.html", context)
 
 
 def _holdings_page(request: HttpRequest, patient_id: UUID, **filled: forms.Form) -> HttpResponse:

@@ -7,7 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from patients.models import Patient
 from patients.privacy.mentions import Mentions
 from patients.privacy.register import PersonalData, register, register_typed
-from patients.signals import patient_erasing
+from patients.signals import erased_wiping, patient_erasing
+from qa.cohorts import database
 from qa.cohorts.models import Doubt, Example, Inquiry
 
 # The result is not exported, as it is about others too. On erasure, `inquiries` discards one that lists patients.
@@ -35,6 +36,11 @@ def _delete_inquiries_that_name(patient: Patient, **kwargs: Any) -> None:
         if any(map(mentions.found_in, texts)) or mentions.found_in(_unquoted(working))
     ]
     Inquiry.objects.filter(pk__in=naming).delete()
+
+
+@receiver(erased_wiping)
+def _remove_from_omop(**kwargs: Any) -> None:
+    database.remove_erased()
 
 
 def _unquoted(working: dict[str, Any]) -> str:

@@ -266,6 +266,7 @@ def test_the_commands_export_ask_first_and_erase(patient, tmp_path):
     with pytest.raises(CommandError, match="add --yes"):
         command("erase_patient", "P1")
     assert command("erase_patient", "P1", "--yes")["wiped"]
+    command("readmit_patient", "P1")
     assert factories.patient().public_id not in erased_ids("P1")
 
 

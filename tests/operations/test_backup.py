@@ -98,10 +98,12 @@ def examine(site):
 
 def assert_same(found, expected):
     """But for what a restore adds, and what it leaves out."""
-    added = {"patients.AuditEvent": "restore", "operations.Backup": None}
+    added = {"patients.AuditEvent": "restore", "operations.Backup": None, "operations.Removal": None}
     for label, rows_then in expected.items():
         if label in ("sessions.Session", "signin.SignIn"):
             assert found[label] == []
+        elif label == "operations.BackupKey":  # made by the backup
+            assert len(found[label]) == 1
         elif label in added:
             assert found[label][: len(rows_then)] == rows_then
             assert found[label][-1].get("action") == added[label]
@@ -127,7 +129,7 @@ def test_a_running_pilot_moves_to_postgresql_and_back(pilot, tmp_path, monkeypat
     first = dump.back_up(SYSTEM, tmp_path).file
     assert Patient.objects.filter(identifier__startswith="late-").count() == 2
     assert first.stat().st_mode & 0o777 == 0o600
-    expected["patients.AuditEvent"] += AuditEvent.objects.filter(action="backup").values()
+    expected["patients.AuditEvent"] += AuditEvent.objects.filter(action__in=["new_backup_key", "backup"]).values()
     assert Backup.objects.get().size == first.stat().st_size
 
     url = postgres.new_database("vector")
@@ -135,6 +137,7 @@ def test_a_running_pilot_moves_to_postgresql_and_back(pilot, tmp_path, monkeypat
     hospital.json("init")
     restored = hospital.json("restore", first)
     assert restored["patients"] == 3
+    assert restored["removals"] == {"complete": True, "repeated": {}, "tokens_ended": 0}
     assert "The file of the model scripted is not here" in restored["notes"][0]
     second = hospital.json("backup", tmp_path / "second.zip")["file"]
     laptop = new_site(tmp_path / "laptop")
@@ -207,7 +210,7 @@ def test_a_site_in_use_is_refused(own_home):
     ("change", "message"),
     [
         ({"replacing": (b"left", b"lift")}, "does not match its checksum"),
-        ({"manifest": {"version": 2, "release": "9.0"}}, r"newer release of CCQA \(9.0\)"),
+        ({"manifest": {"version": 3, "release": "9.0"}}, r"newer release of CCQA \(9.0\)"),
         ({"manifest": {"migrations": ["patients.9999_later"]}}, "newer release"),
         ({"manifest": {"members": {"home/../outside": {}}}}, "outside its folders"),
         ({"manifest": {"tables": None}}, "manifest is incomplete"),
@@ -226,8 +229,10 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path_factory, place, bit):
     content[place:] = b"" if bit is None else bytes([content[place] ^ 1 << bit]) + content[place + 1 :]
     file.write_bytes(content)
     try:
-        with archive.reading(file) as damaged, zipfile.ZipFile(FIRST_BACKUP) as whole:
-            assert all(damaged.open(name).read() == whole.read(name) for name in whole.namelist())
+        with archive.reading(file, None) as damaged, zipfile.ZipFile(FIRST_BACKUP) as whole:
+            for name in whole.namelist():
+                with damaged.open(name) as member:
+                    assert member.read() == whole.read(name)
     except Refusal as refusal:
         assert "damaged" in str(refusal)
 

@@ -24,13 +24,14 @@ def outcome(verb: str, summary: Summary) -> Outcome:
 
 
 class Command(SiteCommand):
-    help = "Write the whole site to one file, while it runs. The file holds patient data, and is not encrypted."
+    help = "Write the whole site to one file, while it runs. The file is encrypted: see `ccqa backup_key`."
     expected_errors = (*SiteCommand.expected_errors, CohortError)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", type=Path, help="a new file, or a folder in which to name one by the time")
         parser.add_argument("--with-models", action="store_true", help="also the models that could be fetched again")
+        parser.add_argument("--unencrypted", action="store_true", help="for a site that encrypts the file by itself")
 
     def run(self, **options: Any) -> Outcome:
         clean_up_when_stopped()
-        return outcome("Wrote", back_up(SYSTEM, options["path"], options["with_models"]))
+        return outcome("Wrote", back_up(SYSTEM, options["path"], options["with_models"], not options["unencrypted"]))

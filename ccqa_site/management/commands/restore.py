@@ -20,9 +20,19 @@ class Command(SiteCommand):
         parser.add_argument("file", type=Path)
         parser.add_argument("--check", action="store_true", help="only check that the file is whole")
         parser.add_argument("--other-key", action="store_true", help="go on although the backup's secret key is lost")
+        parser.add_argument("--key", type=Path, metavar="FILE", help="the backup key, or - to type it")
+        parser.add_argument(
+            "--removals",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="PATH",
+            help="a host's list of what was taken away since, or its old home; may be repeated",
+        )
 
     def run(self, **options: Any) -> Outcome:
         if options["check"]:
-            return outcome("Checked", restore.check(options["file"]))
+            return outcome("Checked", restore.check(options["file"], options["key"]))
         clean_up_when_stopped()
-        return outcome("Restored", restore.restore(SYSTEM, options["file"], options["other_key"]))
+        done = restore.restore(SYSTEM, options["file"], options["other_key"], options["key"], options["removals"])
+        return outcome("Restored", done)

@@ -12,9 +12,10 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from ccqa_core.errors import Refusal
-from ccqa_site.operations.backup import archive, database
+from ccqa_site.operations.backup import archive, database, keys
 from ccqa_site.operations.backup.rows import Dump
 from ccqa_site.operations.models import Backup
+from ccqa_site.operations.removals import lists, recording
 from patients import audit
 from patients.audit import Actor
 from qa.cohorts import library
@@ -34,6 +35,8 @@ class Summary:
     file: Path
     manifest: archive.Manifest
     notes: list[str] = field(default_factory=list)
+    # What only a restore has to tell.
+    more: dict[str, Any] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
         tables = self.manifest["tables"]
@@ -45,7 +48,9 @@ class Summary:
             "patients": tables["patients_patient"]["rows"],
             "rows": sum(each["rows"] for each in tables.values()),
             "files": [name for name in self.manifest["members"] if not name.startswith("tables/")],
+            "key": self.manifest.get("key"),
             "notes": self.notes,
+            **self.more,
         }
 
 
@@ -53,7 +58,7 @@ def fingerprint(key: str) -> str:
     return salted_hmac("ccqa backup", "fingerprint", key, algorithm="sha256").hexdigest()
 
 
-def back_up(actor: Actor, path: Path, with_models: bool = False) -> Summary:
+def back_up(actor: Actor, path: Path, with_models: bool = False, encrypt: bool = True) -> Summary:
     path = path.expanduser().absolute()
     if path.is_dir():
         path /= f"ccqa-{timezone.now():%Y%m%dT%H%M%SZ}.zip"
@@ -61,19 +66,29 @@ def back_up(actor: Actor, path: Path, with_models: bool = False) -> Summary:
         raise Refusal(f"There is no folder {path.parent}.")
     if path.exists():
         raise Refusal(f"{path} exists already, and a backup replaces nothing. Give another name, or a folder.")
-    audit.record(actor, "backup")
+    key = keys.for_backups(actor) if encrypt else None
+    audit.record(actor, "backup", subject="" if key else "not encrypted")
+    # A list without this entry is older than the backup, and a restore will not rely on it.
+    recording.note(recording.Kind.BACKUP)
+    list_problem = recording.update_list()
     try:
-        summary = write(path, with_models)
+        summary = write(path, key.public if key else None, with_models)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
         raise Refusal(f"No backup was written to {path.parent}: {cause}.") from error
     Backup.objects.create(taken_at=dt.datetime.fromisoformat(summary.manifest["taken_at"]), size=path.stat().st_size)
+    if list_problem:
+        summary.notes.append(list_problem)
+    if key is None:
+        summary.notes.append("The file is not encrypted. It holds every record, and may hold the secret key.")
+    elif not key.confirmed_at:
+        summary.notes.append(keys.UNCONFIRMED)
     return summary
 
 
-def write(path: Path, with_models: bool = False) -> Summary:
+def write(path: Path, public_key: str | None, with_models: bool = False) -> Summary:
     notes: list[str] = []
-    with archive.writing(path) as writer:
+    with archive.writing(path, public_key) as writer:
         with database.snapshot():
             migrations, taken_at = database.applied_migrations(), timezone.now()
             models, tables = database.tables_after(migrations), {}
@@ -89,11 +104,13 @@ def write(path: Path, with_models: bool = False) -> Summary:
                 if file.exists():
                     writer.add_file(f"models/{file.relative_to(settings.CCQA_MODELS)}", file, compress=False)
         _add_home(writer, notes)
-        _add_library(writer, path.parent)
+        _add_library(writer)
         facts = {
             "release": version("ccqa"),
             "taken_at": taken_at.isoformat(),
             "database": connection.vendor,
+            "home": str(settings.CCQA_HOME),
+            "removals": str(lists.own_file()),
             "key_fingerprint": fingerprint(settings.SECRET_KEY),
             "migrations": migrations,
             "tables": tables,
@@ -131,11 +148,11 @@ def _add_home(writer: archive.Writer, notes: list[str]) -> None:
         writer.add_file(f"home/{file.relative_to(home)}", file)
 
 
-def _add_library(writer: archive.Writer, scratch: Path) -> None:
+def _add_library(writer: archive.Writer) -> None:
     """As a local store's file, whichever store the site uses."""
     if not library.exists():
         return
-    with tempfile.NamedTemporaryFile(dir=scratch, prefix=".library.", suffix=".part") as draft:
+    with tempfile.NamedTemporaryFile(dir=settings.CCQA_HOME, prefix=".library.", suffix=".part") as draft:
         with closing(library.open_store()) as store, closing(stores.LocalStore(Path(draft.name))) as copy:
             copy.replace_all(store.entries())
         writer.add_file(LIBRARY, Path(draft.name))

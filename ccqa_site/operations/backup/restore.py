@@ -2,20 +2,25 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
 from django.db import IntegrityError, connection
+from pyrage.x25519 import Identity
 
 from ccqa_core.errors import Refusal
 from ccqa_site import environment, home
-from ccqa_site.operations.backup import archive, database, rows
+from ccqa_site.operations.backup import archive, database, key_files, keys, rows
 from ccqa_site.operations.backup.dump import KEY, LIBRARY, MODELS_TABLE, Summary, fingerprint
 from ccqa_site.operations.backup.file_placement import Changes
 from ccqa_site.operations.models import Backup
+from ccqa_site.operations.removals import recording, restoring
 from patients import audit
 from patients.audit import Actor
+from patients.privacy import secure_delete
 from qa.answers.models import LanguageModel
 from qa.cohorts import library
 from qa.cohorts.retrieval.stores import LocalStore
@@ -29,16 +34,19 @@ SIGNS_OF_USE = {
 }
 
 
-def check(path: Path) -> Summary:
-    with archive.reading(path) as reader:
+def check(path: Path, key_file: Path | None = None) -> Summary:
+    with archive.reading(path, partial(_backup_key, key_file)) as reader:
         _require_known(reader.manifest)
         return Summary(path.absolute(), reader.manifest)
 
 
-def restore(actor: Actor, path: Path, other_key: bool = False) -> Summary:
-    with archive.reading(path) as reader, Changes() as changes:
+def restore(
+    actor: Actor, path: Path, other_key: bool = False, key_file: Path | None = None, removals: Sequence[Path] = ()
+) -> Summary:
+    with archive.reading(path, partial(_backup_key, key_file)) as reader, Changes() as changes:
         summary = Summary(path.absolute(), reader.manifest)
         _require_known(reader.manifest)
+        found = restoring.find(removals, reader.manifest.get("removals"))
         _make_room(changes)
         _require_empty()
         _place_files(reader, changes)
@@ -52,12 +60,39 @@ def restore(actor: Actor, path: Path, other_key: bool = False) -> Summary:
             database.migrate()
             Backup.objects.create(taken_at=reader.manifest["taken_at"], size=path.stat().st_size)
             audit.record(actor, "restore", subject=reader.manifest["taken_at"])
+            repeated = restoring.repeat(actor, found, reader.manifest["taken_at"])
             missing = [model.name for model in LanguageModel.objects.order_by("pk") if not model.path.exists()]
             _fill_shared_library(reader)
         changes.keep()
+    if reader.key:
+        key_files.keep(reader.key)
     summary.notes += [f"The file of the model {name} is not here. Copy it back, or add it again." for name in missing]
     summary.notes += [f"A file that was in the way is now {aside}." for aside in changes.set_aside_as]
+    summary.notes += [*repeated.notes, *filter(None, [recording.update_list()])]
+    if secure_delete.unwiped().exists() and not secure_delete.wipe():
+        summary.notes.append(secure_delete.FAILED)
+    if keys.needs_copy():
+        summary.notes.append(keys.UNCONFIRMED)
+    removed = {"complete": repeated.complete, "repeated": repeated.counts, "tokens_ended": repeated.tokens_ended}
+    summary.more = {"removals": removed}
     return summary
+
+
+def _backup_key(key_file: Path | None, manifest: archive.Manifest) -> Identity:
+    """A key that is given is the only one tried, so that a check proves that copy."""
+    wanted = manifest["key"]
+    if key_file:
+        if key := (given := key_files.given(key_file)).get(wanted):
+            return key
+        raise Refusal(f"That is the wrong key: it is {', '.join(given)}, and the backup is encrypted for {wanted}.")
+    places = dict.fromkeys([key_files.own_file(), Path(manifest["home"]) / key_files.NAME])
+    for file in places:
+        if key := key_files.held(file).get(wanted):
+            return key
+    raise Refusal(
+        f"The backup is encrypted for the key {wanted}, which is not in {' or '.join(map(str, places))}. "
+        "Give your copy with --key FILE, or type it with --key -. Without it, the backup cannot be opened."
+    )
 
 
 def _require_known(manifest: archive.Manifest) -> None:
@@ -106,7 +141,7 @@ def _has_the_key(manifest: archive.Manifest) -> bool:
 
 def _wrong_key(reader: archive.Reader) -> Refusal:
     if KEY in reader.manifest["members"] and environment.text("CCQA_SECRET_KEY"):
-        cure = f"Unset CCQA_SECRET_KEY, or set it to the content of {KEY} in the backup."
+        cure = "Unset CCQA_SECRET_KEY, so that the one in the backup is used."
     else:
         cure = "Set CCQA_SECRET_KEY as it was then. If it is lost, add --other-key."
     return Refusal(f"The backup's audit log was signed with another secret key. {cure}")

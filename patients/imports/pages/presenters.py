@@ -14,6 +14,7 @@ from patients.importers.rows import Row
 from patients.imports import identity, notes
 from patients.imports.models import ImportNote
 from patients.models import ImportRun, Patient
+from patients.privacy import returning
 
 PAGE_SIZE = 50
 
@@ -73,6 +74,9 @@ def _foreseen(actor: Actor, row: Row, source: str) -> Foreseen:
     except Refusal as refusal:
         return Foreseen(row, "refused", reason=str(refusal))
     if patient.pk is None or identity.is_vacant(patient):
+        if known := returning.recognise([row], row, source):
+            audit.record_repeated(actor, "preview_import", known[0], allowed=False)
+            return Foreseen(row, "refused", reason=known[1])
         if not (near := identity.near_matches(patient, row)):
             return Foreseen(row, "new")
         patient, outcome = next((each for each in near if access.may_read(actor, each)), near[0]), "near"

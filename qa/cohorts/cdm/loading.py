@@ -24,6 +24,8 @@ class Loaded:
     version: str
     rows: dict[str, int]
     skipped: list[str]
+    # Persons who were left out, as their patients have been erased.
+    erased: int = 0
 
 
 def load_folder(folder: Path, target: Path, source: str) -> Loaded:

@@ -22,4 +22,7 @@ def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
     lines = [f"Loaded CDM {loaded.version}.", *(f"  {name:<24}{n:>12,}" for name, n in loaded.rows.items() if n)]
     if loaded.skipped:
         lines.append(f"Skipped, as no table of the CDM: {', '.join(loaded.skipped)}")
-    return Outcome({"version": loaded.version, "tables": loaded.rows, "skipped": loaded.skipped}, "\n".join(lines))
+    if loaded.erased:
+        lines.append(f"Persons left out, as they have been erased: {loaded.erased:,}")
+    data = {"version": loaded.version, "tables": loaded.rows, "skipped": loaded.skipped, "erased": loaded.erased}
+    return Outcome(data, "\n".join(lines))

@@ -8,7 +8,7 @@ from patients.commands import SiteCommand, add_patient_arguments
 from patients.privacy import requests, secure_delete
 from patients.privacy.erasure import erase_patient
 
-NOT_REACHED = "Backups, an OMOP database and files that were exported are not reached. The access log stays."
+NOT_REACHED = "Backup files, an external OMOP database and exported files are not reached. The access log stays."
 
 
 class Command(SiteCommand):

@@ -7,7 +7,7 @@ from patients.privacy import secure_delete
 
 
 class Command(SiteCommand):
-    help = "Clear the database's files of erased rows. An erasure does this itself, and says if it could not."
+    help = "Clear the databases' files of erased rows. An erasure does this itself, and says if it could not."
 
     def run(self, **options: Any) -> Outcome:
         if not secure_delete.wipe():
