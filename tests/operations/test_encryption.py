@@ -20,6 +20,7 @@ from pyrage.x25519 import Identity
 
 from ccqa_core.errors import Refusal
 from ccqa_site.operations.backup import archive, dump, key_files, keys, restore, sealing
+from ccqa_site.operations.backup.findings import findings
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent
 from qa.cohorts import library
@@ -208,3 +209,13 @@ def test_memory_does_not_grow_with_the_size(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(block) * count / 4
+
+
+def test_the_doctor_warns_until_a_copy_is_confirmed(site_home):
+    def states():
+        return {check: state for check, state, _message in findings()}
+
+    keys.for_backups(SYSTEM)
+    assert states() == {"backup key": "warning", "removals": "ok"}
+    keys.confirm(SYSTEM, key_files.held())
+    assert states()["backup key"] == "ok"
