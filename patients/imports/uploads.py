@@ -9,6 +9,7 @@ from typing import IO
 
 from django.conf import settings
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.db import connection
 from django.db.models import Max, QuerySet
 
 from patients.importers.files import InputFile, file_at
@@ -53,6 +54,10 @@ def kept_files(run: ImportRun) -> Iterator[InputFile]:
 
 def discard(run: ImportRun) -> None:
     """A piece at a time, so that no one waits for the database."""
+    if connection.vendor == "sqlite":
+        # A feed may go on sending an erased patient, whose rejected rows would linger in free pages.
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA secure_delete = on")
     pace = Pace()
     for pk in list(run.pieces.values_list("pk", flat=True)):
         UploadPiece.objects.filter(pk=pk).delete()

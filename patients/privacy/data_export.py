@@ -20,6 +20,7 @@ from patients.models import Patient, User
 from patients.privacy import requests
 from patients.privacy.models import PrivacyRequest
 from patients.privacy.register import PersonalData, registered
+from patients.privacy.withholding import without_doubted
 from patients.records import originals
 from patients.records.versions import load_record
 
@@ -27,19 +28,24 @@ FORMAT = 1
 Row = dict[str, Any]
 
 
-def export_patient(actor: Actor, patient_id: UUID, reason: str) -> tuple[PrivacyRequest, bytes]:
+def export_patient(
+    actor: Actor, patient_id: UUID, reason: str, with_withdrawn: bool = False
+) -> tuple[PrivacyRequest, bytes]:
     patient = requests.reach(actor, patient_id, "export_patient")
     # It holds what an annotator must not see.
     if actor.user and actor.user.grants.filter(patient__in=[patient, *patient.merged.all()]).exists():
         access.refuse(actor, "export_patient", patient_id)
     reason = requests.checked_reason(patient, reason)
     held = {name: list(_rows(kind, patient)) for name, kind in registered.items()}
-    counts = {name: len(rows) for name, rows in held.items() if rows}
+    held, withheld = (held, 0) if with_withdrawn else without_doubted(held, patient)
+    counts = {name: len(held[name]) for name in registered if held[name]}
     export = requests.note(actor, PrivacyRequest.Kind.EXPORT, patient_id, reason, counts)
     data = {"format": FORMAT, "exported_at": export.at, "patient_id": patient_id, "holdings": held}
+    data["withheld_documents"] = withheld
     context = {
         "patient": patient,
         "export": export,
+        "withheld": withheld,
         "record": load_record(patient.current_version()),
         "sections": [_section(registered[name], held[name]) for name in counts],
     }

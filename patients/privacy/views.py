@@ -18,7 +18,7 @@ from patients.privacy.erasure import erase_patient
 from patients.privacy.models import MAX_REASON
 from patients.privacy.readmission import readmit_patient
 from patients.privacy.register import registered
-from patients.records.documents import removed_documents
+from patients.privacy.withholding import doubted_ids
 from patients.roles import OVERSEES
 
 PAGE_SIZE = 50
@@ -37,8 +37,7 @@ class FindForm(forms.Form):
     )
 
 
-class ExportForm(forms.Form):
-    prefix = "export"
+class ReasonForm(forms.Form):
     reason = forms.CharField(
         label=_("Reason"),
         max_length=MAX_REASON,
@@ -46,11 +45,20 @@ class ExportForm(forms.Form):
     )
 
 
-class ReadmitForm(ExportForm):
+class ExportForm(ReasonForm):
+    prefix = "export"
+    with_withdrawn = forms.BooleanField(
+        label=_("Include withdrawn documents"),
+        required=False,
+        help_text=_("They are left out otherwise, as a misfiled one is about someone else."),
+    )
+
+
+class ReadmitForm(ReasonForm):
     prefix = "readmit"
 
 
-class EraseForm(ExportForm):
+class EraseForm(ReasonForm):
     prefix = "erase"
     identifier = forms.CharField(
         label=_("To confirm, type the patient's identifier"), widget=forms.TextInput(_UNREMEMBERED)
@@ -87,7 +95,7 @@ def export(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     form = ExportForm(request.POST)
     if form.is_valid():
         try:
-            done, packed = export_patient(Actor.of(request), patient_id, form.cleaned_data["reason"])
+            done, packed = export_patient(Actor.of(request), patient_id, **form.cleaned_data)
             disposition = f'attachment; filename="patient-export-{done.pk}.zip"'
             return HttpResponse(packed, content_type="application/zip", headers={"Content-Disposition": disposition})
         except Refusal as refusal:
@@ -144,11 +152,13 @@ def _erased_page(request: HttpRequest, patient_id: UUID, form: ReadmitForm) -> H
 
 def _holdings_page(request: HttpRequest, patient_id: UUID, **filled: forms.Form) -> HttpResponse:
     patient, counts = requests.open_summary(Actor.of(request), patient_id)
+    export_form = filled.pop("export_form", ExportForm())
+    if not doubted_ids(patient):
+        del export_form.fields["with_withdrawn"]
     context = {
         "patient": patient,
         "counts": _titled(counts),
-        "has_removed": removed_documents(patient).exists(),
-        "export_form": ExportForm(),
+        "export_form": export_form,
         "erase_form": EraseForm(),
     }
     return render(request, "privacy/patient.html", context | filled)

@@ -187,7 +187,8 @@ def test_after_an_erasure_nothing_is_left_and_the_rest_still_opens(marked, brows
 
 
 def test_an_export_holds_everything_of_the_patient_and_no_one_else(marked, browse, officer):
-    response = browse(officer).post(f"/privacy/{marked.public_id}/export/", {"export-reason": "Case 12"})
+    form = {"export-reason": "Case 12", "export-with_withdrawn": "on"}
+    response = browse(officer).post(f"/privacy/{marked.public_id}/export/", form)
     assert MARKER not in response["Content-Disposition"]
     archive = zipfile.ZipFile(io.BytesIO(response.content))
     data, readable = json.loads(archive.read("patient.json")), archive.read("patient.html").decode()
@@ -200,6 +201,27 @@ def test_an_export_holds_everything_of_the_patient_and_no_one_else(marked, brows
     assert all(text in readable for text in (NOTE.strip(), NAME, f"Other {MARKER}", "&lt;script&gt;"))
     assert "margins are clear" not in readable + json.dumps(data)
     assert AuditEvent.objects.get(action="export_patient", patient_id=marked.public_id).basis == "oversight"
+
+
+def test_an_export_leaves_out_a_misfiled_document_with_its_quotes_and_file(reader, clinician, browse, officer):
+    patient = factories.patient(text=f"Resection of the left breast of {MARKER}.")
+    patient.documents.update(original=originals.keep(patient, Original(MARKER.encode(), "text/plain")))
+    answer = factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
+    assert MARKER in str(answer.quotes)
+    path, first = f"/privacy/{patient.public_id}/", patient.documents.get()
+    assert "Include withdrawn" not in browse(officer).get(path).text
+    doubted = factories.patient(text="Hers after all.").documents.latest("pk")
+    misfiled = documents.set_date(clinician, patient.public_id, first.pk, first.date.replace(day=9))
+    for each in (misfiled, doubted):
+        documents.withdraw(clinician, patient.public_id, each.pk, "Wrong patient.")
+    documents.restore(clinician, patient.public_id, doubted.pk, "It is hers.")
+
+    assert "Include withdrawn" in browse(officer).get(path).text
+    archive = zipfile.ZipFile(io.BytesIO(browse(officer).post(f"{path}export/", {"export-reason": "Case 12"}).content))
+    assert [name for name in archive.namelist() if MARKER.encode() in archive.read(name)] == []
+    data = json.loads(archive.read("patient.json"))
+    assert [each["text"] for each in data["holdings"]["documents"]] == ["[withheld]", "Hers after all."] * 2
+    assert data["withheld_documents"] == 2
 
 
 def test_only_a_privacy_officer_who_confirms_and_gives_a_reason_erases(browse, officer, clinician):

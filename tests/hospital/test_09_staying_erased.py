@@ -6,6 +6,7 @@ import json
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from patients.access import accounts
 from patients.audit import SYSTEM, Actor
@@ -20,7 +21,7 @@ from patients.privacy.erasure import erase_patient
 from patients.privacy.models import Fingerprint
 from patients.privacy.returning import ERASED_PATIENT, NEARLY_ERASED_PATIENT, recognise
 from tests import factories
-from tests.hospital.test_09_export_and_erasure import CODE, NAME, marked_tables
+from tests.hospital.test_09_export_and_erasure import CODE, NAME, marked_files, marked_tables
 
 BORN, OTHER_DAY = dt.date(1950, 2, 3), dt.date(1961, 3, 2)
 ROWS = [{"patient_id": CODE, "text": "Hers, again."}, {"patient_id": "P2", "text": "His."}]
@@ -59,11 +60,20 @@ def test_tomorrows_feed_rejects_the_patient_and_keeps_no_trace(gone, settings, t
     assert AuditEvent.objects.filter(action="import", patient_id=gone, allowed=False).count() == 1
 
 
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
 def test_an_upload_that_was_waiting_does_not_bring_them_back(stored):
-    run = runs.queue_files(SYSTEM, [factories.table(ROWS)], "hospital", accounts.care_unit("General"), Choices())
+    on_sqlite = connection.vendor == "sqlite"
+    if on_sqlite:
+        connection.cursor().execute("PRAGMA secure_delete = off")
+    long_first = [{"patient_id": "P2", "text": "Long. " * 9000}, ROWS[0], {"patient_id": "P2", "text": "So. " * 9000}]
+    run = runs.queue_files(SYSTEM, [factories.table(long_first)], "hospital", accounts.care_unit("General"), Choices())
     erase_patient(SYSTEM, stored.public_id, "Case 12")
     assert queue.work_once()
     assert (reasons(run), identifiers(), marked_tables()) == ([ERASED_PATIENT], ["P2"], set())
+    if on_sqlite:
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert marked_files() == []
 
 
 def test_a_fhir_note_that_gives_only_the_resources_id_is_known(gone):

@@ -17,13 +17,14 @@ class Command(SiteCommand):
         add_patient_arguments(parser)
         parser.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new file, such as export.zip")
         parser.add_argument("--reason", required=True, help="such as a case number; it must not name the patient")
+        parser.add_argument("--with-withdrawn", action="store_true", help="also documents that may be someone else's")
 
     def run(self, **options: Any) -> Outcome:
         patient_id, target = requests.identify(SYSTEM, options["id"], options["source"]), options["to"]
         # First, so that no export is logged that could not be written.
         target.touch(mode=0o600, exist_ok=False)
         try:
-            export, packed = export_patient(SYSTEM, patient_id, options["reason"])
+            export, packed = export_patient(SYSTEM, patient_id, options["reason"], options["with_withdrawn"])
             target.write_bytes(packed)
         except BaseException:
             target.unlink()
