@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.http import Http404
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
@@ -62,7 +62,7 @@ def repeat(actor: Actor, found: Found, taken_at: str) -> Repeated:
             try:
                 with transaction.atomic():
                     repeater.repeat(entry)
-            except (Refusal, PermissionDenied) as refusal:
+            except (Refusal, Http404) as refusal:
                 notes.append(_not_repeated(entry, refusal))
     Removal.objects.bulk_create((Removal(**each.model_dump()) for each in later), 500)
     begun = recording.open_lists()
