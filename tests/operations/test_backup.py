@@ -129,7 +129,9 @@ def test_a_running_pilot_moves_to_postgresql_and_back(pilot, tmp_path, monkeypat
     first = dump.back_up(SYSTEM, tmp_path).file
     assert Patient.objects.filter(identifier__startswith="late-").count() == 2
     assert first.stat().st_mode & 0o777 == 0o600
-    expected["patients.AuditEvent"] += AuditEvent.objects.filter(action__in=["new_backup_key", "backup"]).values()
+    expected["patients.AuditEvent"] += (
+        AuditEvent.objects.filter(action__in=["new_backup_key", "backup"]).order_by("pk").values()
+    )
     assert Backup.objects.get().size == first.stat().st_size
 
     url = postgres.new_database("vector")
