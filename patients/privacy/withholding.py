@@ -41,7 +41,7 @@ def without_doubted(held: Holdings, patient: Patient) -> tuple[Holdings, int]:
         return WITHHELD if quoted and value not in others else value
 
     files = {row["original"] for row in doubted} - {row["original"] for row in kept}
-    blank = {"text": WITHHELD, "origin": WITHHELD, "results": [], "lineages": [], "original": None}
+    blank: dict[str, Any] = {"text": WITHHELD, "origin": WITHHELD, "results": [], "lineages": [], "original": None}
     return {name: struck(rows) for name, rows in held.items() if name != "documents"} | {
         "documents": [row | blank if row["id"] in ids else row for row in held["documents"]],
         "originals": [row for row in held["originals"] if row["id"] not in files],
