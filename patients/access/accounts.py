@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients import access, audit, signals
+from patients.access import unit_names
 from patients.audit import Actor
 from patients.models import CareUnit, User
 from patients.roles import ADMINISTERS, Role
@@ -26,7 +27,7 @@ def unit_name(typed: str) -> str:
 
 
 def care_unit(name: str) -> CareUnit:
-    return CareUnit.objects.get_or_create(name=unit_name(name))[0]
+    return unit_names.find_or_add(unit_name(name))
 
 
 def all_users(actor: Actor) -> QuerySet[User]:
