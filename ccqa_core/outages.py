@@ -2,6 +2,7 @@
 
 import errno
 import sqlite3
+import time
 
 from django.db import Error, InterfaceError, OperationalError
 
@@ -10,6 +11,8 @@ from django.db import Error, InterfaceError, OperationalError
 _PASSING_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
 _DISK_FULL_STATE = "53100"
 _PASSING_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
+
+_silent_at = float("-inf")
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -28,6 +31,16 @@ def is_disk_full(error: BaseException | None) -> bool:
     if not isinstance(error, Error):
         return False
     return _sqlite_code(error) == sqlite3.SQLITE_FULL or getattr(error.__cause__, "sqlstate", "") == _DISK_FULL_STATE
+
+
+def note_silence() -> None:
+    global _silent_at
+    _silent_at = time.monotonic()
+
+
+def was_silent_within(seconds: float) -> bool:
+    """Whether this process has lately found the database frozen."""
+    return time.monotonic() < _silent_at + seconds
 
 
 def _sqlite_code(error: Error) -> int:

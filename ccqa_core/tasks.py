@@ -17,13 +17,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from django.conf import settings
 from django.db import Error, connection, models, transaction
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ccqa_core.message_fields import MessageField
-from ccqa_core.outages import is_outage
+from ccqa_core.outages import is_outage, was_silent_within
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +48,8 @@ class Task(models.Model):
     )
     # The fields of its progress, as they are set when it goes back to the queue.
     UNSTARTED: ClassVar[dict[str, Any]] = {}
+    # Those that cannot be why their worker died.
+    BLAMELESS: ClassVar[Q] = Q(pk__in=[])
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     claim = models.UUIDField(null=True, db_index=True)
@@ -154,8 +156,10 @@ def sweep(model: type[T]) -> list[T]:
     with transaction.atomic():
         # A worker that froze while saving holds its row, and a page that sweeps must not wait for it.
         lost = expired.filter(pk__in=[task.pk for task in expired.select_for_update(skip_locked=True, no_key=True)])
+        # No worker could renew a lease while the database was frozen or down.
+        requeue(lost if was_silent_within(LEASE.total_seconds()) else lost.filter(model.BLAMELESS))
         if started := _database_started():
-            requeue(lost.filter(lease_until__lt=started))  # no worker could have renewed those
+            requeue(lost.filter(lease_until__lt=started))
         hopeless = lost.filter(crashes__gte=model.MAX_CRASHES - 1)
         given_up = list(hopeless)
         give_up(hopeless)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from django.db import DatabaseError, connection
 from ccqa_site.operations import health
 from patients.importers.documents import ocr
 from qa.answers.language_models import engines
-from qa.answers.models import LanguageModel
-from qa.answers.queue import jobs, worker_names
+from qa.answers.models import LanguageModel, WorkerCrash
+from qa.answers.queue import crashes, jobs, worker_names
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
 from qa.engine.offload import chosen_gpus
@@ -43,7 +44,9 @@ def findings() -> Iterator[Finding]:
         return
     if engine[0].state == "ok":
         yield from _model()
-    if count := jobs.live_workers().count():
+    if crashing := crashes.crashing_hosts():
+        yield from (_crashing(host, count) for host, count in crashing.items())
+    elif count := jobs.live_workers().count():
         yield Finding("workers", "ok", f"{count} running.")
     else:
         yield Finding("workers", "warning", "None is running. Start one with: ccqa serve")
@@ -82,9 +85,19 @@ def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
 
 
 def own_worker() -> Finding:
+    if count := crashes.crashing_hosts().get(host := socket.gethostname()):
+        return _crashing(host, count)
     if any(worker_names.local_pid(name) for name in jobs.live_workers().values_list("name", flat=True)):
         return Finding("workers", "ok", "One is alive on this host.")
     return Finding("workers", "problem", "None is alive on this host.")
+
+
+def _crashing(host: str, count: int) -> Finding:
+    minutes = crashes.WINDOW.total_seconds() / 60
+    message = f"A worker on {host} has crashed {count} times in {minutes:.0f} minutes. Its log says why."
+    if hung := crashes.recent().filter(host=host, cause=WorkerCrash.Cause.HUNG).count():
+        message += f" It was ended for making no progress in {hung} of them: see CCQA_STALL_SECONDS."
+    return Finding("workers", "problem", message)
 
 
 def _home() -> Finding:

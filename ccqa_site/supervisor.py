@@ -1,6 +1,7 @@
 """Runs the web server in this process and a Celery worker beside it, and stops both together."""
 
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -11,17 +12,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
+from django.db import Error, connection
 from waitress import create_server
 
 from ccqa_core.errors import Refusal
 from ccqa_site.operations import tallies
 from patients.importers import MAX_FILE_BYTES
-from qa.answers.models import Worker
-from qa.answers.queue import jobs, worker_names
+from qa.answers.models import Worker, WorkerCrash
+from qa.answers.queue import crashes, jobs, worker_names
 
 RESTART_DELAY_SECONDS = 2
 # For the requests that are being served when the stop comes.
 FINISH_SECONDS = 8
+# A browser keeps up to six open. An idle one takes no thread.
+CONNECTIONS = 4000
+# A connection's socket, and a file each for a large request and a large response.
+FILES_A_CONNECTION = 3
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -49,6 +55,8 @@ def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: b
         application,
         sockets=[listener],
         threads=settings.CCQA_WEB_THREADS,
+        connection_limit=_room_for_connections(),
+        asyncore_use_poll=True,  # select() ends at descriptor 1,023
         max_request_body_size=2 * MAX_FILE_BYTES,
         clear_untrusted_proxy_headers=False,  # the application knows which proxies to trust
         ident="",
@@ -61,6 +69,9 @@ def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: b
             if worker and worker.poll() is not None:
                 say(f"The worker stopped with status {worker.returncode}. Starting another.")
                 _end(worker)
+                if worker.returncode < 0:  # any other end it has noted itself
+                    crashes.note(WorkerCrash.Cause.DIED)
+                    connection.close()
                 worker = _start_worker()
     finally:
         if worker:
@@ -68,6 +79,17 @@ def serve(listener: socket.socket, say: Callable[[str], None], *, with_worker: b
         server.task_dispatcher.shutdown(cancel_pending=False, timeout=FINISH_SECONDS)
         tallies.save()
         say("CCQA has stopped.")
+
+
+def _room_for_connections() -> int:
+    """Raises the limit on open files, which is often 1,024, as far as is needed and allowed."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = CONNECTIONS * FILES_A_CONNECTION
+    if 0 <= soft < wanted:  # no limit is negative
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
+        return resource.getrlimit(resource.RLIMIT_NOFILE)[0] // FILES_A_CONNECTION
+    return CONNECTIONS
 
 
 def _start_worker() -> subprocess.Popen[bytes]:
@@ -78,11 +100,14 @@ def _start_worker() -> subprocess.Popen[bytes]:
 
 def _stop_worker(worker: subprocess.Popen[bytes]) -> None:
     """What it was answering goes back to the queue, and is not counted as a crash."""
-    own = [each for each in Worker.objects.all() if _in_group(each.name, worker.pid)]
+    own: list[Worker] = []
+    with suppress(Error):
+        own = [each for each in Worker.objects.all() if _in_group(each.name, worker.pid)]
     _end(worker)
-    for each in own:
-        jobs.release_all(each.name)
-        each.delete()
+    with suppress(Error):
+        for each in own:
+            jobs.release_all(each.name)
+            each.delete()
 
 
 def _in_group(worker_name: str, group: int) -> bool:

@@ -1,6 +1,7 @@
 """A stand-in for llama.cpp, for tests of the workflow around it."""
 
 import math
+from contextlib import nullcontext
 
 from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
@@ -42,6 +43,12 @@ class ScriptedReader:
 
     def holds(self, reading):
         return reading in self.readings
+
+    def can_keep(self, tokens):
+        return True
+
+    def set_aside(self):
+        return nullcontext()
 
     def read(self, reading, prompts, checkpoint, keep=False):
         tokens = len(reading.record) // 4

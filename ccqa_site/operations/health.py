@@ -15,7 +15,7 @@ from kombu import Connection
 
 from ccqa_site.operations.models import Backup
 from qa.answers.models import Job, LanguageModel
-from qa.answers.queue import jobs
+from qa.answers.queue import crashes, jobs
 
 LOW_DISK_BYTES = 2**30
 BROKER_SECONDS = 3
@@ -60,7 +60,7 @@ def broker_is_folder() -> bool:
 
 def broker_answers() -> bool:
     if broker_is_folder():
-        return os.access(settings.CCQA_QUEUE_FOLDER, os.W_OK)
+        return settings.CCQA_QUEUE_FOLDER.is_dir() and os.access(settings.CCQA_QUEUE_FOLDER, os.R_OK | os.W_OK)
     limits = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
     try:
         with Connection(settings.CELERY_BROKER_URL, connect_timeout=BROKER_SECONDS, transport_options=limits) as broker:
@@ -76,7 +76,7 @@ def checks() -> dict[str, bool]:
     try:
         found |= {"migrations": is_migrated(), "database": True}
         if found["migrations"]:
-            found["worker"] = jobs.live_workers().exists()
+            found["worker"] = jobs.live_workers().exists() and not crashes.crashing_hosts()
             found["model"] = LanguageModel.objects.filter(in_use=True).exists()
     except Error:
         found["database"] = False

@@ -5,6 +5,7 @@ from ccqa_site.settings.folders import CCQA_HOME
 
 CCQA_LEASE_SECONDS = env.integer("CCQA_LEASE_SECONDS", 20, minimum=4)
 CCQA_SWEEP_SECONDS = min(CCQA_LEASE_SECONDS / 4, 5)
+CCQA_STALL_SECONDS = env.integer("CCQA_STALL_SECONDS", 120, minimum=4)
 CCQA_QUEUE_FOLDER = CCQA_HOME / "queue"
 CELERY_BROKER_URL = env.text("CELERY_BROKER_URL", "filesystem://")
 CELERY_TASK_IGNORE_RESULT = True
@@ -21,12 +22,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_URL = "filesystem://localhost"  # kombu warns of a missing host name
     CELERY_BROKER_TRANSPORT = "ccqa_site.folder_broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(CCQA_QUEUE_FOLDER),
-        "data_folder_out": str(CCQA_QUEUE_FOLDER),
-        "control_folder": str(CCQA_QUEUE_FOLDER / "control"),
-        "polling_interval": 0.05,
-    }
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(CCQA_QUEUE_FOLDER), "polling_interval": 0.05}
 else:
     # Otherwise a busy worker takes messages that an idle one should have heard.
     CELERY_WORKER_DISABLE_PREFETCH = True

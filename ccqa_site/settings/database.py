@@ -31,7 +31,9 @@ if _url := env.text("DATABASE_URL"):
     if not _url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
     try:
-        DATABASES["default"] = dj_database_url.parse(_url, conn_max_age=60, conn_health_checks=True)
+        DATABASES["default"] = dj_database_url.parse(
+            _url, "ccqa_core.postgresql", conn_max_age=60, conn_health_checks=True
+        )
     except ValueError:
         raise ImproperlyConfigured("DATABASE_URL cannot be read. In a password, write / as %2F and # as %23.") from None
     DATABASES["default"]["OPTIONS"] = _PATIENCE | DATABASES["default"].get("OPTIONS", {})

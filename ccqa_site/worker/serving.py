@@ -5,6 +5,7 @@ from functools import partial
 
 from django.db.models.functions import Now
 
+from ccqa_core import progress
 from ccqa_core.tasks import staying_alive
 from qa.answers.language_models import engines
 from qa.answers.models import Job, Worker
@@ -16,11 +17,15 @@ from qa.pipeline import worker
 from qa.registry import scheduler
 from qa.tuning import launcher
 
+# Work that tells of no steps, such as fitting a calibrator, may take so many times as long as a step.
+UNTOLD_WORK = 30
+
 
 def serve_queue(queue: str = "") -> None:
     """Does everything that waits, and lets the pages know that the worker is alive."""
-    with staying_alive(partial(announce, queue)):
+    with staying_alive(partial(announce, queue)), progress.watched(UNTOLD_WORK):
         while not worker.stopping() and serve_once():
+            progress.advance()
             between_batches()
         between_batches()
 

@@ -1,6 +1,7 @@
 """What a Celery worker does: it serves the queue when it is woken, and polls it while the broker is silent."""
 
 import logging
+import os
 import threading
 import time
 import uuid
@@ -16,10 +17,12 @@ from django.db.models.functions import Now
 
 from ccqa_core import tasks
 from ccqa_core.outages import is_outage
-from ccqa_site.worker import importer, serving
+from ccqa_core.postgresql import patience
+from ccqa_core.progress import signs
+from ccqa_site.worker import importer, serving, watchdog
 from qa.answers.language_models import engines
-from qa.answers.models import Job, LanguageModel, Worker
-from qa.answers.queue import jobs, worker_names
+from qa.answers.models import Job, LanguageModel, Worker, WorkerCrash
+from qa.answers.queue import crashes, jobs, worker_names
 from qa.catalog.language import record_language
 from qa.pipeline import worker
 
@@ -29,6 +32,7 @@ logger = logging.getLogger(__name__)
 OWN_QUEUE = f"worker-{uuid.uuid4().hex}"
 # A worker that freezes inside a transaction loses its locks after this many leases.
 IDLE_LEASES = 3
+LONGEST_STATEMENT_SECONDS = 600
 
 _serving = threading.Lock()
 _rung_at = 0.0
@@ -45,6 +49,7 @@ def work(job_id: int | None = None) -> None:
 
 def _serve() -> None:
     try:
+        jobs.release_all(worker_names.worker_name())  # what an outage kept it from giving back
         _warm_up()
         serving.serve_queue(OWN_QUEUE)
     except Exception as error:  # Celery would log the exception's text
@@ -90,11 +95,28 @@ def _listen_to_own_queue(instance: Any, **_: Any) -> None:
     instance.app.amqp.queues.select_add(jobs.own_queue(OWN_QUEUE))
 
 
+@signals.worker_init.connect
+def _watch_children(**_: Any) -> None:
+    threading.Thread(target=watchdog.keep_watch, daemon=True).start()
+
+
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
     connection_created.connect(_limit_idle_transactions)
-    threading.Thread(target=_serve_unrung, daemon=True).start()
-    threading.Thread(target=importer.watch, daemon=True).start()
+    patience.wait_no_longer_than(LONGEST_STATEMENT_SECONDS)
+    if signs.pid:
+        cause = WorkerCrash.Cause.HUNG if signs.stalled else WorkerCrash.Cause.DIED
+        # Celery gives this function four seconds, and the database may take longer.
+        threading.Thread(target=_note_crash, args=(cause, signs.pid), daemon=True).start()
+    signs.pulses += 1
+    signs.weight, signs.pid, signs.stalled = 0, os.getpid(), False
+    for task in (watchdog.keep_pulsing, _serve_unrung, importer.watch):
+        threading.Thread(target=task, daemon=True).start()
+
+
+def _note_crash(cause: WorkerCrash.Cause, pid: int) -> None:
+    crashes.note(cause, pid)
+    connection.close()
 
 
 @signals.worker_shutting_down.connect
@@ -105,6 +127,8 @@ def _stop_soon(**_: Any) -> None:
 
 @signals.worker_process_shutdown.connect
 def _sign_off(**_: Any) -> None:
+    if worker.stopping():
+        signs.pid = 0
     with suppress(Error):
         jobs.release_all(worker_names.worker_name())
         Worker.objects.filter(name=worker_names.worker_name()).delete()

@@ -138,7 +138,8 @@ class Job(Task):
         WAITING_PERSON = 10
 
     KEPT_CRASHING = "The worker stopped twice while answering this. The model may need more memory than there is."
-    UNSTARTED = {"tokens_read": 0, "tokens_total": 0}
+    UNSTARTED = {"tokens_read": 0, "tokens_total": 0, "paused": False}
+    BLAMELESS = models.Q(paused=True)
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     version = models.ForeignKey(RecordVersion, models.CASCADE, related_name="jobs")
@@ -174,6 +175,8 @@ class Job(Task):
     worker = models.CharField(max_length=300, blank=True)
     tokens_read = models.PositiveIntegerField(default=0)
     tokens_total = models.PositiveIntegerField(default=0)
+    # Its worker is answering a shorter one, and then goes on with it.
+    paused = models.BooleanField(default=False)
 
     class Meta:
         indexes = [models.Index(fields=["status", "-priority", "id"])]
@@ -289,6 +292,16 @@ class Worker(models.Model):
     queue = models.CharField(max_length=300, blank=True)
     # What it has loaded, and where.
     engine = models.JSONField(default=dict)
+
+
+class WorkerCrash(models.Model):
+    class Cause(models.TextChoices):
+        DIED = "died"
+        HUNG = "hung"
+
+    host = models.CharField(max_length=300)
+    cause = models.CharField(max_length=10, choices=Cause)
+    at = models.DateTimeField()
 
 
 class ReadState(models.Model):

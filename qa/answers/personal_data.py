@@ -20,7 +20,7 @@ register(
         "version__patient",
         {"created_at": _("When"), "text": _("Question"), "model__name": _("Model")},
         # A worked example is another patient's.
-        omit=["claim", "worker", "lease_until", "example_version", "example_answer"],
+        omit=["claim", "worker", "lease_until", "paused", "example_version", "example_answer"],
     ),
     PersonalData("calibrators", _("Calibrators fitted on the patient"), Calibrator.patients.through, "patient"),
     PersonalData(

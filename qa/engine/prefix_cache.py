@@ -1,5 +1,6 @@
 """The record that a model has open, and those that it has put aside. Nothing is read twice that need not be."""
 
+import copy
 from enum import IntEnum
 
 from ccqa_core.messages import Message
@@ -48,6 +49,23 @@ class PrefixCache:
         if self.context:
             self.context.close()
         self.context, self._branches, self.tokens, self._keep = None, None, (), Keep.NO
+
+    def another(self) -> "PrefixCache":
+        """With a context of its own, and the same kept states."""
+        other = copy.copy(self)
+        other.context = None
+        other.close()
+        return other
+
+    def retire(self) -> None:
+        """Closes, but first keeps what is to be kept."""
+        try:
+            if self.context and self.tokens and self._keep and not self.context.failed:
+                if self._branches:
+                    self._branches.close()
+                self._put_aside(self.context, once=self._keep != Keep.YES)
+        finally:
+            self.close()
 
     def settings_for(self, length: int) -> DecodeSettings:
         return choose_settings(self._overrides, self._model.workload, length)

@@ -1,7 +1,7 @@
 """One loaded model, and the record that it last read."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ class LlamaReader:
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
         self.cache = PrefixCache(self.model, self.limit, overrides, keep_bytes)
         self._apart = PrefixCache(self.model, self.model.trained_context, overrides, APART_KEEP_BYTES, APART_CELLS // 4)
+        self._apart_in_use = False
         self._branches: Branches | None = None
         self._searches: list[Search] = []
         self._unfinished: dict[Tokens, list[Search]] = {}
@@ -85,6 +86,24 @@ class LlamaReader:
     def holds(self, reading: Reading) -> bool:
         return self.cache.holds(self.chat.prefix(reading))
 
+    def can_keep(self, tokens: int) -> bool:
+        return self.model.workload.cache_bytes(tokens, self.cache.settings_for(0).cache_type) <= self.cache.kept.budget
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """The open contexts are left as they are. Saving one would take as much memory again, and lose its branches."""
+        before = self.cache, self._apart, self._apart_in_use, self._branches, self._searches
+        try:
+            with ExitStack() as borrowed:
+                self.cache, self._branches, self._searches = self.cache.another(), None, []
+                borrowed.callback(self.cache.retire)
+                if self._apart_in_use:
+                    self._apart, self._apart_in_use = self._apart.another(), False
+                    borrowed.callback(self._apart.retire)
+                yield
+        finally:
+            self.cache, self._apart, self._apart_in_use, self._branches, self._searches = before
+
     def read(
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
     ) -> ReadResult:
@@ -124,10 +143,14 @@ class LlamaReader:
         needed = len(tokens) + longest + REPLY_ROOM // 4
         if needed > self.model.trained_context:
             raise RecordTooLong(needed, self.model.trained_context)
-        branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), keep=True)
-        branches.clear()
-        branches.pause = pause
-        run_searches(branches, searches)
+        self._apart_in_use = True
+        try:
+            branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), keep=True)
+            branches.clear()
+            branches.pause = pause
+            run_searches(branches, searches)
+        finally:
+            self._apart_in_use = False
         return [search.scores() for search in searches]
 
     def write(self, prompt: Prompt, max_tokens: int, stop: str = "") -> Reply:

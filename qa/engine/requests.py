@@ -1,6 +1,7 @@
 """What can be asked of an engine, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -84,6 +85,12 @@ class Reader(Protocol):
 
     def holds(self, reading: Reading) -> bool:
         """Whether all of it is live or kept, so that reading it costs no decode."""
+
+    def can_keep(self, tokens: int) -> bool:
+        """Whether readings of so many tokens in all can be kept at once."""
+
+    def set_aside(self) -> AbstractContextManager[None]:
+        """For a checkpoint: within it other records can be read, and afterwards the work goes on undisturbed."""
 
     def read(
         self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False

@@ -69,12 +69,15 @@ def choose_settings(fixed: Overrides, work: Workload, length: int) -> DecodeSett
         return DecodeSettings(
             threads, fixed.batch or GPU_BATCH, "auto" if attention == "blas" else attention, cache_type
         )
-    operations = 2 * (work.parameters + work.attention_values * length)
-    batch = fixed.batch or next(
-        (size for size in CPU_BATCHES if size * operations <= OPERATIONS_A_THREAD * threads), CPU_BATCHES[-1]
-    )
+    short = (size for size in CPU_BATCHES if decode_weight(work, size, length, threads) <= 1)
+    batch = fixed.batch or next(short, CPU_BATCHES[-1])
     tiled = attention in ("flash", "auto") and cache_type in ("f16", "f32") and batch >= ATTENTION_TILE
     return DecodeSettings(threads, batch, attention, cache_type, WORTH_A_TILE if tiled and not work.recurrent else 0)
+
+
+def decode_weight(work: Workload, batch: int, length: int, threads: int) -> float:
+    """On a CPU, how many times as long as a short decode this one should take."""
+    return 2 * batch * (work.parameters + work.attention_values * length) / (OPERATIONS_A_THREAD * threads)
 
 
 def default_threads() -> int:

@@ -4,7 +4,7 @@ The answer is then made from the gathered passages together. Scores of single pa
 most parts know nothing of the matter, and some answers rest on two notes that are years apart.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,6 +43,7 @@ class Gathering:
     context: Context
     subjects: Mapping[Hashable, Subject]
     checkpoint: Checkpoint
+    between_parts: Callable[[], None]
     keep: bool
     reused: int = 0
 
@@ -53,11 +54,14 @@ class Gathering:
         self._room = Room(self.context, self._prompts)
         self.parts = self._room.split(self._passages)
         self.tokens = sum(part.tokens for part in self.parts)
+        # Parts that cannot all be kept would only push out each other, and everyone else's records.
+        self.keep = self.keep and self.context.reader.can_keep(self.tokens)
 
     def read_parts(self) -> None:
         done = 0
         for number, part in enumerate(self.parts):
             if waiting := [key for key in self.subjects if number not in self._picks_for(key)]:
+                self.between_parts()
                 report = partial(self._report, done, part)
                 self.reused += self.context.reader.read(part.reading, self._prompts, report, self.keep).reused
                 for key in waiting:

@@ -13,6 +13,7 @@ from qa.inference.passages import Passage, sentence_spans
 
 # Left for a question whatever its length, so that a record's parts, and what was kept of them, serve the next one.
 QUESTION_ROOM = 96
+DOCUMENTS_BETWEEN_PAUSES = 64
 GAP = " […] "
 NO_ROOM = "The model's context leaves no room for the record beside the question. Raise CCQA_MAX_CONTEXT."
 
@@ -65,6 +66,7 @@ class Room:
         parts: list[Part] = []
         pieces = list(self._pieces(passages))
         while pieces:
+            self.context.pause()
             count, estimate = 1, pieces[0][1]
             while count < len(pieces) and (estimate := estimate + pieces[count][1]) <= self.tokens:
                 count += 1
@@ -78,7 +80,9 @@ class Room:
 
     def _pieces(self, passages: list[Passage]) -> Iterator[tuple[list[Passage], int]]:
         """Whole documents where they fit, and else their passages, each with the tokens that it adds."""
-        for entry, group in groupby(passages, key=lambda passage: passage.entry):
+        for number, (entry, group) in enumerate(groupby(passages, key=lambda passage: passage.entry)):
+            if number % DOCUMENTS_BETWEEN_PAUSES == 0:
+                self.context.pause()
             own = list(group)
             heading = self.cost([Passage(entry, 0, 0)])
             if (cost := self.cost(own)) <= self.tokens:

@@ -14,6 +14,7 @@ from qa.stats.ranking import bm25
 # What the best match by words counts for, beside a cosine.
 WORDS_WEIGHT = 0.5
 PASSAGES_BETWEEN_PAUSES = 64
+TERMS_BETWEEN_PAUSES = 1024
 
 
 class Index:
@@ -53,7 +54,12 @@ class Index:
 
     @cached_property
     def _terms(self) -> dict[Passage, list[str]]:
-        return {passage: _terms(passage.text) for passage in self.passages}
+        terms = {}
+        for number, passage in enumerate(self.passages, 1):
+            if number % TERMS_BETWEEN_PAUSES == 0:
+                self._pause()
+            terms[passage] = _terms(passage.text)
+        return terms
 
 
 def _terms(text: str) -> list[str]:

@@ -33,8 +33,8 @@ Example = tuple[str, str] | None
 class _Pausable:
     """A checkpoint that can also be called where no more has been read."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._last = checkpoint, (0, 0)
+    def __init__(self, checkpoint: Checkpoint, between_parts: Callable[[], None]) -> None:
+        self._checkpoint, self._last, self.between_parts = checkpoint, (0, 0), between_parts
 
     def __call__(self, read: int, total: int) -> None:
         self._last = (read, total)
@@ -44,9 +44,15 @@ class _Pausable:
         self._checkpoint(*self._last)
 
 
-def answer_jobs(reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted) -> Iterator[Result]:
-    """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole."""
-    record, prompts, progress = load_record(jobs[0].version), recipe(jobs[0].recipe), _Pausable(checkpoint)
+def answer_jobs(
+    reader: Reader, jobs: Sequence[Job], checkpoint: Checkpoint, wanted: Wanted, between_parts: Callable[[], None]
+) -> Iterator[Result]:
+    """The jobs share a record version, a model and a recipe. Each answer is yielded as soon as it is whole.
+
+    `between_parts` is called where the reader holds nothing that is still needed, and so may read something else.
+    """
+    record, prompts = load_record(jobs[0].version), recipe(jobs[0].recipe)
+    progress = _Pausable(checkpoint, between_parts)
     whole = Context(record, prompts, reader, engines.embedder(), "", progress.pause, jobs[0].model.judges_passages)
 
     @cache
@@ -91,7 +97,7 @@ def _prepare(context: Context, group: list[Job], wanted: Wanted) -> tuple[list[P
 
 
 def _answers(
-    context: Context, example: Example, group: list[Job], checkpoint: Checkpoint, wanted: Wanted
+    context: Context, example: Example, group: list[Job], checkpoint: _Pausable, wanted: Wanted
 ) -> Iterator[Answer]:
     prompts, answers = _prepare(context, group, wanted)
     reading: Reading = context.reading_of(context.record, example)
@@ -101,7 +107,8 @@ def _answers(
         read = context.reader.read(reading, prompts, checkpoint, keep)
     except RecordTooLong:
         subject = standard_answers.subject if group[0].key else free_answers.subject
-        gathering = Gathering(context, {job.public_id: subject(context, job) for job in group}, checkpoint, keep)
+        subjects = {job.public_id: subject(context, job) for job in group}
+        gathering = Gathering(context, subjects, checkpoint, checkpoint.between_parts, keep)
         return _answers_from_parts(gathering, group, example, wanted)
     seconds = (time.perf_counter() - started) / len(group)
     return (_with_reading(answer, read.tokens, read.reused, seconds) for answer in answers)

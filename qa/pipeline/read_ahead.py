@@ -44,9 +44,13 @@ def put_back(state: ReadState) -> None:
 
 
 def read(reader: Reader, model: LanguageModel, patient: Patient, checkpoint: Checkpoint) -> None:
-    context = Context(load_record(patient.current_version()), recipe(model.recipe), reader)
+    context = Context(
+        load_record(patient.current_version()), recipe(model.recipe), reader, pause=lambda: checkpoint(0, 0)
+    )
     try:
         reader.read(context.reading_of(context.record), [], checkpoint, keep=True)
     except RecordTooLong:
-        for part in Room(context, []).split(in_order(context.record)):
+        parts = Room(context, []).split(in_order(context.record))
+        # Where the later parts would push out the first, a question would find nothing read.
+        for part in parts if reader.can_keep(sum(part.tokens for part in parts)) else parts[:1]:
             reader.read(part.reading, [], checkpoint, keep=True)

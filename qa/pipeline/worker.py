@@ -1,16 +1,18 @@
 """Works through the queue, in a Celery worker or in the process of a command."""
 
 import logging
+import math
 import mmap
 import time
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import IntegrityError
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from ccqa_core import tasks
+from ccqa_core import progress, tasks
 from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message
 from ccqa_core.outages import is_outage
@@ -18,9 +20,9 @@ from ccqa_core.tasks import Claim
 from patients.models import Patient
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job, LanguageModel, ReadState
-from qa.answers.queue import jobs, worker_names
+from qa.answers.queue import jobs, turns, worker_names
 from qa.catalog.data import CatalogError
-from qa.engine.errors import EngineError
+from qa.engine.errors import EngineError, OutOfMemory
 from qa.engine.requests import Checkpoint
 from qa.pipeline import read_ahead
 from qa.pipeline.batch import answer_jobs
@@ -30,6 +32,8 @@ logger = logging.getLogger(__name__)
 
 # Whether other work is waiting for the model. Only a worker has any.
 OtherWork = Callable[[], bool]
+# Of the waiting jobs, those that may pass the same longer work.
+_Rivals = Callable[[QuerySet[Job]], list[int]]
 
 # Shared across the fork: the parent gets the signal to stop, and the child does the work.
 _stopping = mmap.mmap(-1, 1)
@@ -57,62 +61,129 @@ def run_until_done(own: QuerySet[Job], report: Callable[[], object] = lambda: No
 
 
 def work_once(among: QuerySet[Job], other_work: OtherWork | None = None) -> bool:
-    """Answers one batch. False if nothing was waiting."""
+    """Answers one batch, and any shorter ones that it lets pass. False if nothing was waiting."""
     jobs.sweep()
-    claim = jobs.claim_next(among)
-    if claim is None:
-        return False
-    with claim.working():
+    if claim := jobs.claim_next(among):
+        with suppress(_Interrupted):
+            _Batch(claim, among, other_work).work()
+    return bool(claim)
+
+
+class _Batch:
+    """Claimed jobs about one record. With `rivals`, they run within a checkpoint of longer work."""
+
+    def __init__(
+        self, claim: Claim[Job], among: QuerySet[Job], other_work: OtherWork | None, rivals: _Rivals | None = None
+    ) -> None:
+        self._claim, self._among, self._other_work, self._rivals = claim, among, other_work, rivals
+        self._passing = turns.Passing(claim.tasks)
+        # The least size that found no memory, with this record open and without.
+        self._no_room = {True: math.inf, False: math.inf}
+        self._reported = (0, 0)
+        self._note_reading: Checkpoint | None = None
+
+    def work(self) -> None:
+        claim = self._claim
+        with claim.working():
+            try:
+                with progress.watched():
+                    self._answer()
+            except _Interrupted:
+                raise
+            except (EngineError, CatalogError) as error:
+                if self._rivals and isinstance(error, OutOfMemory):
+                    raise  # there may be enough for it alone
+                claim.end(Job.Status.FAILED, failure=str(error))
+            except Exception as error:
+                if is_outage(error):
+                    raise  # no fault of the job's
+                logger.exception("Job %s failed.", claim.task.pk)
+                self._fail(error)
+
+    def _answer(self) -> None:
+        claim, first = self._claim, self._claim.task
+        if self._other_work and first.purpose != Job.Purpose.EVALUATION:
+            self._note_reading = _holding(first.version.patient)
+
+        def wanted(job: Job) -> bool:
+            return claim.held().filter(pk=job.pk).exists()
+
+        reader = engines.reader_for(first.model)
+        self._give_way()
+        for job, result in answer_jobs(reader, claim.tasks, self._checkpoint, wanted, self._give_way):
+            progress.advance()
+            if isinstance(result, Answer):
+                save_answer(result, claim.held())
+            else:
+                claim.held().filter(pk=job.pk).update(status=Job.Status.FAILED, failure=str(result), finished_at=Now())
+
+    def _fail(self, error: Exception) -> None:
+        if not self._rivals:  # the longer work still needs the model
+            engines.unload()
+        if len(self._claim.tasks) > 1:
+            # Each is tried again alone, since it is not known which of them is at fault.
+            tasks.requeue(self._claim.held(), crashes=F("crashes") + 1)
+        else:
+            failure = Message(
+                "An unexpected error stopped the answer ({error}). It is in the log.", error=type(error).__name__
+            )
+            self._claim.end(Job.Status.FAILED, failure=failure)
+
+    def _checkpoint(self, read: int, total: int) -> None:
+        if (read, total) != self._reported:
+            self._claim.held().update(tokens_read=read, tokens_total=total)
+            self._reported = (read, total)
+            if self._note_reading:
+                self._note_reading(read, total)
+        self._give_way(record_open=True)
+
+    def _give_way(self, record_open: bool = False) -> None:
+        while True:
+            progress.advance()
+            if _stopping[0] or not self._claim.held().exists():
+                raise _Interrupted
+            if not self._let_one_pass(self._shorter(), record_open):
+                break
+        is_batch = self._claim.task.priority == Job.Priority.BATCH
+        if is_batch and self._other_work and (self._other_work() or read_ahead.wanted().exists()):
+            raise _Interrupted
+
+    def _shorter(self) -> dict[int, int]:
+        """Those that may pass. For more urgent work that may not, this goes back to the queue."""
+        people = self._among.filter(priority__gt=Job.Priority.BATCH)
+        if not people.filter(status=Job.Status.QUEUED).exists():
+            return {}
+        waiting = jobs.claimable(people)
+        shorter = self._passing.shorter(waiting)
+        urgent = waiting.filter(priority__gt=self._claim.task.priority).exclude(pk__in=shorter)
+        if self._rivals:  # any other would have to wait for the longer work all the same
+            urgent = urgent.filter(pk__in=self._rivals(waiting))
+        if urgent.exists():
+            raise _Interrupted
+        return shorter
+
+    def _let_one_pass(self, shorter: dict[int, int], record_open: bool) -> bool:
+        """This work stays where it is, with all that it has read, while another is answered."""
+        limit = min(self._passing.limit(), self._no_room[record_open])
+
+        def rivals(waiting: QuerySet[Job]) -> list[int]:
+            return [pk for pk, size in self._passing.shorter(waiting).items() if size < limit]
+
+        allowed = [pk for pk, size in shorter.items() if size < limit]
+        if not (allowed and (claim := jobs.claim_next(self._among.filter(pk__in=allowed)))):
+            return False
+        size, reader = shorter[claim.task.pk], engines.reader_for(self._claim.task.model)
+        self._claim.held().update(paused=True)
         try:
-            _answer(claim, among, other_work)
+            with self._passing.turn(size), reader.set_aside() if record_open else nullcontext():
+                _Batch(claim, self._among, self._other_work, rivals).work()
         except _Interrupted:
             pass
-        except (EngineError, CatalogError) as error:
-            claim.end(Job.Status.FAILED, failure=str(error))
-        except Exception as error:
-            if is_outage(error):
-                raise  # no fault of the job's
-            logger.exception("Job %s failed.", claim.task.pk)
-            engines.unload()
-            if len(claim.tasks) > 1:
-                # Each is tried again alone, since it is not known which of them is at fault.
-                tasks.requeue(claim.held(), crashes=F("crashes") + 1)
-            else:
-                failure = Message(
-                    "An unexpected error stopped the answer ({error}). It is in the log.", error=type(error).__name__
-                )
-                claim.end(Job.Status.FAILED, failure=failure)
-    return True
-
-
-def _answer(claim: Claim[Job], among: QuerySet[Job], other_work: OtherWork | None) -> None:
-    first = claim.task
-    is_batch, gives_way = first.priority == Job.Priority.BATCH, first.priority < Job.Priority.WAITING_PERSON
-    note_reading = _holding(first.version.patient) if other_work and first.purpose != Job.Purpose.EVALUATION else None
-    reported = None
-
-    def checkpoint(read: int, total: int) -> None:
-        nonlocal reported
-        if (read, total) != reported:
-            claim.held().update(tokens_read=read, tokens_total=total)
-            reported = (read, total)
-            if note_reading:
-                note_reading(read, total)
-        if _stopping[0] or not claim.held().exists():
-            raise _Interrupted
-        if gives_way and jobs.claimable(among.filter(priority__gt=first.priority)).exists():
-            raise _Interrupted
-        if is_batch and other_work and (other_work() or read_ahead.wanted().exists()):
-            raise _Interrupted
-
-    def wanted(job: Job) -> bool:
-        return claim.held().filter(pk=job.pk).exists()
-
-    for job, result in answer_jobs(engines.reader_for(first.model), claim.tasks, checkpoint, wanted):
-        if isinstance(result, Answer):
-            save_answer(result, claim.held())
-        else:
-            claim.held().filter(pk=job.pk).update(status=Job.Status.FAILED, failure=str(result), finished_at=Now())
+        except OutOfMemory:
+            logger.warning("There is no memory for job %s beside job %s.", claim.task.pk, self._claim.task.pk)
+            self._no_room[record_open] = size
+        self._claim.held().update(paused=False)
+        return True
 
 
 def read_ahead_once(other_work: OtherWork) -> bool:
@@ -120,6 +191,7 @@ def read_ahead_once(other_work: OtherWork) -> bool:
         return False
 
     def checkpoint(read: int, total: int) -> None:
+        progress.advance()
         note_reading(read, total)
         opened_since = read_ahead.wanted().filter(wanted_at__gt=state.wanted_at).exclude(pk=state.pk)
         if _stopping[0] or jobs.person_waiting() or other_work() or opened_since.exists():
@@ -128,7 +200,8 @@ def read_ahead_once(other_work: OtherWork) -> bool:
     try:
         note_reading = _holding(state.patient)
         if model := LanguageModel.objects.filter(in_use=True).first():
-            read_ahead.read(engines.reader_for(model), model, state.patient, checkpoint)
+            with progress.watched():
+                read_ahead.read(engines.reader_for(model), model, state.patient, checkpoint)
     except _Interrupted:
         read_ahead.put_back(state)
     except (EngineError, CatalogError, Refusal):

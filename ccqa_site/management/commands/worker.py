@@ -10,10 +10,13 @@ from django.db import connections
 
 from ccqa_site.celery import app
 from patients.commands import SiteCommand
+from qa.answers.models import WorkerCrash
+from qa.answers.queue import crashes
+from qa.pipeline import worker
 
 
 class Command(SiteCommand):
-    help = "Run a Celery worker alone. It answers one batch at a time, in a child that is replaced if it dies."
+    help = "Run a Celery worker alone. It answers one batch at a time, in a child that is replaced if it fails."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -26,7 +29,11 @@ class Command(SiteCommand):
         connections.close_all()  # a connection must not cross the fork
         warnings.filterwarnings("ignore", category=SecurityWarning)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        app.worker_main(["--quiet", "worker", "--pool", "prefork", *alone])
+        try:
+            app.worker_main(["--quiet", "worker", "--pool", "prefork", *alone])
+        finally:
+            if not worker.stopping():
+                crashes.note(WorkerCrash.Cause.DIED)
 
 
 def _end_with_input(descriptor: int) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from django.conf import settings
 
+from ccqa_core import progress
 from ccqa_core.messages import Message
 from qa.answers.models import LanguageModel
 from qa.catalog.recipes import recipe
@@ -17,6 +18,9 @@ from qa.inference.context import method_signature
 
 if TYPE_CHECKING:
     from qa.engine.reader import LlamaReader
+
+# Reading so much of a model's file may take as long as any other step may.
+BYTES_A_STEP = 2**29
 
 _loaded: dict[str, "LlamaReader"] = {}
 _vectors: dict[str, embedding.Vectors] = {}
@@ -46,9 +50,10 @@ def reader_for(model: LanguageModel) -> Reader:
     model = model.reading_model
     if model.sha256 not in _loaded:
         unload()
-        reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
-        _loaded[model.sha256] = reader
-        reader.warm_up()
+        with progress.watched(model.size / BYTES_A_STEP):
+            reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
+            _loaded[model.sha256] = reader
+            reader.warm_up()
     return _loaded[model.sha256]
 
 
@@ -97,7 +102,9 @@ def check_unchanged(model: LanguageModel) -> None:
     size, stamp = size_and_stamp(model.path)
     if (size, stamp) == (model.size, model.modified_ns) or (model.path, stamp, model.sha256) in _verified:
         return
-    if size != model.size or sha256_of(model.path) != model.sha256:
+    with progress.watched(size / BYTES_A_STEP):
+        changed = size != model.size or sha256_of(model.path) != model.sha256
+    if changed:
         raise BadModelFile(
             Message("The model file {file} is damaged, or has changed since it was added.", file=model.path.name)
         )

@@ -14,6 +14,7 @@ from ccqa_core import tasks
 from ccqa_core.tasks import LEASE, Claim
 from patients.models import Patient
 from qa.answers.models import Job, LanguageModel, ReadState, Worker
+from qa.answers.queue import turns
 from qa.answers.queue.worker_names import worker_name
 
 logger = logging.getLogger(__name__)
@@ -91,9 +92,9 @@ def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def claim_next(among: QuerySet[Job]) -> Claim[Job] | None:
-    """The most urgent job, with the others that can share its reading of the record."""
+    """The job whose turn it is, with the others that can share its reading of the record."""
     queued = claimable(among).order_by("-priority", "pk")
-    while first := queued.first():
+    while first := turns.next_in_turn(queued):
         shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority", "crashes")}
         # After a crash a job runs alone, so that it cannot take others down with it again.
         if claim := tasks.claim(queued.filter(**shared)[: 1 if first.crashes else MAX_BATCH], worker=worker_name()):

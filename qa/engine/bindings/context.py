@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +10,14 @@ import llama_cpp as lib
 import numpy as np
 from numpy.typing import NDArray
 
+from ccqa_core import progress
 from ccqa_core.messages import Message, joined
 from qa.engine.bindings import log
 from qa.engine.bindings.attention_hook import AttentionHook
 from qa.engine.bindings.model import Model
 from qa.engine.distribution import Distribution
 from qa.engine.errors import EngineError, OutOfMemory
-from qa.engine.runtime_settings import ATTENTION_TILE, DecodeSettings
+from qa.engine.runtime_settings import ATTENTION_TILE, DecodeSettings, decode_weight
 
 State = NDArray[np.uint8]
 
@@ -56,7 +57,7 @@ class Context:
         self.hook = AttentionHook(plan.threads) if plan.attention == "blas" else None
         if self.hook:
             params.cb_eval = self.hook.callback
-        with self.hook.making_context() if self.hook else nullcontext():
+        with progress.watched(), self.hook.making_context() if self.hook else nullcontext():
             handle = lib.llama_init_from_model(model.handle, params)
         if not handle and log.ran_out_of_memory():
             raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
@@ -87,7 +88,7 @@ class Context:
         log.forget()
         self.failed = True
         try:
-            with self.hook.decoding() if self.hook else nullcontext():
+            with self._watched(), self.hook.decoding() if self.hook else nullcontext():
                 status = lib.llama_decode(self._handle, self._batch.filled(slots))
         except MemoryError:
             status = _ALLOCATION_FAILED
@@ -114,7 +115,12 @@ class Context:
 
     def wait(self) -> None:
         """On a GPU, `decode` returns before the work is done."""
-        lib.llama_synchronize(self._handle)
+        with self._watched():
+            lib.llama_synchronize(self._handle)
+
+    def _watched(self) -> AbstractContextManager[None]:
+        on_cpu = 1 - min(self.model.layers_offloaded / max(self.model.layers, 1), 1)
+        return progress.watched(on_cpu * decode_weight(self.model.workload, self.batch, self.cells, self.plan.threads))
 
     def distribution(self, index: int) -> Distribution:
         """Of the token that follows slot `index` of the last batch."""
