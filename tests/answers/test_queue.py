@@ -6,7 +6,7 @@ from django.db import OperationalError, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from ccqa_core import tasks
+from ccqa_core import outages, tasks
 from ccqa_core.errors import Refusal
 from ccqa_site.worker import serving
 from ccqa_site.worker.tasks import work
@@ -152,6 +152,23 @@ def test_a_lease_that_ran_out_while_the_database_was_down_is_no_crash(model, pat
     jobs.claim_next(Job.objects.all()).held().update(lease_until=Now() - dt.timedelta(days=400))
     jobs.sweep()
     assert (state(job).status, state(job).crashes) == ("queued", 0 if connection.vendor == "postgresql" else 1)
+
+
+def test_a_lease_that_ran_out_while_the_database_was_frozen_is_no_crash(model, patient, monkeypatch):
+    job = ask(patient)
+    jobs.claim_next(Job.objects.all())
+    monkeypatch.setattr(outages, "_silent_at", None)
+    outages.note_silence()
+    expire()
+    jobs.sweep()
+    assert (state(job).status, state(job).crashes) == ("queued", 0)
+
+
+def test_a_worker_takes_up_again_what_an_outage_kept_it_from_giving_back(reader, patient):
+    job = ask(patient)
+    jobs.claim_next(Job.objects.all())
+    work()
+    assert (state(job).status, state(job).crashes) == ("done", 0)
 
 
 @pytest.mark.parametrize("hours", [-1, 1])

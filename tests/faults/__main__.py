@@ -18,7 +18,8 @@ def main():
     if not options.no_mount:
         small_disk.enter_namespace()
     disk = small_disk.mount(64)
-    site = Site(CCQA_LEASE_SECONDS=str(options.lease), CCQA_THREADS="1", CCQA_BATCH_TOKENS="64")
+    limits = {"CCQA_LEASE_SECONDS": str(options.lease), "CCQA_STALL_SECONDS": str(2 * options.lease)}
+    site = Site(**limits, CCQA_THREADS="1", CCQA_BATCH_TOKENS="64")
 
     from tests.faults.causes import FAULTS
     from tests.faults.drill import Drill

@@ -10,21 +10,23 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import httpx
 import redis
 from django.db import connection
 
 from benchmarks.stack.records import records_csv
 from benchmarks.stack.servers import ROOT, wait_until
-from benchmarks.stack.site import CCQA, DATABASE
+from benchmarks.stack.site import CCQA, DATABASE, Host
 from ccqa_core import tasks
 from patients.importers.reading import read_file
 from patients.models import Patient
 from patients.records.versions import load_record
-from qa.answers.models import Answer
+from qa.answers.models import Answer, WorkerCrash
 from qa.answers.queue import jobs
 from tests.faults import small_disk
-from tests.faults.drill import NotRun, expect
-from tests.faults.odd_worker import POISON
+from tests.faults.drill import HANG_SECONDS, NotRun, expect
+from tests.faults.freezing import frozen
+from tests.faults.odd_worker import HANG, POISON
 
 SHARED_QUEUE = "celery"
 LEASE_SECONDS = tasks.LEASE.total_seconds()
@@ -121,6 +123,58 @@ def postgres_crash(drill):
     _restart_postgres(drill, signal.SIGQUIT, LEASE_SECONDS + 1)
 
 
+@fault("PostgreSQL frozen, for over a lease", outage=True)
+def postgres_frozen(drill):
+    job, host = drill.catch_a_read()
+    with frozen(drill.site.postgres.process.pid):
+        thaw = time.monotonic() + LEASE_SECONDS + 1
+        host.signal(signal.SIGCONT)
+        statuses = [
+            drill.asker.request("Patients", "/patients/").status,
+            _probe(drill, "readyz"),
+            _probe(drill, "healthz"),
+        ]
+        time.sleep(max(thaw - time.monotonic(), 0))
+    expect(statuses == [503, 503, 200], f"A page, /readyz and /healthz gave {statuses}.")
+    wait_until(lambda: _probe(drill, "readyz") == 200, what="the site to be ready again")
+    drill.ask("CQ3")
+    drill.settle()
+    expect(job.get().crashes == 0, "The frozen database was held against the question.")
+
+
+@fault("An engine that hangs while the heart beats")
+def hung_engine(drill):
+    hangs = WorkerCrash.objects.filter(cause=WorkerCrash.Cause.HUNG)
+    before = hangs.count()
+    (drill.site.folder / HANG).touch()
+    job = drill.ask("CQ3")
+    drill.settle()
+    expect(job.get().crashes == 1, "The job was not taken back from the hung worker.")
+    wait_until(lambda: hangs.count() == before + 1, what="the hang to be noted")
+    drill.site.wait_for_workers(loaded=False)
+
+
+@fault("Damaged files in the queue's folder")
+def damaged_queue(drill):
+    """For a third worker, whose broker is a folder."""
+    folder, crashes = drill.site.folder / "worker-with-folder", WorkerCrash.objects.count()
+    (queue := folder / "home" / "queue" / "control").mkdir(parents=True)
+    (queue / "celery.exchange").touch()
+    (message := queue.parent / f"1_a_00000000.{SHARED_QUEUE}.msg").write_text('{"properties": {}}')
+    with drill.workers_frozen():
+        job = drill.ask("CQ3")
+        host = Host(folder, [*CCQA, "worker", "--stop-with-input"], CELERY_BROKER_URL="")
+        try:
+            wait_until(lambda: host.process.poll() is not None or not (job.get().is_pending or message.exists()))
+            expect(host.process.poll() is None, f"The worker ended: {host.said()[-300:]}")
+            host.process.terminate()
+            wait_until(lambda: host.process.poll() is not None, what="the worker to end")
+        finally:
+            host.kill()
+    expect(WorkerCrash.objects.count() == crashes, "The worker crashed.")
+    drill.site.wait_for_workers(loaded=False)
+
+
 @fault("A job that kills its worker every time")
 def poison(drill):
     with drill.workers_frozen():
@@ -172,6 +226,13 @@ def stopped_worker(drill):
     wait_until(lambda: host.process.poll() is not None, what="the worker to end")
     drill.settle()
     expect((job.get().crashes, jobs.live_workers().count()) == (0, 1), "The worker did not sign off in order.")
+
+
+def _probe(drill, name):
+    try:
+        return httpx.get(f"{drill.site.url}/{name}", timeout=HANG_SECONDS, trust_env=False).status_code
+    except httpx.TransportError:
+        return 0
 
 
 def _result(job):

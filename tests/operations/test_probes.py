@@ -9,11 +9,13 @@ from django.db.models import F
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from ccqa_site import doctor
 from ccqa_site.operations import finished, metrics, tallies
 from ccqa_site.operations.models import Backup, Tally
 from ccqa_site.worker import serving
 from patients.audit import Actor
-from qa.answers.models import Answer, Job, Worker
+from qa.answers.models import Answer, Job, Worker, WorkerCrash
+from qa.answers.queue import crashes
 from qa.pipeline import submission
 from tests import factories
 
@@ -49,6 +51,24 @@ def test_a_site_is_ready_without_a_worker_or_a_model_and_says_so(client, db):
     factories.model()
     serving.announce()
     assert client.get("/readyz").json()["status"] == "ok"
+
+
+def test_a_worker_that_keeps_crashing_shows_though_its_successor_is_alive(client, model):
+    serving.announce()
+    states = []
+    for _ in range(crashes.TOO_MANY):
+        crashes.note(WorkerCrash.Cause.HUNG)
+        states.append((client.get("/readyz").json()["status"], doctor.own_worker().state))
+    assert states == [("ok", "ok"), ("ok", "ok"), ("degraded", "problem")]
+    assert "no progress in 3" in next(each.message for each in doctor.findings() if each.check == "workers")
+    WorkerCrash.objects.update(at=F("at") - crashes.WINDOW)
+    assert client.get("/readyz").json()["status"] == "ok"
+
+
+def test_a_file_in_place_of_the_queues_folder_shows(client, db, settings, tmp_path):
+    settings.CELERY_BROKER_URL, settings.CCQA_QUEUE_FOLDER = "filesystem://", tmp_path / "queue"
+    settings.CCQA_QUEUE_FOLDER.touch()
+    assert client.get("/readyz").json()["checks"]["broker"] is False
 
 
 def test_probes_answer_to_any_host_name_over_plain_http(client, db, settings):

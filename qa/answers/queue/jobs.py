@@ -96,8 +96,12 @@ def claim_next(among: QuerySet[Job]) -> Claim[Job] | None:
     queued = claimable(among).order_by("-priority", "pk")
     while first := turns.next_in_turn(queued):
         shared = {name: getattr(first, name) for name in ("version_id", "model_id", "recipe", "priority", "crashes")}
+        alike = queued.filter(**shared)
+        if first.priority > Job.Priority.BATCH:  # a question about one year must not wait for the whole record
+            entries = turns.entries_of(first)
+            alike = alike.filter(pk__in=[job.pk for job in alike.only("scope") if turns.entries_of(job) == entries])
         # After a crash a job runs alone, so that it cannot take others down with it again.
-        if claim := tasks.claim(queued.filter(**shared)[: 1 if first.crashes else MAX_BATCH], worker=worker_name()):
+        if claim := tasks.claim(alike[: 1 if first.crashes else MAX_BATCH], worker=worker_name()):
             prefetch_related_objects(claim.tasks, "model", "version__patient")
             return claim
     return None

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
 from django.db.models import Max, Min, Q, QuerySet, Sum
@@ -43,10 +44,15 @@ def next_in_turn(queued: QuerySet[Job]) -> Job | None:
     return Job.objects.filter(pk=oldest).first() or first
 
 
+def entries_of(job: Job) -> Scope:
+    """Its scope, as far as that chooses what is read."""
+    return replace(job.asked_of, side="", tumour=0)
+
+
 def size_of(jobs: Sequence[Job]) -> int:
-    """Of jobs about one record version. Each scope is a reading of its own."""
+    """Of jobs about one record version. Each choice of entries is a reading of its own."""
     version = jobs[0].version
-    readings = (_characters(version.pk, version.created_at, scope) for scope in {job.asked_of for job in jobs})
+    readings = (_characters(version.pk, version.created_at, scope) for scope in set(map(entries_of, jobs)))
     return sum(readings) + QUESTION_CHARACTERS * len(jobs)
 
 
@@ -63,8 +69,8 @@ class Passing:
         """By job, the size of its piece of work. None needs another model, or the reading that this one makes."""
         model = self._running[0].model.reading_model
         people = waiting.filter(Q(model=model) | Q(model__base=model), priority__gt=Job.Priority.BATCH)
-        own = {(job.version_id, job.asked_of) for job in self._running}
-        others = (job for job in people.select_related("version") if (job.version_id, job.asked_of) not in own)
+        own = {(job.version_id, entries_of(job)) for job in self._running}
+        others = (job for job in people.select_related("version") if (job.version_id, entries_of(job)) not in own)
         sizes = [(piece, size_of(piece)) for piece in _pieces(others)]
         most = size_of(self._running) / MUCH_LONGER if sizes else 0
         return {job.pk: size for piece, size in sizes if size <= most for job in piece}
@@ -95,7 +101,7 @@ class Passing:
 def _pieces(jobs: Iterable[Job]) -> Iterable[list[Job]]:
     pieces = defaultdict(list)
     for job in jobs:
-        pieces[job.version_id, job.priority, job.asked_of].append(job)
+        pieces[job.version_id, job.priority, entries_of(job)].append(job)
     return pieces.values()
 
 
@@ -104,7 +110,7 @@ def _characters(version_id: int, created_at: dt.datetime, scope: Scope) -> int:
     """A version never changes. Its time tells it from one that had its id before a restore."""
     if not (version := RecordVersion.objects.filter(pk=version_id).first()):
         return 0
-    if scope.since or scope.until or scope.kinds or scope.sources:
+    if scope:
         return len(scope.of(load_record(version)).body)
     own = Document.objects.filter(patient=version.patient_id).exclude(until_version__lte=version.number)
     return own.aggregate(characters=Sum(Length("text")))["characters"] or 0

@@ -1,0 +1,85 @@
+"""A real PostgreSQL whose processes are stopped, while its host goes on acknowledging."""
+
+import os
+import signal
+import threading
+
+import psycopg
+import pytest
+
+from benchmarks.stack.servers import NotInstalled, Postgres, wait_until
+from ccqa_core import outages
+from ccqa_core.postgresql import patience
+from ccqa_core.postgresql.patience import Connection, Silent
+from tests.faults.freezing import frozen
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def server():
+    try:
+        server = Postgres()
+    except NotInstalled as error:
+        pytest.skip(str(error))
+    yield server
+    server.stop(signal.SIGQUIT)
+
+
+@pytest.fixture
+def connect(server, monkeypatch):
+    monkeypatch.setattr(patience, "QUIET_SECONDS", 0.3)
+    monkeypatch.setattr(patience, "gate", patience._Gate())
+    monkeypatch.setattr(outages, "_silent_at", float("-inf"))
+    return lambda: Connection.connect(server.url(), autocommit=True, connect_timeout=2)
+
+
+def test_a_slow_statement_is_waited_for(connect):
+    with connect() as connection:
+        assert connection.execute("SELECT 1 FROM pg_sleep(1.2)").fetchone() == (1,)
+    assert not outages.was_silent_within(60)
+
+
+def test_a_frozen_server_is_given_up_and_then_not_waited_for_until_it_thaws(server, connect, monkeypatch):
+    connection = connect()
+    with frozen(server.process.pid):
+        with pytest.raises(Silent):
+            connection.execute("SELECT 1")
+        with monkeypatch.context() as patch, pytest.raises(Silent):
+            patch.setattr(patience, "REST_SECONDS", 600)
+            patch.setattr(psycopg.Connection, "connect", None)
+            connect()
+    assert connection.closed and outages.was_silent_within(60)
+    monkeypatch.setattr(patience, "REST_SECONDS", 0)
+    with connect() as connection:
+        assert connection.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_only_one_thread_tries_a_silent_server(server, connect, monkeypatch):
+    monkeypatch.setattr(patience, "REST_SECONDS", 0)
+    patience.gate.shut_at = 0
+    with frozen(server.process.pid):
+        first = threading.Thread(target=lambda: connect().close())
+        first.start()
+        wait_until(patience.gate._trying.locked)
+        with pytest.raises(Silent) as refused:
+            connect()
+    first.join()
+    assert (refused.value.__cause__, patience.gate.shut_at) == (None, None)
+
+
+def test_one_frozen_process_of_a_working_server_is_given_up(connect):
+    connection = connect()
+    os.kill(pid := connection.info.backend_pid, signal.SIGSTOP)
+    try:
+        with pytest.raises(Silent):
+            connection.execute("SELECT 1")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert patience.gate.shut_at is None
+
+
+def test_a_page_does_not_wait_for_ever_for_a_server_that_claims_to_be_at_work(connect, monkeypatch):
+    monkeypatch.setattr(patience, "_longest_wait", 0.5)
+    with pytest.raises(Silent):
+        connect().execute("SELECT pg_sleep(60)")
