@@ -101,10 +101,12 @@ def test_work_of_about_one_size_is_not_interleaved(heavy, clinician, colleague):
 def test_people_take_turns(reader, clinician, colleague):
     patients = [factories.patient(f"P{n}") for n in range(5)]
     many, few = [ask(clinician, each) for each in patients[:3]], [ask(colleague, each) for each in patients[3:]]
+    assert [jobs.jobs_ahead(job) for job in few] == [1, 3]
     drain()
     assert order() == [many[0], few[0], many[1], few[1], many[2]]
 
 
+@pytest.mark.slow
 def test_an_endless_stream_of_short_questions_does_not_starve_the_long_one(reader, heavy, clinician, colleague, clock):
     long = ask(clinician, heavy)
 

@@ -136,7 +136,8 @@ def person_waiting() -> bool:
 
 def jobs_ahead(job: Job) -> int:
     earlier = Q(priority__gt=job.priority) | Q(priority=job.priority, pk__lt=job.pk)
-    return Job.objects.filter(earlier, status__in=Job.PENDING).count()
+    pending = Job.objects.filter(earlier, status__in=Job.PENDING)
+    return pending.count() if job.priority == Job.Priority.BATCH else turns.count_ahead(job, pending)
 
 
 def live_workers() -> QuerySet[Worker]:

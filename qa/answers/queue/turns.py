@@ -6,7 +6,7 @@ Nothing here knows how fast the model is. Sizes are in characters, and are only 
 import datetime as dt
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -42,6 +42,19 @@ def next_in_turn(queued: QuerySet[Job]) -> Job | None:
     served = dict(taken.order_by().values_list("asked_by").annotate(at=Max(Coalesce("finished_at", Now()))))
     _, oldest = min((max(asked_at, served.get(person, asked_at)), pk) for person, asked_at, pk in people)
     return Job.objects.filter(pk=oldest).first() or first
+
+
+def count_ahead(job: Job, earlier: QuerySet[Job]) -> int:
+    """Each person gets as many turns before this job as its asker needs to come to it."""
+    urgent = 0
+    records: dict[int | None, Counter[int]] = defaultdict(Counter)
+    for priority, person, version in earlier.order_by("pk").values_list("priority", "asked_by", "version"):
+        if priority > job.priority:
+            urgent += 1
+        else:
+            records[person][version] += 1
+    rounds = [*records[job.asked_by_id], job.version_id].index(job.version_id) + 1
+    return urgent + sum(sum(list(own.values())[:rounds]) for own in records.values())
 
 
 def entries_of(job: Job) -> Scope:
