@@ -1,6 +1,7 @@
 """What a request gets when it fails. An outage is told apart from an error, since waiting mends it."""
 
 import sys
+from typing import Any
 
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -9,8 +10,15 @@ from django.utils.translation import gettext as _
 from django.views import defaults
 
 from ccqa_core.outages import is_disk_full, is_outage
+from ccqa_core.postgresql import patience
 
 RETRY_SECONDS = 5
+# For one statement. The first is longer than a wait for a lock, and the second allows for an erasure's VACUUM.
+VIEWING_SECONDS, CHANGING_SECONDS = 40, 30 * 60
+
+
+def limit_statements(environ: dict[str, Any], **_: Any) -> None:
+    patience.wait_no_longer_than(VIEWING_SECONDS if environ["REQUEST_METHOD"] in ("GET", "HEAD") else CHANGING_SECONDS)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

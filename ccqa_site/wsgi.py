@@ -1,17 +1,16 @@
 import os
 
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
-
-from ccqa_core.postgresql import patience
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ccqa_site.settings")
 
 application = get_wsgi_application()
-# Longer than a wait for a lock.
-patience.wait_no_longer_than(40)
 
-from ccqa_site.operations import tallies  # noqa: E402  It needs the apps loaded.
+from ccqa_site import outages  # noqa: E402  These need the apps loaded.
+from ccqa_site.operations import tallies  # noqa: E402
 from patients.audit.chain import signatures  # noqa: E402
 
+request_started.connect(outages.limit_statements)
 signatures.require_key()
 tallies.keep_saving()

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Generator
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import Any, Self
 
 import psycopg
@@ -24,7 +25,7 @@ _IS_IDLE = """
 """
 
 # For a server that claims to be at work, as it does on a frozen disk. A command waits for as long as it takes.
-_longest_wait = float("inf")
+_longest_wait = ContextVar("longest_wait", default=float("inf"))
 
 
 class Silent(psycopg.OperationalError):
@@ -33,8 +34,8 @@ class Silent(psycopg.OperationalError):
 
 
 def wait_no_longer_than(seconds: float) -> None:
-    global _longest_wait
-    _longest_wait = seconds
+    """For each statement of this thread."""
+    _longest_wait.set(seconds)
 
 
 class _Gate:
@@ -84,7 +85,7 @@ class Connection(psycopg.Connection[Any]):
                 if ready := (yield awaited):
                     heard = asked = time.monotonic()
                 elif time.monotonic() > asked + QUIET_SECONDS:
-                    if (time.monotonic() > heard + _longest_wait or self._is_frozen()) and not self._has_reply():
+                    if (time.monotonic() > heard + _longest_wait.get() or self._is_frozen()) and not self._has_reply():
                         outages.note_silence()
                         self.pgconn.finish()
                         raise Silent

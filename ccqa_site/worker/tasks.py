@@ -17,7 +17,6 @@ from django.db.models.functions import Now
 
 from ccqa_core import tasks
 from ccqa_core.outages import is_outage
-from ccqa_core.postgresql import patience
 from ccqa_core.progress import signs
 from ccqa_site.worker import importer, serving, watchdog
 from qa.answers.language_models import engines
@@ -32,7 +31,6 @@ logger = logging.getLogger(__name__)
 OWN_QUEUE = f"worker-{uuid.uuid4().hex}"
 # A worker that freezes inside a transaction loses its locks after this many leases.
 IDLE_LEASES = 3
-LONGEST_STATEMENT_SECONDS = 600
 
 _serving = threading.Lock()
 _rung_at = 0.0
@@ -103,7 +101,6 @@ def _watch_children(**_: Any) -> None:
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
     connection_created.connect(_limit_idle_transactions)
-    patience.wait_no_longer_than(LONGEST_STATEMENT_SECONDS)
     if signs.pid:
         cause = WorkerCrash.Cause.HUNG if signs.stalled else WorkerCrash.Cause.DIED
         # Celery gives this function four seconds, and the database may take longer.

@@ -3,6 +3,8 @@
 import os
 import signal
 import threading
+from contextlib import closing
+from contextvars import copy_context
 
 import psycopg
 import pytest
@@ -11,6 +13,7 @@ from benchmarks.stack.servers import NotInstalled, Postgres, wait_until
 from ccqa_core import outages
 from ccqa_core.postgresql import patience
 from ccqa_core.postgresql.patience import Connection, Silent
+from ccqa_site import outages as site_outages
 from tests.faults.freezing import frozen
 
 pytestmark = pytest.mark.slow
@@ -80,6 +83,12 @@ def test_one_frozen_process_of_a_working_server_is_given_up(connect):
 
 
 def test_a_page_does_not_wait_for_ever_for_a_server_that_claims_to_be_at_work(connect, monkeypatch):
-    monkeypatch.setattr(patience, "_longest_wait", 0.5)
+    def serve(method, seconds):
+        site_outages.limit_statements({"REQUEST_METHOD": method})
+        with closing(connect()) as connection:
+            return connection.execute("SELECT 1 FROM pg_sleep(%s)", [seconds]).fetchone()
+
+    monkeypatch.setattr(site_outages, "VIEWING_SECONDS", 0.4)
+    assert copy_context().run(serve, "POST", 1) == (1,)
     with pytest.raises(Silent):
-        connect().execute("SELECT pg_sleep(60)")
+        copy_context().run(serve, "GET", 60)
