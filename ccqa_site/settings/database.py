@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -12,8 +13,8 @@ _PATIENCE = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "tcp_user_timeout": 15_000,
-    "options": "-c lock_timeout=30s -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_user_timeout=30s",
 }
+_SERVER_OPTIONS = "-c lock_timeout=30s -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_user_timeout=30s"
 
 DATABASES: dict[str, Any] = {
     "default": {
@@ -36,5 +37,8 @@ if _url := env.text("DATABASE_URL"):
         )
     except ValueError:
         raise ImproperlyConfigured("DATABASE_URL cannot be read. In a password, write / as %2F and # as %23.") from None
-    DATABASES["default"]["OPTIONS"] = _PATIENCE | DATABASES["default"].get("OPTIONS", {})
+    _options = DATABASES["default"]["OPTIONS"] = _PATIENCE | DATABASES["default"].get("OPTIONS", {})
+    # An empty `?options=` is for a pooler that takes none. Of two values for one option, the server takes the last.
+    if parse_qs(urlsplit(_url).query, keep_blank_values=True).get("options") != [""]:
+        _options["options"] = f"{_SERVER_OPTIONS} {_options.get('options', '')}".strip()
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -35,6 +35,9 @@ OtherWork = Callable[[], bool]
 # Of the waiting jobs, those that may pass the same longer work.
 _Rivals = Callable[[QuerySet[Job]], list[int]]
 
+# At jobs that could not pass. A checkpoint comes with each token that is written, and must stay cheap.
+LOOK_AGAIN_SECONDS = 1
+
 # Shared across the fork: the parent gets the signal to stop, and the child does the work.
 _stopping = mmap.mmap(-1, 1)
 
@@ -79,6 +82,8 @@ class _Batch:
         self._passing = turns.Passing(claim.tasks)
         # The least size that found no memory, with this record open and without.
         self._no_room = {True: math.inf, False: math.inf}
+        self._left_waiting: set[int] = set()
+        self._looked_at = 0.0
         self._reported = (0, 0)
         self._note_reading: Checkpoint | None = None
 
@@ -108,9 +113,9 @@ class _Batch:
         def wanted(job: Job) -> bool:
             return claim.held().filter(pk=job.pk).exists()
 
-        reader = engines.reader_for(first.model)
+        self._reader = engines.reader_for(first.model)
         self._give_way()
-        for job, result in answer_jobs(reader, claim.tasks, self._checkpoint, wanted, self._give_way):
+        for job, result in answer_jobs(self._reader, claim.tasks, self._checkpoint, wanted, self._give_way):
             progress.advance()
             if isinstance(result, Answer):
                 save_answer(result, claim.held())
@@ -151,7 +156,8 @@ class _Batch:
     def _shorter(self) -> dict[int, int]:
         """Those that may pass. For more urgent work that may not, this goes back to the queue."""
         people = self._among.filter(priority__gt=Job.Priority.BATCH)
-        if not people.filter(status=Job.Status.QUEUED).exists():
+        queued = set(people.filter(status=Job.Status.QUEUED).values_list("pk", flat=True))
+        if not queued or (queued <= self._left_waiting and time.monotonic() < self._looked_at + LOOK_AGAIN_SECONDS):
             return {}
         waiting = jobs.claimable(people)
         shorter = self._passing.shorter(waiting)
@@ -160,6 +166,7 @@ class _Batch:
             urgent = urgent.filter(pk__in=self._rivals(waiting))
         if urgent.exists():
             raise _Interrupted
+        self._left_waiting, self._looked_at = queued - set(shorter), time.monotonic()
         return shorter
 
     def _let_one_pass(self, shorter: dict[int, int], record_open: bool) -> bool:
@@ -172,10 +179,10 @@ class _Batch:
         allowed = [pk for pk, size in shorter.items() if size < limit]
         if not (allowed and (claim := jobs.claim_next(self._among.filter(pk__in=allowed)))):
             return False
-        size, reader = shorter[claim.task.pk], engines.reader_for(self._claim.task.model)
+        size = shorter[claim.task.pk]
         self._claim.held().update(paused=True)
         try:
-            with self._passing.turn(size), reader.set_aside() if record_open else nullcontext():
+            with self._passing.turn(size), self._reader.set_aside() if record_open else nullcontext():
                 _Batch(claim, self._among, self._other_work, rivals).work()
         except _Interrupted:
             pass

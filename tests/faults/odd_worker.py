@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import resource
 import threading
 from pathlib import Path
 
@@ -16,7 +15,6 @@ HANG = "hang"
 def main():
     true_now, error = timezone.now, dt.timedelta(minutes=int(os.environ["CLOCK_ERROR_MINUTES"]))
     timezone.now = lambda: true_now() + error
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
     from celery import signals
 

@@ -1,4 +1,5 @@
 import errno
+import runpy
 import sqlite3
 
 import psycopg
@@ -7,6 +8,7 @@ from django.db import DataError, IntegrityError, InterfaceError, OperationalErro
 from django.test import Client
 
 from ccqa_core.outages import is_disk_full, is_outage
+from ccqa_site.settings import database as database_settings
 
 
 def caused_by(cause, kind=OperationalError):
@@ -41,6 +43,16 @@ def from_sqlite(*statements):
 )
 def test_what_counts_as_an_outage(error, outage, full):
     assert (is_outage(error), is_disk_full(error)) == (outage, full)
+
+
+def test_a_sites_own_options_keep_the_limit_on_locks_and_an_empty_one_sends_none(monkeypatch):
+    def sent(query):
+        monkeypatch.setenv("DATABASE_URL", f"postgresql:///ccqa{query}")
+        return runpy.run_path(database_settings.__file__)["DATABASES"]["default"]["OPTIONS"].get("options")
+
+    assert "lock_timeout=30s" in sent("")
+    assert sent("?options=-c%20jit%3Doff") == f"{sent('')} -c jit=off"
+    assert sent("?options=") is None
 
 
 @pytest.fixture

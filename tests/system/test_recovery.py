@@ -54,6 +54,11 @@ def test_a_worker_starts_and_answers_whatever_lies_in_the_queues_folder(served):
     assert (readiness(served)["status"], served.rows("SELECT * FROM answers_workercrash")) == ("ok", [])
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux tells another process's limits.")
+def test_a_worker_can_write_no_core_dump(served):
+    assert resource.prlimit(child_of(served), resource.RLIMIT_CORE) == (0, 0)
+
+
 def test_the_server_holds_more_connections_than_select_could(served):
     count, address = 1100, httpx.URL(served.url)
     if 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 3 * count + 100:
@@ -68,7 +73,7 @@ def test_a_frozen_child_is_replaced_and_a_worker_that_keeps_crashing_shows(serve
     child = child_of(served)
     os.kill(child, signal.SIGSTOP)
     child = child_of(served, other_than=child)
-    wait_until(lambda: served.rows("SELECT name FROM answers_worker WHERE name NOT LIKE '%:" + f"{child}:%'") == [])
+    wait_until(lambda: len(served.rows("SELECT name FROM answers_worker")) == 1)
     assert readiness(served)["status"] == "ok"
     os.kill(child, signal.SIGKILL)
     os.kill(os.getpgid(child_of(served, other_than=child)), signal.SIGKILL)

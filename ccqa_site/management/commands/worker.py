@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import threading
 import warnings
@@ -26,6 +27,7 @@ class Command(SiteCommand):
     def run(self, **options: Any) -> None:
         if options["stop_with_input"]:
             threading.Thread(target=_end_with_input, args=(os.dup(0),), daemon=True).start()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # llama.cpp aborts, and its memory holds records
         connections.close_all()  # a connection must not cross the fork
         warnings.filterwarnings("ignore", category=SecurityWarning)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
