@@ -1,4 +1,4 @@
-"""`ccqa serve` with a tiny model: what stops its worker, and how that shows."""
+"""`ccqa serve` with no model: what stops its worker, and how that shows. The fault drill has the same with answers."""
 
 import json
 import os
@@ -12,7 +12,6 @@ import pytest
 
 from qa.answers.queue import crashes
 from qa.answers.queue.worker_names import local_pid
-from tests.engine.tiny_model import write_tiny_model
 from tests.system.installation import wait_until
 
 pytestmark = pytest.mark.slow
@@ -20,11 +19,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def served(site):
-    site.environment |= {"CELERY_BROKER_URL": "", "CCQA_STALL_SECONDS": "10", "CCQA_LEASE_SECONDS": "8"}
-    (site.folder / "notes.csv").write_text("patient_id,text\nP1,Carcinoma of the left breast.\n")
+    site.environment |= {"CELERY_BROKER_URL": "", "CCQA_STALL_SECONDS": "6"}
     site.json("init")
-    site.json("models", "add", write_tiny_model(site.folder / "tiny.gguf"), "--recipe", "stem")
-    site.json("import_records", "notes.csv")
     queue = site.folder / "home" / "queue"
     (queue / "control").mkdir(exist_ok=True)
     (queue / "control" / "celery.exchange").touch()
@@ -42,16 +38,14 @@ def child_of(site, other_than=None):
     return wait_until(pids).pop()
 
 
-def readiness(site):
-    return httpx.get(f"{site.url}/readyz", trust_env=False).json()
+def checks(site):
+    return httpx.get(f"{site.url}/readyz", trust_env=False, timeout=60).json()["checks"]
 
 
-def test_a_worker_starts_and_answers_whatever_lies_in_the_queues_folder(served):
-    child = child_of(served)
-    served.json("ask", "P1", "--key", "CQ3")
+def test_a_worker_starts_and_listens_whatever_lies_in_the_queues_folder(served):
+    child_of(served)
     wait_until(lambda: not list((served.folder / "home" / "queue").glob("1_*")))
-    assert [local_pid(name) for (name,) in served.rows("SELECT worker FROM answers_job")] == [child]
-    assert (readiness(served)["status"], served.rows("SELECT * FROM answers_workercrash")) == ("ok", [])
+    assert (checks(served)["worker"], served.rows("SELECT * FROM answers_workercrash")) == (True, [])
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux tells another process's limits.")
@@ -66,7 +60,7 @@ def test_the_server_holds_more_connections_than_select_could(served):
     with ExitStack() as stack:
         for _ in range(count):
             stack.enter_context(socket.create_connection((address.host, address.port)))
-        assert readiness(served)["checks"]["database"]
+        assert checks(served)["database"]
 
 
 def test_a_frozen_child_is_replaced_and_a_worker_that_keeps_crashing_shows(served):
@@ -74,11 +68,11 @@ def test_a_frozen_child_is_replaced_and_a_worker_that_keeps_crashing_shows(serve
     os.kill(child, signal.SIGSTOP)
     child = child_of(served, other_than=child)
     wait_until(lambda: len(served.rows("SELECT name FROM answers_worker")) == 1)
-    assert readiness(served)["status"] == "ok"
+    assert checks(served)["worker"]
     os.kill(child, signal.SIGKILL)
     os.kill(os.getpgid(child_of(served, other_than=child)), signal.SIGKILL)
     wait_until(lambda: len(served.rows("SELECT * FROM answers_workercrash")) == crashes.TOO_MANY)
     assert served.rows("SELECT cause FROM answers_workercrash ORDER BY id") == [("hung",), ("died",), ("died",)]
-    assert readiness(served)["checks"]["worker"] is False
+    assert not checks(served)["worker"]
     report = served.run("doctor", "--worker", "--json")
     assert (report.returncode, "crashed 3 times" in json.loads(report.stdout)["checks"][0]["message"]) == (1, True)
