@@ -4,7 +4,7 @@ import resource
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -20,7 +20,7 @@ from qa.catalog.sites import Primary
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 from qa.inference.context import Context
-from qa.inference.gathering import Gathering
+from qa.inference.gathering import Gathering, Subject
 from qa.inference.parts import Room
 from qa.pipeline import free_answers, standard_answers, tumour_search
 from qa.pipeline.repeats import repeated_answer
@@ -107,7 +107,7 @@ def _answers(
         read = context.reader.read(reading, prompts, checkpoint, keep)
     except RecordTooLong:
         subject = standard_answers.subject if group[0].key else free_answers.subject
-        subjects = {job.public_id: subject(context, job) for job in group}
+        subjects: dict[Hashable, Subject] = {job.public_id: subject(context, job) for job in group}
         gathering = Gathering(context, subjects, checkpoint, checkpoint.between_parts, keep)
         return _answers_from_parts(gathering, group, example, wanted)
     seconds = (time.perf_counter() - started) / len(group)
