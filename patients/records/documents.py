@@ -41,8 +41,9 @@ def removed_documents(patient: Patient) -> QuerySet[Document]:
 
 def removed_ids(*patients: int) -> frozenset[int]:
     """The documents whose text may not be shown. One that was restored or dated is in or out as its copy is."""
-    out = set(Document.objects.filter(patient__in=patients, until_version__isnull=False).values_list("pk", flat=True))
-    copied = DocumentChange.objects.filter(document__patient__in=patients, action__in=COPIED)
+    ended = Document.objects.filter(patient__in=patients, until_version__isnull=False)
+    out = set(ended.values_list("pk", flat=True))
+    copied = DocumentChange.objects.filter(document__in=ended, action__in=COPIED)
     for original, copy in copied.order_by("-pk").values_list("document", "successor"):
         if copy not in out:
             out.discard(original)

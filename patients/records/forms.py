@@ -9,6 +9,18 @@ from patients.models import Document
 from patients.records.documents import MAX_REASON
 
 
+class PlaceForm(forms.Form):
+    """Which page of a record is wanted: by its number, or by an entry that it holds."""
+
+    page = forms.IntegerField(required=False)
+    around = forms.IntegerField(required=False)
+
+    def sent(self) -> dict[str, Any]:
+        """What cannot be read counts as not given."""
+        self.is_valid()
+        return dict.fromkeys(self.fields) | self.cleaned_data
+
+
 class RestoreForm(forms.Form):
     reason = forms.CharField(label=_("Reason"), max_length=MAX_REASON)
 

@@ -1,6 +1,7 @@
 """Template filters for figures and stored texts, so that they read the same on every page, in its language."""
 
 import datetime as dt
+import secrets
 from collections.abc import Iterable
 
 from django import template
@@ -26,7 +27,14 @@ def original_address(context: template.RequestContext, document_id: int) -> str:
     """Of a document of the page's `patient`, `version` or `job`. A masked page has none of them, and so gets none."""
     version = context.get("version") or getattr(context.get("job"), "version", None)
     patient = context.get("patient") or getattr(version, "patient", None)
-    return links.address(context.request, patient, document_id) if patient else ""
+    beside = getattr(context.get("record_page"), "documents", ())
+    return links.address(context.request, patient, document_id, beside) if patient else ""
+
+
+@register.simple_tag
+def sending() -> str:
+    """Tells one sending of a form from the next."""
+    return secrets.token_hex(16)
 
 
 @register.filter

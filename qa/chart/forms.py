@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients.importers.rows import Kind
+from patients.records.forms import PlaceForm
 from qa.answers.scope import Scope
 from qa.catalog.language import PROMPT_LANGUAGES
 from qa.catalog.sides import SIDES
@@ -32,7 +33,16 @@ class ScopeForm(forms.Form):
 
 class FilterForm(ScopeForm):
     search = forms.CharField(required=False)
+    # The entry that a hit of a search leads to.
     document = forms.IntegerField(required=False)
+
+
+class PaneForm(PlaceForm):
+    """What the pane was opened with. It stays on its version, so that no entry slips between two pages."""
+
+    version = forms.IntegerField(required=False)
+    passage = forms.CharField(required=False)
+    tools = forms.BooleanField(required=False)
 
 
 class AskForm(ScopeForm):
@@ -47,6 +57,8 @@ class AskForm(ScopeForm):
     language = forms.ChoiceField(required=False, choices=[(code, code) for code in PROMPT_LANGUAGES])
     # An earlier question, whose scope this one takes.
     scope_of = forms.UUIDField(required=False)
+    # The same in both requests of a double click.
+    sending = forms.CharField(required=False, max_length=64)
 
 
 class TumourForm(forms.Form):

@@ -5,18 +5,28 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from patients.importers.rows import Kind, LabResult
 from patients.models import RecordVersion
 from patients.records.documents import removed_documents, removed_ids
+from patients.records.outline import Chosen, Outline, outline_of, period_of
+from patients.records.paging import Page, Pages
 from patients.records.text import RecordEntry
-from patients.records.versions import load_record
+from patients.records.versions import load_entries, texts_of
+from patients.search.across_patients import matching_documents
 from patients.search.matching import Query
 from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
 from qa.chart.folding import Span, repeated_spans
 from qa.chart.laboratory import result_lines
 from qa.chart.timeline import timeline_of
+from qa.review.highlights import passage_id
 
 SHORTEST_FOLDED_RUN = 8
+# How far behind a page its copied text is looked for.
+EARLIER_ENTRIES, EARLIER_CHARACTERS = 100, 50_000
+# A longer record is searched in the index, which is everyone's and so the slower way for a short one.
+SEARCHED_BY_READING = 300_000
 
 
 class Piece(NamedTuple):
@@ -54,34 +64,66 @@ def record_context(
     *,
     query: Query | None = None,
     within: Scope = WHOLE_RECORD,
+    page: int | None = None,
+    around: int | None = None,
 ) -> dict[str, Any]:
-    """Newest first. With a query, only the entries that it finds."""
-    entries = load_record(version).entries
-    removed = removed_ids(version.patient_id) if version.number < current_version else ()
-    shown = []
-    for entry, folds in zip(entries, repeated_spans(entries), strict=True):
-        passage = (quote["start"], quote["end"]) if quote and quote["document"] == entry.document_id else None
-        marks = [passage] if passage else query.spans(entry.text) if query else []
-        if entry.document_id in removed:
-            shown.append(ShownEntry(entry, [], removed=True))
-        elif within.holds(entry) and (marks or not query):
-            pieces = list(_pieces(entry.text, marks, folds))
-            shown.append(ShownEntry(entry, pieces, passage=passage, lines=_lines(entry, marks)))
-    dates = [entry.date for entry in entries if entry.date]
+    """One page, newest first: that numbered, or else that with the entry `around` or the quote, or else the first.
+
+    With a query, the pages are of the entries that it finds.
+    """
+    outline, is_current = outline_of(version), version.number >= current_version
+    removed = frozenset() if is_current else removed_ids(version.patient_id)
+    chosen = outline.within(within.since, within.until, within.kinds, within.sources)
+    if query:
+        chosen &= _found(query, version, outline, is_current=is_current) & ~outline.among(removed)
+    if around is None and quote:
+        around = quote["document"]
+    pages = Pages(outline, chosen)
+    opened = pages.numbered(page) if page else pages.holding(around)
+    entries = load_entries(version, [*opened.documents, *_before(opened, outline)])
+    shown = [
+        ShownEntry(entry, [], removed=True) if entry.document_id in removed else _marked(entry, folds, quote, query)
+        for entry, folds in zip(entries, repeated_spans(entries), strict=True)
+        if entry.document_id in opened.documents
+    ][::-1]
     return {
-        "entries": shown[::-1],
-        "runs": list(_runs(shown[::-1], fold=not (query or within))),
-        "entry_count": len(entries),
-        "unread_count": sum(entry.unread for entry in entries),
+        "record_page": opened,
+        "runs": list(_runs(shown, fold=not (query or within))),
+        "entry_count": len(outline),
+        "chosen_count": len(pages.entries),
+        "unread_count": outline.unread,
         "removed_count": removed_documents(version.patient).filter(until_version__lte=version.number).count,
         "narrowed": bool(query or within),
         "version": version,
         "current_version": current_version,
-        "period": (dates[0], dates[-1]) if dates else None,
-        "timeline": timeline_of(entries, {each.entry.document_id for each in shown}),
-        "kinds": sorted({(entry.kind, kind_name(entry.kind)) for entry in entries}, key=lambda kind: kind[1]),
-        "sources": sorted({source for entry in entries for source in entry.sources}),
+        "quoted_passage": passage_id(quote),
+        "period": period_of(outline.entries),
+        "timeline": timeline_of(outline, chosen, opened.period if opened.count > 1 else None),
+        "kinds": sorted(((kind, kind_name(kind)) for kind in outline.kinds), key=lambda kind: kind[1]),
+        "sources": outline.sources,
     }
+
+
+def _found(query: Query, version: RecordVersion, outline: Outline, *, is_current: bool) -> Chosen:
+    if is_current and outline.entries["characters"].sum() > SEARCHED_BY_READING:
+        return outline.among(matching_documents(query).filter(patient=version.patient_id).values_list("pk", flat=True))
+    return outline.among(pk for pk, text in texts_of(version) if query.spans(text))
+
+
+def _before(page: Page, outline: Outline) -> list[int]:
+    """The latest written entries that are older than the page."""
+    if not page.documents:
+        return []
+    start = np.flatnonzero(outline.among(page.documents))[-1] + 1
+    written = start + np.flatnonzero(~outline.of_kinds([Kind.CODES, Kind.LABORATORY])[start:])
+    earlier = outline.entries[written[:EARLIER_ENTRIES]]
+    return earlier["document"][earlier["characters"].cumsum() <= EARLIER_CHARACTERS].tolist()
+
+
+def _marked(entry: RecordEntry, folds: list[Span], quote: dict[str, Any] | None, query: Query | None) -> ShownEntry:
+    passage = (quote["start"], quote["end"]) if quote and quote["document"] == entry.document_id and not query else None
+    marks = [passage] if passage else query.spans(entry.text) if query else []
+    return ShownEntry(entry, list(_pieces(entry.text, marks, folds)), passage=passage, lines=_lines(entry, marks))
 
 
 def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, int, list[ShownEntry]]]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from ccqa_core.tasks import Progress
 from patients.audit import Actor
 from patients.models import Patient
+from patients.records.outline import outline_of
 from qa.answers.calibrators import calibrated_otherwise_now
 from qa.answers.models import Job, LanguageModel
 from qa.answers.queue.lookup import chart_jobs
@@ -171,7 +172,7 @@ class Summary:
 
     @cached_property
     def unread(self) -> int:
-        return self.patient.documents.filter(unread=True, until_version=None).count()
+        return outline_of(self.version).unread
 
     @property
     def edited(self) -> bool:

@@ -1,16 +1,19 @@
 """Places a record's entries on one time axis, in a lane for each kind."""
 
 import datetime as dt
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 from django.utils.formats import date_format
 
 from patients.importers.rows import Kind
-from patients.records.text import RecordEntry
+from patients.records.outline import UNDATED, Chosen, Outline, period_of
 from qa.answers.scope import kind_name
 
 MOST_TICKS = 7
+# In a lane. More would lie on top of each other, so neighbouring days then share one.
+MOST_MARKS = 80
 _TICK_MONTHS = (1, 2, 3, 6, 12, 24, 60, 120, 240, 1200)
 _MARGIN = 1.5  # per cent, so that the first and last marks are whole
 
@@ -34,25 +37,38 @@ class Lane:
 class Timeline:
     lanes: list[Lane]
     ticks: list[Mark]
+    # Where the open page begins, and its width.
+    window: tuple[str, str] | None
 
 
-def timeline_of(entries: Sequence[RecordEntry], shown: Collection[int]) -> Timeline | None:
-    """Entries not among `shown` are dimmed. A history of one day has no timeline."""
-    days = sorted({entry.date for entry in entries if entry.date})
-    if len(days) < 2:
+def timeline_of(outline: Outline, shown: Chosen, window: tuple[dt.date, dt.date] | None = None) -> Timeline | None:
+    """Entries that are not `shown` are dimmed. A history of one day has no timeline."""
+    period = period_of(outline.entries)
+    if period is None or period[0] == period[1]:
         return None
+    (first, last), days, documents = period, outline.entries["day"], outline.entries["document"]
 
-    def place(day: dt.date) -> str:
-        return f"{_MARGIN + (100 - 2 * _MARGIN) * ((day - days[0]) / (days[-1] - days[0])):.2f}%"
+    def place(day: dt.date) -> float:
+        return _MARGIN + (100 - 2 * _MARGIN) * ((day - first) / (last - first))
 
-    marks: dict[str, dict[dt.date, Mark]] = {kind: {} for kind in Kind}
-    for entry in sorted(entries, key=lambda entry: entry.document_id in shown):
-        if day := entry.date:
-            dimmed = entry.document_id not in shown
-            marks[entry.kind][day] = Mark(place(day), date_format(day), entry.document_id, dimmed)
+    def marks(kind: str) -> Iterator[Mark]:
+        own = np.flatnonzero(outline.of_kinds([kind]) & (days != UNDATED))
+        groups = days[own].astype(np.int64)
+        if np.count_nonzero(np.diff(groups)) >= MOST_MARKS:
+            groups = (groups - first.toordinal()) * MOST_MARKS // ((last - first).days + 1)
+        for group in np.split(own, np.flatnonzero(np.diff(groups)) + 1) if len(own) else ():
+            lit = group[shown[group]]
+            newest, oldest = (lit if len(lit) else group)[[0, -1]]
+            since, until = dt.date.fromordinal(days[oldest]), dt.date.fromordinal(days[newest])
+            label = " – ".join(map(date_format, dict.fromkeys([since, until])))
+            yield Mark(f"{place(until):.2f}%", label, int(documents[newest]), dimmed=not len(lit))
+
+    # A dimmed mark is drawn first, so that it covers none that leads somewhere.
+    lanes = {kind: sorted(marks(kind), key=lambda mark: mark.dimmed)[::-1] for kind in Kind}
     return Timeline(
-        [Lane(kind, kind_name(kind), list(own.values())) for kind, own in marks.items() if own],
-        [Mark(place(day), label) for day, label in _ticks(days[0], days[-1])],
+        [Lane(kind, kind_name(kind), own) for kind, own in lanes.items() if own],
+        [Mark(f"{place(day):.2f}%", label) for day, label in _ticks(first, last)],
+        window and (f"{place(window[0]) - 1:.2f}%", f"{place(window[1]) - place(window[0]) + 2:.2f}%"),
     )
 
 

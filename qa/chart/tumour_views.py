@@ -4,7 +4,6 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRefresh
 
 from ccqa_core.errors import Refusal
 from patients import access
@@ -56,7 +55,7 @@ def _searching(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     patient = access.open_patient(Actor.of(request), patient_id, "wait", subject="tumours", repeated=True)
     if (job := last_search(patient)) and job.is_pending:
         return render(request, "chart/_tumour_search.html", {"patient": patient, "waiting": waiting_for(job)})
-    return HttpResponseClientRefresh()
+    return render(request, "chart/_tumours_searched.html", {"patient": patient})
 
 
 def _page(request: HttpRequest, patient_id: UUID, message: str = "") -> HttpResponse:

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import reswap, retarget, trigger_client_event
 
@@ -19,15 +19,16 @@ from qa.answers.queue import jobs
 from qa.answers.queue.lookup import chart_jobs, open_job
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
-from qa.catalog.questions import DEFAULT_SET
-from qa.chart.forms import AskForm, FilterForm
-from qa.chart.presenters import Card, cards_for, page_language, waiting_for
+from qa.chart.asking import ask_once
+from qa.chart.forms import AskForm, FilterForm, PaneForm
+from qa.chart.presenters import Card, cards_for, waiting_for
 from qa.chart.record_pane import record_context
 from qa.facts.identity import identity_of
 from qa.facts.resolver import fact_of
 from qa.facts.tumours import tumours_of
 from qa.pipeline import read_ahead, submission
 from qa.review import flags
+from qa.review.highlights import passage_named
 from qa.review.verifications import Decision, verify_on_the_spot
 
 RECENT_QUESTIONS = 30
@@ -63,39 +64,30 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         "may_ask": may_ask,
         "max_length": submission.MAX_QUESTION_LENGTH,
     }
-    return render(request, "chart/chart.html", context | _filtered_record(request, version))
+    return render(request, "chart/chart.html", context | _filtered_record(request, version, version.number) | _TOOLS)
 
 
 @require_POST
 def filter_record(request: HttpRequest, patient_id: UUID) -> HttpResponse:
-    patient = access.open_record(Actor.of(request), patient_id, "search_record")
-    return render(request, "chart/_filtered.html", _filtered_record(request, patient.current_version()))
+    """A page of the pane, on whichever page it stands."""
+    actor, pane = Actor.of(request), PaneForm(request.POST).sent()
+    if pane["version"] and not pane["tools"] and Patient.objects.filter(public_id=patient_id).exclude(merged_into=None):
+        # A run or a table goes on with the record that it has.
+        patient = access.open_patient(actor, patient_id, "view_record")
+    else:
+        action = "search_record" if request.POST.get("search") else "view_record"
+        patient = access.open_record(actor, patient_id, action)
+    current = patient.current_version()
+    version = get_object_or_404(patient.versions, number=pane["version"]) if pane["version"] else current
+    place = {"quote": passage_named(pane["passage"] or ""), "page": pane["page"], "around": pane["around"] or 0}
+    context = _filtered_record(request, version, current.number, **place)
+    return render(request, "chart/_filtered.html", context | {"record_tools": pane["tools"]})
 
 
 @require_POST
 def ask(request: HttpRequest, patient_id: UUID) -> HttpResponse:
-    actor, form = Actor.of(request), AskForm(request.POST)
     try:
-        scope, asked = form.scope(), form.cleaned_data
-        if asked["scope_of"]:
-            scope = open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
-        language = asked["language"] or page_language()
-        if asked["key"]:
-            set_name = asked["set"] or DEFAULT_SET
-            (job,) = submission.ask_standard(
-                actor, patient_id, [asked["key"]], language, set_name=set_name, scope=scope
-            )
-        else:
-            job = submission.ask_free(
-                actor,
-                patient_id,
-                asked["text"],
-                language=language,
-                follows=asked["follows"],
-                may_follow_last=not asked["standalone"],
-                insist=asked["insist"],
-                scope=scope,
-            )
+        job = ask_once(Actor.of(request), patient_id, AskForm(request.POST))
     except (Refusal, CatalogError) as refusal:
         return _refused(request, refusal, "#ask-error")
     return _cards(request, job, arrived=True, with_others=True)
@@ -188,14 +180,15 @@ def changes(request: HttpRequest, patient_id: UUID, seen: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _filtered_record(request: HttpRequest, version: RecordVersion) -> dict[str, Any]:
+def _filtered_record(request: HttpRequest, version: RecordVersion, current: int, **place: Any) -> dict[str, Any]:
     form = FilterForm(request.POST)
     try:
-        within = form.scope()
-        context = record_context(version, version.number, query=parse_query(form.cleaned_data["search"]), within=within)
+        within, query = form.scope(), parse_query(form.cleaned_data["search"])
+        place.setdefault("around", form.cleaned_data["document"])
+        context = record_context(version, current, query=query, within=within, **place)
     except Refusal as refusal:
-        context = record_context(version, version.number) | {"filter_refused": str(refusal)}
-    return context | _TOOLS | {"filters": form.cleaned_data}
+        context = record_context(version, current, **place) | {"filter_refused": str(refusal)}
+    return context | {"filters": form.cleaned_data}
 
 
 def _linked_to(request: HttpRequest, patient: Patient, listed: list[Card]) -> list[Card]:

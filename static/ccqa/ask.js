@@ -111,6 +111,8 @@ function setUpComposer(form) {
   });
 
   let sent = "";
+  // A second Enter finds the box emptied by the first.
+  form.addEventListener("htmx:confirm", (event) => sent && !input.value && !form.elements.key.value && event.preventDefault());
   form.addEventListener("htmx:beforeRequest", () => {
     sent = input.value;
     show([]);
@@ -120,24 +122,30 @@ function setUpComposer(form) {
     if (detail.xhr.status !== 200) return;
     if (input.value.startsWith(sent)) input.value = input.value.slice(sent.length);
     follow("", "");
+    // Only now: a question that is sent again after a lost reply is the same one.
+    form.elements.sending.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
   });
 }
 
-// A new answer marks its passage by itself, unless that would move the record under someone reading it.
+// A new answer marks its passage by itself, unless that would move the record under someone reading or searching it.
 function setUpArrivals() {
   let reading = false;
-  for (const name of ["wheel", "pointerdown", "keydown"]) {
-    document.getElementById("record").addEventListener(name, () => (reading = true), { passive: true });
+  for (const name of ["wheel", "pointerdown", "keydown", "input"]) {
+    record.addEventListener(name, () => (reading = true), { passive: true });
   }
+  document.addEventListener("keydown", ({ altKey, key }) => (reading ||= altKey && key.startsWith("Page")));
+  document.addEventListener("submit", () => (reading = record.contains(document.activeElement)));
+  const filters = () => [...record.querySelectorAll("header :is(input:not([type=hidden]), select)")];
+  const isUsed = (field) => field === document.activeElement || (field.form && (field.value || field.validity.badInput));
   document.addEventListener("htmx:load", ({ target: card }) => {
-    if (card.matches(".card.pending, .card[data-asked]")) {
-      reading = false;
-      card.scrollIntoView({ block: "nearest" });
-    }
-    if (card.matches(".card[data-arrived]")) {
+    if (!card.matches(".card")) return;
+    // A form that was sent twice gets the same card twice.
+    for (const twin of document.querySelectorAll(`[id="${card.id}"]`)) if (twin !== card && card.isConnected) twin.remove();
+    if (card.matches(".pending, [data-asked]")) card.scrollIntoView({ block: "nearest" });
+    if (card.matches("[data-arrived]")) {
       const said = [...card.querySelectorAll("h2, .value, .certainty")].map((part) => part.textContent);
       document.getElementById("announcer").textContent = said.join(". ");
-      if (!reading) card.querySelector(".quote")?.click();
+      pressUnless(card.querySelector(".quote"), () => reading || filters().some(isUsed));
     }
   });
 }

@@ -8,6 +8,11 @@ function closeDetail() {
   document.getElementById(opener)?.focus();
 }
 
+function selectAll(text) {
+  text.focus();
+  text.select();
+}
+
 async function copySummary({ target }) {
   const status = document.getElementById("copied");
   const before = document.getElementById("summary-text");
@@ -22,8 +27,7 @@ async function copySummary({ target }) {
   } catch {
     // Browsers give no clipboard to a site on plain HTTP.
     text.hidden = false;
-    text.focus();
-    text.select();
+    selectAll(text);
     status.textContent = document.execCommand("copy") ? status.dataset.done : status.dataset.byHand;
   }
 }
@@ -33,6 +37,17 @@ document.addEventListener("htmx:afterSwap", ({ detail: { target, requestConfig }
   opener = requestConfig.elt.id;
   detail.hidden = false;
   target.querySelector(".card").focus();
+});
+// Text that is open to be copied by hand stays open when an answer redraws the table.
+document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
+  const before = document.getElementById("summary-text");
+  if (target.id !== "summary" || before.hidden) return;
+  const focused = before === document.activeElement;
+  document.addEventListener("htmx:afterSwap", () => {
+    const text = document.getElementById("summary-text");
+    text.hidden = false;
+    if (focused) selectAll(text);
+  }, { once: true });
 });
 document.addEventListener("keydown", ({ key }) => key === "Escape" && closeDetail());
 document.getElementById("close-detail").addEventListener("click", closeDetail);

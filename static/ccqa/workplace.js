@@ -1,50 +1,84 @@
 // The keyboard and the marked passage, on the pages where people review, label and judge.
 const work = document.getElementById("work");
-const passages = [...document.querySelectorAll("[data-passage]")];
 const field = work?.elements.passage;
+const passages = () => [...record.querySelectorAll("[data-passage]")];
 const reveal = (passage) => passage?.scrollIntoView({ block: "center" });
-const withId = (id) => passages.find((passage) => passage.dataset.passage === id);
-let marked = null;
+const withId = (id) => passages().find((passage) => passage.dataset.passage === id);
+// By its id, since it stays marked while another page of the record is open.
+let markedId = "";
+const marked = () => withId(markedId);
 
 function mark(passage) {
-  marked?.classList.remove("is-marked");
-  marked = passage ?? null;
-  marked?.classList.add("is-marked");
+  marked()?.classList.remove("is-marked");
+  markedId = passage?.dataset.passage ?? "";
+  passage?.classList.add("is-marked");
   if (!field) return;
-  field.value = marked?.dataset.passage ?? "";
-  document.getElementById("marked").textContent = marked?.textContent ?? "";
-  document.getElementById("unmark").hidden = !marked;
-  const original = marked?.closest(".entry").querySelector("[data-original]");
+  field.value = markedId;
+  document.getElementById("marked").textContent = passage?.textContent ?? "";
+  document.getElementById("unmark").hidden = !passage;
+  const original = passage?.closest(".entry").querySelector("[data-original]");
   const link = document.getElementById("marked-original");
   link.hidden = !original;
-  if (original) link.href = `${original.pathname}?passage=${field.value.split(":").slice(1).join("-")}`;
+  if (original) link.href = `${original.pathname}?passage=${markedId.split(":").slice(1).join("-")}`;
+}
+
+function markAndReveal(passage) {
+  if (passage) mark(passage);
+  reveal(passage);
+}
+
+async function showPassage(id) {
+  await reach(id.split(":")[0]);
+  markAndReveal(withId(id));
 }
 
 function backToTheAnswer() {
   (work?.querySelector("[autofocus]:not([type=radio]), [data-digit]:checked") ?? work?.querySelector("[autofocus]"))?.focus();
 }
 
-function moveMark(step) {
-  const top = record.getBoundingClientRect().top;
-  const inView = passages.find((passage) => passage.getBoundingClientRect().top > top + 30);
-  mark(marked ? passages[passages.indexOf(marked) + step] ?? marked : inView);
-  reveal(marked);
+async function moveMark(step) {
+  const all = passages();
+  const next = marked() ? all[all.indexOf(marked()) + step] : all.find((each) => each.getBoundingClientRect().top > topOfView());
+  if (next) markAndReveal(next);
+  else if (await turnBy(step)) markAndReveal(passages().at(step > 0 ? 0 : -1));
 }
 
-// Enter goes to the next hit and marks it. Escape goes back to the answer.
+// Enter goes to the next hit and marks it, on this page or a later one. Escape goes back to the answer.
 function setUpFind(box) {
-  const hits = () => passages.filter((passage) => box.value && passage.textContent.toLowerCase().includes(box.value.toLowerCase()));
-  box.addEventListener("input", () => {
-    const found = hits();
-    for (const passage of passages) passage.classList.toggle("is-found", found.includes(passage));
-    reveal(found[0]);
+  const notFound = document.getElementById("not-found");
+  const hits = () => passages().filter((passage) => box.value && passage.textContent.toLowerCase().includes(box.value.toLowerCase()));
+  let timer;
+
+  function outline() {
+    const found = new Set(hits());
+    for (const passage of passages()) passage.classList.toggle("is-found", found.has(passage));
+  }
+
+  async function firstHitFurtherOn() {
+    const [{ number, count }, seek] = [currentPage(), box.value];
+    if (count > 1 && !(await fetchEntries({ seek, page: number + 1 }))) return null;
+    if (!hits().length && box.value === seek) notFound.textContent = notFound.dataset.says;
+    return hits()[0];
+  }
+
+  // Only the server's word counts: a request that failed has not looked.
+  notFound.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
+    if (xhr.status === 204 && requestConfig.parameters.seek === box.value) notFound.textContent = notFound.dataset.says;
   });
-  box.addEventListener("keydown", ({ key }) => {
-    const found = hits();
+  record.addEventListener("htmx:afterSwap", outline);
+  box.addEventListener("input", () => {
+    clearTimeout(timer);
+    notFound.textContent = "";
+    outline();
+    if (hits().length) reveal(hits()[0]);
+    else if (box.value) timer = setTimeout(async () => reveal(await firstHitFurtherOn()), 300);
+  });
+  box.addEventListener("keydown", async ({ key, repeat }) => {
     if (key === "Escape") backToTheAnswer();
-    if (key !== "Enter" || !found.length) return;
-    mark(found[(found.indexOf(marked) + 1) % found.length]);
-    reveal(marked);
+    if (key !== "Enter" || repeat || !box.value) return;
+    clearTimeout(timer);
+    const found = hits();
+    markAndReveal(found[found.indexOf(marked()) + 1] ?? (await firstHitFurtherOn()));
   });
 }
 
@@ -52,13 +86,13 @@ function setUpFind(box) {
 function setUpCorrection(significance) {
   const save = document.getElementById("save");
   const plain = save.textContent;
-  let offered = withId(field.value);
+  let offered = field.value;
   const update = () => {
     const value = work.elements.value.value.trim();
     const corrects = ![work.dataset.shown.replaceAll("\n", ""), work.dataset.alsoRight, ""].includes(value);
     significance.hidden = !corrects;
     // The passage came with the other answer, and must not pass as the reviewer's evidence for this one.
-    if (corrects && offered && marked === offered) mark(null);
+    if (corrects && offered && markedId === offered) mark(null);
     if (corrects) offered = null;
     const shown = (work.querySelector("[data-digit]:checked")?.dataset.label ?? value).slice(0, 30);
     save.textContent = value ? save.dataset[corrects ? "corrects" : "confirms"].replace("{}", () => shown) : plain;
@@ -69,9 +103,12 @@ function setUpCorrection(significance) {
 
 // The next item is often about the same record, and the reader keeps their place in it.
 function keepPlace(version) {
-  const [earlier, top] = (sessionStorage.getItem("place") ?? "").split(":");
-  if (earlier === version) record.scrollTop = Number(top);
-  addEventListener("pagehide", () => sessionStorage.setItem("place", `${version}:${record.scrollTop}`));
+  const [earlier, id, past] = (sessionStorage.getItem("place") ?? "").split(":");
+  if (earlier === version && past && !marked()) returnTo({ id, past: Number(past) });
+  addEventListener("pagehide", () => {
+    const place = currentPlace();
+    if (place) sessionStorage.setItem("place", `${version}:${place.id}:${place.past}`);
+  });
 }
 
 document.addEventListener("keydown", (event) => {
@@ -97,18 +134,18 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   const shown = target.closest("[data-shows]");
   if (shown) {
-    mark(withId(shown.dataset.shows));
-    reveal(marked);
+    showPassage(shown.dataset.shows);
   } else if (target.id === "unmark" || (field && target.matches("[data-passage]"))) {
     mark(target.id === "unmark" ? null : target);
     backToTheAnswer();
   }
 });
 
-const version = record.querySelector("[data-version]")?.dataset.version;
-if (version) keepPlace(version);
-if (document.getElementById("find")) setUpFind(document.getElementById("find"));
+record.addEventListener("htmx:afterSwap", () => marked()?.classList.add("is-marked"));
+setUpFind(document.getElementById("find"));
 if (document.getElementById("significance")) setUpCorrection(document.getElementById("significance"));
 mark(withId(field?.value));
-reveal(marked);
+reveal(marked());
+const version = record.querySelector("[data-version]")?.dataset.version;
+if (version) keepPlace(version);
 document.getElementById("value")?.select();

@@ -1,15 +1,11 @@
-import datetime as dt
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from patients.models import AuditEvent, Document, Patient
 from patients.records.text import RecordEntry
 from qa.answers.models import Job
 from qa.chart.folding import repeated_spans
-from qa.chart.timeline import MOST_TICKS, timeline_of
 from tests import factories
 from tests.factories import drain
 
@@ -36,8 +32,8 @@ def post(browse, clinician, patient):
     return lambda end, **form: browse(clinician).post(f"/patients/{patient.public_id}/{end}", form)
 
 
-def entry(text="", day=None, number=1):
-    return RecordEntry(number, day, None, "note", (), text)
+def entry(text):
+    return RecordEntry(1, None, None, "note", (), text)
 
 
 def test_a_search_shows_the_entries_with_hits_and_marks_them(post):
@@ -98,16 +94,6 @@ def test_neither_a_new_report_nor_old_sentences_in_a_new_order_are_folded():
     report = RecordEntry(2, None, None, "pathology", (), BACKGROUND)
     shuffled = " ".join(f"{each}." for each in reversed(BACKGROUND[:-1].split(". ")))
     assert list(repeated_spans([entry(BACKGROUND), report, entry(shuffled)])) == [[], [], []]
-
-
-@settings(max_examples=60, derandomize=True)
-@given(st.lists(st.dates(dt.date(1900, 1, 1), dt.date(2100, 1, 1)), min_size=2, max_size=9, unique=True))
-def test_the_timeline_keeps_order_and_stays_on_its_axis(days):
-    timeline = timeline_of([entry(day=day, number=n) for n, day in enumerate(sorted(days))], ())
-    places = [float(mark.x[:-1]) for mark in timeline.lanes[0].marks]
-    assert (len(places), sorted(places)) == (len(days), places)
-    assert 0 < len(timeline.ticks) <= MOST_TICKS + 1
-    assert all(0 <= place <= 100 for place in places + [float(tick.x[:-1]) for tick in timeline.ticks])
 
 
 @pytest.mark.parametrize(

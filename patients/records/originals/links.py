@@ -1,6 +1,7 @@
 """The address of a document's original, for whoever may open it."""
 
-from django.db.models import Q
+from collections.abc import Collection
+
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -9,15 +10,25 @@ from patients.audit import Actor
 from patients.models import Document, Patient
 
 
-def address(request: HttpRequest, patient: Patient, document_id: int) -> str:
-    """Empty if there is none. A page asks for every entry and quote, so the request remembers."""
-    if patient.merged_into_id:
+def address(request: HttpRequest, patient: Patient, document_id: int, beside: Collection[int] = ()) -> str:
+    """Empty if there is none. A page asks for every entry and quote, so those `beside` it are looked up with it."""
+    if not _has_originals_to_open(request, patient):
         return ""
-    known: dict[int, set[int]] = vars(request).setdefault("_with_originals", {})
+    owners: dict[int, int | None] = vars(request).setdefault("_owners_of_originals", {})
+    if document_id not in owners:
+        wanted = {document_id, *beside}
+        found = Document.objects.filter(pk__in=wanted, original__isnull=False)
+        owners |= dict.fromkeys(wanted) | dict(found.values_list("pk", "patient"))
+    return reverse("original", args=[patient.public_id, document_id]) if owners[document_id] == patient.pk else ""
+
+
+def _has_originals_to_open(request: HttpRequest, patient: Patient) -> bool:
+    known: dict[int, bool] = vars(request).setdefault("_opens_originals", {})
     if patient.pk not in known:
         actor = Actor.of(request)
-        in_unit = Q(patient__in=access.readable_patients(actor).filter(pk=patient.pk))
-        in_emergency = Q(patient__in=access.emergencies_in_force(actor).values("patient"))
-        found = Document.objects.filter(in_unit | in_emergency, patient=patient, original__isnull=False)
-        known[patient.pk] = set(found.values_list("pk", flat=True))
-    return reverse("original", args=[patient.public_id, document_id]) if document_id in known[patient.pk] else ""
+        known[patient.pk] = (
+            not patient.merged_into_id
+            and patient.originals.exists()
+            and (access.may_read(actor, patient) or access.emergencies_in_force(actor).filter(patient=patient).exists())
+        )
+    return known[patient.pk]

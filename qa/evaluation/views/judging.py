@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -11,17 +10,16 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.records.redaction import masker
-from patients.records.versions import load_record
 from patients.roles import EVALUATES
 from qa.answers.models import LanguageModel
 from qa.answers.sets import in_set
 from qa.chart.formats import wording
-from qa.chart.record_pane import Piece, ShownEntry
 from qa.evaluation import adjudication, safety
 from qa.evaluation.calibration import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
 from qa.evaluation.models import Adjudication, Judgement
 from qa.review import claims
+from qa.review.views.record_pane import MarkableRecord, wants_pane
 from qa.review.views.skipping import claim_unskipped, remember_skipped
 
 
@@ -61,6 +59,9 @@ def skip(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
 def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     """The template is handed masked text alone, so that it has nothing else to leak."""
     actor, message = Actor.of(request), ""
+    if wants_pane(request):
+        version = adjudication.open_judgement(actor, judgement_id).answer.job.version
+        return MarkableRecord(version, mask=masker(version.patient)).response(request)
     queued = adjudication.queue_for(actor)
     verdict, comment = request.POST.get("verdict", ""), request.POST.get("comment", "")
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
@@ -81,14 +82,10 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     job = opened.answer.job
     mask = masker(job.version.patient)
     earlier = getattr(job.follows, "answer", None)
-    entries = [
-        ShownEntry(replace(entry, text="", sources=tuple(map(mask, entry.sources))), [Piece(mask(entry.text))])
-        for entry in reversed(load_record(job.version).entries)
-    ]
     born = job.version.birth_date
     context = {
         "id": judgement_id,
-        "entries": entries,
+        **MarkableRecord(job.version, mask=mask).context(),
         "birth_year": born.year if born else None,
         "question": wording(job) if job.key else mask(job.text),
         "scope": mask(job.scope_name),

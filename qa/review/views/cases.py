@@ -17,9 +17,10 @@ from qa.catalog.data import CatalogError
 from qa.facts.models import Case, Verification
 from qa.facts.resolver import fact_of
 from qa.review import claims, review_queue
-from qa.review.highlights import markable_record, passage_id
+from qa.review.highlights import passage_id
 from qa.review.verifications import Decision
 from qa.review.views.inputs import answer_input
+from qa.review.views.record_pane import MarkableRecord, wants_pane
 from qa.review.views.skipping import claim_unskipped, remember_skipped
 
 PAGE_SIZE = 50
@@ -96,6 +97,9 @@ def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
 
 def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
+    if wants_pane(request):
+        fact = review_queue.under_review(review_queue.open_case(actor, case_id, "review"))
+        return MarkableRecord(fact.job.version, fact.removed).response(request)
     if request.method == "POST":
         decision = Decision(
             *(request.POST.get(name, "") for name in ("value", "significance", "passage", "comment", "state"))
@@ -120,8 +124,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "answer": answer,
         "fact": fact,
         "patient": job.version.patient,
-        "version": job.version,
-        "entries": markable_record(job.version, fact.removed),
+        **MarkableRecord(job.version, fact.removed).context(decision.passage),
         "state": review_queue.state_of(opened),
         "earlier": fact_of(job.follows.answer).shown if job.follows and hasattr(job.follows, "answer") else "",
         "held": claims.holds(actor, opened),

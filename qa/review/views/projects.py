@@ -14,8 +14,9 @@ from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import projects
 from qa.review.forms import HandOverForm, ProjectForm
-from qa.review.highlights import markable_record, passage_id
+from qa.review.highlights import passage_id
 from qa.review.views.inputs import answer_input
+from qa.review.views.record_pane import MarkableRecord, wants_pane
 
 PAGE_SIZE = 50
 STATES = {
@@ -97,6 +98,9 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
     if not (found := projects.labelled_items(actor, opened, pk=item_id)):
         raise Http404
     labelled, item = found[0], found[0].item
+    patient = access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name)
+    if wants_pane(request):
+        return MarkableRecord(item.version).response(request)
     value = request.POST.get("value", item.settled_value or (labelled.values[0] if labelled.state == "agreed" else ""))
     if request.method == "POST":
         try:
@@ -119,9 +123,8 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
         "labelled": labelled,
         "state": STATES[labelled.state],
         "question": item.question,
-        "patient": access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name),
-        "version": item.version,
-        "entries": markable_record(item.version),
+        "patient": patient,
+        **MarkableRecord(item.version).context(),
         "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
         "gold": projects.target_of(item).labels.select_related("created_by"),
         "input": answer_input(opened.questions, item.question, value, [NOT_APPLICABLE]),

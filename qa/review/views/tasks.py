@@ -15,8 +15,9 @@ from qa.catalog.data import CatalogError
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.questions import NOT_APPLICABLE, Question
 from qa.review import annotation
-from qa.review.highlights import markable_record, passage_id
+from qa.review.highlights import passage_id
 from qa.review.views.inputs import answer_input
+from qa.review.views.record_pane import MarkableRecord, wants_pane
 
 
 @require_GET
@@ -46,6 +47,8 @@ def next_task(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
+    if wants_pane(request):
+        return MarkableRecord(annotation.open_task(actor, task_id).item.version).response(request)
     value, passage = request.POST.get("value", ""), request.POST.get("passage", "")
     if request.method == "POST":
         try:
@@ -73,8 +76,7 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         "excluded_by": excluded_by,
         "conditions": _conditions(item.project.questions, item.question),
         "patient": item.version.patient,
-        "version": item.version,
-        "entries": markable_record(item.version),
+        **MarkableRecord(item.version).context(passage),
         "input": answer_input(item.project.questions, item.question, value, [NOT_APPLICABLE]),
         "passage": passage,
         "previous": earlier.order_by("saved_at").last(),
