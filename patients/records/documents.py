@@ -1,6 +1,7 @@
 """Takes a document out of a record, puts it back or dates it. Each makes a new version; earlier ones stay."""
 
 import datetime as dt
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -41,12 +42,20 @@ def removed_documents(patient: Patient) -> QuerySet[Document]:
 
 def removed_ids(*patients: int) -> frozenset[int]:
     """The documents whose text may not be shown. One that was restored or dated is in or out as its copy is."""
+    return _ended_ids(patients, DocumentChange.objects.filter(action__in=COPIED))
+
+
+def withdrawn_ids(patient: int) -> frozenset[int]:
+    """Those of them that nothing in the record has taken the place of. They may be another patient's."""
+    return _ended_ids([patient], DocumentChange.objects.exclude(successor=None))
+
+
+def _ended_ids(patients: Sequence[int], continued: QuerySet[DocumentChange]) -> frozenset[int]:
     ended = Document.objects.filter(patient__in=patients, until_version__isnull=False)
     out = set(ended.values_list("pk", flat=True))
-    copied = DocumentChange.objects.filter(document__in=ended, action__in=COPIED)
-    for original, copy in copied.order_by("-pk").values_list("document", "successor"):
-        if copy not in out:
-            out.discard(original)
+    for earlier, later in continued.filter(document__in=ended).order_by("-pk").values_list("document", "successor"):
+        if later not in out:
+            out.discard(earlier)
     return frozenset(out)
 
 

@@ -7,6 +7,9 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.models import Document
 from patients.records.documents import MAX_REASON
+from patients.records.outline import UNDATED, outline_of
+
+CORRECTIONS_OFFERED = 200
 
 
 class PlaceForm(forms.Form):
@@ -14,6 +17,8 @@ class PlaceForm(forms.Form):
 
     page = forms.IntegerField(required=False)
     around = forms.IntegerField(required=False)
+    # Into that entry's text.
+    offset = forms.IntegerField(required=False)
 
     def sent(self) -> dict[str, Any]:
         """What cannot be read counts as not given."""
@@ -46,9 +51,21 @@ class WithdrawForm(forms.Form):
 
     def __init__(self, document: Document, *args: Any) -> None:
         super().__init__(*args)
-        others = document.patient.documents.filter(until_version=None, unread=False).exclude(pk=document.pk)
-        listed = others.order_by(F("date").desc(nulls_last=True), "-pk").values_list("pk", "date", Left("text", 70))
+        listed = Document.objects.filter(pk__in=_likely_corrections(document))
+        listed = listed.order_by(F("date").desc(nulls_last=True), "-pk")
         field: Any = self.fields["correction"]
         field.choices = [("", _("No other document"))] + [
-            (pk, f"{date or _('Undated')} · {' '.join(start.split())}") for pk, date, start in listed
+            (pk, f"{date or _('Undated')} · {' '.join(start.split())}")
+            for pk, date, start in listed.values_list("pk", "date", Left("text", 70))
         ]
+
+
+def _likely_corrections(document: Document) -> list[int]:
+    """In a long record the nearest in time and the last to come, both of its own kind and of any."""
+    outline = outline_of(document.patient.current_version())
+    others = ~(outline.entries["unread"] | outline.among([document.pk]))
+    day, likely = document.date.toordinal() if document.date else UNDATED, set()
+    for entries in (outline.entries[others], outline.entries[others & outline.of_kinds([document.kind])]):
+        for distance in (abs(entries["day"] - day), -entries["document"]):
+            likely.update(entries["document"][distance.argsort()[:CORRECTIONS_OFFERED]].tolist())
+    return list(likely)

@@ -1,7 +1,9 @@
 """Prepares a record for its pane. Marks and folds are made here, by offset, so that they cannot drift in a browser."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +22,8 @@ from qa.answers.scope import WHOLE_RECORD, Scope, kind_name
 from qa.chart.folding import Span, repeated_spans
 from qa.chart.laboratory import result_lines
 from qa.chart.timeline import timeline_of
-from qa.review.highlights import passage_id
+from qa.inference.passages import sentence_spans
+from qa.review.highlights import passage_id, shown_span
 
 SHORTEST_FOLDED_RUN = 8
 # How far behind a page its copied text is looked for.
@@ -65,10 +68,11 @@ def record_context(
     query: Query | None = None,
     within: Scope = WHOLE_RECORD,
     page: int | None = None,
-    around: int | None = None,
+    around: tuple[int | None, int] | None = None,
 ) -> dict[str, Any]:
-    """One page, newest first: that numbered, or else that with the entry `around` or the quote, or else the first.
+    """One page, newest first: that numbered, or else that with the quote, or else the first.
 
+    `around` is a document and an offset to open at, in place of the quote.
     With a query, the pages are of the entries that it finds.
     """
     outline, is_current = outline_of(version), version.number >= current_version
@@ -76,21 +80,15 @@ def record_context(
     chosen = outline.within(within.since, within.until, within.kinds, within.sources)
     if query:
         chosen &= _found(query, version, outline, is_current=is_current) & ~outline.among(removed)
-    if around is None and quote:
-        around = quote["document"]
-    pages = Pages(outline, chosen)
-    opened = pages.numbered(page) if page else pages.holding(around)
-    entries = load_entries(version, [*opened.documents, *_before(opened, outline)])
-    shown = [
-        ShownEntry(entry, [], removed=True) if entry.document_id in removed else _marked(entry, folds, quote, query)
-        for entry, folds in zip(entries, repeated_spans(entries), strict=True)
-        if entry.document_id in opened.documents
-    ][::-1]
+    pages = Pages(outline, chosen, partial(_sentences_with_hits, query, version) if query else None)
+    around = around or ((quote["document"], quote["start"]) if quote else (None, 0))
+    opened = pages.numbered(page or pages.number_of(*around))
+    shown = list(_shown(version, outline, opened, removed, None if query else quote, query))[::-1]
     return {
         "record_page": opened,
         "runs": list(_runs(shown, fold=not (query or within))),
         "entry_count": len(outline),
-        "chosen_count": len(pages.entries),
+        "chosen_count": int(chosen.sum()),
         "unread_count": outline.unread,
         "removed_count": removed_documents(version.patient).filter(until_version__lte=version.number).count,
         "narrowed": bool(query or within),
@@ -110,6 +108,13 @@ def _found(query: Query, version: RecordVersion, outline: Outline, *, is_current
     return outline.among(pk for pk, text in texts_of(version) if query.spans(text))
 
 
+def _sentences_with_hits(query: Query, version: RecordVersion, document: int) -> list[int]:
+    """Where they begin."""
+    (entry,) = load_entries(version, [document])
+    starts = [start for start, _ in sentence_spans(entry.text)]
+    return [starts[bisect_right(starts, first) - 1] for first, _ in query.spans(entry.text)]
+
+
 def _before(page: Page, outline: Outline) -> list[int]:
     """The latest written entries that are older than the page."""
     if not page.documents:
@@ -120,10 +125,34 @@ def _before(page: Page, outline: Outline) -> list[int]:
     return earlier["document"][earlier["characters"].cumsum() <= EARLIER_CHARACTERS].tolist()
 
 
-def _marked(entry: RecordEntry, folds: list[Span], quote: dict[str, Any] | None, query: Query | None) -> ShownEntry:
-    passage = (quote["start"], quote["end"]) if quote and quote["document"] == entry.document_id and not query else None
-    marks = [passage] if passage else query.spans(entry.text) if query else []
-    return ShownEntry(entry, list(_pieces(entry.text, marks, folds)), passage=passage, lines=_lines(entry, marks))
+def _shown(
+    version: RecordVersion,
+    outline: Outline,
+    page: Page,
+    removed: Container[int],
+    quote: dict[str, Any] | None,
+    query: Query | None,
+) -> Iterator[ShownEntry]:
+    """Oldest first."""
+    entries = load_entries(version, [*page.documents, *_before(page, outline)])
+    bounds = [shown_span(entry, page) for entry in entries]
+    cut = [replace(entry, text=entry.text[start:end]) for entry, (start, end) in zip(entries, bounds, strict=True)]
+    for whole, span, entry, folds in zip(entries, bounds, cut, repeated_spans(cut), strict=True):
+        if entry.document_id not in page.documents:
+            continue
+        if entry.document_id in removed:
+            yield ShownEntry(entry, [], removed=True)
+            continue
+        passage = (quote["start"], quote["end"]) if quote and quote["document"] == entry.document_id else None
+        marks = _within([passage] if passage else query.spans(whole.text) if query else [], *span)
+        yield ShownEntry(entry, list(_pieces(entry.text, marks, folds)), passage=passage, lines=_lines(entry, marks))
+
+
+def _within(marks: Sequence[Span], start: int, end: int) -> list[Span]:
+    """Counted from `start`."""
+    return [
+        (max(first, start) - start, min(last, end) - start) for first, last in marks if first < end and start < last
+    ]
 
 
 def _runs(shown: list[ShownEntry], *, fold: bool) -> Iterator[tuple[bool, int, list[ShownEntry]]]:
@@ -139,9 +168,7 @@ def _lines(entry: RecordEntry, marks: Sequence[Span]) -> list[Line]:
     lines, start = [], 0
     for text, result in result_lines(entry) if entry.results else ():
         end = start + len(text)
-        own = [
-            (max(first, start) - start, min(last, end) - start) for first, last in marks if first < end and start < last
-        ]
+        own = _within(marks, start, end)
         lines.append(Line(result, list(_pieces(text, own, ())), bool(own)))
         start = end + 1
     return lines if any(line.result for line in lines) else []

@@ -62,7 +62,6 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         "blinded": blinded,
         "tumours": None if blinded else tumours_of(patient),
         "may_ask": may_ask,
-        "max_length": submission.MAX_QUESTION_LENGTH,
     }
     return render(request, "chart/chart.html", context | _filtered_record(request, version, version.number) | _TOOLS)
 
@@ -79,8 +78,8 @@ def filter_record(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         patient = access.open_record(actor, patient_id, action)
     current = patient.current_version()
     version = get_object_or_404(patient.versions, number=pane["version"]) if pane["version"] else current
-    place = {"quote": passage_named(pane["passage"] or ""), "page": pane["page"], "around": pane["around"] or 0}
-    context = _filtered_record(request, version, current.number, **place)
+    marked, around = passage_named(pane["passage"] or ""), (pane["around"], pane["offset"] or 0)
+    context = _filtered_record(request, version, current.number, quote=marked, page=pane["page"], around=around)
     return render(request, "chart/_filtered.html", context | {"record_tools": pane["tools"]})
 
 
@@ -184,7 +183,7 @@ def _filtered_record(request: HttpRequest, version: RecordVersion, current: int,
     form = FilterForm(request.POST)
     try:
         within, query = form.scope(), parse_query(form.cleaned_data["search"])
-        place.setdefault("around", form.cleaned_data["document"])
+        place.setdefault("around", (form.cleaned_data["document"], 0))
         context = record_context(version, current, query=query, within=within, **place)
     except Refusal as refusal:
         context = record_context(version, current, **place) | {"filter_refused": str(refusal)}

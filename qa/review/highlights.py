@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients.models import RecordVersion
-from patients.records.text import Record
+from patients.records.paging import Page
+from patients.records.text import Record, RecordEntry
 from patients.records.versions import load_entries
-from qa.inference.passages import Passage, passages_of
+from qa.inference.passages import Passage, passages_of, sentence_spans
 
 _PASSAGE_ID = re.compile(r"(?P<document>[0-9]{1,18}):(?P<start>[0-9]{1,9}):(?P<end>[0-9]{1,9})")
 
@@ -23,6 +24,19 @@ def passage_named(marked: str) -> dict[str, int] | None:
     found = _PASSAGE_ID.fullmatch(marked)
     place = {name: int(number) for name, number in found.groupdict().items()} if found else None
     return place if place and place["start"] <= place["end"] else None
+
+
+def shown_span(entry: RecordEntry, page: Page) -> tuple[int, int]:
+    """What the page holds of the entry's text. No passage is cut, so none is read without its "no"."""
+    if page.part is None or page.part.document != entry.document_id:
+        return 0, len(entry.text)
+    start = None
+    for first, _last in sentence_spans(entry.text):
+        if start is None and first >= page.part.start:
+            start = first
+        if start is not None and first >= page.part.end:
+            return start, first
+    return len(entry.text) if start is None else start, len(entry.text)
 
 
 def quote_for(version: RecordVersion, marked: str) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 // The record's pane: its pages, scrolling to what the server has marked, the timeline, and folded text.
 const record = document.getElementById("record");
 const entryWithId = (id) => document.getElementById(`entry-${id}`);
+const partOf = (entry) => entry?.querySelector("[data-from]")?.dataset ?? {};
 let fetching = null;
 
 function currentPage() {
@@ -52,8 +53,10 @@ async function turnBy(step) {
   return !fetching && 1 <= number + step && number + step <= count && turnTo(number + step);
 }
 
-async function reach(id) {
-  if (!entryWithId(id)) await fetchEntries({ around: id });
+// A very long entry is on several pages, and the offset tells which.
+async function reach(id, offset = 0) {
+  const { from = 0, until = Infinity } = partOf(entryWithId(id));
+  if (!entryWithId(id) || offset < Number(from) || offset >= Number(until)) await fetchEntries({ around: id, offset });
   entryWithId(id)?.closest("details")?.setAttribute("open", "");
   return entryWithId(id);
 }
@@ -71,11 +74,12 @@ function currentPlace() {
   const top = topOfView();
   const shown = record.querySelectorAll(".entry:not(details:not([open]) > *)");
   const entry = [...shown].find((each) => each.getBoundingClientRect().bottom > top) ?? record.querySelector(".entry");
-  return entry && { id: entry.id.replace("entry-", ""), past: top - entry.getBoundingClientRect().top };
+  if (!entry) return null;
+  return { id: entry.id.replace("entry-", ""), offset: Number(partOf(entry).from ?? 0), past: top - entry.getBoundingClientRect().top };
 }
 
 async function returnTo(place) {
-  const entry = place && (await reach(place.id));
+  const entry = place && (await reach(place.id, place.offset));
   if (!entry) return;
   scrollToPart(entry);
   record.scrollTop += place.past;

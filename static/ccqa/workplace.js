@@ -28,7 +28,8 @@ function markAndReveal(passage) {
 }
 
 async function showPassage(id) {
-  await reach(id.split(":")[0]);
+  const [entry, start] = id.split(":");
+  await reach(entry, Number(start));
   markAndReveal(withId(id));
 }
 
@@ -103,12 +104,9 @@ function setUpCorrection(significance) {
 
 // The next item is often about the same record, and the reader keeps their place in it.
 function keepPlace(version) {
-  const [earlier, id, past] = (sessionStorage.getItem("place") ?? "").split(":");
-  if (earlier === version && past && !marked()) returnTo({ id, past: Number(past) });
-  addEventListener("pagehide", () => {
-    const place = currentPlace();
-    if (place) sessionStorage.setItem("place", `${version}:${place.id}:${place.past}`);
-  });
+  const earlier = JSON.parse(sessionStorage.getItem("record-place"));
+  if (earlier?.version === version && !marked()) returnTo(earlier.place);
+  addEventListener("pagehide", () => sessionStorage.setItem("record-place", JSON.stringify({ version, place: currentPlace() })));
 }
 
 document.addEventListener("keydown", (event) => {

@@ -1,6 +1,5 @@
 """A long record, and answers that arrive while someone is busy: in Chromium at 1024 px, with a scripted model."""
 
-
 import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
@@ -167,6 +166,14 @@ def test_a_double_click_or_a_second_enter_asks_once(visit):
     box.fill("When was the operation?")
     box.press("Enter")
     expect(window.locator(".card")).to_have_count(2)
+
+
+def test_a_question_that_is_too_long_is_refused_whole_and_not_cut(visit):
+    window, pasted = visit("chart"), "Was there a recurrence " * 30 + "before 2015?"
+    window.keyboard.insert_text(pasted)
+    window.keyboard.press("Enter")
+    expect(window.locator("#ask-error")).to_contain_text("at most 600 characters")
+    expect(window.get_by_label("Ask about this patient")).to_have_value(pasted)
 
 
 def test_a_card_that_is_sent_twice_stands_once(visit, clinician, patient):

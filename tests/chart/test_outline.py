@@ -75,15 +75,21 @@ def test_an_outline_that_is_behind_its_record_is_made_again(always_stored, patie
 
 
 @settings(max_examples=60, derandomize=True)
-@given(st.lists(st.integers(0, 30_000) | st.just(10_000_000), max_size=40))
-def test_every_entry_is_on_one_page_and_only_its_last_entry_overfills_a_page(lengths):
+@given(st.lists(st.integers(0, 30_000) | st.integers(79_000, 400_000), max_size=20))
+def test_every_character_is_on_one_page_and_no_page_is_overfull(lengths):
     pages = Pages(outline_with(characters=lengths))
-    opened = [pages.numbered(number) for number in range(1, pages.count + 1)]
-    assert [document for page in opened for document in page.documents] == list(range(1, len(lengths) + 1))
-    for page in opened if lengths else ():
-        assert pages.holding(page.documents[-1]) == page
-        assert sum(ENTRY_WEIGHT + lengths[document - 1] for document in page.documents[:-1]) <= PAGE_WEIGHT
-    assert (pages.numbered(-5), pages.numbered(10**30), pages.holding(10**30)) == (opened[0], opened[-1], opened[0])
+    opened, reached = [pages.numbered(number) for number in range(1, pages.count + 1)], {}
+    for page in opened:
+        weight = 0
+        for document in page.documents:
+            length, cut = lengths[document - 1], page.part and page.part.document == document
+            start, end = (page.part.start, min(page.part.end, length)) if cut else (0, length)
+            assert start == reached.get(document, 0)
+            assert pages.number_of(document, start) == pages.number_of(document, end - 1) == page.number
+            reached[document], weight = end, weight + ENTRY_WEIGHT + end - start
+        assert weight <= 2 * PAGE_WEIGHT + ENTRY_WEIGHT + 1
+    assert list(reached.items()) == list(enumerate(lengths, 1))
+    assert (pages.numbered(-5), pages.numbered(10**30), pages.number_of(10**30)) == (opened[0], opened[-1], 1)
 
 
 @settings(max_examples=60, derandomize=True)

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, Document
-from patients.records import documents
+from patients.records import documents, forms
 from qa.chart import record_pane
 from qa.evaluation import adjudication
 from qa.facts.models import Case
@@ -83,9 +83,13 @@ def chart(browse, clinician, patient):
     return Pane(browse(clinician), reverse("chart", args=[patient.public_id]))
 
 
+def an_annotator(name):
+    return Actor(factories.user(name, "annotator", "Elsewhere"))
+
+
 @pytest.fixture
 def annotator(patient):
-    ann, bea = (Actor(factories.user(name, "annotator", "Elsewhere")) for name in ("ann", "bea"))
+    ann, bea = an_annotator("ann"), an_annotator("bea")
     project_of([ann, bea], [patient])
     return ann
 
@@ -169,6 +173,31 @@ def test_a_page_is_logged_and_closed_to_outsiders(chart, browse, stranger):
     assert chart.post(page=2).status_code == 404
 
 
+def test_a_very_long_entry_is_cut_between_sentences_and_all_of_it_is_in_reach(browse, clinician, curator):
+    text = " ".join(f"There is no sign of n{number}x on this page of the old papers." for number in range(4000))
+    patient = factories.patient("P2", text)
+    document, start = patient.documents.get().pk, text.index("There is no sign of n3000x")
+    pane = Pane(browse(clinician), reverse("passage", args=[patient.public_id, document, start, start + 26]))
+    assert "<mark>There is no sign of n3000x</mark>" in pane.opened and "Part 3 of 3" in pane.opened
+    assert sum(page.count(" on this page of the old papers.") for page in pane.pages()) == 4000
+    assert pane.notes() == list(range(4000))
+    (hit,) = pane.pages(search="n2000x")
+    assert "There is no sign of <mark>n2000x</mark>" in hit
+
+    item = project_of([an_annotator("ann"), an_annotator("bea")], [patient]).items.get()
+    pane = Pane(browse(curator), reverse("project-item", args=[item.project_id, item.pk]))
+    assert pane.notes() == list(range(4000))
+    for found in (pane.post(seek="n3000x"), pane.post(around=document, offset=start)):
+        assert f'data-passage="{document}:{start}:' in found.text
+
+
+def test_a_document_of_a_long_record_offers_the_nearest_and_the_latest_as_its_correction(chart, patient, monkeypatch):
+    monkeypatch.setattr(forms, "CORRECTIONS_OFFERED", 4)
+    address = reverse("document", args=[patient.public_id, Document.objects.get(text__contains="n50x").pk])
+    offered = re.findall(r"<option[^<]*Visit n(\d+)x", chart.client.get(address).text)
+    assert offered == ["119", "118", "117", "116", "52", "51", "49", "48"]
+
+
 def test_a_row_of_a_table_opens_at_its_quote_and_reaches_the_rest(browse, clinician, job, patient):
     table = batches.start_table(clinician, "Audit", [patient.pk], "breast", ["CQ3"])
     factories.drain()
@@ -194,6 +223,14 @@ def test_an_annotator_finds_and_marks_a_passage_on_any_page(task, annotator):
     task.client.post(task.address, {"value": "Left", "passage": passage})
     assert Task.objects.get(annotator=annotator.user).quote["text"] == OLDEST
     assert OLDEST in task.client.get(task.address).text
+
+
+def test_an_annotator_keeps_what_was_corrected_and_is_not_shown_what_was_withdrawn(task, patient):
+    ids = [Document.objects.get(text__contains=f"n{number}x").pk for number in range(5)]
+    documents.withdraw(SYSTEM, patient.public_id, ids[3], "Corrected.", correction_id=ids[4])
+    documents.withdraw(SYSTEM, patient.public_id, ids[0], "Corrected.", correction_id=ids[1])
+    documents.withdraw(SYSTEM, patient.public_id, ids[1], "Both are another's.")
+    assert (task.notes(), task.post(seek="carcinoma").status_code) == (EVERY_NOTE[:-2], 204)
 
 
 def test_an_annotator_pages_by_their_own_task_alone(task, browse, chart, patient, annotator):
@@ -223,6 +260,8 @@ def test_a_judge_reaches_all_of_the_record_and_never_the_name(browse, reviewer, 
     assert OLDEST in text and "Zetterlund" not in text and str(patient.public_id) not in text
     assert "data-version" not in text
     assert pane.post(seek="zetterlund").status_code == 204
+    documents.withdraw(SYSTEM, patient.public_id, Document.objects.get(text__contains="n0x").pk, "Another's.")
+    assert pane.notes() == EVERY_NOTE[:-1]
     browse(second_reviewer)
     assert pane.post(page=2).status_code == 404
 

@@ -61,7 +61,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     if wants_pane(request):
         version = adjudication.open_judgement(actor, judgement_id).answer.job.version
-        return MarkableRecord(version, mask=masker(version.patient)).response(request)
+        return MarkableRecord.frozen(version, masker(version.patient)).response(request)
     queued = adjudication.queue_for(actor)
     verdict, comment = request.POST.get("verdict", ""), request.POST.get("comment", "")
     if request.method == "POST" and not queued.filter(public_id=judgement_id, claimed_by=actor.user).exists():
@@ -85,7 +85,7 @@ def judgement(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     born = job.version.birth_date
     context = {
         "id": judgement_id,
-        **MarkableRecord(job.version, mask=mask).context(),
+        **MarkableRecord.frozen(job.version, mask).context(),
         "birth_year": born.year if born else None,
         "question": wording(job) if job.key else mask(job.text),
         "scope": mask(job.scope_name),

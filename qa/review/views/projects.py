@@ -99,8 +99,9 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
         raise Http404
     labelled, item = found[0], found[0].item
     patient = access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name)
+    record = MarkableRecord.frozen(item.version)
     if wants_pane(request):
-        return MarkableRecord(item.version).response(request)
+        return record.response(request)
     value = request.POST.get("value", item.settled_value or (labelled.values[0] if labelled.state == "agreed" else ""))
     if request.method == "POST":
         try:
@@ -124,7 +125,8 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
         "state": STATES[labelled.state],
         "question": item.question,
         "patient": patient,
-        **MarkableRecord(item.version).context(),
+        "removed": record.removed,
+        **record.context(),
         "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
         "gold": projects.target_of(item).labels.select_related("created_by"),
         "input": answer_input(opened.questions, item.question, value, [NOT_APPLICABLE]),

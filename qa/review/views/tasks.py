@@ -48,7 +48,7 @@ def next_task(request: HttpRequest, project_id: int) -> HttpResponse:
 def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
     actor, message = Actor.of(request), ""
     if wants_pane(request):
-        return MarkableRecord(annotation.open_task(actor, task_id).item.version).response(request)
+        return MarkableRecord.frozen(annotation.open_task(actor, task_id).item.version).response(request)
     value, passage = request.POST.get("value", ""), request.POST.get("passage", "")
     if request.method == "POST":
         try:
@@ -76,7 +76,7 @@ def task(request: HttpRequest, task_id: UUID) -> HttpResponse:
         "excluded_by": excluded_by,
         "conditions": _conditions(item.project.questions, item.question),
         "patient": item.version.patient,
-        **MarkableRecord(item.version).context(passage),
+        **MarkableRecord.frozen(item.version).context(passage),
         "input": answer_input(item.project.questions, item.question, value, [NOT_APPLICABLE]),
         "passage": passage,
         "previous": earlier.order_by("saved_at").last(),
