@@ -13,7 +13,7 @@ from patients.records.outline import Chosen, Outline, period_of
 
 # In characters of a note. An entry has its heading and its links, and a laboratory result is a row of a table.
 PAGE_WEIGHT = 80_000
-ENTRY_WEIGHT = 600
+ENTRY_WEIGHT = 1000
 LABORATORY_FACTOR = 4
 
 

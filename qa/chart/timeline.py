@@ -13,7 +13,7 @@ from qa.answers.scope import kind_name
 
 MOST_TICKS = 7
 # In a lane. More would lie on top of each other, so neighbouring days then share one.
-MOST_MARKS = 80
+MOST_MARKS = 50
 _TICK_MONTHS = (1, 2, 3, 6, 12, 24, 60, 120, 240, 1200)
 _MARGIN = 1.5  # per cent, so that the first and last marks are whole
 

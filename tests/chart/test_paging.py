@@ -133,7 +133,7 @@ def test_a_hit_of_the_search_page_opens_the_page_that_holds_it(chart, patient):
 
 def test_every_mark_of_the_timeline_leads_to_its_entry(chart):
     marks = re.findall(r'data-shows-entry="(\d+)"', chart.opened)
-    assert len(marks) == 80
+    assert len(marks) == 50
     assert all(f'id="entry-{mark}"' in chart.post(around=mark).text for mark in marks[::13])
 
 
