@@ -36,10 +36,6 @@ def visit(tab, url, browse, clinician, patient, reader):  # noqa: F811
     return go
 
 
-def shot(window, name):
-    window.screenshot(path=f"/tmp/chart-tools/{name}.png")
-
-
 def note(window, number):
     return window.locator(".entry", has_text=f"n{number}x")
 
@@ -72,7 +68,6 @@ def test_paging_by_keyboard_and_coming_back(visit):
     number.fill("2")
     number.press("Enter")
     expect(note(window, 89)).to_be_in_viewport()
-    shot(window, "chart")
     assert serious_findings(window) == []
 
     with window.expect_navigation():
@@ -90,7 +85,6 @@ def test_a_quote_a_search_and_the_timeline_reach_other_pages(visit):
     let_answers_arrive(window)
     expect(window.locator("#record mark")).to_have_text(OLDEST)
     expect(window.locator("#record mark")).to_be_in_viewport()
-    shot(window, "quote")
     window.get_by_label("Search this record").fill("n100x")
     expect(window.locator("#record mark")).to_have_text("n100x")
     expect(window.locator("#pager")).to_be_hidden()
@@ -200,7 +194,6 @@ def test_the_end_of_a_search_for_tumours_leaves_what_is_typed(visit, editing):
     if editing:
         expect(window.get_by_text("The search for tumours has ended.")).to_be_visible()
         expect(day).to_have_value("2019")
-        shot(window, "tumours")
         window.get_by_role("button", name="Show what it found").click()
     expect(window.locator("#tumour-1")).to_be_visible()
     expect(search).to_have_value("n100x")
@@ -217,7 +210,6 @@ def test_a_summary_that_fills_leaves_a_search_and_the_text_that_is_open(visit):
     expect(window.locator("#summary .waiting")).to_have_count(0)
     expect(window.locator("#summary-text")).to_be_visible()
     expect(window.get_by_label("Search this record")).to_be_focused()
-    shot(window, "summary")
 
 
 def test_an_annotator_marks_a_passage_on_another_page_and_keeps_their_place(visit, patient):
@@ -230,7 +222,6 @@ def test_an_annotator_marks_a_passage_on_another_page_and_keeps_their_place(visi
     window.keyboard.press("/")
     window.keyboard.type("zebrafinch")
     expect(window.get_by_text("No sentence of the record has this.")).to_be_visible()
-    shot(window, "task0")
     find.fill("n90x")
     find.press("Enter")
     expect(marked).to_have_text("Visit n90x.")
@@ -242,7 +233,6 @@ def test_an_annotator_marks_a_passage_on_another_page_and_keeps_their_place(visi
     find.press("Enter")
     expect(marked).to_have_text(OLDEST)
     find.press("Escape")
-    shot(window, "task")
     window.keyboard.press("Alt+PageUp")
     expect(number).to_have_value("3")
     expect(marked).to_have_text(OLDEST)
