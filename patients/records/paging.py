@@ -76,7 +76,7 @@ class Pages:
 
     def number_of(self, document: int | None, offset: int = 0) -> int:
         """Of the page that holds that place, or else the nearest of its entry, or else the first."""
-        own = np.flatnonzero(self.documents == document)
+        own = np.flatnonzero(self.documents == document).tolist()
         begun = [row for row in own if (part := self._part(row)) and part.start <= offset]
         return int(self.numbers[begun[-1] if begun else own[0]]) if len(own) else 1
 
