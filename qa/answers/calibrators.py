@@ -40,7 +40,8 @@ def calibrated_otherwise_now(answers: Sequence[Answer]) -> list[Answer]:
 
 
 def in_use_for(model_sha256: str) -> list[Calibrator]:
-    return list(Calibrator.objects.filter(in_use=True, model_sha256=model_sha256).order_by("-pk"))
+    """Their outcomes, a row for each label, are loaded only where they are read."""
+    return list(Calibrator.objects.filter(in_use=True, model_sha256=model_sha256).defer("outcomes").order_by("-pk"))
 
 
 def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrator | Uncovered:

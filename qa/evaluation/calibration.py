@@ -45,7 +45,8 @@ class _Outcome:
 def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> Calibrator:
     """Fits on the run's stored scores. The calibrator is used from then on."""
     run = open_run(actor, run_id, "calibrate")
-    _check_ready(run, max_error)
+    check_can_calibrate(run, max_error)
+    _check_labels_stand(run)
     usable = _usable(run)
     synthetic = usable[0].item.job.version.patient.synthetic
     signatures = {each.item.job.key: each.answer.recipe_signature for each in usable if each.answer}
@@ -110,13 +111,16 @@ def withdraw(actor: Actor, calibrator_id: int) -> None:
     audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
 
 
-def _check_ready(run: Run, max_error: float | None) -> None:
+def check_can_calibrate(run: Run, max_error: float | None) -> None:
     if max_error is not None and not 0 < max_error < 1:
         raise Refusal(_("The accepted error is a share between 0 and 1, such as 0.05."))
     if run.variant["free_text"]:
         raise Refusal(_("A free-text run has no option scores to calibrate."))
     if progress_of(run).pending:
         raise Refusal(_("Run %(number)s has not finished. Wait for it, or cancel it.") % {"number": run.pk})
+
+
+def _check_labels_stand(run: Run) -> None:
     if changed := changed_labels(run):
         message = ngettext(
             "%(count)s gold label has changed since run %(number)s. Grade it again first.",

@@ -58,13 +58,13 @@ def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evide
     """For each item that has ended in an answer or a failure."""
     record_of = cache(load_record)
     today, variant = current_set(run.question_set).questions, Variant.from_dict(run.variant)
+    ended = (run.items if items is None else items).filter(job__status__in=[Job.Status.DONE, Job.Status.FAILED])
     signatures = {
         key: engines.method_of(run.model, run.recipe)
         if today[key].is_written
         else recipe(run.recipe).signature(today[key], variant, run.with_example)
-        for key in set(run.jobs.values_list("key", flat=True)) & today.keys()
+        for key in set(ended.values_list("job__key", flat=True)) & today.keys()
     }
-    ended = (run.items if items is None else items).filter(job__status__in=[Job.Status.DONE, Job.Status.FAILED])
     for item in ended.select_related("label", "job__answer", "job__model", "job__version__patient").order_by("pk"):
         record, question = record_of(item.job.version), item.job.standard_question
         answer = getattr(item.job, "answer", None)

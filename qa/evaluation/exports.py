@@ -8,14 +8,16 @@ from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils import translation
+from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from ccqa_core.spreadsheets import csv_chunks
 from patients.audit import Actor
 from qa.evaluation import charts
-from qa.evaluation.grading import BASELINES, Graded, counted_in, grade
-from qa.evaluation.models import Run
-from qa.evaluation.report import build_report
+from qa.evaluation.grading import BASELINES
+from qa.evaluation.models import Computation, Run
 from qa.evaluation.runs import open_run
+from qa.evaluation.stored_reports import finished_report, report_in
 
 MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
 _STYLES = ("ccqa/base.css", "ccqa/report.css")
@@ -25,10 +27,10 @@ _STYLES = ("ccqa/base.css", "ccqa/report.css")
 def export(actor: Actor, run_id: int, kind: str) -> str:
     """In English, whoever asks: the files go to other programs and other sites."""
     run = open_run(actor, run_id, "export_run")
-    graded = grade(run)
+    task = finished_report(run)
     if kind == "csv":
-        return _csv(graded)
-    report = build_report(run, graded)
+        return _csv(task)
+    report = report_in(task, run)
     if kind == "json":
         return json.dumps(report, indent=1, allow_nan=False)
     styles = "".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in _STYLES)
@@ -55,44 +57,43 @@ def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
     return context
 
 
-def _csv(graded: list[Graded]) -> str:
-    counted = {each.item.pk for each in counted_in(graded)}
-    rows = (_row(each) | {"in_figures": each.item.pk in counted} for each in graded)
+def _csv(task: Computation) -> str:
+    """Identifiers and replies are read afresh, since an import or an erasure may change them."""
+    found = task.graded.order_by("item").values_list(*_COLUMNS.values()).iterator()
+    lines = list(csv_chunks(list(_COLUMNS), (_cells(dict(zip(_COLUMNS, row, strict=True))) for row in found)))
+    if len(lines) - 1 != task.figures["items"]:
+        raise Refusal(_("The run changed during the export. Export it again."))
+    return b"".join(lines).decode()
+
+
+_JOB = "item__job__"
+_COLUMNS = {
+    "patient_id": _JOB + "version__patient__identifier",
+    "source": _JOB + "version__patient__source",
+    "record_version": _JOB + "version__number",
+    "question": "key",
+    "gold": "truth",
+    "answer": "value",
+    "right": "right",
+    "confidence": "confidence",
+    "calibrated": "calibrated",
+    "accepted": "accepted",
+    "in_figures": "counted",
+    "model_answer": "model_value",
+    "model_score": "model_confidence",
+    "wording_answers": _JOB + "answer__wording_answers",
+    "replies": _JOB + "answer__replies",
+    "characters": "characters",
+    "tokens": _JOB + "answer__record_tokens",
+    "failure": _JOB + "failure",
+    "tumour": _JOB + "scope",
+}
+
+
+def _cells(row: dict[str, Any]) -> list[object]:
+    row |= {name: " | ".join(row[name] or ()) for name in ("wording_answers", "replies")}
+    row["tumour"] = row["tumour"].get("tumour") or None
+    if row["tokens"] is None:  # it has no answer
+        row["calibrated"] = None
     # This file spells them True and False.
-    cells = ([str(cell) if isinstance(cell, bool) else cell for cell in map(row.get, _COLUMNS)] for row in rows)
-    return b"".join(csv_chunks(_COLUMNS, cells)).decode()
-
-
-_COLUMNS = (
-    "patient_id", "source", "record_version", "question", "gold", "answer", "right", "confidence", "calibrated",
-    "accepted", "in_figures", "model_answer", "model_score", "wording_answers", "replies", "characters", "tokens",
-    "failure", "tumour",
-)  # fmt: skip
-
-
-def _row(each: Graded) -> dict[str, Any]:
-    job, answer = each.item.job, each.answer
-    row = {
-        "patient_id": job.version.patient.identifier,
-        "source": job.version.patient.source,
-        "record_version": job.version.number,
-        "question": each.key,
-        "gold": each.truth,
-        "answer": each.value,
-        "right": each.right,
-        "accepted": each.accepted,
-        "model_answer": each.model_value,
-        "model_score": each.model_confidence,
-        "characters": each.characters,
-        "failure": job.failure,
-        "tumour": job.asked_of.tumour or None,
-    }
-    if answer:
-        row |= {
-            "confidence": answer.confidence,
-            "calibrated": answer.calibrated,
-            "wording_answers": " | ".join(answer.wording_answers),
-            "replies": " | ".join(answer.replies),
-            "tokens": answer.record_tokens,
-        }
-    return row
+    return [str(cell) if isinstance(cell, bool) else cell for cell in row.values()]

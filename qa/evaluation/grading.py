@@ -73,8 +73,11 @@ class Graded:
         return len(self.evidence.record.text)
 
 
-def grade(run: Run, items: QuerySet[Item] | None = None) -> list[Graded]:
+def grade(run: Run, items: QuerySet[Item] | None = None, *, track_records: bool = False) -> list[Graded]:
+    """An answer's track record takes a pass over all of a calibrator's labels, and only its own page shows it."""
     calibrators = in_use_for(run.model.sha256)
+    for calibrator in () if track_records else calibrators:
+        calibrator.outcomes = []  # in memory only
     fitted_on = {each: set(each.patients.values_list("pk", flat=True)) for each in calibrators}
     graded = [_assess(evidence, fitted_on) for evidence in evidence_of(run, items)]
     by_version: dict[int, dict[str, Answer]] = defaultdict(dict)

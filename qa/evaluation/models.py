@@ -1,3 +1,8 @@
+import json
+import uuid
+from functools import cached_property
+from typing import Any
+
 from django.db import models
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -5,9 +10,11 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from ccqa_core.message_fields import MessagesJSONField
+from ccqa_core.messages import unpacked
 from ccqa_core.tasks import Task
 from patients.models import Patient, User
 from qa.answers.models import Answer, Calibrator, Job, LanguageModel, stored_set
+from qa.answers.queue.jobs import live_workers
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.recipes import Variant
 from qa.facts.models import Claimable
@@ -59,16 +66,79 @@ class FollowUp(Task):
     class Step(models.TextChoices):
         ADJUDICATE = "adjudicate", _("Send to be judged")
         CALIBRATE = "calibrate", _("Calibrate")
+        REGRADE = "regrade", _("Grade with the new labels")
         VOUCH = "vouch", _("End the model's trial")
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="follow_ups")
     step = models.CharField(max_length=20, choices=Step)
+    # Who asked for it on the run's page, and from which address. Nobody, if it was planned with the run.
+    asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    asked_from = models.CharField(max_length=64, blank=True)
 
 
 class Item(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="items")
     job = models.OneToOneField(Job, models.CASCADE, related_name="item")
     label = models.ForeignKey(GoldLabel, models.CASCADE, related_name="+")
+
+
+class Computation(Task):
+    """The working out of a report or a comparison, and then its figures. See `qa.evaluation.computations`."""
+
+    KEPT_CRASHING = "The work stopped twice. It may need more memory than there is."
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    kind = models.CharField(max_length=40)
+    arguments = models.CharField(max_length=400)
+    # That of whoever asked first, for a refusal.
+    language = models.CharField(max_length=8)
+    # Of the inputs that it was made from.
+    stamp = models.CharField(max_length=64, blank=True)
+    # JSON as text: PostgreSQL's own JSON type would lose the order of the questions.
+    result = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["kind", "arguments"],
+                condition=models.Q(status__in=["queued", "running"]),
+                name="one_pending_computation",
+            )
+        ]
+
+    @property
+    def ready(self) -> bool:
+        return self.status == self.Status.DONE
+
+    @property
+    def unattended(self) -> bool:
+        return self.status == self.Status.QUEUED and not live_workers().exists()
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        return unpacked(json.loads(self.result))
+
+
+class GradedItem(models.Model):
+    """An item as one report graded it."""
+
+    computation = models.ForeignKey(Computation, models.CASCADE, related_name="graded")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=20)
+    truth = models.TextField()
+    value = models.TextField(blank=True)
+    right = models.BooleanField()
+    failed = models.BooleanField()
+    confidence = models.FloatField(null=True)
+    calibrated = models.BooleanField()
+    accepted = models.BooleanField()
+    # A false all-clear.
+    cleared = models.BooleanField()
+    # Whether it is in the figures.
+    counted = models.BooleanField()
+    model_value = models.TextField(blank=True)
+    model_confidence = models.FloatField(null=True)
+    characters = models.PositiveIntegerField()
 
 
 class QuestionRun(models.Model):

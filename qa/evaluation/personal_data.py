@@ -7,10 +7,11 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.models import Patient
 from patients.privacy.mentions import ERASED
-from patients.privacy.register import PersonalData, register, register_typed
+from patients.privacy.register import PersonalData, register, register_typed, register_unexported
 from patients.signals import patient_erasing
 from qa.answers.models import Answer, Job
-from qa.evaluation.models import Adjudication, Item, Judgement, Pick, QuestionItem, Run
+from qa.evaluation.models import Adjudication, Computation, GradedItem, Item, Judgement, Pick, QuestionItem, Run
+from qa.evaluation.stored_reports import RunReport
 
 PATIENT_ERASED = "the patient has been erased"
 EXAMPLE_ERASED = "its worked example was erased before it was answered"
@@ -34,6 +35,16 @@ register(
     PersonalData("picks", _("Picked for labelling"), Pick, "patient"),
 )
 register_typed(Judgement, "comment")
+register_unexported(GradedItem, "It is worked out from the answer and the label, which are exported.")
+
+
+@receiver(patient_erasing)
+def _discard_figures(patient: Patient, **kwargs: Any) -> None:
+    """A report lists labels and answers, which may be text. One that is being made then has nowhere to be stored."""
+    own = Item.objects.filter(job__version__patient__in=[patient, *patient.merged.all()])
+    for run_id in set(own.values_list("run", flat=True)):
+        RunReport(run_id).computations.delete()
+    Computation.objects.exclude(kind=RunReport.__name__).delete()
 
 
 @receiver(patient_erasing)

@@ -19,20 +19,21 @@ MEASURES: dict[str, Callable[[Graded], bool]] = {
 }
 
 
-def compare(runs: Sequence[Run]) -> dict[str, Any]:
-    """Exact McNemar for each pair, with Holm's correction over the pairs of each measure."""
+def check_choice(runs: Sequence[Run]) -> None:
     if not 2 <= len(set(runs)) == len(runs) <= MAX_RUNS:
         raise Refusal(_("Choose 2 to %(most)s different runs to compare.") % {"most": MAX_RUNS})
-    items = {
-        run.pk: {(each.item.job.version_id, each.key, each.truth): each for each in counted_in(grade(run))}
-        for run in runs
-    }
+
+
+def compare(runs: Sequence[Run]) -> dict[str, Any]:
+    """Exact McNemar for each pair, with Holm's correction over the pairs of each measure."""
+    check_choice(runs)
+    items = {run.pk: _outcomes(run) for run in runs}
     shared = list(set.intersection(*(set(own) for own in items.values())))
     if not shared:
         raise Refusal(_("These runs share no finished item with the same record version and gold label."))
     result: dict[str, Any] = {"n": len(shared), "not_shared": len(set().union(*items.values())) - len(shared)}
-    for name, is_right in MEASURES.items():
-        right = {run: {item for item in shared if is_right(own[item])} for run, own in items.items()}
+    for name in MEASURES:
+        right = {run: {item for item in shared if own[item][name]} for run, own in items.items()}
         pairs: list[dict[str, Any]] = [
             {"runs": [a, b], "only_first": len(right[a] - right[b]), "only_second": len(right[b] - right[a])}
             for a, b in combinations(right, 2)
@@ -50,3 +51,13 @@ def compare(runs: Sequence[Run]) -> dict[str, Any]:
         ]
         result[name] = {"runs": accuracies, "pairs": pairs}
     return result
+
+
+def _outcomes(run: Run) -> dict[tuple[int, int, str, str], dict[str, bool]]:
+    """Only these are kept, so that one run at a time is in memory."""
+    return {
+        (each.item.job.version_id, each.item.label.tumour, each.key, each.truth): {
+            name: is_right(each) for name, is_right in MEASURES.items()
+        }
+        for each in counted_in(grade(run))
+    }

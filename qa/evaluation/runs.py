@@ -1,7 +1,7 @@
 """Starting, stopping and resuming evaluation runs. Their questions wait in the same queue as a clinician's."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
@@ -15,6 +15,7 @@ from ccqa_core.errors import Refusal
 from ccqa_core.tasks import Progress
 from patients import access, audit
 from patients.audit import Actor
+from patients.models import Patient
 from patients.roles import EVALUATES
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job, LanguageModel
@@ -24,7 +25,7 @@ from qa.answers.sets import current_version
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant, recipe
-from qa.evaluation.barred import barred_patients, without_barred
+from qa.evaluation.barred import barred_by_reason, without_barred
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.models import FollowUp, Item, QuestionRun, Run
 from qa.facts.tumours import TumourList, tumours_by_patient
@@ -34,6 +35,9 @@ WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
 RELABELLED = "its label was withdrawn, or is now for a later version of the record"
 RESERVED = "the item is reserved as a worked example"
 USED_AS_EXAMPLE = "the patient is a worked example"
+# Up to these, a request or a worker grades a run on the spot. Each item's record is searched once.
+MOST_SMALL_ITEMS = 200
+MOST_SMALL_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,17 @@ def start_run(actor: Actor, plan: RunOptions) -> Run:
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     """A run is about its patients, so it is seen only by those who may see them all."""
-    foreign = Item.objects.exclude(job__version__patient__in=access.visible_patients(actor))
+    # From the patients, so that it costs nothing where the actor may see everyone.
+    hidden = Patient.objects.exclude(pk__in=access.visible_patients(actor))
+    foreign = Item.objects.filter(job__version__patient__in=hidden)
     return Run.objects.exclude(pk__in=foreign.values("run")).select_related("model")
+
+
+def is_small(run_ids: Collection[int]) -> bool:
+    items = Item.objects.filter(run__in=run_ids)
+    if items[: MOST_SMALL_ITEMS + 1].count() > MOST_SMALL_ITEMS:
+        return False
+    return items.aggregate(total=Sum("job__answer__record_characters", default=0))["total"] <= MOST_SMALL_CHARACTERS
 
 
 def open_run(actor: Actor, run_id: int, action: str = "") -> Run:
@@ -120,6 +133,7 @@ def resume_run(actor: Actor, run: Run) -> None:
         message = _("Run %(number)s has been sent to be judged, so it cannot change. Start a new run.")
         raise Refusal(message % {"number": run.pk})
     tasks.resume(run.jobs)
+    run.follow_ups.exclude(asked_by=None).exclude(status=FollowUp.Status.RUNNING).delete()  # for the run as it was
     tasks.resume(run.follow_ups.all())
     audit.record(actor, "resume_run", subject=f"run {run.pk}")
     jobs.wake_worker()
@@ -141,19 +155,24 @@ def _subject(label: GoldLabel) -> tuple[int, int, str, str, bool]:
     return label.version.patient_id, label.tumour, label.question_set, label.key, label.from_review
 
 
-@transaction.atomic
 def regrade_run(actor: Actor, run: Run) -> None:
     """A label of a later version may rest on notes that the run never read, so its item is left out."""
-    for item, label in changed_labels(run):
+    changed = changed_labels(run)  # slow, and so before the transaction
+    with transaction.atomic():
+        _relabel(Run.objects.select_for_update().get(pk=run.pk), changed)
+        audit.record(actor, "regrade_run", subject=f"run {run.pk}")
+    run.refresh_from_db(fields=["left_out"])
+
+
+def _relabel(run: Run, changed: list[tuple[Item, GoldLabel | None]]) -> None:
+    for item, label in changed:
         if label and label.version_id == item.label.version_id:
-            item.label = label
-            item.save()
+            run.items.filter(pk=item.pk).update(label=label)
         else:
             tasks.cancel(Job.objects.filter(pk=item.job_id))
-            item.delete()
-            run.left_out[RELABELLED] = run.left_out.get(RELABELLED, 0) + 1
+            if item.delete()[0]:
+                run.left_out[RELABELLED] = run.left_out.get(RELABELLED, 0) + 1
     run.save(update_fields=["left_out"])
-    audit.record(actor, "regrade_run", subject=f"run {run.pk}")
 
 
 CHANGES = {"cancel": cancel_run, "resume": resume_run, "regrade": regrade_run}
@@ -161,9 +180,11 @@ CHANGES = {"cancel": cancel_run, "resume": resume_run, "regrade": regrade_run}
 
 def left_out_of(run: Run) -> dict[str, int]:
     """Labels by reason: those never asked about, and those whose patient has been barred since."""
-    barred = barred_patients(run.model)
-    since = Counter(barred[pk] for pk in run.jobs.values_list("version__patient", flat=True) if pk in barred)
-    return dict(Counter(run.left_out) + since)
+    left_out, rest = Counter(run.left_out), run.jobs
+    for reason, patients in barred_by_reason(run.model).items():
+        left_out += Counter({reason: rest.filter(version__patient__in=patients).count()})
+        rest = rest.exclude(version__patient__in=patients)
+    return dict(left_out)
 
 
 def progress_of(run: Run | QuestionRun) -> Progress:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from patients import access
@@ -31,14 +31,22 @@ def safety_table(run: Run) -> dict[str, Any] | None:
     """Every wrong and split item is judged, so their errors are shares of the whole run. Right ones are a sample."""
     if not (adjudication := Adjudication.objects.filter(run=run).first()):
         return None
-    judgements = list(adjudication.judgements.all())
-    right = [each for each in judgements if not (each.graded_wrong or each.split_pair)]
+    wrong, split, right = Counter[str](), Counter[str](), Counter[str]()
+    groups = (
+        adjudication.judgements.order_by().values_list("graded_wrong", "split_pair", "verdict").annotate(Count("pk"))
+    )
+    waiting = 0
+    for graded_wrong, split_pair, verdict, n in groups:
+        wrong[verdict] += n * graded_wrong
+        split[verdict] += n * split_pair
+        right[verdict] += n * (not (graded_wrong or split_pair))
+        waiting += n * (not verdict)
     return {
         "items": adjudication.population,
-        "waiting": sum(not each.verdict for each in judgements),
-        "graded_wrong": _row([each for each in judgements if each.graded_wrong], adjudication.population),
-        "split_pairs": _row([each for each in judgements if each.split_pair], adjudication.population),
-        "graded_right": _row(right, len(_decided(right))),
+        "waiting": waiting,
+        "graded_wrong": _row(wrong, adjudication.population),
+        "split_pairs": _row(split, adjudication.population),
+        "graded_right": _row(right, right.total() - right[""] - right[Verdict.CANNOT_JUDGE]),
     }
 
 
@@ -73,7 +81,7 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
             rows.append(
                 {
                     "title": _DAILY_TITLES[standard, accepted],
-                    **_row(group, len(decided)),
+                    **_row(Counter(each.verdict for each in group), len(decided)),
                     "error": errors / len(decided) if decided else None,
                     "error_ci": list(clopper_pearson(errors, len(decided))),
                     "promise": _promise(decided) if accepted else None,
@@ -94,13 +102,12 @@ def _decided(judgements: Sequence[Judgement]) -> list[Judgement]:
     return [each for each in judgements if each.verdict not in ("", Verdict.CANNOT_JUDGE)]
 
 
-def _row(judgements: Sequence[Judgement], out_of: int) -> dict[str, Any]:
-    counts = Counter(each.verdict for each in judgements)
+def _row(counts: Counter[str], out_of: int) -> dict[str, Any]:
     significant = counts[Verdict.SIGNIFICANT]
     # Until all are judged, a share would count the rest as harmless.
     whole = out_of > 0 and not counts[""]
     return {
-        "n": len(judgements),
+        "n": counts.total(),
         **{verdict: counts[verdict] for verdict in Verdict.values},
         "waiting": counts[""],
         "out_of": out_of,

@@ -18,7 +18,7 @@ from qa.pipeline import worker
 
 def finish(run: Run) -> Outcome:
     wait_for(run)
-    follow_ups.work_through()
+    follow_ups.take_steps(run)
     return report_outcome(run)
 
 

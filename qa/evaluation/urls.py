@@ -1,11 +1,12 @@
 from django.urls import include, path, re_path
 
-from qa.evaluation.views import judging, questions, runs
+from qa.evaluation.views import computing, judging, questions, runs
 
 _curators = [
     path("", runs.run_list, name="runs"),
     path("labels/", runs.upload_labels, name="labels"),
     path("compare/", runs.compare_runs, name="compare-runs"),
+    path("computation/", computing.computation, name="computation"),
     path("runs/new/", runs.new_run, name="new-run"),
     path("runs/<int:run_id>/", runs.run_report, name="run"),
     path("runs/<int:run_id>/progress/", runs.run_progress, name="run-progress"),

@@ -13,7 +13,6 @@ from patients.roles import SEES_STATUS
 from qa.answers.language_models import registry
 from qa.answers.models import LanguageModel
 from qa.answers.sets import current_set
-from qa.catalog.data import fingerprint
 from qa.promotion.concerns import concerns_of, erasure_notice
 from qa.promotion.contests import Contest, State, open_contest, own_set
 from qa.promotion.measurable import FREE_QUESTIONS, calibrated_keys
@@ -21,20 +20,23 @@ from qa.promotion.model_comparison import compare_models
 from qa.promotion.models import Switch
 
 
-def promote(actor: Actor, contest: Contest, *, anyway: bool = False, seen: str | None = None) -> Switch:
-    """`seen` is the fingerprint of the figures that the actor was shown. `anyway` overrides all but calibration."""
-    comparison = compare_models(contest)
-    if seen not in (None, fingerprint(comparison)):
-        raise Refusal(_("The comparison has changed since you opened it. Read it again."))
+def promote(actor: Actor, contest: Contest, *, anyway: bool = False) -> Switch:
+    return promote_on(actor, contest.candidate, contest.current, compare_models(contest), anyway=anyway)
+
+
+def promote_on(
+    actor: Actor, candidate: LanguageModel, current: LanguageModel, comparison: dict[str, Any], *, anyway: bool
+) -> Switch:
+    """`anyway` overrides all but calibration."""
     if not comparison["calibrated_afresh"]:
         message = _("%(model)s must have a calibrator of its own before it is promoted.")
-        raise Refusal(message % {"model": contest.candidate.name})
+        raise Refusal(message % {"model": candidate.name})
     if (concerns := concerns_of(comparison)) and not anyway:
         raise Unconfirmed(" ".join(each["message"] for each in concerns))
     with transaction.atomic():
-        if _lock_model_in_use() != contest.current:
+        if _lock_model_in_use() != current:
             raise Refusal(_("The model in use has changed meanwhile."))
-        switch = _switch(actor, Switch.Kind.PROMOTED, contest.candidate, contest.current, comparison=comparison)
+        switch = _switch(actor, Switch.Kind.PROMOTED, candidate, current, comparison=comparison)
         audit.record(actor, "promote_model", subject=f"switch {switch.pk}")
     return switch
 

@@ -88,13 +88,20 @@ class Contest:
         return calibrated_keys(model, self.questions, self.synthetic)
 
 
-def open_contest(actor: Actor, name: str, set_name: str | None = None) -> Contest:
-    """It reads no record, so it is quick enough to poll."""
+def contenders(
+    actor: Actor, name: str, set_name: str | None = None, against: str | None = None
+) -> tuple[LanguageModel, LanguageModel, QuestionSet]:
+    """The candidate, the model in use unless another is named, and the questions."""
     access.require_role(actor, EVALUATES, "compare_models")
-    candidate, current = model_named(name), model_named()
+    candidate, current = model_named(name), model_named(against)
     if candidate == current:
         raise Refusal(_("%(model)s is the model in use. Choose another to compare with it.") % {"model": name})
-    questions = current_set(set_name or own_set(candidate))
+    return candidate, current, current_set(set_name or own_set(candidate))
+
+
+def open_contest(actor: Actor, name: str, set_name: str | None = None, against: str | None = None) -> Contest:
+    """It loads every label, but reads no record."""
+    candidate, current, questions = contenders(actor, name, set_name, against)
     pool, left_out = measuring_labels(actor, questions)
     recalibration = recalibrations(actor, candidate).filter(ended=False).first()
     seen = _seen(candidate, current, recalibration)

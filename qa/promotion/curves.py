@@ -28,7 +28,7 @@ from qa.tuning.models import Tuning
 
 # Two steps, the first fitted on eight patients.
 MIN_PATIENTS = 20
-# The fits run while a page waits.
+# More would make the fits slow, and the curve little surer.
 MAX_PATIENTS = 1000
 
 

@@ -8,12 +8,15 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients.audit import Actor
+from qa.evaluation import follow_ups, runs
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.calibration import MIN_PATIENTS, calibrate_run
+from qa.evaluation.models import FollowUp
 from qa.evaluation.runs import RunOptions, start_run
-from qa.promotion.contests import Contest, State
+from qa.promotion.contests import Contest
 from qa.promotion.models import Recalibration
 
 
@@ -58,15 +61,25 @@ def start_recalibration(actor: Actor, contest: Contest) -> None:
         raise Refusal(message % {"model": contest.candidate.name, "least": MIN_PATIENTS})
 
 
-def finish_recalibration(actor: Actor, contest: Contest) -> str:
-    """Fits the calibrator if its run has finished. Returns why that failed, if it did."""
-    recalibration = contest.recalibration
-    if recalibration is None or contest.state != State.UNFITTED:
-        return ""
-    try:
-        calibrate_run(actor, recalibration.run_id)
-    except Refusal as refusal:
-        recalibration.failure = str(refusal)
+def finish_recalibration(actor: Actor, recalibration: Recalibration, *, wait: bool = True) -> str:
+    """Fits the calibrator on its finished run. Returns why that failed, if it did.
+
+    Without `wait` a large run is left to a worker, and a later call finds the outcome.
+    """
+    run = recalibration.run
+    ordered = run.follow_ups.filter(step=FollowUp.Step.CALIBRATE).first()
+    if not wait and not runs.is_small([run.pk]):
+        ordered = ordered or follow_ups.order(actor, run, FollowUp.Step.CALIBRATE)
+        if ordered.is_pending:
+            return ""
+    if ordered and not ordered.is_pending:
+        recalibration.failure = ordered.failure
+    else:
+        tasks.cancel(run.follow_ups.filter(step=FollowUp.Step.CALIBRATE))
+        try:
+            calibrate_run(actor, run.pk)
+        except Refusal as refusal:
+            recalibration.failure = str(refusal)
     recalibration.ended = True
     recalibration.save()
     return recalibration.failure

@@ -22,7 +22,8 @@ def compare(name: str, set_name: str | None, calibrate: bool) -> Outcome:
     runs = [contest.recalibration.run] if contest.recalibration else []
     for run in runs + [run for _model, stored in contest.sides if stored.pending for run in stored.items]:
         wait_for(run)
-    if failure := recalibration.finish_recalibration(SYSTEM, open_contest(SYSTEM, name, set_name)):
+    unfitted = open_contest(SYSTEM, name, set_name).recalibration
+    if unfitted and (failure := recalibration.finish_recalibration(SYSTEM, unfitted)):
         raise Refusal(failure)
     comparison = _with_concerns(compare_models(open_contest(SYSTEM, name, set_name)))
     step = "promote {}" if comparison["calibrated_afresh"] else "compare {} --calibrate"

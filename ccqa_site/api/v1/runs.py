@@ -7,6 +7,7 @@ from django.urls import reverse
 from ninja import Query
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
+from ccqa_site.api.errors import ApiError
 from ccqa_site.api.idempotency import IdempotencyKey, once
 from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
@@ -16,9 +17,7 @@ from patients.audit import Actor
 from patients.roles import EVALUATES
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
-from qa.evaluation import models, runs
-from qa.evaluation.grading import grade
-from qa.evaluation.report import build_report
+from qa.evaluation import computations, models, runs, stored_reports
 
 routes = Routes(tags=["Evaluation runs"])
 
@@ -103,10 +102,17 @@ def get_run(request: HttpRequest, run_id: int) -> dict[str, Any]:
 
 
 @routes.route("GET /runs/{int:run_id}/report", "Get a run's report", TokenScope.RUNS_READ, RunReport)
-def get_run_report(request: HttpRequest, run_id: int) -> dict[str, Any]:
-    """Of a run that has not finished, the figures so far."""
-    run = runs.open_run(actor_of(request), run_id, "export_run")
-    return build_report(run, grade(run))
+def get_run_report(request: HttpRequest, run_id: int, wait: bool = True) -> dict[str, Any]:
+    """Of a run that has not finished, the figures so far.
+
+    The first call on a large run waits while they are worked out. With `wait=false` it gets a 503 until then.
+    """
+    actor = actor_of(request)
+    work = stored_reports.RunReport(runs.open_run(actor, run_id).pk)
+    task = (computations.waited_for if wait else computations.current)(work)
+    if not task.ready:
+        raise ApiError(503, task.failure or "The report is being worked out. Try again later.")
+    return stored_reports.report_in(task, runs.open_run(actor, run_id, "export_run"))
 
 
 @routes.route("POST /runs/{int:run_id}/cancel", "Cancel a run", TokenScope.RUNS_WRITE, Run)

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.paginator import Paginator
+from django.db.models import F, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -20,18 +21,22 @@ from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
 from qa.chart.presenters import Card
 from qa.chart.record_pane import record_context
-from qa.evaluation import adjudication, calibration, exports, runs
+from qa.evaluation import adjudication, calibration, computations, exports, follow_ups, runs
 from qa.evaluation.calibrator_report import describe, edited_keys
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
-from qa.evaluation.grading import counted_in, grade
-from qa.evaluation.models import Judgement, Run
-from qa.evaluation.report import build_report, watched_questions
-from qa.evaluation.run_comparison import compare
+from qa.evaluation.grading import grade
+from qa.evaluation.models import FollowUp, Judgement, Run
+from qa.evaluation.run_comparison import check_choice
+from qa.evaluation.stored_reports import RunComparison, RunReport, report_in
 from qa.review.gold import LabelTarget
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
 
 PAGE_SIZE = 50
+MOST_UPHELD_SHOWN = 100
+# By a filter's name, the column that must equal its value, or what must hold where it is given.
+_EQUALS = {"key": "key", "gold": "truth", "answer": "value"}
+_HOLDS = {"wrong": Q(right=False), "accepted": Q(accepted=True), "cleared": Q(cleared=True), "failed": Q(failed=True)}
 _FILTERS = {
     "key": pgettext_lazy("filter", "key"),
     "gold": pgettext_lazy("filter", "gold"),
@@ -96,7 +101,11 @@ def run_report(request: HttpRequest, run_id: int) -> HttpResponse:
 
 @require_GET
 def run_progress(request: HttpRequest, run_id: int) -> HttpResponse:
-    progress = runs.progress_of(runs.open_run(Actor.of(request), run_id))
+    run = runs.open_run(Actor.of(request), run_id)
+    if "steps" in request.GET:
+        waiting = run.follow_ups.filter(status__in=FollowUp.PENDING).exclude(asked_by=None).exists()
+        return HttpResponse(status=204) if waiting else HttpResponseClientRefresh()
+    progress = runs.progress_of(run)
     if not progress.pending:
         return HttpResponseClientRefresh()
     return render(request, "evaluation/_progress.html", {"progress": progress, "workers": jobs.live_workers()})
@@ -107,7 +116,10 @@ def change_run(request: HttpRequest, run_id: str, action: str) -> HttpResponse:
     actor = Actor.of(request)
     run = runs.open_run(actor, int(run_id[:30]))
     try:
-        runs.CHANGES[action](actor, run)
+        if action == FollowUp.Step.REGRADE and not runs.is_small([run.pk]):
+            follow_ups.order(actor, run, action)
+        else:
+            runs.CHANGES[action](actor, run)
     except Refusal as refusal:
         return _report_page(request, run, str(refusal))
     return redirect("run", run_id)
@@ -119,8 +131,13 @@ def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
     run = runs.open_run(actor, run_id)
     if not form.is_valid():
         return _report_page(request, run, _("The accepted error must be from 0.1 to 50 %."))
+    max_error = form.cleaned_data["max_error"] / 100
     try:
-        return redirect("calibrator", calibration.calibrate_run(actor, run_id, form.cleaned_data["max_error"] / 100).pk)
+        if runs.is_small([run.pk]):
+            return redirect("calibrator", calibration.calibrate_run(actor, run_id, max_error).pk)
+        calibration.check_can_calibrate(run, max_error)
+        follow_ups.order(actor, run, FollowUp.Step.CALIBRATE, max_error)
+        return redirect("run", run_id)
     except Refusal as refusal:
         return _report_page(request, run, str(refusal))
 
@@ -129,21 +146,31 @@ def calibrate(request: HttpRequest, run_id: int) -> HttpResponse:
 def adjudicate(request: HttpRequest, run_id: int, judgement_id: UUID | None = None) -> HttpResponse:
     """Starts a run's adjudication, or with a judgement mends the gold label by it."""
     actor = Actor.of(request)
+    run = runs.open_run(actor, run_id)
     try:
         if judgement_id:
             adjudication.mend_gold(actor, run_id, judgement_id)
-        else:
+        elif runs.is_small([run.pk]):
             adjudication.adjudicate_run(actor, run_id)
+        else:
+            follow_ups.order(actor, run, FollowUp.Step.ADJUDICATE)
     except Refusal as refusal:
-        return _report_page(request, runs.open_run(actor, run_id), str(refusal))
+        return _report_page(request, run, str(refusal))
     return redirect("run", run_id)
 
 
 @require_GET
 def export_run(request: HttpRequest, run_id: str, kind: str) -> HttpResponse:
-    number = int(run_id[:30])
+    actor, number = Actor.of(request), int(run_id[:30])
+    run = runs.open_run(actor, number)
+    if not computations.current(RunReport(run.pk)).ready:
+        return redirect("run", run.pk)
+    try:
+        content = exports.export(actor, number, kind)
+    except Refusal as refusal:
+        return _report_page(request, run, str(refusal))
     return HttpResponse(
-        exports.export(Actor.of(request), number, kind),
+        content,
         content_type=f"{exports.MEDIA_TYPES[kind]}; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="run-{number}.{kind}"'},
     )
@@ -153,23 +180,20 @@ def export_run(request: HttpRequest, run_id: str, kind: str) -> HttpResponse:
 def run_answers(request: HttpRequest, run_id: int) -> HttpResponse:
     actor, wanted = Actor.of(request), request.GET
     run = runs.open_run(actor, run_id)
-    questions = watched_questions(run)
-    found = [
-        each
-        for each in counted_in(grade(run))
-        if wanted.get("key", each.key) == each.key
-        and wanted.get("gold", each.truth) == each.truth
-        and wanted.get("answer", each.value or "") == (each.value or "")
-        and not ("wrong" in wanted and each.right)
-        and not ("accepted" in wanted and not each.accepted)
-        and ("cleared" not in wanted or questions[each.key].misses(each.truth, each.value))
-        and not ("failed" in wanted and each.answer)
-    ]
-    page = Paginator(found, PAGE_SIZE).get_page(wanted.get("page"))
-    shown = {each.item.job.version.patient.public_id for each in page}
-    audit.record_each(actor, "view_run_answers", shown, subject=f"run {run.pk}")
+    task = computations.current(RunReport(run.pk))
     filters = [(title, wanted[name]) for name, title in _FILTERS.items() if name in wanted]
-    return render(request, "evaluation/answers.html", {"run": run, "page": page, "filters": filters})
+    context = {"run": run, "task": task, "filters": filters}
+    if task.ready:
+        found = task.graded.filter(
+            *(condition for name, condition in _HOLDS.items() if name in wanted),
+            **{column: wanted[name].replace("\0", "") for name, column in _EQUALS.items() if name in wanted},
+            counted=True,
+        )
+        listed = found.order_by("pk").prefetch_related("item__job__version__patient")
+        context["page"] = page = Paginator(listed, PAGE_SIZE).get_page(wanted.get("page"))
+        shown = {each.item.job.version.patient.public_id for each in page}
+        audit.record_each(actor, "view_run_answers", shown, subject=f"run {run.pk}")
+    return render(request, "evaluation/answers.html", context)
 
 
 @require_GET
@@ -179,9 +203,8 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
     version = get_object_or_404(run.items, pk=item_id).job.version
     patient = access.open_patient(actor, version.patient.public_id, "view_record", subject=f"run {run.pk}")
     # With its siblings, which may contradict it.
-    graded = next(
-        (each for each in grade(run, run.items.filter(job__version=version)) if each.item.pk == item_id), None
-    )
+    siblings = grade(run, run.items.filter(job__version=version), track_records=True)
+    graded = next((each for each in siblings if each.item.pk == item_id), None)
     if graded is None:
         raise Http404
     quotes = graded.answer.passages if graded.answer else []
@@ -204,9 +227,13 @@ def compare_runs(request: HttpRequest) -> HttpResponse:
     actor = _curator(request)
     chosen = [runs.open_run(actor, int(each[:30])) for each in request.GET.getlist("run") if each.isdecimal()]
     try:
-        result = compare(chosen)
+        check_choice(chosen)
     except Refusal as refusal:
         return run_list(request, str(refusal))
+    task = computations.current(RunComparison([run.pk for run in chosen]))
+    if not task.ready:
+        return render(request, "evaluation/compare.html", {"task": task})
+    result = task.figures
     titles = {"as_shown": _("As a clinician sees it"), "model_alone": _("The model alone")}
     measures = [
         (title, zip(chosen, result[name]["runs"], strict=True), result[name]["pairs"]) for name, title in titles.items()
@@ -235,25 +262,31 @@ def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
 
 
 def _report_page(request: HttpRequest, run: Run, message: str = "") -> HttpResponse:
-    context = exports.report_context(run, build_report(run, grade(run))) | {
+    task = computations.current(RunReport(run.pk))
+    context = exports.report_context(run, report_in(task, run)) if task.ready else {"run": run}
+    context |= {
+        "task": task,
+        "steps": run.follow_ups.filter(status__in=FollowUp.PENDING).exclude(asked_by=None),
         "progress": runs.progress_of(run),
         "workers": jobs.live_workers(),
         "max_error": f"{settings.CCQA_MAX_ERROR * 100:g}",
         "message": message,
         "linked": True,
-        "upheld": _upheld(Actor.of(request), run),
+        "upheld": _upheld(Actor.of(request), run) if task.ready else [],
+        "most_upheld": MOST_UPHELD_SHOWN,
     }
     return render(request, "evaluation/run.html", context)
 
 
 def _upheld(actor: Actor, run: Run) -> list[Judgement]:
-    """Answers graded wrong that the judge called correct."""
+    """Answers graded wrong that the judge called correct. Those whose label can still be mended go first."""
     found = Judgement.objects.filter(adjudication__run=run, graded_wrong=True, verdict=Judgement.Verdict.CORRECT)
-    upheld = list(
-        found.exclude(answer__job__item=None).select_related(
-            "answer__job__item__label", "answer__job__version__patient"
-        )
+    found = found.exclude(answer__job__item=None).select_related(
+        "answer__job__item__label", "answer__job__version__patient"
     )
+    label = "answer__job__item__label__"
+    mendable = Q(**{label + "current": True}) & ~Q(value=F(label + "value")) & ~Q(value="")
+    upheld = list(found.alias(mendable=mendable).order_by("-mendable", "pk")[:MOST_UPHELD_SHOWN])
     patients = {each.answer.job.version.patient.public_id for each in upheld}
     audit.record_each(actor, "view_run_answers", patients, subject=f"run {run.pk}")
     return upheld

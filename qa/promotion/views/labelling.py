@@ -15,7 +15,9 @@ from qa.answers.queue import jobs
 from qa.answers.sets import current_set
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
+from qa.evaluation import computations
 from qa.promotion import charts, curves, unsure
+from qa.promotion.computations import Drawing
 from qa.promotion.forms import DEFAULT_SHOWN, AdviceForm, PickForm, QueueForm
 from qa.promotion.unsure import Pool
 from qa.tuning.report import curve_rows
@@ -29,7 +31,7 @@ def advice(request: HttpRequest) -> HttpResponse:
 @require_POST
 def draw_curve(request: HttpRequest) -> HttpResponse:
     def act(pool: Pool) -> HttpResponse:
-        curves.draw_curve(pool.actor, pool.model, pool.questions)
+        computations.start(_drawing(pool))
         return _back(request)
 
     return _with_pool(request, act)
@@ -59,6 +61,10 @@ def start_project(request: HttpRequest) -> HttpResponse:
         return _page(request, pool, form=form, message=message, ticked=request.POST.getlist("patient"))
 
     return _with_pool(request, act)
+
+
+def _drawing(pool: Pool) -> Drawing:
+    return Drawing(pool.actor.person.pk, pool.actor.address, pool.model.pk, pool.questions.name)
 
 
 def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
@@ -101,6 +107,7 @@ def _page(request: HttpRequest, pool: Pool, **more: Any) -> HttpResponse:
         "filters": AdviceForm(initial={"set": pool.questions.name, "keys": wanted["keys"], "count": count}),
         "query": request.GET.urlencode(),
         "curve": curve,
+        "task": _drawing(pool).computations.last(),
         "stale": curve and curves.is_stale(pool.actor, curve),
         "questions": [(key, each, charts.learning_curve(each["points"])) for key, each in ranked],
         "tuning": tuning,

@@ -13,13 +13,13 @@ from patients.roles import EVALUATES, SEES_STATUS
 from qa.answers.models import Job, LanguageModel
 from qa.engine.errors import EngineError
 from qa.engine.gguf_file import parts_of
-from qa.evaluation import runs
-from qa.evaluation.grading import counted_in, grade
+from qa.evaluation import computations, runs
 from qa.evaluation.models import Item, Run
+from qa.evaluation.stored_reports import RunReport
 from qa.promotion import activation
-from qa.stats.intervals import clopper_pearson
 
 CHANGES_SHOWN = 20
+_SHOWN = ("n", "accuracy", "ci", "synthetic")
 
 
 @require_GET
@@ -72,11 +72,7 @@ def _last_evaluation(actor: Actor, model: LanguageModel) -> dict[str, Any] | Non
         return None
     if not (actor.person.has_role(EVALUATES) and runs.visible_runs(actor).filter(pk=run.pk).exists()):
         return {"run": run}
-    right = [each.right for each in counted_in(grade(run))]
-    return {
-        "run": run,
-        "n": len(right),
-        "accuracy": sum(right) / max(len(right), 1),
-        "ci": clopper_pearson(sum(right), len(right)),
-        "synthetic": run.jobs.filter(version__patient__synthetic=True).exists(),
-    }
+    task = computations.current(RunReport(run.pk))
+    if not task.ready:
+        return {"run": run, "task": task}
+    return {"run": run, "task": task} | {name: task.figures["report"][name] for name in _SHOWN}

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from qa.answers.commands import ModelCommand
 from qa.chart.formats import p_value
-from qa.evaluation import exports, runs, terminal
+from qa.evaluation import exports, follow_ups, runs, terminal
 from qa.evaluation.models import Run
 from qa.evaluation.run_comparison import MEASURES, compare
 
@@ -17,12 +18,16 @@ class Command(ModelCommand):
     help = "List evaluation runs, or report, export, cancel, resume, grade again or compare them."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("action", choices=["list", "report", "export", *runs.CHANGES, "compare"])
+        parser.add_argument("action", choices=["list", "report", "export", *runs.CHANGES, "compare", "work"])
         parser.add_argument("runs", nargs="*", type=int, metavar="RUN")
         parser.add_argument("--to", type=Path, metavar="FILE", help="for export: a .csv, .json or .html file")
 
     def run(self, **options: Any) -> Outcome:
         action, chosen = options["action"], [runs.open_run(SYSTEM, number) for number in options["runs"]]
+        if action == "work":
+            os.nice(10)  # clinicians' questions go first
+            follow_ups.work_here()
+            return Outcome({}, "Nothing more waits.")
         if action == "list":
             return _list()
         if action == "compare":
