@@ -97,6 +97,7 @@ class SignOff(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     # When it was withdrawn, or the row was signed off anew.
     ended_at = models.DateTimeField(null=True)
+    withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:
         constraints = [

@@ -1,5 +1,6 @@
 """Signing a row off, and the review that must come first."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
@@ -59,11 +60,40 @@ def sign_off(actor: Actor, table: Batch, patient_id: UUID, fingerprint: str, tum
         )
 
 
-def withdraw(actor: Actor, table: Batch, patient_id: UUID, tumour: int | None = None) -> None:
+def withdraw(actor: Actor, table: Batch, patient_id: UUID, tumour: int | None = None, seen: str | None = None) -> None:
+    """`seen` is the key of the sign-off that the actor was asked about."""
     row = open_row(actor, table, patient_id, "withdraw_sign_off")
-    row.sign_offs.filter(tumour=line_numbered(lines_of(table, [row]), tumour).number, ended_at=None).update(
-        ended_at=timezone.now()
-    )
+    if (signed := line_numbered(lines_of(table, [row]), tumour).sign_off) is None:
+        return
+    if seen not in (None, str(signed.pk)):
+        raise Refusal(_("Nothing was withdrawn: the row has been signed off anew meanwhile."))
+    row.sign_offs.filter(pk=signed.pk, ended_at=None).update(ended_at=timezone.now(), withdrawn_by=actor.user)
+
+
+def last_withdrawn(line: Line) -> SignOff | None:
+    """Unless the line has been signed since."""
+    last = line.row.sign_offs.filter(tumour=line.number).select_related("user", "withdrawn_by").order_by("pk").last()
+    return last if last and last.withdrawn_by else None
+
+
+def may_restore(actor: Actor, line: Line, withdrawn: SignOff) -> bool:
+    """Nobody can put back the name of a signer who took it away, or put a name under what has changed."""
+    asked_since = line.row.asked_at and line.row.asked_at > withdrawn.created_at
+    holds = not (asked_since or replace(line, sign_off=withdrawn).lapse)
+    return holds and actor.user in (withdrawn.user, withdrawn.withdrawn_by)
+
+
+def restore(actor: Actor, table: Batch, patient_id: UUID, tumour: int | None = None) -> None:
+    row = open_row(actor, table, patient_id, "view_row")
+    with transaction.atomic():
+        Row.objects.select_for_update().get(pk=row.pk)
+        line = line_numbered(lines_of(table, [row]), tumour)
+        if line.sign_off:
+            return
+        if not (withdrawn := last_withdrawn(line)) or not may_restore(actor, line, withdrawn):
+            raise Refusal(_("The sign-off cannot be restored. Read the row, and sign it off anew."))
+        row.sign_offs.filter(pk=withdrawn.pk).update(ended_at=None, withdrawn_by=None)
+        audit.record(actor, "restore_sign_off", patient_id, subject=table.subject)
 
 
 def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "", tumour: int | None = None) -> Case:

@@ -29,6 +29,7 @@ urlpatterns = [
     path(_row, rows.row, name="table-row"),
     path(_row + "sign-off/", rows.act, {"action": "sign_off"}, name="sign-off"),
     path(_row + "withdraw/", rows.act, {"action": "withdraw_sign_off"}, name="withdraw-sign-off"),
+    path(_row + "restore/", rows.act, {"action": "restore_sign_off"}, name="restore-sign-off"),
     path(_row + "review/", rows.act, {"action": "review"}, name="review-row"),
     path(_row + "flag/", rows.act, {"action": "flag"}, name="flag-cell"),
     path(_row + "ask/", rows.act, {"action": "ask"}, name="ask-row"),

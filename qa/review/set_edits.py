@@ -107,6 +107,9 @@ def save_edit(
             lineage = _kept_lineage(change, Verdict(same_meaning=False)) | {"meaning_id": new_meaning}
             GoldLabel.objects.filter(question_set=name, key=key, meaning="").update(meaning=change.before.meaning)
         definition["questions"][key] = {part: v for part, v in question.items() if part not in _LINEAGE} | lineage
+    # Or a new question that takes the key of a removed one would take its labels too.
+    for gone in (change for change in changes.values() if change.after is None):
+        GoldLabel.objects.filter(question_set=name, key=gone.key, meaning="").update(meaning=gone.before.meaning)
     return sets.save_set(actor, name, definition, based_on)
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -66,6 +67,9 @@ def tuning_page(request: HttpRequest, number: int) -> HttpResponse:
 def cancel(request: HttpRequest, number: int) -> HttpResponse:
     actor = Actor.of(request)
     tuning = lifecycle.open_tuning(actor, number)
+    if tuning.is_pending and "confirmed" not in request.POST:
+        context = {"tuning": tuning, "back": reverse("one-tuning", args=[number])}
+        return render(request, "tuning/confirm_cancel.html", context)
     with suppress(Refusal):  # the page shows how it ended
         lifecycle.cancel_tuning(actor, tuning)
     return redirect("one-tuning", number)

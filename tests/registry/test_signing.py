@@ -1,5 +1,6 @@
 import pytest
 from django.http import Http404
+from django.urls import reverse
 
 from ccqa_core.errors import Refusal
 from qa.pipeline import submission
@@ -120,3 +121,35 @@ def test_a_late_correction_of_an_older_answer_can_be_reviewed(table, clinician, 
     assert groups_of(table, patient) == {"review"}
     decide(reviewer, table, patient, "Left")
     assert line_of(table, patient).cells[0].state == "verified"
+
+
+def address(name, table, patient):
+    return reverse(name, args=[table.public_id, patient.public_id])
+
+
+def test_withdrawing_a_sign_off_asks_first_and_can_be_undone(verified_table, browse, clinician, colleague, patient):
+    withdraw, restore = (address(f"{each}-sign-off", verified_table, patient) for each in ("withdraw", "restore"))
+    signed, client = sign(clinician, verified_table, patient), browse(colleague)
+    assert "Withdraw the sign-off by clinician?" in client.post(withdraw).text
+    assert "signed off anew" in client.post(withdraw, {"confirmed": "1", "sign_off": signed.pk + 1}).text
+    assert groups_of(verified_table, patient) == {"signed"}
+    for _click in range(2):
+        page = client.post(withdraw, {"confirmed": "1", "sign_off": signed.pk}, follow=True).text
+    assert ("colleague withdrew the sign-off by clinician" in page, "Restore the sign-off" in page) == (True, True)
+    assert groups_of(verified_table, patient) == {"ready"}
+    for _click in range(2):
+        client.post(restore)
+    assert (line_of(verified_table, patient).valid_sign_off, logged("restore_sign_off")) == (
+        signed,
+        [patient.public_id],
+    )
+
+
+def test_a_sign_off_is_not_restored_against_its_signer_or_over_a_change(verified_table, clinician, colleague, patient):
+    sign(clinician, verified_table, patient)
+    sign_offs.withdraw(clinician, verified_table, patient.public_id)
+    with pytest.raises(Refusal, match="cannot be restored"):
+        sign_offs.restore(colleague, verified_table, patient.public_id)
+    change_record()
+    with pytest.raises(Refusal, match="cannot be restored"):
+        sign_offs.restore(clinician, verified_table, patient.public_id)

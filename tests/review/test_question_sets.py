@@ -17,6 +17,7 @@ from qa.evaluation.calibration import calibrate_run
 from qa.facts.resolver import fact_of
 from qa.pipeline import submission
 from qa.review.labels import import_labels
+from qa.review.models import GoldLabel
 from qa.review.set_forms import QuestionForm
 from tests import factories
 from tests.factories import answered
@@ -152,3 +153,41 @@ def test_a_damaged_definition_is_refused_or_works(key, field, value):
     assert all(question.option_named(option) == option and option.encode() for option in question.options)
     assert len(recipe("study").choice(question, Variant()).wordings) == 2
     assert len(count_mentions(question, question.options, "pT3 of the colon")) == len(question.options)
+
+
+def remove(client, key):
+    """Up to the confirmation. Returns what confirms it."""
+    asked = client.post(f"/question-sets/breast/questions/{key}/", {"remove": ""})
+    assert "can put it back" in asked.text
+    sent = {name: asked.context[name] for name in ("definition", "based_on")}
+    return lambda: client.post(reverse("confirm-set-edit", args=["breast"]), sent, follow=True)
+
+
+def test_removing_a_question_asks_first_and_can_be_undone(study, browse, curator):
+    study.patients("P", 1)
+    study.label({"P0": "Ductal"}, key="CQ5")
+    client, before = browse(curator), sets.current_set()
+    confirm = remove(client, "CQ5")
+    assert sets.current_set().number == 1
+    for _click in range(2):
+        assert "Put it back" in confirm().text
+    assert (sets.current_set().number, "CQ5" in sets.current_set().questions) == (2, False)
+    for _click in range(2):
+        assert "Put it back" not in client.post("/question-sets/breast/", {"put_back": "CQ5"}, follow=True).text
+    after = sets.current_set()
+    assert (after.number, list(after.questions.items())) == (3, list(before.questions.items()))
+    assert study.report(study.run(keys=["CQ5"]))["n"] == 1
+    assert "never had" in client.post("/question-sets/breast/", {"put_back": "CQ99"}).text
+
+
+def test_a_new_question_does_not_inherit_the_labels_of_a_removed_one(study, browse, curator):
+    study.patients("P", 1)
+    study.label({"P0": "Ductal"}, key="CQ5")
+    GoldLabel.objects.update(meaning="")  # as the first release stored them
+    client, old = browse(curator), sets.current_set().question("CQ5")
+    remove(client, "CQ5")()
+    definition = sets.current_version().definition
+    other = {"title": "Earlier", "wordings": ["An earlier cancer?", "Which before?"], "options": list(old.options)}
+    definition["questions"]["CQ5"] = other | {"guidance": ""}
+    sets.save_set(SYSTEM, "breast", definition)
+    assert not GoldLabel.objects.get(key="CQ5").answers(sets.current_set().question("CQ5"))

@@ -326,7 +326,8 @@ def test_a_curator_starts_follows_and_cancels_it_on_the_page(labelled, few_suffi
 
     outsider = browse(Actor(factories.user("outsider", "curator", "Elsewhere")))
     assert outsider.get(page).status_code == outsider.post(f"{page}cancel/").status_code == 404
-    browse(curator).post(f"{page}cancel/")
+    assert "learnt so far is deleted" in browse(curator).post(f"{page}cancel/").text
+    browse(curator).post(f"{page}cancel/", {"confirmed": "1"})
     assert client.get(page, headers={"HX-Request": "true"})["HX-Refresh"] and not claim.held().exists()
 
 

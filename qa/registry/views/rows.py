@@ -38,7 +38,11 @@ def act(request: HttpRequest, batch_id: UUID, patient_id: UUID, action: str) -> 
         if action == "sign_off":
             sign_offs.sign_off(actor, table, patient_id, posted.get("fingerprint", ""), tumour)
         elif action == "withdraw_sign_off":
-            sign_offs.withdraw(actor, table, patient_id, tumour)
+            if "confirmed" not in posted:
+                return _ask_to_withdraw(request, table, patient_id, here)
+            sign_offs.withdraw(actor, table, patient_id, tumour, posted.get("sign_off", ""))
+        elif action == "restore_sign_off":
+            sign_offs.restore(actor, table, patient_id, tumour)
         elif action == "ask":
             batches.resume(actor, table, batches.open_row(actor, table, patient_id, "view_row"))
         else:
@@ -49,6 +53,14 @@ def act(request: HttpRequest, batch_id: UUID, patient_id: UUID, action: str) -> 
     except Refusal as refusal:
         return _row_page(request, table, patient_id, str(refusal))
     return redirect(here)
+
+
+def _ask_to_withdraw(request: HttpRequest, table: Batch, patient_id: UUID, back: str) -> HttpResponse:
+    opened = batches.open_row(Actor.of(request), table, patient_id, "view_row")
+    if (signed := line_numbered(lines_of(table, [opened]), _tumour(request)).sign_off) is None:
+        return redirect(back)
+    context = {"batch": table, "patient": opened.patient, "signed": signed, "back": back}
+    return render(request, "registry/confirm_withdrawal.html", context)
 
 
 def _tumour(request: HttpRequest) -> int | None:
@@ -81,8 +93,11 @@ def _row_page(request: HttpRequest, table: Batch, patient_id: UUID, message: str
     later = visible.filter(pk__gt=opened.pk)
     if (group := request.GET.get("show", "all")) in GROUPS and group != "all":
         later = later.filter(pk__in=sift(table, later)[group][:1])
+    withdrawn = sign_offs.last_withdrawn(line)
     context = {
         "batch": table,
+        "withdrawn": withdrawn,
+        "may_restore": withdrawn and sign_offs.may_restore(actor, line, withdrawn),
         "patient": opened.patient,
         "line": line,
         "lines": lines,

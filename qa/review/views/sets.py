@@ -3,6 +3,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
@@ -14,6 +15,7 @@ from qa.answers import sets
 from qa.answers.models import SetVersion
 from qa.catalog.data import CatalogError
 from qa.catalog.definitions import MAX_FILE_BYTES, read_definition
+from qa.review.removed_questions import put_back, removed_from
 from qa.review.set_edits import changes_of, save_edit
 from qa.review.set_forms import MeaningForm, NewSetForm, QuestionForm, SetForm
 
@@ -50,8 +52,14 @@ def set_list(request: HttpRequest) -> HttpResponse:
 
 def question_set(request: HttpRequest, name: str) -> HttpResponse:
     actor, version = _curator(request), _current(name)
-    questions = version.question_set
-    form = SetForm(request.POST or None, initial=SetForm.initial_of(version))
+    questions, returning, message = version.question_set, request.POST.get("put_back"), ""
+    form = SetForm(None if returning else request.POST or None, initial=SetForm.initial_of(version))
+    if returning:
+        try:
+            put_back(actor, version, returning)
+            return redirect("question-set", name)
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
     if form.is_valid():
         try:
             if form.has_changed():
@@ -60,7 +68,9 @@ def question_set(request: HttpRequest, name: str) -> HttpResponse:
         except (Refusal, CatalogError) as refusal:
             form.add_error(None, str(refusal))
     history = SetVersion.objects.filter(name=name).defer("source").select_related("created_by").order_by("-number")
-    return render(request, "review/set.html", {"form": form, "set": questions, "history": history})
+    removed = [(key, last.definition["questions"][key]["title"], last) for key, last in removed_from(version).items()]
+    context = {"form": form, "set": questions, "history": history, "removed": removed, "message": message}
+    return render(request, "review/set.html", context)
 
 
 def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
@@ -72,15 +82,17 @@ def question(request: HttpRequest, name: str, key: str = "") -> HttpResponse:
     initial: dict[str, Any] = QuestionForm.initial_of(existing) if existing else {"options": "Yes\nNo\nUnknown"}
     form = QuestionForm(request.POST or None, initial=initial | {"based_on": version.number})
     form.fields["key"].disabled = bool(key)
-    if form.is_valid():
+    if key and "remove" in request.POST:
+        try:
+            return _ask_to_remove(request, version, key)
+        except CatalogError as refusal:
+            form.add_error(None, str(refusal))
+    elif form.is_valid():
         stored, saved_key = definition["questions"], form.cleaned_data["key"]
         try:
             if not key and saved_key in stored:
                 raise Refusal(_("The set already has a question %(key)s.") % {"key": saved_key})
-            if "remove" in request.POST:
-                stored.pop(key, None)
-            else:
-                stored[saved_key] = form.applied_to(stored.get(key, {}))
+            stored[saved_key] = form.applied_to(stored.get(key, {}))
             return _save_or_ask(request, name, definition, form.cleaned_data["based_on"])
         except (Refusal, CatalogError) as refusal:
             form.add_error(None, str(refusal))
@@ -105,10 +117,23 @@ def confirm_edit(request: HttpRequest, name: str) -> HttpResponse:
     return _ask(request, name, definition, based_on, form)
 
 
+def _ask_to_remove(request: HttpRequest, version: SetVersion, key: str) -> HttpResponse:
+    definition = version.definition
+    del definition["questions"][key]
+    context = {
+        "set": version.question_set,
+        "change": next(each for each in changes_of(version.name, definition) if each.key == key),
+        "definition": json.dumps(definition, ensure_ascii=False),
+        "based_on": str(version.number),
+        "back": reverse("question", args=[version.name, key]),
+    }
+    return render(request, "review/confirm_removal.html", context)
+
+
 def _save_or_ask(request: HttpRequest, name: str, definition: dict[str, Any], based_on: int) -> HttpResponse:
-    """An edit that costs something, or may rename an option, is shown first."""
+    """An edit that costs something, removes a question or may rename an option is shown first."""
     changes = changes_of(name, definition)
-    if any(each.has_work or each.calibrated or each.may_rename for each in changes):
+    if any(each.has_work or each.calibrated or each.may_rename or not each.after for each in changes):
         return _ask(request, name, definition, based_on, MeaningForm(changes))
     save_edit(Actor.of(request), name, definition, based_on, {})
     return redirect("question-set", name)
