@@ -14,14 +14,16 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from ccqa_core.messages import joined
 from patients import access, audit
-from patients.audit import Actor
+from patients.audit import SYSTEM, Actor
 from patients.roles import EVALUATES, REVIEWS
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Answer, Job
 from qa.evaluation.barred import barred_by_reason, nothing_left
+from qa.evaluation.calibration import withdraw
 from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.runs import open_run, progress_of
+from qa.evaluation.safety import is_shown_broken
 from qa.facts.models import Case
 from qa.facts.resolver import fact_of
 from qa.review import claims
@@ -130,6 +132,10 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
         if judgement.adjudication.run_id is None and stands and (error := errors.get(Judgement.Verdict(verdict))):
             reason, urgency = error
             raise_flag(judgement.answer, actor.user, "judged_wrong", joined(reason, comment), urgency)
+        calibrator = judgement.answer.calibrator
+        daily_error = judgement.adjudication.run_id is None and verdict in errors
+        if daily_error and calibrator and calibrator.in_use and is_shown_broken(calibrator):
+            withdraw(SYSTEM, calibrator.pk)
 
 
 def is_judged_so(actor: Actor, judgement_id: UUID, verdict: str, comment: str) -> bool:
@@ -171,7 +177,8 @@ def _suspects(graded: Graded) -> Iterator[Judgement]:
 
 
 def _judgement(answer: Answer, value: str, **kind: bool) -> Judgement:
-    shown = answer.replies[answer.wording_answers.index(value)] if answer.replies else answer.job.label(value)
+    replied = answer.replies and value in answer.wording_answers
+    shown = answer.replies[answer.wording_answers.index(value)] if replied else answer.job.label(value)
     return Judgement(answer=answer, value=value, shown=shown, **kind)
 
 

@@ -1,6 +1,9 @@
 import logging
 from collections.abc import Callable
 
+from django.core.exceptions import PermissionDenied
+from django.http import Http404
+
 from ccqa_core.errors import Refusal
 from ccqa_core.messages import Message
 from ccqa_core.outages import is_outage
@@ -15,6 +18,8 @@ def failure_of(task: Task, work: Callable[[], object]) -> str:
         work()
     except Refusal as refusal:
         return str(refusal)
+    except (Http404, PermissionDenied):
+        return "Whoever asked for it may no longer see all of its patients."
     except Exception as error:
         if is_outage(error):
             raise

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
@@ -23,15 +23,18 @@ T = TypeVar("T")
 def barred_by_reason(model: LanguageModel) -> dict[str, QuerySet[Patient]]:
     """The model knows the first by heart, and the others are no random sample."""
     return {
-        LEARNT_FROM: _with_merged(Patient.objects.filter(taught_models__sha256=model.sha256)),
+        LEARNT_FROM: same_people(Patient.objects.filter(taught_models__sha256=model.sha256)),
         PICKED: Patient.objects.filter(pick__isnull=False),
     }
 
 
-def _with_merged(patients: QuerySet[Patient]) -> QuerySet[Patient]:
-    """Patients who were merged share their documents."""
+def same_people(patients: QuerySet[Patient]) -> QuerySet[Patient]:
+    """With those who were merged with them, and those who may be one of them under another identifier or source."""
     kept = patients.values(kept=Coalesce("merged_into", "pk"))
-    return Patient.objects.filter(Q(pk__in=kept) | Q(merged_into__in=kept))
+    alike = Q(loose_key=OuterRef("loose_key")) | (Q(name=OuterRef("name")) & ~Q(name=""))
+    twin = Exists(patients.filter(alike, birth_date=OuterRef("birth_date")))
+    born_alike = Q(birth_date__in=patients.exclude(birth_date=None).values("birth_date"))
+    return Patient.objects.filter(Q(pk__in=kept) | Q(merged_into__in=kept) | (born_alike & Q(twin)))
 
 
 def barred_patients(model: LanguageModel) -> dict[int, str]:

@@ -111,6 +111,12 @@ def withdraw(actor: Actor, calibrator_id: int) -> None:
     audit.record(actor, "withdraw_calibrator", subject=f"calibrator {calibrator_id}")
 
 
+def use_again(actor: Actor, calibrator_id: int) -> None:
+    access.require_role(actor, EVALUATES, "use_calibrator")
+    if Calibrator.objects.filter(pk=calibrator_id, in_use=False).update(in_use=True):
+        audit.record(actor, "use_calibrator", subject=f"calibrator {calibrator_id}")
+
+
 def check_can_calibrate(run: Run, max_error: float | None) -> None:
     if max_error is not None and not 0 < max_error < 1:
         raise Refusal(_("The accepted error is a share between 0 and 1, such as 0.05."))

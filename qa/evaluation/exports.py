@@ -1,6 +1,7 @@
 """A report as files. The CSV names patients; the JSON and the HTML hold figures only."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from qa.evaluation.runs import open_run
 from qa.evaluation.stored_reports import finished_report, report_in
 
 MEDIA_TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}
+SAME, OTHER = "(the label)", "(another text)"
 _STYLES = ("ccqa/base.css", "ccqa/report.css")
 
 
@@ -30,7 +32,7 @@ def export(actor: Actor, run_id: int, kind: str) -> str:
     task = finished_report(run)
     if kind == "csv":
         return _csv(task)
-    report = report_in(task, run)
+    report = _figures_only(report_in(task, run), run)
     if kind == "json":
         return json.dumps(report, indent=1, allow_nan=False)
     styles = "".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in _STYLES)
@@ -55,6 +57,22 @@ def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
             "reading_chart": charts.reading_time(report["speed"]["reads"]),
         }
     return context
+
+
+def _figures_only(report: dict[str, Any], run: Run) -> dict[str, Any]:
+    """Where a question's answers are written, its labels are patients' own dates and words, and must not leave."""
+    per_question = dict(report["per_question"])
+    for key, figures in per_question.items():
+        question = run.questions.question(key)
+        if question.is_written:
+            counts = Counter[tuple[str, str | None]]()
+            for cell in figures["confusion"]:
+                truth = cell["truth"] if cell["truth"] in question.options else SAME
+                answer = truth if cell["answer"] == cell["truth"] else cell["answer"]
+                counts[truth, answer if answer in (None, truth, *question.options) else OTHER] += cell["n"]
+            cells = [{"truth": truth, "answer": answer, "n": n} for (truth, answer), n in counts.items()]
+            per_question[key] = figures | {"confusion": cells}
+    return report | {"per_question": per_question}
 
 
 def _csv(task: Computation) -> str:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from qa.answers.assessment import assess, evidence_reasons, review_reason
 from qa.answers.calibrators import FITTED_ON_PATIENT, first_covering, in_use_for
 from qa.answers.models import Answer, Calibrator
-from qa.evaluation.barred import barred_patients
+from qa.evaluation.barred import barred_patients, same_people
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Item, Run
 from qa.inference.standard import raw_probabilities
@@ -78,7 +78,7 @@ def grade(run: Run, items: QuerySet[Item] | None = None, *, track_records: bool 
     calibrators = in_use_for(run.model.sha256)
     for calibrator in () if track_records else calibrators:
         calibrator.outcomes = []  # in memory only
-    fitted_on = {each: set(each.patients.values_list("pk", flat=True)) for each in calibrators}
+    fitted_on = {each: set(same_people(each.patients.all()).values_list("pk", flat=True)) for each in calibrators}
     graded = [_assess(evidence, fitted_on) for evidence in evidence_of(run, items)]
     by_version: dict[int, dict[str, Answer]] = defaultdict(dict)
     barred = barred_patients(run.model)

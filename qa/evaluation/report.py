@@ -155,6 +155,8 @@ def _by_length(graded: Sequence[Graded]) -> list[dict[str, Any]]:
 
 
 def _by_wording(run: Run, graded: Sequence[Graded]) -> list[dict[str, Any]]:
+    """A written answer is not asked in two ways."""
+    graded = [each for each in graded if not each.evidence.question.is_written]
     return [
         {
             "wording": number,

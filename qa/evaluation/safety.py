@@ -12,13 +12,15 @@ from patients.audit import Actor
 from patients.roles import EVALUATES
 from qa.answers.calibrators import first_covering, in_use_for
 from qa.answers.language_models import engines
-from qa.answers.models import Answer, LanguageModel
+from qa.answers.models import Answer, Calibrator, LanguageModel
 from qa.evaluation.barred import barred_patients
 from qa.evaluation.models import Adjudication, Judgement, Run
 from qa.facts.resolver import resolve
 from qa.stats.intervals import clopper_pearson, upper_bound
 
 Verdict = Judgement.Verdict
+# Stricter than the page's bounds, since it is tested again at every verdict and stops a calibrator unasked.
+SURE_BROKEN = 0.999
 _DAILY_TITLES = {
     (True, True): _("Standard questions, accepted"),
     (True, False): _("Standard questions, sent to review"),
@@ -90,6 +92,15 @@ def daily_table(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
     return rows
 
 
+def is_shown_broken(calibrator: Calibrator) -> bool:
+    """By the random samples of daily use, with its own accepted answers."""
+    verdicts = Judgement.objects.filter(
+        adjudication__run=None, answer__calibrator=calibrator, answer__review_reasons=[]
+    ).exclude(verdict__in=["", Verdict.CANNOT_JUDGE])
+    right = verdicts.filter(verdict=Verdict.CORRECT).count()
+    return 1 - upper_bound(right, verdicts.count(), SURE_BROKEN) > calibrator.max_error
+
+
 def judged_free_answers(judgements: Sequence[Judgement], model: LanguageModel) -> list[tuple[Answer, bool]]:
     """Those made with today's prompts."""
     signature = engines.method_of(model)
@@ -120,6 +131,10 @@ def _promise(accepted: Sequence[Judgement]) -> dict[str, Any] | None:
     """One-sided bounds, on the answers that today's calibrators accepted: a replaced one's promise is over."""
     in_use = in_use_for(accepted[0].answer.model_sha256) if accepted else []
     judged = [each for each in accepted if first_covering(each.answer, in_use) == each.answer.calibrator]
+    if not judged:  # one that was stopped for breaking it is told of, until there is a newer one
+        own = {each.answer.calibrator for each in accepted if each.answer.calibrator}
+        broken = {each for each in own if is_shown_broken(each) and all(now.pk < each.pk for now in in_use)}
+        judged = [each for each in accepted if each.answer.calibrator in broken]
     if not judged:
         return None
     calibrator = min((each.answer.calibrator for each in judged if each.answer.calibrator), key=lambda c: c.max_error)

@@ -9,11 +9,12 @@ from django.db.models import Count, Max, Q, Sum
 
 from ccqa_core.errors import Refusal
 from ccqa_core.tasks import Claim
+from patients.models import Patient
 from qa.answers.models import Calibrator, Job, LanguageModel
 from qa.answers.sets import current_version
 from qa.catalog.questions import Question
 from qa.evaluation import computations
-from qa.evaluation.barred import barred_by_reason
+from qa.evaluation.barred import barred_by_reason, same_people
 from qa.evaluation.computations import Work
 from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Computation, GradedItem, Run
@@ -103,7 +104,11 @@ def inputs_of(run_id: int) -> list[object]:
 
 def calibration_of(model: LanguageModel) -> list[object]:
     in_use = Calibrator.objects.filter(in_use=True, model_sha256=model.sha256).order_by("pk")
-    return [model.sha256, model.recipe, model.judges_passages, list(in_use.values_list("pk", flat=True))]
+    fitted_on = {
+        pk: same_people(Patient.objects.filter(calibrators=pk)).aggregate(Count("pk"), Sum("pk"))
+        for pk in in_use.values_list("pk", flat=True)
+    }
+    return [model.sha256, model.recipe, model.judges_passages, fitted_on]
 
 
 def _keep_items(claim: Claim[Computation], graded: Sequence[Graded], questions: Mapping[str, Question]) -> None:

@@ -1,6 +1,6 @@
 from django.urls import include, path, re_path
 
-from qa.evaluation.views import computing, judging, questions, runs
+from qa.evaluation.views import calibrators, computing, judging, questions, runs
 
 _curators = [
     path("", runs.run_list, name="runs"),
@@ -23,7 +23,7 @@ _curators = [
     path("questions/<int:run_id>/cancel/", questions.cancel, name="cancel-question-run"),
     path("questions/<int:run_id>/answers/<int:item_id>/", questions.answer, name="question-run-answer"),
     path("daily-use/", judging.daily_use, name="daily-use"),
-    path("calibrators/<int:calibrator_id>/", runs.calibrator_page, name="calibrator"),
+    path("calibrators/<int:calibrator_id>/", calibrators.calibrator_page, name="calibrator"),
 ]
 urlpatterns = [
     path("evaluation/", include(_curators)),

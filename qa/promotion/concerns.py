@@ -36,6 +36,10 @@ def _accuracy(comparison: dict[str, Any]) -> _Found:
     elif not comparison["current"]["calibrated"] and comparison["models_alone"]["verdict"] != "better":
         message = _("The gain may be the calibrator's alone: %(current)s has none. Calibrating it may do as well.")
         yield "gain_by_calibration", message, {}
+    # A comparison that an earlier release stored has no such test.
+    if verdict == "better" and comparison.get("by_patient", {"verdict": verdict})["verdict"] != verdict:
+        message = _("The gain rests on too few patients to show that %(candidate)s is more accurate.")
+        yield "few_patients", message, {}
     if keys := [k for k, each in comparison["per_question"].items() if each["against_current"]["verdict"] == "worse"]:
         yield "worse_on_questions", _("It is less accurate on %(keys)s."), {"keys": ", ".join(keys)}
     verdict = comparison["against_no_model"]["verdict"]

@@ -18,7 +18,7 @@ from qa.answers.models import Calibrator, Job, LanguageModel
 from qa.answers.sets import current_set
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.questions import DEFAULT_SET
-from qa.evaluation.barred import LEARNT_FROM, barred_patients
+from qa.evaluation.barred import LEARNT_FROM, barred_patients, same_people
 from qa.evaluation.runs import RunOptions, start_run, visible_runs
 from qa.promotion.measurable import Stored, calibrated_keys, measuring_labels, stored_for
 from qa.promotion.models import Recalibration
@@ -143,7 +143,7 @@ def _seen(candidate: LanguageModel, current: LanguageModel, recalibration: Recal
     fitted = Calibrator.objects.filter(
         in_use=True, kind=Calibrator.Kind.OPTIONS, model_sha256__in=[candidate.sha256, current.sha256]
     )
-    calibrated = list(Patient.objects.filter(calibrators__in=fitted).values_list("pk", flat=True))
+    calibrated = list(same_people(Patient.objects.filter(calibrators__in=fitted)).values_list("pk", flat=True))
     if recalibration:
         calibrated += recalibration.run.jobs.values_list("version__patient", flat=True)
     barred = barred_patients(current) | barred_patients(candidate)

@@ -1,5 +1,6 @@
 """The figures of a comparison, as plain data: the page, `--json` and the history all show this one structure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,6 +54,7 @@ def compare_models(contest: Contest) -> dict[str, Any]:
         "synthetic": contest.synthetic,
         "left_out": dict(contest.left_out),
         **figures,
+        "by_patient": _by_patient(pairs),
         "models_alone": measures.mcnemar(*alone),
         "calibrated_afresh": _calibrated_afresh(contest.candidate, list(new.values())),
         "loses_calibration": [key for key in contest.questions.questions if key in lost],
@@ -85,6 +87,14 @@ def _figures(pairs: Sequence[Pair], questions: QuestionSet) -> dict[str, Any]:
         "against_current": measures.mcnemar([each.right for each in new], [each.right for each in old]),
         "against_no_model": measures.against_no_model(new),
     }
+
+
+def _by_patient(pairs: Sequence[Pair]) -> dict[str, Any]:
+    """A sign test in which each patient counts once, since one patient's answers go wrong together."""
+    gains = Counter[str]()
+    for new, old in pairs:
+        gains[new.evidence.patient] += new.right - old.right
+    return measures.mcnemar([gain > 0 for gain in gains.values()], [gain < 0 for gain in gains.values()])
 
 
 def _side(graded: Sequence[Graded], questions: QuestionSet) -> dict[str, Any]:

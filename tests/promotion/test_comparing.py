@@ -3,10 +3,12 @@ from django.core.management import CommandError
 
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, Patient
+from qa.answers.language_models import engines
 from qa.answers.models import Calibrator, Job
 from qa.catalog.recipes import Variant
-from qa.evaluation import runs
+from qa.evaluation import follow_ups, runs
 from qa.evaluation.models import Run
+from qa.pipeline import worker
 from qa.promotion.contests import CALIBRATED_ON, TUNED_ON
 from qa.promotion.measurable import SYNTHETIC
 from qa.promotion.models import Switch
@@ -171,3 +173,51 @@ def test_only_a_curator_compares_and_promotes(site, browse, role):
     responses = [client.get(address(site, step)) for step in ("compare/", "compare/progress/")]
     responses += [client.post(address(site, step)) for step in ("compare/start/", "compare/fit/", "promote/")]
     assert {each.status_code for each in responses} == {403}
+
+
+def test_a_large_comparison_is_a_task_and_is_never_promoted_on_stale_figures(site, browse, curator, monkeypatch):
+    monkeypatch.setattr(runs, "MOST_SMALL_ITEMS", 0)
+    site.patients("C", 40)
+    client = browse(curator)
+
+    def worked_out():
+        assert "Working out the figures" in client.get(address(site)).text
+        follow_ups.work_here()
+        return client.get(address(site))
+
+    assert "on 20 patients, which leaves 20" in worked_out().text
+    client.post(address(site, "compare/start/"), {"calibrate": ""})
+    assert "0 of 60 questions done" in worked_out().text
+    worker.work_once(Job.objects.all())
+    assert "1 of 60 questions done" in client.get(address(site, "compare/progress/")).text
+    factories.drain()
+    assert "Fitting" in worked_out().text
+    assert client.post(address(site, "compare/fit/"), headers={"HX-Request": "true"}).status_code == 204
+    follow_ups.work_here()
+    client.post(address(site, "compare/fit/"))
+    seen = worked_out().context["seen"]
+    assert Calibrator.objects.count() == 1
+
+    far = Actor(factories.user("far", "curator", "Elsewhere"))
+    client = browse(far)
+    assert "Nobody to compare on" in worked_out().text
+    client = browse(curator)
+    site.study.label({f"C{n}": "Left" for n in range(40)})
+    assert "has changed since" in client.post(address(site, "promote/"), {"seen": seen, "anyway": "on"}).text
+    assert in_use() == "scripted"
+
+
+def test_a_gain_on_a_few_patients_is_not_taken_for_many(site, monkeypatch):
+    site.patients("C", 3)
+    for key, label in {"CQ3": "Right", "CQ5": "Lobular", "CQ8": "T2"}.items():
+        site.study.label({f"C{n}": label for n in range(3)}, key=key)
+    right = {"tuned": ["Right", "Lobular", "T2"], "scripted": ["Left", "Ductal", "T3"]}
+
+    def reader_for(model):
+        site.study.reader.favours = right[model.name]
+        return site.study.reader
+
+    monkeypatch.setattr(engines, "reader_for", reader_for)
+    found = command("models", "compare", "tuned")
+    assert (found["against_current"]["verdict"], found["by_patient"]["wins"]) == ("better", 3)
+    assert "few_patients" in codes(found)

@@ -8,6 +8,7 @@ from patients.models import AuditEvent, Patient
 from qa.answers.language_models.adapters import taught_prompts
 from qa.answers.models import Job
 from qa.catalog.recipes import recipe
+from qa.evaluation import follow_ups, runs
 from qa.evaluation.barred import LEARNT_FROM, PICKED
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Pick
@@ -149,3 +150,11 @@ def test_a_tuned_model_has_a_curve_from_its_cross_fitted_scores_and_one_of_its_o
     assert "75.0" in browse(curator).get(PAGE).text
     far = browse(Actor(factories.user("far", "curator", "Elsewhere"))).get(PAGE).context
     assert (far["curve"], far["tuning"]) == (None, None)
+
+
+def test_a_large_curve_is_drawn_as_a_task(site, browse, curator, monkeypatch):
+    site.study.run(site.patients("C", 24))
+    monkeypatch.setattr(runs, "MOST_SMALL_ITEMS", 0)
+    assert "Working out the figures" in browse(curator).post(f"{PAGE}curve/", follow=True).text
+    follow_ups.work_here()
+    assert browse(curator).get(PAGE).context["curve"].figures["patients"] == 24

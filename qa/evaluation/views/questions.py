@@ -3,6 +3,7 @@
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -74,8 +75,11 @@ def progress(request: HttpRequest, run_id: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
     actor = Actor.of(request)
-    question_runs.cancel(actor, question_runs.open_run(actor, run_id))
-    return redirect("question-run", run_id)
+    run, back = question_runs.open_run(actor, run_id), reverse("question-run", args=[run_id])
+    if "confirmed" not in request.POST:
+        return render(request, "evaluation/confirm_cancel.html", {"run": run, "back": back})
+    question_runs.cancel(actor, run)
+    return redirect(back)
 
 
 @require_GET

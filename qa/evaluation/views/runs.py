@@ -5,6 +5,7 @@ from django.core.paginator import Paginator
 from django.db.models import F, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_GET, require_POST
@@ -22,7 +23,6 @@ from qa.catalog.data import CatalogError
 from qa.chart.presenters import Card
 from qa.chart.record_pane import record_context
 from qa.evaluation import adjudication, calibration, computations, exports, follow_ups, runs
-from qa.evaluation.calibrator_report import describe, edited_keys
 from qa.evaluation.forms import CalibrateForm, LabelsForm, RunForm
 from qa.evaluation.grading import grade
 from qa.evaluation.models import FollowUp, Judgement, Run
@@ -115,6 +115,8 @@ def run_progress(request: HttpRequest, run_id: int) -> HttpResponse:
 def change_run(request: HttpRequest, run_id: str, action: str) -> HttpResponse:
     actor = Actor.of(request)
     run = runs.open_run(actor, int(run_id[:30]))
+    if action == FollowUp.Step.REGRADE and "confirmed" not in request.POST:
+        return render(request, "evaluation/confirm_regrade.html", {"run": run, "back": reverse("run", args=[run.pk])})
     try:
         if action == FollowUp.Step.REGRADE and not runs.is_small([run.pk]):
             follow_ups.order(actor, run, action)
@@ -239,26 +241,6 @@ def compare_runs(request: HttpRequest) -> HttpResponse:
         (title, zip(chosen, result[name]["runs"], strict=True), result[name]["pairs"]) for name, title in titles.items()
     ]
     return render(request, "evaluation/compare.html", {"result": result, "measures": measures})
-
-
-def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
-    actor = _curator(request)
-    calibrator = get_object_or_404(Calibrator, pk=calibrator_id)
-    if request.method == "POST":
-        calibration.withdraw(actor, calibrator.pk)
-        return redirect("calibrator", calibrator.pk)
-    facts, run = describe(calibrator), calibrator.runs.first()
-    questions = run.questions.questions if run else {}
-    context = {
-        "calibrator": calibrator,
-        "facts": facts,
-        "edited": edited_keys(calibrator),
-        "left_out": runs.left_out_of(run) if run else {},
-        "set": run and run.questions,
-        "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
-        "questions": [(key, questions.get(key), each) for key, each in facts["per_question"].items()],
-    }
-    return render(request, "evaluation/calibrator.html", context)
 
 
 def _report_page(request: HttpRequest, run: Run, message: str = "") -> HttpResponse:
