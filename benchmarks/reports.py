@@ -7,6 +7,7 @@ so the report's figures mean nothing. Each page is then asked for in a process o
 """
 
 import argparse
+import csv
 import os
 import resource
 import subprocess
@@ -17,19 +18,20 @@ from pathlib import Path
 import django
 
 LABELS_A_PATIENT = 16  # at least, on average
-ANSWERED_PATIENTS = 24
+ANSWERED_PATIENTS = 6
 PAGES = ["runs/1/", "runs/1/answers/?wrong", "runs/1/report.json", "runs/1/report.csv", "", "../models/"]
 
 
 def fill(home: Path, answers: int) -> None:
-    from django.db import transaction
     from django.db.models.functions import Now
 
     from patients.audit import SYSTEM
+    from patients.models import RecordVersion
     from qa.answers.language_models import engines
     from qa.answers.models import Answer, Job
     from qa.evaluation.runs import RunOptions, start_run
     from qa.pipeline import worker
+    from qa.review.models import GoldLabel
     from tests import factories
     from tests.scripted import ScriptedReader
 
@@ -37,17 +39,23 @@ def fill(home: Path, answers: int) -> None:
     factories.model()
     reader = ScriptedReader()
     engines.reader_for = lambda _: reader
+    versions = dict(RecordVersion.objects.values_list("patient__identifier", "pk"))
+    with (home / "made" / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))[:answers]
+    shared = {"question_set": "breast", "origin": GoldLabel.Origin.SYNTHETIC}
+    GoldLabel.objects.bulk_create(
+        GoldLabel(version_id=versions[row["patient_id"]], key=row["question"], value=row["answer"], **shared)
+        for row in rows
+    )
     run = start_run(SYSTEM, RunOptions())
-    run.items.filter(pk__gt=answers).delete()
     for _ in range(ANSWERED_PATIENTS):
         worker.work_once(run.jobs)
-    samples = {answer.job.key: answer for answer in Answer.objects.select_related("job")}
-    with transaction.atomic():
-        for job in run.jobs.filter(status=Job.Status.QUEUED).iterator():
-            copy = samples[job.key]
-            copy.pk, copy.job = None, job
-            copy.save(force_insert=True)
-        Job.objects.filter(status=Job.Status.QUEUED).update(status=Job.Status.DONE, finished_at=Now())
+    fields = [each.attname for each in Answer._meta.concrete_fields if each.name not in ("id", "job")]
+    samples = {each.pop("job__key"): each for each in Answer.objects.values("job__key", *fields)}
+    left = run.jobs.filter(status=Job.Status.QUEUED)
+    copies = (Answer(job_id=pk, **samples[key]) for pk, key in list(left.values_list("pk", "key")))
+    Answer.objects.bulk_create(copies, 500)
+    Job.objects.filter(status=Job.Status.QUEUED).update(status=Job.Status.DONE, finished_at=Now())
     print(f"{run.items.count():,} answers in {home}")
 
 
@@ -104,7 +112,6 @@ def main() -> None:
     if new:
         ccqa("generate_patients", home / "made", "--count", answers // LABELS_A_PATIENT + 1, "--seed", 1)
         ccqa("import_records", home / "made" / "records.csv", "--unit", "General")
-        ccqa("import_labels", home / "made" / "labels.csv")
         step("fill")
     for name in (PAGES[0], "work", *PAGES):
         step(name)
