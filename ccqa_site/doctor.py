@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from ccqa_site.operations import health
+from ccqa_site.operations.backup import findings as backup_findings
 from patients.importers.documents import ocr
 from qa.answers.language_models import engines
 from qa.answers.models import LanguageModel, WorkerCrash
@@ -42,6 +43,7 @@ def findings() -> Iterator[Finding]:
     yield (database := _database())
     if database.state == "problem":
         return
+    yield from (Finding(*each) for each in backup_findings.findings())
     if engine[0].state == "ok":
         yield from _model()
     if crashing := crashes.crashing_hosts():

@@ -161,6 +161,16 @@ class Document(models.Model):
     # The ids of later imports that brought it too, so that undoing one of them leaves it.
     repeated_in = models.JSONField(default=list)
 
+    class Meta:
+        # Few are out of the record, and every page asks which.
+        indexes = [
+            models.Index(
+                fields=["patient", "until_version"],
+                condition=models.Q(until_version__isnull=False),
+                name="documents_out_of_record",
+            )
+        ]
+
 
 class DocumentChange(models.Model):
     """A document left the record, or came back. With no user, an import or a command did it."""

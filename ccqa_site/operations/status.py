@@ -16,7 +16,7 @@ from patients.audit import Actor
 from patients.imports import feed
 from patients.roles import ADMINISTERS, SEES_STATUS
 from qa.answers.models import Job, LanguageModel, Worker
-from qa.answers.queue import jobs
+from qa.answers.queue import crashes, jobs
 from qa.cohorts.models import Inquiry
 from qa.facts.models import Case
 
@@ -40,6 +40,7 @@ def status_page(request: HttpRequest) -> HttpResponse:
         "now": now,
         "workers": workers,
         "live": len(live),
+        "crashing": crashes.crashing_hosts(),
         "lanes": [(titles[name], lane, _duration(lane.oldest_seconds)) for name, lane in lanes.items()],
         "people_waiting": lanes["person"].queued + lanes["person"].running,
         "recent": dict(recent),

@@ -61,9 +61,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "ccqa_site.operations.middleware.observe",
     "ccqa_site.proxies.forwarded",
+    "ccqa_site.middleware.private_pages",
+    "ccqa_site.middleware.refuse_unsafe_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "ccqa_site.middleware.private_pages",
+    "ccqa_site.middleware.host_only_cookies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -91,6 +93,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.i18n",
                 "qa.chart.formats",
+                "ccqa_site.form_fields",
             ],
         },
     }

@@ -18,6 +18,7 @@ from django.db.models.functions import Now
 from ccqa_core import tasks
 from ccqa_core.outages import is_outage
 from ccqa_core.progress import signs
+from ccqa_site.operations.removals import recording
 from ccqa_site.worker import importer, serving, watchdog
 from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel, Worker, WorkerCrash
@@ -50,6 +51,7 @@ def _serve() -> None:
         jobs.release_all(worker_names.worker_name())  # what an outage kept it from giving back
         _warm_up()
         serving.serve_queue(OWN_QUEUE)
+        recording.update_list()  # so that the loss of another host loses no removal
     except Exception as error:  # Celery would log the exception's text
         if is_outage(error):
             logger.warning("The database cannot be used (%s). Waiting for it.", type(error.__cause__).__name__)

@@ -67,6 +67,7 @@ NAMES = {
     "view_question_sets": _("Looked at the question sets"),
     "change_question_set": _("Changed a question set"),
     # Tables and clinic lists
+    "restore_sign_off": _("Restored a sign-off"),
     "export_table": _("Exported a table"),
     "list_tables": _("Listed the tables"),
     "start_table": _("Began a table"),
@@ -178,6 +179,8 @@ NAMES = {
     "remove_second_factor": _("Removed their second factor"),
     "use_recovery_code": _("Used a recovery code"),
     "renew_recovery_codes": _("Made new recovery codes"),
+    "end_recovery_codes": _("Ended recovery codes"),
+    "rekey_second_factors": _("Encrypted the second factors again"),
     "end_sessions": _("Ended sessions"),
     "session_lapsed": _("Was signed out as the session ran out"),
     "bind_identity": _("Linked a user to single sign-on"),
@@ -185,6 +188,8 @@ NAMES = {
     "sync_user": _("Took roles and units from single sign-on"),
     # The site and its log
     "open_emergency": _("Opened emergency access"),
+    "request_emergency": _("Asked for emergency access"),
+    "confirm_emergency": _("Confirmed a colleague's emergency"),
     "end_emergency": _("Ended emergency access"),
     "view_audit_log": _("Read the access log"),
     "export_audit_log": _("Exported the access log"),
@@ -202,6 +207,10 @@ NAMES = {
     "verify_audit_log": _("Verified the access log"),
     "reset_audit_head": _("Accepted that the log's end was lost"),
     "view_status": _("Looked at the status page"),
+    "readmit_patient": _("Allowed imports again"),
+    "new_backup_key": _("Made a backup key"),
+    "show_backup_key": _("Showed the backup key"),
+    "confirm_backup_key": _("Confirmed a copy of the backup key"),
     "backup": _("Took a backup"),
     "restore": _("Restored a backup"),
 }

@@ -25,7 +25,8 @@ ACCESS_CHANGES = (
     *(MERGE, UNMERGE, "settle_widening"),
     *("bind_identity", "unbind_identity", "sync_user"),
     *("add_service_account", "create_token", "approve_token", "revoke_token"),
-    *("backup", "restore", "reset_audit_head"),
+    *("backup", "restore", "reset_audit_head", "readmit_patient", "confirm_emergency", "end_recovery_codes"),
+    *("new_backup_key", "show_backup_key", "confirm_backup_key"),
 )
 
 

@@ -91,6 +91,7 @@ def record_context(
         "chosen_count": int(chosen.sum()),
         "unread_count": outline.unread,
         "removed_count": removed_documents(version.patient).filter(until_version__lte=version.number).count,
+        "query": query,
         "narrowed": bool(query or within),
         "version": version,
         "current_version": current_version,
@@ -104,7 +105,8 @@ def record_context(
 
 def _found(query: Query, version: RecordVersion, outline: Outline, *, is_current: bool) -> Chosen:
     if is_current and outline.entries["characters"].sum() > SEARCHED_BY_READING:
-        return outline.among(matching_documents(query).filter(patient=version.patient_id).values_list("pk", flat=True))
+        found = matching_documents(query, [version.patient_id]).filter(patient=version.patient_id)
+        return outline.among(found.values_list("pk", flat=True))
     return outline.among(pk for pk, text in texts_of(version) if query.spans(text))
 
 

@@ -14,7 +14,7 @@ from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.records.versions import load_record
+from patients.records.outline import outline_of
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job, LanguageModel
@@ -126,7 +126,7 @@ def _enqueue(actor: Actor, patient_id: UUID, drafts: list[Job], model_name: str 
     # Outside the transaction, which would take the row of a refusal back with it.
     patients = [access.open_patient(actor, patient_id, "ask", subject=job.public_id) for job in drafts]
     version = patients[0].current_version()
-    if scope and not scope.of(load_record(version)).entries:
+    if scope and not outline_of(version).within(scope.since, scope.until, scope.kinds, scope.sources).any():
         raise Refusal(_("The record has no entry of that period, kind and source."))
     scope, tumours = tumours_of(patients[0]).put_to_model(scope)
     with transaction.atomic():

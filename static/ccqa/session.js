@@ -16,10 +16,12 @@
   let warned = false;
   let checking = false;
 
+  const cookie = (name) => document.cookie.match(`(?:^|; )${name}=([^;]*)`)?.[1];
+
   async function ask(method) {
     const sentAt = (askedAt = Date.now());
     // From the cookie: a sign-in in another tab replaces the token that this page was given.
-    const headers = { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "" };
+    const headers = { "X-CSRFToken": cookie("__Host-csrftoken") ?? cookie("csrftoken") ?? "" };
     try {
       const response = await fetch(url, { method, headers, keepalive: true, signal: AbortSignal.timeout(5000) });
       if (!response.ok) return;

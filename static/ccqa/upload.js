@@ -33,7 +33,9 @@
   async function refresh() {
     request?.abort();
     // Back brings the chosen files again, but not the fields that a script has added.
-    const corrections = [...preview.querySelectorAll("[name]")].map(({ name, value }) => ({ name, value }));
+    // Not the patient's identifier: the browser keeps its history on disk, and after the session.
+    const fields = preview.querySelectorAll('[name]:not([name="patient"])');
+    const corrections = [...fields].map(({ name, value }) => ({ name, value }));
     history.replaceState({ corrections }, "");
     const { signal } = (request = new AbortController());
     const files = [...chooser.files];

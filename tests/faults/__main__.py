@@ -21,6 +21,7 @@ def main():
     limits = {"CCQA_LEASE_SECONDS": str(options.lease), "CCQA_STALL_SECONDS": str(2 * options.lease)}
     site = Site(**limits, CCQA_THREADS="1", CCQA_BATCH_TOKENS="64")
 
+    import tests.faults.restoring  # noqa: F401  It registers its fault.
     from tests.faults.causes import FAULTS
     from tests.faults.drill import Drill
 

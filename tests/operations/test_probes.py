@@ -61,6 +61,8 @@ def test_a_worker_that_keeps_crashing_shows_though_its_successor_is_alive(client
         states.append((client.get("/readyz").json()["status"], doctor.own_worker().state))
     assert states == [("ok", "ok"), ("ok", "ok"), ("degraded", "problem")]
     assert "no progress in 3" in next(each.message for each in doctor.findings() if each.check == "workers")
+    client.force_login(factories.user("administrator"))
+    assert "crashed or hung 3 times" in client.get("/status/").text
     WorkerCrash.objects.update(at=F("at") - crashes.WINDOW)
     assert client.get("/readyz").json()["status"] == "ok"
 

@@ -84,7 +84,8 @@ PAGES = {
     **each("refusal-log change-log widened-access log-integrity", Rule("privacy_officer")),
     "user-log": Rule("privacy_officer", query="name=clinician"),
     **each("privacy privacy-patient privacy-export privacy-erase", Rule("privacy_officer")),
-    "privacy-erased": Rule("privacy_officer", arguments={"patient_id": "erased_id"}),
+    **each("privacy-erased privacy-readmit", Rule("privacy_officer", arguments={"patient_id": "erased_id"})),
+    "backup-key": Rule("administrator"),
     # Administration
     **each("users new-user user care-units care-unit grants", Rule("administrator")),
     **each("status models revert-model", Rule("administrator curator")),
@@ -101,7 +102,7 @@ PAGES = {
     **each("registry clinics", Rule(READERS)),
     **each("new-table new-clinic candidates", Rule(ASKERS)),
     "table-questions": Rule(ASKERS, query="question_set=breast"),
-    **each("table table-row sign-off withdraw-sign-off", Rule(READERS, UNIT)),
+    **each("table table-row sign-off withdraw-sign-off restore-sign-off", Rule(READERS, UNIT)),
     "export-table": Rule(READERS, UNIT, query="format=csv"),
     "flag-cell": Rule(READERS, UNIT, data={"key": "CQ3", **_REASON}),
     "review-row": Rule("reviewer", UNIT),
@@ -119,7 +120,7 @@ PAGES = {
     "export-set": Rule("curator", arguments={"number": "set_number"}),
     **each("project publish-project close-project project-item", Rule("curator", UNIT)),
     # Evaluation, tuning and promotion
-    **each("runs labels question-runs compare-runs new-run daily-use calibrator", Rule("curator")),
+    **each("runs labels question-runs compare-runs new-run daily-use calibrator computation", Rule("curator")),
     **each("run run-progress calibrate run-answers change-run export-run adjudicate mend-gold", Rule("curator", UNIT)),
     **each(
         "question-run question-run-progress cancel-question-run",

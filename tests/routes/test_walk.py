@@ -17,6 +17,8 @@ from tests.routes.table import API, PAGES
 
 pytestmark = pytest.mark.slow
 
+_OF_THE_ERASED = ("privacy-erased", "privacy-readmit")
+
 
 def routes(patterns=None, namespace=""):
     """Each route's name, with the names of its URL's arguments."""
@@ -104,7 +106,7 @@ def _faults_of_entry(person, rule, response, rows, name, patient_id):
         yield f"refused with {status}" if refused else f"let in with {status}"
     elif refused and name != "home" and not refusals:
         yield "the refusal is not logged"
-    elif refused and patient_id and name != "privacy-erased" and patient_id not in {r.patient_id for r in refusals}:
+    elif refused and patient_id and name not in _OF_THE_ERASED and patient_id not in {r.patient_id for r in refusals}:
         yield "the refusal is not in the patient's log"
 
 

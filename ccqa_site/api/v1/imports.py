@@ -12,6 +12,7 @@ from ccqa_site.api.routing import Routes, actor_of
 from ccqa_site.api.scopes import TokenScope
 from ccqa_site.api.shapes import STORABLE, Identifier, Note, Page, Paging, Source, refuse_stray_fields
 from patients import access
+from patients.access import unit_names
 from patients.audit import Actor
 from patients.importers.options import ANY_TABLE, DATE_ORDERS, Options
 from patients.importers.tables.headers import column_name
@@ -125,7 +126,7 @@ def _importer(request: HttpRequest) -> Actor:
 
 def _unit(actor: Actor, name: str | None) -> CareUnit:
     own = list(actor.person.units.order_by("name"))
-    if len(chosen := [unit for unit in own if name in (None, unit.name)]) != 1:
+    if len(chosen := [unit for unit in own if name is None or unit == unit_names.find(name)]) != 1:
         raise Refusal(
             f"Give as unit one of the user's care units: {', '.join(u.name for u in own) or 'there are none'}."
         )

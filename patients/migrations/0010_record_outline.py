@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("patients", "0008_import_notes_moved")]
+    dependencies = [("patients", "0009_unit_names_and_emergency_confirmations")]
 
     operations = [
         migrations.CreateModel(
