@@ -54,6 +54,7 @@ def restore(
             if not other_key:
                 raise _wrong_key(reader)
             summary.notes.append("The secret key is another, so the audit rows of the backup cannot be verified.")
+            summary.notes.append("Authenticator apps may no longer work. To see whose, run: ccqa signin rekey")
         with database.all_or_nothing():
             database.drop(_require_empty())
             _load(reader)
