@@ -10,7 +10,8 @@ from qa.answers.models import SetVersion
 
 def removed_from(version: SetVersion) -> dict[str, SetVersion]:
     """By key, the last version that had the question."""
-    present, found = version.definition["questions"], {}
+    present = version.definition["questions"]
+    found: dict[str, SetVersion] = {}
     for earlier in SetVersion.objects.filter(name=version.name, number__lt=version.number).order_by("number"):
         found |= {key: earlier for key in earlier.definition["questions"] if key not in present}
     return found

@@ -268,7 +268,7 @@ def _upheld(actor: Actor, run: Run) -> list[Judgement]:
     )
     label = "answer__job__item__label__"
     mendable = Q(**{label + "current": True}) & ~Q(value=F(label + "value")) & ~Q(value="")
-    upheld = list(found.alias(mendable=mendable).order_by("-mendable", "pk")[:MOST_UPHELD_SHOWN])
+    upheld: list[Judgement] = list(found.alias(mendable=mendable).order_by("-mendable", "pk")[:MOST_UPHELD_SHOWN])
     patients = {each.answer.job.version.patient.public_id for each in upheld}
     audit.record_each(actor, "view_run_answers", patients, subject=f"run {run.pk}")
     return upheld
