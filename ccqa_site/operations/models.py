@@ -39,8 +39,12 @@ class Removal(models.Model):
         MEMBER = "member", "members removed from care units"
         TASK = "task", "ended tasks"
         TOKEN = "token", "revoked tokens"
+        REFUSAL = "refusal", "refusals by the sign-on provider"
+        EMERGENCY = "emergency", "emergency accesses taken away"
+        BACKUP_KEY = "backup_key", "replaced backup keys"
         # These take nothing away. They tell a restore whether it has all the lists, and recent ones.
         LIST = "list", "lists begun"
+        LIST_MOVED = "list_moved", "lists moved"
         BACKUP = "backup", "backups"
         RESTORE = "restore", "restores"
 

@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
+from ccqa_site.operations.removals import recording
 from ccqa_site.signin import sessions
 from ccqa_site.signin.claims import Claims, rights_from
 from ccqa_site.signin.models import Identity
@@ -51,9 +52,12 @@ def vouch(actor: Actor, rights: Rights | None) -> None:
     Identity.objects.filter(user=actor.person).update(vouched_at=timezone.now())
 
 
-def doubt(user: User) -> None:
-    """Their API tokens stop until the provider vouches for them again."""
-    Identity.objects.filter(user=user).update(vouched_at=None)
+@transaction.atomic
+def doubt(user: User) -> bool:
+    """Their API tokens stop until the provider vouches for them again. Gives whether it had."""
+    if had := Identity.objects.filter(user=user).exclude(vouched_at=None).update(vouched_at=None):
+        recording.note(recording.Kind.REFUSAL, user=recording.reference_to(user))
+    return bool(had)
 
 
 @transaction.atomic

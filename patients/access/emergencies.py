@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
 from patients import access, audit
+from patients.access.signals import emergency_taken_away
 from patients.audit import Actor, Basis, Channel
 from patients.models import AuditEvent, EmergencyAccess, Patient, User
 from patients.roles import OPENS_IN_EMERGENCY, OVERSEES
@@ -83,7 +84,22 @@ def end(actor: Actor, emergency: EmergencyAccess, basis: Basis) -> bool:
         ends_at=now, ended_by=actor.user, revoked=basis == Basis.ADMINISTRATION
     ):
         audit.record(actor, "end_emergency", emergency.patient_public_id, subject=subject_of(emergency), basis=basis)
+        if basis == Basis.ADMINISTRATION:
+            emergency_taken_away.send(EmergencyAccess, emergency=emergency)
     return bool(ended)
+
+
+def take_away(actor: Actor, user: User, patient: Patient, reason: str) -> bool:
+    """For a restore whose backup lacks the verdict, or the access itself. Gives whether anything changed."""
+    if _was_taken_away(user, patient):
+        return False
+    emergency = user.emergencies.filter(_about(patient), justified=None).last() or EmergencyAccess(
+        user=user, patient=patient, patient_public_id=patient.public_id, reason=reason, ends_at=timezone.now()
+    )
+    emergency.revoked, emergency.ends_at = True, min(emergency.ends_at, timezone.now())
+    emergency.save()
+    audit.record(actor, "end_emergency", patient.public_id, subject=subject_of(emergency))
+    return True
 
 
 def unjustified_counts() -> dict[int, int]:
@@ -121,6 +137,7 @@ def review(actor: Actor, emergency: EmergencyAccess, justified: bool, note: str)
             raise Refusal(_("Someone has reviewed this already."))
         audit.record(actor, action, emergency.patient_public_id, subject=subject_of(emergency), basis=Basis.OVERSIGHT)
         if not justified:
+            emergency_taken_away.send(EmergencyAccess, emergency=emergency)
             end(actor, emergency, Basis.OVERSIGHT)
             # It may have run out, and been opened again before the verdict.
             if emergency.patient:

@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+from django.conf import settings as site_settings
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.utils import timezone
@@ -47,8 +48,9 @@ def after_a_backup():
     recording.note(recording.Kind.BACKUP)
     recording.update_list()
     taken_at = timezone.now().isoformat()
+    manifest = {"home": str(site_settings.CCQA_HOME), "removals": str(lists.own_file())}
     with transaction.atomic():
-        yield lambda *given: restoring.repeat(SYSTEM, restoring.find(given, None), taken_at)
+        yield lambda *given: restoring.repeat(SYSTEM, restoring.find(given, manifest), taken_at)
         assert recording.update_list() == ""
         transaction.set_rollback(True)
 

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test import Client
 
 from ccqa_site.api.models import Token
-from patients.models import User
+from patients.models import AuditEvent, User
 from tests.signin.people import Person, is_in, recovery_codes_in
 
 TOKEN = {"name": "Mine", "scopes": "patients:read", "days": 30}
@@ -76,3 +76,11 @@ def test_a_password_that_an_administrator_has_seen_opens_nothing_until_it_is_cha
         assert browser.post("/tokens/new/", TOKEN)["Location"] == "/password/"
         browser.post("/password/", {"old_password": ann.password, "new_password1": new, "new_password2": new})
         assert (browser.get("/patients/").status_code == 200) == opens
+
+
+def test_a_refused_form_stays_in_the_log_and_is_not_spent(db):
+    browser = Person("boss", "administrator").signed_in()
+    address = f"/administration/users/{User.objects.get().pk}/"
+    form = form_at(browser, "/administration/users/new/", do="reset-password")
+    assert all("your own account" in browser.post(address, form).text for _ in range(2))
+    assert AuditEvent.objects.filter(action="reset_password", allowed=False).count() == 2

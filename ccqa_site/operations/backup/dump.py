@@ -66,6 +66,7 @@ def back_up(actor: Actor, path: Path, with_models: bool = False, encrypt: bool =
         raise Refusal(f"There is no folder {path.parent}.")
     if path.exists():
         raise Refusal(f"{path} exists already, and a backup replaces nothing. Give another name, or a folder.")
+    earlier = keys.current()
     key = keys.for_backups(actor) if encrypt else None
     audit.record(actor, "backup", subject="" if key else "not encrypted")
     # A list without this entry is older than the backup, and a restore will not rely on it.
@@ -79,6 +80,11 @@ def back_up(actor: Actor, path: Path, with_models: bool = False, encrypt: bool =
     Backup.objects.create(taken_at=dt.datetime.fromisoformat(summary.manifest["taken_at"]), size=path.stat().st_size)
     if list_problem:
         summary.notes.append(list_problem)
+    if key and earlier and key != earlier:
+        summary.notes.append(
+            f"The key {earlier.public} is not in this home, and no copy of it was confirmed, so this backup has "
+            "another. Earlier backups open only with that one: keep it too if another host has it."
+        )
     if key is None:
         summary.notes.append("The file is not encrypted. It holds every record, and may hold the secret key.")
     elif not key.confirmed_at:

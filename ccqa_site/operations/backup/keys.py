@@ -9,6 +9,7 @@ from pyrage.x25519 import Identity
 from ccqa_core.errors import Refusal
 from ccqa_site.operations.backup import archive, key_files
 from ccqa_site.operations.models import BackupKey
+from ccqa_site.operations.removals import recording
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import ADMINISTERS
@@ -72,6 +73,8 @@ def confirm(actor: Actor, copies: key_files.Keys) -> BackupKey:
 
 @transaction.atomic
 def _choose(actor: Actor, public: str) -> BackupKey:
+    if (replaced := current()) and replaced.public != public:
+        recording.note(recording.Kind.BACKUP_KEY, key=replaced.public)
     key, _created = BackupKey.objects.update_or_create(public=public, defaults={"chosen_at": timezone.now()})
     audit.record(actor, "new_backup_key", subject=public)
     return key

@@ -46,7 +46,7 @@ def restore(
     with archive.reading(path, partial(_backup_key, key_file)) as reader, Changes() as changes:
         summary = Summary(path.absolute(), reader.manifest)
         _require_known(reader.manifest)
-        found = restoring.find(removals, reader.manifest.get("removals"))
+        found = restoring.find(removals, reader.manifest)
         _make_room(changes)
         _require_empty()
         _place_files(reader, changes)

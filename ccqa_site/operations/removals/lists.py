@@ -45,10 +45,18 @@ class Contents:
 
 
 def own_file() -> Path:
-    if not settings.CCQA_REMOVALS_FOLDER:
-        return settings.CCQA_HOME / "removals.jsonl"
+    return places_for(settings.CCQA_HOME)[-1]
+
+
+def places_for(home: Path) -> list[Path]:
+    """Where that home's list is without `CCQA_REMOVALS_FOLDER`, and then where it is with it."""
     # Named after the home, so that a rehearsal in another home never adds to the real site's list.
-    return settings.CCQA_REMOVALS_FOLDER / f"removals-{hashlib.sha256(bytes(settings.CCQA_HOME)).hexdigest()[:8]}.jsonl"
+    name, folder = f"removals-{hashlib.sha256(bytes(home)).hexdigest()[:8]}.jsonl", settings.CCQA_REMOVALS_FOLDER
+    return [home / "removals.jsonl", *([folder / name] if folder else [])]
+
+
+def in_shared_folder() -> list[Path]:
+    return sorted(settings.CCQA_REMOVALS_FOLDER.glob(_PATTERN)) if settings.CCQA_REMOVALS_FOLDER else []
 
 
 def named(path: Path) -> Path:

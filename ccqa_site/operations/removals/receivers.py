@@ -12,7 +12,8 @@ from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from ccqa_site.operations.removals.recording import Kind, note, note_each, reference_to
 from ccqa_site.signin.models import Identity, RecoveryCode
-from patients.models import Document, DocumentChange, Grant, Patient, User
+from patients.access.signals import emergency_taken_away
+from patients.models import Document, DocumentChange, EmergencyAccess, Grant, Patient, User
 from patients.privacy.models import PrivacyRequest
 from patients.signals import patient_erased, patient_readmitted
 
@@ -38,6 +39,11 @@ def _erased(erasure: PrivacyRequest, merged: list[UUID], **_: Any) -> None:
 @receiver(patient_readmitted)
 def _readmitted(patient_id: UUID, **_: Any) -> None:
     note(Kind.READMISSION, patient=str(patient_id))
+
+
+@receiver(emergency_taken_away)
+def _emergency_taken_away(emergency: EmergencyAccess, **_: Any) -> None:
+    note(Kind.EMERGENCY, user=reference_to(emergency.user), patient=str(emergency.patient_public_id))
 
 
 @receiver(post_save, sender=User)
@@ -101,7 +107,10 @@ def _members_changed(**change: Any) -> None:
 
 @receiver(m2m_changed, sender=Patient.units.through)
 def _patients_changed(**change: Any) -> None:
-    pairs = _parted(**change)
+    """Not one whom an undo has emptied. The undo is not repeated, so their record would be whole and out of sight."""
+    pairs = [
+        pair for pair in _parted(**change) if pair[0].name or pair[0].documents.filter(until_version=None).exists()
+    ]
     note_each(Kind.UNIT_PATIENT, ({"patient": str(patient.public_id), "unit": unit.pk} for patient, unit in pairs))
 
 

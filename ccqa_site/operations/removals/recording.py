@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 from filelock import FileLock
 
@@ -65,6 +66,8 @@ def update_list() -> str:
     file = lists.own_file()
     try:
         with FileLock(file.with_name(f".{file.name}.lock"), timeout=LOCK_SECONDS):
+            if (in_home := lists.places_for(settings.CCQA_HOME)[0]) != file and in_home.exists():
+                _take_over(in_home, file)
             _agreed = (_agreed and _extend(file, _agreed)) or _compare(file)
     except OSError as error:
         logger.exception("The list of removals could not be written.")
@@ -73,11 +76,22 @@ def update_list() -> str:
 
 
 def open_lists() -> dict[str, dict[str, str]]:
-    """The lists that the site's hosts have begun since its last restore, by the entry that says so."""
-    entries = list(Removal.objects.filter(kind__in=[Kind.LIST, Kind.RESTORE]))
-    closed = {each for entry in entries if entry.kind == Kind.RESTORE for each in entry.facts["closed"]}
+    """The lists that the site's hosts have begun, and not given up, by the entry that says so."""
+    entries = list(Removal.objects.filter(kind__in=[Kind.LIST, Kind.LIST_MOVED, Kind.RESTORE]))
+    closed = {each for entry in entries for each in entry.facts.get("closed", ())}
     begun = {str(entry.public_id): entry.facts for entry in entries if entry.kind == Kind.LIST}
     return {key: facts for key, facts in begun.items() if key not in closed}
+
+
+def _take_over(earlier: Path, file: Path) -> None:
+    """From before the folder was set. Left there, it would pass for the whole list, or be missed with the home."""
+    old, found = lists.read(earlier), lists.read(file) if file.exists() else lists.Contents()
+    entries = {each.public_id: each for each in (*old.entries, *found.entries)}
+    lists.write(file, found.heading or old.heading or lists.Heading(format="ccqa-removals"), entries.values())
+    if found.heading and old.heading and found.heading.id != old.heading.id:
+        closed = [key for key, facts in open_lists().items() if facts["list"] == str(old.heading.id)]
+        Removal.objects.create(kind=Kind.LIST_MOVED, facts={"closed": closed})
+    earlier.unlink()
 
 
 def _extend(file: Path, since: _Agreed) -> _Agreed | None:

@@ -4,21 +4,25 @@ import datetime as dt
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from ccqa_site.api.models import Token
+from ccqa_site.operations.backup import keys
 from ccqa_site.operations.removals.lists import Entry
 from ccqa_site.operations.removals.receivers import digest_of
 from ccqa_site.operations.removals.recording import Kind, reference_to
+from ccqa_site.signin import identities
 from ccqa_site.signin.models import Identity, RecoveryCode
 from patients import audit
+from patients.access import emergencies
 from patients.audit import Actor
 from patients.duplicates.models import Merge
 from patients.duplicates.unmerging import unmerge
@@ -28,8 +32,17 @@ from patients.privacy.erasure import erase_rows
 from patients.privacy.models import Fingerprint, PrivacyRequest
 from patients.privacy.readmission import readmit_patient
 from patients.records import documents
+from patients.roles import Role
 
 REASON = "Repeated after a restore"
+
+
+def _is_another(holder: Patient, known: dict[str, Any]) -> bool:
+    """The identifier may have been given to someone else after the holder's import was undone."""
+    if len({holder.issuer, known["issuer"]} - {""}) > 1:
+        return True
+    born = holder.birth_date and erased.born_digests(holder.identifier, holder.birth_date)
+    return bool(born and known["born"] and known["born"] not in born)
 
 
 class Repeater:
@@ -38,11 +51,17 @@ class Repeater:
         self.counts: Counter[str] = Counter()
         # Those who cannot sign in until they are given a new password.
         self.locked_out: set[str] = set()
+        # Those of them whose link to single sign-on was made, changed or removed.
+        self.rebound: set[str] = set()
+        # The keys of patients who were removed from a care unit.
+        self.moved: set[int] = set()
+        self.took_an_administrator = False
         self._withdrawals: Counter[tuple[str, str]] = Counter()
         for each in entries:
             if each.kind in (Kind.DOCUMENT, Kind.DOCUMENT_BACK):
                 key = each.facts["patient"], each.facts["document"]
-                self._withdrawals[key] += 1 if each.kind == Kind.DOCUMENT else -1
+                # Putting back cancels an earlier withdrawal, never a later one.
+                self._withdrawals[key] = max(0, self._withdrawals[key] + (1 if each.kind == Kind.DOCUMENT else -1))
 
     def repeat(self, entry: Entry) -> None:
         facts = dict(entry.facts)
@@ -73,25 +92,31 @@ class Repeater:
             Kind.MEMBER: self._leave_unit,
             Kind.TASK: self._revoke_task,
             Kind.TOKEN: self.revoke_token,
+            Kind.REFUSAL: identities.doubt,
+            Kind.EMERGENCY: self._bar_emergency,
+            Kind.BACKUP_KEY: self._replace_key,
             Kind.UNIT_PATIENT: self._remove_from_unit,
             Kind.DOCUMENT: self._withdraw,
         }
 
     @cached_property
-    def _by_fingerprint(self) -> dict[tuple[str, str], list[UUID]]:
+    def _by_fingerprint(self) -> dict[tuple[str, str], list[Patient]]:
         found = defaultdict(list)
-        for public_id, source, identifier in Patient.objects.values_list("public_id", "source", "identifier"):
-            for digest in erased.digests(identifier):
-                found[source, digest].append(public_id)
+        for patient in Patient.objects.only("public_id", "source", "issuer", "identifier", "birth_date"):
+            for digest in erased.digests(patient.identifier):
+                found[patient.source, digest].append(patient)
         return found
 
     def _erase(self, patient: str, merged: list[str], fingerprints: list[dict[str, Any]], by_identifier: bool) -> bool:
         ids = set(map(UUID, [patient, *merged]))
         for known in fingerprints:
             if known["own"] and by_identifier:  # an import that was undone and repeated gave them another id
-                ids.update(self._by_fingerprint.get((known["source"], known["digest"]), []))
+                holders = self._by_fingerprint.get((known["source"], known["digest"]), [])
+                ids.update(each.public_id for each in holders if not _is_another(each, known))
         self._part_from_others(ids)
-        for each in Patient.objects.filter(public_id__in=ids, merged_into=None).values_list("public_id", flat=True):
+        found = Patient.objects.filter(public_id__in=ids, merged_into=None).values_list("public_id", flat=True)
+        # The one that the entry names goes last: its readmission covers only the erasures before it.
+        for each in sorted(found, key=lambda public_id: public_id == UUID(patient)):
             erase_rows(self._actor, each, REASON)
         erasure = erased.erasures().filter(patient_id=patient).first() or requests.note(
             self._actor, PrivacyRequest.Kind.ERASURE, UUID(patient), REASON, {}
@@ -112,6 +137,7 @@ class Repeater:
     def _disable(self, user: User) -> bool:
         if not user.is_active:
             return False
+        self.took_an_administrator |= Role.ADMINISTRATOR in user.roles
         user.is_active = False
         user.save(update_fields=["is_active"])
         return self._logged("disable_user", user)
@@ -128,7 +154,10 @@ class Repeater:
     def _end_sign_on(self, user: User) -> bool:
         if unbound := bool(Identity.objects.filter(user=user).delete()[0]):
             self._logged("unbind_identity", user)
-        return self._end_password(user, even_if_none=unbound) or unbound
+        changed = self._end_password(user, even_if_none=unbound) or unbound
+        if settings.CCQA_OIDC and user.username in self.locked_out:
+            self.rebound.add(user.username)
+        return changed
 
     def _end_second_factor(self, user: User) -> bool:
         if not TOTPDevice.objects.filter(user=user, confirmed=True).delete()[0]:
@@ -143,6 +172,7 @@ class Repeater:
     def _take_role(self, user: User, role: str) -> bool:
         if not (group := user.groups.filter(name=role).first()):
             return False
+        self.took_an_administrator |= role == Role.ADMINISTRATOR
         user.groups.remove(group)
         return self._logged("take_role", user, role)
 
@@ -166,9 +196,21 @@ class Repeater:
         audit.record(self._actor, "revoke_token", subject=f"token {token} of {found.user.username}")
         return True
 
+    def _bar_emergency(self, user: User, patient: str) -> bool:
+        found = Patient.objects.filter(public_id=patient).first()
+        return found is not None and emergencies.take_away(self._actor, user, found, REASON)
+
+    def _replace_key(self, key: str) -> bool:
+        """By a new one. Whoever can write to a list must not choose for whom backups are encrypted."""
+        if not ((current := keys.current()) and current.public == key):
+            return False
+        transaction.on_commit(partial(keys.renew, self._actor), robust=True)
+        return True
+
     def _remove_from_unit(self, patient: str, unit: int) -> bool:
         if not (found := Patient.objects.filter(public_id=patient, units=unit).first()):
             return False
+        self.moved.add(found.pk)
         found.units.remove(left := found.units.get(pk=unit))
         audit.record(self._actor, "remove_from_unit", found.public_id, subject=left.name)
         return True
@@ -178,9 +220,9 @@ class Repeater:
         if found is None or self._withdrawals[patient, document] <= 0:
             return False
         self._withdrawals[patient, document] -= 1
-        keys = (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+        secret_keys = (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
         for each in found.documents.filter(until_version=None).only("date", "text").order_by("pk"):
-            if any(digest_of(each, key) == document for key in keys):
+            if any(digest_of(each, key) == document for key in secret_keys):
                 return bool(documents.withdraw(self._actor, found.public_id, each.pk, REASON))
         return False
 

@@ -6,24 +6,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
 from ccqa_site.api.models import Token
+from ccqa_site.operations.backup.archive import Manifest
 from ccqa_site.operations.models import Removal
 from ccqa_site.operations.removals import lists, recording
 from ccqa_site.operations.removals.recording import Kind
 from ccqa_site.operations.removals.repeating import Repeater
 from patients.access import emergencies
 from patients.audit import Actor, Basis
-from patients.models import EmergencyAccess, User
+from patients.models import EmergencyAccess, Patient, User
+from patients.roles import Role
 
 _TO_REPEAT = (
     "Before anyone signs in, repeat what was taken away after {since}: erase patients, disable users, take away "
     "roles, care units and tasks, withdraw documents, and reset passwords and second factors that were changed."
 )
+
+_BOOKKEEPING = (Kind.LIST, Kind.LIST_MOVED, Kind.BACKUP, Kind.RESTORE)
 
 Found = dict[Path, lists.Contents]
 
@@ -37,10 +42,17 @@ class Repeated:
     notes: list[str] = field(default_factory=list)
 
 
-def find(given: Iterable[Path], written_to: str | None) -> Found:
+def find(given: Iterable[Path], manifest: Manifest) -> Found:
     """Those that a person names, this home's, and that of the home where the backup was taken."""
-    found = {file: lists.read(file) for file in (lists.named(path).resolve() for path in given)}
-    for file in (lists.own_file(), *([Path(written_to)] if written_to else [])):
+    places = lists.places_for(settings.CCQA_HOME)
+    if written_to := manifest.get("removals"):
+        places += [Path(written_to), *lists.places_for(Path(manifest["home"]))]
+    return {file: lists.read(file) for file in (lists.named(path).resolve() for path in given)} | _readable(places)
+
+
+def _readable(files: Iterable[Path]) -> Found:
+    found = {}
+    for file in files:
         try:
             if file.is_file():
                 found[file.resolve()] = lists.read(file)
@@ -67,6 +79,7 @@ def repeat(actor: Actor, found: Found, taken_at: str) -> Repeated:
     Removal.objects.bulk_create((Removal(**each.model_dump()) for each in later), 500)
     begun = recording.open_lists()
     gaps = _gaps(found, begun.values(), covers_backup=bool(stored) and stored <= listed.keys())
+    notes += _unread(stored, listed.keys() | stored)
     result = Repeated(not (gaps or notes), dict(repeater.counts))
     if gaps:
         live = list(Token.objects.filter(revoked_at=None).values_list("public_id", flat=True))
@@ -82,7 +95,7 @@ def repeat(actor: Actor, found: Found, taken_at: str) -> Repeated:
         emergencies.end(actor, each, Basis.COMMAND)
     # Each host of the restored site announces its list anew, so that a lost one is not asked for again.
     recording.note(Kind.RESTORE, closed=list(begun))
-    result.notes += [*_done(found, repeater, stored), *notes]
+    result.notes += [*_done(found, repeater, stored), *_stranded(repeater), *notes]
     return result
 
 
@@ -95,6 +108,32 @@ def _gaps(found: Found, begun: Iterable[dict[str, str]], covers_backup: bool) ->
         *(f"The list of removals that the host {host} kept was not found." for host in missing),
         *(f"The list of removals in {file} is damaged." for file, each in found.items() if each.damaged_lines),
     ]
+
+
+def _unread(stored: set[UUID], known: set[UUID]) -> list[str]:
+    """Only a person can tell a home to which the site has moved from one in which someone rehearsed."""
+    return [
+        f"The list of removals in {file} is of this site too, and has more. It was not repeated. "
+        "Unless it is a rehearsal's, restore again into an empty site and name it with --removals."
+        for file, each in _readable(lists.in_shared_folder()).items()
+        if any(entry.public_id in stored for entry in each.entries)
+        and any(entry.public_id not in known and entry.kind not in _BOOKKEEPING for entry in each.entries)
+    ]
+
+
+def _stranded(repeater: Repeater) -> list[str]:
+    """Whom the repeating has left with nothing, since what took its place came after the backup."""
+    notes = []
+    if repeater.took_an_administrator and not User.objects.filter(groups__name=Role.ADMINISTRATOR, is_active=True):
+        notes.append("No administrator is left. Add one: ccqa users add NAME --role administrator")
+    if count := Patient.objects.filter(pk__in=repeater.moved, merged_into=None, units=None).count():
+        notes.append(
+            f"Patients who are now in no care unit, so that no clinician finds them: {count:,}. "
+            "The access log names them, under the restore's removals from care units. Put each in their unit again."
+        )
+    if names := ", ".join(sorted(repeater.rebound)):
+        notes.append(f"Those who now use single sign-on need `ccqa signin bind` instead, before they sign in: {names}.")
+    return notes
 
 
 def _done(found: Found, repeater: Repeater, stored: set[UUID]) -> list[str]:
