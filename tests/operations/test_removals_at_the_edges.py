@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from ccqa_core.errors import Refusal
 from ccqa_site.operations.backup import dump, key_files, keys
-from ccqa_site.operations.removals import lists, recording
+from ccqa_site.operations.models import Removal
+from ccqa_site.operations.removals import lists, recording, restoring
 from ccqa_site.signin import identities
 from ccqa_site.signin.models import Identity
 from patients.access import accounts, emergencies, grants, units
@@ -18,7 +19,7 @@ from patients.privacy.erasure import erase_patient
 from patients.privacy.readmission import readmit_patient
 from patients.records import documents
 from tests import factories
-from tests.operations.test_backup import own_home  # noqa: F401
+from tests.operations.test_backup import new_site, own_home  # noqa: F401
 from tests.operations.test_removals import _home, after_a_backup, is_barred, live_tokens, token_of  # noqa: F401
 from tests.patients.test_right_patient import undone
 
@@ -54,6 +55,24 @@ def test_the_list_of_a_home_that_has_moved_is_named(patient, settings, tmp_path)
     settings.CCQA_HOME = tmp_path / "new"
     result = restored()
     assert not result.complete and str(moved) in result.notes[-1]
+
+
+@pytest.mark.slow
+def test_a_second_restore_names_the_home_in_which_the_site_went_on(own_home, tmp_path):  # noqa: F811
+    factories.patient("P1")
+    backup = dump.back_up(SYSTEM, tmp_path).file
+    second, third = new_site(tmp_path / "second"), new_site(tmp_path / "third")
+    assert second.json("restore", backup)["removals"]["complete"]
+    second.json("erase_patient", "P1", "--reason", "Case 12", "--yes")
+    result = third.json("restore", backup)
+    assert not result["removals"]["complete"]
+    assert any(str(second.folder) in note and "has more" in note for note in result["notes"])
+
+
+def test_no_list_is_asked_for_that_an_earlier_release_never_kept(db):
+    Removal.objects.all().delete()
+    said = " ".join(restoring.repeat(SYSTEM, {}, timezone.now().isoformat()).notes)
+    assert "kept no list" in said and "all API tokens were ended" in said and "find the list" not in said
 
 
 def test_someone_else_who_had_the_identifier_is_not_erased(db):

@@ -17,7 +17,7 @@ from ccqa_site.operations.backup import archive, database, key_files, keys, rows
 from ccqa_site.operations.backup.dump import KEY, LIBRARY, MODELS_TABLE, Summary, fingerprint
 from ccqa_site.operations.backup.file_placement import Changes
 from ccqa_site.operations.models import Backup
-from ccqa_site.operations.removals import recording, restoring
+from ccqa_site.operations.removals import lists, recording, restoring
 from patients import audit
 from patients.audit import Actor
 from patients.privacy import secure_delete
@@ -65,6 +65,8 @@ def restore(
             missing = [model.name for model in LanguageModel.objects.order_by("pk") if not model.path.exists()]
             _fill_shared_library(reader)
         changes.keep()
+    for file in found:
+        lists.point_here(file)
     if reader.key:
         key_files.keep(reader.key)
     summary.notes += [f"The file of the model {name} is not here. Copy it back, or add it again." for name in missing]

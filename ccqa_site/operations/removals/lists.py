@@ -5,6 +5,7 @@ import hashlib
 import os
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -55,8 +56,25 @@ def places_for(home: Path) -> list[Path]:
     return [home / "removals.jsonl", *([folder / name] if folder else [])]
 
 
-def in_shared_folder() -> list[Path]:
-    return sorted(settings.CCQA_REMOVALS_FOLDER.glob(_PATTERN)) if settings.CCQA_REMOVALS_FOLDER else []
+def point_here(file: Path) -> None:
+    """Beside a list that a restore has read, so that the next one learns where the site may have gone on."""
+    if file != own_file().resolve():
+        with suppress(OSError), _pointers(file).open("ab") as pointers:
+            pointers.write(bytes(settings.CCQA_HOME) + b"\n")
+
+
+def related_to(files: Iterable[Path]) -> list[Path]:
+    """Those in the shared folder, and those of the homes that were restored with these, or with theirs."""
+    found = [*files, *(sorted(folder.glob(_PATTERN)) if (folder := settings.CCQA_REMOVALS_FOLDER) else [])]
+    for file in found:  # which grows meanwhile
+        with suppress(OSError):
+            for home in _pointers(file).read_bytes().splitlines():
+                found += [each for each in places_for(Path(os.fsdecode(home))) if each not in found]
+    return found
+
+
+def _pointers(file: Path) -> Path:
+    return file.with_name(f".{file.name}.restored")
 
 
 def named(path: Path) -> Path:

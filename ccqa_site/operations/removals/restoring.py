@@ -28,6 +28,8 @@ _TO_REPEAT = (
     "roles, care units and tasks, withdraw documents, and reset passwords and second factors that were changed."
 )
 
+_BEFORE_LISTS = "This backup is from a release that kept no list of removals."
+_LATER_LIST = "A list that is given with --removals covers only the time since the site's upgrade."
 _BOOKKEEPING = (Kind.LIST, Kind.LIST_MOVED, Kind.BACKUP, Kind.RESTORE)
 
 Found = dict[Path, lists.Contents]
@@ -78,8 +80,8 @@ def repeat(actor: Actor, found: Found, taken_at: str) -> Repeated:
                 notes.append(_not_repeated(entry, refusal))
     Removal.objects.bulk_create((Removal(**each.model_dump()) for each in later), 500)
     begun = recording.open_lists()
-    gaps = _gaps(found, begun.values(), covers_backup=bool(stored) and stored <= listed.keys())
-    notes += _unread(stored, listed.keys() | stored)
+    gaps = _gaps(found, begun.values(), covers_backup=stored <= listed.keys()) if stored else [_BEFORE_LISTS]
+    notes += _unread(found, stored, listed.keys() | stored)
     result = Repeated(not (gaps or notes), dict(repeater.counts))
     if gaps:
         live = list(Token.objects.filter(revoked_at=None).values_list("public_id", flat=True))
@@ -89,7 +91,7 @@ def repeat(actor: Actor, found: Found, taken_at: str) -> Repeated:
             *gaps,
             f"So all API tokens were ended ({result.tokens_ended:,}): make new ones.",
             _TO_REPEAT.format(since=f"{taken_at[:19]} UTC"),
-            "Or find the list, and restore again into an empty site with --removals FILE.",
+            "Or find the list, and restore again into an empty site with --removals FILE." if stored else _LATER_LIST,
         ]
     for each in EmergencyAccess.objects.filter(ends_at__gt=timezone.now()):
         emergencies.end(actor, each, Basis.COMMAND)
@@ -110,12 +112,12 @@ def _gaps(found: Found, begun: Iterable[dict[str, str]], covers_backup: bool) ->
     ]
 
 
-def _unread(stored: set[UUID], known: set[UUID]) -> list[str]:
+def _unread(found: Found, stored: set[UUID], known: set[UUID]) -> list[str]:
     """Only a person can tell a home to which the site has moved from one in which someone rehearsed."""
     return [
         f"The list of removals in {file} is of this site too, and has more. It was not repeated. "
         "Unless it is a rehearsal's, restore again into an empty site and name it with --removals."
-        for file, each in _readable(lists.in_shared_folder()).items()
+        for file, each in _readable(lists.related_to(found)).items()
         if any(entry.public_id in stored for entry in each.entries)
         and any(entry.public_id not in known and entry.kind not in _BOOKKEEPING for entry in each.entries)
     ]
