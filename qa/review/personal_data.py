@@ -94,8 +94,11 @@ def _erase_quotes(documents: list[Document], **kwargs: Any) -> None:
             Answer.objects.filter(pk=answer.pk).update(replies=[])
     for tumour in Tumour.objects.filter(patient__in=patients):
         Tumour.objects.filter(pk=tumour.pk).update(quotes=[blanked(quote) for quote in tumour.quotes])
-    verifications = Verification.objects.filter(answer__job__version__patient__in=patients)
-    for row in (*verifications, *Task.objects.filter(item__version__patient__in=patients)):
+    marked: list[Verification | Task] = [
+        *Verification.objects.filter(answer__job__version__patient__in=patients),
+        *Task.objects.filter(item__version__patient__in=patients),
+    ]
+    for row in marked:
         if row.quote and row.quote["document"] in ids:
             row.quote = blanked(row.quote)
             row.save(update_fields=["quote"])
