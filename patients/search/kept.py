@@ -22,12 +22,14 @@ class Search(NamedTuple):
     page: str = ""
 
 
-def address(request: HttpRequest, search: Search) -> str:
+def address(request: HttpRequest, search: Search, path: str = "") -> str:
+    """Of this page, or of the one at `path`."""
+    path = path or request.path
     if not any(search):
-        return request.path
+        return path
     plain = json.dumps(search, ensure_ascii=False).encode()
-    sealed = _cipher(request).encrypt(plain + b" " * (-len(plain) % PADDED_TO))
-    return f"{request.path}?{PARAMETER}={sealed.decode()}"
+    sealed = _cipher(request, path).encrypt(plain + b" " * (-len(plain) % PADDED_TO))
+    return f"{path}?{PARAMETER}={sealed.decode()}"
 
 
 def search_of(request: HttpRequest) -> Search:
@@ -35,11 +37,11 @@ def search_of(request: HttpRequest) -> Search:
     if request.method == "POST":
         return Search(request.POST.get("search", "").replace("\0", " ").strip(), request.POST.get("page", "")[:9])
     try:
-        return Search(*json.loads(_cipher(request).decrypt(request.GET.get(PARAMETER, "").encode())))
+        return Search(*json.loads(_cipher(request, request.path).decrypt(request.GET.get(PARAMETER, "").encode())))
     except InvalidToken:
         return Search()
 
 
-def _cipher(request: HttpRequest) -> Fernet:
-    key = salted_hmac(__name__, f"{request.session.session_key} {request.path}", algorithm="sha256")
+def _cipher(request: HttpRequest, path: str) -> Fernet:
+    key = salted_hmac(__name__, f"{request.session.session_key} {path}", algorithm="sha256")
     return Fernet(base64.urlsafe_b64encode(key.digest()))

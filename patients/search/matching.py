@@ -87,7 +87,8 @@ def _piece() -> re.Pattern[str]:
     known = "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), "her[ -]2"])
     marker = rf"(?:{known}|(?-i:[A-Z]{{2,5}})|[a-z]{{1,5}}-?[a-z]?\d{{1,3}})"
     # The hyphen of "TT- ja MRI-tutkimus" is no minus, and the plus of "MRI + CT" no result.
-    sign = rf"\(?(?P<sign>\+{{1,3}}(?![\d+])|{MINUS}(?![\w+]| (?:ja|tai) )|{MINUS}(?=(?:{known})(?:\+|{MINUS})))\)?"
+    minus = rf"{MINUS}(?:(?![\w+]| (?:ja|tai) )|(?=ve\b|(?:{known})(?:\+|{MINUS})))"
+    sign = rf"\(?(?P<sign>\+{{1,3}}(?![\d+])|{minus})(?:ve\b)?\)?"
     result = (
         rf"(?(known) ?){sign}|[ :-]+\(?(?P<score>[1-3]\+|(?(known)0(?![\w%]|[.,]\d| %)|(?!)))\)?"
         rf"|[ :-]+(?:(?P<yes>{POSITIVE_WORDS})|{NEGATIVE_WORDS})(?![\w*])"

@@ -40,6 +40,7 @@ def narrowed(patients: QuerySet[Patient], search: str) -> QuerySet[Patient]:
 def _fits(piece: str) -> Q:
     if not any(letter.isdecimal() for letter in piece):
         return Q(*(Q(search_text__regex=_spellings(word)) for word in re.findall(r"[^\s-]+", piece) or [piece]))
+    piece = re.sub(r"(?<=\d{4})\.$", "", piece)  # copied from the end of a sentence
     if (born := _born(piece)) is None:
         return Q(search_text__contains=piece)
     return born | Q(identifier__icontains=piece)

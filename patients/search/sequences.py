@@ -33,16 +33,22 @@ class Sequence:
     capitals: bool = False
     # A text that holds it holds one of these, once folded. By default they are the roots of `last`.
     clues: frozenset[str] = frozenset()
+    # It does not count as a part of one of these.
+    not_within: tuple["Sequence", ...] = ()
     _fitting: dict[str, bool] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def needs_text(self) -> bool:
-        return bool(self.joint or self.capitals)
+        return bool(self.joint or self.capitals or self.not_within)
 
     def may_be_in(self, folded: str) -> bool:
         return any(root in folded for root in self.clues or self.last.roots) and all(w in folded for w in self.lead)
 
     def find(self, words: Words) -> Iterator[Span]:
+        taken = {at for longer in self.not_within for span in longer.find(words) for at in range(*span)}
+        return (span for span in self._spans(words) if span[0] not in taken)
+
+    def _spans(self, words: Words) -> Iterator[Span]:
         for word in words.places.keys() - self._fitting.keys():
             self._fitting[word] = bool(self.last.fits(fold(word)))
         for last in (place for word in filter(self._fitting.get, words.places) for place in words.places[word]):

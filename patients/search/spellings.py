@@ -11,7 +11,7 @@ _PARTS = [
     ("^f", "oe", "e", "t(?:al|us|o|id)"),
     ("^am", "oe", "e", "b"),
     ("^h|[aeilnory]h", "ae", "e", "m(?!i[^n]|is|lo|m)"),
-    ("..[^aeo]", "ae", "e", "mi[ac]|mog"),
+    (".[^aeo]", "ae", "e", "mi[ac]|mog"),
     ("^p|op", "ae", "e", "di"),
     ("gyn", "ae", "e", "c"),
     (".[^aeo]|^", "ae", "e", "sthe"),

@@ -23,17 +23,20 @@ _SUSPENDED = rf"(?:-[,/]? ?{_OTHER})*(?:- (?:and|ja|sekä) |-/?){_OTHER}(?=-?(?:
 _SHARED = re.compile(rf"{_SUSPENDED}|(?: receptors?)?(?:{_AND}{_OTHER}|(?: \+ {_OTHER})+(?= (?:pos|neg)))*", re.I)
 
 _ISH = r"[FCSD]?ISH|in situ hybridi[sz]ation"
+_EXCESS = r"(?:amplification|over-?expression|(?:geeni)?monistumaa?)"
+_SEEN = r"(?:detected|present|seen|todetaan|todettiin)"
 _FILLERS = (
     rf"{_ISH}|IHC|immunohisto\w+|receptors?|reseptori\w*|neu|status|protein|expression|gene|geeni\w*|mutation|mutaatio"
     r"|test(?:ing|i)?|results?|tulos|score|stain(?:ing)?|värjäy\w+|by|is|was|are|were|remains|on|oli|ovat|olivat"
     r"|both|all|also|myös|suhteen|strong(?:ly)?|weak(?:ly)?|moderately|diffusely|focally|vahvasti|heikosti"
-    r"|equivocal|raja-arvoinen|approximately|about|noin|(?<=:)n|(?<=\()(?:ER|Pg?R|HER-?2)(?=\))"
+    rf"|{_EXCESS}|equivocal|raja-arvoinen|approximately|about|noin|(?<=:)n|(?<=\()(?:ER|Pg?R|HER-?2)(?=\))"
 )
 _STEP = re.compile(
     # A comma or a full stop ends the matter, unless the test that settles it follows.
-    rf"(?:\)?[,.;]\s*+(?:but |mutta )?(?={_ISH})|(?::\s*+|[ \t\xa0()=/]|{MINUS}(?= ?[\w(<>]))*+)(?:"
-    rf"(?P<no>(?:not |non-?|un)amplified|no amplification|ei (?:ole )?monistu\w+|monistumaton|{NEGATIVE_WORDS})\b"
-    rf"|(?P<yes>amplified|monistunut|{POSITIVE_WORDS})\b"
+    rf"(?:\)?[,.;]\s*+(?:but |mutta )?(?={_ISH})|(?::\s*+|[ \t\xa0()=/|]|{MINUS}(?!ve\b)(?= ?[\w(<>]))*+)(?:"
+    rf"(?P<no>(?:not |non-?|un)amplified|no amplification|ei (?:ole )?monistu\w+|monistumaton|{NEGATIVE_WORDS}"
+    rf"|{_EXCESS}:? (?:is |was )?(?:not {_SEEN}|absent|ei todet\w+))\b"
+    rf"|(?P<yes>amplified|monistunut|over-?express(?:ed|ing)|{_EXCESS}:? (?:is |was )?{_SEEN}|{POSITIVE_WORDS})\b"
     r"|(?P<bound>[<>≥] ?)?(?P<percent>\d{1,3}(?:[.,]\d+)?)(?: ?- ?\d{1,3})? ?%"
     r"|(?P<score>[0-3]) ?\+|(?P<zero>0)(?![\w/]|[.,-]\d)"
     r"|(?P<plus>\++)"
@@ -54,7 +57,7 @@ _SAID_BEFORE = re.compile(
     rf"\b(?<!not )(?:(?P<yes>positive)|negative) for (?P<others>(?:{_OTHER}{_AND})*)\Z",
     re.I,
 )
-_DENIED = re.compile(r"\b(?:not|non|ei(?: ole)?)[ -]\Z", re.I)
+_DENIED = re.compile(r"\b(?:no[tn]?|no (?:evidence|signs?) of|without|ei(?: ole)?)[ -]\Z", re.I)
 _HER2 = re.compile(r"her.?2|erb", re.I)
 
 
@@ -102,6 +105,8 @@ def _after(text: str, is_her2: bool) -> tuple[set[str], int]:
             score = len(step[kind]) if kind == "plus" else int(step[kind])
             scores.add(f"{score}+" if score else "0")
             implied = implied or _meant_by(score, is_her2)
+        elif kind == "yes" and is_her2 and implied == NEGATIVE and not re.search(_ISH, text[end:at], re.I):
+            break  # only the test of the gene overrules 0 or 1+
         elif kind in ("yes", "no") or not end or re.search(_ISH, text[end:at], re.I):
             said = said or (POSITIVE if kind in ("yes", "plus") else NEGATIVE)
         else:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -30,6 +30,11 @@ class Name:
         return len(self.text) >= SHORTEST_INFLECTED and not self.is_abbreviation
 
     def sequences(self) -> list[Sequence]:
+        """Herceptin is trastuzumab, but not the trastuzumab of trastuzumab deruxtecan."""
+        longer = tuple(each for name in _medicines_holding(self.text) for each in name.sequences())
+        return [replace(each, not_within=longer) for each in self._written()]
+
+    def _written(self) -> list[Sequence]:
         *lead, last = words_of(self.text)
         if any(letter.isdecimal() for letter in self.text):
             return joints.sequences_of([*lead, last])
@@ -85,6 +90,18 @@ def _starts(kind: str) -> set[str]:
 
 
 @cache
+def _medicines_holding(text: str) -> list[Name]:
+    lines = [line.split(", ") for line in _stored()["terms"]["medicines"]]
+    if not any(text in line for line in lines):
+        return []
+    return [Name(other) for line in lines if text not in line for other in line if text in other]
+
+
+@cache
 def _groups(kind: str) -> list[list[Name]]:
-    stored = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return [[Name(text) for text in line.split(", ")] for lines in stored[kind].values() for line in lines]
+    return [[Name(text) for text in line.split(", ")] for lines in _stored()[kind].values() for line in lines]
+
+
+@cache
+def _stored() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from ccqa_core.errors import Refusal
 from patients import access
@@ -30,7 +31,11 @@ def search(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"search": text, "max_length": MAX_LENGTH, "address": request.path}
     try:
         if text:
-            context["results"] = across_patients.search_records(actor, text, number)
+            context["results"] = results = across_patients.search_records(actor, text, number)
+            context["charts"] = [
+                (each, kept.address(request, kept.Search(text), reverse("chart", args=[each.patient.public_id])))
+                for each in results.patients
+            ]
             context["address"] = kept.address(request, kept.Search(text, number))
     except Refusal as refusal:
         context["message"] = str(refusal)

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import reswap, retarget, trigger_client_event
 
 from ccqa_core.errors import Refusal
@@ -13,6 +13,7 @@ from patients import access
 from patients.audit import Actor
 from patients.models import Patient, RecordVersion
 from patients.roles import ASKS_QUESTIONS
+from patients.search import kept
 from patients.search.matching import parse_query
 from qa.answers.models import Job, stored_set
 from qa.answers.queue import jobs
@@ -35,9 +36,9 @@ RECENT_QUESTIONS = 30
 _TOOLS = {"record_tools": True}
 
 
-@require_http_methods(["GET", "POST"])
+@require_GET
 def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
-    """A hit of a search posts its words here, as they may not stand in a URL."""
+    """The address of a search's hit holds its words sealed. A browser's history would keep a POST's in plain."""
     actor = Actor.of(request)
     patient = access.open_record(actor, patient_id, "view_record")
     blinded = not access.charted_patients(actor).filter(pk=patient.pk).exists()
@@ -63,7 +64,8 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         "tumours": None if blinded else tumours_of(patient),
         "may_ask": may_ask,
     }
-    return render(request, "chart/chart.html", context | _filtered_record(request, version, version.number) | _TOOLS)
+    form = FilterForm({"search": kept.search_of(request).text, "document": request.GET.get("document")})
+    return render(request, "chart/chart.html", context | _filtered_record(form, version, version.number) | _TOOLS)
 
 
 @require_POST
@@ -79,7 +81,8 @@ def filter_record(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     current = patient.current_version()
     version = get_object_or_404(patient.versions, number=pane["version"]) if pane["version"] else current
     marked, around = passage_named(pane["passage"] or ""), (pane["around"], pane["offset"] or 0)
-    context = _filtered_record(request, version, current.number, quote=marked, page=pane["page"], around=around)
+    form = FilterForm(request.POST)
+    context = _filtered_record(form, version, current.number, quote=marked, page=pane["page"], around=around)
     return render(request, "chart/_filtered.html", context | {"record_tools": pane["tools"]})
 
 
@@ -179,8 +182,7 @@ def changes(request: HttpRequest, patient_id: UUID, seen: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _filtered_record(request: HttpRequest, version: RecordVersion, current: int, **place: Any) -> dict[str, Any]:
-    form = FilterForm(request.POST)
+def _filtered_record(form: FilterForm, version: RecordVersion, current: int, **place: Any) -> dict[str, Any]:
     try:
         within, query = form.scope(), parse_query(form.cleaned_data["search"])
         place.setdefault("around", (form.cleaned_data["document"], 0))

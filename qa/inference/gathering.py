@@ -52,6 +52,8 @@ class Gathering:
         self._position = {passage: index for index, passage in enumerate(self._passages)}
         self._prompts = [wording(each.language).copy_prompt(each.question) for each in self.subjects.values()]
         self._room = Room(self.context, self._prompts)
+        # Held here too, since the work that passes this may push them out of `_picks`.
+        self._own_picks = {key: _remembered((key, self._room.tokens)) for key in self.subjects}
         self.parts = self._room.split(self._passages)
         self.tokens = sum(part.tokens for part in self.parts)
         # Parts that cannot all be kept would only push out each other, and everyone else's records.
@@ -60,19 +62,19 @@ class Gathering:
     def read_parts(self) -> None:
         done = 0
         for number, part in enumerate(self.parts):
-            if waiting := [key for key in self.subjects if number not in self._picks_for(key)]:
+            if waiting := [key for key in self.subjects if number not in self._own_picks[key]]:
                 self.between_parts()
                 report = partial(self._report, done, part)
                 self.reused += self.context.reader.read(part.reading, self._prompts, report, self.keep).reused
                 for key in waiting:
                     subject = self.subjects[key]
                     named = named_passages(self.context, subject.question, subject.language, part.passages)
-                    self._picks_for(key)[number] = [self._position[each] for each in named]
+                    self._own_picks[key][number] = [self._position[each] for each in named]
             done += part.tokens
 
     def extract(self, key: Hashable, room: Room) -> list[Passage]:
         """In the record's order. Where not all fit, the newest picks go in first."""
-        closest, picks = [each for each in self.subjects[key].closest if each in self._position], self._picks_for(key)
+        closest, picks = [each for each in self.subjects[key].closest if each in self._position], self._own_picks[key]
         picked = [self._passages[index] for number in sorted(picks, reverse=True) for index in picks[number]]
         first = [*closest[:CLOSEST_FIRST], *picked]
         then = [*closest[:WITH_NEIGHBOURS], *(near for each in first for near in self._beside(each)), *closest]
@@ -99,9 +101,9 @@ class Gathering:
     def _report(self, done: int, part: Part, read: int, total: int) -> None:
         self.checkpoint(min(done + part.tokens * read // max(total, 1), self.tokens - 1), self.tokens)
 
-    def _picks_for(self, key: Hashable) -> dict[int, list[int]]:
-        own = (key, self._room.tokens)
-        _picks[own] = _picks.pop(own, {})  # to the end, so that a question under way is never the one forgotten
-        if len(_picks) > REMEMBERED_QUESTIONS:
-            del _picks[next(iter(_picks))]
-        return _picks[own]
+
+def _remembered(key: tuple[Hashable, int]) -> dict[int, list[int]]:
+    own = _picks[key] = _picks.pop(key, {})
+    if len(_picks) > REMEMBERED_QUESTIONS:
+        del _picks[next(iter(_picks))]
+    return own

@@ -13,6 +13,7 @@ from qa.answers.models import Answer, Job
 from qa.answers.queue import jobs, turns
 from qa.answers.scope import Scope
 from qa.engine.errors import OutOfMemory
+from qa.inference import gathering
 from qa.pipeline import submission
 from tests import factories
 from tests.factories import drain
@@ -216,3 +217,32 @@ def test_a_question_for_another_model_waits(reader, heavy, patient, clinician, c
     asked = [ask(clinician, heavy), ask(colleague, patient, model_name=factories.model("other").name)]
     drain()
     assert order() == asked
+
+
+def test_a_follow_up_on_a_short_period_does_not_overtake_its_question(heavy, clinician, colleague):
+    running = ask(colleague, record("Other", 100))
+    first = submission.ask_free(clinician, heavy.public_id, "Has the wound healed?")
+    early = Scope(until=dt.date(1901, 1, 1))
+    then = submission.ask_free(clinician, heavy.public_id, "And then?", follows=first.public_id, scope=early)
+    drain()
+    assert order() == [running, first, then]
+
+
+def test_a_long_question_keeps_what_it_has_gathered_whatever_passes_it(
+    reader, heavy, clinician, colleague, monkeypatch
+):
+    def passing():
+        ask(colleague, middling)
+
+    def extract(self, key, room):
+        gathered[key] = (len(self._own_picks[key]), len(self.parts))
+        return whole(self, key, room)
+
+    middling, gathered, whole = record("Middling", 24), {}, gathering.Gathering.extract
+    monkeypatch.setattr(gathering, "REMEMBERED_QUESTIONS", 1)
+    monkeypatch.setattr(gathering.Gathering, "extract", extract)
+    long = ask(clinician, heavy)
+    at_reading(reader, passing)
+    drain()
+    assert (order()[1:], len(gathered)) == ([long], 2)
+    assert all(read == parts for read, parts in gathered.values())

@@ -125,9 +125,8 @@ def test_a_search_covers_every_page_of_this_patient(chart, monkeypatch, read_up_
 
 def test_a_hit_of_the_search_page_opens_the_page_that_holds_it(chart, patient):
     hit = Document.objects.get(text__contains="n5x")
-    text = chart.client.post(
-        reverse("chart", args=[patient.public_id]), {"search": "treatment", "document": hit.pk}
-    ).text
+    found = chart.client.post(reverse("search"), {"search": "treatment"})
+    text = chart.client.get(f"{found.context['charts'][0][1]}&document={hit.pk}").text
     assert f'id="entry-{hit.pk}" class="entry target"' in text
 
 

@@ -18,6 +18,7 @@ from patients.models import AuditEvent, Patient
 from patients.privacy.erasure import erase_patient
 from qa.answers import sets
 from qa.answers.models import Calibrator, Job
+from qa.catalog import patterns
 from qa.evaluation import adjudication, computations, exports, follow_ups, runs, stored_reports
 from qa.evaluation.barred import LEARNT_FROM
 from qa.evaluation.calibration import calibrate_run, use_again, withdraw
@@ -281,3 +282,27 @@ def test_the_same_person_under_another_identifier_is_left_out(study, model):
     study.patients("V", 1, name="Eeva Korhonen", birth_date="1961-03-02")
     report = study.report(study.run())
     assert (report["n"], report["left_out"]) == (1, {LEARNT_FROM: 2})
+
+
+@pytest.mark.parametrize("in_a_task", [False, True])
+@pytest.mark.parametrize("fields", [{"finding": "Left|Right", "all_clear": "Righ."}, {"mentions": {"Left": "lef."}}])
+def test_a_pattern_that_runs_out_of_time_is_named_on_each_page(
+    run, browse, curator, monkeypatch, request, fields, in_a_task
+):
+    if in_a_task:
+        request.getfixturevalue("large")
+    definition = sets.current_version().definition
+    definition["questions"]["CQ3"] |= fields
+    sets.save_set(SYSTEM, "breast", definition)
+    client = browse(curator)
+    with monkeypatch.context() as patch:
+        patch.setattr(patterns, "MOST_OVERDRAWN", -1)
+        patch.setattr(patterns, "_tried", patterns._tried.__wrapped__)
+        client.get(page(run))
+        follow_ups.work_here()
+        for end in ("", "answers/?cleared", "report.csv"):
+            assert "takes too long" in client.get(page(run, end), follow=True).text
+        item = client.get(page(run, f"answers/{run.items.first().pk}/"))
+        assert (item.status_code, "takes too long" in item.text) == (200, "mentions" in fields)
+        assert "takes too long" in Caller(curator).get(f"/runs/{run.pk}/report").text
+        assert client.get("/models/").status_code == 200

@@ -2,6 +2,7 @@ import pytest
 
 from ccqa_core import progress
 from ccqa_core.progress import signs
+from ccqa_site.worker import watchdog
 from ccqa_site.worker.watchdog import Watch
 from qa.engine.runtime_settings import Workload, decode_weight
 from qa.pipeline import submission
@@ -10,8 +11,8 @@ from tests.factories import drain
 PATIENCE = 5
 
 
-def looks_until_stalled(between=lambda: None, pulsing=True):
-    watch = Watch(PATIENCE)
+def looks_until_stalled(between=lambda: None, pulsing=True, watch=None):
+    watch = watch or Watch(PATIENCE)
     for look in range(200):
         if watch.finds_stalled(signs):
             return look
@@ -49,3 +50,16 @@ def test_a_question_is_watched_for_as_long_as_it_is_answered(reader, patient, cl
     submission.ask_standard(clinician, patient.public_id, ["CQ3"])
     drain()
     assert (found, looks_until_stalled()) == ([PATIENCE + 1], None)
+
+
+def test_a_step_that_is_only_slow_is_not_ended_for_ever(monkeypatch):
+    monkeypatch.setattr(watchdog, "LEEWAY_LOOKS", 100)
+    watch, allowed = Watch(PATIENCE), []
+    for _replaced in range(5):
+        with progress.watched():
+            allowed.append(looks_until_stalled(watch=watch) // PATIENCE)
+        watch.give_leeway()
+    assert allowed == [1, 2, 4, 8, 8]
+    assert looks_until_stalled(watch=watch) is None
+    with progress.watched():
+        assert looks_until_stalled(watch=watch) == PATIENCE + 1

@@ -59,6 +59,8 @@ def test_a_clinician_searches_turns_the_page_and_opens_a_hit(site, password, pag
     with page.context.expect_page() as opened:
         page.locator(".hit").click()
     expect(opened.value.locator("#record mark")).to_have_text(["vasemmassa", MARKER])
+    assert opened.value.reload().request.method == "GET"
+    expect(opened.value.locator("#record mark")).to_have_text(["vasemmassa", MARKER])
 
     search("maksa")
     expect(page.locator(".empty")).to_contain_text("No entry in your care units matches “maksa”")

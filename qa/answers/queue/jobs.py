@@ -87,7 +87,12 @@ def _models_elsewhere() -> list[int]:
 
 def claimable(among: QuerySet[Job]) -> QuerySet[Job]:
     queued = among.filter(status=Job.Status.QUEUED).exclude(model__in=_models_elsewhere())
-    queued = queued.exclude(follows__status=Job.Status.RUNNING).exclude(may_follow__status=Job.Status.RUNNING)
+    waiting = queued.values("pk")
+    for earlier in ("follows", "may_follow"):
+        # A follow-up never overtakes its question. With the same reading, they are answered together and in order.
+        together = Q(**{f"{earlier}__version": F("version"), f"{earlier}__scope": F("scope")})
+        queued = queued.exclude(**{f"{earlier}__status": Job.Status.RUNNING})
+        queued = queued.exclude(Q(**{f"{earlier}__in": waiting}) & ~together)
     return queued.exclude(pk__in=left_to_others())
 
 

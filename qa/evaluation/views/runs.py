@@ -204,8 +204,11 @@ def run_answer(request: HttpRequest, run_id: int, item_id: int) -> HttpResponse:
     run = runs.open_run(actor, run_id)
     version = get_object_or_404(run.items, pk=item_id).job.version
     patient = access.open_patient(actor, version.patient.public_id, "view_record", subject=f"run {run.pk}")
-    # With its siblings, which may contradict it.
-    siblings = grade(run, run.items.filter(job__version=version), track_records=True)
+    try:
+        # With its siblings, which may contradict it.
+        siblings = grade(run, run.items.filter(job__version=version), track_records=True)
+    except Refusal as refusal:
+        return _report_page(request, run, str(refusal))
     graded = next((each for each in siblings if each.item.pk == item_id), None)
     if graded is None:
         raise Http404

@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -18,10 +19,23 @@ def test_hits_are_marked_and_each_patient_shown_is_logged(browse, clinician, pat
     wanted = factories.patient("P2", "Kyhmy <b>oikeassa</b> rinnassa.")
     page = browse(clinician).post("/search/", {"search": "rinta"}).text
     assert "Kyhmy &lt;b&gt;oikeassa&lt;/b&gt; <mark>rinnassa</mark>." in page
-    assert f'formaction="/patients/{wanted.public_id}/" name="document" value="{wanted.documents.get().pk}"' in page
     assert "1 patient, 1 entry" in page
     assert logged() == [(None, True), (wanted.public_id, True)]
     assert "rinta" not in str(list(AuditEvent.objects.values()))
+
+
+def test_a_hit_is_a_link_whose_words_only_this_session_can_read(browse, clinician, patient):
+    wanted, client = factories.patient("P2", "Kyhmy oikeassa rinnassa."), browse(clinician)
+    page = client.post("/search/", {"search": "rinta"}).text
+    address = html.unescape(re.search(r'href="([^"]*document=\d+)"', page)[1])
+    assert address.startswith(f"/patients/{wanted.public_id}/?") and "rinta" not in address
+    opened = client.get(address).text
+    assert (
+        "<mark>rinnassa</mark>" in opened and f'id="entry-{wanted.documents.get().pk}" class="entry target"' in opened
+    )
+    client.logout()
+    later = browse(clinician).get(address).text
+    assert "rinnassa" in later and "<mark>" not in later and 'value="rinta"' not in later
 
 
 def test_other_units_are_neither_shown_nor_counted(browse, stranger, patient):
@@ -70,7 +84,7 @@ def test_a_query_past_a_limit_is_refused_with_the_cause(browse, clinician):
 def test_the_pages_hold_every_patient_once(browse, clinician):
     factories.load([{"patient_id": f"P{n}", "date": "2021-01-01", "text": "Left breast."} for n in range(45)])
     pages = [browse(clinician).post("/search/", {"search": "breast", "page": number}).text for number in (1, 2, 3)]
-    assert sorted(int(n) for page in pages for n in re.findall(r">P(\d+)</button>", page)) == list(range(45))
+    assert sorted(int(n) for page in pages for n in re.findall(r">P(\d+)</a>", page)) == list(range(45))
     assert "41–45 of 45" in pages[2]
 
 

@@ -14,6 +14,9 @@ myxedema|myxoedemas
 hemorrhage|haemorrhages
 hypercalcemia|hypercalcaemia
 leukemia|leukaemia
+anemia|anaemia
+anemic|anaemic
+uremia|uraemia
 methemoglobinemia|methaemoglobinaemia
 gastroesophageal|gastrooesophageal|gastro-oesophageal
 antiestrogen|anti-oestrogen|anti-estrogen
@@ -43,7 +46,7 @@ PDL1|PD-L1|PD L1
 TDM1|T-DM1|Kadcyla|trastuzumab emtansine
 5FU|5-FU|fluorouracil
 BRCA1|BRCA 1|BRCA-1
-HER2|HER 2|HER-2|ERBB2
+HER2|HER 2|HER-2|ERBB2|Her2neu
 Herceptin|trastuzumab|trastutsumabia|Herceptinillä
 Femar|letrozole|letrotsolin
 metastases|mets|etäpesäkkeitä
@@ -58,18 +61,23 @@ POSITIVE = [
     *["positive for HER2", "HER2 (IHC 2+, ISH+)", "ER- ja HER2-positiivinen", "HER2- ja ER-positiivinen"],
     *["HER2 equivocal (2+). FISH positive", "HER2 and ER are positive", "ERBB2 amplified", "HER 2 positive"],
     *["ER-HER2+", "HER2- positive", "negative for ER, HER2 positive", "HER2+ - started on treatment"],
+    *["HER2 +ve", "HER2 amplification detected", "HER2-overexpressing", "HER2 | positive", "HER2 1+, ISH positive"],
+    *["HER2-geenimonistuma todetaan", "HER2 overexpression: positive"],
 ]
 NEGATIVE = [
     *["HER2-", "HER2−", "HER2 -", "HER2 (-)", "HER2 negative", "HER2-negatiivinen", "ER+/HER2-", "ER+ HER2- tumour"],
     *["ER positive, HER2 negative", "HER2 1+", "HER2 0", "HER2 (score 0)", "HER2 2+ (ISH negative)", "HER2-, ER+"],
     *["HER2 not amplified", "HER2 non-amplified", "HER2 ei monistunut", "negative for ER, PR and HER2", "HER2-/ER+"],
     *["positive for ER and negative for HER2", "HER2 negative (1+)", "HER2 neg + ER pos", "HER2-ER+", "HER2 2+, ISH-"],
+    *["HER2 -ve", "HER2-ve", "HER2 | negative", "HER2 amplification: negative", "HER2 amplification was not detected"],
+    *["HER2 (1+) positive nodes 2/12", "HER2 0 positive control", "HER2-monistumaa ei todeta"],
 ]
 NEITHER = [
     *["HER2", "HER2 2+", "HER2 pending. Positive nodes", "HER2, positive nodes", "HER2-low", "HER2 +/-"],
     *["HER2\n- positive nodes", "HER2\n+ a list", "anti-HER2 therapy", "ER/PR/HER2 pos/pos/neg", "not HER2-positive"],
     *["HER2 2+, negative margins", "HER2 10 %", "gave her 2 positive results", "HER2 - pending", "ER/PR/HER2 -/-/+"],
-    *["HER2- ja ER-värjäykset", "HER2 1+-2+"],
+    *["HER2- ja ER-värjäykset", "HER2 1+-2+", "No HER2 positive disease", "No HER2 amplification detected"],
+    *["no evidence of HER2 overexpression seen", "HER2 amplification was ordered"],
 ]
 
 
@@ -91,7 +99,11 @@ def test_each_wording_finds_every_other(line):
         ("computed tomography", "100 ct"),
         ("estrogen receptor", "Seen in the ER."),
         ("Kadcyla", "trastuzumab"),
-        ("Taxol", "Taxotere"),
+        ("Taxol", "Taxotere, nab-paclitaxel, nab-paklitakselia"),
+        ("Herceptin", "trastuzumab deruxtecan, trastuzumab-emtansine, trastutsumabiemtansiinia"),
+        ("Neupogen", "pegfilgrastim, pegfilgrastiimia"),
+        ("Xgeva", "Prolia"),
+        ("Zometa", "Aclasta"),
         ('"Herceptin"', "trastuzumab"),
         ("for", "four"),
     ],
@@ -100,16 +112,23 @@ def test_what_only_looks_alike_is_not_found(query, text):
     assert marked(query, text) == []
 
 
+def test_a_substance_finds_all_its_products_and_a_product_its_substance_where_that_stands_alone():
+    assert marked("denosumab", "Xgeva, Prolia") == ["Xgeva", "Prolia"]
+    assert marked("Herceptin", "trastuzumab emtansine after trastuzumabs") == ["trastuzumabs"]
+
+
 def test_a_beginning_is_found_in_both_spellings():
     assert marked("haemat*", "hematoma, haematuria") == ["hematoma", "haematuria"]
 
 
-@pytest.mark.parametrize("query", ["HER2+", "her2 +", "HER2 positive", "HER2-positiivinen", "HER-2(+)", "HER2/neu+"])
+@pytest.mark.parametrize(
+    "query", ["HER2+", "her2 +", "HER2 positive", "HER2-positiivinen", "HER-2(+)", "HER2/neu+", "HER2+ve"]
+)
 def test_a_positive_marker(query):
     assert [text for text in [*POSITIVE, *NEGATIVE, *NEITHER] if marked(query, text)] == POSITIVE
 
 
-@pytest.mark.parametrize("query", ["HER2-", "HER2−", "HER2 neg", "her2-negative"])
+@pytest.mark.parametrize("query", ["HER2-", "HER2−", "HER2 neg", "her2-negative", "HER2-ve", "HER2 -ve"])
 def test_a_negative_marker(query):
     assert [text for text in [*POSITIVE, *NEGATIVE, *NEITHER] if marked(query, text)] == NEGATIVE
 
@@ -153,10 +172,11 @@ def test_the_query_says_what_else_it_looks_for():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["terms", "markers"])
-def test_each_listed_name_leads_to_its_own_line_only(kind):
+def test_each_listed_name_leads_to_its_own_lines_only(kind):
     for group in synonyms._groups(kind):
         for name in group:
-            assert set() < set(synonyms.others(words_of(name.text), kind)) <= set(group), name
+            own = {each for line in synonyms._groups(kind) if name in line for each in line}
+            assert set() < set(synonyms.others(words_of(name.text), kind)) <= own, name
         query = parse_query(group[-1].text + "+" * (kind == "markers"))
         assert [name.text for name in group if not query.spans(f"{name.text}+")] == []
 
