@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patients.audit import SYSTEM
+from patients.duplicates.merging import merge_patients
+from patients.duplicates.unmerging import unmerge
 from patients.models import Document, Listing, Patient, RecordVersion
 from patients.privacy.erasure import erase_patient
 from patients.records import documents, outline
@@ -108,3 +110,14 @@ def test_on_a_crowded_timeline_days_share_marks_and_a_lone_hit_keeps_its_own():
     marks = timeline_of(crowded, crowded.among([1234])).lanes[0].marks
     assert len(marks) == MOST_MARKS
     assert [(mark.document, "–" in mark.label) for mark in marks if not mark.dimmed] == [(1234, False)]
+
+
+def test_an_outline_follows_the_erasure_of_what_a_wrong_merge_left(always_stored, patient):
+    other = factories.patient("P2", "Another's long note. " * 9)
+    merge = merge_patients(SYSTEM, patient.public_id, other.public_id, "Same", despite_names=True)
+    unmerge(SYSTEM, patient.public_id, other.public_id, "Not the same")
+    erase_patient(SYSTEM, other.public_id, "Request 1")
+    merged = patient.versions.get(number=merge.version)
+    assert outline_of(merged).entries["characters"].tolist() == [
+        len(entry.text) for entry in reversed(load_record(merged).entries)
+    ]

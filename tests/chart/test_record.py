@@ -59,9 +59,11 @@ def test_a_bad_filter_says_why_and_hides_nothing(post, form, cause):
     assert text.count("<article") == 4
 
 
-def test_a_hit_from_the_search_page_opens_the_chart_at_its_entry(post):
+def test_a_hit_from_the_search_page_opens_the_chart_at_its_entry(browse, clinician, patient):
     document = Document.objects.get(text__contains="lobular")
-    text = post("", search="carcinoma", document=document.pk).text
+    client = browse(clinician)
+    ((_, chart),) = client.post("/search/", {"search": "carcinoma"}).context["charts"]
+    text = client.get(f"{chart}&document={document.pk}").text
     assert f'id="entry-{document.pk}" class="entry target"' in text
     assert 'value="carcinoma"' in text
 
@@ -128,10 +130,10 @@ def test_asking_again_keeps_the_scope_and_the_card_shows_it(post, reader):
     assert len({job.asked_of for job in Job.objects.all()}) == 1
 
 
-def test_an_answer_says_that_a_scan_could_not_be_read(post, reader):
+def test_an_answer_says_that_a_scan_could_not_be_read(post, reader, browse, clinician, patient):
     Document.objects.filter(text__contains="Feels").update(unread=True)
     post("ask/", key="CQ5", kind="pathology")
     drain()
-    text = post("").text
+    text = browse(clinician).get(f"/patients/{patient.public_id}/").text
     assert "Part of the record could not be read" in text
     assert "1 could not be read" in text
