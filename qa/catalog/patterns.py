@@ -28,7 +28,7 @@ class UnusablePattern(CatalogError, Refusal):
 
 class Pattern:
     def __init__(self, key: str, source: str, ignore_case: bool) -> None:
-        self._named = {"key": key, "pattern": source if len(source) <= SHOWN else source[:SHOWN] + "…"}
+        self._key, self._shown = key, source if len(source) <= SHOWN else source[:SHOWN] + "…"
         self._overdrawn = 0.0
         self._source, self._flags = source, regex.I if ignore_case else 0
         self._compiled: dict[bool, Any] = {}
@@ -73,7 +73,12 @@ class Pattern:
                 )
             except (re.error, regex.error, OverflowError, RecursionError) as error:
                 raise UnusablePattern(
-                    Message("The pattern {pattern} of {key} cannot be run: {error}.", error=error, **self._named)
+                    Message(
+                        "The pattern {pattern} of {key} cannot be run: {error}.",
+                        error=error,
+                        pattern=self._shown,
+                        key=self._key,
+                    )
                 ) from None
         return self._compiled[unusual]
 
@@ -89,7 +94,11 @@ class Pattern:
             pass
         self._overdrawn = 0.0
         raise UnusablePattern(
-            Message("The pattern {pattern} of {key} takes too long. A curator must simplify it.", **self._named)
+            Message(
+                "The pattern {pattern} of {key} takes too long. A curator must simplify it.",
+                pattern=self._shown,
+                key=self._key,
+            )
         )
 
 

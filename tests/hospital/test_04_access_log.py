@@ -15,6 +15,7 @@ from patients.audit import SYSTEM, Actor, views
 from patients.audit.chain import anchor, log_writer, triggers, verifier
 from patients.models import AuditEvent
 from patients.privacy.erasure import erase_patient
+from patients.privacy.readmission import readmit_patient
 from tests import factories
 from tests.auditing import new_rows, sql, tamper
 from tests.registry.helpers import csv_rows
@@ -131,6 +132,7 @@ def test_an_erased_patients_log_is_found_by_the_identifier(browse, officer, clin
     client = browse(officer)
     page = client.post("/oversight/log/", {"identifier": "P1"}, follow=True).text
     assert all(text in page for text in ("An erased patient", "Read the record", ">clinician<"))
+    readmit_patient(officer, patient.public_id, "Treated here again")
     again = factories.patient()
     assert "Several patients have had" in client.post("/oversight/log/", {"identifier": "P1"}).text
     assert {row["patient_id"] for row in command("P1")} == {str(patient.public_id), str(again.public_id)}

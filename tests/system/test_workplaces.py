@@ -115,4 +115,6 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     expect(graded_wrong.locator("td")).to_contain_text(["1", "1", "0", "0", "0", "0", "of 3"])
     page.get_by_role("button", name="Mend the label").click()
     page.get_by_role("button", name="Grade with the new labels").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("with the new labels?")
+    page.get_by_role("button", name="Grade with the new labels").click()
     expect(page.locator(".figures dd").first).to_contain_text("100.0")
