@@ -224,7 +224,7 @@ def waiting_for(job: Job) -> Waiting:
             return Waiting(_("Looking for the tumours in the record"))
         read, total = job.tokens_read, job.tokens_total
         if not total:
-            return Waiting(_("Loading the model"), imminent=True)
+            return Waiting(_("Preparing the model and the record"), imminent=True)
         if read < total:
             counts = {"read": intcomma(read), "total": intcomma(total)}
             message = _("Reading the record: %(read)s of %(total)s tokens") % counts

@@ -24,7 +24,8 @@ T-3,Beatrix Example,1959-01-20,2023-06-05,"Right breast, resection: invasive duc
 
 @pytest.fixture(scope="module", autouse=True)
 def demo(site, model_file):
-    site.start("demo", "--model", model_file, "--no-calibration")
+    # The check would choose the recipe by one answer in twenty, which differs between processors.
+    site.start_demo(model_file)
 
 
 def open_patient(site, page, search):
