@@ -23,7 +23,7 @@ install: .venv/.installed
 install-tune: .venv/.installed-tune
 
 test: .venv/.installed-dev .venv/.installed-tune browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-quick: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not browser" $(ARGS)

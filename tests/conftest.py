@@ -30,6 +30,11 @@ def pytest_itemcollected(item):
         item.add_marker("slow")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that drive a whole site mostly wait. Left to the end, they would keep the cores idle."""
+    items.sort(key=lambda item: "system" not in item.path.parts[-2:])
+
+
 @pytest.fixture(scope="session")
 def model_file():
     with FileLock(ROOT / ".cache" / "fetching.lock"):

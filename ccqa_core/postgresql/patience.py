@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 import psycopg
+from psycopg.waiting import Ready
 
 from ccqa_core import outages
 
@@ -84,6 +85,8 @@ class Connection(psycopg.Connection[Any]):
             while True:
                 if ready := (yield awaited):
                     heard = asked = time.monotonic()
+                    if ready & Ready.R:  # or a probe could say ready while new connections are still refused
+                        gate.shut_at = None
                 elif time.monotonic() > asked + QUIET_SECONDS:
                     if (time.monotonic() > heard + _longest_wait.get() or self._is_frozen()) and not self._has_reply():
                         outages.note_silence()

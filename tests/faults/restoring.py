@@ -37,7 +37,7 @@ def restore_after_erasure(drill):
     reply = officer.request("Erase", f"/privacy/{patient.public_id}/erase/", form)
     expect(reply.status == 302, f"The erasure gave the status {reply.status}.")
 
-    homes = [host.environment["CCQA_HOME"] for host in (site.web, *site.workers)]
+    homes = [file.parent for file in site.folder.glob("*/home/removals.jsonl")]  # of hosts that have left too
     result, there = _restore(site, "restored", backup, *(f"--removals={home}" for home in homes))
     expect(result["removals"]["complete"], f"A list of removals was missed: {result['notes']}")
     expect(not _rows(there, f"SELECT 1 FROM patients_document WHERE text LIKE '%{MARKER}%'"), "The patient came back.")

@@ -177,3 +177,13 @@ def test_a_backup_says_that_the_key_of_earlier_ones_is_lost(own_home, tmp_path):
     lost = keys.for_backups(SYSTEM).public
     key_files.own_file().unlink()
     assert [lost in " ".join(dump.back_up(SYSTEM, tmp_path / name).notes) for name in "ab"] == [True, False]
+
+
+def test_a_list_that_could_not_be_written_is_not_asked_for(db, settings, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError
+
+    settings.CCQA_HOME, before = tmp_path, recording.open_lists()
+    monkeypatch.setattr(lists, "write", fail)
+    assert "cannot be written" in recording.update_list()
+    assert recording.open_lists() == before

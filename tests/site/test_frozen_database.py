@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from contextlib import closing
 from contextvars import copy_context
 
@@ -56,6 +57,17 @@ def test_a_frozen_server_is_given_up_and_then_not_waited_for_until_it_thaws(serv
     monkeypatch.setattr(patience, "REST_SECONDS", 0)
     with connect() as connection:
         assert connection.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_a_reply_on_any_connection_lets_new_ones_in_again(connect, monkeypatch):
+    monkeypatch.setattr(patience, "REST_SECONDS", 600)
+    with connect() as old:
+        patience.gate.shut_at = time.monotonic()
+        with pytest.raises(Silent):
+            connect()
+        old.execute("SELECT 1")
+    with connect() as new:
+        assert new.execute("SELECT 1").fetchone() == (1,)
 
 
 def test_only_one_thread_tries_a_silent_server(server, connect, monkeypatch):

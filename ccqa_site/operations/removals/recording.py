@@ -111,13 +111,16 @@ def _extend(file: Path, since: _Agreed) -> _Agreed | None:
 def _compare(file: Path) -> _Agreed:
     found = lists.read(file) if file.exists() else lists.Contents()
     heading = found.heading or lists.Heading(format="ccqa-removals")
+    if not found.heading:
+        # Before it is announced, or a failure between the two would have every restore miss a list that never was.
+        lists.write(file, heading, found.entries)
     if str(heading.id) not in {facts["list"] for facts in open_lists().values()}:
         # So that a restore knows to ask for this host's list.
         Removal.objects.create(kind=Kind.LIST, facts={"list": str(heading.id), "host": heading.host})
     # Entries that the database lacks stay: it may have been replaced by an older one.
     listed, rows = {each.public_id for each in found.entries}, list(Removal.objects.order_by("pk"))
     new = [_entry(each) for each in rows if each.public_id not in listed]
-    if new or found.damaged_lines or not found.heading:
+    if new or found.damaged_lines:
         lists.write(file, heading, [*found.entries, *new])
     return _Agreed(_state_of(file), len(rows), rows[-1])
 
