@@ -37,6 +37,7 @@ SEARCHES = {
     "years and beginnings": ["2021", "2019", "mam*", "rin*", "C50"],
 }
 CHART = re.compile(r"/patients/[0-9a-f-]{36}/")
+HIT = re.compile(CHART.pattern + r"\?kept=[\w=-]+")
 
 
 class Site:
@@ -125,13 +126,14 @@ def visits(visitor: Visitor, patients: int) -> dict[str, Callable[[], str]]:
     choose = random.Random(0).choice
     pages = range(1, math.ceil(patients / 50) + 1)
     charts = [chart for _ in range(10) for chart in CHART.findall(visitor.open("/patients/", page=choose(pages)))]
-    if not charts or "<mark>" not in visitor.open("/search/", search="breast"):
+    hits = [hit for word in SEARCHES["common words"] for hit in HIT.findall(visitor.open("/search/", search=word))]
+    if not charts or not hits or "<mark>" not in visitor.open(hits[0]):
         sys.exit("The pages show no patients, so there is nothing to time.")
     return {
         "list": lambda: visitor.open("/patients/", page=choose(pages)),
         "list, narrowed": lambda: visitor.open("/patients/", search=choose(["a", "nen", "syn en 01", "1961", "xyz"])),
         "chart": lambda: visitor.open(choose(charts)),
-        "chart, from a search": lambda: visitor.open(choose(charts), search=choose(SEARCHES["common words"])),
+        "chart, from a search": lambda: visitor.open(choose(hits)),
     } | {
         f"search, {kind}": lambda words=words: visitor.open("/search/", search=choose(words), page=choose([1, 2, 9]))
         for kind, words in SEARCHES.items()
