@@ -31,7 +31,8 @@ GOAL_MS = 200
 FEW = 50
 SEARCHES = {
     "common words": ["breast", "rinta", "carcinoma", "oikea", "left", "karsinooma", "mm"],
-    "several words": ["left breast carcinoma", "vasen rinta", "invasive ductal carcinoma grade", "HER2 negative"],
+    "several words": ["left breast carcinoma", "vasen rinta", "invasive ductal carcinoma grade"],
+    "a marker with its result": ["HER2 negative", "HER2+", "ER+", "ER+ HER2-"],
     "phrases": ['"left breast"', '"of the"', '"invasive ductal carcinoma"', '"oikean rinnan"'],
     "rare words": ["penicillin", "penisilliini", "pT3", "metformin", "3.5.2019", "zebrafinch"],
     "years and beginnings": ["2021", "2019", "mam*", "rin*", "C50"],

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from patients.search.patterns import Pattern
 from patients.search.words import WORD, fold
@@ -49,7 +49,8 @@ class Sequence:
         return (span for span in self._spans(words) if span[0] not in taken)
 
     def _spans(self, words: Words) -> Iterator[Span]:
-        for word in words.places.keys() - self._fitting.keys():
+        # Not a difference of the two key views, which walks all the words of every text so far.
+        for word in filterfalse(self._fitting.__contains__, words.places):
             self._fitting[word] = bool(self.last.fits(fold(word)))
         for last in (place for word in filter(self._fitting.get, words.places) for place in words.places[word]):
             if last >= len(self.lead) and self._is_written_in(run := words.found[last - len(self.lead) : last + 1]):
