@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
-from filelock import FileLock
 
 from patients.audit import Actor
 from qa.answers.language_models import engines
@@ -37,15 +36,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def model_file():
-    with FileLock(ROOT / ".cache" / "fetching.lock"):
-        return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
+    return fetch(KNOWN_MODELS["smollm2-135m"], "Q8_0", ROOT / ".cache" / "models")
 
 
 @pytest.fixture(scope="session")
 def vector_folder():
-    with FileLock(ROOT / ".cache" / "fetching.lock"):
-        for vectors in (embedding.ENGLISH, embedding.MULTILINGUAL):
-            vectors.fetch(ROOT / ".cache" / "models")
+    for vectors in (embedding.ENGLISH, embedding.MULTILINGUAL):
+        vectors.fetch(ROOT / ".cache" / "models")
     return ROOT / ".cache" / "models"
 
 

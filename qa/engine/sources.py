@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from qa.engine.errors import ModelUnavailable
 from qa.engine.gguf_file import part_names
 
@@ -50,9 +52,13 @@ def _fetch_checkpoint(repository: str, quant: str, folder: Path) -> Path:
     if quant not in QUANTS:
         raise ModelUnavailable(f"{repository} cannot be made as {quant}. Choose from {', '.join(QUANTS)}.")
     target = folder / f"{repository.partition('/')[2]}-{quant}.gguf"
-    if not target.exists():
-        files = [download(repository, name, None) for name in CHECKPOINT_FILES]
-        convert_checkpoint(files[0].parent, target, quant)
+    if target.exists():
+        return target  # without the lock, since the folder may be read-only
+    # Two conversions at once would write to the same temporary files. The hub locks its downloads itself.
+    with FileLock(folder / f".{target.name}.lock"):
+        if not target.exists():
+            files = [download(repository, name, None) for name in CHECKPOINT_FILES]
+            convert_checkpoint(files[0].parent, target, quant)
     return target
 
 
