@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -20,13 +19,14 @@ from patients.roles import ANNOTATES, EVALUATES
 from qa.answers.sets import current_version
 from qa.catalog.questions import DEFAULT_SET, NOT_APPLICABLE
 from qa.facts.models import ShownAnswer
-from qa.facts.set_jobs import cells_of
-from qa.facts.tumours import tumours_by_patient
+from qa.review import assignments
 from qa.review.gold import LabelTarget, set_gold
 from qa.review.models import GoldLabel, Project, ProjectItem, Task
 from qa.stats.agreement import kappa, raw_agreement
 
-MAX_TASKS = 100_000
+DOUBLED_PERCENT = 20
+# Least days before a lone annotator labels a patient again: in one pass, and in two whole rounds.
+SAMPLE_GAP_DAYS, ROUND_GAP_DAYS = 3, 60
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class ProjectPlan:
     gap_days: int = 0
     question_set: str = DEFAULT_SET
     keys: Sequence[str] = ()
+    doubled_percent: int = DOUBLED_PERCENT
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,25 @@ class Labelled:
         return [task.value for task in self.tasks]
 
     @property
+    def doubled(self) -> bool:
+        return len(self.tasks) > 1
+
+    @property
     def state(self) -> str:
         if not all(self.values):
             return "unfinished"
         if self.item.settled_value:
             return "settled"
+        if not self.doubled:
+            return "single"
         return "agreed" if len(set(self.values)) == 1 else "disagreed"
 
     @property
     def verdict(self) -> str:
         """Empty for an item that is left out."""
-        return {"settled": self.item.settled_value, "agreed": self.values[0]}.get(self.state, "")
+        if self.state in ("agreed", "single"):
+            return self.values[0]
+        return self.item.settled_value if self.state == "settled" else ""
 
     @property
     def gold(self) -> str:
@@ -77,36 +86,55 @@ def create_project(actor: Actor, plan: ProjectPlan) -> Project:
     questions = version.question_set
     wanted = {questions.question(key).key for key in plan.keys}
     keys = [key for key in questions.asking_order if key in wanted or not wanted]
-    raters = _raters(plan)
     if not (keys and plan.patients):
         raise Refusal(_("A project needs at least one patient and one question."))
-    if len(keys) * len(plan.patients) * len(raters) > MAX_TASKS:
-        raise Refusal(_("A project takes at most %(most)s labels. Split it.") % {"most": intcomma(MAX_TASKS)})
+    if not all(user.has_role(ANNOTATES) for user in plan.annotators):
+        raise Refusal(_("Everyone chosen must have the role annotator."))
+    if not 1 <= plan.doubled_percent <= 100:
+        raise Refusal(_("Between 1 and 100 patients in a hundred can be labelled twice."))
+    project = Project(
+        name=plan.name,
+        set_digest=version.digest,
+        design=plan.design,
+        gap_days=plan.gap_days,
+        doubled_percent=plan.doubled_percent if plan.design == Project.Design.SINGLE else 100,
+        keys=keys,
+        created_by=actor.user,
+    )
+    team = list(dict.fromkeys(plan.annotators))
+    assignments.check_room(project, team, len(plan.patients))
     patients = [access.open_record(actor, each, "create_project") for each in dict.fromkeys(plan.patients)]
     with transaction.atomic():
-        project = Project.objects.create(
-            name=plan.name, set_digest=version.digest, design=plan.design, gap_days=plan.gap_days, created_by=actor.user
-        )
-        frozen = [patient.current_version() for patient in patients]
-        tumours = tumours_by_patient([patient.pk for patient in patients])
-        drafts = (
-            ProjectItem(project=project, version=each, key=key, tumour=scope.tumour)
-            for each in frozen
-            for scope, key in cells_of(questions, tumours[each.patient_id], keys)
-            if key in keys
-        )
-        items = ProjectItem.objects.bulk_create(drafts, 500)
-        tasks = (
-            Task(item=item, annotator=user, round=number, opens_at=project.created_at if number == 1 else None)
-            for item in items
-            for user, number in raters
-        )
-        Task.objects.bulk_create(tasks, 500)
-        grants = (
-            Grant(user=user, patient=each, task=project.task_name) for user in set(plan.annotators) for each in patients
-        )
-        Grant.objects.bulk_create(grants, 500)
+        project.save()
+        project.annotators.set(team)
+        assignments.assign(project, team, patients)
     return project
+
+
+def add_patients(actor: Actor, project: Project, patient_ids: Sequence[UUID]) -> int:
+    """Their records are frozen as they are now. Returns how many were not in the project already."""
+    access.require_role(actor, EVALUATES, "create_project")
+    _hold_open(project)
+    present = project.items.values_list("version__patient__public_id", flat=True).distinct()
+    wanted, team = set(patient_ids) - set(present), assignments.team_of(project)
+    assignments.check_room(project, team, len(wanted))
+    patients = [
+        access.open_record(actor, each, "create_project", subject=project.task_name)
+        for each in dict.fromkeys(patient_ids)
+        if each in wanted
+    ]
+    with transaction.atomic():
+        _hold_open(project)
+        added_meanwhile = set(present.all())
+        new = [patient for patient in patients if patient.public_id not in added_meanwhile]
+        assignments.assign(project, team, new)
+    return len(new)
+
+
+def _hold_open(project: Project) -> None:
+    """A write, so that changes to who labels what take turns."""
+    if not Project.objects.filter(pk=project.pk, closed_at=None).update(closed_at=None):
+        raise Refusal(_("The project is closed."))
 
 
 def projects_for(actor: Actor) -> QuerySet[Project]:
@@ -143,22 +171,35 @@ def progress_of(project: Project) -> list[dict[str, Any]]:
 
 
 def agreement_of(labelled: Sequence[Labelled]) -> dict[str, dict[str, Any]]:
-    """By question, and under "" for all together. Pooled over questions, kappa would only flatter."""
+    """Of the items that are labelled more than once: by question, and under "" for all together.
+
+    Pooled over questions, kappa would only flatter.
+    """
     groups = defaultdict(list)
     for each in labelled:
         groups[each.item.key].append(each)
     figures = {}
     for key, group in [*groups.items(), ("", list(labelled))]:
-        ratings = [each.values for each in group if each.state != "unfinished"]
+        doubled = [each for each in group if each.doubled]
+        finished = [each for each in doubled if each.state != "unfinished"]
+        ratings = [each.values for each in finished]
         figures[key] = {
-            "total": len(group),
+            "total": len(doubled),
             "finished": len(ratings),
             "agreement": raw_agreement(ratings),
-            "kappa": kappa(ratings) if key else None,
+            "kappa": _kappa(finished) if key else None,
             "disagreed": sum(len(set(values)) > 1 for values in ratings),
-            "settled": sum(each.state == "settled" for each in group),
+            "settled": sum(each.state == "settled" for each in doubled),
         }
     return figures
+
+
+def _kappa(finished: Sequence[Labelled]) -> float | None:
+    ratings = [each.values for each in finished]
+    if len({tuple(task.annotator_id for task in each.tasks) for each in finished}) > 1:
+        # Where the raters vary, nobody is the first. Cohen's over both orders is Fleiss's.
+        ratings += [values[::-1] for values in ratings]
+    return kappa(ratings)
 
 
 def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bool) -> None:
@@ -175,7 +216,7 @@ def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bo
 
 
 def publish(actor: Actor, project: Project) -> int:
-    """Makes gold labels of what was agreed or settled, and takes back those since left out. Returns how many stand."""
+    """Makes gold labels of the verdicts, and takes back those since left out. Returns how many stand."""
     everything = labelled_items(actor, project)
     with transaction.atomic():
         for each in everything:
@@ -194,11 +235,10 @@ def _publish(actor: Actor, labelled: Labelled) -> None:
     item, target = labelled.item, target_of(labelled.item)
     current = target.labels.filter(current=True, from_review=False)
     if labelled.verdict != item.published_value:
-        origin = GoldLabel.Origin.SETTLED if labelled.state == "settled" else GoldLabel.Origin.AGREED
         if not labelled.gold:
             # "Does not apply" speaks against any label. Leaving an item out takes back only its own.
             (current if labelled.verdict else current.filter(pk=item.label_id or 0)).update(current=False)
-        elif set_gold(actor, target, labelled.gold, origin):
+        elif set_gold(actor, target, labelled.gold, GoldLabel.Origin(labelled.state)):
             item.label = current.get()
     if labelled.gold and (item.example or item.published_example):
         current.update(example=item.example)
@@ -208,25 +248,24 @@ def _publish(actor: Actor, labelled: Labelled) -> None:
 
 @transaction.atomic
 def hand_over(actor: Actor, project: Project, leaver: User, successor: User) -> None:
-    """Gives an annotator's unlabelled items to someone new to the project."""
-    tasks = Task.objects.filter(item__project=project)
-    if project.closed_at or project.design == Project.Design.REPEAT:
-        raise Refusal(_("Only an open project with several annotators can be handed over."))
-    if not successor.has_role(ANNOTATES) or tasks.filter(annotator=successor).exists():
+    """Gives an annotator's unlabelled items to someone new to the project or, in one pass, to any other."""
+    if project.design == Project.Design.REPEAT:
+        raise Refusal(_("Two blind rounds are one annotator's, and cannot be handed over."))
+    _hold_open(project)
+    if project.design == Project.Design.SINGLE:
+        if not successor.has_role(ANNOTATES) or successor == leaver:
+            raise Refusal(_("The successor must be another annotator."))
+    elif not successor.has_role(ANNOTATES) or successor.tasks.filter(item__project=project).exists():
         raise Refusal(_("The successor must be an annotator who is not yet in this project."))
-    tasks.filter(annotator=leaver, saved_at=None).update(annotator=successor)
-    patients = tasks.filter(annotator=successor).values_list("item__version__patient", flat=True).distinct()
-    Grant.objects.bulk_create(Grant(user=successor, patient_id=each, task=project.task_name) for each in patients)
-    Grant.objects.filter(user=leaver, task=project.task_name).delete()
+    assignments.reassign(project, leaver, successor)
     audit.record(actor, "hand_over", subject=f"{project.task_name}, to user {successor.pk}")
 
 
 def seen_beforehand(project: Project) -> int:
-    """How many of its patients' answers one of its annotators had been shown before it began."""
+    """About how many of its patients someone who labels them had been shown answers."""
     tasks = Task.objects.filter(item__project=project)
-    shown = ShownAnswer.objects.filter(
-        user__in=tasks.values("annotator"), answer__job__version__patient__in=tasks.values("item__version__patient")
-    )
+    own = tasks.filter(annotator=OuterRef("user"), item__version__patient=OuterRef("answer__job__version__patient"))
+    shown = ShownAnswer.objects.filter(Exists(own), user__in=tasks.values("annotator"))
     return 0 if project.closed_at else shown.values("answer__job__version__patient").distinct().count()
 
 
@@ -236,16 +275,3 @@ def close_project(actor: Actor, project: Project) -> None:
     Project.objects.filter(pk=project.pk, closed_at=None).update(closed_at=timezone.now())
     Grant.objects.filter(task=project.task_name).delete()
     audit.record(actor, "close_project", subject=project.task_name)
-
-
-def _raters(plan: ProjectPlan) -> list[tuple[User, int]]:
-    annotators = list(dict.fromkeys(plan.annotators))
-    if not all(user.has_role(ANNOTATES) for user in annotators):
-        raise Refusal(_("Everyone chosen must have the role annotator."))
-    if plan.design == Project.Design.REPEAT:
-        if len(annotators) != 1:
-            raise Refusal(_("Two blind rounds take exactly one annotator."))
-        return [(annotators[0], 1), (annotators[0], 2)]
-    if len(annotators) < 2:
-        raise Refusal(_("Choose two annotators or more, or let one label in two blind rounds."))
-    return [(user, 1) for user in annotators]

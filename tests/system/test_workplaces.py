@@ -66,6 +66,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     page.get_by_role("link", name="New project").click()
     page.get_by_label("Name").fill("Sides")
     page.get_by_label("Questions").fill("CQ3")
+    page.get_by_label("Design").select_option("panel")
     page.get_by_label("Patients", exact=True).set_input_files(site.folder / "reports.csv")
     for name in ("annotator", "annotator2"):
         page.get_by_label(name, exact=True).check()

@@ -19,6 +19,7 @@ class Project(models.Model):
     """Patients and questions to label, at frozen versions of both."""
 
     class Design(models.TextChoices):
+        SINGLE = "single", _("One pass, with a sample labelled twice")
         PANEL = "panel", _("Several annotators")
         REPEAT = "repeat", _("One annotator, two blind rounds")
 
@@ -26,6 +27,11 @@ class Project(models.Model):
     set_digest = models.CharField(max_length=20)
     design = models.CharField(max_length=10, choices=Design)
     gap_days = models.PositiveIntegerField(default=0)
+    # In one pass, how many patients in a hundred are labelled twice.
+    doubled_percent = models.PositiveSmallIntegerField(default=100)
+    # The questions and the people that patients who are added later get.
+    keys = models.JSONField(default=list)
+    annotators = models.ManyToManyField(User, related_name="+")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
@@ -84,6 +90,8 @@ class Task(models.Model):
     value = models.CharField(max_length=500, blank=True)
     quote = models.JSONField(null=True)
     saved_at = models.DateTimeField(null=True)
+    # What was typed and marked on a form that has not been saved. Only its annotator sees it.
+    draft = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "annotator", "round"], name="one_task_a_round")]

@@ -13,6 +13,7 @@ class GoldLabel(models.Model):
         IMPORT = "import", _("Imported")
         SYNTHETIC = "synthetic", _("The generator's truth")
         AGREED = "agreed", _("Annotators agreed")
+        SINGLE = "single", _("Labelled by one annotator")
         SETTLED = "settled", _("Settled by a curator")
         MENDED = "mended", _("Mended after adjudication")
         REVIEW = "review", _("Born in review")

@@ -13,8 +13,9 @@ from patients.roles import EVALUATES
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import projects
-from qa.review.forms import HandOverForm, ProjectForm
+from qa.review.forms import HandOverForm, PatientsForm, ProjectForm
 from qa.review.highlights import passage_id
+from qa.review.models import Project
 from qa.review.views.inputs import answer_input
 from qa.review.views.record_pane import MarkableRecord, wants_pane
 
@@ -23,6 +24,7 @@ STATES = {
     "disagreed": _("Disagreed"),
     "settled": _("Settled"),
     "agreed": _("Agreed"),
+    "single": _("Labelled once"),
     "unfinished": _("Unfinished"),
 }
 
@@ -50,7 +52,20 @@ def new_project(request: HttpRequest) -> HttpResponse:
 def project(request: HttpRequest, project_id: int) -> HttpResponse:
     actor = Actor.of(request)
     opened = projects.open_project(actor, project_id)
-    form = HandOverForm(opened, request.POST or None)
+    adding = "had" in request.POST
+    form = HandOverForm(opened, None if adding else request.POST or None)
+    more = PatientsForm(request.POST, request.FILES) if adding else PatientsForm()
+    patients = opened.items.values("version__patient").distinct().count()
+    if more.is_valid():
+        try:
+            # A form that is sent twice must not draw twice.
+            if request.POST["had"] != str(patients):
+                raise Refusal(_("Patients have been added since this page was opened. Send it again to add more."))
+            if projects.add_patients(actor, opened, more.chosen(actor, opened)):
+                return redirect("project", project_id)
+            more.add_error(None, _("There is no such patient who is not in the project already."))
+        except (Refusal, UnreadableFile) as refusal:
+            more.add_error(None, str(refusal))
     if form.is_valid():
         try:
             projects.hand_over(actor, opened, form.cleaned_data["leaver"], form.cleaned_data["successor"])
@@ -59,6 +74,8 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
             form.add_error(None, str(refusal))
     context = {
         "form": form,
+        "more": more,
+        "patients": patients,
         "seen_beforehand": projects.seen_beforehand(opened),
         "project": opened,
         "progress": projects.progress_of(opened),
@@ -75,7 +92,11 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
         questions = opened.questions.questions
         context |= {
             "agreement": [(questions.get(key), each) for key, each in projects.agreement_of(labelled).items()],
-            "states": [(name, STATES[name], sum(each.state == name for each in labelled)) for name in STATES],
+            "states": [
+                (name, title, sum(each.state == name for each in labelled))
+                for name, title in STATES.items()
+                if name != "single" or opened.design == Project.Design.SINGLE
+            ],
             "state": state,
             "page": page,
             "published": sum(each.item.published_value not in ("", NOT_APPLICABLE) for each in labelled),
@@ -102,7 +123,7 @@ def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpRes
     record = MarkableRecord.frozen(item.version)
     if wants_pane(request):
         return record.response(request)
-    value = request.POST.get("value", item.settled_value or (labelled.values[0] if labelled.state == "agreed" else ""))
+    value = request.POST.get("value", labelled.verdict)
     if request.method == "POST":
         try:
             projects.settle(
