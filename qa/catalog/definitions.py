@@ -6,10 +6,11 @@ import tomllib
 from dataclasses import replace
 from functools import cache
 from graphlib import CycleError
+from itertools import chain
 from typing import Any
 
 from ccqa_core.messages import Message, joined
-from qa.catalog import data, pattern_syntax, rules
+from qa.catalog import data, pattern_syntax, rules, staging
 from qa.catalog.data import CatalogError
 from qa.catalog.question_sets import QuestionSet, SummaryLayout
 from qa.catalog.questions import NOT_APPLICABLE, UNKNOWN, YES_NO, Question, squeeze
@@ -21,6 +22,7 @@ MAX_QUESTIONS = 200
 MAX_OPTIONS = 100
 MAX_NUMBERS = 5000
 MAX_TEXT = 1500
+MAX_PHRASES = 500
 MAX_DECIMALS = 4
 TYPES = ("choice", "yes_no", "code", "number", "ratio", "date", "text", "list")
 
@@ -31,6 +33,7 @@ _SET_SHAPE: dict[str, Any] = {
     "instruction": str,
     "family": str,
     "labels_from": str,
+    "editions": [str],
     "labels": {str: {str: str}},
     "questions": dict,
     "contradictions": [dict],
@@ -44,12 +47,14 @@ _SUMMARY_SHAPE: dict[str, Any] = {
 }
 _QUESTION_SHAPE: dict[str, Any] = {
     **dict.fromkeys(("title", "guidance", "type", "unit", "instruction", "mention", "cues", "family"), str),
-    **dict.fromkeys(("finding", "all_clear", "meaning_id"), str),
-    **{name: [str] for name in ("wordings", "options", "measures", "derived")},
+    **dict.fromkeys(("finding", "all_clear", "meaning_id", "staging", "quantity"), str),
+    **{name: [str] for name in ("wordings", "options", "measures", "derived", "terms")},
     "changing": bool,
     "decimals": int,
     "range": [int],
     "translations": {str: str},
+    "synonyms": {str: [str]},
+    "codes": {str: str},
     "mentions": {str: str},
     "bands": {str: [int]},
     "classes": {str: [int]},
@@ -97,6 +102,7 @@ def build_set(name: str, definition: dict[str, Any], number: int = 0) -> Questio
         offered=definition.get("offered", False),
         labels_from=definition.get("labels_from", ""),
         labels=definition.get("labels", {}),
+        editions=definition.get("editions", []),
         contradictions=list(filter(None, (_contradiction(r, questions) for r in definition.get("contradictions", [])))),
         exclusions={key: _exclusions(each, questions) for key, each in questions.items() if each.not_when},
         derivations={key: _derivation(each, questions) for key, each in questions.items() if each.derived},
@@ -123,6 +129,7 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     _require(question.title.strip(), f"{key} needs a title.")
     _require(len(question.wordings) == 2 and all(map(str.strip, question.wordings)), f"{key} needs two wordings.")
     _check_values(question)
+    _check_readings(question)
     for pattern in [
         *question.mentions.values(),
         *question.measures,
@@ -140,6 +147,8 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
     return replace(
         question,
         mentions={renamed.get(name, name): words for name, words in question.mentions.items()},
+        synonyms={renamed.get(name, name): words for name, words in question.synonyms.items()},
+        codes={renamed.get(name, name): code for name, code in question.codes.items()},
         bands={renamed.get(name, name): band for name, band in question.bands.items()},
     )
 
@@ -169,6 +178,21 @@ def _check_values(question: Question) -> None:
     _require(NOT_APPLICABLE not in options, f"{key}: annotators always have the choice {NOT_APPLICABLE}.")
     bands = [*question.bands.values(), *question.classes.values()]
     _require(all(len(band) == 2 for band in bands), f"{key}: a band is two whole numbers.")
+
+
+def _check_readings(question: Question) -> None:
+    key, phrases = question.key, [*question.terms, *chain(*question.synonyms.values())]
+    _require(len(phrases) <= MAX_PHRASES, f"{key} takes at most {MAX_PHRASES} synonyms and terms.")
+    _require(all(re.search(r"\w", each) for each in phrases), f"{key}: a synonym or a term needs a letter or a digit.")
+    _require(
+        not question.staging or (question.staging in staging.tables() and question.type == "code"),
+        f"{key}: staging is for a code, and is one of {', '.join(staging.tables())}.",
+    )
+    fitting = "nodes" if question.type == "ratio" else "size" if question.is_numeric and question.unit == "mm" else ""
+    _require(
+        question.quantity in ("", fitting),
+        f"{key}: the quantity is size, for a whole number in mm, or nodes, for a ratio.",
+    )
 
 
 def _exclusions(question: Question, questions: dict[str, Question]) -> list[rules.Comparison]:

@@ -1,65 +1,62 @@
-"""Where a text states an option in so many words."""
+"""Where a text has an option's words. That proposes the place, and does not say what the text means there."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
-from qa.catalog.pattern_syntax import has_plain_slots
+from qa.catalog import phrases, quantities, site_patterns
+from qa.catalog.phrases import Span
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question
+from qa.catalog.words import stems
 
 MAX_NUMBERS = 8
-# So many numbers are looked for one by one. More are looked for together, and then in so many groups.
-FEW = 8
+# In characters: how far after the words of its subject a result may stand, and how far before.
+AFTER, BEFORE = 70, 30
 
-Span = tuple[int, int]
-
+_WORDLESS = (UNKNOWN, "Yes", "Other", *NEGATIVE_OPTIONS)
+# Any test can have these results, so they count only beside the question's subject. So do those with no letter.
+_OF_ANY_TEST = re.compile(
+    r"(?i)pos|neg|(posit|negat)i+v\w*|(not )?(present|identified|involved|detected)|absent|free|clear|high|low|"
+    r"(ab)?normal|equivocal|[^a-zäöå]*"
+)
+_CODE = re.compile(r"(yp|[pc])?[TNM]([0-4Xx]|is)(mi|itc|[a-d])?")
 # Staging codes run together, as in pT1bN0M0, so the next code ends one as well as a word boundary does.
 _CODE_END = r"(?=[ypc]*[NMLVRG][0-3xOlI]|[^a-z0-9]|$)"
 _AFTER_T_CODE = r"T(?:[0-4lIx]|is)(?:mi|[a-d])?(?:\(\w{1,4}\))?[ ,;./]{0,3}"
-_OUT_OF = r"\s*(?:/|(?:out )?of)\s*"
-_DENIALS = ("No", "Negative")
-# Within a clause and a few words: "no evidence of invasive carcinoma", "radiotherapy was not given".
-_DENIED_BEFORE = re.compile(
-    r"\b(no|not|non|never|without|declined|refused|negative for|ei|eikä|ilman|kieltäytyi)[ -]+([\w+-]+ +){0,4}$", re.I
-)
-# With no limit to a word, one that holds many mentions would be read to its end for each.
-_DENIED_AFTER = re.compile(r"\w{0,200}+( \w{1,200}+){0,2}? (was |is )?(not|declined|omitted|ei)\b(?! otherwise)", re.I)
-_NUMBER = r"[0-9]{1,9}"
-_NUMBER_OR_RATIO = re.compile(rf"{_NUMBER}(?:/{_NUMBER})?")
 _LOOKALIKES = {"0": "[0O]", "1": "[1lI]"}
 
 
+def find_mentions(question: Question, options: Sequence[str], text: str) -> list[list[Span]]:
+    """For each option. Where two overlap, as "amplified" and "not amplified" do, the longer has the place."""
+    subject, numbers = subject_spans(question, text), _numbers(question, text)
+    found = [
+        sorted({*own, *numbers.get(option, ()), *_worded(question, option, text, subject)})
+        for option, own in zip(options, site_patterns.spans_of(question, options, text), strict=True)
+    ]
+    if question.is_open:
+        return found
+    every = sorted({span for spans in found for span in spans}, key=lambda span: (span[0], -span[1]))
+    reach = accumulate((end for _, end in every), max, initial=0)
+    outermost = {span for span, reached in zip(every, reach, strict=False) if span[1] > reached}
+    return [[span for span in spans if span in outermost] for spans in found]
+
+
 def count_mentions(question: Question, options: Sequence[str], text: str) -> list[int]:
-    """How often each option is stated. Where two overlap, as N1 and N1(mi) do, the one that goes further has it."""
-    together = _number_spans(question, options, text)
-    spans = [together[option] if option in together else _spans(question, option, text) for option in options]
-    if question.type == "choice":
-        return [
-            sum(option in _DENIALS or not _denied(text, *span) for span in found)
-            for option, found in zip(options, spans, strict=True)
-        ]
-    if question.type != "code":
-        return [len(found) for found in spans]
-    every = sorted(span for found in spans for span in found)
-    # How far the first so many reach.
-    reach = list(accumulate((end for _, end in every), max, initial=0))
-    return [sum(reach[bisect_left(every, (end, 0))] <= end for _, end in found) for found in spans]
+    return list(map(len, find_mentions(question, options, text)))
 
 
 def numbers_stated(question: Question, text: str) -> list[str]:
-    """The numbers that the text gives for a numeric question, the most often stated first."""
+    """The numbers that the text has for a numeric question, the most frequent first."""
     if not question.is_numeric:
         return []
-    found = re.findall(rf"(?<!\d)(?=(\d+){_OUT_OF}(\d+))" if question.type == "ratio" else r"(\d+)()", text, re.I)
-    written = {"/".join(filter(None, parts)) for parts in found}
-    candidates = [number for number in sorted(written | question.mentions.keys()) if question.option_named(number)]
-    counts = dict(zip(candidates, count_mentions(question, candidates, text), strict=True))
-    return sorted(filter(counts.get, candidates), key=lambda number: -counts[number])[:MAX_NUMBERS]
-
-
-def asserts(pattern: str, text: str) -> bool:
-    return any(not _denied(text, *found.span()) for found in re.finditer(pattern, text, re.I))
+    own = site_patterns.numbers_written(question, text) if question.mention or question.mentions else []
+    written = sorted({*own, *_numbers(question, text), *question.synonyms} - {*question.options})
+    candidates = [number for number in written if question.option_named(number) == number]
+    counts = Counter(dict(zip(candidates, count_mentions(question, candidates, text), strict=True)))
+    return [number for number, count in counts.most_common(MAX_NUMBERS) if count]
 
 
 def options_stated(question: Question, text: str) -> list[str]:
@@ -69,72 +66,80 @@ def options_stated(question: Question, text: str) -> list[str]:
     return [option for option, count in zip(question.options, counts, strict=True) if count]
 
 
-def _denied(text: str, start: int, end: int) -> bool:
-    return bool(_DENIED_BEFORE.search(text, max(0, start - 60), start) or _DENIED_AFTER.match(text, end))
+def subject_spans(question: Question, text: str) -> list[Span]:
+    """Where the text names what the question is about. With no `terms`, that is what its wordings have in common."""
+    if question.cues and not question.terms:
+        return question.pattern(question.cues).spans(text)
+    return phrases.spans(tuple(question.terms) or _common_words(*question.wordings, *question.options), text)
 
 
-def _spans(question: Question, option: str, text: str) -> list[Span]:
-    return question.pattern(source).spans(text) if (source := _pattern(question, option)) else []
+def is_beside(span: Span, subject: Sequence[Span]) -> bool:
+    before = bisect_right(subject, (span[1], span[1]))
+    after = bisect_left(subject, span)
+    return (before > 0 and span[0] - subject[before - 1][1] <= AFTER) or (
+        after < len(subject) and subject[after][0] - span[1] <= BEFORE
+    )
 
 
-def _number_spans(question: Question, options: Sequence[str], text: str) -> dict[str, list[Span]]:
-    """What `_spans` would give for each of many numbers, from one pass over the text."""
-    if not question.is_numeric or len(options) <= FEW or not has_plain_slots(_template(question)):
+def is_staged(question: Question) -> bool:
+    """Whether its options are staging codes, whichever type a site has given it."""
+    return question.type == "code" or (question.type == "choice" and sum(map(is_code, question.options)) > 1)
+
+
+def is_code(option: str) -> bool:
+    return bool(_CODE.fullmatch(option))
+
+
+@lru_cache(maxsize=1024)
+def _common_words(first: str, second: str, *options: str) -> tuple[str, ...]:
+    one, other = ({*stems(wording)} - {*stems(" ".join(options))} for wording in (first, second))
+    abbreviations = re.findall(r"\b[A-Z]{2,3}\b", f"{first} {second}")
+    return (*abbreviations, *sorted(f"{stem}*" for stem in one & other or one | other if len(stem) > 2))
+
+
+def _worded(question: Question, option: str, text: str, subject: Sequence[Span]) -> list[Span]:
+    names, found = [*question.synonyms.get(option, ())], []
+    if is_staged(question) and is_code(option):
+        found = [each.span() for each in _code_pattern(option, tuple(question.options)).finditer(text)]
+    elif option not in _WORDLESS and (option in question.options or question.is_written):
+        # A site that has patterns for its options has said which words count.
+        names += [option] if re.search(r"\w", option) and not question.mentions else []
+    anywhere = tuple(name for name in names if not _OF_ANY_TEST.fullmatch(name.removesuffix(phrases.ANY_ENDING)))
+    if re.fullmatch(r"\d\+\d", option):  # a sum of two grades is no other test's
+        anywhere = tuple(names)
+    bare = phrases.spans(tuple(name for name in names if name not in anywhere), text)
+    return [*found, *phrases.spans(anywhere, text), *(span for span in bare if is_beside(span, subject))]
+
+
+def _numbers(question: Question, text: str) -> dict[str, list[Span]]:
+    """By the option that each is. A size may stand anywhere, and any other number must be beside the subject."""
+    if not question.is_numeric or question.mention:
         return {}
-    worded = {*question.options, *question.mentions}
-    numbers = [option for option in options if option not in worded and _NUMBER_OR_RATIO.fullmatch(option)]
-    starts = question.pattern(_filled(question, f"{_NUMBER}(?:/{_NUMBER})?")).starts(text)
-    return {number: [] for number in numbers} | dict(_narrowed(question, numbers, text, starts))
+    subject = subject_spans(question, text)
+    found: dict[str, list[Span]] = {}
+    for each in quantities.shares(text) if question.type == "ratio" else quantities.amounts(text, question.unit):
+        if question.quantity == "size" or is_beside(each.span, subject):
+            found.setdefault(str(each), []).append(each.span)
+    return found
 
 
-def _narrowed(question: Question, numbers: list[str], text: str, starts: list[int]) -> Iterator[tuple[str, list[Span]]]:
-    """A place may state several numbers, so each group of them is tried at all places that are left."""
-    for group in filter(None, (numbers[first::FEW] for first in range(FEW) if starts)):
-        spans = question.pattern(_filled(question, f"(?:{'|'.join(group)})")).spans_at(text, starts)
-        if len(group) == 1:
-            yield group[0], list(_apart(spans))
-        else:
-            yield from _narrowed(question, group, text, [start for start, _ in spans])
-
-
-def _apart(spans: list[Span]) -> Iterator[Span]:
-    reached = 0
-    for start, end in spans:
-        if start >= reached:
-            yield start, (reached := end)
-
-
-def _template(question: Question) -> str:
-    return question.mention or rf"(?<![\d.,/]){{}}(?![\d/])\s*{re.escape(question.unit)}"
-
-
-def _filled(question: Question, number: str) -> str:
-    return _template(question).replace("{}", number.replace("/", _OUT_OF))
-
-
-def _pattern(question: Question, option: str) -> str:
-    patterns = [question.mentions.get(option, "")]
-    if question.type == "code" and option != UNKNOWN:
-        patterns.append(_code_pattern(option))
-    elif question.is_numeric and option not in question.options:
-        patterns.append(_filled(question, option))
-    elif (question.is_written or not question.mentions) and option not in (UNKNOWN, "Yes", *NEGATIVE_OPTIONS):
-        patterns.append(rf"(?<!\w){re.escape(option)}(?!\w)")
-    return "|".join(filter(None, patterns))
-
-
-def _code_pattern(code: str) -> str:
+@lru_cache(maxsize=4096)
+def _code_pattern(code: str, options: tuple[str, ...]) -> re.Pattern[str]:
     """Scanned reports have O for 0 and l for 1. That is believed only inside a stage, or "no" would be N0."""
-    letter, rest = re.escape(code.removeprefix("yp")[:1]), code.removeprefix("yp")[1:]
-    scanned = letter + "".join(_LOOKALIKES.get(character, re.escape(character)) for character in rest)
-    scanned = re.sub("mi$", r" ?\\(?mic?\\)?", scanned)
-    if code.startswith("yp"):
-        forms = [rf"yp ?{scanned}", rf"yp{_AFTER_T_CODE}{scanned}"]
+    prefix = code[: len(code) - len(code.lstrip("ypc"))]
+    letter, rest = code[len(prefix)], code[len(prefix) + 1 :]
+    scanned = letter + "".join(_LOOKALIKES.get(character, character) for character in rest)
+    scanned = re.sub("mi$", r" ?\\(?mic?\\)?", scanned).replace("itc", r" ?(?:\(sn\))? ?\(?i(?:tc| ?\+)\)?")
+    # T2a is T2 to a question that has no T2a.
+    finer = [each for each in ("a", "b", "c", "d", "mi") if rest.isdigit() and code + each not in options]
+    ending = f"(?:{'|'.join(finer)})?" if finer else ""
+    if prefix in ("yp", "c"):
+        forms = [rf"(?<![a-z]){prefix} ?{scanned}", rf"(?<![a-z]){prefix}{_AFTER_T_CODE}{scanned}"]
     else:
         forms = [
             rf"(?<!y)p{scanned}",
-            rf"(?<![a-z0-9])(?<!yp )(?<!free ){re.escape(code)}(?![:-]| ?weighted)",
+            rf"(?<![a-z0-9])(?<!yp ){letter}{rest}",
             rf"(?<![a-z])p?{_AFTER_T_CODE}p?{scanned}",
             rf"(?<=stage: ){scanned}" if "0" not in code else "",
         ]
-    return f"(?:{'|'.join(filter(None, forms))}){_CODE_END}"
+    return re.compile(f"(?:{'|'.join(filter(None, forms))}){ending}{_CODE_END}", re.I)

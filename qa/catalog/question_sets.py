@@ -39,6 +39,8 @@ class QuestionSet:
     # A set whose gold labels serve where this one has none.
     labels_from: str = ""
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Of the classifications that its stages and codes follow.
+    editions: list[str] = field(default_factory=list)
     contradictions: list[Rule] = field(default_factory=list)
     # By key: the answers of which any means that it does not apply, and the rules that derive it.
     exclusions: dict[str, list[Comparison]] = field(default_factory=dict)

@@ -22,7 +22,7 @@ _SILENCES = ("notdocumented", "eikirjattu", "doesnotapply", "eisovellu")
 _WRITTEN_OFFERS = {"date": "a day, month or year", "text": "a text", "list": "items parted by semicolons"}
 _SCORED = (
     "key", "wordings", "guidance", "options", "type", "range", "unit", "instruction", "mentions", "mention", "measures",
-    "bands",
+    "bands", "synonyms", "terms", "staging", "quantity",
 )  # fmt: skip
 
 
@@ -44,6 +44,16 @@ class Question:
     decimals: int = 0
     instruction: str = ""
     translations: dict[str, str] = field(default_factory=dict)
+    # In plain words: what else a record calls each option, and what it calls the question's subject.
+    synonyms: dict[str, list[str]] = field(default_factory=dict)
+    terms: list[str] = field(default_factory=list)
+    # The table by which a size or a count of nodes gives the class, as a second reading.
+    staging: str = ""
+    # Of a number that is the tumour's size, or a ratio that is its nodes.
+    quantity: Literal["", "size", "nodes"] = ""
+    # By option, its code in one of the set's `editions`.
+    codes: dict[str, str] = field(default_factory=dict)
+    # A site's own regular expressions.
     mentions: dict[str, str] = field(default_factory=dict)
     mention: str = ""
     measures: list[str] = field(default_factory=list)
@@ -122,9 +132,6 @@ class Question:
     def pattern(self, source: str) -> patterns.Pattern:
         """One of its own, to look for in a record."""
         return patterns.pattern(self.key, source)
-
-    def is_cued(self, text: str) -> bool:
-        return bool(self.cues) and self.pattern(self.cues).found_in(text)
 
     def names_of(self, option: str) -> list[str]:
         """The oldest first."""

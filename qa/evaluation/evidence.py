@@ -12,10 +12,10 @@ from qa.answers.assessment import stored_observation
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job
 from qa.answers.sets import current_set
-from qa.catalog.measures import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.questions import Question, squeeze
 from qa.catalog.recipes import Variant, recipe
+from qa.catalog.site_patterns import implied_options
 from qa.evaluation.models import Item, Run
 from qa.inference import sections
 from qa.stats.calibration import Observation

@@ -10,8 +10,8 @@ from enum import StrEnum
 
 from qa.catalog import data
 from qa.catalog.prompts import check
+from qa.catalog.words import share_found
 from qa.engine.requests import Choice, Reader
-from qa.inference.words import share_found
 
 # A question that is wrongly taken to stand alone finds nothing. One wrongly joined gets another question's answer.
 SURELY_FOLLOWS = 0.8

@@ -8,9 +8,9 @@ from itertools import islice
 from qa.catalog.figures import Figure, day, figures, has_date, missing, without_figures
 from qa.catalog.prompts import wording
 from qa.catalog.sides import sides_named
+from qa.catalog.words import share_found, stems
 from qa.inference.context import Context
 from qa.inference.passages import Passage, newest_first, sentence_spans
-from qa.inference.words import share_found, stems
 
 # How many passages are checked for one answer, before the model is asked to name one.
 MOST_CHECKED = 3

@@ -11,13 +11,13 @@ from statistics import fmean
 from qa.catalog.figures import figures, has_date, missing
 from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN
+from qa.catalog.words import share_found
 from qa.engine.requests import Prompt, Reply
 from qa.inference import evidence, yes_no
 from qa.inference.checks import Form, shares
 from qa.inference.context import Context
 from qa.inference.evidence import Claim, Support
 from qa.inference.passages import Passage, newest_first, sentence_spans
-from qa.inference.words import share_found
 
 CANDIDATES = {Form.YES_NO: 4, Form.FACT: 4, Form.LIST: 6, Form.SUMMARY: 8, Form.ADVICE: 4}
 REPLY_TOKENS = {Form.FACT: 96, Form.LIST: 320, Form.SUMMARY: 320}

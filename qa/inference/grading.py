@@ -7,8 +7,8 @@ from patients.search import english
 from patients.search.words import fold
 from qa.catalog.figures import figures, missing, without_figures
 from qa.catalog.questions import UNKNOWN, common_label
+from qa.catalog.words import content_words
 from qa.inference.evidence import is_silent
-from qa.inference.words import content_words
 
 # A quote is the known evidence if one has this share of the other's words.
 SAME_PASSAGE = 0.8

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from qa.catalog.figures import figures
+from qa.catalog.words import stems
 from qa.engine.embedding import Embedder, Vectors
 from qa.inference.passages import Passage
-from qa.inference.words import stems
 from qa.stats.ranking import bm25
 
 # What the best match by words counts for, beside a cosine.

@@ -8,10 +8,10 @@ from decimal import ROUND_HALF_UP
 import numpy as np
 
 from qa.catalog.figures import figures
-from qa.catalog.measures import implied_options
-from qa.catalog.mentions import count_mentions, numbers_stated, options_stated
+from qa.catalog.mentions import count_mentions, numbers_stated, options_stated, subject_spans
 from qa.catalog.questions import UNKNOWN, Question
 from qa.catalog.recipes import Recipe, Variant
+from qa.catalog.site_patterns import implied_options
 from qa.engine.requests import Choice, Scores
 from qa.inference import evidence, yes_no
 from qa.inference.context import Context
@@ -85,7 +85,7 @@ def closest(context: Context, question: Question, option: str = "") -> list[Pass
     ranked = dict.fromkeys(context.index.closest(f"{question.wordings[0]} {translated} {option}"))
 
     def place(passage: Passage) -> tuple[bool, bool]:
-        return not _seem_stated(question, passage), not question.is_cued(passage.text)
+        return not _seem_stated(question, passage), not subject_spans(question, passage.text)
 
     places = {each: place(each) for each in (*ranked, *context.index.passages)}
     return sorted((each for each in places if each in ranked or not all(places[each])), key=places.__getitem__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from patients.importers.rows import Kind
 from qa.catalog.figures import dates_in
-from qa.catalog.mentions import asserts
+from qa.catalog.negation import asserts
 from qa.catalog.sites import Primary, cancer_pattern, speaks_of_cancer, speaks_of_new_primary
 from qa.inference.context import Context
 from qa.inference.passages import Passage

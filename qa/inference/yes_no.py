@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from qa.catalog.words import share_found
 from qa.inference.context import Context
 from qa.inference.passages import Passage, newest_first
-from qa.inference.words import share_found
 
 # How sure the model must be of a passage that has all the question's words, and of one that has none.
 SURE_OF_ITS_WORDS, SURE_OF_OTHER_WORDS = 0.5, 0.9

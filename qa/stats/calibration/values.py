@@ -22,6 +22,8 @@ class Observation:
     implied: tuple[str, ...] = ()
     # The chance that the model, left to itself, would have replied with one of the options.
     mass: float = 1.0
+    # The options that a rule gives from the size or the nodes that the model picked: the second reading.
+    derived: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.options or len(set(self.options)) != len(self.options):
