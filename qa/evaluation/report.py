@@ -15,7 +15,7 @@ from qa.evaluation.measures import against_no_model, false_all_clears
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, left_out_of, progress_of
 from qa.evaluation.safety import safety_table
-from qa.stats import metrics
+from qa.stats import metrics, subgroups
 from qa.stats.intervals import clopper_pearson
 
 SEEN_BY_CALIBRATOR = "the calibrator was fitted on the patient"
@@ -55,6 +55,7 @@ def build_report(run: Run, all_graded: list[Graded]) -> dict[str, Any]:
         "per_question": per_question,
         "by_length": _by_length(graded),
         "by_wording": _by_wording(run, graded),
+        "subgroups": subgroups.by_subgroup(map(_outcome, graded)),
         "safety": safety_table(run),
         "speed": _speed(graded),
     }
@@ -164,6 +165,14 @@ def _by_wording(run: Run, graded: Sequence[Graded]) -> list[dict[str, Any]]:
         }
         for at, number in enumerate(run.variant["wordings"])
     ]
+
+
+def _outcome(graded: Graded) -> subgroups.Outcome:
+    patient, record = graded.item.job.version.patient, graded.evidence.record
+    language = graded.answer.record_language if graded.answer else subgroups.NOT_KNOWN
+    written = record.entries[-1].date if record.entries else None
+    traits = subgroups.traits_of(patient.source, language, record.birth_date, written)
+    return subgroups.Outcome(traits, patient.pk, graded.right, graded.accepted)
 
 
 def _speed(graded: Sequence[Graded]) -> dict[str, Any] | None:

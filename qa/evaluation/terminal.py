@@ -7,8 +7,8 @@ from tqdm import tqdm
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
-from qa.chart.formats import figure, p_value, percent
-from qa.evaluation import follow_ups, question_report, question_runs, runs
+from qa.chart.formats import figure, interval, p_value, percent
+from qa.evaluation import follow_ups, question_report, question_runs, runs, subgroups
 from qa.evaluation.barred import nothing_left
 from qa.evaluation.grading import BASELINES, grade
 from qa.evaluation.models import QuestionRun, Run
@@ -84,6 +84,14 @@ def _questions_text(report: dict[str, Any]) -> str:
     )
 
 
+def _subgroup_line(title: str, row: dict[str, Any]) -> str:
+    name, text = f"{title}: {row['name']}", f"{percent(row['accuracy'], 1)} ({interval(row['ci'])}) of {row['n']}"
+    if row["accepted"]:
+        error = f"{percent(row['error_when_accepted'], 1)} ({interval(row['error_when_accepted_ci'])})"
+        text += f"; {error} wrong among {row['accepted']} accepted"
+    return f"  {name:<37} {text}"
+
+
 def _text(report: dict[str, Any]) -> str:
     low, high = (percent(end, 1) for end in report["ci"])
     rows = {
@@ -104,6 +112,7 @@ def _text(report: dict[str, Any]) -> str:
             f"Run {report['run']}, {report['state']}: {report['model']}, {report['description']}.",
             f"{report['n']} items on {report['patients']} patients, {report['failed']} failed.{synthetic}",
             *(f"  {title:<38}{value}" for title, value in rows.items()),
+            *(_subgroup_line(title, row) for title, own in subgroups.titled(report["subgroups"]) for row in own),
             *(
                 f"False all-clears, {key}: {all_clears_text(each['false_all_clears'])}."
                 for key, each in report["per_question"].items()
