@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 Span = tuple[int, int]
 
@@ -25,7 +26,7 @@ def _pattern(phrase: str) -> str:
     words = phrase.strip().removesuffix(ANY_ENDING)
     parts = re.findall(r"[^\W\d]+|\d+|[^\w\s-]|-$", words)
     pattern = re.escape(parts[0])
-    for before, part in zip(parts, parts[1:], strict=False):
+    for before, part in pairwise(parts):
         between_words = (before + part).isalpha() or (before + part).isdecimal()
         gap = f"{_GAP}{{1,3}}" if between_words else " ?" if part == "-" or not part.isalnum() else f"{_GAP}{{0,3}}"
         pattern += gap + re.escape(part)

@@ -8,7 +8,16 @@ from qa.stats.calibration.values import Observation
 # Below this a log-probability only says "no", and one such miss must not decide a slope.
 FLOOR = -10.0
 
-MODEL_FEATURES = ("first_wording", "second_wording", "wordings_agree", "unexplored")
+MODEL_FEATURES = (
+    "first_wording",
+    "second_wording",
+    "wordings_agree",
+    "unexplored",
+    "named",
+    "derived",
+    "derived_and_nothing_named",
+    "readings_agree",
+)
 RECORD_FEATURES = (
     "log_mentions",
     "mentioned",
@@ -18,6 +27,11 @@ RECORD_FEATURES = (
     "silent_and_nothing_mentioned",
     "implied",
     "implied_and_nothing_mentioned",
+    "log_beside",
+    "share_of_beside",
+    "log_figures",
+    "share_of_figures",
+    "figures_and_nothing_mentioned",
     "none_of_these",
 )
 
@@ -54,7 +68,17 @@ def _model_columns(observation: Observation) -> dict[str, NDArray]:
     scores = _clipped(observation)
     # A lone wording stands in for the other, but earns nothing for agreeing with itself.
     agree = _sole_highest(scores[0]) & _sole_highest(scores[-1]) & (len(scores) == 2)
-    return {"first_wording": scores[0], "second_wording": scores[-1], "wordings_agree": agree}
+    named = np.array([option == observation.named for option in observation.options])
+    derived = np.array([option in observation.derived for option in observation.options])
+    return {
+        "first_wording": scores[0],
+        "second_wording": scores[-1],
+        "wordings_agree": agree,
+        "named": named,
+        "derived": derived * observation.derived_chance,
+        "derived_and_nothing_named": derived * observation.derived_chance * (not observation.named),
+        "readings_agree": named & derived,
+    }
 
 
 def _record_columns(observation: Observation) -> dict[str, NDArray]:
@@ -63,6 +87,7 @@ def _record_columns(observation: Observation) -> dict[str, NDArray]:
     mentioned = counts > 0
     silent = np.array([option == observation.silent for option in observation.options])
     implied = np.array([option in observation.implied for option in observation.options])
+    beside, figures = (np.array(observation.counted(each)) for each in (observation.beside, observation.figures))
     return {
         "log_mentions": np.log1p(counts),
         "mentioned": mentioned,
@@ -72,6 +97,11 @@ def _record_columns(observation: Observation) -> dict[str, NDArray]:
         "silent_and_nothing_mentioned": silent & (total == 0),
         "implied": implied,
         "implied_and_nothing_mentioned": implied & (total == 0),
+        "log_beside": np.log1p(beside),
+        "share_of_beside": beside / max(beside.sum(), 1),
+        "log_figures": np.log1p(figures),
+        "share_of_figures": figures / max(figures.sum(), 1),
+        "figures_and_nothing_mentioned": figures / max(figures.sum(), 1) * (total == 0),
     }
 
 

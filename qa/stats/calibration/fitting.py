@@ -12,14 +12,19 @@ from qa.stats.calibration.folds import split_by_patient
 from qa.stats.calibration.logit import ConditionalLogit, Prior
 from qa.stats.calibration.options import OptionCalibrator, QuestionWeights, has_bias
 from qa.stats.calibration.values import Example, Prediction
+from qa.stats.calibration.words import LEAST_WEIGHT, Column, word_design
 
 SLOPE = Prior(spread=1.5)
-# With no labels, the calibrator repeats the mean of the two wordings.
+# With no labels, the calibrator repeats the mean of the two wordings, and leans to the two readings.
 SLOPES = {
     "first_wording": Prior(spread=1.5, mean=0.5),
     "second_wording": Prior(spread=1.5, mean=0.5),
     "unexplored": Prior(spread=1.5, mean=1.0),
+    "named": Prior(spread=1.5, mean=1.0),
+    "derived_and_nothing_named": Prior(spread=1.5, mean=2.0),
+    "readings_agree": Prior(spread=1.5, mean=1.0, never_negative=True),
 }
+WORD = Prior(spread=1.0)
 DEVIATION = Prior(spread=0.5)
 BIAS = Prior(spread=1.5)
 STATED_BIAS = Prior(spread=1.5, never_negative=True)
@@ -60,11 +65,12 @@ def _fit(encoded: Sequence[tuple[Example, NDArray[np.float64]]], use_model: bool
         return OptionCalibrator(use_model, {name: SLOPES.get(name, SLOPE).mean for name in names}, {})
     examples, blocks = zip(*usable, strict=True)
     by_question = _count_labels(examples)
-    design, biases = _design(examples, blocks, by_question)
+    design, biases, words = _design(examples, blocks, by_question)
     priors = [
         *(SLOPES.get(name, SLOPE) for name in names),
         *[DEVIATION] * (len(by_question) * len(names)),
         *(STATED_BIAS if bias.stated_and_rare else BIAS for bias in biases),
+        *[WORD] * len(words),
     ]
     sizes = [len(block) for block in blocks]
     chosen = [_true_row(example) for example in examples]
@@ -77,6 +83,9 @@ def _fit(encoded: Sequence[tuple[Example, NDArray[np.float64]]], use_model: bool
     for bias in biases:
         weights = by_question[bias.question]
         (weights.stated_biases if bias.stated_and_rare else weights.biases)[bias.option] = next(solved)
+    for (question, option, word), weight in zip(words, solved, strict=True):
+        if abs(weight) >= LEAST_WEIGHT:
+            by_question[question].words.setdefault(option, {})[word] = round(weight, 3)
     return OptionCalibrator(use_model, slopes, by_question)
 
 
@@ -103,8 +112,8 @@ def _design(
     examples: Sequence[Example],
     blocks: Sequence[NDArray[np.float64]],
     by_question: dict[str, QuestionWeights],
-) -> tuple[Any, list[_Bias]]:
-    """Columns for the shared slopes, then for each question's deviations, then for the biases."""
+) -> tuple[Any, list[_Bias], list[Column]]:
+    """Columns for the shared slopes, each question's deviations, the biases and the words."""
     from scipy.sparse import csr_array, hstack
 
     dense = np.concatenate(blocks)
@@ -120,7 +129,8 @@ def _design(
     )
     bias_rows, bias_columns, biases = _bias_cells(examples, by_question)
     indicators = csr_array((np.ones(len(bias_rows)), (bias_rows, bias_columns)), shape=(height, len(biases)))
-    return hstack([csr_array(dense), deviations, indicators], format="csr"), biases
+    of_words, words = word_design(examples, lambda seen, option: by_question[seen.question].is_common(seen, option))
+    return hstack([csr_array(dense), deviations, indicators, of_words], format="csr"), biases, words
 
 
 def _bias_cells(

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from qa.stats.calibration.features import feature_names, features, model_choice
 from qa.stats.calibration.values import Observation, Prediction
+from qa.stats.calibration.words import word_utility
 
 FORMAT = 1
 # With fewer labels than this, the fit knows little about an option except that it is seldom true.
@@ -30,9 +31,13 @@ class QuestionWeights:
     biases: dict[str, float] = field(default_factory=dict)
     # In place of a rare option's bias where the record mentions it. Never negative.
     stated_biases: dict[str, float] = field(default_factory=dict)
+    words: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def is_rare(self, observation: Observation, option: str) -> bool:
         return has_bias(observation, option) and self.labels.get(option, 0) < RARE_BELOW
+
+    def is_common(self, observation: Observation, option: str) -> bool:
+        return has_bias(observation, option) and not self.is_rare(observation, option)
 
     @property
     def may_overrule(self) -> bool:
@@ -94,11 +99,11 @@ class OptionCalibrator:
 
     def _probabilities(self, observation: Observation, weights: QuestionWeights) -> dict[str, float]:
         names = feature_names(self.use_model)
-        slopes = np.array([self.slopes[name] + weights.deviations.get(name, 0.0) for name in names])
+        slopes = np.array([self.slopes.get(name, 0.0) + weights.deviations.get(name, 0.0) for name in names])
         utilities = features(observation, self.use_model) @ slopes
         utilities[: len(observation.options)] += [
-            weights.bias(observation, option, mentions)
-            for option, mentions in zip(observation.options, observation.stated, strict=True)
+            weights.bias(observation, option, mentions) + word_utility(observation, at, weights.words)
+            for at, (option, mentions) in enumerate(zip(observation.options, observation.stated, strict=True))
         ]
         # Not strict: the row for "none of these" has no option.
         return dict(zip(observation.options, softmax(utilities).tolist(), strict=False))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,19 @@ class Observation:
     implied: tuple[str, ...] = ()
     # The chance that the model, left to itself, would have replied with one of the options.
     mass: float = 1.0
-    # The options that a rule gives from the size or the nodes that the model picked: the second reading.
+    # The two readings. The class that the record names, and the model takes to be meant. The options that a rule gives
+    # from the size or the nodes that the model picked, and how sure it was of those.
+    named: str = ""
     derived: tuple[str, ...] = ()
+    derived_chance: float = 0.0
+    # The options whose words the model has looked at, and found to be about something else.
+    turned_down: tuple[str, ...] = ()
+    # By option: its mentions beside the question's subject, and the sizes or counts in the record that would give it.
+    beside: tuple[int, ...] = ()
+    figures: tuple[int, ...] = ()
+    # Digests of words, parted by spaces: by option those around its mentions and figures, and those around the subject.
+    contexts: tuple[str, ...] = ()
+    words: str = ""
 
     def __post_init__(self) -> None:
         if not self.options or len(set(self.options)) != len(self.options):
@@ -46,9 +58,11 @@ class Observation:
     @property
     def stated(self) -> tuple[int, ...]:
         """The mentions that count: "unknown" in a record is about something else."""
-        return tuple(
-            0 if option == self.silent else count for option, count in zip(self.options, self.mentions, strict=True)
-        )
+        return self.counted(self.mentions)
+
+    def counted(self, counts: tuple[int, ...]) -> tuple[int, ...]:
+        ignored = (self.silent, *self.turned_down)
+        return tuple(0 if option in ignored else n for option, n in zip_longest(self.options, counts, fillvalue=0))
 
 
 @dataclass(frozen=True)
