@@ -1,8 +1,11 @@
-"""Finds the calibrator that may speak for an answer, or says why there is none."""
+"""Finds the calibrator that may speak for an answer, or says why there is none; and stops a question."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from django.db import transaction
+
+from patients import audit
 from qa.answers.models import Answer, Calibrator, Job
 
 
@@ -52,6 +55,21 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
                 return calibrator
             reasons.append(reason)
     return Uncovered(reasons[0] if reasons else NEVER_CALIBRATED["standard" if answer.job.key else "free"])
+
+
+@transaction.atomic
+def stop_question(calibrator: Calibrator, key: str, why: str) -> bool:
+    """The answers to it that were accepted need review from now on. False if it had been stopped before."""
+    if not why:
+        raise ValueError("A stop needs a reason.")
+    row = Calibrator.objects.filter(pk=calibrator.pk)
+    calibrator.stops = row.select_for_update().values_list("stops", flat=True).get()
+    if key in calibrator.stops:
+        return False
+    calibrator.stops[key] = why
+    row.update(stops=calibrator.stops)
+    audit.record(audit.SYSTEM, "stop_question", subject=f"calibrator {calibrator.pk} {key}".strip())
+    return True
 
 
 def _objection(calibrator: Calibrator, answer: Answer) -> str:

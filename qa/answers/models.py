@@ -1,5 +1,6 @@
 import json
 import uuid
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from qa.catalog.definitions import build_set
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.sites import Primary
 from qa.inference.context import UNCHECKED
+from qa.stats.certificate import Certificate
+from qa.stats.threshold import Reason
 
 
 class LanguageModel(models.Model):
@@ -96,7 +99,7 @@ def stored_set(digest: str) -> QuestionSet:
 
 
 class Calibrator(models.Model):
-    """A fitted calibrator, with what it was fitted on and the review threshold derived from it."""
+    """A fitted calibrator, with what it was fitted on and each question's certificate."""
 
     class Kind(models.TextChoices):
         OPTIONS = "options"
@@ -107,21 +110,36 @@ class Calibrator(models.Model):
     recipe = models.CharField(max_length=100)
     # By question key ("" for free questions): {"signature", "version", "languages"}, and as [least, most] the
     # "characters" of records read at once, and the "characters_in_parts" and "parts" of the others.
+    # A question with all-clears has as "all_clears" its patterns for a finding and for an all-clear.
     covers = models.JSONField()
     parameters = models.JSONField()
     # The same fit with the model's scores taken out, as a baseline.
     parameters_without_model = models.JSONField(null=True)
     patients = models.ManyToManyField(Patient, related_name="calibrators")
     synthetic = models.BooleanField()
-    # Cross-fitted: [question key, confidence, was right, could be accepted, patient's number in the fit].
+    # Cross-fitted: a question's key, and then an `Outcome` with the patient's number in the fit.
     outcomes = models.JSONField()
     max_error = models.FloatField()
     error_confidence = models.FloatField()
-    threshold = models.FloatField(null=True)
-    threshold_reason = models.CharField(max_length=20)
-    labels_needed = models.PositiveIntegerField(default=0)
+    # The share of findings that may be accepted as all-clears.
+    max_missed = models.FloatField(default=0.02)
+    # By question key: its `Certificate`, and why its acceptance has been stopped since.
+    certificates = models.JSONField(default=dict)
+    stops = MessagesJSONField(default=dict)
     in_use = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    def certificate(self, key: str) -> Certificate:
+        """As it stands today. The key of free questions is ""."""
+        stored = self.certificates.get(key)
+        found = Certificate(**stored | {"reason": Reason(stored["reason"])}) if stored else Certificate()
+        if why := self.stops.get(key):
+            return replace(found, threshold=None, all_clear_threshold=None, reason=Reason.STOPPED, stopped=why)
+        return found
+
+    @property
+    def certified_keys(self) -> list[str]:
+        return [key for key in self.covers if self.certificate(key).threshold is not None]
 
 
 class Job(Task):

@@ -1,8 +1,8 @@
-"""Fits calibrators on a site's labels, and derives their review thresholds."""
+"""Fits calibrators on a site's labels, and certifies each question."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
@@ -15,18 +15,22 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from patients.roles import EVALUATES
+from qa.answers import all_clears
+from qa.answers.assessment import DOUBTFUL_READING, LEAST_MASS
 from qa.answers.models import Answer, Calibrator, LanguageModel
 from qa.evaluation.barred import without_barred
 from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
-from qa.stats.calibration import Example, cross_fit, cross_fit_free, fit, fit_free
-from qa.stats.threshold import certify
+from qa.stats.calibration import Example, Observation, Prediction, cross_fit, cross_fit_free, fit, fit_free
+from qa.stats.certificate import Outcome, certify_question
 
 # Fewer labelled patients than this say nothing about a question, or about a language.
 MIN_PATIENTS = 10
 MIN_PATIENTS_A_LANGUAGE = 5
 MIN_FREE_ANSWERS = 30
+# Reasons for review that come of an answer's passages or its reply, and so would stand under any calibrator.
+_OF_THE_EVIDENCE = ("conflict", "no_passage", "withheld", "part_withheld", "stray_figure", "cut_short")
 
 # Scores that a model has apart from any run, such as those cross-fitted in its tuning. Each calibration adds them.
 further_evidence: list[Callable[[LanguageModel], list[Evidence]]] = []
@@ -40,6 +44,10 @@ class _Outcome:
     confidence: float
     right: bool
     guarded: bool = False
+    all_clear: bool = False
+    finding: bool = False
+    # What its question takes for a finding and for an all-clear.
+    definition: Sequence[str] = ()
 
 
 def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> Calibrator:
@@ -67,9 +75,9 @@ def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = N
     examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
     counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]
     outcomes = [
-        _Outcome(each.answer, prediction.confidence, prediction.answer == each.item.label.value, prediction.guarded)
+        _outcome(each, each.answer, each.observation, prediction)
         for each, prediction in zip(usable, cross_fit(examples), strict=True)
-        if each.answer
+        if each.answer and each.observation
     ]
     parameters = {
         "parameters": fit(examples).to_dict(),
@@ -155,41 +163,77 @@ def _usable(run: Run) -> list[Evidence]:
     return [each for each in usable if labels[each.item.job.key] >= MIN_PATIENTS]
 
 
+def _outcome(evidence: Evidence, answer: Answer, observation: Observation, prediction: Prediction) -> _Outcome:
+    """With the guards that always act in use. Other answers are none: a question may be asked without them."""
+    question, value, truth = evidence.question, prediction.answer, evidence.item.label.value
+    given = [*all_clears.given_by_record(observation), *all_clears.given_by_reports(answer)]
+    standing = (DOUBTFUL_READING, *(_OF_THE_EVIDENCE if value == answer.value else ()))
+    guards = (
+        prediction.guarded,
+        observation.mass < LEAST_MASS,
+        answer.unread,
+        any(reason["code"] in standing for reason in answer.review_reasons),
+        all_clears.finding_against(question, value, given),
+    )
+    return _Outcome(
+        answer,
+        prediction.confidence,
+        right=value == truth,
+        guarded=any(guards),
+        all_clear=all_clears.is_all_clear(question, value),
+        finding=all_clears.is_finding(question, truth),
+        definition=all_clears.definition_of(question),
+    )
+
+
 @transaction.atomic
 def _store(
     actor: Actor, kind: str, outcomes: list[_Outcome], max_error: float | None, parameters: dict[str, Any]
 ) -> Calibrator:
-    answers = [outcome.answer for outcome in outcomes]
-    numbers = {patient: n for n, patient in enumerate(dict.fromkeys(a.job.version.patient_id for a in answers))}
-    rows = [
-        [o.answer.job.key, o.confidence, o.right, not o.guarded, numbers[o.answer.job.version.patient_id]]
-        for o in outcomes
-    ]
-    max_error = max_error or settings.CCQA_MAX_ERROR
-    threshold = certify(
-        [0.0 if outcome.guarded else outcome.confidence for outcome in outcomes],
-        [outcome.right for outcome in outcomes],
-        [str(row[4]) for row in rows],
-        max_error,
-        settings.CCQA_ERROR_CONFIDENCE,
-    )
-    calibrator = Calibrator.objects.create(
+    first = outcomes[0].answer
+    calibrator = Calibrator(
         kind=kind,
-        model_sha256=answers[0].model_sha256,
-        recipe=answers[0].job.recipe,
-        covers={key: _scope([a for a in answers if a.job.key == key]) for key in dict.fromkeys(row[0] for row in rows)},
-        synthetic=answers[0].job.version.patient.synthetic,
-        outcomes=rows,
-        max_error=max_error,
+        model_sha256=first.model_sha256,
+        recipe=first.job.recipe,
+        synthetic=first.job.version.patient.synthetic,
+        covers={},
+        outcomes=[],
+        max_error=max_error or settings.CCQA_MAX_ERROR,
         error_confidence=settings.CCQA_ERROR_CONFIDENCE,
-        threshold=threshold.value,
-        threshold_reason=threshold.reason,
-        labels_needed=threshold.labels_needed,
         **parameters,
     )
+    numbers: dict[int, int] = {}
+    rows: dict[str, list[Outcome]] = defaultdict(list)
+    for each in outcomes:
+        number = numbers.setdefault(each.answer.job.version.patient_id, len(numbers))
+        row = Outcome(each.confidence, each.right, not each.guarded, number, each.all_clear, each.finding)
+        rows[each.answer.job.key].append(row)
+        calibrator.outcomes.append([each.answer.job.key, *row])
+    for key in rows:
+        own = [each for each in outcomes if each.answer.job.key == key]
+        answers, definition = [each.answer for each in own], own[0].definition
+        calibrator.covers[key] = _scope(answers) | ({"all_clears": definition} if definition else {})
+        max_missed = calibrator.max_missed if definition else None
+        certificate = certify_question(rows[key], calibrator.max_error, calibrator.error_confidence, max_missed)
+        calibrator.certificates[key] = asdict(certificate)
+        if why := _standing_stop(calibrator, key, answers):
+            calibrator.stops[key] = why
+    calibrator.save()
     calibrator.patients.set(numbers)
     audit.record(actor, "use_calibrator", subject=f"calibrator {calibrator.pk}")
     return calibrator
+
+
+def _standing_stop(calibrator: Calibrator, key: str, answers: list[Answer]) -> str:
+    """Use has refuted what those patients showed, so fitting on them alone again does not lift a stop."""
+    patients = {answer.job.version.patient_id for answer in answers}
+    alike = Calibrator.objects.filter(model_sha256=calibrator.model_sha256).exclude(stops={})
+    for older in alike.only("covers", "stops"):
+        if key in older.stops and key in older.covers:
+            same = all(older.covers[key][name] == calibrator.covers[key][name] for name in ("signature", "version"))
+            if same and patients <= set(older.patients.values_list("pk", flat=True)):
+                return older.stops[key]
+    return ""
 
 
 def _scope(answers: list[Answer]) -> dict[str, Any]:

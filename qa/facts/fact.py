@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from patients.models import RecordVersion
-from qa.answers.assessment import Reasons, review_reason
+from qa.answers.assessment import OF_CERTIFICATE, Reasons, review_reason
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.scope import Scope
 from qa.catalog.questions import NOT_APPLICABLE
@@ -44,6 +44,8 @@ class Fact:
     removed: frozenset[int] = frozenset()
     tumours: TumourList = field(default_factory=TumourList)
     calibrator_withdrawn: bool = False
+    # Why its question's certificate does not accept it today, whatever that said when the answer was made.
+    uncertified: Reasons = field(default_factory=list)
     # As a therapy is, and a grade is not.
     changing: bool = False
     # What people have said of this question under another tumour, or none, which may be this one.
@@ -118,7 +120,7 @@ class Fact:
         if self.derived:
             doubted = any(each.needs_review for each in self.inputs)
             return [review_reason(INPUT_DOUBTED, "It is computed from an answer that needs review.")] if doubted else []
-        found = [] if self.verification else [*self.answer.review_reasons, *self._tumour_reasons()]
+        found = [] if self.verification else [*self._answer_reasons(), *self._tumour_reasons()]
         if self.calibrator_withdrawn and not self.verification:
             found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
         if self._option_gone:
@@ -226,6 +228,12 @@ class Fact:
         if last is None or last.answer.job.set_digest == self.job.set_digest or last.value == NOT_APPLICABLE:
             return False
         return self.job.standard_question.option_named(last.value) is None
+
+    def _answer_reasons(self) -> Reasons:
+        stored = self.answer.review_reasons
+        if not self.uncertified:
+            return stored
+        return [*self.uncertified, *(each for each in stored if each["code"] not in OF_CERTIFICATE)]
 
     def _tumour_reasons(self) -> Reasons:
         if self.job.tumours and self.job.tumours != self.tumours.as_asked:

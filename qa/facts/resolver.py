@@ -10,6 +10,7 @@ from django.db.models import Max, QuerySet
 from patients.audit import Actor
 from patients.models import RecordVersion
 from patients.records.documents import removed_ids
+from qa.answers.assessment import certificate_reasons
 from qa.answers.models import Answer, Calibrator, Job
 from qa.answers.sets import current_set
 from qa.facts.fact import Fact
@@ -33,7 +34,10 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     history, disputes = _history(patients, tumours), _disputes(patients, tumours)
     versions = RecordVersion.objects.filter(patient__in=patients)
     current = dict(versions.values_list("patient").annotate(Max("number")))
-    withdrawn = set(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
+    verified = [each[-1].answer for each in history.values()]
+    bearing = dict.fromkeys([*answers, *_asked_beside(answers), *verified])
+    used = Calibrator.objects.defer("parameters", "parameters_without_model", "outcomes")
+    calibrators = used.in_bulk({answer.calibrator_id for answer in bearing} - {None})
 
     changing, decided = cache(_changing_meanings), defaultdict(list)
     for each in history.keys() | disputes.keys():
@@ -41,7 +45,7 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
 
     def alone(answer: Answer) -> Fact:
         job, patient = answer.job, answer.job.version.patient_id
-        identity = identity_of(job, tumours[patient])
+        identity, calibrator = identity_of(job, tumours[patient]), calibrators.get(answer.calibrator_id)
         beside = decided[patient, identity.question] if job.key else []
         alike = [each for each in beside if tumours[patient].may_be_alike(identity.subject, each.subject)]
         return Fact(
@@ -51,15 +55,15 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
             disputes.get(identity, ()),
             removed,
             tumours[patient],
-            calibrator_withdrawn=answer.calibrator_id in withdrawn,
+            calibrator_withdrawn=bool(calibrator and not calibrator.in_use),
+            uncertified=certificate_reasons(calibrator, answer) if calibrator else [],
             # Whether a free question's answer can change is not known.
             changing=not job.key or job.standard_question.meaning in changing(job.question_set),
             verified_elsewhere=[_in_terms_of(job, history[each][-1]).value for each in alike if each in history],
             disputed_elsewhere=any(each in disputes for each in alike),
         )
 
-    verified = [each[-1].answer for each in history.values()]
-    facts = {answer: alone(answer) for answer in dict.fromkeys([*answers, *_asked_beside(answers), *verified])}
+    facts = {answer: alone(answer) for answer in bearing}
     standard: dict[int, list[Fact]] = defaultdict(list)
     for fact in facts.values():
         if fact.job.key:

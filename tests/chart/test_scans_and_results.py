@@ -49,7 +49,7 @@ def test_calibration_does_not_accept_it(study, browse, clinician):
     study.patients("L", 2, "The carcinoma is in the {} breast, and all of the margins are found to be clear of it.")
     study.patients("S", 36)
     calibrator = calibrate_run(SYSTEM, study.run().pk)
-    calibrator.threshold = 0.01
+    calibrator.certificates["CQ3"] |= {"threshold": 0.01, "reason": "certified"}
     calibrator.save()
     assert fact_of(ask(factories.patient("P2", FINDING, date=""))).reasons == []
     patient = as_scanned(FINDING, doubtful=["left"], name="P1/letter.pdf").patient

@@ -42,7 +42,8 @@ def test_a_calibrated_answer_explains_itself_and_says_what_is_lacking(fitted):
     answer = ask()
     assert answer.calibrator == calibrator
     assert answer.calibration_note == "Right in 40 of 40 answers like this one here."
-    assert f"about {calibrator.labels_needed} more labels" in answer.review_reasons[0]["message"]
+    assert calibrator.certificate("CQ3").labels_needed == 19
+    assert "Labels that it lacks: about 19." in answer.review_reasons[0]["message"]
     assert Flag.objects.filter(case__answer=answer, cause="no_threshold").exists()
 
 

@@ -4,7 +4,7 @@ import io
 from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Patient
-from qa.answers.models import Answer, Calibrator, Job
+from qa.answers.models import Answer, Job
 from qa.facts.models import Case
 from qa.pipeline import worker
 from qa.registry import batches, exports, sign_offs
@@ -13,6 +13,7 @@ from qa.registry.row_filters import sift
 from qa.review import flags, review_queue
 from qa.review.verifications import Decision
 from tests import factories
+from tests.certificates import certifying_all
 
 LEFT = ["Left", "Ductal"]
 KEYS = ["CQ3", "CQ5"]
@@ -56,9 +57,7 @@ def sign(actor, table, patient):
 
 
 def calibrate_and_accept(confidence=0.97):
-    calibrator = Calibrator.objects.create(
-        covers={}, parameters={}, outcomes=[], synthetic=False, max_error=0.05, error_confidence=0.95
-    )
+    calibrator = certifying_all()
     Answer.objects.filter(job__purpose="chart").update(calibrator=calibrator, confidence=confidence, review_reasons=[])
     Case.objects.all().delete()
 

@@ -19,6 +19,7 @@ from qa.registry import batches
 from qa.review import flags, review_queue, set_edits
 from qa.review.verifications import Decision
 from tests import factories
+from tests.certificates import certifying_all
 from tests.api.helpers import Caller
 from tests.registry.helpers import csv_rows, exported, groups_of, line_of, run_table, work
 from tests.review.test_facts import verify
@@ -88,8 +89,7 @@ class Site:
         set_edits.save_edit(SYSTEM, "breast", definition, None, {key: set_edits.Verdict(same_meaning=True)})
 
     def calibrate(self):
-        fields = {"covers": {}, "parameters": {}, "outcomes": [], "max_error": 0.05, "error_confidence": 0.95}
-        calibrator = Calibrator.objects.create(synthetic=False, **fields)
+        calibrator = certifying_all()
         Answer.objects.filter(job__purpose="chart").update(calibrator=calibrator, confidence=0.97, review_reasons=[])
 
     def withdraw_calibrator(self):

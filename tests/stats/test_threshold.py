@@ -3,7 +3,6 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import binomtest
 
-from qa.stats.clustering import ErrorTally
 from qa.stats.threshold import Reason, certify
 
 pytestmark = pytest.mark.slow
@@ -120,15 +119,6 @@ def test_more_labels_are_asked_for_only_if_they_could_help(every, reason):
 
 def test_a_looser_promise_needs_fewer_labels():
     assert certify(*flawless(60), max_error=0.2).accepted == 60
-
-
-@pytest.mark.parametrize(
-    ("wrong", "effect"), [(slice(0), 4), (slice(0, 20), 4), (slice(0, 80, 4), 1), (slice(0, 40, 4), 2.5)]
-)
-def test_design_effect(wrong, effect):
-    errors = np.zeros(400, dtype=bool)
-    errors[wrong] = True
-    assert ErrorTally.of(errors, np.arange(400) // 4).design_effect(0.05) == pytest.approx(effect, abs=0.05)
 
 
 @pytest.mark.parametrize("arguments", [([0.5], [], ["a"]), ([float("nan")], [True], ["a"]), ([0.5], [True], ["a"], 5)])

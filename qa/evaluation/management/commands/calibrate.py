@@ -12,7 +12,7 @@ from qa.evaluation.runs import left_out_of, open_run
 
 
 class Command(ModelCommand):
-    help = "Fit a calibrator and a review threshold on a run, and use them from now on."
+    help = "Fit a calibrator on a run, certify each question, and use it from now on."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("run", type=int, metavar="RUN")
@@ -27,11 +27,22 @@ class Command(ModelCommand):
             f"{facts['n']} labels on {facts['patients']} patients.",
             f"Cross-fitted accuracy {percent(facts['accuracy'], 1)}, ECE {figure(facts['ece'])}.",
             *(f"Left out, because {reason}: {n}." for reason, n in left_out.items()),
+            *(f"{key}: {_standing(each)}" for key, each in facts["per_question"].items()),
             *facts["warnings"],
         ]
-        if calibrator.threshold is not None:
-            lines.append(
-                f"Answers from {percent(calibrator.threshold, 1)} up are accepted: {percent(facts['coverage'], 1)} "
-                f"of these, with an error of {percent(facts['error_when_accepted'], 1)}."
-            )
         return Outcome(facts | {"run": options["run"], "left_out": left_out}, "\n".join(lines))
+
+
+def _standing(question: dict[str, Any]) -> str:
+    sentences = []
+    if question["threshold"] is not None:
+        sentences.append(
+            f"Certified. Answers from {percent(question['threshold'], 1)} up are accepted: "
+            f"{question['accepted']} of these {question['n']}, {question['errors']} of them wrong."
+        )
+    if question["all_clear_threshold"] is not None:
+        sentences.append(
+            f"All-clears are accepted from {percent(question['all_clear_threshold'], 1)} up, "
+            f"which misses {question['missed']} of {question['findings']} findings."
+        )
+    return " ".join(filter(None, [*sentences, question["lacks"]]))
