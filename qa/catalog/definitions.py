@@ -69,7 +69,19 @@ def builtin_names() -> list[str]:
 
 @cache
 def builtin_definition(name: str) -> dict[str, Any]:
-    return data.load("sets", name, "question set")
+    """A set that extends another may go `without` some of its questions, and so without the rules that name them."""
+    definition = data.load("sets", name, "question set")
+    if not (gone := set(definition.pop("without", ()))):
+        return definition
+
+    def stays(rule: str) -> bool:
+        return gone.isdisjoint(rule.split())
+
+    questions = {key: each for key, each in definition["questions"].items() if key not in gone}
+    for each in (each for each in questions.values() if "derived" in each):
+        each["derived"] = list(filter(stays, each["derived"]))
+    contradictions = [rule for rule in definition["contradictions"] if stays(rule["when"])]
+    return definition | {"questions": questions, "contradictions": contradictions}
 
 
 def read_definition(content: bytes) -> dict[str, Any]:
@@ -143,6 +155,8 @@ def _question(key: str, stored: Any, shared: dict[str, str]) -> Question:
         bool(question.finding) == bool(question.all_clear),
         Message("{key} needs both finding and all_clear, or neither.", key=key),
     )
+    if question.quantity == "nodes" and not question.finding:
+        question = replace(question, finding=r"[1-9]\d*/\d+", all_clear=r"0/\d+")
     renamed = {name: option for option, names in question.formerly.items() for name in names}
     return replace(
         question,

@@ -8,6 +8,7 @@ from qa.catalog.figures import dates_in, figures
 MAX_LENGTH = 500
 LIST_SEPARATOR = "; "
 _MILLIMETRES = {"mm": 1, "cm": 10}
+_SAME_UNITS = {"ug/l": "ng/ml"}
 
 
 def number_in(text: str, unit: str, decimals: int) -> Decimal | None:
@@ -19,6 +20,7 @@ def number_in(text: str, unit: str, decimals: int) -> Decimal | None:
     if re.fullmatch(r"\d{1,3},\d{3}", found[1]) and decimals >= 3:
         return None  # a thousand, or a decimal comma
     given, wanted = (each.casefold().replace("μ", "u").replace(" ", "") for each in (found[2], unit))
+    given, wanted = _SAME_UNITS.get(given, given), _SAME_UNITS.get(wanted, wanted)
     if given in _MILLIMETRES and wanted in _MILLIMETRES:
         number = number * _MILLIMETRES[given] / _MILLIMETRES[wanted]
     elif given not in ("", wanted):
