@@ -199,6 +199,9 @@ def _check_readings(question: Question) -> None:
     _require(len(phrases) <= MAX_PHRASES, f"{key} takes at most {MAX_PHRASES} synonyms and terms.")
     _require(all(re.search(r"\w", each) for each in phrases), f"{key}: a synonym or a term needs a letter or a digit.")
     _require(
+        all(0 < len(code.strip()) <= 50 for code in question.codes.values()), f"{key}: a code takes 1 to 50 characters."
+    )
+    _require(
         not question.staging or (question.staging in staging.tables() and question.type == "code"),
         f"{key}: staging is for a code, and is one of {', '.join(staging.tables())}.",
     )

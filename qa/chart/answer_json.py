@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qa.answers.models import stored_set
 from qa.facts.fact import Fact, Status
 from qa.pipeline.standard_answers import outcome_of
 
@@ -15,6 +16,8 @@ def answer_json(fact: Fact) -> dict[str, Any]:
         "key": job.key or None,
         "question": job.text,
         "answer": fact.value,
+        "code": job.standard_question.codes.get(fact.value) if job.key else None,
+        "editions": stored_set(job.set_digest).editions if job.key else [],
         "outcome": Status.NOT_APPLICABLE if fact.excluded_by else outcome,
         "status": fact.status,
         "confidence": fact.confidence if replaced else answer.confidence,

@@ -11,10 +11,10 @@ from patients.audit import Actor
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.models import Job
 from qa.answers.queue.lookup import open_job
-from qa.catalog.questions import DEFAULT_SET
 from qa.chart.forms import AskForm
 from qa.chart.models import SentForm
 from qa.chart.presenters import page_language
+from qa.facts.set_choice import set_with
 from qa.pipeline import submission
 
 
@@ -52,7 +52,7 @@ def _ask(actor: Actor, patient_id: UUID, form: AskForm) -> Job:
         scope = open_job(actor, patient_id, asked["scope_of"], "ask_again").asked_of
     language = asked["language"] or page_language()
     if asked["key"]:
-        set_name = asked["set"] or DEFAULT_SET
+        set_name = asked["set"] or set_with([asked["key"]])
         (job,) = submission.ask_standard(actor, patient_id, [asked["key"]], language, set_name=set_name, scope=scope)
         return job
     return submission.ask_free(

@@ -74,6 +74,14 @@ class Card:
         return self.fact.answer.shown if self.fact.value == self.fact.answer.value else self.job.label(self.fact.value)
 
     @property
+    def code(self) -> str:
+        return self.job.standard_question.codes.get(self.fact.value, "") if self.fact and self.job.key else ""
+
+    @property
+    def editions(self) -> str:
+        return ", ".join(stored_set(self.job.set_digest).editions) if self.job.key else ""
+
+    @property
     def quotes(self) -> list[tuple[int | None, Quote]]:
         """For the value shown, each with its number. One that a person marked has none."""
         if self.fact is None or self.fact.derived:

@@ -152,7 +152,7 @@ class Summary:
         self.tumours = self.jobs.tumours.apart(self._set.summary)
         found = Job.objects.filter(pk__in=[job.pk for job in self.jobs.newest.values()])
         self._cards = {(card.job.asked_of, card.job.key): card for card in cards_for(actor, found, self.version.number)}
-        self.title = self._translated(self._set.title)
+        self.title, self.editions = self._translated(self._set.title), ", ".join(self._set.editions)
 
     @cached_property
     def groups(self) -> list[tuple[str, list[Row]]]:
@@ -169,6 +169,12 @@ class Summary:
         if any(not layout.sites or row.site in layout.sites for row in tumours.possible):
             return len(tumours.listed) + len(tumours.possible) > 1
         return len(self.tumours) < 2 and not said.isdisjoint(layout.both_sides.items())
+
+    @property
+    def left_out(self) -> list[Tumour]:
+        """Those of other sites than the set's."""
+        own = self.jobs.tumours.of_set(self._set.summary)
+        return [row for row in self.jobs.tumours.listed if row not in own]
 
     @cached_property
     def unread(self) -> int:

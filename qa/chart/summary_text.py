@@ -25,6 +25,8 @@ def summary_text(summary: Summary) -> str:
         "version": summary.version_read,
     }
     closing = _("CCQA, %(day)s, record version %(version)s. Unverified answers are by the model %(models)s.") % made
+    if summary.editions:
+        closing += " " + _("Classes and codes follow %(editions)s.") % {"editions": summary.editions}
     return "\n".join([*lines, "", closing])
 
 
@@ -43,6 +45,8 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield _("The record may tell of another tumour, and an answer may be of either.")
     elif not summary.jobs.searched:
         yield _("Today's record has not been searched for tumours.")
+    for tumour in summary.left_out:
+        yield _("These questions are not about the tumour “%(tumour)s”.") % {"tumour": tumour.name}
     if any(not tumour.confirmed for tumour in summary.tumours):
         yield _("The tumours are as the model proposed them, and have not all been confirmed.")
     if summary.parts:
@@ -61,6 +65,8 @@ def _value(cell: Cell) -> str:
         certainty = _("confidence %(share)s") % {"share": certainty}
     notes = ", ".join(filter(None, (certainty, cell.review and cell.review[0].lower())))
     text = f"{cell.value} ({notes})" if notes else cell.value
+    if cell.card and cell.card.code:
+        text += ". " + _("Code %(code)s") % {"code": cell.card.code}
     if cell.card and cell.card.excluded_by:
         text += ". " + _("Follows from “%(question)s”") % {"question": cell.card.excluded_by}
     elif cell.inputs:

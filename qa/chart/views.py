@@ -18,7 +18,6 @@ from patients.search.matching import parse_query
 from qa.answers.models import Job, stored_set
 from qa.answers.queue import jobs
 from qa.answers.queue.lookup import chart_jobs, open_job
-from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.chart.asking import ask_once
 from qa.chart.forms import AskForm, FilterForm, PaneForm
@@ -26,6 +25,7 @@ from qa.chart.presenters import Card, cards_for, waiting_for
 from qa.chart.record_pane import record_context
 from qa.facts.identity import identity_of
 from qa.facts.resolver import fact_of
+from qa.facts.set_choice import OfferedSets
 from qa.facts.tumours import tumours_of
 from qa.pipeline import read_ahead, submission
 from qa.review import flags
@@ -50,18 +50,14 @@ def chart(request: HttpRequest, patient_id: UUID) -> HttpResponse:
         cards = _linked_to(request, patient, cards) + cards
     if may_ask := not blinded and actor.person.has_role(ASKS_QUESTIONS):
         read_ahead.request(patient)
+    tumours = None if blinded else tumours_of(patient)
     context = {
         "patient": patient,
         "cards": cards,
         "older": older,
-        "questions": [
-            (each, question)
-            for each in map(current_set, set_names())
-            if each.offered
-            for question in each.questions.values()
-        ],
+        "sets": OfferedSets().fitting(tumours) if tumours and may_ask else [],
         "blinded": blinded,
-        "tumours": None if blinded else tumours_of(patient),
+        "tumours": tumours,
         "may_ask": may_ask,
     }
     form = FilterForm({"search": kept.search_of(request).text, "document": request.GET.get("document")})

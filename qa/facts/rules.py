@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from ccqa_core.messages import Message
 from qa.answers.models import Answer, stored_set
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.catalog.questions import UNKNOWN
@@ -48,7 +49,8 @@ class Rules:
                 inputs = min(ways, key=lambda way: (any(f.needs_review for f in way), not all(f.settled for f in way)))
                 self._decided[fact.answer] = replace(fact, derived=rules[0].result, inputs=inputs)
             else:
-                self._decided[fact.answer] = replace(fact, contradictions=self._contradictions(fact, peers))
+                broken = self._contradictions(fact, peers) + _of_another_cancer(fact)
+                self._decided[fact.answer] = replace(fact, contradictions=broken)
         return self._decided[fact.answer]
 
     def _derivation(self, fact: Fact) -> list[Rule]:
@@ -131,6 +133,18 @@ class Rules:
 def _as_named_for(fact: Fact, peer: Fact, value: str) -> str:
     """In the spelling of the version of the set that `fact` was asked with."""
     return peer.job.standard_question.as_named_in(stored_set(fact.job.set_digest).questions[peer.job.key], value)
+
+
+def _of_another_cancer(fact: Fact) -> list[str]:
+    """Asked for the lung cancer's T class, a model gives that of the breast cancer which the patient does have."""
+    layout = stored_set(fact.job.set_digest).summary
+    if fact.verification or fact.value in (UNKNOWN, "None") or fact.job.key in layout.of_patient:
+        return []
+    if fact.subject.tumour and (row := fact.tumours.numbered(fact.subject.tumour)):
+        elsewhere = row not in fact.tumours.of_set(layout)
+    else:
+        elsewhere = fact.tumours.are_of_other_sites(layout)
+    return [Message("The question is about a cancer of another site than the patient's tumour.")] if elsewhere else []
 
 
 def _was_seen(fact: Fact, sides: list[Fact]) -> bool:

@@ -14,8 +14,10 @@ from qa.answers.calibrators import calibrated_otherwise_now
 from qa.answers.models import Job, SetVersion
 from qa.answers.queue import jobs
 from qa.answers.scope import Scope
+from qa.answers.sets import current_version
 from qa.catalog.question_sets import QuestionSet
-from qa.facts.proposals import ensure_search
+from qa.facts.proposals import ensure_search, request_search
+from qa.facts.set_choice import OfferedSets
 from qa.facts.tumours import TumourList, tumours_of
 
 Cell = tuple[Scope, str]
@@ -81,6 +83,16 @@ def ensure_answers(
         queued.filter(priority__lt=priority).update(priority=priority)
         transaction.on_commit(lambda: jobs.wake_worker(patient=patient))
     return SetJobs(search, tumours, wanted)
+
+
+def ensure_summaries(actor: Actor, patient_id: UUID) -> SetJobs:
+    """Of the sets that the tumours choose. Until those have been looked for, there is only the search."""
+    search = request_search(actor, patient_id, Job.Priority.BATCH)
+    patient = search.version.patient
+    tumours = tumours_of(patient)
+    chosen = OfferedSets().for_patient(patient, tumours)
+    asked = [job for each in chosen for job in ensure_answers(actor, patient_id, current_version(each.name)).questions]
+    return SetJobs(search, tumours, asked)
 
 
 def cancel_summary(actor: Actor, patient_id: UUID, set_name: str) -> None:

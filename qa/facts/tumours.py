@@ -56,9 +56,16 @@ class TumourList:
     def numbered(self, number: int) -> Tumour | None:
         return next((row for row in self.listed if row.number == number), None)
 
+    def of_set(self, layout: SummaryLayout) -> list[Tumour]:
+        return _of_sites(self.listed, layout)
+
+    def are_of_other_sites(self, layout: SummaryLayout) -> bool:
+        """Whether there are tumours, and the set is about none of them, nor about a possible one."""
+        return bool(self.listed) and not _of_sites([*self.listed, *self.possible], layout)
+
     def apart(self, layout: SummaryLayout) -> list[Tumour]:
         """Those that a set is asked about one by one. With none, it is asked about the whole record."""
-        return _of_sites(self.listed, layout) if self.several else []
+        return self.of_set(layout) if self.several else []
 
     def may_mix(self, layout: SummaryLayout) -> bool:
         """Whether an answer from the whole record may be of either of two tumours."""

@@ -18,6 +18,9 @@ from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
 from qa.registry.batches import MAX_NAME_LENGTH
 
+# No set can have this name.
+BY_TUMOURS = "by_tumours"
+
 
 def _day_input() -> forms.DateInput:
     return forms.DateInput({"type": "date"}, format="%Y-%m-%d")
@@ -25,7 +28,10 @@ def _day_input() -> forms.DateInput:
 
 class TableForm(forms.Form):
     name = forms.CharField(label=_("Name of the table"), max_length=MAX_NAME_LENGTH)
-    question_set = forms.ChoiceField(label=_("Question set"), choices=set_choices)
+    question_set = forms.ChoiceField(
+        label=_("Question set"),
+        choices=lambda: [*set_choices(), (BY_TUMOURS, _("The one that the patients' tumours choose"))],
+    )
 
 
 class ClinicForm(forms.Form):

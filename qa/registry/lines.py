@@ -62,6 +62,10 @@ class Cell:
         return self._label(self.value)
 
     @property
+    def code(self) -> str:
+        return self.question.codes.get(self.value, "")
+
+    @property
     def model_label(self) -> str:
         return self._label(self.answer.value) if self.answer else ""
 

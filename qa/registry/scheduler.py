@@ -18,10 +18,11 @@ from patients.audit import Actor, Channel
 from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
 from qa.answers.queue import jobs
-from qa.answers.sets import current_version
 from qa.catalog.data import CatalogError
 from qa.facts.resolver import for_resolving
-from qa.facts.set_jobs import ensure_answers
+from qa.facts.set_choice import OfferedSets
+from qa.facts.set_jobs import ensure_answers, ensure_summaries
+from qa.facts.tumours import tumours_of
 from qa.registry.models import Batch, Row, record_is_newer, tumours_have_changed
 from qa.review.automatic_cases import update_cases
 
@@ -47,6 +48,8 @@ def settle(batch: Batch) -> None:
     for row in batch.rows.filter(state=Row.State.ASKED).annotate(retold=tumours_have_changed()):
         # Where the search has found other tumours, there is more to ask.
         state = Row.State.WAITING if row.retold else _state_of(set(row.jobs.values_list("status", flat=True)))
+        if state == Row.State.DONE and _lacks_a_set(batch, row):
+            state = Row.State.WAITING
         if state != row.state:
             Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state)
 
@@ -72,13 +75,25 @@ def _state_of(statuses: set[str]) -> Row.State:
     return Row.State.DONE if statuses == {Job.Status.DONE} else Row.State.STOPPED
 
 
+def _lacks_a_set(batch: Batch, row: Row) -> bool:
+    """A clinic's patient is searched for tumours first, and then asked the sets that those choose."""
+    if batch.kind == Batch.Kind.TABLE:
+        return False
+    asked = set(row.jobs.values_list("question_set", flat=True))
+    chosen = OfferedSets().for_patient(row.patient, tumours_of(row.patient_id))
+    return any(each.questions and each.name not in asked for each in chosen)
+
+
 def _ask(batch: Batch, row: Row) -> bool:
     """Whether the patient took a place in the queue. Asking twice is harmless, so workers need no claim on a row."""
     waiting = Row.objects.filter(pk=row.pk, state=Row.State.WAITING)
     try:
-        questions = batch.asks if batch.kind == Batch.Kind.TABLE else current_version()
         actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
-        work = ensure_answers(actor, row.patient.public_id, questions, batch.keys)
+        if batch.kind == Batch.Kind.TABLE:
+            work = ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
+            numbers = [each.number for each in work.tumours.apart(batch.asks.question_set.summary)]
+        else:
+            work, numbers = ensure_summaries(actor, row.patient.public_id), []
     except DatabaseError:
         raise
     except Exception as error:  # one patient must not hold up the rest
@@ -86,7 +101,6 @@ def _ask(batch: Batch, row: Row) -> bool:
         return False
     asked, version = [work.search, *work.questions], work.search.version
     state = _state_of({job.status for job in asked})
-    numbers = [each.number for each in work.tumours.apart(questions.question_set.summary)]
     tumours = {"tumours": numbers, "tumours_revision": work.tumours.revision, "several_cancers": work.tumours.several}
     with transaction.atomic():
         lock_answers(version.pk)

@@ -8,6 +8,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from qa.answers.models import SetVersion
+from qa.catalog import staging
 from qa.catalog.definitions import MAX_DECIMALS, MAX_TEXT
 from qa.catalog.questions import UNKNOWN, YES_NO, Question
 from qa.facts.tumours import site_choices
@@ -39,6 +40,14 @@ def _nonblank_lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
+def _phrases(text: str) -> list[str]:
+    return [_one_line(each) for each in re.split(r"[;\n]", text) if each.strip()]
+
+
+def _staging_choices() -> list[tuple[str, Any]]:
+    return [("", _("None")), *((name, f"{name} ({table.edition})") for name, table in staging.tables().items())]
+
+
 def _condition(key: str, value: str) -> str:
     return f"{key} {value}" if re.match("([<>]=?|!=) ", value) else f"{key} = {value}"
 
@@ -65,7 +74,13 @@ class SetForm(forms.Form):
         choices=site_choices,
         required=False,
         label=_("Sites of the tumours that it is about"),
-        help_text=_("With none, each of a patient's tumours is asked about."),
+        help_text=_("A tumour of these sites chooses the set, if it is suggested. With none, it is about any tumour."),
+    )
+    editions = forms.CharField(
+        label=_("Editions"),
+        max_length=300,
+        required=False,
+        help_text=_("Those that its classes and codes follow, such as: UICC TNM 8; ICD-O-3.2"),
     )
     contradictions = forms.CharField(
         label=_("Answers that cannot all be true"),
@@ -82,6 +97,7 @@ class SetForm(forms.Form):
             "title": questions.title,
             "offered": questions.offered,
             "sites": questions.summary.sites,
+            "editions": "; ".join(questions.editions),
             "contradictions": "\n".join(f"{rule['message']} when {rule['when']}" for rule in rules if "when" in rule),
         }
 
@@ -94,6 +110,7 @@ class SetForm(forms.Form):
         return stored | {
             "title": data["title"],
             "offered": data["offered"],
+            "editions": _phrases(data["editions"]),
             "summary": layout | {"sites": data["sites"]},
             "contradictions": [*(rule for rule in stored.get("contradictions", []) if "when" not in rule), *rules],
         }
@@ -142,6 +159,47 @@ class QuestionForm(forms.Form):
         required=False,
         help_text=_("One rule a line, such as: No when CQ13 >= 1. The first that holds gives the answer."),
     )
+    synonyms = forms.CharField(
+        label=_("Other words for the options"),
+        widget=_lines(4),
+        required=False,
+        help_text=_("One option a line, such as: Lobular = ILC; lobulaari*. A star stands for any ending."),
+    )
+    terms = forms.CharField(
+        label=_("Words for the subject"),
+        widget=_lines(4),
+        required=False,
+        help_text=_("Parted by semicolons. With none, the words that both wordings have."),
+    )
+    codes = forms.CharField(
+        label=_("Codes of the options"),
+        widget=_lines(4),
+        required=False,
+        help_text=_("One a line, such as: Lobular = 8520/3"),
+    )
+    finding = forms.CharField(
+        label=_("Options that report a finding"),
+        widget=_lines(4),
+        required=False,
+        help_text=_("One a line, such as N1. To miss one is a false all-clear."),
+    )
+    all_clear = forms.CharField(
+        label=_("Options that give the all-clear"),
+        widget=_lines(4),
+        required=False,
+        help_text=_("One a line, such as N0."),
+    )
+    staging = forms.ChoiceField(
+        label=_("Staging rule"),
+        choices=_staging_choices,
+        required=False,
+        help_text=_("For a T or N class, which is then also read from the size or the nodes."),
+    )
+    quantity = forms.ChoiceField(
+        label=_("What the number is"),
+        choices=[("", _("Other")), ("size", _("The tumour's size in mm")), ("nodes", _("Involved and removed nodes"))],
+        required=False,
+    )
     changing = forms.BooleanField(
         required=False,
         label=_("The answer can change with time"),
@@ -153,6 +211,15 @@ class QuestionForm(forms.Form):
         least, most = question.range or (None, None)
         return {
             **{name: getattr(question, name) for name in ("key", "title", "unit", "guidance", "changing")},
+            "staging": question.staging,
+            "quantity": question.quantity,
+            "terms": "; ".join(question.terms),
+            "synonyms": "\n".join(f"{option} = {'; '.join(words)}" for option, words in question.synonyms.items()),
+            "codes": "\n".join(f"{option} = {code}" for option, code in question.codes.items()),
+            **{
+                name: "\n".join(each for each in question.options if pattern and question.matches(pattern, each))
+                for name, pattern in (("finding", question.finding), ("all_clear", question.all_clear))
+            },
             "type": "yes_no" if (question.type, question.options) == ("choice", YES_NO) else question.type,
             "decimals": question.decimals or None,
             "derived": "\n".join(question.derived),
@@ -177,6 +244,50 @@ class QuestionForm(forms.Form):
                 raise forms.ValidationError(_("Write each line as a key, a sign and an answer."))
             rules.setdefault(found[1].upper(), []).append((found[2] or found[3]).strip())
         return rules
+
+    def clean_synonyms(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for option, words in self._by_option("synonyms"):
+            found.setdefault(option, []).extend(_phrases(words))
+        return found
+
+    def clean_codes(self) -> dict[str, str]:
+        return dict(self._by_option("codes"))
+
+    def clean_finding(self) -> str:
+        return self._any_of("finding")
+
+    def clean_all_clear(self) -> str:
+        return self._any_of("all_clear")
+
+    def _by_option(self, name: str) -> list[tuple[str, str]]:
+        lines = [line.rpartition("=") for line in _nonblank_lines(self.cleaned_data[name])]
+        if not all(option.strip() and value.strip() for option, _sign, value in lines):
+            raise forms.ValidationError(_("Write each line as an option, the sign = and its value."))
+        return [(self._option(name, option.strip()), value.strip()) for option, _sign, value in lines]
+
+    def _any_of(self, name: str) -> str:
+        return "|".join(re.escape(self._option(name, each)) for each in _nonblank_lines(self.cleaned_data[name]))
+
+    def _option(self, name: str, text: str) -> str:
+        """An option that is being renamed may still go by its old name."""
+        written = (fields.get("options", "") for fields in (self.cleaned_data, self.initial))
+        options = [*_nonblank_lines("\n".join(written)), *YES_NO]
+        if text in options or not self._is_edited(name) or (name == "synonyms" and re.fullmatch(r"[0-9/]+", text)):
+            return text
+        raise forms.ValidationError(_("“%(option)s” is not one of the options.") % {"option": text[:100]})
+
+    def _is_edited(self, name: str) -> bool:
+        """A browser sends the lines back with other line ends."""
+        return _nonblank_lines(self.data.get(name, "")) != _nonblank_lines(self.initial.get(name, ""))
+
+    def _readings(self, kind: str, retyped: bool) -> dict[str, Any]:
+        """What was not edited stays to the letter: a file's pattern may say more than these fields can."""
+        data = self.cleaned_data | {"terms": _phrases(self.cleaned_data["terms"])}
+        edited = filter(self._is_edited, ("synonyms", "terms", "codes", "finding", "all_clear"))
+        fitting = {"staging": kind == "code", "quantity": kind in ("number", "ratio")}
+        links = {name: data[name] if fits or not retyped else "" for name, fits in fitting.items()}
+        return {name: data[name] for name in edited} | links
 
     def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
         data, numeric = self.cleaned_data, self.cleaned_data["type"] in ("number", "ratio")
@@ -206,6 +317,7 @@ class QuestionForm(forms.Form):
             "not_when": data["not_when"],
             "derived": _nonblank_lines(data["derived"]),
             "changing": data["changing"],
+            **self._readings(kind, retyped and bool(stored)),
         }
         return {name: value for name, value in (question | optional).items() if value or name not in optional}
 

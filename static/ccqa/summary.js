@@ -41,7 +41,7 @@ document.addEventListener("htmx:afterSwap", ({ detail: { target, requestConfig }
 // Text that is open to be copied by hand stays open when an answer redraws the table.
 document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
   const before = document.getElementById("summary-text");
-  if (target.id !== "summary" || before.hidden) return;
+  if (target.id !== "summary" || !before || before.hidden) return;
   const focused = before === document.activeElement;
   document.addEventListener("htmx:afterSwap", () => {
     const text = document.getElementById("summary-text");

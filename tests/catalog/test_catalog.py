@@ -7,10 +7,10 @@ from patients import synthetic
 from qa.catalog.data import fingerprint
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.catalog.language import question_language, record_language
-from qa.catalog.site_patterns import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.prompts import wording
 from qa.catalog.recipes import Variant, recipe, recipe_names
+from qa.catalog.site_patterns import implied_options
 
 
 def question_set(name):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from qa.catalog import mentions, patterns
 from qa.catalog.definitions import build_set, builtin_definition
-from qa.catalog.site_patterns import implied_options
 from qa.catalog.mentions import count_mentions, numbers_stated
 from qa.catalog.pattern_syntax import UNUSUAL
 from qa.catalog.patterns import UnusablePattern, pattern
+from qa.catalog.site_patterns import implied_options
 from qa.catalog.values import number_in
 
 BREAST = build_set("breast", builtin_definition("breast"))

@@ -19,8 +19,8 @@ from qa.registry import batches
 from qa.review import flags, review_queue, set_edits
 from qa.review.verifications import Decision
 from tests import factories
-from tests.certificates import certifying_all
 from tests.api.helpers import Caller
+from tests.certificates import certifying_all
 from tests.registry.helpers import csv_rows, exported, groups_of, line_of, run_table, work
 from tests.review.test_facts import verify
 

@@ -29,12 +29,15 @@ class StandardQuestion(BaseModel):
     range: list[int] = Field(description="Of a number or a ratio: the least and the most. They add to the options.")
     unit: str
     decimals: int = Field(description="The most that a number has.")
+    codes: dict[str, str] = Field(description="By option, its code, such as ICD-O-3's 8140/3.")
 
 
 class QuestionSet(BaseModel):
     name: str
     version: int
     title: str
+    sites: list[str] = Field(description="Of the tumours that it is about. With none, any.")
+    editions: list[str] = Field(description="Of the classifications that its classes and codes follow.")
     questions: list[StandardQuestion]
 
 
@@ -63,6 +66,8 @@ def list_question_sets(request: HttpRequest) -> dict[str, Any]:
             "name": each.name,
             "version": each.number,
             "title": each.title,
+            "sites": each.summary.sites,
+            "editions": each.editions,
             "questions": [vars(question) | {"question": question.wordings[0]} for question in each.questions.values()],
         }
         for each in map(current_set, set_names())

@@ -24,10 +24,10 @@ from qa.answers.models import Job
 from qa.answers.queue import jobs
 from qa.answers.queue.lookup import chart_jobs, open_job
 from qa.answers.scope import Scope
-from qa.catalog.questions import DEFAULT_SET
 from qa.chart.answer_json import answer_json
 from qa.chart.presenters import Card, cards_for
 from qa.facts.fact import Status
+from qa.facts.set_choice import set_with
 from qa.pipeline import submission
 from qa.review import flags
 
@@ -56,7 +56,7 @@ class Asking(Given):
         None, description="A question in plain words. Give this or keys."
     )
     keys: list[Key] = Field([], max_length=MAX_KEYS, description="Standard questions.")
-    question_set: SetName = DEFAULT_SET
+    question_set: SetName | None = Field(None, description="Default: the set that has the keys.")
     language: Literal["en", "fi"] = Field("en", description="Of standard questions, and of a text that does not tell.")
     scope: RecordScope | None = Field(None, description="The part of the record to read. Default: all of it.")
     follows: UUID | None = Field(None, description="The id of an answered question that this text follows up.")
@@ -89,6 +89,8 @@ class Answer(BaseModel):
     key: str | None
     question: str
     answer: str
+    code: str | None = Field(description="The answer's code, such as ICD-O-3's 8140/3, where the set gives one.")
+    editions: list[str] = Field(description="Of the classifications that the set's classes and codes follow.")
     outcome: str = Field(description="stated, no, not_documented, not_applicable or declined.")
     status: Status
     confidence: float | None = Field(description="Unless calibrated, a raw score: never show it as a confidence.")
@@ -222,7 +224,7 @@ def _ask(actor: Actor, patient_id: UUID, body: Asking) -> list[Job]:
         "priority": Job.Priority.BATCH if body.background else Job.Priority.WAITING_PERSON,
     }
     if body.text is None:
-        return submission.ask_standard(actor, patient_id, keys, set_name=body.question_set, **common)
+        return submission.ask_standard(actor, patient_id, keys, set_name=body.question_set or set_with(keys), **common)
     if body.follows:
         # Otherwise "And when?" would be answered as if nothing had come before it.
         patient = access.open_patient(actor, patient_id, "view_answer", subject=body.follows)

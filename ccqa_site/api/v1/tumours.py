@@ -12,6 +12,7 @@ from qa.answers.models import Job
 from qa.answers.queue import jobs
 from qa.chart.tumour_json import tumour_json
 from qa.facts.proposals import last_search, request_search
+from qa.facts.set_choice import OfferedSets
 from qa.facts.tumours import tumours_of
 
 routes = Routes(tags=["Tumours"])
@@ -25,6 +26,7 @@ class Tumour(BaseModel):
     side: str | None
     diagnosed: str | None = Field(description="An ISO date, month or year.")
     confirmed: bool = Field(description="By a person. Otherwise the model has proposed it.")
+    question_set: str = Field(description="The set that its site chooses.")
     quotes: list[Quote]
 
 
@@ -40,11 +42,11 @@ class Tumours(BaseModel):
 def list_tumours(request: HttpRequest, patient_id: UUID) -> dict[str, Any]:
     jobs.sweep()
     patient = access.open_patient(actor_of(request), patient_id, "view_tumours")
-    job, tumours = last_search(patient), tumours_of(patient)
+    job, tumours, sets = last_search(patient), tumours_of(patient), OfferedSets()
     return {
         "search": job.status if job and job.version == patient.current_version() else None,
-        "items": [tumour_json(tumours, row) for row in tumours.listed],
-        "possible": [tumour_json(tumours, row) for row in tumours.possible],
+        "items": [tumour_json(tumours, row, sets) for row in tumours.listed],
+        "possible": [tumour_json(tumours, row, sets) for row in tumours.possible],
     }
 
 

@@ -38,6 +38,11 @@ class Contents:
         """They come last, and only where some patient has a line for a tumour."""
         return TUMOUR_COLUMNS if visible_rows(self.actor, self.table).exclude(tumours=[]).exists() else ()
 
+    @cached_property
+    def coded_keys(self) -> list[str]:
+        """Their codes come after all other columns, so that none of those moves."""
+        return [question.key for question in self.table.questions if question.codes]
+
     def lines(self) -> Iterator[Line]:
         audit.record(self.actor, "export_table", subject=self.table.subject)
         last = 0

@@ -57,6 +57,7 @@ def _questionnaire(table: Batch) -> Json:
     return {
         "resourceType": "Questionnaire",
         "id": str(table.public_id),
+        "extension": [_extension("edition", "String", each) for each in table.asks.question_set.editions],
         "url": table.public_id.urn,
         "version": str(table.asks.number),
         "title": table.asks.question_set.title,
@@ -132,6 +133,7 @@ def _item(table: Batch, cell: Cell) -> Json:
             _extension("model-answer", "String", facts["model_answer"]),
             _extension("model", "String", facts["model"]),
             _extension("notes", "String", facts["notes"]),
+            _extension("code", "String", cell.code),
         ],
         "linkId": cell.question.key,
         "text": _text(cell.question),

@@ -29,14 +29,14 @@ def csv_by_patient(contents: Contents) -> Iterator[bytes]:
 
     def row(line: Line) -> list[object]:
         answers = (fact for cell in line.cells for fact in answer_facts(cell).values())
-        return [*patient_facts(line).values(), *answers, *_of_tumour(contents, line)]
+        return [*patient_facts(line).values(), *answers, *_of_tumour(contents, line), *_codes(line)]
 
-    return csv_chunks([*PATIENT_COLUMNS, *header, *contents.tumour_columns], map(row, contents.lines()))
+    return csv_chunks([*PATIENT_COLUMNS, *header, *_last_columns(contents)], map(row, contents.lines()))
 
 
 def csv_by_answer(contents: Contents) -> Iterator[bytes]:
     rows = (row for line in contents.lines() for row in _answer_rows(contents, line))
-    return csv_chunks([*_BY_ANSWER, *contents.tumour_columns], rows)
+    return csv_chunks(_answer_columns(contents), rows)
 
 
 def excel(contents: Contents) -> Iterator[bytes]:
@@ -44,15 +44,15 @@ def excel(contents: Contents) -> Iterator[bytes]:
     titles = [f"{each.key} {each.title}" + (f" ({each.unit})" if each.unit else "") for each in questions]
     with tempfile.TemporaryFile(dir=settings.CCQA_HOME) as file:
         with workbook(file) as book:
-            last = contents.tumour_columns
+            last = _last_columns(contents)
             table = Sheet(
                 book, "Table", [*PATIENT_COLUMNS, "needs_review", "unanswered", *titles, *last], frozen_columns=1
             )
-            answers = Sheet(book, "Answers", [*_BY_ANSWER, *last], frozen_columns=3)
+            answers = Sheet(book, "Answers", _answer_columns(contents), frozen_columns=3)
             for line in contents.lines():
                 doubtful = " ".join(cell.question.key for cell in line.cells if cell.doubtful)
                 unanswered = " ".join(cell.question.key for cell in line.cells if not cell.answer)
-                values = [*map(_typed, line.cells), *_of_tumour(contents, line)]
+                values = [*map(_typed, line.cells), *_of_tumour(contents, line), *_codes(line)]
                 table.add([*patient_facts(line).values(), doubtful, unanswered, *values])
                 for row in _answer_rows(contents, line):
                     answers.add(row)
@@ -66,15 +66,27 @@ def excel(contents: Contents) -> Iterator[bytes]:
         yield from iter(partial(file.read, _BLOCK), b"")
 
 
+def _last_columns(contents: Contents) -> list[str]:
+    return [*contents.tumour_columns, *(f"{key}_code" for key in contents.coded_keys)]
+
+
+def _answer_columns(contents: Contents) -> list[str]:
+    return [*_BY_ANSWER, *contents.tumour_columns, *(["code"] if contents.coded_keys else [])]
+
+
+def _codes(line: Line) -> list[str]:
+    return [cell.code for cell in line.cells if cell.question.codes]
+
+
 def _of_tumour(contents: Contents, line: Line) -> list[object]:
     return list(tumour_facts(line).values()) if contents.tumour_columns else []
 
 
 def _answer_rows(contents: Contents, line: Line) -> Iterator[list[object]]:
-    patient = patient_facts(line)
+    patient, coded = patient_facts(line), bool(contents.coded_keys)
     for cell in line.cells:
         facts = patient | answer_facts(cell) | {"question": cell.question.key}
-        yield [facts[name] for name in _BY_ANSWER] + _of_tumour(contents, line)
+        yield [facts[name] for name in _BY_ANSWER] + _of_tumour(contents, line) + [cell.code] * coded
 
 
 def _typed(cell: Cell) -> str | float:
@@ -93,4 +105,5 @@ def _about(contents: Contents) -> dict[str, object]:
         "Not open to them": left_out(contents.actor, table),
         "Answers": "A language model's, unless verified_by names a person. The sheet Answers has the evidence.",
         "Confidence": "Blank where it is not calibrated, or a reviewer has corrected the answer.",
+        "Editions": ", ".join(table.asks.question_set.editions),
     }

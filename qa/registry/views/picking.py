@@ -19,8 +19,9 @@ from patients.roles import ASKS_QUESTIONS
 from qa.answers.sets import current_set, set_names
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import DEFAULT_SET
+from qa.facts.set_choice import OfferedSets
 from qa.registry import batches
-from qa.registry.forms import ClinicForm, PickForm, TableForm
+from qa.registry.forms import BY_TUMOURS, ClinicForm, PickForm, TableForm
 from qa.registry.models import Batch
 
 PAGE_SIZE = 25
@@ -28,15 +29,20 @@ PAGE_SIZE = 25
 
 def new_table(request: HttpRequest) -> HttpResponse:
     actor, form = _asker(request), TableForm(request.POST or None)
-    keys = request.POST.getlist("keys")
+    chosen, keys = request.POST.get("question_set", ""), request.POST.getlist("keys")
 
     def start(patients: list[int]) -> Batch:
+        if chosen == BY_TUMOURS:
+            if not (most := OfferedSets().for_most(patients)):
+                raise Refusal(_("No tumour of these patients is known yet. Choose a question set."))
+            return batches.start_table(actor, form.cleaned_data["name"], patients, most.name)
         if not keys:
             raise Refusal(_("Tick at least one question."))
         return batches.start_table(actor, form.cleaned_data["name"], patients, form.cleaned_data["question_set"], keys)
 
-    chosen = request.POST.get("question_set", "")
-    questions = _questions(chosen if chosen in set_names() else DEFAULT_SET, keys if request.POST else None)
+    questions = _questions(
+        chosen if chosen in (*set_names(), BY_TUMOURS) else DEFAULT_SET, keys if request.POST else None
+    )
     return _picker(request, "registry/new_table.html", form, start, "tick", questions)
 
 
@@ -69,7 +75,7 @@ def candidates(request: HttpRequest) -> HttpResponse:
 @require_GET
 def questions(request: HttpRequest) -> HttpResponse:
     _asker(request)
-    if (name := request.GET.get("question_set", "")) not in set_names():
+    if (name := request.GET.get("question_set", "")) not in (*set_names(), BY_TUMOURS):
         raise Http404
     return render(request, "registry/_questions.html", _questions(name, None))
 
@@ -116,5 +122,7 @@ def _candidates(pick: PickForm) -> dict[str, Any]:
 
 
 def _questions(set_name: str, keys: list[str] | None) -> dict[str, Any]:
+    if set_name == BY_TUMOURS:
+        return {}
     chosen = current_set(set_name)
     return {"set": chosen, "questions": chosen.questions.values(), "keys": chosen.questions if keys is None else keys}

@@ -1,5 +1,9 @@
 import datetime as dt
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
+from uuid import UUID
 
 from django.core.management.base import CommandParser
 
@@ -13,12 +17,16 @@ from patients.importers.rows import Kind
 from qa.answers.commands import ModelCommand
 from qa.answers.models import Job
 from qa.answers.scope import Scope
+from qa.answers.sets import current_set
 from qa.catalog.language import PROMPT_LANGUAGES
-from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.sides import SIDES
 from qa.chart.answer_json import answer_json
+from qa.chart.searching import search_now
 from qa.facts.fact import Fact
 from qa.facts.resolver import resolve
+from qa.facts.set_choice import OfferedSets, set_with
+from qa.facts.set_jobs import cells_of
+from qa.facts.tumours import TumourList, tumours_of
 from qa.pipeline import submission, worker
 
 
@@ -29,7 +37,8 @@ class Command(ModelCommand):
         add_patient_arguments(parser)
         parser.add_argument("question", nargs="?")
         parser.add_argument("--key", action="append", default=[], help="such as CQ3; may be given several times")
-        parser.add_argument("--set", default=DEFAULT_SET, help="the question set of the keys")
+        parser.add_argument("--set", help="the question set of the keys; default: the one that has them")
+        parser.add_argument("--all", action="store_true", help="every question of --set, or of the tumours' own sets")
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--follow-up", action="store_true", help="follow up the last answer given by command")
         parser.add_argument("--insist", action="store_true", help="it is no request for advice: do not decline it")
@@ -43,8 +52,8 @@ class Command(ModelCommand):
         scope.add_argument("--entry-source", action="append", default=[], help="as named in the record's headings")
 
     def run(self, **options: Any) -> Outcome:
-        if (options["question"] is None) == (not options["key"]):
-            raise Refusal('Give either a question in quotes, or --key, as in: ccqa ask ID "Which side?"')
+        if (options["question"] is not None) + bool(options["key"]) + options["all"] != 1:
+            raise Refusal('Give either a question in quotes, or --key, or --all, as in: ccqa ask ID "Which side?"')
         asked = self._enqueue(options)
         own = Job.objects.filter(pk__in=[job.pk for job in (*asked, *submission.inputs_of(asked))])
         try:
@@ -62,7 +71,10 @@ class Command(ModelCommand):
         scope = Scope(options["since"], options["until"], options["side"], kinds, sources, options["tumour"])
         common = {"language": options["language"], "model_name": options["model"], "scope": scope.checked()}
         if options["key"]:
-            return submission.ask_standard(SYSTEM, patient_id, options["key"], set_name=options["set"], **common)
+            set_name = options["set"] or set_with(options["key"])
+            return submission.ask_standard(SYSTEM, patient_id, options["key"], set_name=set_name, **common)
+        if options["all"]:
+            return _ask_all(patient_id, options["set"], **common)
         follows = None
         if options["follow_up"]:
             earlier = Job.objects.filter(version__patient__public_id=patient_id, purpose=Job.Purpose.CHART)
@@ -76,6 +88,24 @@ class Command(ModelCommand):
         ]
 
 
+def _ask_all(patient_id: UUID, set_name: str | None, scope: Scope, **common: Any) -> list[Job]:
+    """As the summary asks: of each tumour apart, unless one is named."""
+    patient, offered = access.open_patient(SYSTEM, patient_id, "find_tumours"), OfferedSets()
+    named = [current_set(set_name)] if set_name else []
+    search_now(patient)
+    tumours = tumours_of(patient)
+    own = [offered.for_site(row.site)] if (row := tumours.numbered(scope.tumour)) else []
+    asked = []
+    for questions in named or own or offered.for_patient(patient, tumours):
+        for subject, cells in groupby(cells_of(questions, TumourList() if scope.tumour else tumours), itemgetter(0)):
+            within = replace(scope, tumour=scope.tumour or subject.tumour)
+            keys = [key for _, key in cells]
+            asked += submission.ask_standard(SYSTEM, patient_id, keys, set_name=questions.name, scope=within, **common)
+    if not asked:
+        raise Refusal("That set has no questions yet.")
+    return asked
+
+
 def _quoted(quote: dict[str, Any]) -> str:
     return f"“{' '.join(quote['text'].split())}” {quote['date'] or 'undated'}" + " (OCR)" * quote.get("ocr", False)
 
@@ -87,6 +117,8 @@ def _as_text(fact: Fact) -> str:
         lines.append(
             f"  Only: {answer.job.scope_name}." + f" Undated entries read: {answer.undated}." * bool(answer.undated)
         )
+    if code := answer.job.key and answer.job.standard_question.codes.get(fact.value):
+        lines.append(f"  Code {code}.")
     if verification := fact.verification:
         lines.append(f"  {answer.job.label(verification.value)}, verified by {verification.reviewer.username}.")
         return "\n".join([*lines, f"  The model answered {answer.shown}."])

@@ -1,5 +1,7 @@
 import datetime as dt
+import math
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +11,21 @@ from tqdm import tqdm
 
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
+from patients import access
 from patients.audit import SYSTEM
 from patients.importers.files import file_at
 from patients.records import patient_picker
 from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
+from qa.chart.searching import search_now
+from qa.facts.set_choice import OfferedSets, set_with
 from qa.pipeline import worker
 from qa.registry import batches, exports, scheduler
 from qa.registry.models import Batch, Row
 from qa.registry.row_filters import sift
 
 BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".json": "fhir"}
+SEARCHED_FIRST = 9
 
 
 class Command(ModelCommand):
@@ -32,7 +38,7 @@ class Command(ModelCommand):
         parser.add_argument("--all", action="store_true", help="every patient, or every one of --source")
         parser.add_argument("--source", default="", help="needed where several sources have the same identifiers")
         parser.add_argument("--name", help="default: the name of the file of patients")
-        parser.add_argument("--set", default=DEFAULT_SET, help="a question set")
+        parser.add_argument("--set", help="default: the one that has --keys, or that most patients' tumours choose")
         parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: the whole set")
         parser.add_argument("--day", type=dt.date.fromisoformat, help="of a clinic, as YYYY-MM-DD; default: tomorrow")
         parser.add_argument("--no-wait", action="store_true", help="leave the work to the site's worker")
@@ -79,7 +85,19 @@ def _start(options: dict[str, Any]) -> Batch:
     if options["action"] == "clinic":
         day = options["day"] or timezone.localdate() + dt.timedelta(days=1)
         return batches.start_clinic(SYSTEM, name, patients, day)
-    return batches.start_table(SYSTEM, name, patients, options["set"], options["keys"].replace(",", " ").split())
+    keys = options["keys"].replace(",", " ").split()
+    set_name = options["set"] or (set_with(keys) if keys else _set_of(patients, may_search=not options["no_wait"]))
+    return batches.start_table(SYSTEM, name, patients, set_name, keys)
+
+
+def _set_of(patients: list[int], may_search: bool) -> str:
+    """A few from all along the list are searched for tumours first. The table would search them anyway."""
+    sample = patients[:: math.ceil(len(patients) / SEARCHED_FIRST) or 1] if may_search else []
+    for patient_id in access.visible_patients(SYSTEM).filter(pk__in=sample).values_list("public_id", flat=True):
+        with suppress(Refusal):  # the table says so in that patient's row
+            search_now(access.open_patient(SYSTEM, patient_id, "find_tumours"))
+    chosen = OfferedSets().for_most(sample or patients)
+    return chosen.name if chosen else DEFAULT_SET
 
 
 def _numbered(number: int | None) -> Batch:
@@ -128,6 +146,7 @@ def _facts(batch: Batch) -> dict[str, Any]:
     facts = {"table": batch.pk, "kind": batch.kind, "name": batch.name, "state": progress.state}
     facts |= {"patients": progress.total, "done": progress.done, "failed": progress.failed}
     if batch.kind == Batch.Kind.TABLE:
+        facts["question_set"] = batch.asks.name
         groups = sift(batch, batches.visible_rows(SYSTEM, batch))
         facts |= {"in_review": len(groups["review"]), "signed": len(groups["signed"]), "lapsed": len(groups["lapsed"])}
     return facts
@@ -135,7 +154,11 @@ def _facts(batch: Batch) -> dict[str, Any]:
 
 def _text(facts: dict[str, Any]) -> str:
     text = "{kind} {table} ({name}), {state}: {done} of {patients} patients done, {failed} failed."
-    text += " {in_review} in review, {signed} signed off, {lapsed} lapsed." if "signed" in facts else ""
+    text += (
+        " {in_review} in review, {signed} signed off, {lapsed} lapsed. Set: {question_set}."
+        if "signed" in facts
+        else ""
+    )
     text += " Wrote {file}." if "file" in facts else ""
     return text.format_map(facts | {"kind": facts["kind"].capitalize()})
 

@@ -1,0 +1,20 @@
+"""Looks for a patient's tumours while a command waits."""
+
+from ccqa_core import tasks
+from ccqa_core.errors import Refusal
+from patients.audit import SYSTEM
+from patients.models import Patient
+from qa.answers.models import Job
+from qa.facts.proposals import ensure_search
+from qa.pipeline import worker
+
+
+def search_now(patient: Patient) -> None:
+    """The caller has opened the patient."""
+    search = Job.objects.filter(pk=ensure_search(SYSTEM, patient, Job.Priority.WAITING_PERSON).pk)
+    try:
+        worker.run_until_done(search)
+    finally:
+        tasks.cancel(search.filter(asked_by=None, in_batch=False))
+    if (job := search.get()).status != Job.Status.DONE:
+        raise Refusal(job.failure or "The search was cancelled.")
