@@ -117,15 +117,16 @@ def visits(patient: Any, clinician: Any, reviewer: Any) -> Visits:
     def address(name: str, *more: Any) -> str:
         return reverse(name, args=[patient_id, *more])
 
-    poll = re.search(r'hx-get="([^"]*seen=[^"]*)"', own.get(address("summary-answers")).text)[1]
+    breast = {"set": "breast"}
+    poll = re.search(r'hx-get="([^"]*seen=[^"]*)"', own.get(address("summary-answers"), breast).text)[1]
     return {
         "chart": partial(own.get, address("chart")),
         "quote": partial(own.get, address("quote", quoted.public_id, 0)),
         "review": partial(reviewing.get, reverse("case", args=[case.public_id])),
         "summary's poll": partial(own.get, html.unescape(poll)),
-        "summary's poll, with a new answer": partial(own.get, address("summary-answers"), {"seen": "earlier"}),
+        "summary's poll, with a new answer": partial(own.get, address("summary-answers"), breast | {"seen": "old"}),
         "question's poll": partial(own.get, address("poll", waiting.public_id)),
-        "summary": partial(own.get, address("summary")),
+        "summary": partial(own.get, address("summary"), breast),
         "look for changes": partial(own.get, address("record-changes", patient.current_version().number)),
         "another page": partial(own.post, address("filter-record"), {"page": 7}),
         "search": partial(own.post, address("filter-record"), {"search": "breast"}),

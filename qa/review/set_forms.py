@@ -281,12 +281,13 @@ class QuestionForm(forms.Form):
         """A browser sends the lines back with other line ends."""
         return _nonblank_lines(self.data.get(name, "")) != _nonblank_lines(self.initial.get(name, ""))
 
-    def _readings(self, kind: str, retyped: bool) -> dict[str, Any]:
+    def _readings(self, retyped: bool) -> dict[str, Any]:
         """What was not edited stays to the letter: a file's pattern may say more than these fields can."""
         data = self.cleaned_data | {"terms": _phrases(self.cleaned_data["terms"])}
         edited = filter(self._is_edited, ("synonyms", "terms", "codes", "finding", "all_clear"))
-        fitting = {"staging": kind == "code", "quantity": kind in ("number", "ratio")}
-        links = {name: data[name] if fits or not retyped else "" for name, fits in fitting.items()}
+        # A link that was made for another type or unit goes with it, unless it has just been chosen.
+        changed = retyped or data["unit"] != self.initial.get("unit", "")
+        links = {name: data[name] if self._is_edited(name) or not changed else "" for name in ("staging", "quantity")}
         return {name: data[name] for name in edited} | links
 
     def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
@@ -317,7 +318,7 @@ class QuestionForm(forms.Form):
             "not_when": data["not_when"],
             "derived": _nonblank_lines(data["derived"]),
             "changing": data["changing"],
-            **self._readings(kind, retyped and bool(stored)),
+            **self._readings(retyped),
         }
         return {name: value for name, value in (question | optional).items() if value or name not in optional}
 

@@ -202,7 +202,10 @@ def test_the_end_of_a_search_for_tumours_leaves_what_is_typed(visit, editing):
 def test_a_summary_that_fills_leaves_a_search_and_the_text_that_is_open(visit):
     window = visit("summary", to=factories.patient("P2"))
     window.evaluate("Object.defineProperty(navigator, 'clipboard', { value: undefined })")
-    expect(window.locator("#summary .waiting")).to_be_visible()
+    expect(window.locator("#summary .waiting")).to_contain_text("Looking for tumours")
+    factories.drain()
+    expect(window.locator("#summary .waiting")).to_contain_text("0 of 27 answered")
+    expect(window.locator("#sets [aria-current]")).to_have_text("Breast cancer")
     window.get_by_role("button", name="Copy as text").click()
     expect(window.locator("#summary-text")).to_be_visible()
     window.get_by_label("Search this record").fill("penicillin")

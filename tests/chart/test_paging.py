@@ -286,7 +286,7 @@ def test_five_times_the_record_costs_no_more_queries_and_no_more_than_twice_the_
 
     def costs(patient):
         job, own = answered_about(patient, clinician, reader), [patient.public_id]
-        addresses = [reverse(route, args=own) for route in ("chart", "summary", "summary-answers")]
+        addresses = [f"{reverse(route, args=own)}?set=breast" for route in ("chart", "summary", "summary-answers")]
         addresses.append(reverse("quote", args=[*own, job.public_id, 0]))
         return [*(cost(clinician, each) for each in addresses), cost(reviewer, case_on(job, clinician, reviewer))]
 

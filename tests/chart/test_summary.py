@@ -22,7 +22,7 @@ def address(patient, end=""):
     return f"/patients/{patient.public_id}/summary/{end}"
 
 
-def computed(page, patient, query=""):
+def computed(page, patient, query="?set=breast"):
     page.post(address(patient, f"compute/{query}"))
     drain()
     return page.get(address(patient, query))
@@ -37,8 +37,8 @@ def test_all_answers_stand_in_their_groups_from_one_reading(page, reader, patien
     assert 'hx-trigger="load"' in page.get(address(patient)).text
     response = computed(page, patient)
     groups = {title: len(rows) for title, rows in response.context["summary"].groups}
-    assert groups == {"Diagnosis": 5, "Stage": 5, "Biology": 6, "Treatment": 5}
-    assert (len(reader.readings), ShownAnswer.objects.count(), 'hx-trigger="load"' in response.text) == (1, 21, False)
+    assert groups == {"Diagnosis": 5, "Stage": 6, "Biology": 11, "Treatment": 5}
+    assert (len(reader.readings), ShownAnswer.objects.count(), 'hx-trigger="load"' in response.text) == (1, 27, False)
     assert "Side: Left (not calibrated, needs review)" in response.context["text"]
     assert "<q>Resection of the left breast.</q>" in response.text
     assert AuditEvent.objects.filter(action="view_summary").exists()
@@ -103,24 +103,24 @@ def test_the_text_has_the_pages_warnings(page, reader, patient):
 def test_cancelling_a_summary_spares_what_the_same_users_table_waits_for(page, model, clinician, patient):
     start(clinician, [patient], ["CQ3"])
     serving.between_batches()
-    page.post(address(patient, "compute/"))
-    page.post(address(patient, "cancel/"))
+    page.post(address(patient, "compute/?set=breast"))
+    page.post(address(patient, "cancel/?set=breast"))
     assert [job.key for job in Job.objects.filter(status=Job.Status.QUEUED).order_by("pk")] == ["", "CQ3"]
 
 
 def test_a_summary_computed_ahead_is_hurried_when_it_is_opened_and_not_asked_twice(page, model, patient):
     assert {job.priority for job in ensure_summary(SYSTEM, patient.public_id)} == {Job.Priority.BATCH}
     assert 'hx-trigger="load"' in page.get(address(patient)).text
-    page.post(address(patient, "compute/"))
-    assert list(Job.objects.values_list("priority", flat=True)) == [Job.Priority.SUMMARY] * 22
+    page.post(address(patient, "compute/?set=breast"))
+    assert list(Job.objects.values_list("priority", flat=True)) == [Job.Priority.SUMMARY] * 28
 
 
 def test_a_cancelled_summary_does_not_start_by_itself(page, model, patient):
-    page.post(address(patient, "compute/"))
-    assert "0 of 21 answered" in page.get(address(patient, "answers/?seen=0-0-0")).text
-    page.post(address(patient, "cancel/"))
-    text = page.get(address(patient)).text
-    assert ("21 questions have not been asked" in text, 'hx-trigger="load"' in text) == (True, False)
+    page.post(address(patient, "compute/?set=breast"))
+    assert "0 of 27 answered" in page.get(address(patient, "answers/?set=breast&seen=0-0-0")).text
+    page.post(address(patient, "cancel/?set=breast"))
+    text = page.get(address(patient, "?set=breast")).text
+    assert ("27 questions have not been asked" in text, 'hx-trigger="load"' in text) == (True, False)
 
 
 def test_a_summary_gives_way_to_a_question(page, reader, patient):

@@ -213,9 +213,9 @@ def test_a_summary_says_that_its_calibration_is_withdrawn_and_is_brought_up_to_d
     calibrator = calibrate_run(SYSTEM, fitted.pk)
     patient = ask().job.version.patient
     withdraw(SYSTEM, calibrator.pk)
-    page, address = browse(clinician), f"/patients/{patient.public_id}/summary/"
+    page, address = browse(clinician), f"/patients/{patient.public_id}/summary/?set=breast"
     assert "The calibration has changed" in page.get(address).context["text"]
-    page.post(f"{address}compute/")
+    page.post(address.replace("?", "compute/?"))
     factories.drain()
     assert "The calibration has changed" not in page.get(address).text
     assert "Side: Left (not calibrated" in page.get(address).context["text"]

@@ -149,7 +149,7 @@ class TestTheList:
         assert api.post(f"{root}/tumours/search").json() == {"search": "queued", "items": [], "possible": []}
         drain()
         _, right = api.get(f"{root}/tumours").json()["items"]
-        assert list(right) == ["id", "site", "side", "diagnosed", "confirmed", "quotes"]
+        assert list(right) == ["id", "site", "side", "diagnosed", "confirmed", "question_set", "quotes"]
         (asked,) = api.post(f"{root}/questions", {"keys": ["CQ5"], "scope": {"tumour": right["id"]}}).json()["items"]
         drain()
         assert api.get(f"{root}/questions/{asked['id']}").json()["answer"]["answer"] == "Lobular"

@@ -33,7 +33,8 @@ class TestDerived:
     def test_its_inputs_are_asked_and_reviewed_in_its_place(self, triple_negative):
         assert [each.job.key for each in fact_of(triple_negative).inputs] == ["CQ13", "CQ14", "CQ16"]
         assert shown(triple_negative) == ("Yes", "needs_review")
-        assert sorted(case.answer.job.key for case in Case.objects.filter(closed_at=None)) == ["CQ13", "CQ14", "CQ16"]
+        in_review = {case.answer.job.key for case in Case.objects.filter(closed_at=None)}
+        assert in_review == {"CQ13", "CQ14", "CQ16", "CQ22", "CQ23"}
 
     def test_it_follows_a_correction_and_shows_what_it_rests_on(self, triple_negative, browse, clinician, patient):
         calibrate_and_accept(0.97)

@@ -53,7 +53,7 @@ def test_a_failed_patient_fails_the_command(patient, reader):
         (["run"], "--patients FILE or --all"),
         (["run", "--all", "--to", "out.pdf"], "ends in"),
         (["run", "--all", "--to", "no/such/out.csv"], "folder that exists"),
-        (["run", "--all", "--set", "lung"], "no question set"),
+        (["run", "--all", "--set", "spleen"], "no question set"),
         (["run", "--patients", "missing.csv"], "cannot be read"),
         (["export", 10**30, "--to", "out.csv"], "number of a table"),
         (["cancel"], "number of a table"),

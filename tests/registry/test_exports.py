@@ -168,7 +168,7 @@ def test_the_responses_fit_their_questionnaire(clinician, patient, reader):
     questionnaire, response = resources(table)
     assert response["questionnaire"] == questionnaire["url"]
     assert response["subject"]["identifier"]["value"] == "P1"
-    assert len(response["item"]) == 21
+    assert len(response["item"]) == 27
     for asked, item in zip(questionnaire["item"], response["item"], strict=True):
         assert (item["linkId"], item["text"]) == (asked["linkId"], asked["text"])
         (answer,) = item["answer"]

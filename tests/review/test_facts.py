@@ -246,7 +246,7 @@ class TestTheQueue:
     def test_a_summary_queues_nothing_until_a_table_takes_its_answers(self, reader, clinician, patient):
         ensure_summary(clinician, patient.public_id)
         work()
-        assert (Answer.objects.exclude(job__key="").count(), queued()) == (21, [])
+        assert (Answer.objects.exclude(job__key="").count(), queued()) == (27, [])
         run_table(clinician, [patient])
         assert sorted(answer.job.key for answer in queued()) == ["CQ3", "CQ5"]
 

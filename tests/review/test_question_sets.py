@@ -43,6 +43,35 @@ def test_saving_a_question_unchanged_changes_nothing(browse, curator):
     assert sets.current_set().number == 1
 
 
+@pytest.mark.parametrize("name", ["lung", "colorectal", "prostate", "any-cancer"])
+def test_the_editor_gives_back_every_built_in_question_as_it_was(name):
+    definition = builtin_definition(name)
+    for key, question in build_set(name, definition).questions.items():
+        sent = {field: str(value).replace("\n", "\r\n") for field, value in form_for(question).items()}
+        form = QuestionForm(sent, initial=QuestionForm.initial_of(question))
+        assert form.is_valid(), form.errors
+        assert form.applied_to(definition["questions"][key]) == definition["questions"][key]
+
+
+def test_words_codes_and_findings_are_edited_as_plain_text(browse, curator):
+    client, options = browse(curator), {"options": "0\n1+\n2+\n3+\nUnknown", "finding": "2+\n3+", "all_clear": "0"}
+    edit(client, "CQ24", **options, synonyms="0 = ultralow; null", codes="3+ = X3", terms="HER2; c-erbB-2")
+    question = sets.current_set().question("CQ24")
+    assert (question.synonyms, question.codes) == ({"0": ["ultralow", "null"]}, {"3+": "X3"})
+    assert (question.terms, question.misses("3+", "0"), question.misses("1+", "0")) == (
+        ["HER2", "c-erbB-2"],
+        True,
+        False,
+    )
+    for fields, message in [
+        ({"codes": "Ductl = 8500/3"}, "“Ductl” is not one of the options."),
+        ({"synonyms": "ILC"}, "Write each line as an option"),
+        ({"finding": "Lobular"}, "needs both"),
+        ({"staging": "lung T"}, "staging is for a code"),
+    ]:
+        assert message in edit(client, "CQ5", based_on=2, **fields).text
+
+
 def test_a_change_makes_a_version_and_leaves_old_answers_as_they_were(browse, curator, reader, patient):
     reader.favours = ["Left"]
     (queued,) = submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"], "fi")

@@ -130,7 +130,7 @@ def test_the_summary_fills_itself_shows_its_passages_copies_and_prints_on_one_pa
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     open_patient(site, page, "tess")
     page.get_by_role("link", name="Summary").click()
-    expect(page.locator("#summary button.finding")).to_have_count(21)
+    expect(page.locator("#summary button.finding")).to_have_count(27)
     side = page.locator("[data-key=CQ3]")
     expect(side).to_contain_text("Disputed")
     side.locator(".passage").click()
