@@ -54,10 +54,10 @@ def integer(name: str, default: int, minimum: int = 0) -> int:
     return int(value)
 
 
-def share(name: str, default: float) -> float:
+def share(name: str, default: float, *, ends_allowed: bool = False) -> float:
     value = text(name, str(default))
     try:
-        if 0 < float(value) < 1:
+        if 0 < float(value) < 1 or (ends_allowed and float(value) in (0, 1)):
             return float(value)
     except ValueError:
         pass

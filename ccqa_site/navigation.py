@@ -27,6 +27,7 @@ from patients.roles import (
 )
 from qa.answers.models import LanguageModel
 from qa.review.review_queue import notices_for
+from qa.review.watch.overview import stopped_keys
 
 
 class Section(NamedTuple):
@@ -97,13 +98,14 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
         "emergency_in_force": lambda: emergency_views.in_force(request),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
-        "backup_key_needs_copy": lambda: _administers(request) and keys.needs_copy(),
+        "backup_key_needs_copy": lambda: _has_role(request, ADMINISTERS) and keys.needs_copy(),
+        "stopped_questions": lambda: stopped_keys() if _has_role(request, EVALUATES) else [],
     }
 
 
-def _administers(request: HttpRequest) -> bool:
+def _has_role(request: HttpRequest, roles: frozenset[Role]) -> bool:
     user = getattr(request, "user", None)
-    return isinstance(user, User) and user.has_role(ADMINISTERS)
+    return isinstance(user, User) and user.has_role(roles)
 
 
 def home(request: HttpRequest) -> HttpResponse:

@@ -17,6 +17,8 @@ if ON_SERVICES:
     os.environ["CCQA_TEST_POSTGRES_URL"] = postgres.server_url()  # one server for all of pytest's processes
     os.environ["DATABASE_URL"] = f"{postgres.server_url()}postgres"
     os.environ["CELERY_BROKER_URL"] = redis_server.server().url()
+# A case that opens by chance would make any count of cases flaky. The tests of the watch set their own share.
+os.environ["CCQA_WATCH_SHARE"] = "0"
 os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "PYTEST_XDIST_WORKER" in os.environ:  # threads that wait for each other are ruinous on a busy core

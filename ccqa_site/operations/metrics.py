@@ -14,6 +14,7 @@ from ccqa_site.operations.tallies import Series
 from qa.answers.queue import jobs
 from qa.cohorts.models import Inquiry
 from qa.facts.models import Case
+from qa.review.watch.overview import stopped_keys
 
 REQUESTS = Series("ccqa_http_requests", "Requests served.", ("route", "status"))
 LATENCY = Series(
@@ -55,6 +56,9 @@ def _review() -> Iterator[Metric]:
     oldest = cases.aggregate(at=Min("opened_at"))["at"]
     age = max((jobs.database_now() - oldest).total_seconds(), 0) if oldest else 0
     yield GaugeMetricFamily("ccqa_review_oldest_seconds", "The age of the oldest of them.", age)
+    yield GaugeMetricFamily(
+        "ccqa_acceptance_stopped", "Questions that random checks have stopped.", len(stopped_keys())
+    )
 
 
 def _storage() -> Iterator[Metric]:

@@ -21,6 +21,7 @@ _package = Path(__file__).resolve().parent.parent
 # A wheel carries templates and static files inside this package; a checkout has them beside it.
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
+CCQA_WATCH_SHARE = env.share("CCQA_WATCH_SHARE", 0.05, ends_allowed=True)
 CCQA_READ_AHEAD = env.flag("CCQA_READ_AHEAD", default=True)
 CCQA_MAX_ERROR = env.share("CCQA_MAX_ERROR", 0.05)
 CCQA_ERROR_CONFIDENCE = env.share("CCQA_ERROR_CONFIDENCE", 0.95)

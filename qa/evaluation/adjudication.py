@@ -24,17 +24,24 @@ from qa.evaluation.grading import Graded, counted_in, grade
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.runs import open_run, progress_of
 from qa.evaluation.safety import is_shown_broken
-from qa.facts.models import Case
+from qa.facts.models import Case, Draw
 from qa.facts.resolver import fact_of
 from qa.review import claims
 from qa.review.flags import raise_flag, typed_text
 from qa.review.gold import LabelTarget, set_gold
 from qa.review.models import GoldLabel
+from qa.review.watch import draws
 
 # Right answers are mixed in so that the judge cannot take an item's being there as a sign of error.
 RIGHT_PER_SUSPECT = 0.5
 LEAST_RIGHT = 5
 MAX_SAMPLE = 2000
+_AS_DRAWN: dict[str, Draw.Verdict] = {
+    Judgement.Verdict.CORRECT: Draw.Verdict.RIGHT,
+    Judgement.Verdict.INSIGNIFICANT: Draw.Verdict.WRONG,
+    Judgement.Verdict.SIGNIFICANT: Draw.Verdict.WRONG,
+    Judgement.Verdict.CANNOT_JUDGE: Draw.Verdict.LAPSED,
+}
 
 
 def adjudicate_run(actor: Actor, run_id: int) -> Adjudication:
@@ -86,7 +93,9 @@ def sample_daily_use(actor: Actor, size: int, days: int) -> Adjudication:
         adjudication = Adjudication.objects.create(
             model=model, population=answers.count(), left_out=dict(left_out), created_by=actor.user
         )
-        _store(adjudication, [Judgement(answer=answer, value=answer.value, shown=answer.shown) for answer in drawn])
+        judgements = [Judgement(answer=answer, value=answer.value, shown=answer.shown) for answer in drawn]
+        _store(adjudication, judgements)
+        draws.draw_for_judges([each.answer for each in sorted(judgements, key=lambda each: each.public_id)])
         patients = {answer.job.version.patient.public_id for answer in drawn}
         audit.record_each(actor, "sample_answers", patients, subject=f"adjudication {adjudication.pk}")
     return adjudication
@@ -123,18 +132,21 @@ def give_verdict(actor: Actor, judgement: Judgement, verdict: str, comment: str 
             is_judged_so(actor, judgement.public_id, verdict, comment)  # refuses a verdict that differs
             return
         audit.record(actor, "give_verdict", judgement.answer.job.version.patient.public_id, subject=judgement.public_id)
+        if judgement.adjudication.run_id:
+            return
+        fact = fact_of(judgement.answer)
+        draws.take_judgement(fact, _AS_DRAWN[verdict])
         # A clinician has seen this answer, and must hear of the error.
         errors = {
             Judgement.Verdict.SIGNIFICANT: ("Judged a clinically significant error.", Case.Urgency.URGENT),
             Judgement.Verdict.INSIGNIFICANT: ("Judged a clinically insignificant error.", Case.Urgency.DISPUTED),
         }
-        stands = fact_of(judgement.answer).value == judgement.value
-        if judgement.adjudication.run_id is None and stands and (error := errors.get(Judgement.Verdict(verdict))):
+        if fact.value == judgement.value and (error := errors.get(Judgement.Verdict(verdict))):
             reason, urgency = error
             raise_flag(judgement.answer, actor.user, "judged_wrong", joined(reason, comment), urgency)
+        # A sample that is spread over many questions may refute them together, before it does any one of them.
         calibrator = judgement.answer.calibrator
-        daily_error = judgement.adjudication.run_id is None and verdict in errors
-        if daily_error and calibrator and calibrator.in_use and is_shown_broken(calibrator):
+        if verdict in errors and calibrator and calibrator.in_use and is_shown_broken(calibrator):
             withdraw(SYSTEM, calibrator.pk)
 
 

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from ccqa_core.spreadsheets import csv_chunks
 from patients.audit import Actor
-from qa.evaluation import charts
+from qa.evaluation import charts, subgroups
 from qa.evaluation.grading import BASELINES
 from qa.evaluation.models import Computation, Run
 from qa.evaluation.runs import open_run
@@ -45,6 +45,7 @@ def report_context(run: Run, report: dict[str, Any]) -> dict[str, Any]:
         "run": run,
         "report": report,
         "baselines": [(title, report["baselines"][name]) for name, title in BASELINES.items()],
+        "subgroups": subgroups.titled(report["subgroups"]),
         "matrices": [
             (key, each["title"], charts.confusion(each["confusion"], questions.question(key).all_options))
             for key, each in report["per_question"].items()

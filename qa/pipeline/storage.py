@@ -7,6 +7,7 @@ from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
 from qa.facts.proposals import take_proposals
 from qa.review.automatic_cases import queue_related, update_cases
+from qa.review.watch import draws
 
 
 def save_answer(answer: Answer, unfinished: QuerySet[Job]) -> None:
@@ -23,6 +24,8 @@ def _save(answer: Answer, unfinished: QuerySet[Job]) -> None:
         return
     answer.save()
     if job.purpose == Job.Purpose.CHART:
+        draws.reconsider_beside(answer)
+        draws.draw_by_chance(answer)
         queue_related(answer, asked_for=job.listed or job.priority == Job.Priority.WAITING_PERSON)
     elif job.purpose == Job.Purpose.TUMOURS:
         take_proposals(answer)

@@ -45,6 +45,7 @@ def _in_review(table: Batch) -> set[int]:
     """A question has one case, which may stand on an answer that was asked for elsewhere."""
     keys, of_tumour = table.asks.question_set.to_ask(table.keys), Q(answer__job__scope__has_key="tumour")
     cases = Case.objects.filter(Q(answer__job__scope={}) | of_tumour, closed_at=None, answer__job__key__in=keys)
+    cases = cases.exclude(flags=None)  # a random check of an accepted answer holds no row back
     patients = cases.filter(answer__job__question_set=table.asks.name).values("answer__job__version__patient")
     return set(table.rows.filter(patient__in=patients).values_list("pk", flat=True))
 

@@ -113,6 +113,7 @@ def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "",
         answer__job__question_set=table.asks.name,
         answer__job__key__in=[*(each for each in table.keys if key in ("", each)), *(each.job.key for each in inputs)],
     )
+    cases = cases.exclude(flags=None)  # a random check, with no doubt behind it
     own = cases.filter(answer__in=answers)
     if case := claims.claim_first(actor, own) or claims.claim_first(actor, cases):
         return case

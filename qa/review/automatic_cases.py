@@ -11,14 +11,17 @@ from qa.answers.assessment import Reasons
 from qa.answers.models import Answer, Job, stored_set
 from qa.facts.fact import CONTRADICTION, NOT_FOR_REVIEW, RECORD_CHANGED, Fact
 from qa.facts.identity import Identity, identity_of
-from qa.facts.models import Case, Flag
+from qa.facts.models import Case, Draw, Flag
 from qa.facts.resolver import for_resolving, resolve
 from qa.facts.tumours import TumourList, tumours_of
+from qa.review.watch import draws
 
 
 @transaction.atomic
 def update_cases(patient: int, wanted: Sequence[Answer] = ()) -> None:
     """Moves or closes the patient's automatic cases, and opens one for each of `wanted` whose fact is doubtful."""
+    awaiting = Draw.awaiting_review().filter(answer__job__version__patient=patient)
+    draws.settle(awaiting)
     found = Case.objects.filter(answer__job__version__patient=patient, closed_at=None)
     tumours = tumours_of(patient)
     cases: dict[Identity, list[Case]] = {identity_of(answer.job, tumours): [] for answer in wanted}
@@ -28,12 +31,19 @@ def update_cases(patient: int, wanted: Sequence[Answer] = ()) -> None:
         return
     known = [*wanted, *(case.answer for own in cases.values() for case in own)]
     newest = _newest_answers([answer.job for answer in known], tumours)
-    facts = resolve([answer for answers in newest.values() for answer in answers])
+    drawn = {draw.answer for draw in awaiting.select_related("answer__job__version")}
+    facts = resolve([*(answer for answers in newest.values() for answer in answers), *drawn])
     for identity, own in cases.items():
         doubtful = [facts[answer] for answer in newest[identity] if _reasons(facts[answer])]
         # What a person has flagged, or is reviewing, stays as they saw it.
         spare = [case for case in own if case.urgency < Case.Urgency.DISPUTED and not case.is_claimed]
-        if doubtful and len(spare) == len(own):
+        covered = len(spare) < len(own)
+        # A drawn answer keeps its case until it has a verdict. That stands for no doubt about another answer.
+        for case in [case for case in spare if case.answer in drawn]:
+            spare.remove(case)
+            _point_at(case, facts[case.answer])
+            covered |= any(fact.answer == case.answer for fact in doubtful)
+        if doubtful and not covered:
             spare.sort(key=lambda case: case.answer != doubtful[-1].answer)
             _point_at(spare.pop(0) if spare else None, doubtful[-1])
         if spare:

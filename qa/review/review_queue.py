@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -13,7 +13,7 @@ from patients.audit import Actor
 from patients.roles import REVIEWS
 from qa.answers.locks import lock_answers
 from qa.facts.fact import Fact
-from qa.facts.models import Case, Flag, Verification
+from qa.facts.models import Case, Draw, Flag, Verification
 from qa.facts.resolver import fact_of
 from qa.review import claims, verifications
 from qa.review.models import Notice
@@ -21,14 +21,18 @@ from qa.review.verifications import Decision, asked_alike
 
 
 def queue_for(actor: Actor) -> QuerySet[Case]:
-    """The most urgent first, and then the oldest. Nobody gets a question that they have flagged."""
+    """The most urgent first, and then the oldest. Nobody gets a question that they have flagged.
+
+    Drawn answers go before doubtful ones, which are marked as such meanwhile and may be too many ever to finish.
+    """
     access.require_role(actor, REVIEWS, "review")
     cases = Case.objects.filter(closed_at=None, answer__job__version__patient__in=access.visible_patients(actor))
     flagged = Flag.objects.filter(raised_by=actor.user, case__closed_at=None).select_related(
         "case__answer__job__version"
     )
     own = [answer.pk for flag in flagged for answer in asked_alike(flag.case.answer.job)]
-    return cases.exclude(answer__in=own).order_by("-urgency", "opened_at", "pk")
+    drawn = Exists(Draw.awaiting_review().filter(answer=OuterRef("answer")))
+    return cases.exclude(answer__in=own).annotate(drawn=drawn).order_by("-urgency", "-drawn", "opened_at", "pk")
 
 
 def open_case(actor: Actor, case_id: UUID, action: str) -> Case:

@@ -19,7 +19,7 @@ from qa.answers.queue.lookup import open_job
 from qa.catalog import data
 from qa.facts.fact import Fact
 from qa.facts.identity import identity_of
-from qa.facts.models import Case, Flag, ShownAnswer, Verification
+from qa.facts.models import Case, Draw, Flag, ShownAnswer, Verification
 from qa.facts.resolver import fact_of
 from qa.facts.tumours import tumours_of
 from qa.review.automatic_cases import queue_related, update_cases
@@ -27,6 +27,11 @@ from qa.review.flags import typed_text
 from qa.review.gold import LabelTarget, set_gold
 from qa.review.highlights import quote_for
 from qa.review.models import GoldLabel, Notice
+from qa.review.watch import draws
+
+
+class UngradedCorrection(Refusal):
+    """The decision differs from the answer, and does not say how much that matters."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ def fields_of(fact: Fact, decision: Decision, value: str | None = None) -> dict[
         value = fact.value  # a one-line field loses a reply's line breaks
     corrects = value != fact.value and not (fact.in_conflict and value == fact.answer.value)
     if corrects and decision.significance not in Verification.Significance.values:
-        raise Refusal(_("This corrects the answer. Say whether the error was clinically significant."))
+        raise UngradedCorrection(_("This corrects the answer. Say whether the error was clinically significant."))
     return {
         "value": value,
         "significance": decision.significance if corrects else "",
@@ -108,6 +113,7 @@ def save(actor: Actor, fact: Fact, fields: dict[str, Any], case: Case | None = N
     job, alike = fact.job, asked_alike(fact.job)
     verification = fact.answer.verifications.create(reviewer=actor.person, **fields)
     _tell(verification, case, alike, fact.value)
+    draws.settle(Draw.objects.filter(answer__in=alike))
     queue_related(fact.answer)
     # An answer on a later record may have been accepted, and now conflicts with this.
     if later := [each for each in alike if each.job.version.number > job.version.number]:

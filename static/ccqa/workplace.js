@@ -87,7 +87,7 @@ function setUpFind(box) {
 function setUpCorrection(significance) {
   const save = document.getElementById("save");
   const plain = save.textContent;
-  let offered = field.value;
+  let offered = "ownPassage" in work.dataset ? null : field.value;
   const update = () => {
     const value = work.elements.value.value.trim();
     const corrects = ![work.dataset.shown.replaceAll("\n", ""), work.dataset.alsoRight, ""].includes(value);

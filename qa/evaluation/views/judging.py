@@ -18,6 +18,7 @@ from qa.evaluation import adjudication, safety
 from qa.evaluation.calibration import MIN_FREE_ANSWERS, calibrate_free_answers
 from qa.evaluation.forms import SampleForm
 from qa.evaluation.models import Adjudication, Judgement
+from qa.evaluation.views.watch import watch_context
 from qa.review import claims
 from qa.review.views.record_pane import MarkableRecord, wants_pane
 from qa.review.views.skipping import claim_unskipped, remember_skipped
@@ -128,6 +129,7 @@ def daily_use(request: HttpRequest) -> HttpResponse:
         "free": len(free),
         "least_free": MIN_FREE_ANSWERS,
         "form": form,
+        **watch_context(actor, model),
         "message": message,
     }
     return render(request, "evaluation/daily_use.html", context)

@@ -1,5 +1,6 @@
 from qa.facts.models.cases import PERSON, Case, Claimable, Flag
+from qa.facts.models.draws import Draw
 from qa.facts.models.tumours import Tumour
 from qa.facts.models.verifications import ShownAnswer, Verification
 
-__all__ = ["PERSON", "Case", "Claimable", "Flag", "ShownAnswer", "Tumour", "Verification"]
+__all__ = ["PERSON", "Case", "Claimable", "Draw", "Flag", "ShownAnswer", "Tumour", "Verification"]

@@ -14,17 +14,17 @@ from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
 from qa.catalog.data import CatalogError
-from qa.facts.models import Case, Verification
+from qa.facts.models import Case, Draw, Verification
 from qa.facts.resolver import fact_of
 from qa.review import claims, review_queue
 from qa.review.highlights import passage_id
-from qa.review.verifications import Decision
+from qa.review.verifications import Decision, UngradedCorrection
 from qa.review.views.inputs import answer_input
 from qa.review.views.record_pane import MarkableRecord, wants_pane
 from qa.review.views.skipping import claim_unskipped, remember_skipped
 
 PAGE_SIZE = 50
-FREE = "free"
+FREE, DRAWN = "free", "drawn"
 
 
 def _filtered(request: HttpRequest, actor: Actor) -> QuerySet[Case]:
@@ -32,6 +32,8 @@ def _filtered(request: HttpRequest, actor: Actor) -> QuerySet[Case]:
     cases, wanted = review_queue.queue_for(actor), request.GET
     if (urgency := wanted.get("urgency", "")) in map(str, Case.Urgency.values):
         cases = cases.filter(urgency=int(urgency))
+    elif urgency == DRAWN:
+        cases = cases.filter(answer__draw__in=Draw.awaiting_review())
     if key := wanted.get("key", "").replace("\0", ""):
         cases = cases.filter(answer__job__key="" if key == FREE else key)
     with suppress(ValueError):
@@ -96,7 +98,7 @@ def skip(request: HttpRequest, case_id: UUID) -> HttpResponse:
 
 
 def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
-    actor, message = Actor.of(request), ""
+    actor, message, differs = Actor.of(request), "", False
     if wants_pane(request):
         fact = review_queue.under_review(review_queue.open_case(actor, case_id, "review"))
         return MarkableRecord(fact.job.version, fact.removed).response(request)
@@ -108,16 +110,24 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
             review_queue.decide(actor, case_id, decision)
             return take_next(request)
         except (Refusal, CatalogError) as refusal:
-            message = str(refusal)
+            message, differs = str(refusal), isinstance(refusal, UngradedCorrection)
     opened = review_queue.open_case(actor, case_id, "review")
     fact = review_queue.under_review(opened)
     answer, job = fact.answer, fact.answer.job
+    drawn = Draw.awaiting_review().filter(answer=opened.answer).exists()
+    # The model's answer is hidden until the reviewer has given another. Not a text, which typed anew would differ.
+    of_options = job.key and not job.standard_question.is_written
+    hidden = bool(drawn and of_options and opened.urgency == Case.Urgency.AUTOMATIC and not fact.history)
+    blind = hidden and not (differs or request.POST.get("significance"))
     if request.method != "POST":
         verified = fact.verification if not fact.verified_earlier else None
         quote = verified.quote if verified else next(iter(answer.quotes), None)
-        decision = Decision("" if fact.in_conflict else fact.value, passage=passage_id(quote))
+        decision = Decision("") if blind else Decision("" if fact.in_conflict else fact.value, "", passage_id(quote))
     context = {
         "case": opened,
+        "drawn": drawn,
+        "blind": blind,
+        "revealed": hidden and not blind,
         "items": [(each["text"], answer.quotes[each["quote"]]) for each in answer.items],
         "removed": fact.removed,
         "job": job,
@@ -132,7 +142,7 @@ def case(request: HttpRequest, case_id: UUID) -> HttpResponse:
         "input": answer_input(job, job.standard_question if job.key else None, decision.value),
         "significances": Verification.Significance.choices,
         "waiting": _filtered(request, actor).count(),
-        "message": message,
+        "message": "" if hidden and differs else message,
     }
     return render(request, "review/case.html", context)
 
