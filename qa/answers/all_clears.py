@@ -1,6 +1,7 @@
 """Which answers are all-clears, and what speaks against one. A pattern that cannot be run counts against it."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 from qa.answers.models import Answer
 from qa.catalog.patterns import UnusablePattern
@@ -29,9 +30,13 @@ def finding_against(question: Question, value: str, others: Iterable[str]) -> st
 
 
 def given_by_record(observation: Observation) -> list[str]:
-    """The options that a rule derives from the record, or that it states or implies."""
-    stated = (option for option, count in zip(observation.options, observation.stated, strict=True) if count)
-    return [*observation.derived, *stated, *observation.implied]
+    """The options that the record names, or that a figure in it or a rule gives.
+
+    Also those that the model has turned down: it is the model's all-clear that is in question.
+    """
+    counts = zip_longest(observation.options, observation.mentions, observation.figures)
+    written = (option for option, mentions, figures in counts if (mentions or figures) and option != observation.silent)
+    return [*filter(None, [observation.named]), *observation.derived, *written, *observation.implied]
 
 
 def given_by_reports(answer: Answer) -> list[str]:

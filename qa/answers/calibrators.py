@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 
 from patients import audit
 from qa.answers.models import Answer, Calibrator, Job
@@ -36,15 +37,32 @@ def find(answer: Answer) -> Calibrator | Uncovered:
 
 
 def calibrated_otherwise_now(answers: Sequence[Answer]) -> list[Answer]:
-    """Those whose calibrator has been withdrawn, or that a newer one covers."""
+    """Those whose calibrator has been withdrawn or no longer accepts them, or that a newer one covers."""
     in_use = {sha256: in_use_for(sha256) for sha256 in {answer.model_sha256 for answer in answers}}
     found = ((answer, first_covering(answer, in_use[answer.model_sha256])) for answer in answers if answer.scores)
-    return [answer for answer, now in found if getattr(now, "pk", None) != answer.calibrator_id]
+    return [
+        answer
+        for answer, now in found
+        if getattr(now, "pk", None) != answer.calibrator_id or (isinstance(now, Calibrator) and _revoked(now, answer))
+    ]
+
+
+def acceptance_revoked() -> Q:
+    """For a query of jobs: those whose answer was accepted, and that a stop or an upgrade has put back in doubt."""
+    # With no such calibrator, the database is asked nothing.
+    revoked = Q(pk__in=[])
+    for each in Calibrator.objects.filter(Q(recertified=True) | ~Q(stops={}), in_use=True).defer(*Calibrator.BULKY):
+        still = Q(pk__in=[])
+        for key in each.certified_keys:
+            still |= Q(key=key, answer__confidence__gte=each.certificate(key).threshold)
+        revoked |= Q(answer__calibrator=each.pk, answer__review_reasons=[]) & ~still
+    return revoked
 
 
 def in_use_for(model_sha256: str) -> list[Calibrator]:
-    """Their outcomes, a row for each label, are loaded only where they are read."""
-    return list(Calibrator.objects.filter(in_use=True, model_sha256=model_sha256).defer("outcomes").order_by("-pk"))
+    """Their weights and outcomes are loaded only where they are read."""
+    found = Calibrator.objects.filter(in_use=True, model_sha256=model_sha256)
+    return list(found.defer(*Calibrator.BULKY).order_by("-pk"))
 
 
 def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrator | Uncovered:
@@ -70,6 +88,11 @@ def stop_question(calibrator: Calibrator, key: str, why: str) -> bool:
     row.update(stops=calibrator.stops)
     audit.record(audit.SYSTEM, "stop_question", subject=f"calibrator {calibrator.pk} {key}".strip())
     return True
+
+
+def _revoked(calibrator: Calibrator, answer: Answer) -> bool:
+    threshold = calibrator.certificate(answer.job.key).threshold
+    return not answer.needs_review and (threshold is None or (answer.confidence or 0.0) < threshold)
 
 
 def _objection(calibrator: Calibrator, answer: Answer) -> str:

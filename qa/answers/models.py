@@ -19,7 +19,7 @@ from qa.catalog.definitions import build_set
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.sites import Primary
 from qa.inference.context import UNCHECKED
-from qa.stats.certificate import Certificate
+from qa.stats.certificate import MAX_MISSED, Certificate
 from qa.stats.threshold import Reason
 
 
@@ -122,12 +122,17 @@ class Calibrator(models.Model):
     max_error = models.FloatField()
     error_confidence = models.FloatField()
     # The share of findings that may be accepted as all-clears.
-    max_missed = models.FloatField(default=0.02)
+    max_missed = models.FloatField(default=MAX_MISSED)
     # By question key: its `Certificate`, and why its acceptance has been stopped since.
     certificates = models.JSONField(default=dict)
     stops = MessagesJSONField(default=dict)
+    # It once had one threshold for all questions, and an upgrade has certified each by itself.
+    recertified = models.BooleanField(default=False)
     in_use = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    # Hundreds of kilobytes, which only fitting and predicting need.
+    BULKY = ("parameters", "parameters_without_model", "outcomes")
 
     def certificate(self, key: str) -> Certificate:
         """As it stands today. The key of free questions is ""."""
@@ -300,7 +305,7 @@ class Answer(models.Model):
 
     @property
     def needs_review(self) -> bool:
-        return bool(self.review_reasons)
+        return bool(self.review_reasons or self.conflicts)
 
 
 class Worker(models.Model):

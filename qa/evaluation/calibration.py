@@ -23,14 +23,14 @@ from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
 from qa.stats.calibration import Example, Observation, Prediction, cross_fit, cross_fit_free, fit, fit_free
-from qa.stats.certificate import Outcome, certify_question
+from qa.stats.certificate import MAX_MISSED, Outcome, certify_question
 
 # Fewer labelled patients than this say nothing about a question, or about a language.
 MIN_PATIENTS = 10
 MIN_PATIENTS_A_LANGUAGE = 5
 MIN_FREE_ANSWERS = 30
 # Reasons for review that come of an answer's passages or its reply, and so would stand under any calibrator.
-_OF_THE_EVIDENCE = ("conflict", "no_passage", "withheld", "part_withheld", "stray_figure", "cut_short")
+_OF_THE_EVIDENCE = ("no_passage", "withheld", "part_withheld", "stray_figure", "cut_short")
 
 # Scores that a model has apart from any run, such as those cross-fitted in its tuning. Each calibration adds them.
 further_evidence: list[Callable[[LanguageModel], list[Evidence]]] = []
@@ -50,10 +50,12 @@ class _Outcome:
     definition: Sequence[str] = ()
 
 
-def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> Calibrator:
+def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None, max_missed: float | None = None) -> Calibrator:
     """Fits on the run's stored scores. The calibrator is used from then on."""
     run = open_run(actor, run_id, "calibrate")
     check_can_calibrate(run, max_error)
+    if max_missed is not None and not 0 < max_missed < 1:
+        raise Refusal(_("The share of findings that may be missed is between 0 and 1, such as 0.02."))
     _check_labels_stand(run)
     usable = _usable(run)
     synthetic = usable[0].item.job.version.patient.synthetic
@@ -65,12 +67,12 @@ def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None) -> 
         if each.answer and each.answer.recipe_signature == signatures.get(each.item.job.key)
         if each.item.job.version.patient.synthetic == synthetic
     ]
-    calibrator = fit_on(actor, usable + alike, max_error)()
+    calibrator = fit_on(actor, usable + alike, max_error, max_missed)()
     run.calibrators.add(calibrator)
     return calibrator
 
 
-def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = None) -> Callable[[], Calibrator]:
+def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = None, max_missed: float | None = None) -> Callable[[], Calibrator]:
     """Slow; what it returns stores the calibrator. No score may be by a model that has learnt from its patient."""
     examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
     counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]
@@ -82,6 +84,7 @@ def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = N
     parameters = {
         "parameters": fit(examples).to_dict(),
         "parameters_without_model": fit(counted, use_model=False).to_dict(),
+        "max_missed": max_missed or MAX_MISSED,
     }
     return partial(_store, actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
 
@@ -172,6 +175,7 @@ def _outcome(evidence: Evidence, answer: Answer, observation: Observation, predi
         prediction.guarded,
         observation.mass < LEAST_MASS,
         answer.unread,
+        answer.conflicts and value == answer.value,
         any(reason["code"] in standing for reason in answer.review_reasons),
         all_clears.finding_against(question, value, given),
     )

@@ -1,9 +1,11 @@
 """Figures on single answers that a report and a comparison of models share."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from qa.catalog.questions import Question
+from qa.evaluation.calibrator_report import lacks
 from qa.evaluation.grading import Graded
 from qa.stats.comparison import mcnemar_exact
 from qa.stats.intervals import clopper_pearson
@@ -36,9 +38,22 @@ def false_all_clears(graded: Sequence[Graded], questions: Mapping[str, Question]
         return None
     findings = [each for each in watched if questions[each.key].is_finding(each.truth)]
     missed = [each for each in findings if questions[each.key].misses(each.truth, each.value)]
+    accepted = sum(each.accepted for each in missed)
     return {
         "findings": len(findings),
         "n": len(missed),
-        "accepted": sum(each.accepted for each in missed),
+        "accepted": accepted,
         "ci": list(clopper_pearson(len(missed), len(findings))),
+        "accepted_ci": list(clopper_pearson(accepted, len(findings))),
     }
+
+
+def certificate_of(graded: Sequence[Graded]) -> dict[str, Any] | None:
+    """For one question's answers, that of the newest calibrator which speaks for any of them."""
+    calibrators = {each.answer.calibrator for each in graded if each.answer and each.answer.calibrator}
+    if not calibrators:
+        return None
+    newest = max(calibrators, key=lambda each: each.pk)
+    certificate = newest.certificate(graded[0].key)
+    limits = {"calibrator": newest.pk, "max_error": newest.max_error, "max_missed": newest.max_missed}
+    return limits | asdict(certificate) | {"lacks": lacks(certificate, newest)}

@@ -11,7 +11,7 @@ import numpy as np
 from qa.answers.sets import current_set
 from qa.catalog.questions import Question
 from qa.evaluation.grading import BASELINES, Graded, add_baselines, counted_in
-from qa.evaluation.measures import against_no_model, false_all_clears
+from qa.evaluation.measures import against_no_model, certificate_of, false_all_clears
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, left_out_of, progress_of
 from qa.evaluation.safety import safety_table
@@ -95,6 +95,7 @@ def figures(graded: Sequence[Graded], questions: Mapping[str, Question]) -> dict
         "consistency": _share([len(set(a.wording_answers)) == 1 for a in answers if len(a.wording_answers) > 1]),
         "coverage": _share([each.accepted for each in graded]),
         "accepted": len(wrong_accepted),
+        "errors": sum(wrong_accepted),
         "error_when_accepted": _share(wrong_accepted),
         "error_when_accepted_ci": list(clopper_pearson(sum(wrong_accepted), len(wrong_accepted))),
     }
@@ -135,6 +136,7 @@ def _question(title: str, graded: Sequence[Graded], questions: Mapping[str, Ques
     return {
         "title": title,
         **figures(graded, questions),
+        "certificate": certificate_of(graded),
         "macro_f1": metrics.macro_f1(truths, values),
         "confusion": [{"truth": truth, "answer": value, "n": n} for (truth, value), n in cells.items()],
     }

@@ -108,7 +108,8 @@ def calibration_of(model: LanguageModel) -> list[object]:
         pk: same_people(Patient.objects.filter(calibrators=pk)).aggregate(Count("pk"), Sum("pk"))
         for pk in in_use.values_list("pk", flat=True)
     }
-    return [model.sha256, model.recipe, model.judges_passages, fitted_on]
+    stopped = [sorted(stops) for stops in in_use.values_list("stops", flat=True)]
+    return [model.sha256, model.recipe, model.judges_passages, fitted_on, stopped]
 
 
 def _keep_items(claim: Claim[Computation], graded: Sequence[Graded], questions: Mapping[str, Question]) -> None:

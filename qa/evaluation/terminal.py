@@ -92,6 +92,15 @@ def _subgroup_line(title: str, row: dict[str, Any]) -> str:
     return f"  {name:<37} {text}"
 
 
+def _question_text(question: dict[str, Any]) -> str:
+    text = percent(question["accuracy"], 1)
+    if question["accepted"]:
+        error = f"{percent(question['error_when_accepted'], 1)} ({interval(question['error_when_accepted_ci'])})"
+        text += f"; {question['errors']} wrong of {question['accepted']} accepted, {error}"
+    lacks = question["certificate"] and question["certificate"]["lacks"]
+    return f"{text}. {lacks}" if lacks else text
+
+
 def _text(report: dict[str, Any]) -> str:
     low, high = (percent(end, 1) for end in report["ci"])
     rows = {
@@ -104,7 +113,7 @@ def _text(report: dict[str, Any]) -> str:
         "Brier score": f"{figure(report['brier'])} (without the model {figure(report['brier_without_model'])})",
         "Accepted without review": percent(report["coverage"], 1),
         "Error among those": percent(report["error_when_accepted"], 1),
-        **{f"{key} {each['title']}": percent(each["accuracy"], 1) for key, each in report["per_question"].items()},
+        **{f"{key} {each['title']}": _question_text(each) for key, each in report["per_question"].items()},
     }
     synthetic = " Synthetic records." if report["synthetic"] else ""
     return "\n".join(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from patients.models import RecordVersion
-from qa.answers.assessment import OF_CERTIFICATE, Reasons, review_reason
+from qa.answers.assessment import OF_CERTIFICATE, Reasons, conflict_reasons, review_reason
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.scope import Scope
 from qa.catalog.questions import NOT_APPLICABLE
@@ -166,6 +166,11 @@ class Fact:
         return self.answer.calibrated and not self.calibrator_withdrawn and self.is_the_models
 
     @property
+    def recalibrated(self) -> bool:
+        """Its calibrator has been withdrawn, or has taken its acceptance back."""
+        return self.calibrator_withdrawn or bool(self.uncertified and not self.answer.needs_review)
+
+    @property
     def is_the_models(self) -> bool:
         return not self.derived and self.value == self.answer.value
 
@@ -230,7 +235,7 @@ class Fact:
         return self.job.standard_question.option_named(last.value) is None
 
     def _answer_reasons(self) -> Reasons:
-        stored = self.answer.review_reasons
+        stored = self.answer.review_reasons or conflict_reasons(self.answer)
         if not self.uncertified:
             return stored
         return [*self.uncertified, *(each for each in stored if each["code"] not in OF_CERTIFICATE)]

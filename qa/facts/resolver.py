@@ -36,7 +36,7 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
     current = dict(versions.values_list("patient").annotate(Max("number")))
     verified = [each[-1].answer for each in history.values()]
     bearing = dict.fromkeys([*answers, *_asked_beside(answers), *verified])
-    used = Calibrator.objects.defer("parameters", "parameters_without_model", "outcomes")
+    used = Calibrator.objects.defer(*Calibrator.BULKY)
     calibrators = used.in_bulk({answer.calibrator_id for answer in bearing} - {None})
 
     changing, decided = cache(_changing_meanings), defaultdict(list)

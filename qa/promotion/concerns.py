@@ -63,9 +63,15 @@ def _safety(comparison: dict[str, Any]) -> _Found:
             counts = {"new": new["false_all_clears"][name], "old": old["false_all_clears"][name]}
             if counts["new"] > counts["old"]:
                 yield code, message, counts
-    if new["accepted"] and new["error_when_accepted"] > new["max_error"]:
-        shares = {"error": percent(new["error_when_accepted"], 1), "limit": percent(new["max_error"], 1)}
-        yield "error_over_limit", _("Of its accepted answers %(error)s are wrong, over the limit of %(limit)s."), shares
+    over = []
+    for key, each in comparison["per_question"].items():
+        own = each["candidate"]
+        # A comparison that an earlier release stored has no certificates.
+        if own["accepted"] and own["error_when_accepted"] > (own.get("certificate") or new)["max_error"]:
+            over.append(f"{key} {percent(own['error_when_accepted'], 1)}")
+    if over:
+        message = _("More of its accepted answers are wrong than its calibrator allows: %(errors)s.")
+        yield "error_over_limit", message, {"errors": ", ".join(over)}
 
 
 def _calibration(comparison: dict[str, Any]) -> _Found:
@@ -77,6 +83,9 @@ def _calibration(comparison: dict[str, Any]) -> _Found:
     if keys := comparison["loses_calibration"]:
         message = _("Calibrated today, but not with it, so always sent to review: %(keys)s.")
         yield "loses_calibration", message, {"keys": ", ".join(keys)}
+    if keys := comparison.get("loses_certificate"):
+        message = _("Certified today, but not with it or not for all-clears, so more goes to review: %(keys)s.")
+        yield "loses_certificate", message, {"keys": ", ".join(keys)}
     if comparison["loses_free_calibration"]:
         yield "loses_free_calibration", _("Free questions are calibrated today, but not with it."), {}
 

@@ -20,7 +20,7 @@ from qa.stats.metrics import reliability
 
 Pair = tuple[Graded, Graded]
 _SHOWN = (
-    "accuracy", "ci", "model_alone", "failed", "calibrated", "coverage", "accepted", "error_when_accepted",
+    "accuracy", "ci", "model_alone", "failed", "calibrated", "coverage", "accepted", "errors", "error_when_accepted",
     "error_when_accepted_ci", "false_all_clears",
 )  # fmt: skip
 
@@ -38,6 +38,9 @@ def compare_models(contest: Contest) -> dict[str, Any]:
         for key, question in contest.questions.questions.items()
         if (own := [pair for pair in pairs if pair[0].key == key])
     }
+    for key, each in per_question.items():
+        for name, graded in (("candidate", new), ("current", old)):
+            each[name]["certificate"] = measures.certificate_of([one for one in graded.values() if one.key == key])
     for name in ("against_current", "against_no_model"):
         tests = [each[name] for each in per_question.values()]
         for test, p in zip(tests, holm([test["p"] for test in tests]), strict=True):
@@ -58,6 +61,7 @@ def compare_models(contest: Contest) -> dict[str, Any]:
         "models_alone": measures.mcnemar(*alone),
         "calibrated_afresh": _calibrated_afresh(contest.candidate, list(new.values())),
         "loses_calibration": [key for key in contest.questions.questions if key in lost],
+        "loses_certificate": [key for key, each in per_question.items() if key not in lost and _loses(each)],
         "loses_free_calibration": FREE_QUESTIONS in lost,
         "per_question": per_question,
     }
@@ -74,6 +78,12 @@ def _require_ready(contest: Contest) -> None:
     if state != State.READY:
         message = _("The comparison of %(candidate)s with %(current)s has not finished.")
         raise Refusal(message % {"candidate": contest.candidate.name, "current": contest.current.name})
+
+
+def _loses(question: dict[str, Any]) -> bool:
+    """Whether the model in use is certified for the question, or for its all-clears, and the candidate is not."""
+    new, old = (question[side]["certificate"] or {} for side in ("candidate", "current"))
+    return any(old.get(name) and not new.get(name) for name in ("threshold", "all_clear_threshold"))
 
 
 def _figures(pairs: Sequence[Pair], questions: QuestionSet) -> dict[str, Any]:

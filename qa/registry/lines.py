@@ -137,7 +137,7 @@ class Line:
 
     @property
     def recalibrated(self) -> bool:
-        return any(cell.fact.calibrator_withdrawn and cell.doubtful for cell in self.cells if cell.fact)
+        return any(cell.fact.recalibrated and cell.doubtful for cell in self.cells if cell.fact)
 
     @property
     def doubtful(self) -> int:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from ccqa_core.message_fields import MessageField
 from patients.models import Patient, RecordVersion, User
+from qa.answers.calibrators import acceptance_revoked
 from qa.answers.models import Calibrator, Job, SetVersion
 from qa.catalog.questions import Question
 from qa.facts.models import Tumour
@@ -122,7 +123,8 @@ def tumours_have_changed(row: str = "") -> models.Exists:
 
 
 def calibrator_is_withdrawn(row: str = "pk") -> models.Exists:
-    """For a query of rows or sign-offs."""
+    """For a query of rows or sign-offs. It may be withdrawn from one question only."""
     # As a list, so that with none the database is asked nothing.
     withdrawn = list(Calibrator.objects.filter(in_use=False).values_list("pk", flat=True))
-    return models.Exists(Job.objects.filter(batch_rows=models.OuterRef(row), answer__calibrator__in=withdrawn))
+    doubted = models.Q(answer__calibrator__in=withdrawn) | acceptance_revoked()
+    return models.Exists(Job.objects.filter(doubted, batch_rows=models.OuterRef(row)))

@@ -9,6 +9,9 @@ import numpy as np
 
 from qa.stats.threshold import Reason, certify, fewest, most_errors, worth_of
 
+# The share of findings that may be accepted as all-clears, unless a site says otherwise.
+MAX_MISSED = 0.02
+
 
 class Outcome(NamedTuple):
     """An answer as a calibrator that never saw its patient made it."""

@@ -13,16 +13,18 @@ from qa.evaluation.calibrator_report import describe, edited_keys
 def calibrator_page(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, EVALUATES, "view_evaluation")
-    calibrator = get_object_or_404(Calibrator, pk=calibrator_id)
+    calibrator = get_object_or_404(Calibrator.objects.defer("parameters", "parameters_without_model"), pk=calibrator_id)
     if request.method == "POST":
         return _change(request, calibrator)
     facts, run = describe(calibrator), calibrator.runs.first()
     questions = run.questions.questions if run else {}
+    edited = edited_keys(calibrator)
     context = {
         "calibrator": calibrator,
         "facts": facts,
         "broken": safety.is_shown_broken(calibrator),
-        "edited": edited_keys(calibrator),
+        "edited": edited,
+        "accepting": calibrator.in_use and not set(calibrator.certified_keys) <= set(edited),
         "left_out": runs.left_out_of(run) if run else {},
         "set": run and run.questions,
         "model": LanguageModel.objects.filter(sha256=calibrator.model_sha256).first(),
@@ -44,6 +46,7 @@ def _ask(request: HttpRequest, calibrator: Calibrator) -> HttpResponse:
     accepted = Answer.objects.filter(
         calibrator=calibrator,
         review_reasons=[],
+        job__key__in=calibrator.certified_keys,
         job__purpose=Job.Purpose.CHART,
         job__version__patient__in=access.visible_patients(Actor.of(request)),
     )

@@ -59,7 +59,7 @@ def run_list(request: HttpRequest, message: str = "") -> HttpResponse:
     actor = _curator(request)
     page = Paginator(runs.visible_runs(actor).order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
     names = dict(LanguageModel.objects.values_list("sha256", "name"))
-    calibrators = Calibrator.objects.defer("outcomes", "parameters", "parameters_without_model").order_by("-pk")
+    calibrators = Calibrator.objects.defer(*Calibrator.BULKY).order_by("-pk")
     labels = GoldLabel.objects.filter(current=True, version__patient__in=access.visible_patients(actor))
     context = {
         "page": page,

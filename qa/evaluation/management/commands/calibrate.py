@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from ccqa_core.commands import Outcome
 from patients.audit import SYSTEM
 from qa.answers.commands import ModelCommand
-from qa.chart.formats import figure, percent
+from qa.chart.formats import figure, interval, percent
 from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.calibrator_report import describe
 from qa.evaluation.runs import left_out_of, open_run
@@ -17,9 +17,10 @@ class Command(ModelCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("run", type=int, metavar="RUN")
         parser.add_argument("--max-error", type=float, help="among accepted answers; default: CCQA_MAX_ERROR, 0.05")
+        parser.add_argument("--max-missed", type=float, help="findings accepted as all-clears; default: 0.02")
 
     def run(self, **options: Any) -> Outcome:
-        calibrator = calibrate_run(SYSTEM, options["run"], options["max_error"])
+        calibrator = calibrate_run(SYSTEM, options["run"], options["max_error"], options["max_missed"])
         facts = describe(calibrator)
         left_out = left_out_of(open_run(SYSTEM, options["run"]))
         lines = [
@@ -38,7 +39,8 @@ def _standing(question: dict[str, Any]) -> str:
     if question["threshold"] is not None:
         sentences.append(
             f"Certified. Answers from {percent(question['threshold'], 1)} up are accepted: "
-            f"{question['accepted']} of these {question['n']}, {question['errors']} of them wrong."
+            f"{question['accepted']} of these {question['n']}, {question['errors']} of them wrong "
+            f"({interval(question['error_when_accepted_ci'])})."
         )
     if question["all_clear_threshold"] is not None:
         sentences.append(
