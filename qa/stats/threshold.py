@@ -23,7 +23,7 @@ NOISE = 0.4
 # Until the allowed rate amounts to this many errors (200 answers at 5 %), the chance is too little to be divided.
 ERRORS_TO_DIVIDE = 10
 # How closely the chance is gathered where the confidences expect a pass, and the share kept in case they mislead.
-FOCUS, HEDGE = 8, 0.3
+FOCUS, HEDGE = 30, 0.1
 
 # A near miss would ask for a handful, which is as likely to miss again.
 LEAST_GROWTH = 1.25
