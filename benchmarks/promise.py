@@ -1,6 +1,6 @@
 """How often a site's certificate breaks its promise, when each simulated site fits the real calibrator anew.
 
-    python -m benchmarks.promise [--sites 150] [--seed 1]
+    python -m benchmarks.promise [--sites 100] [--seed 1]
 
 A question has a population of cases. A site labels a random sample of them, fits and cross-fits the calibrator, and
 certifies. Its calibrator then answers the whole population, so its true error is counted, not estimated.
@@ -52,17 +52,17 @@ QUESTIONS = (
     Question("deceptive", {"a": 0.5, "b": 0.5}, 3.0, 0.95, 0.02, 0.055),
 )
 # Labelled patients, the share of labels that are wrong, and the share of `--sites` to simulate.
-SITES = ((120, 0.0, 1.0), (350, 0.0, 1.0), (350, 0.02, 0.5), (1000, 0.0, 0.4))
+SITES = ((120, 0.0, 0.6), (350, 0.0, 1.0), (800, 0.02, 0.3))
 
 
 @dataclass(frozen=True)
 class Result:
-    """One question at one site, over the population."""
+    """One question at one site: its cross-fitted accuracy on the labels, and the rest over the population."""
 
     accuracy: float
-    accepted: float
-    error: float
-    missed: float
+    accepted: float = 0.0
+    error: float = 0.0
+    missed: float = 0.0
 
 
 def population(question: Question, random: np.random.Generator) -> list[tuple[Observation, str]]:
@@ -108,19 +108,21 @@ def outcome(question: Question, example: Example, prediction: Prediction) -> Out
 
 def in_use(
     question: Question, cases: Sequence[tuple[Observation, str]], calibrator: OptionCalibrator, certificate: Certificate
-) -> Result:
+) -> dict[str, float]:
+    if certificate.threshold is None:
+        return {}
     outcomes = [outcome(question, Example(seen, truth, ""), calibrator.predict(seen)) for seen, truth in cases]
     accepted = [
         each
         for each in outcomes
         if each.acceptable and each.confidence >= (certificate.threshold_for(each.all_clear) or np.inf)
     ]
-    return Result(
-        accuracy=fmean(each.right for each in outcomes),
-        accepted=len(accepted) / len(outcomes),
-        error=sum(not each.right for each in accepted) / max(len(accepted), 1),
-        missed=sum(each.all_clear and each.finding for each in accepted) / max(sum(o.finding for o in outcomes), 1),
-    )
+    findings = sum(each.finding for each in outcomes)
+    return {
+        "accepted": len(accepted) / len(outcomes),
+        "error": sum(not each.right for each in accepted) / max(len(accepted), 1),
+        "missed": sum(each.all_clear and each.finding for each in accepted) / max(findings, 1),
+    }
 
 
 def site(
@@ -132,7 +134,8 @@ def site(
     for question in QUESTIONS:
         own = [outcome(question, *pair) for pair in cross_fitted if pair[0].observation.question == question.name]
         certificate = certify_question(own, MAX_ERROR, max_missed=MAX_MISSED if question.has_all_clears else None)
-        yield in_use(question, populations[question.name], calibrator, certificate)
+        found = in_use(question, populations[question.name], calibrator, certificate)
+        yield Result(fmean(each.right for each in own), **found)
 
 
 def share_of_sites(hits: Sequence[bool]) -> str:
@@ -155,7 +158,7 @@ def row(question: Question, results: Sequence[Result]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sites", type=int, default=150)
+    parser.add_argument("--sites", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     random = np.random.default_rng(options.seed)

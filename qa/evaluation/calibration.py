@@ -50,7 +50,9 @@ class _Outcome:
     definition: Sequence[str] = ()
 
 
-def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None, max_missed: float | None = None) -> Calibrator:
+def calibrate_run(
+    actor: Actor, run_id: int, max_error: float | None = None, max_missed: float | None = None
+) -> Calibrator:
     """Fits on the run's stored scores. The calibrator is used from then on."""
     run = open_run(actor, run_id, "calibrate")
     check_can_calibrate(run, max_error)
@@ -72,7 +74,9 @@ def calibrate_run(actor: Actor, run_id: int, max_error: float | None = None, max
     return calibrator
 
 
-def fit_on(actor: Actor, usable: Sequence[Evidence], max_error: float | None = None, max_missed: float | None = None) -> Callable[[], Calibrator]:
+def fit_on(
+    actor: Actor, usable: Sequence[Evidence], max_error: float | None = None, max_missed: float | None = None
+) -> Callable[[], Calibrator]:
     """Slow; what it returns stores the calibrator. No score may be by a model that has learnt from its patient."""
     examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
     counted = [Example(each.counted(), each.item.label.value, each.patient) for each in usable]

@@ -6,6 +6,7 @@ from ccqa_core.errors import Refusal
 from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from patients.models import Patient
+from qa.answers.calibrators import stop_question
 from qa.answers.models import Calibrator, LanguageModel
 from qa.answers.scope import Scope
 from qa.catalog.recipes import Variant, recipe_names
@@ -229,3 +230,10 @@ def test_a_calibration_whose_worker_died_is_taken_up_again(study):
     run.follow_ups.update(lease_until=timezone.now() - tasks.LEASE)
     follow_ups.work_through()
     assert (run.calibrators.count(), run.follow_ups.get().status) == (1, "done")
+
+
+def test_a_stop_outlives_a_fit_on_the_same_patients_and_not_one_with_new_ones(study, fitted):
+    stop_question(calibrate_run(SYSTEM, fitted.pk, max_error=0.3), "CQ3", "Too many errors.")
+    assert calibrate_run(SYSTEM, fitted.pk, max_error=0.3).certified_keys == []
+    study.patients("N", 4)
+    assert calibrate_run(SYSTEM, study.run().pk, max_error=0.3).certified_keys == ["CQ3"]

@@ -3,12 +3,14 @@ from django.core.management import CommandError
 
 from patients.audit import SYSTEM, Actor
 from patients.models import AuditEvent, Patient
+from qa.answers.calibrators import stop_question
 from qa.answers.language_models import engines
 from qa.answers.models import Calibrator, Job
 from qa.catalog.recipes import Variant
 from qa.evaluation import follow_ups, runs
 from qa.evaluation.models import Run
 from qa.pipeline import worker
+from qa.promotion.concerns import concerns_of
 from qa.promotion.contests import CALIBRATED_ON, TUNED_ON
 from qa.promotion.measurable import SYNTHETIC
 from qa.promotion.models import Switch
@@ -221,3 +223,25 @@ def test_a_gain_on_a_few_patients_is_not_taken_for_many(site, monkeypatch):
     found = command("models", "compare", "tuned")
     assert (found["against_current"]["verdict"], found["by_patient"]["wins"]) == ("better", 3)
     assert "few_patients" in codes(found)
+
+
+def test_a_candidate_that_is_not_certified_where_the_current_model_is_says_so(site, browse, curator):
+    site.skills["scripted"] = site.skills["tuned"]
+    fitted = site.patients("A", 24)
+    for name in ("scripted", "tuned"):
+        calibrate(site, name, fitted)
+    stop_question(Calibrator.objects.get(model_sha256=site.tuned.sha256), "CQ3", "Too many errors.")
+    site.patients("C", 4)
+    found = command("models", "compare", "tuned")
+    assert (found["loses_certificate"], "loses_certificate" in codes(found)) == (["CQ3"], True)
+    assert "Not certified" in browse(curator).get(address(site)).text
+
+
+def test_one_question_over_the_limit_is_not_hidden_by_the_others(site):
+    calibrate(site, "tuned", site.patients("A", 24))
+    site.patients("C", 4)
+    found = command("models", "compare", "tuned")
+    own = found["per_question"]["CQ3"]
+    found["per_question"]["CQ8"] = own | {"candidate": own["candidate"] | {"error_when_accepted": 0.5}}
+    (over,) = (each["message"] for each in concerns_of(found) if each["code"] == "error_over_limit")
+    assert ("CQ8 50.0" in over, "CQ3" in over) == (True, False)

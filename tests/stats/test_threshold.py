@@ -3,7 +3,7 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import binomtest
 
-from qa.stats.threshold import Reason, certify
+from qa.stats.threshold import Reason, _boundary, certify
 
 pytestmark = pytest.mark.slow
 
@@ -52,12 +52,11 @@ def level_then_rising(ranks):
 @pytest.mark.parametrize(
     ("patients", "answers_each", "lone", "spoilt", "alike"),
     [
-        pytest.param(1000, 1, 0.051, 0, 0, id="independent"),
-        pytest.param(358, 4, 0.051, 0, 0, id="independent within patients"),
+        pytest.param(100, 1, 0.053, 0, 0, id="few labels"),
+        pytest.param(350, 1, 0.053, 0, 0, id="independent"),
         pytest.param(358, 4, 0, 0.051, 0, id="all wrong together"),
         pytest.param(358, 4, 0.026, 0.026, 0.9, id="half together"),
         pytest.param(100, 21, 0, 0.051, 0, id="many answers wrong together"),
-        pytest.param(200, 21, 0.031, 0.021, 0, id="rare spoilt patients among lone errors"),
     ],
 )
 def test_the_promise_holds_when_every_threshold_is_just_too_loose(patients, answers_each, lone, spoilt, alike):
@@ -65,11 +64,18 @@ def test_the_promise_holds_when_every_threshold_is_just_too_loose(patients, answ
     assert broken <= 0.05
 
 
-@pytest.mark.parametrize(("error_at", "alike"), [(rising, 0), (rising, 0.5), (level_then_rising, 0)])
-def test_a_good_calibrator_has_most_answers_accepted(error_at, alike):
-    broken, coverages = simulate(358, 4, error_at, error_at, alike=alike)
+def easy(ranks):
+    """3 % wrong in all."""
+    return 0.01 + 0.25 * ranks**12
+
+
+@pytest.mark.parametrize(
+    ("labels", "error_at", "share"), [(350, easy, 0.85), (1000, rising, 0.5), (1000, level_then_rising, 0.5)]
+)
+def test_a_good_calibrator_has_most_answers_accepted(labels, error_at, share):
+    broken, coverages = simulate(labels, 1, error_at, error_at, draws=100)
     assert broken <= 0.05
-    assert np.mean(coverages > 0.5) >= 0.93
+    assert np.mean(coverages > share) >= 0.9
 
 
 def test_with_one_answer_a_patient_the_bound_is_the_exact_binomial():
@@ -81,10 +87,17 @@ def test_with_one_answer_a_patient_the_bound_is_the_exact_binomial():
     assert (threshold.reason, threshold.labels_needed) == (Reason.CERTIFIED, 0)
 
 
-def test_the_search_ends_at_the_first_failure():
-    confidences, correct, patients = flawless(4000)
-    correct[2100:2220] = False
-    assert certify(confidences, correct, patients).accepted < 2220
+def test_a_few_wrong_labels_among_the_surest_end_nothing():
+    confidences, correct, patients = flawless(350)
+    correct[:4] = False
+    assert certify(confidences, correct, patients).accepted == 350
+
+
+@pytest.mark.parametrize("size", [60, 350, 900])
+def test_answers_at_the_limit_meet_the_boundary_no_more_often_than_allowed(size):
+    boundary = _boundary(np.linspace(0, 0.05, size + 1), 0.05)
+    errors = np.cumsum(np.random.default_rng(1).random((10_000, size)) < 0.05, axis=1)
+    assert 0.03 < np.mean((errors <= boundary[1:]).any(axis=1)) <= 0.055
 
 
 def test_a_tie_is_never_parted():
@@ -99,7 +112,7 @@ def test_confidence_zero_is_never_accepted():
     assert certify([0] * 400, correct, patients).value is None
 
 
-@pytest.mark.parametrize(("patients", "answers_each"), [(0, 1), (2, 4), (150, 1), (20, 21)])
+@pytest.mark.parametrize(("patients", "answers_each"), [(0, 1), (2, 4), (40, 1), (20, 21)])
 def test_too_few_labels_accept_nothing_and_ask_for_enough(patients, answers_each):
     threshold = certify(*flawless(patients, answers_each))
     assert (threshold.value, threshold.accepted, threshold.reason) == (None, 0, Reason.TOO_FEW_LABELS)

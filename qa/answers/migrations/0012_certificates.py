@@ -20,7 +20,9 @@ def certify_each_question(apps: Any, schema_editor: Any) -> None:
     with_all_clears = {key for key, question in questions if question.get("all_clear")}
     calibrators = apps.get_model("answers", "Calibrator").objects
     for pk in list(calibrators.values_list("pk", flat=True)):
-        outcomes, max_error, confidence = calibrators.values_list("outcomes", "max_error", "error_confidence").get(pk=pk)
+        outcomes, max_error, confidence = calibrators.values_list("outcomes", "max_error", "error_confidence").get(
+            pk=pk
+        )
         by_key = defaultdict(list)
         for key, *outcome in outcomes:
             by_key[key].append(outcome)
@@ -73,7 +75,9 @@ def certificate(outcomes: list[list[Any]], max_error: float, confidence: float) 
     for growth in GROWTHS:
         if any(passes(wrong * growth, worth * growth) for worth, wrong, *_ in tried):
             return {"reason": "too_few_labels", "labels_needed": math.ceil(len(outcomes) * (growth - 1))}
-    return {"reason": "too_many_errors"} if len(ranked) >= least else {"reason": "too_few_labels", "labels_needed": least}
+    return (
+        {"reason": "too_many_errors"} if len(ranked) >= least else {"reason": "too_few_labels", "labels_needed": least}
+    )
 
 
 class Migration(migrations.Migration):
