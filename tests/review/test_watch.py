@@ -108,7 +108,9 @@ def test_errors_stop_a_question_until_new_patients_certify_it(calibrator, labell
 
     calibrate_run(SYSTEM, study.run(labelled[7:]).pk, max_error=0.3)
     assert overview.stopped_keys() == ["CQ3"]
-    renewed = calibrate_run(SYSTEM, study.run(study.patients("N", 30, date="2024-02-02")).pk, max_error=0.3)
+    renewed = calibrate_run(
+        SYSTEM, study.run(study.patients("N", 30, date="2024-02-02", birth_date="1960-01-01")).pk, max_error=0.3
+    )
     assert (overview.stopped_keys(), now_standing(renewed).evidence) == ([], 1)
     assert [fact_of(each).reasons for each in ask(labelled[7:8])] == [[]]
     assert "Calibrated again since" in browse(curator).get(PAGE).text
