@@ -25,7 +25,7 @@ from qa.answers.queue import jobs
 from qa.evaluation.attempts import failure_of
 from qa.evaluation.models import Computation
 
-_GRADING_CODE = ("answers", "catalog", "evaluation", "inference", "promotion", "stats")
+_GRADING_CODE = ("answers", "catalog", "evaluation", "inference", "promotion", "stats", "validation")
 _POLL_SECONDS = 0.5
 
 

@@ -17,14 +17,14 @@ from qa.answers.queue import jobs
 from qa.evaluation import computations
 from qa.evaluation.adjudication import adjudicate_run
 from qa.evaluation.attempts import failure_of
-from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Computation, FollowUp, Item, Run
+from qa.evaluation.planned_calibration import calibrate_as_planned
 from qa.evaluation.runs import is_small, regrade_run
 from qa.evaluation.trial import vouch_for_model
 
 STEPS: dict[str, Callable[[Actor, Run], object]] = {
     FollowUp.Step.ADJUDICATE: lambda actor, run: adjudicate_run(actor, run.pk),
-    FollowUp.Step.CALIBRATE: lambda actor, run: calibrate_run(actor, run.pk, run.max_error),
+    FollowUp.Step.CALIBRATE: calibrate_as_planned,
     FollowUp.Step.REGRADE: regrade_run,
     FollowUp.Step.VOUCH: lambda actor, run: vouch_for_model(run),
 }

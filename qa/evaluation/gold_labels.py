@@ -58,7 +58,19 @@ def usable_labels(
         own = tumours[label.version.patient_id]
         only = not own.several and own.numbered(label.tumour)
         by_subject[label.version.patient_id, 0 if only else label.tumour, label.key] = label
-    newest = by_subject.values()
+    return sifted(list(by_subject.values()), questions, keys, review_labels=review_labels, by_tumour=by_tumour)
+
+
+def sifted(
+    newest: Sequence[GoldLabel],
+    questions: QuestionSet,
+    keys: Sequence[str],
+    *,
+    review_labels: bool = False,
+    by_tumour: bool = False,
+) -> UsableLabels:
+    """Of one label for each subject, current or not, those that fit today's questions and tumours."""
+    tumours = tumours_by_patient({label.version.patient_id for label in newest if label.tumour})
 
     def objection(label: GoldLabel) -> str:
         if label.from_review and not review_labels:

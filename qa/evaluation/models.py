@@ -33,6 +33,9 @@ class Run(models.Model):
     # Labels that were not asked about, counted by reason.
     left_out = models.JSONField(default=dict)
     max_error = models.FloatField(null=True)  # for its calibration, in place of the site's
+    error_confidence = models.FloatField(null=True)  # likewise, where several calibrations share the site's
+    # A validation's run is never graded again: labels that are mended where the model disputes them flatter it.
+    keeps_labels = models.BooleanField(default=False)
     calibrators = models.ManyToManyField(Calibrator, related_name="runs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -1,7 +1,7 @@
 """Starting, stopping and resuming evaluation runs. Their questions wait in the same queue as a clinician's."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
@@ -28,8 +28,9 @@ from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.barred import barred_by_reason, without_barred
 from qa.evaluation.gold_labels import usable_labels
 from qa.evaluation.models import FollowUp, Item, QuestionRun, Run
+from qa.evaluation.reused_jobs import saved_reusing
 from qa.facts.tumours import TumourList, tumours_by_patient
-from qa.review.models import GoldLabel
+from qa.review.models import GoldLabel, ProjectItem
 
 WORDINGS = {"both": (1, 2), "1": (1,), "2": (2,)}
 RELABELLED = "its label was withdrawn, or is now for a later version of the record"
@@ -38,6 +39,9 @@ USED_AS_EXAMPLE = "the patient is a worked example"
 # Up to these, a request or a worker grades a run on the spot. Each item's record is searched once.
 MOST_SMALL_ITEMS = 200
 MOST_SMALL_CHARACTERS = 2_000_000
+
+# A question about a record version, or a tumour in it.
+Subject = GoldLabel | ProjectItem
 
 
 @dataclass(frozen=True)
@@ -52,44 +56,84 @@ class RunOptions:
     review_labels: bool = False
     calibrate_when_done: bool = False
     max_error: float | None = None
+    error_confidence: float | None = None
+    keeps_labels: bool = False
     adjudicate_when_done: bool = False
 
 
 def start_run(actor: Actor, plan: RunOptions) -> Run:
+    run = _draft(actor, plan)
+    labels, examples, left_out = _choose_labels(actor, plan, run.model, run.questions)
+    run.left_out = dict(left_out)
+    return _start(actor, run, plan, labels, examples)
+
+
+def start_run_on(
+    actor: Actor, plan: RunOptions, labels: Sequence[GoldLabel], left_out: Counter[str], asked: QuerySet[Job]
+) -> Run:
+    """On exactly these labels. What is among the `asked` jobs, as this run would ask it, is not asked again."""
+    run = _draft(actor, plan)
+    run.left_out = dict(left_out)
+    return _start(actor, run, plan, labels, {}, asked)
+
+
+def ask_ahead(actor: Actor, plan: RunOptions, subjects: Collection[Subject], purpose: str) -> list[Job]:
+    """The jobs of a run whose labels are still being made. No page shows their answers until a run takes them."""
+    run = _draft(actor, plan)
+    tumours = tumours_by_patient({each.version.patient_id for each in subjects if each.tumour})
+    queued = Job.objects.bulk_create(
+        (_job(run, each, None, tumours[each.version.patient_id]) for each in subjects), 200
+    )
+    audit.record_each(actor, "evaluate", {each.version.patient.public_id for each in subjects}, subject=purpose)
+    transaction.on_commit(jobs.wake_worker)
+    return queued
+
+
+def _draft(actor: Actor, plan: RunOptions) -> Run:
     access.require_role(actor, EVALUATES, "evaluate")
     model = model_named(plan.model)
     recipe_name = recipe(plan.recipe or model.recipe).name
     if plan.variant.free_text and plan.calibrate_when_done:
         raise Refusal(_("A free-text run has no option scores to calibrate."))
-    version = current_version(plan.question_set)
-    labels, examples, left_out = _choose_labels(actor, plan, model, version.question_set)
-    with transaction.atomic():
-        run = Run.objects.create(
-            model=model,
-            recipe=recipe_name,
-            variant=asdict(plan.variant),
-            question_set=plan.question_set,
-            set_digest=version.digest,
-            with_example=plan.with_example,
-            left_out=dict(left_out),
-            max_error=plan.max_error,
-            created_by=actor.user,
-        )
-        steps = {
-            FollowUp.Step.ADJUDICATE: plan.adjudicate_when_done,
-            FollowUp.Step.CALIBRATE: plan.calibrate_when_done,
-            FollowUp.Step.VOUCH: model.trial,
-        }
-        FollowUp.objects.bulk_create(FollowUp(run=run, step=step) for step, wanted in steps.items() if wanted)
-        tumours = tumours_by_patient({label.version.patient_id for label in labels if label.tumour})
-        drafts = (_job(run, label, examples.get(label.key), tumours[label.version.patient_id]) for label in labels)
-        queued = Job.objects.bulk_create(drafts, 200)
-        Item.objects.bulk_create(
-            (Item(run=run, job=job, label=label) for job, label in zip(queued, labels, strict=True)), 200
-        )
-        used = {label.version.patient.public_id for label in [*labels, *examples.values()]}
-        audit.record_each(actor, "evaluate", used, subject=f"run {run.pk}")
-        transaction.on_commit(lambda: jobs.wake_worker(queued[0].pk))
+    return Run(
+        model=model,
+        recipe=recipe_name,
+        variant=asdict(plan.variant),
+        question_set=plan.question_set,
+        set_digest=current_version(plan.question_set).digest,
+        with_example=plan.with_example,
+        max_error=plan.max_error,
+        error_confidence=plan.error_confidence,
+        keeps_labels=plan.keeps_labels,
+        created_by=actor.user,
+    )
+
+
+@transaction.atomic
+def _start(
+    actor: Actor,
+    run: Run,
+    plan: RunOptions,
+    labels: Sequence[GoldLabel],
+    examples: Mapping[str, GoldLabel],
+    asked: QuerySet[Job] | None = None,
+) -> Run:
+    run.save()
+    steps = {
+        FollowUp.Step.ADJUDICATE: plan.adjudicate_when_done,
+        FollowUp.Step.CALIBRATE: plan.calibrate_when_done,
+        FollowUp.Step.VOUCH: run.model.trial,
+    }
+    FollowUp.objects.bulk_create(FollowUp(run=run, step=step) for step, wanted in steps.items() if wanted)
+    tumours = tumours_by_patient({label.version.patient_id for label in labels if label.tumour})
+    drafts = [_job(run, label, examples.get(label.key), tumours[label.version.patient_id]) for label in labels]
+    queued = Job.objects.bulk_create(drafts, 200) if asked is None else saved_reusing(drafts, asked)
+    Item.objects.bulk_create(
+        (Item(run=run, job=job, label=label) for job, label in zip(queued, labels, strict=True)), 200
+    )
+    used = {label.version.patient.public_id for label in [*labels, *examples.values()]}
+    audit.record_each(actor, "evaluate", used, subject=f"run {run.pk}")
+    transaction.on_commit(lambda: jobs.wake_worker(queued[0].pk))
     return run
 
 
@@ -141,6 +185,8 @@ def resume_run(actor: Actor, run: Run) -> None:
 
 def changed_labels(run: Run) -> list[tuple[Item, GoldLabel | None]]:
     """The items whose patient now has a different gold label for the question, with that label, or none at all."""
+    if run.keeps_labels:
+        return []
     labels = GoldLabel.objects.filter(current=True, version__patient__in=run.jobs.values("version__patient"))
     newest = {_subject(label): label for label in labels.select_related("version").order_by("version__number")}
     items = run.items.select_related("label__version")
@@ -234,7 +280,7 @@ def _examples(usable: list[GoldLabel], evaluated: list[GoldLabel]) -> dict[str, 
     }
 
 
-def _job(run: Run, label: GoldLabel, example: GoldLabel | None, tumours: TumourList) -> Job:
+def _job(run: Run, label: Subject, example: GoldLabel | None, tumours: TumourList) -> Job:
     scope, listed = tumours.put_to_model(Scope(tumour=label.tumour))
     return Job(
         scope=scope.as_dict(),

@@ -34,6 +34,15 @@ def label_target(version: RecordVersion, set_name: str, question: Question, tumo
     return LabelTarget(version, set_name, question, tumour)
 
 
+def before_mending(label: GoldLabel) -> GoldLabel:
+    """The last of its line that was made without a model's answer in sight."""
+    if label.origin != GoldLabel.Origin.MENDED:
+        return label
+    same = {name: getattr(label, name) for name in ("version", "question_set", "key", "tumour", "from_review")}
+    earlier = GoldLabel.objects.filter(pk__lt=label.pk, **same).exclude(origin=GoldLabel.Origin.MENDED)
+    return earlier.order_by("pk").last() or label
+
+
 @transaction.atomic
 def set_gold(actor: Actor, target: LabelTarget, value: str, origin: str) -> bool:
     """Whether it changed anything. The label that it replaces is kept."""
