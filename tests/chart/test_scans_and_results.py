@@ -85,7 +85,7 @@ def test_every_page_with_the_quote_marks_it_and_links_to_its_original(reader, br
     link = f'{url("original", scan)}?passage={answer.quotes[0]["start"]}-{answer.quotes[0]["end"]}"'
     job = [*own, answer.job.public_id]
     for route, arguments in [("chart", own), ("summary", own), ("card", job), ("quote", [*job, 0])]:
-        page = browse(clinician).get(reverse(route, args=arguments)).text
+        page = browse(clinician).get(reverse(route, args=arguments), {"set": "breast"}).text
         assert (route, link in page, ">OCR<" in page) == (route, True, True)
     page = browse(reviewer).get(reverse("case", args=[Case.objects.get().public_id])).text
     assert (url("original", scan) in page, ">OCR<" in page) == (True, True)

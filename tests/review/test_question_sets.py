@@ -125,13 +125,13 @@ def test_a_set_goes_out_and_comes_back_as_a_file(browse, curator, clinician):
 
 def test_a_set_made_in_the_browser_is_offered_and_answered(browse, curator, reader):
     client, patient = browse(curator), factories.patient(text="Adenocarcinoma (EGFR+) of the lung.")
-    client.post("/question-sets/", {"name": "lung", "title": "Lung cancer"})
+    client.post("/question-sets/", {"name": "thoracic", "title": "Lung cancer"})
     question = {"key": "l1", "title": "Driver", "type": "choice", "first": "Which driver?", "second": "Which mutation?"}
-    client.post("/question-sets/lung/new/", question | {"options": "EGFR+\nALK+\nUnknown", "based_on": 1})
-    client.post("/question-sets/lung/", {"title": "Lung cancer", "offered": "on", "based_on": 2})
-    assert 'data-set="lung" data-key="L1"' in client.get(f"/patients/{patient.public_id}/").text
+    client.post("/question-sets/thoracic/new/", question | {"options": "EGFR+\nALK+\nUnknown", "based_on": 1})
+    client.post("/question-sets/thoracic/", {"title": "Lung cancer", "offered": "on", "based_on": 2})
+    assert 'data-set="thoracic" data-key="L1"' in client.get(f"/patients/{patient.public_id}/").text
     reader.favours = ["EGFR+"]
-    client.post(f"/patients/{patient.public_id}/ask/", {"set": "lung", "key": "L1"})
+    client.post(f"/patients/{patient.public_id}/ask/", {"set": "thoracic", "key": "L1"})
     factories.drain()
     answer = Answer.objects.get()
     assert (answer.value, answer.scores["mentions"], len(answer.quotes)) == ("EGFR+", [1, 0, 0], 1)
