@@ -27,7 +27,7 @@ Stage = Look.Stage
 class State(TextChoices):
     DRAWING = "drawing", _("Drawing the sample")
     LABELLING = "labelling", _("With the annotators")
-    BLINDED = "blinded", _("Waits for another curator")
+    BLINDED = "blinded", _("Its project is to be closed")
     SETTLING = "settling", _("Disagreements to settle")
     LABELLED = "labelled", _("Ready to be tested")
     PUBLISHING = "publishing", _("Publishing the labels")

@@ -33,7 +33,7 @@ def doubt_list(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     actor = Actor.of(request)
     calibrator, run = open_calibrator(actor, calibrator_id)
     task = computations.current(doubts.DoubtfulLabels(calibrator.pk))
-    context = {"calibrator": calibrator, "run": run, "task": task, "sure": doubts.SURE}
+    context: dict[str, object] = {"calibrator": calibrator, "run": run, "task": task, "sure": doubts.SURE}
     if run and task.ready:
         found = doubts.doubts_in(task.figures["doubts"])
         page, counts = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")), Counter(d.state for d in found)

@@ -24,10 +24,11 @@ def report(request: HttpRequest, calibrator_id: int) -> HttpResponse:
     actor = Actor.of(request)
     calibrator, run = open_calibrator(actor, calibrator_id)
     task = computations.current(ValidationReport(calibrator.pk))
-    context = {"calibrator": calibrator, "run": run, "task": task, "look": Look.tested_by(calibrator, run)}
+    look = Look.tested_by(calibrator, run)
+    context = {"calibrator": calibrator, "run": run, "task": task, "look": look}
     if task.ready:
         audit.record(actor, "view_validation_report", subject=f"calibrator {calibrator.pk}")
-        context |= _sheet(calibrator, run, task.figures, context["look"])
+        context |= _sheet(calibrator, run, task.figures, look)
     return render(request, "validation/report.html", context)
 
 
