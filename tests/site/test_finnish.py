@@ -43,7 +43,7 @@ def in_finnish():
         ),
         (
             Message("This question is not certified: no threshold holds its error to {share:g} %.", share=2.5),
-            "Tätä kysymystä ei ole varmennettu: millään rajalla sen virhe ei pysy enintään 2,5\u00a0%:ssa.",
+            "Tätä kysymystä ei ole sertifioitu: millään rajalla sen virhe ei pysy enintään 2,5\u00a0%:ssa.",
         ),
         (Message("The file has more than {most:,} columns.", most=1000), "Tiedostossa on yli 1\u00a0000 saraketta."),
         # What a record or a file says is quoted as it is, even where it looks like a number or a placeholder.
