@@ -98,9 +98,8 @@ def schedule_second_round(project: Project, annotator_id: int, version_id: int) 
     """It opens when the gap has passed since the annotator's last first-round label of the patient."""
     own = _tasks(project).filter(annotator=annotator_id, item__version=version_id)
     first = own.filter(round=1).aggregate(total=Count("pk"), done=Count("saved_at"), last=Max("saved_at"))
-    if first["done"] == first["total"]:
-        opens_at = first["last"] + dt.timedelta(days=project.gap_days) if first["last"] else timezone.now()
-        own.filter(round=2, saved_at=None).update(opens_at=opens_at)
+    opens_at = first["last"] + dt.timedelta(days=project.gap_days) if first["last"] else timezone.now()
+    own.filter(round=2, saved_at=None).update(opens_at=opens_at if first["done"] == first["total"] else None)
 
 
 def _raters(project: Project, team: Sequence[User], patients: int) -> list[list[Rater]]:

@@ -17,7 +17,7 @@ from patients.roles import Role
 from qa.answers.sets import set_choices
 from qa.catalog.questions import DEFAULT_SET
 from qa.review.models import Project
-from qa.review.projects import DOUBLED_PERCENT, ROUND_GAP_DAYS, SAMPLE_GAP_DAYS, ProjectPlan
+from qa.review.projects import DOUBLED_PERCENT, ROUND_GAP_DAYS, SAMPLE_GAP_DAYS, ProjectPlan, gap_for
 
 _ANNOTATORS = User.objects.filter(groups__name=Role.ANNOTATOR, is_active=True).order_by("username")
 
@@ -55,15 +55,12 @@ class TeamForm(forms.Form):
 
     def plan_for(self, patients: Sequence[UUID]) -> ProjectPlan:
         data: dict[str, Any] = self.cleaned_data
-        design, gap_days = data["design"], data["gap_days"]
-        if gap_days is None:
-            gap_days = SAMPLE_GAP_DAYS if design == Project.Design.SINGLE else ROUND_GAP_DAYS
         return ProjectPlan(
             data["name"],
             patients,
             list(data["annotators"]),
-            design,
-            0 if design == Project.Design.PANEL else gap_days,
+            data["design"],
+            gap_for(data["design"], data["gap_days"]),
             doubled_percent=data["doubled_percent"] or DOUBLED_PERCENT,
         )
 

@@ -80,6 +80,13 @@ class Labelled:
         return (self.verdict, self.item.example) != (self.item.published_value, self.item.published_example)
 
 
+def gap_for(design: str, days: int | None) -> int:
+    """The least days between rounds, from those asked for, if any."""
+    if design == Project.Design.PANEL:
+        return 0
+    return days if days is not None else SAMPLE_GAP_DAYS if design == Project.Design.SINGLE else ROUND_GAP_DAYS
+
+
 def create_project(actor: Actor, plan: ProjectPlan) -> Project:
     access.require_role(actor, EVALUATES, "create_project")
     version = current_version(plan.question_set)
@@ -209,10 +216,14 @@ def settle(actor: Actor, project: Project, item_id: int, typed: str, example: bo
     access.open_patient(actor, item.version.patient.public_id, "settle_label", subject=project.task_name)
     if labelled.state == "unfinished":
         raise Refusal(_("The annotators have not finished this item."))
-    value = typed and item.label_meant(typed)
+    mark_settled(actor, labelled, typed and item.label_meant(typed), example)
+
+
+def mark_settled(actor: Actor, labelled: Labelled, value: str, example: bool) -> None:
+    item = labelled.item
     item.settled_value = "" if set(labelled.values) == {value} else value
     item.settled_by, item.example = actor.user if item.settled_value else None, example
-    item.save()
+    item.save(update_fields=["settled_value", "settled_by", "example"])
 
 
 def publish(actor: Actor, project: Project) -> int:
@@ -274,4 +285,5 @@ def close_project(actor: Actor, project: Project) -> None:
     """Ends the annotators' access, and with it their blinding."""
     Project.objects.filter(pk=project.pk, closed_at=None).update(closed_at=timezone.now())
     Grant.objects.filter(task=project.task_name).delete()
+    Task.objects.filter(item__project=project, draft__isnull=False).update(draft=None)
     audit.record(actor, "close_project", subject=project.task_name)

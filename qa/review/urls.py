@@ -12,6 +12,7 @@ urlpatterns = [
     path("annotation/", tasks.task_list, name="annotation"),
     path("annotation/<int:project_id>/next/", tasks.next_task, name="next-task"),
     path("annotation/<uuid:task_id>/", tasks.task, name="task"),
+    path("annotation/<uuid:task_id>/draft/", tasks.draft, name="task-draft"),
     path("projects/", projects.project_list, name="projects"),
     path("projects/new/", projects.new_project, name="new-project"),
     path("projects/<int:project_id>/", projects.project, name="project"),

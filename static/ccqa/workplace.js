@@ -8,10 +8,15 @@ const withId = (id) => passages().find((passage) => passage.dataset.passage === 
 let markedId = "";
 const marked = () => withId(markedId);
 
-function mark(passage) {
+function highlight(id) {
   marked()?.classList.remove("is-marked");
-  markedId = passage?.dataset.passage ?? "";
-  passage?.classList.add("is-marked");
+  markedId = id;
+  marked()?.classList.add("is-marked");
+}
+
+function mark(passage) {
+  highlight(passage?.dataset.passage ?? "");
+  work?.dispatchEvent(new CustomEvent("passage-marked", { detail: passage }));
   if (!field) return;
   field.value = markedId;
   document.getElementById("marked").textContent = passage?.textContent ?? "";
@@ -34,6 +39,8 @@ async function showPassage(id) {
 }
 
 function backToTheAnswer() {
+  // A form of several questions knows which one is being answered.
+  if (work?.dispatchEvent(new Event("answer-wanted", { cancelable: true })) === false) return;
   (work?.querySelector("[autofocus]:not([type=radio]), [data-digit]:checked") ?? work?.querySelector("[autofocus]"))?.focus();
 }
 
@@ -133,7 +140,7 @@ document.addEventListener("click", ({ target }) => {
   const shown = target.closest("[data-shows]");
   if (shown) {
     showPassage(shown.dataset.shows);
-  } else if (target.id === "unmark" || (field && target.matches("[data-passage]"))) {
+  } else if (target.id === "unmark" || ((field || work?.matches("[data-marked]")) && target.matches("[data-passage]"))) {
     mark(target.id === "unmark" ? null : target);
     backToTheAnswer();
   }
@@ -142,7 +149,7 @@ document.addEventListener("click", ({ target }) => {
 record.addEventListener("htmx:afterSwap", () => marked()?.classList.add("is-marked"));
 setUpFind(document.getElementById("find"));
 if (document.getElementById("significance")) setUpCorrection(document.getElementById("significance"));
-mark(withId(field?.value));
+mark(withId(field?.value ?? work?.dataset.marked));
 reveal(marked());
 const version = record.querySelector("[data-version]")?.dataset.version;
 if (version) keepPlace(version);

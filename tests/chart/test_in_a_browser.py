@@ -215,13 +215,14 @@ def test_a_summary_that_fills_leaves_a_search_and_the_text_that_is_open(visit):
     expect(window.get_by_label("Search this record")).to_be_focused()
 
 
-def test_an_annotator_marks_a_passage_on_another_page_and_keeps_their_place(visit, patient):
+def test_an_annotator_marks_a_passage_on_another_page_and_finds_it_again(visit, patient):
     ann, bea = (Actor(factories.user(name, "annotator", "Elsewhere")) for name in ("ann", "bea"))
     project_of([ann, bea], [patient], keys=("CQ3", "CQ5"))
     task = Task.objects.get(annotator=ann.user, item__key="CQ3")
     window = visit("task", ann, task)
-    marked, number, find = (window.locator(each) for each in ("#marked", "#page-number", "#find"))
-    window.keyboard.press("1")
+    marked, number, find = (window.locator(each) for each in ("[data-row=CQ3] .quote", "#page-number", "#find"))
+    window.keyboard.type("11")
+    window.get_by_label("Left").focus()
     window.keyboard.press("/")
     window.keyboard.type("zebrafinch")
     expect(window.get_by_text("No sentence of the record has this.")).to_be_visible()
@@ -241,9 +242,8 @@ def test_an_annotator_marks_a_passage_on_another_page_and_keeps_their_place(visi
     expect(marked).to_have_text(OLDEST)
     assert serious_findings(window) == []
     with window.expect_navigation():
-        window.keyboard.press("Enter")
+        window.keyboard.press("Control+Enter")
     task.refresh_from_db()
     assert (task.value, task.quote["text"]) == ("Left", OLDEST)
-    expect(number).to_have_value("3")
     window.get_by_role("link", name="Mend the last one").click()
     expect(window.locator(".is-marked")).to_be_in_viewport()

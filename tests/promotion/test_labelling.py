@@ -103,6 +103,11 @@ def test_the_command_starts_a_project_or_says_why_not(unlabelled, annotators):
     command("labelling", "queue", "--wait")
     assert command("labelling", "project", "--annotators", "ann", "--count", "1")["patients"] == 1
     assert (Pick.objects.get().patient.identifier, Project.objects.get().design) == ("torn1", "repeat")
+    with pytest.raises(CommandError, match="--design single"):
+        command("labelling", "project", "--annotators", "ann,bea", "--design", "panel", "--doubled-percent", "10")
+    made = command("labelling", "project", "--annotators", "ann,bea", "--doubled-percent", "10")
+    project = Project.objects.get(pk=made["project"])
+    assert (project.design, project.doubled_percent, project.gap_days) == ("single", 10, 3)
 
 
 def test_a_curve_is_drawn_from_stored_scores_and_kept(site, browse, curator):

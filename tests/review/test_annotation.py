@@ -109,7 +109,7 @@ def test_a_slip_can_be_mended_for_a_short_while(ann, bea, patient):
     with pytest.raises(Refusal, match="another window"):
         annotation.save_label(ann, task.public_id, "Left")
     annotation.save_label(ann, task.public_id, "Left", was="Right")
-    Task.objects.filter(pk=task.pk).update(saved_at=timezone.now() - dt.timedelta(hours=1))
+    Task.objects.filter(pk=task.pk).update(saved_at=timezone.now() - annotation.AMENDING)
     with pytest.raises(Http404):
         annotation.save_label(ann, task.public_id, "Right")
     assert Task.objects.get(pk=task.pk).value == "Left"

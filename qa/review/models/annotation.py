@@ -73,6 +73,9 @@ class ProjectItem(models.Model):
         )
 
     def label_meant(self, typed: str) -> str:
+        if not any(squeeze(typed) == squeeze(option) for option in self.question.options):
+            # Not a dash, which a pathologist would type for a negative result.
+            typed = {"?": self.question.silent_option, "n/a": NOT_APPLICABLE}.get(squeeze(typed)) or typed
         if squeeze(typed) in (squeeze(NOT_APPLICABLE), squeeze(localised(NOT_APPLICABLE))):
             return NOT_APPLICABLE
         return self.project.questions.option_meant(self.key, typed)

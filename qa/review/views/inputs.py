@@ -1,6 +1,5 @@
 """The field in which a person gives an answer: numbered buttons for a few options, else a box to type in."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from qa.answers.models import Job
@@ -10,10 +9,8 @@ from qa.catalog.questions import Question
 DIGIT_KEYS = 9
 
 
-def answer_input(
-    questions: QuestionSet | Job, question: Question | None, value: str, extra: Sequence[str] = ()
-) -> dict[str, Any]:
-    options = [*(question.options if question else ["Yes", "No", "Not documented"]), *extra]
+def answer_input(questions: QuestionSet | Job, question: Question | None, value: str) -> dict[str, Any]:
+    options = question.options if question else ["Yes", "No", "Not documented"]
     return {
         "buttons": question is not None and not question.is_open and len(options) <= DIGIT_KEYS,
         "options": options,

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 from django.core.paginator import Paginator
 from django.db.models import Count
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
@@ -12,12 +14,13 @@ from patients.importers.rows import UnreadableFile
 from patients.roles import EVALUATES
 from qa.catalog.data import CatalogError
 from qa.catalog.questions import NOT_APPLICABLE
-from qa.review import projects
+from qa.review import projects, settling
 from qa.review.forms import HandOverForm, PatientsForm, ProjectForm
 from qa.review.highlights import passage_id
 from qa.review.models import Project
-from qa.review.views.inputs import answer_input
+from qa.review.sheets import FaultyEntries
 from qa.review.views.record_pane import MarkableRecord, wants_pane
+from qa.review.views.sheet_rows import entries_in, first_to_do, rows_of
 
 PAGE_SIZE = 50
 STATES = {
@@ -99,6 +102,7 @@ def project(request: HttpRequest, project_id: int) -> HttpResponse:
             ],
             "state": state,
             "page": page,
+            "to_settle": next((each.item for each in labelled if each.state == "disagreed"), None),
             "published": sum(each.item.published_value not in ("", NOT_APPLICABLE) for each in labelled),
             "unpublished": sum(each.unpublished for each in labelled),
         }
@@ -114,43 +118,55 @@ def change_project(request: HttpRequest, project_id: int, action: str) -> HttpRe
 
 
 def project_item(request: HttpRequest, project_id: int, item_id: int) -> HttpResponse:
-    actor, message = Actor.of(request), ""
+    actor, sent, message, faults = Actor.of(request), entries_in(request.POST), "", {}
     opened = projects.open_project(actor, project_id)
-    if not (found := projects.labelled_items(actor, opened, pk=item_id)):
-        raise Http404
-    labelled, item = found[0], found[0].item
-    patient = access.open_patient(actor, item.version.patient.public_id, "view_labels", subject=opened.task_name)
+    if request.method == "POST" and not wants_pane(request):
+        try:
+            following = settling.next_disagreement(opened, _settle(request, opened, item_id))
+            return redirect("project-item", project_id, following) if following else redirect("project", project_id)
+        except FaultyEntries as refusal:
+            message, faults = str(refusal), refusal.faults
+        except (Refusal, CatalogError) as refusal:
+            message = str(refusal)
+    dispute = settling.open_dispute(actor, opened, item_id)
+    item = dispute.opened.item
     record = MarkableRecord.frozen(item.version)
     if wants_pane(request):
         return record.response(request)
-    value = request.POST.get("value", labelled.verdict)
-    if request.method == "POST":
-        try:
-            projects.settle(
-                actor, opened, item_id, "" if "leave_out" in request.POST else value, "example" in request.POST
-            )
-            later = (
-                each for each in projects.labelled_items(actor, opened, pk__gt=item_id) if each.state == "disagreed"
-            )
-            following = next(later, None)
-            return (
-                redirect("project-item", project_id, following.item.pk)
-                if following
-                else redirect("project", project_id)
-            )
-        except (Refusal, CatalogError) as refusal:
-            message = str(refusal)
+    rows = [
+        replace(row, candidates=each.values)
+        for row, each in zip(
+            rows_of(dispute.items, dispute.entries, dispute.given, sent, faults), dispute.to_settle, strict=True
+        )
+    ]
+    wanted = [row for row in rows if row.fault or row.item == item]
     context = {
         "project": opened,
-        "labelled": labelled,
-        "state": STATES[labelled.state],
-        "question": item.question,
-        "patient": patient,
+        "opened": dispute.opened,
+        "tumour": max(dispute.to_settle + dispute.others, key=lambda each: each.item.tumour).item.about,
+        "patient": item.version.patient,
         "removed": record.removed,
         **record.context(),
-        "tasks": [(task, passage_id(task.quote)) for task in labelled.tasks],
+        "rows": [
+            (row, [(task, passage_id(task.quote)) for task in each.tasks])
+            for row, each in zip(rows, dispute.to_settle, strict=True)
+        ],
+        "current": first_to_do(wanted) or first_to_do(rows),
+        "others": [(each, STATES[each.state]) for each in dispute.others],
         "gold": projects.target_of(item).labels.select_related("created_by"),
-        "input": answer_input(opened.questions, item.question, value, [NOT_APPLICABLE]),
         "message": message,
     }
     return render(request, "review/project_item.html", context)
+
+
+def _settle(request: HttpRequest, project: Project, item_id: int) -> int:
+    """Returns the id of the last item that it dealt with. `value` or `leave_out` settles the one item alone."""
+    actor, sent = Actor.of(request), request.POST
+    if "value" in sent or "leave_out" in sent:
+        settling.open_dispute(actor, project, item_id)
+        projects.settle(
+            actor, project, item_id, "" if "leave_out" in sent else sent.get("value", ""), "example" in sent
+        )
+        return item_id
+    dispute = settling.settle_sheet(actor, project, item_id, entries_in(sent))
+    return max(item.pk for item in [dispute.opened.item, *dispute.items])

@@ -1,6 +1,6 @@
 """The record beside an item to review, label or judge: a page of it, cut into the passages that can be marked."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
@@ -35,7 +35,7 @@ def wants_pane(request: HttpRequest) -> bool:
 class MarkableRecord:
     version: RecordVersion
     # These have no text, and nothing is found in them.
-    removed: Container[int] = ()
+    removed: Collection[int] = ()
     # With one, the templates get masked text and nothing that leads to the patient, and what it hides is not found.
     mask: Callable[[str], str] | None = None
 

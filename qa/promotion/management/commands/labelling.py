@@ -17,7 +17,7 @@ from qa.promotion import curves, unsure
 from qa.promotion.forms import DEFAULT_QUEUED, DEFAULT_SHOWN
 from qa.promotion.unsure import Pool
 from qa.review.models import Project
-from qa.review.projects import ProjectPlan
+from qa.review.projects import DOUBLED_PERCENT, ROUND_GAP_DAYS, SAMPLE_GAP_DAYS, ProjectPlan, gap_for
 from qa.tuning.report import curve_rows
 
 TRENDS = {"better": "still rising", "worse": "falling", "not_shown": "no rise shown"}
@@ -35,7 +35,17 @@ class Command(ModelCommand):
         parser.add_argument("--wait", action="store_true", help="queue: wait for the answers, with or without a worker")
         parser.add_argument("--name", default="Least sure patients", help="project: its name")
         parser.add_argument("--annotators", default="", help="project: usernames, such as ann,bea")
-        parser.add_argument("--gap-days", type=int, default=60, help="project: between one annotator's two rounds")
+        parser.add_argument(
+            "--design", choices=Project.Design.values, help="project: default panel, or repeat for one annotator"
+        )
+        parser.add_argument(
+            "--doubled-percent", type=int, help=f"project: one pass, with this share twice; default {DOUBLED_PERCENT}"
+        )
+        parser.add_argument(
+            "--gap-days",
+            type=int,
+            help=f"project: between one annotator's rounds; default {ROUND_GAP_DAYS}, in one pass {SAMPLE_GAP_DAYS}",
+        )
 
     def run(self, **options: Any) -> Outcome:
         action, questions = options["action"], current_set(options["set"])
@@ -108,11 +118,23 @@ def _project(pool: Pool, count: int, options: dict[str, Any]) -> Outcome:
         raise Refusal(f"There is no active user named {min(unknown)}.")
     if not annotators:
         raise Refusal("Name the annotators, such as: --annotators ann,bea")
-    if not (0 < len(name) <= 100 and 0 <= options["gap_days"] <= 1000):
+    if not (0 < len(name) <= 100 and 0 <= (options["gap_days"] or 0) <= 1000):
         raise Refusal("--name takes 1 to 100 characters, and --gap-days 0 to 1000.")
     if not (patients := [doubt.patient.public_id for doubt in unsure.least_sure(pool, count)]):
         raise Refusal(f"There is nobody to pick. {_counts_text(pool)}")
-    design, gap = (Project.Design.REPEAT, options["gap_days"]) if len(annotators) == 1 else (Project.Design.PANEL, 0)
-    project = unsure.start_project(pool, ProjectPlan(name, patients, annotators, design, gap))
+    design, doubled = _design(options, len(annotators))
+    plan = ProjectPlan(
+        name, patients, annotators, design, gap_for(design, options["gap_days"]), doubled_percent=doubled
+    )
+    project = unsure.start_project(pool, plan)
     text = f"Project {project.pk} has {len(patients)} patients. They stay out of accuracy figures and calibration."
     return Outcome({"project": project.pk, "patients": len(patients), "keys": pool.keys}, text)
+
+
+def _design(options: dict[str, Any], annotators: int) -> tuple[str, int]:
+    design, doubled = options["design"], options["doubled_percent"]
+    if doubled is None:
+        return design or (Project.Design.REPEAT if annotators == 1 else Project.Design.PANEL), DOUBLED_PERCENT
+    if design not in (None, Project.Design.SINGLE):
+        raise Refusal("--doubled-percent is for --design single.")
+    return Project.Design.SINGLE, doubled
