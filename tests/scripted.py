@@ -7,7 +7,7 @@ from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import ReadResult, Reply, Scores
 
-CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic", "cancer", "whose")
+CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic", "cancer", "whose", "length", "share", "counts")
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
 
@@ -30,6 +30,10 @@ class ScriptedReader:
         self.copies = "Not documented"
         # What a passage tells of an organ, as a function of the check's prompt.
         self.cancer = _finding
+        # What a length is of, and what "2 of 9" counts, likewise. By default it picks no size and no nodes.
+        self.length = lambda prompt: "other"
+        self.share = lambda prompt: "other"
+        self.counts = lambda prompt: "silent"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -85,8 +89,8 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name == "cancer":
-            return self.cancer(prompt.question)
+        if name in ("cancer", "length", "share", "counts"):
+            return getattr(self, name)(prompt.question)
         if name == "whose":
             return "relative" if "Mother" in prompt.question else "patient"
         if name == "follow_up":

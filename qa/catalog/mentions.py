@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from qa.catalog import phrases, quantities, site_patterns
+from qa.catalog.negation import DENIALS, is_negated
 from qa.catalog.phrases import Span
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN, Question
 from qa.catalog.words import stems
@@ -64,6 +65,14 @@ def options_stated(question: Question, text: str) -> list[str]:
         return numbers_stated(question, text)
     counts = count_mentions(question, question.options, text)
     return [option for option, count in zip(question.options, counts, strict=True) if count]
+
+
+def seems_denied(question: Question, option: str, text: str) -> bool:
+    """Whether the option's words stand only after a "no". An option that is itself a denial is never denied."""
+    if question.type != "choice" or option in DENIALS:
+        return False
+    (spans,) = find_mentions(question, [option], text)
+    return bool(spans) and all(is_negated(text, *span) for span in spans)
 
 
 def subject_spans(question: Question, text: str) -> list[Span]:

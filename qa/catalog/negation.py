@@ -2,6 +2,7 @@
 
 import re
 
+DENIALS = ("No", "Negative")
 # Within a clause and a few words: "no evidence of invasive carcinoma", "radiotherapy was not given".
 _DENIED_BEFORE = re.compile(
     r"\b(no|not|non|never|without|declined|refused|negative for|ei|eikä|ilman|kieltäytyi)[ -]+([\w+-]+ +){0,4}$", re.I

@@ -15,20 +15,34 @@ from qa.engine.requests import Choice, Prompt, Reading
 
 @dataclass(frozen=True)
 class Check:
-    """A short task taught by examples. `replies` holds the spellings of each verdict."""
+    """A short task taught by examples. `replies` holds the spellings of each verdict, and `reply` the form of others."""
 
     system: str
     question: str
     replies: dict[str, list[str]]
     examples: list[list[str]]
+    reply: str = ""
 
     @property
     def reading(self) -> Reading:
         return Reading(self.system, "", tuple((asked, replied) for asked, replied in self.examples))
 
-    def choice(self, **parts: str) -> Choice:
+    def choice(self, offered: Sequence[str] = (), **parts: str) -> Choice:
         spellings = {verdict: tuple(texts) for verdict, texts in self.replies.items()}
-        return Choice((Prompt(self.question.format(**parts)),), spellings)
+        return Choice((Prompt(self.question.format(**parts)),), spellings | {reply: (reply,) for reply in offered})
+
+
+@dataclass(frozen=True)
+class RecordQuestion:
+    """What code asks about the record on the way to an answer."""
+
+    question: str
+    stems: list[str]
+    replies: dict[str, list[str]]
+
+    def choice(self, focus: str, offered: dict[str, list[str]]) -> Choice:
+        spellings = {reply: tuple(f" {text}" for text in texts) for reply, texts in (offered | self.replies).items()}
+        return Choice(tuple(Prompt(f"{self.question} {focus}".rstrip(" "), stem) for stem in self.stems), spellings)
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,11 @@ class Wording:
 
 
 def check(name: str) -> Check:
-    return Check(**_stored()["apart"][name])
+    return Check(**(_stored()["apart"] | _stored("readings")["apart"])[name])
+
+
+def record_question(name: str) -> RecordQuestion:
+    return RecordQuestion(**_stored("readings")["record"][name])
 
 
 def wording(language: str) -> Wording:
@@ -96,5 +114,10 @@ def fingerprint() -> str:
 
 
 @cache
-def _stored() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+def readings_fingerprint() -> str:
+    return data.fingerprint([_stored("readings"), _stored()["apart"]["support"]])
+
+
+@cache
+def _stored(name: str = "prompts") -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))

@@ -1,12 +1,15 @@
 """A recipe is how a record and its standard questions are put to a model: prompts, spellings and the scorer."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any
 
 from qa.catalog import data
+from qa.catalog.mentions import is_code, is_staged
 from qa.catalog.questions import Question
+from qa.catalog.staging import bare
 from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 
 # A model's check chooses among these. Of two that do equally well, it takes the earlier.
@@ -14,6 +17,7 @@ CHECKED_RECIPES = ("listed", "opened")
 # Also checked for a model too weak to judge passages, which follows no instruction on how to reply either.
 PLAINEST_RECIPE = "stem"
 SILENT_SPELLINGS = ("Unknown", "Not documented", "Not stated", "Not specified")
+_PATHOLOGICAL = re.compile(r"[Pp]atholog|\bp[TN]\b")
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Recipe:
     options_note: str
     codes_note: str
     questions: dict[tuple[str, str], Phrasing]
+    kinds: dict[str, Phrasing]
 
     def reading(self, record: str, glossary: str = "", example: tuple[str, str] | None = None) -> Reading:
         text = f"{glossary}\n\n{record}" if self.glossary and glossary else record
@@ -71,7 +76,7 @@ class Recipe:
 
     def choice(self, question: Question, variant: Variant, focus: str = "", codes: Sequence[str] = ()) -> Choice:
         """`focus` names the side or tumour, and `codes` are the options that stand in the record."""
-        phrasing = self.questions.get((question.family, question.key), Phrasing())
+        phrasing = self.questions.get((question.family, question.key)) or self.kinds.get(_kind(question), Phrasing())
         stems = phrasing.stems or [self.stem] * len(question.wordings)
         notes = [
             question.instruction,
@@ -108,7 +113,7 @@ class Recipe:
         """Changes with anything that changes the question's scores, and with nothing else in the recipe."""
         frame: list[Any] = [self.system, self.record, self.glossary, variant.free_text, with_example]
         if self.codes_note and question.type == "code":
-            frame += [self.codes_note, question.mentions]
+            frame += [self.codes_note, question.mentions, *filter(None, [question.synonyms])]
         return data.fingerprint([frame, asdict(self.choice(question, variant))])
 
 
@@ -124,7 +129,16 @@ def recipe(name: str) -> Recipe:
         for family, own in stored.pop("questions", {}).items()
         for key, fields in own.items()
     }
-    return Recipe(name=name, questions=phrasings, **stored)
+    kinds = {kind: Phrasing(**fields) for kind, fields in stored.pop("kinds", {}).items()}
+    return Recipe(name=name, questions=phrasings, kinds=kinds, **stored)
+
+
+def _kind(question: Question) -> str:
+    """pT, pN, size or nodes: what reports of any cancer write in one way."""
+    letters = {bare(option)[0] for option in question.options if is_code(option)}
+    if is_staged(question) and len(letters) == 1 and _PATHOLOGICAL.search(" ".join(question.wordings)):
+        return f"p{letters.pop()}"
+    return question.quantity
 
 
 def _led(stem: str, spellings: list[str]) -> tuple[str, ...]:

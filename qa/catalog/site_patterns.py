@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from qa.catalog.negation import is_negated
+from qa.catalog.negation import DENIALS, is_negated
 from qa.catalog.pattern_syntax import has_plain_slots
 from qa.catalog.phrases import Span
 from qa.catalog.questions import Question
@@ -12,7 +12,6 @@ from qa.catalog.questions import Question
 FEW = 8
 
 _OUT_OF = r"\s*(?:/|(?:out )?of)\s*"
-_DENIALS = ("No", "Negative")
 _NUMBER = r"[0-9]{1,9}"
 _NUMBER_OR_RATIO = re.compile(rf"{_NUMBER}(?:/{_NUMBER})?")
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -55,7 +54,7 @@ def _spans(question: Question, option: str, text: str) -> list[Span]:
     is_number = question.mention and question.is_numeric and option not in question.options
     source = "|".join(filter(None, [question.mentions.get(option), is_number and _filled(question, option)]))
     spans = question.pattern(source).spans(text) if source else []
-    if question.type != "choice" or option in _DENIALS:
+    if question.type != "choice" or option in DENIALS:
         return spans
     return [span for span in spans if not is_negated(text, *span)]
 

@@ -27,15 +27,18 @@ class Table:
 
     def allows(self, stated: str, derived: str) -> bool:
         """Whether a report can rightly state the one class of a tumour whose figure gives the other."""
-        stated, derived = bare(stated), bare(derived)
-        if stated.startswith(derived) or derived.startswith(stated):
+        if self.is_same(stated, derived):
             return True
-        if self.quantity == "nodes":
-            # The letters tell of the size and place of the deposits as well as of their number.
-            return stated[:2] == derived[:2] or (
-                stated.startswith(tuple(self.apart)) and self._is_more(stated, derived)
-            )
-        return stated.startswith(tuple(self.apart)) or (self.at_least and self._is_more(stated, derived))
+        stated, derived = bare(stated), bare(derived)
+        if stated.startswith(tuple(self.apart)):
+            return self.quantity == "size" or self._is_more(stated, derived)
+        return self.at_least and self._is_more(stated, derived)
+
+    def is_same(self, stated: str, derived: str) -> bool:
+        """An N class's letters tell of the size and place of the deposits as well as of their number."""
+        length = 2 if self.quantity == "nodes" else None
+        stated, derived = bare(stated)[:length], bare(derived)[:length]
+        return stated.startswith(derived) or derived.startswith(stated)
 
     @staticmethod
     def _is_more(stated: str, derived: str) -> bool:

@@ -12,12 +12,13 @@ from qa.answers.assessment import stored_observation
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job
 from qa.answers.sets import current_set
-from qa.catalog.mentions import count_mentions, numbers_stated
+from qa.catalog.mentions import numbers_stated
 from qa.catalog.questions import Question, squeeze
 from qa.catalog.recipes import Variant, recipe
-from qa.catalog.site_patterns import implied_options
 from qa.evaluation.models import Item, Run
 from qa.inference import sections
+from qa.inference.clues import with_clues
+from qa.inference.readings import reading_of
 from qa.stats.calibration import Observation
 
 
@@ -47,11 +48,11 @@ class Evidence:
         options = (*numbers_stated(question, text), *question.options)
         scores = ((0.0,) * len(options),)
         if self.current and self.observation and self.observation.options == options:
-            return replace(self.observation, scores=scores, unexplored=0.0)
+            return replace(self.observation, scores=scores, unexplored=0.0, named="", derived=(), turned_down=())
         blank = Observation(
             question.key, options, scores, (0,) * len(options), question.silent_option, question.is_open
         )
-        return recounted(blank, question, text)
+        return with_clues(blank, question, text)
 
 
 def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evidence]:
@@ -73,19 +74,16 @@ def evidence_of(run: Run, items: QuerySet[Item] | None = None) -> Iterator[Evide
             yield Evidence(item, question, record, answer, None, False)
             continue
         current = answer.recipe_signature == signatures.get(question.key)
+        observation = stored_observation(answer.scores)
         if current and question.is_written:
             current = question.version == today[question.key].version
+        elif current:
+            current = observation.reading == reading_of(today[question.key], run.model.judges_passages)
         question = today[question.key] if current else question
-        observation = stored_observation(answer.scores)
         if answer.question_version != question.version and current:
-            observation = recounted(observation, question, _counted_text(item.job, record))
+            observation = with_clues(observation, question, _counted_text(item.job, record))
             answer.question_version = question.version  # in memory only
         yield Evidence(item, question, record, answer, observation, current)
-
-
-def recounted(observation: Observation, question: Question, text: str) -> Observation:
-    mentions = tuple(count_mentions(question, observation.options, text))
-    return replace(observation, mentions=mentions, implied=implied_options(question, text))
 
 
 def _truth(item: Item, answer: Answer | None) -> str:

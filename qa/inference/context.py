@@ -14,7 +14,7 @@ from qa.engine.embedding import Embedder
 from qa.engine.requests import Reader, Reading
 from qa.inference import sections
 from qa.inference.checks import Checker, Verdicts, WordChecker
-from qa.inference.passages import Passage, details_of, passages_of
+from qa.inference.passages import Passage, Pick, details_of, passages_of
 from qa.inference.retrieval import Index
 
 # Raise it with any change of code that alters free answers or evidence: calibrators of the old ones then step aside.
@@ -69,6 +69,11 @@ class Context:
     @cached_property
     def checker(self) -> Checker:
         return (Checker if self.judges else WordChecker)(self.reader, self.pause, self.verdicts)
+
+    @cached_property
+    def picks(self) -> dict[str, Pick | None]:
+        """The size and the nodes, once the model has been asked for them."""
+        return {}
 
     @cached_property
     def language(self) -> str:

@@ -57,6 +57,16 @@ class Passage:
         }
 
 
+@dataclass(frozen=True)
+class Pick:
+    """A figure that the model took to be the tumour's: millimetres, or involved nodes `of` so many examined."""
+
+    value: int
+    of: int | None
+    chance: float
+    passages: tuple[Passage, ...]
+
+
 def passages_of(record: Record) -> list[Passage]:
     """Newest first: of two passages in the same words, the first is the one quoted."""
     own = [Passage(entry, *span) for entry in reversed(record.entries) for span in sentence_spans(entry.text)]

@@ -4,13 +4,15 @@ import re
 from itertools import combinations
 
 from patients.importers.rows import Kind
-from qa.catalog.mentions import options_stated
+from qa.catalog.mentions import options_stated, subject_spans
 from qa.catalog.questions import UNKNOWN, Question
 from qa.inference.context import Context
 from qa.inference.passages import Passage
 
 # Of each report.
 MOST_CHECKED = 2
+# In characters, from the words of its subject.
+RESULT_WITHIN = 46
 
 
 def differing_reports(context: Context, question: Question) -> list[tuple[str, Passage]]:
@@ -35,10 +37,10 @@ def differing_reports(context: Context, question: Question) -> list[tuple[str, P
 def _proposed(question: Question, passage: Passage) -> list[str]:
     """The classes of the figures that it seems to state, or else the names that stand after the subject's words."""
     values = [question.class_of(each) for each in options_stated(question, passage.text)]
-    if question.cues and not values:
+    if not values:
         names = question.classes or [each for each in question.options if each != UNKNOWN and not question.is_open]
-        before = rf"(?:{question.cues})[^;]{{0,40}}\b"
-        values = [name for name in names if question.pattern(before + re.escape(name[:6])).found_in(passage.flat)]
+        after = [passage.flat[end : end + RESULT_WITHIN] for _, end in subject_spans(question, passage.flat)]
+        values = [name for name in names if any(re.match(rf"[^;]*\b{re.escape(name[:6])}", t, re.I) for t in after)]
     return list(dict.fromkeys(values))
 
 

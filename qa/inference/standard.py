@@ -8,20 +8,22 @@ from decimal import ROUND_HALF_UP
 import numpy as np
 
 from qa.catalog.figures import figures
-from qa.catalog.mentions import count_mentions, numbers_stated, options_stated, subject_spans
+from qa.catalog.mentions import count_mentions, is_staged, numbers_stated, options_stated, seems_denied, subject_spans
 from qa.catalog.questions import UNKNOWN, Question
 from qa.catalog.recipes import Recipe, Variant
 from qa.catalog.site_patterns import implied_options
 from qa.engine.requests import Choice, Scores
 from qa.inference import evidence, yes_no
+from qa.inference.clues import with_clues
 from qa.inference.context import Context
 from qa.inference.evidence import Claim
 from qa.inference.passages import PATIENT_DETAILS, Passage, newest_first
+from qa.inference.readings import SUPPORTS_ITS_CODE
 from qa.stats.calibration import Observation
 
 KEPT_NUMBERS = 12
-# Whether "pT1cN0" is T1c, or 2.8 cm is T2, is for code to derive. The model may still turn the passage down.
-SUPPORTS_ITS_CODE = 0.2
+# How much of a stated class's chance a figure that gives another can take.
+DISSENT = 0.3
 PROPOSED_BY_MEANING = 2
 
 
@@ -55,24 +57,34 @@ def observe(question: Question, choice: Choice, scores: Sequence[Scores], text: 
     kept = sorted({*map(int, ranked), *map(options.index, choice.certain or ())})
     options, table = [options[index] for index in kept], table[:, kept]
     table -= np.logaddexp.reduce(table, axis=1, keepdims=True)
-    return Observation(
+    scored = Observation(
         question.key,
         tuple(options),
         tuple(tuple(round(float(score), 5) for score in row) for row in table),
-        tuple(count_mentions(question, options, text)),
+        (0,) * len(options),
         question.silent_option,
         question.is_numeric,
         max(0.0, 1 - float(shares[kept].sum())) if question.is_numeric else 0.0,
-        implied_options(question, text),
-        float(np.mean([each.mass for each in scores])),
+        mass=float(np.mean([each.mass for each in scores])),
     )
+    return with_clues(scored, question, text)
 
 
 def raw_probabilities(observation: Observation) -> dict[str, float]:
-    """The wordings' probabilities, averaged. What fell outside the options, or was left unexplored, is held back."""
-    shares = np.exp(np.array(observation.scores)).mean(axis=0)
+    """The model's own reply, with what fell outside the options held back. Then each reading takes its chance of the rest.
+
+    So two readings that agree add up, and of two that differ the stated one comes first and loses to the other.
+    """
     total = observation.mass * (1 - observation.unexplored)
-    return dict(zip(observation.options, (shares / shares.sum() * total).tolist(), strict=True))
+    chances = {option: share * total for option, share in observation.shares.items()}
+    named, derived = observation.named, next(iter(observation.derived), "")
+    readings = [(named if named in observation.derived else derived, observation.derived_chance), (named, observation.named_chance)]
+    if observation.readings_differ:
+        readings.append((derived, observation.derived_chance * DISSENT))
+    for reading, chance in readings:
+        if reading:
+            chances = {option: old * (1 - chance) + chance * (option == reading) for option, old in chances.items()}
+    return chances
 
 
 def asked(context: Context, question: Question) -> str:
@@ -126,6 +138,8 @@ def find_evidence(context: Context, question: Question, option: str) -> tuple[Pa
 
 def _supports(context: Context, question: Question, option: str, passage: Passage) -> bool:
     text, stated = asked(context, question), option in _seem_stated(question, passage)
+    if not context.judges and seems_denied(question, option, passage.text):
+        return False
     if option in ("Yes", "No"):
         readings = yes_no.read_passages(context, text, [passage])
         if stated and (not context.judges or readings[0].shares[option] >= yes_no.SURE_OF_ITS_WORDS):
@@ -134,7 +148,7 @@ def _supports(context: Context, question: Question, option: str, passage: Passag
     claim = Claim(text, f"{option} {question.unit}".strip() if option.isdigit() else option)
     if not stated:
         return evidence.first_supporting(context, claim, [passage]) is not None
-    needed = SUPPORTS_ITS_CODE if question.type == "code" else evidence.SUPPORTS_ITS_WORDS
+    needed = SUPPORTS_ITS_CODE if is_staged(question) else evidence.SUPPORTS_ITS_WORDS
     return context.checker.support(text, claim.answer, passage.flat)["Yes"] >= needed
 
 

@@ -4,10 +4,10 @@ import datetime as dt
 import math
 from dataclasses import replace
 
-from qa.catalog.mentions import count_mentions
 from qa.catalog.questions import UNKNOWN, Question
 from qa.catalog.values import LIST_SEPARATOR
 from qa.inference.checks import Form
+from qa.inference.clues import with_clues
 from qa.inference.context import Context
 from qa.inference.free import Draft, Drafter, FreeQuestion
 from qa.stats.calibration import Observation
@@ -34,5 +34,5 @@ def observe(question: Question, value: str, score: float, text: str) -> Observat
     """As for a number, the written value is the one candidate, and the rest of the chance lies with all others."""
     options = tuple(dict.fromkeys([value, *question.options]))
     scores = tuple(0.0 if option == value else _RULED_OUT for option in options)
-    mentions = tuple(count_mentions(question, options, text))
-    return Observation(question.key, options, (scores,), mentions, UNKNOWN, open_ended=True, unexplored=1 - score)
+    scored = Observation(question.key, options, (scores,), (0,) * len(options), UNKNOWN, True, unexplored=1 - score)
+    return with_clues(scored, question, text)

@@ -2,22 +2,25 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from statistics import fmean
+from typing import Any
 
 from django.utils import timezone
 
 from qa.answers import calibrators
-from qa.answers.assessment import assess, draft_reasons, evidence_reasons, review_reason, uncalibrated_reasons
+from qa.answers.assessment import assess, draft_reasons, evidence_reasons, review_reason, stored_observation, uncalibrated_reasons
 from qa.answers.language_models.adapters import adapter_for, as_taught
 from qa.answers.models import Answer, Job, stored_set
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN
 from qa.engine.requests import Choice, Prompt, Scores
-from qa.inference import standard, written
+from qa.inference import readings, standard, written
 from qa.inference.context import Context, method_signature
 from qa.inference.free import Drafter
 from qa.inference.gathering import Subject
+from qa.inference.passages import Passage
+from qa.inference.readings.quotes import Quotes, of_readings
 from qa.inference.reports import differing_reports
 from qa.stats.calibration import Observation
 from qa.stats.grading import named_options
@@ -97,7 +100,8 @@ def _scored_together(context: Context, choices: dict[Job, Choice], wanted: Calla
         if variant.free_text:
             _write(context, answer, choices[job])
         else:
-            _choose(answer, standard.observe(question, choices[job], scores[job], context.body))
+            observation = standard.observe(question, choices[job], scores[job], context.body)
+            _choose(answer, readings.with_readings(context, question, observation))
         name_answer(answer)
         if variant.quotes and answer.value:
             _quote(context, answer)
@@ -147,11 +151,17 @@ def _write(context: Context, answer: Answer, choice: Choice) -> None:
 
 def _quote(context: Context, answer: Answer) -> None:
     question = answer.job.standard_question
-    found, conflict = standard.find_evidence(context, question, answer.value)
+    read = of_readings(context, question, stored_observation(answer.scores), answer.value) if answer.scores else Quotes()
+    found, conflict = (None, None) if read.suffice else standard.find_evidence(context, question, answer.value)
     if question.key in stored_set(answer.job.set_digest).summary.compared:
         reported = differing_reports(context, question)
         answer.reported = [passage.as_quote() | {"value": value} for value, passage in reported]
         others = (passage for value, passage in reversed(reported) if not question.agrees(value, answer.value))
         conflict = conflict or next((passage for passage in others if passage != found), None)
-    answer.quotes, answer.conflicts = ([each.as_quote()] if each else [] for each in (found, conflict))
+    answer.quotes, answer.conflicts = _joined(found, read.supporting), _joined(conflict, read.against)
     answer.review_reasons += evidence_reasons(answer)
+
+
+def _joined(first: Passage | None, others: Mapping[Passage, Mapping[str, str]]) -> list[dict[str, Any]]:
+    notes = {**({first: {}} if first else {}), **others}
+    return [{**passage.as_quote(), **note} for passage, note in notes.items()]

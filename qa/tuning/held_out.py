@@ -11,7 +11,8 @@ from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.sets import current_set
 from qa.catalog.language import record_language
 from qa.catalog.recipes import recipe
-from qa.evaluation.evidence import Evidence, recounted
+from qa.evaluation.evidence import Evidence
+from qa.inference.clues import with_clues
 from qa.evaluation.models import Item
 from qa.tuning.models import Taught
 
@@ -39,6 +40,6 @@ def evidence_in(rows: QuerySet[Taught], model: LanguageModel) -> list[Evidence]:
             record_language=record_language(record.body),
             record_characters=len(record.text),
         )
-        observation = recounted(stored_observation(taught.scores or {}), question, record.body)
+        observation = with_clues(stored_observation(taught.scores or {}), question, record.body)
         evidence.append(Evidence(Item(job=job, label=label), question, record, answer, observation, current=True))
     return evidence

@@ -71,6 +71,9 @@ class Quote(BaseModel):
     text: str
     date: str | None
     ocr: bool = Field(False, description="Given where its document was read from a scan.", exclude_if=operator.not_)
+    figure: str = Field("", description="The size or nodes that the model read, in all.", exclude_if=operator.not_)
+    gives: str = Field("", description="The class that the figure gives by rule.", exclude_if=operator.not_)
+    edition: str = Field("", description="Whose rule that is.", exclude_if=operator.not_)
 
 
 class Item(BaseModel):

@@ -74,7 +74,7 @@ def _model_columns(observation: Observation) -> dict[str, NDArray]:
         "first_wording": scores[0],
         "second_wording": scores[-1],
         "wordings_agree": agree,
-        "named": named,
+        "named": named * observation.named_chance,
         "derived": derived * observation.derived_chance,
         "derived_and_nothing_named": derived * observation.derived_chance * (not observation.named),
         "readings_agree": named & derived,

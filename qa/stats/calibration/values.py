@@ -26,8 +26,11 @@ class Observation:
     # The two readings. The class that the record names, and the model takes to be meant. The options that a rule gives
     # from the size or the nodes that the model picked, and how sure it was of those.
     named: str = ""
+    named_chance: float = 0.0
     derived: tuple[str, ...] = ()
     derived_chance: float = 0.0
+    # By which prompts those were read. Empty for a model that cannot judge a passage.
+    reading: str = ""
     # The options whose words the model has looked at, and found to be about something else.
     turned_down: tuple[str, ...] = ()
     # By option: its mentions beside the question's subject, and the sizes or counts in the record that would give it.
@@ -54,6 +57,16 @@ class Observation:
         """The option that both wordings put first, alone."""
         firsts = {at for row in self.scores for at, score in enumerate(row) if score == max(row)}
         return self.options[firsts.pop()] if len(self.scores) == 2 and len(firsts) == 1 else None
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """The wordings' probabilities, averaged."""
+        chances = [sum(map(math.exp, scores)) for scores in zip(*self.scores, strict=True)]
+        return {option: chance / sum(chances) for option, chance in zip(self.options, chances, strict=True)}
+
+    @property
+    def readings_differ(self) -> bool:
+        return bool(self.named and self.derived) and self.named not in self.derived
 
     @property
     def stated(self) -> tuple[int, ...]:

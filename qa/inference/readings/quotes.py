@@ -1,0 +1,39 @@
+"""The passages of the two readings, for an answer or against it."""
+
+from dataclasses import dataclass, field
+
+from qa.catalog import staging
+from qa.catalog.questions import Question
+from qa.inference.context import Context
+from qa.inference.passages import Passage
+from qa.inference.readings import picked, stating
+from qa.stats.calibration import Observation
+
+MOST_SHOWN = 5
+
+# With each, what its quote is to say of it: the `figure` that was read there, and the class that this `gives`.
+Noted = dict[Passage, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Quotes:
+    supporting: Noted = field(default_factory=dict)
+    against: Noted = field(default_factory=dict)
+    # Whether no other passage need be looked for, as the answer stands in none.
+    suffice: bool = False
+
+
+def of_readings(context: Context, question: Question, observation: Observation, option: str) -> Quotes:
+    named, against = observation.named, Noted()
+    if named and not question.agrees(named, option):
+        against = {passage: {} for passage in stating(context, question, named)[:1]}
+    if not observation.derived or not (pick := picked(context, question)):
+        return Quotes(against=against)
+    derived = observation.derived[0]
+    note = {"figure": f"{pick.value} mm" if pick.of is None else f"{pick.value}/{pick.of}"}
+    table = staging.tables()[question.staging] if question.staging else None
+    note |= {"gives": derived, "edition": table.edition} if table else {}
+    figures = dict.fromkeys(pick.passages[:MOST_SHOWN], note)
+    if table.is_same(option, derived) if table else option == derived:
+        return Quotes(figures, against, suffice=not named)
+    return Quotes(against=against if table and table.allows(option, derived) else against | figures)
