@@ -7,7 +7,18 @@ from qa.catalog.prompts import check, wording
 from qa.engine.errors import RecordTooLong
 from qa.engine.requests import ReadResult, Reply, Scores
 
-CHECKS = ("form", "follow_up", "relevance", "yes_no", "support", "topic", "cancer", "whose", "length", "share", "counts")
+CHECKS = (
+    "form",
+    "follow_up",
+    "relevance",
+    "yes_no",
+    "support",
+    "topic",
+    "cancer",
+    "whose",
+    "length",
+    "nodes",
+)
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
 
@@ -30,10 +41,9 @@ class ScriptedReader:
         self.copies = "Not documented"
         # What a passage tells of an organ, as a function of the check's prompt.
         self.cancer = _finding
-        # What a length is of, and what "2 of 9" counts, likewise. By default it picks no size and no nodes.
+        # What a length is of, and which nodes a passage counts, likewise. By default it picks no size and no nodes.
         self.length = lambda prompt: "other"
-        self.share = lambda prompt: "other"
-        self.counts = lambda prompt: "silent"
+        self.nodes = lambda prompt: "silent"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -89,7 +99,7 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "share", "counts"):
+        if name in ("cancer", "length", "nodes"):
             return getattr(self, name)(prompt.question)
         if name == "whose":
             return "relative" if "Mother" in prompt.question else "patient"

@@ -15,7 +15,7 @@ from qa.engine.requests import Choice, Prompt, Reading
 
 @dataclass(frozen=True)
 class Check:
-    """A short task taught by examples. `replies` holds the spellings of each verdict, and `reply` the form of others."""
+    """A short task taught by examples. `replies` holds the spellings of each verdict; `reply` is the form of more."""
 
     system: str
     question: str

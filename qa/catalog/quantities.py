@@ -20,7 +20,7 @@ _LENGTH = re.compile(
 )
 _REPEATED = r"(?: ?\(\d\d?\))?"
 _SHARE = re.compile(
-    rf"(?<![\w/])(?<!\d[.,])(?P<part>{_WHOLE}){_REPEATED}\.?\s{{0,2}}(?:/|(?:out\.? )?of(?: the)?)\.?\s{{0,2}}"
+    rf"(?<![\w/])(?<!\d[.,])(?P<part>{_WHOLE}){_REPEATED}\.?\s{{0,2}}(?:/|\(?(?:out\.? )?of(?: the)?)\.?\s{{0,2}}"
     rf"(?P<whole>{_WHOLE})(?![\w/]|[.,]\d)",
     re.I,
 )

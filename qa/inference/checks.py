@@ -75,14 +75,10 @@ class Checker:
         """The shares of what it may measure: the `tumour`, and others."""
         return shares(self._chances("length", [{"figure": figure, "passage": passage}])[0])
 
-    def share_of(self, figure: str, passage: str) -> dict[str, float]:
-        """The shares of what "2 of 9" may count: nodes that are `involved` or `free`, or some `other` thing."""
-        return shares(self._chances("share", [{"figure": figure, "passage": passage}])[0])
-
     def node_counts(self, passage: str, pairs: Sequence[tuple[int, int]]) -> dict[tuple[int, int], float]:
         """The share of each pair of involved and examined nodes. The rest is that the passage gives none."""
-        replies = {pair: check("counts").reply.format(involved=pair[0], examined=pair[1]) for pair in pairs}
-        chances = shares(self._chances("counts", [{"passage": passage}], list(replies.values()))[0])
+        replies = {pair: check("nodes").reply.format(involved=pair[0], examined=pair[1]) for pair in pairs}
+        chances = shares(self._chances("nodes", [{"passage": passage}], list(replies.values()))[0])
         return {pair: chances[reply] for pair, reply in replies.items()}
 
     def _chances(

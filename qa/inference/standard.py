@@ -71,14 +71,17 @@ def observe(question: Question, choice: Choice, scores: Sequence[Scores], text: 
 
 
 def raw_probabilities(observation: Observation) -> dict[str, float]:
-    """The model's own reply, with what fell outside the options held back. Then each reading takes its chance of the rest.
+    """The model's own reply, less what fell outside the options. Then each reading takes its chance of the whole.
 
     So two readings that agree add up, and of two that differ the stated one comes first and loses to the other.
     """
     total = observation.mass * (1 - observation.unexplored)
     chances = {option: share * total for option, share in observation.shares.items()}
     named, derived = observation.named, next(iter(observation.derived), "")
-    readings = [(named if named in observation.derived else derived, observation.derived_chance), (named, observation.named_chance)]
+    readings = [
+        (named if named in observation.derived else derived, observation.derived_chance),
+        (named, observation.named_chance),
+    ]
     if observation.readings_differ:
         readings.append((derived, observation.derived_chance * DISSENT))
     for reading, chance in readings:

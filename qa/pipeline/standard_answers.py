@@ -10,7 +10,14 @@ from typing import Any
 from django.utils import timezone
 
 from qa.answers import calibrators
-from qa.answers.assessment import assess, draft_reasons, evidence_reasons, review_reason, stored_observation, uncalibrated_reasons
+from qa.answers.assessment import (
+    assess,
+    draft_reasons,
+    evidence_reasons,
+    review_reason,
+    stored_observation,
+    uncalibrated_reasons,
+)
 from qa.answers.language_models.adapters import adapter_for, as_taught
 from qa.answers.models import Answer, Job, stored_set
 from qa.catalog.questions import NEGATIVE_OPTIONS, UNKNOWN
@@ -151,7 +158,9 @@ def _write(context: Context, answer: Answer, choice: Choice) -> None:
 
 def _quote(context: Context, answer: Answer) -> None:
     question = answer.job.standard_question
-    read = of_readings(context, question, stored_observation(answer.scores), answer.value) if answer.scores else Quotes()
+    read = (
+        of_readings(context, question, stored_observation(answer.scores), answer.value) if answer.scores else Quotes()
+    )
     found, conflict = (None, None) if read.suffice else standard.find_evidence(context, question, answer.value)
     if question.key in stored_set(answer.job.set_digest).summary.compared:
         reported = differing_reports(context, question)

@@ -12,8 +12,8 @@ from qa.answers.sets import current_set
 from qa.catalog.language import record_language
 from qa.catalog.recipes import recipe
 from qa.evaluation.evidence import Evidence
-from qa.inference.clues import with_clues
 from qa.evaluation.models import Item
+from qa.inference.clues import with_clues
 from qa.tuning.models import Taught
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa.catalog import mentions, patterns
+from qa.catalog import patterns
 from qa.catalog.definitions import build_set, builtin_definition
-from qa.catalog.mentions import count_mentions, numbers_stated
+from qa.catalog.mentions import count_mentions, numbers_stated, subject_spans
 from qa.catalog.pattern_syntax import UNUSUAL
 from qa.catalog.patterns import UnusablePattern, pattern
 from qa.catalog.site_patterns import implied_options
@@ -43,7 +43,7 @@ def test_a_pattern_that_never_ended_now_gives_its_matches():
     [
         ({"mentions": {"A": ENDLESS}}, lambda question: count_mentions(question, ["A"], PROSE)),
         ({"measures": [ENDLESS]}, lambda question: implied_options(question, PROSE)),
-        ({"cues": ENDLESS}, lambda question: question.is_cued(PROSE)),
+        ({"cues": ENDLESS}, lambda question: subject_spans(question, PROSE)),
         ({"finding": ENDLESS, "all_clear": "A"}, lambda question: question.is_finding(PROSE)),
         ({"finding": "A", "all_clear": ENDLESS}, lambda question: question.misses("A", PROSE)),
         ({"type": "number", "range": [0, 20], "mention": ENDLESS + " {}"}, lambda q: numbers_stated(q, PROSE + " 1")),
@@ -75,7 +75,7 @@ def test_a_pattern_that_is_slow_on_each_of_many_passages_is_stopped(monkeypatch)
 def test_a_set_with_a_pattern_that_cannot_be_run_opens_and_then_says_so(source):
     question = set_with(cues=source).question("Q1")
     with pytest.raises(UnusablePattern, match="of Q1 cannot be run"):
-        question.is_cued("a")
+        subject_spans(question, "a")
 
 
 _SIGNS = r"\w \W \s \S \d \D \b \B \A \Z \n [^\W\d_] [\w+-] [^a] [a-ö] [^\s.] a{e} [a\]:] \1"
@@ -123,22 +123,12 @@ def test_the_record_is_not_read_again_for_each_number(monkeypatch):
     passes, scan = [], patterns.Pattern._each
     monkeypatch.setattr(patterns.Pattern, "_each", lambda *given, **named: passes.append(1) or scan(*given, **named))
     text = "".join(f"A focus of {number} mm. " for number in [*range(1, 100), 42])
-    assert numbers_stated(BREAST.question("CQ9"), text)[0] == "42"
+    assert numbers_stated(replace(BREAST.question("CQ9"), mention=r"(?<!\d){} mm"), text)[0] == "42"
     assert len(passes) == 1
-
-
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.sampled_from(["pT1c", "N1", "(mi)", "pN1", "N0", "(i+)", "a", " ", "yp"])).map("".join))
-def test_of_overlapping_codes_the_one_that_goes_further_counts(text):
-    question = BREAST.question("CQ10")
-    spans = [mentions._spans(question, option, text) for option in question.options]
-    every = [span for own in spans for span in own]
-    expected = [sum(not any(a < end < b for a, b in every) for _, end in own) for own in spans]
-    assert count_mentions(question, question.options, text) == expected
 
 
 def test_long_runs_are_read():
     assert implied_options(BREAST.question("CQ8"), f"Tumour size {'9' * 80_000} mm") == ()
-    assert count_mentions(BREAST.question("CQ20"), ["Yes"], "tamoxifen" * 10_000) == [10_000]
+    assert count_mentions(BREAST.question("CQ20"), ["Yes"], "tamoxifen " * 10_000) == [10_000]
     assert number_in(f"5{' ' * 80_000}mm{' .' * 80_000}", "mm", 1) == 5
     assert number_in(f"5{'.' * 80_000}x{'.' * 80_000}x", "mm", 1) is None

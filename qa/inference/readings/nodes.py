@@ -1,126 +1,130 @@
-"""The tumour's nodes: code proposes the counts near a word for nodes, the model says what each counts, and code adds up."""
+"""The tumour's nodes: code proposes the record's counts, the model says what each counts, and code adds up."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 from patients.importers.rows import Kind
 from qa.catalog import quantities
 from qa.inference.context import Context
 from qa.inference.passages import Passage, Pick
-from qa.inference.readings.places import Place, ask_record
+from qa.inference.readings.places import Place, around, ask_record
 
 # With more counts than this to look at, none is picked: a sum of only some of them would be too low.
 MOST_CHECKED = 24
-MOST_LONE_COUNTS = 4
+MOST_NUMBERS = 4
 # In characters: "two of nine lymph nodes (2/9)" is one count.
 RESTATED_WITHIN = 70
 # Two specimens often have 0/1 or 1/2 each. A count of more nodes that comes twice is the same one.
 MOST_ALIKE = 3
 SURE = 0.5
 
-_NODES = re.compile(r"node|nodal|lymph|imusolmu|sentinel|\bS?LNs?\b|\by?pN", re.I)
+_NODES = re.compile(r"node|nodal|lymph\b|imusolmu|sentinel|\bS?LNs?\b|\by?pN", re.I)
+_FIELD = re.compile(r"[^:\d]{1,60}:\W{0,3}\d{1,3}\W{0,3}")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What the model is shown, and the pairs of involved and examined nodes that this could mean."""
+
+    passage: Passage
+    shown: str
+    pairs: tuple[tuple[int, int], ...]
 
 
 def pick_nodes(context: Context) -> Pick | None:
-    """Whether any is involved is asked first. Asked for a count outright, a model gives that of the nodes examined."""
-    if not any(_NODES.search(each.text) for each in context.passages):
-        return None
-    any_involved = ask_record(context, "involved", {})
+    """Whether any is involved is asked apart. Asked for a count outright, a model gives that of the nodes examined."""
     reports = [each for each in context.passages if each.entry.kind == Kind.PATHOLOGY]
+    notes = [each for each in context.passages if each.entry.kind != Kind.PATHOLOGY]
     # A note retells the report, so its counts are used only where no report has any.
-    counts = _counts(context, reports) or _counts(context, [each for each in context.passages if each not in reports])
-    if not counts:
+    parts = without_totals(_counts(context, reports) or _counts(context, notes))
+    if not parts:
         return None
-    parts = without_totals(counts)
-    involved = sum(each.value for each in parts)
-    borne_out = any_involved["Yes" if involved else "No"]
-    telling = [each for each in parts if each.value] or parts
-    chance = (1 + borne_out) / 2 * math.prod(each.chance for each in telling if each.value) * (borne_out if not involved else 1)
-    passages = dict.fromkeys(passage for each in telling for passage in each.passages)
-    return Pick(involved, sum(each.of or 0 for each in parts), chance, tuple(passages))
+    involved = [each for each in parts if each.value]
+    borne_out = ask_record(context, "involved", {})["Yes" if involved else "No"]
+    # One passage shows that a node is involved. That none is, only the whole record can tell.
+    chance = (1 + borne_out) / 2 * math.prod(each.chance for each in involved) if involved else borne_out
+    passages = dict.fromkeys(passage for each in (*involved, *parts) for passage in each.passages)
+    return Pick(*_sum(parts), chance, tuple(passages))
 
 
 def without_totals(counts: Sequence[Pick]) -> list[Pick]:
     """The counts to add up. A report lists its specimens, and often their sum too, before or after them."""
-    for total in sorted(counts, key=lambda each: -(each.of or 0))[:1]:
-        others = [each for each in counts if (each.value, each.of) != (total.value, total.of)]
-        if _some_add_up_to(others, total):
-            return [total]
+    largest = max(counts, key=lambda each: each.of or 0, default=None)
+    if largest and _is_total(largest, [each for each in counts if _sum([each]) != _sum([largest])]):
+        return [largest]
     parts: list[Pick] = []
     for count in counts:
-        if (count.of or 0) <= MOST_ALIKE or all((count.value, count.of) != (each.value, each.of) for each in parts):
+        if (count.of or 0) <= MOST_ALIKE or all(_sum([count]) != _sum([each]) for each in parts):
             parts.append(count)
     return parts
 
 
-def _some_add_up_to(counts: Sequence[Pick], total: Pick) -> bool:
-    """Whether a run of them does that holds the involved nodes, where there are any."""
-    if any(each.value > total.value for each in counts):
-        return False
-    runs = (counts[first:last] for first in range(len(counts)) for last in range(first + 2, len(counts) + 1))
-    return any((sum(each.value for each in run), sum(each.of or 0 for each in run)) == (total.value, total.of) for run in runs)
+def _is_total(total: Pick, others: Sequence[Pick]) -> bool:
+    runs = (others[first:last] for first in range(len(others)) for last in range(first + 2, len(others) + 1))
+    return all(each.value <= total.value for each in others) and any(_sum(run) == _sum([total]) for run in runs)
+
+
+def _sum(counts: Sequence[Pick]) -> tuple[int, int]:
+    return sum(each.value for each in counts), sum(each.of or 0 for each in counts)
 
 
 def _counts(context: Context, passages: Sequence[Passage]) -> list[Pick]:
+    """Lone numbers are as often labels and cassettes, so they are read only where no "2 of 9" is about nodes."""
     in_order = sorted(passages, key=lambda each: each.place)
-    shares = list(_shares(in_order))
-    if len(shares) > MOST_CHECKED:
-        return []
-    found = [pick for place in shares if (pick := _read_share(context, place))]
-    if found:
-        return found
-    lone = [each for each in map(_with_next, groupby(in_order, key=lambda each: each.entry)) for each in each]
-    return [] if len(lone) > MOST_CHECKED else [pick for each in lone if (pick := _read_counts(context, each))]
+    entries = [list(own) for _, own in groupby(in_order, key=lambda each: each.entry)]
+    for propose in (_shares, _lone_counts):
+        proposals = [each for own in entries for each in propose(own)]
+        if len(proposals) > MOST_CHECKED:
+            break
+        if found := [pick for each in proposals if (pick := _read(context, each))]:
+            return found
+    return []
 
 
-def _shares(passages: Sequence[Passage]) -> Iterator[Place]:
-    last: Place | None = None
-    for place in (Place(passage, share) for passage in passages for share in quantities.shares(passage.text)):
-        if _NODES.search(place.surroundings):
-            if not (last and _restates(place, last)):
-                yield place
-            last = place
+def _read(context: Context, proposal: Proposal) -> Pick | None:
+    chances = context.checker.node_counts(proposal.shown, proposal.pairs)
+    best = max(chances, key=chances.__getitem__)
+    return Pick(*best, chances[best], (proposal.passage,)) if sum(chances.values()) >= SURE else None
+
+
+def _shares(passages: Sequence[Passage]) -> Iterator[Proposal]:
+    """Each is shown without its neighbours. "8 of 8" may count the nodes that are free."""
+    text, every = passages[0].entry.text, [Place(p, share) for p in passages for share in quantities.shares(p.text)]
+    groups: list[list[Place]] = []
+    for before, place in pairwise([None, *every]):
+        if before and place and _restates(place, before):
+            groups[-1].append(place)
+        elif place:
+            groups.append([place])
+    for at, (first, *_) in enumerate(groups):
+        start, end = first.span[0], groups[at][-1].span[1]
+        if _NODES.search(around(text, start, end)):
+            least = groups[at - 1][-1].span[1] if at else 0
+            most = groups[at + 1][0].span[0] if at + 1 < len(groups) else len(text)
+            shown = around(text[least:most], start - least, end - least)
+            shown = shown if _NODES.search(shown) else around(text[:most], start, end)
+            part, whole = first.quantity.value, first.quantity.of or 0
+            yield Proposal(first.passage, shown, tuple(dict.fromkeys([(part, whole), (0, whole)])))
 
 
 def _restates(place: Place, before: Place) -> bool:
     """In figures, what was just said in words."""
-    alike = str(place.quantity) == str(before.quantity) and place.passage.entry is before.passage.entry
+    alike = str(place.quantity) == str(before.quantity)
     return alike and "/" not in before.written and place.span[0] - before.span[1] <= RESTATED_WITHIN
 
 
-def _read_share(context: Context, place: Place) -> Pick | None:
-    share, whole = place.quantity.value, place.quantity.of or 0
-    if not share:
-        return Pick(0, whole, 1.0, (place.passage,))
-    chances = context.checker.share_of(place.written, place.surroundings)
-    if chances["other"] >= SURE:
-        return None
-    if chances["involved"] >= chances["free"]:
-        return Pick(share, whole, chances["involved"], (place.passage,))
-    # "8 of 10 are negative" does not say what the other two are.
-    return Pick(0, whole, chances["free"], (place.passage,))
-
-
-def _with_next(group: tuple[object, Iterator[Passage]]) -> Iterator[Passage]:
-    """Passages on nodes that have a count. A form gives the nodes involved and those examined on two lines."""
-    passages, skip = list(group[1]), -1
-    for at, passage in enumerate(passages):
-        if at > skip and _NODES.search(passage.text) and quantities.counts(passage.text):
-            following = passages[at + 1 : at + 2]
-            if ":" in passage.text and any(_is_field(each) for each in following):
-                passage, skip = Passage(passage.entry, passage.start, following[0].end), at + 1
-            yield passage
-
-
-def _is_field(passage: Passage) -> bool:
-    return bool(re.fullmatch(r"[^:\d]{1,60}:\W{0,3}\d{1,3}\W{0,3}", passage.text))
-
-
-def _read_counts(context: Context, passage: Passage) -> Pick | None:
-    numbers = list(dict.fromkeys(each.value for each in quantities.counts(passage.text)))[:MOST_LONE_COUNTS]
-    pairs = [(part, whole) for whole in numbers for part in dict.fromkeys([0, *numbers]) if part <= whole and whole]
-    chances = context.checker.node_counts(passage.flat, pairs) if pairs else {}
-    best = max(chances, key=chances.__getitem__, default=None)
-    return Pick(*best, chances[best], (passage,)) if best and chances[best] >= SURE else None
+def _lone_counts(passages: Sequence[Passage]) -> Iterator[Proposal]:
+    """A form gives the nodes that are involved and those examined in two fields."""
+    taken = 0
+    for passage, following in zip(passages, [*passages[1:], None], strict=True):
+        if passage.start >= taken and _NODES.search(passage.text) and quantities.counts(passage.text):
+            in_two = following and ":" in passage.text and _FIELD.fullmatch(following.text)
+            whole = Passage(passage.entry, passage.start, following.end) if following and in_two else passage
+            numbers = list(dict.fromkeys(each.value for each in quantities.counts(whole.text)))[:MOST_NUMBERS]
+            pairs = [(part, of) for of in numbers for part in dict.fromkeys([0, *numbers]) if of and part <= of]
+            taken = whole.end
+            if pairs:
+                yield Proposal(whole, whole.flat, tuple(pairs))

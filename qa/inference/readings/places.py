@@ -44,4 +44,6 @@ def ask_record(context: Context, name: str, offered: dict[str, list[str]]) -> di
     """The shares of the replies, from the record that the model has open."""
     (scored,) = context.reader.score([record_question(name).choice(context.focus(), offered)])
     chances = [{reply: math.exp(score) for reply, score in each.options.items()} for each in scored]
-    return {reply: sum(each[reply] / (sum(each.values()) or 1) for each in chances) / len(chances) for reply in chances[0]}
+    return {
+        reply: sum(each[reply] / (sum(each.values()) or 1) for each in chances) / len(chances) for reply in chances[0]
+    }

@@ -28,7 +28,9 @@ def pick_size(context: Context) -> Pick | None:
     if not weights:
         return None
     best = max(weights, key=weights.__getitem__)
-    return Pick(best.value, None, best.chance * weights[best] / (sum(weights.values()) + shares["silent"]), best.passages)
+    return Pick(
+        best.value, None, best.chance * weights[best] / (sum(weights.values()) + shares["silent"]), best.passages
+    )
 
 
 def _spellings(size: int, places: list[Place]) -> list[str]:
@@ -37,6 +39,8 @@ def _spellings(size: int, places: list[Place]) -> list[str]:
 
 
 def _checked(context: Context, places: list[Place]) -> Pick:
-    chances = {each: context.checker.length_of(each.written, each.surroundings)["tumour"] for each in places[:MOST_PLACES]}
+    chances = {
+        each: context.checker.length_of(each.written, each.surroundings)["tumour"] for each in places[:MOST_PLACES]
+    }
     best = max(chances, key=chances.__getitem__)
     return Pick(best.quantity.value, None, chances[best], (best.passage,))

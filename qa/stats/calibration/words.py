@@ -34,9 +34,7 @@ def word_utility(observation: Observation, at: int, weights: WordWeights) -> flo
     )
 
 
-def word_design(
-    examples: Sequence[Example], is_common: Callable[[Observation, str], bool]
-) -> tuple[Any, list[Column]]:
+def word_design(examples: Sequence[Example], is_common: Callable[[Observation, str], bool]) -> tuple[Any, list[Column]]:
     """A sparse matrix with a row for each option, and its columns as (question, option, word)."""
     from scipy.sparse import csr_array
 
