@@ -68,3 +68,6 @@ def test_nothing_is_lost_and_what_people_said_still_stands(upgraded):
     assert [job["key"] for job in tables["answers.Job"] if job["in_table"]] == ["CQ3", "CQ5"]
     assert "contradiction" not in str([answer["review_reasons"] for answer in tables["answers.Answer"]])
     assert (found["audit_problems"], tables["answers.Calibrator"][0]["in_use"]) == ([], True)
+    (calibrator,) = tables["answers.Calibrator"]
+    assert calibrator["certificates"].keys() == calibrator["covers"].keys()
+    assert all(each["labels_needed"] > 0 for each in calibrator["certificates"].values())

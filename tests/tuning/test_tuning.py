@@ -137,7 +137,7 @@ def test_numbers_and_ratios_are_learnt_and_a_crash_while_calibrating_leaves_no_m
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(calibration, "certify", crash)
+        patch.setattr(calibration, "certify_question", crash)
         terminal.run_here(claims.claim(tuning.pk))
     assert Tuning.objects.get().is_pending and not Calibrator.objects.exists()
     assert list(LanguageModel.objects.all()) == [base] and not list(settings.CCQA_MODELS.rglob("*.gguf"))
