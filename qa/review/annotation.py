@@ -21,7 +21,7 @@ from qa.answers.sets import in_set
 from qa.catalog.questions import NOT_APPLICABLE
 from qa.review import assignments, sheets
 from qa.review.highlights import passage_id, quote_for
-from qa.review.models import ProjectItem, Task
+from qa.review.models import Project, ProjectItem, Task
 from qa.review.models.annotation import TASK_PREFIX
 from qa.review.sheets import Answers, Entry, FaultyEntries, Reading
 
@@ -66,16 +66,17 @@ def waiting_tasks(actor: Actor) -> QuerySet[Task]:
     return own_tasks(actor).filter(saved_at=None, opens_at__lte=timezone.now()).order_by("round", "item_id")
 
 
-def amendable_tasks(actor: Actor) -> QuerySet[Task]:
+def amendable_tasks(actor: Actor, project: Project) -> QuerySet[Task]:
     """Not once the patient's second round is open, which must be blind to the first, nor once any is gold or settled.
 
     A patient's labels close together: those left open would show where a colleague disagrees.
     """
     now = timezone.now()
-    items = ProjectItem.objects.filter(project=OuterRef("item__project"), version=OuterRef("item__version"))
-    decided = items.exclude(published_value="", settled_value="")
-    second_round = items.filter(tasks__annotator=actor.user, tasks__round=2, tasks__opens_at__lte=now)
-    return own_tasks(actor).filter(Q(round=2) | ~Exists(second_round), ~Exists(decided), saved_at__gt=now - AMENDING)
+    own = own_tasks(actor).filter(item__project=project)
+    decided = project.items.exclude(published_value="", settled_value="").values("version")
+    second_round = own.filter(round=2, opens_at__lte=now).values("item__version")
+    recent = own.filter(saved_at__gt=now - AMENDING).exclude(item__version__in=decided)
+    return recent.exclude(round=1, item__version__in=second_round)
 
 
 def open_sheet(actor: Actor, task_id: UUID, action: str = "annotate", *, repeated: bool = False) -> Sheet:
@@ -135,7 +136,7 @@ def _sheet(actor: Actor, task_id: UUID, action: str) -> Sheet:
     own = list(_of_patient(task).filter(Q(item__in=on_sheet) | Q(item__tumour=0)))
     still_open = {each.pk for each in own if not each.saved_at and each.opens_at and each.opens_at <= now}
     if saved := [each.pk for each in own if each.saved_at]:
-        still_open.update(amendable_tasks(actor).filter(pk__in=saved).values_list("pk", flat=True))
+        still_open.update(amendable_tasks(actor, task.item.project).filter(pk__in=saved).values_list("pk", flat=True))
     tasks = [each for each in own if each.item_id in on_sheet and each.pk in still_open]
     if not tasks:
         access.refuse(actor, action, subject=task_id)

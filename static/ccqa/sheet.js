@@ -162,6 +162,10 @@
     event.preventDefault();
     goTo(current);
   });
+  // Longer guidance must not rise over an option between the press and the release of a click on it.
+  const guidance = document.getElementById("guidance");
+  work.addEventListener("pointerdown", () => (guidance.style.height = `${guidance.offsetHeight}px`), { capture: true });
+  for (const name of ["click", "pointercancel"]) addEventListener(name, () => (guidance.style.height = ""));
   work.addEventListener("submit", freshToken);
   // A page that the browser kept for Back shows what has been saved over since.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

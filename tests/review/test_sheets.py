@@ -168,7 +168,7 @@ def test_a_form_closes_whole_so_that_it_does_not_show_where_a_colleague_differs(
     back = Form.at(form.client, form.address)
     assert "T4a" not in back.fields.values()
     projects.publish(curator, project)
-    assert not annotation.amendable_tasks(team[0]).exists()
+    assert not annotation.amendable_tasks(team[0], project).exists()
     assert "not open to change" in Form.at(form.client, form.address).text
     assert ("Nothing was saved" in back.save(T="T4a").text, labels()) == (True, STORED)
 

@@ -59,7 +59,16 @@ def test_tumours_are_labelled_and_settled_by_keyboard_alone(tab, url, browse, an
     assert labels() == STORED
     assert Task.objects.get(quote__isnull=False).quote["text"] == "Invasive ductal carcinoma, 18 mm."
 
-    tab.keyboard.type("2?\n1\n")
+    tab.go_back()
+    expect(tab.locator(".answers")).to_contain_text("You have saved this form.")
+    load("Alt+n")
+
+    # A draft that does not get through is announced, and goes with the next change.
+    tab.route("**/draft/", lambda route: route.abort())
+    tab.keyboard.type("2")
+    expect(tab.locator("#draft-lost")).to_contain_text("could not be kept")
+    tab.unroute("**/draft/")
+    tab.keyboard.type("?\n1\n")
     expect(row("NODES")).to_contain_text("By your label for SIZE")
     expect(row("PSA").get_by_role("combobox")).to_be_focused()
     tab.keyboard.type("7")

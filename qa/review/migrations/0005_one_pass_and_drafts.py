@@ -29,6 +29,10 @@ class Migration(migrations.Migration):
             name="draft",
             field=models.JSONField(null=True),
         ),
+        migrations.AddIndex(
+            model_name="projectitem",
+            index=models.Index(fields=["project", "version", "tumour"], name="items_of_a_tumour"),
+        ),
         migrations.AlterField(
             model_name="goldlabel",
             name="origin",

@@ -62,6 +62,9 @@ class ProjectItem(models.Model):
     # The label that this item made, as against one that was there already.
     label = models.ForeignKey(GoldLabel, models.SET_NULL, null=True, related_name="+")
 
+    class Meta:
+        indexes = [models.Index(fields=["project", "version", "tumour"], name="items_of_a_tumour")]
+
     @property
     def question(self) -> Question:
         return self.project.questions.question(self.key)

@@ -43,7 +43,7 @@ def _progress(actor: Actor, project: Project) -> dict[str, Any]:
         "done": total - count_sheets(unsaved),
         "waiting": count_sheets(unsaved.filter(opens_at__lte=timezone.now())),
         "next_opens": unsaved.aggregate(first=Min("opens_at"))["first"],
-        "last": annotation.amendable_tasks(actor).filter(item__project=project).order_by("saved_at").last(),
+        "last": annotation.amendable_tasks(actor, project).order_by("saved_at").last(),
     }
 
 
@@ -126,7 +126,7 @@ def _form(
     current = first_to_do(rows)
     marked = current.entry.passage if current else ""
     saved_at = min((each.saved_at for each in sheet.tasks if each.saved_at), default=None)
-    earlier = annotation.amendable_tasks(actor).filter(item__project=project, saved_at__lt=saved_at or timezone.now())
+    earlier = annotation.amendable_tasks(actor, project).filter(saved_at__lt=saved_at or timezone.now())
     context = {
         "task": first,
         "last": last,
