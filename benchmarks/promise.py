@@ -70,7 +70,7 @@ def population(question: Question, random: np.random.Generator) -> list[tuple[Ob
     for number in range(POPULATION):
         truth = pointed = random.choice(len(options), p=list(question.shares.values()))
         if number < question.misleading * POPULATION:
-            pointed = (truth + random.integers(1, len(options))) % len(options)
+            pointed = (truth + int(random.integers(1, len(options)))) % len(options)
         is_pointed = np.arange(len(options)) == pointed
         # The wordings share most of their noise, favour the first option, and are too sure of themselves.
         logits = question.skill * is_pointed + random.normal(size=len(options)) + 0.5 * (np.arange(len(options)) == 0)

@@ -97,6 +97,10 @@ def assess(observation: Observation, calibrator: Calibrator | Uncovered) -> Asse
     reasons, given = [], all_clears.given_by_record(observation)
     if observation.mass < LEAST_MASS:
         reasons.append(review_reason("outside_options", "The model would rather have given none of the options."))
+    # Here, so that it also holds where no passages are looked for, as in a run.
+    if observation.readings_differ:
+        message = "The class that the record states differs from the one that its figures give."
+        reasons.append(review_reason("readings_differ", message))
     if isinstance(calibrator, Uncovered):
         raw = raw_probabilities(observation)
         best = max(raw, key=raw.__getitem__)

@@ -178,6 +178,7 @@ def _outcome(evidence: Evidence, answer: Answer, observation: Observation, predi
     guards = (
         prediction.guarded,
         observation.mass < LEAST_MASS,
+        observation.readings_differ,
         answer.unread,
         answer.conflicts and value == answer.value,
         any(reason["code"] in standing for reason in answer.review_reasons),

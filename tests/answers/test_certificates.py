@@ -9,7 +9,8 @@ from django.test.utils import CaptureQueriesContext
 
 from patients.models import AuditEvent
 from qa.answers import all_clears
-from qa.answers.calibrators import stop_question
+from qa.answers.assessment import assess
+from qa.answers.calibrators import Uncovered, stop_question
 from qa.answers.models import Answer, Calibrator
 from qa.catalog.definitions import build_set, builtin_definition
 from qa.facts.fact import Status
@@ -107,6 +108,12 @@ def test_an_answer_with_a_conflict_is_not_accepted_whatever_reasons_it_was_store
     assert fact_of(side).status == Status.ACCEPTED
     Answer.objects.filter(pk=side.pk).update(conflicts=side.quotes)
     assert codes(side) == ["conflict"]
+
+
+@pytest.mark.parametrize(("derived", "differ"), [(("T2",), False), (("T1c",), True), ((), False)])
+def test_readings_that_differ_need_review_though_no_passage_was_looked_for(derived, differ):
+    seen = Observation("CQ8", ("T1c", "T2"), ((-9.0, 0.0),), (0, 1), named="T2", derived=derived)
+    assert ("readings_differ" in [each["code"] for each in assess(seen, Uncovered("")).review_reasons]) == differ
 
 
 def test_the_resolver_loads_no_weights(signed):

@@ -96,7 +96,7 @@ def test_an_all_clear_needs_its_own_certificate_and_a_record_with_nothing_agains
     assert (printed["certified"], printed["labels_needed"], printed["threshold_reason"]) == (["CQ10"], 0, "certified")
     assert printed["threshold"] == printed["per_question"]["CQ10"]["all_clear_threshold"]
     assert reasons("C", clear) == ("N0", [])
-    value, codes = reasons("D", "The stage of the cancer is pN0. Earlier: pN2a.")
+    value, codes = reasons("D", "The stage of the cancer is pN0. Nodes: 2/14.")
     assert (value, "all_clear_doubted" in codes) == ("N0", True)
     with pytest.raises(Refusal, match="between 0 and 1"):
         calibrate_run(SYSTEM, run.pk, max_missed=2)

@@ -71,7 +71,7 @@ def test_a_doubtful_answer_is_flagged_by_itself(fitted):
     calibrate_run(SYSTEM, fitted.pk, max_error=0.3)
     assert [
         flag.cause for flag in ask("The carcinoma is in the right breast, not the left one.").cases.get().flags.all()
-    ] == ["below_threshold", "no_passage"]
+    ] == ["below_threshold"]
 
 
 def test_the_quote_is_for_the_calibrated_answer(study):

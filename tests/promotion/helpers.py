@@ -7,8 +7,8 @@ from patients.audit import SYSTEM
 from qa.answers.language_models.registry import model_named
 from qa.evaluation.calibration import calibrate_run
 
-# Counting words finds no side in this.
-CODED = "The carcinoma is in the breast that has the code zz{}zz."
+# Counting words finds no side in this, and the words that are learnt are cut before it.
+CODED = "The carcinoma is in the breast that has the code zzzzzz{}."
 
 
 def command(*words):
