@@ -25,7 +25,8 @@ def test_tumours_are_labelled_and_settled_by_keyboard_alone(tab, url, browse, an
         tab.goto(url + path)
 
     def load(key):
-        with tab.expect_navigation():
+        # Not any navigation: following a link first notes the place in the record in the history.
+        with tab.expect_event("load"):
             tab.keyboard.press(key)
 
     def row(key):
