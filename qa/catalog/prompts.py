@@ -15,21 +15,20 @@ from qa.engine.requests import Choice, Prompt, Reading
 
 @dataclass(frozen=True)
 class Check:
-    """A short task taught by examples. `replies` holds the spellings of each verdict; `reply` is the form of more."""
+    """A short task taught by examples. `replies` holds the spellings of each verdict."""
 
     system: str
     question: str
     replies: dict[str, list[str]]
     examples: list[list[str]]
-    reply: str = ""
 
     @property
     def reading(self) -> Reading:
         return Reading(self.system, "", tuple((asked, replied) for asked, replied in self.examples))
 
-    def choice(self, offered: Sequence[str] = (), **parts: str) -> Choice:
+    def choice(self, **parts: str) -> Choice:
         spellings = {verdict: tuple(texts) for verdict, texts in self.replies.items()}
-        return Choice((Prompt(self.question.format(**parts)),), spellings | {reply: (reply,) for reply in offered})
+        return Choice((Prompt(self.question.format(**parts)),), spellings)
 
 
 @dataclass(frozen=True)

@@ -75,17 +75,13 @@ class Checker:
         """The shares of what it may measure: the `tumour`, and others."""
         return shares(self._chances("length", [{"figure": figure, "passage": passage}])[0])
 
-    def node_counts(self, passage: str, pairs: Sequence[tuple[int, int]]) -> dict[tuple[int, int], float]:
-        """The share of each pair of involved and examined nodes. The rest is that the passage gives none."""
-        replies = {pair: check("nodes").reply.format(involved=pair[0], examined=pair[1]) for pair in pairs}
-        chances = shares(self._chances("nodes", [{"passage": passage}], list(replies.values()))[0])
-        return {pair: chances[reply] for pair, reply in replies.items()}
+    def nodes_in(self, passage: str) -> dict[str, float]:
+        """The shares of its lymph nodes being `positive` or `negative`, and of its being `silent` on that."""
+        return shares(self._chances("nodes", [{"passage": passage}])[0])
 
-    def _chances(
-        self, name: str, cases: Sequence[dict[str, str]], offered: Sequence[str] = ()
-    ) -> list[dict[str, float]]:
+    def _chances(self, name: str, cases: Sequence[dict[str, str]]) -> list[dict[str, float]]:
         task = check(name)
-        choices: list[Choice] = [task.choice(offered, **case) for case in cases]
+        choices: list[Choice] = [task.choice(**case) for case in cases]
         keys = [data.fingerprint([name, choice.wordings[0].question]) for choice in choices]
         if new := {key: choice for key, choice in zip(keys, choices, strict=True) if key not in self.known}:
             scored = self.reader.score_apart(task.reading, list(new.values()), self.pause)

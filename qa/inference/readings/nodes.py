@@ -14,24 +14,28 @@ from qa.inference.readings.places import Place, around, ask_record
 
 # With more counts than this to look at, none is picked: a sum of only some of them would be too low.
 MOST_CHECKED = 24
-MOST_NUMBERS = 4
 # In characters: "two of nine lymph nodes (2/9)" is one count.
 RESTATED_WITHIN = 70
 # Two specimens often have 0/1 or 1/2 each. A count of more nodes that comes twice is the same one.
 MOST_ALIKE = 3
 SURE = 0.5
+# "3/10" beside a word for nodes is nearly always the involved among the examined, so it takes more to turn it down.
+SURELY_OTHER = 0.7
 
 _NODES = re.compile(r"node|nodal|lymph\b|imusolmu|sentinel|\bS?LNs?\b|\by?pN", re.I)
+_LABEL = re.compile(r"\b(level|part|no\.|station|node|taso)\s?$", re.I)
 _FIELD = re.compile(r"[^:\d]{1,60}:\W{0,3}\d{1,3}\W{0,3}")
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """What the model is shown, and the pairs of involved and examined nodes that this could mean."""
+    """What the model is shown, and the involved and examined nodes that it gives, if they are positive."""
 
     passage: Passage
     shown: str
-    pairs: tuple[tuple[int, int], ...]
+    part: int
+    whole: int
+    is_share: bool
 
 
 def pick_nodes(context: Context) -> Pick | None:
@@ -85,9 +89,15 @@ def _counts(context: Context, passages: Sequence[Passage]) -> list[Pick]:
 
 
 def _read(context: Context, proposal: Proposal) -> Pick | None:
-    chances = context.checker.node_counts(proposal.shown, proposal.pairs)
-    best = max(chances, key=chances.__getitem__)
-    return Pick(*best, chances[best], (proposal.passage,)) if sum(chances.values()) >= SURE else None
+    part, whole, where = proposal.part, proposal.whole, (proposal.passage,)
+    if proposal.is_share and not part and proposal.passage.entry.kind == Kind.PATHOLOGY:
+        return Pick(0, whole, 1.0, where)
+    verdicts = context.checker.nodes_in(proposal.shown)
+    if proposal.is_share and 0 < part < whole:
+        turned_down = max(verdicts["negative"], verdicts["silent"]) >= SURELY_OTHER
+        return None if turned_down else Pick(part, whole, (1 + verdicts["positive"]) / 2, where)
+    result = max(("positive", "negative"), key=verdicts.__getitem__)
+    return Pick(part * (result == "positive"), whole, verdicts[result], where) if verdicts[result] >= SURE else None
 
 
 def _shares(passages: Sequence[Passage]) -> Iterator[Proposal]:
@@ -106,8 +116,7 @@ def _shares(passages: Sequence[Passage]) -> Iterator[Proposal]:
             most = groups[at + 1][0].span[0] if at + 1 < len(groups) else len(text)
             shown = around(text[least:most], start - least, end - least)
             shown = shown if _NODES.search(shown) else around(text[:most], start, end)
-            part, whole = first.quantity.value, first.quantity.of or 0
-            yield Proposal(first.passage, shown, tuple(dict.fromkeys([(part, whole), (0, whole)])))
+            yield Proposal(first.passage, shown, first.quantity.value, first.quantity.of or 0, is_share=True)
 
 
 def _restates(place: Place, before: Place) -> bool:
@@ -120,11 +129,18 @@ def _lone_counts(passages: Sequence[Passage]) -> Iterator[Proposal]:
     """A form gives the nodes that are involved and those examined in two fields."""
     taken = 0
     for passage, following in zip(passages, [*passages[1:], None], strict=True):
-        if passage.start >= taken and _NODES.search(passage.text) and quantities.counts(passage.text):
+        if passage.start >= taken and _NODES.search(passage.text) and _numbers(passage.text):
             in_two = following and ":" in passage.text and _FIELD.fullmatch(following.text)
             whole = Passage(passage.entry, passage.start, following.end) if following and in_two else passage
-            numbers = list(dict.fromkeys(each.value for each in quantities.counts(whole.text)))[:MOST_NUMBERS]
-            pairs = [(part, of) for of in numbers for part in dict.fromkeys([0, *numbers]) if of and part <= of]
-            taken = whole.end
-            if pairs:
-                yield Proposal(whole, whole.flat, tuple(pairs))
+            numbers, taken = _numbers(whole.text), whole.end
+            if max(numbers) and len(numbers) <= 2:
+                yield Proposal(whole, whole.flat, min(numbers), max(numbers), is_share=False)
+
+
+def _numbers(text: str) -> set[int]:
+    """But for those that number a specimen."""
+    return {
+        each.value
+        for each in quantities.counts(text)
+        if not _LABEL.search(text, 0, each.span[0]) and not (each.span[0] < 2 and text[each.span[1] :][:1] in ".)")
+    }
