@@ -1,8 +1,8 @@
-"""Fills a home with what a newcomer needs: a model, synthetic patients, users and a first calibration."""
+"""Fills a home with what a newcomer needs: a model, synthetic patients, users and a first validation."""
 
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from django.conf import settings
@@ -15,6 +15,8 @@ from patients.importers.files import InputFile
 from patients.imports.runs import import_files
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.roles import Role
+from patients.synthetic import SyntheticPatient
+from qa.answers.calibrators import in_use_for
 from qa.answers.language_models import registry
 from qa.answers.models import Job, LanguageModel
 from qa.answers.sets import current_version
@@ -22,6 +24,7 @@ from qa.cohorts import database
 from qa.cohorts.demo.export import write_folder
 from qa.engine.errors import ModelUnavailable
 from qa.engine.sources import DEFAULT_MODEL
+from qa.evaluation import computations
 from qa.evaluation.models import Run
 from qa.evaluation.runs import RunOptions, start_run
 from qa.facts import set_jobs
@@ -29,14 +32,19 @@ from qa.pipeline import submission
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel, Project
 from qa.review.projects import ProjectPlan, create_project
+from qa.validation import validations
+from qa.validation.models import Validation
+from qa.validation.standing import Standing, State
+from qa.validation.steps import LookStep
 
 TRIAL_MODEL = "smollm2-360m"
 SOURCE = "demo"
 PATIENTS = 48
-# The first are calibrated on, and the rest then measure the calibration.
-CALIBRATION_PATIENTS = 36
-# Holding the usual 5 % takes hundreds of patients, and a newcomer would then see no answer accepted.
-MAX_ERROR = 0.2
+# So few could certify nothing, so the validation draws from others. Its second sample is left to the curator.
+VALIDATION_SOURCE, VALIDATION_SEED = "demo-validation", 1
+VALIDATION_PATIENTS, SAMPLE, SAMPLES = 240, 150, 2
+# The last of the demo's own then measure the calibration, and give the reviewer answers to judge.
+MEASURED_PATIENTS = 12
 CALIBRATION_KEYS = ("CQ3", "CQ5", "CQ7", "CQ8", "CQ10")
 # In a unit with no patients, to try emergency access with.
 OUTSIDER, OTHER_UNIT = "on_call", "Emergency department"
@@ -78,10 +86,7 @@ def ensure_model(wanted: str | None, say: Say) -> LanguageModel:
 def ensure_patients() -> list[Patient]:
     patients = synthetic.generate(PATIENTS)
     if access.visible_patients(SYSTEM).filter(source=SOURCE).count() < PATIENTS or not Run.objects.exists():
-        records = _file("records.csv", synthetic.export_csv(patients))
-        import_files(SYSTEM, [records], SOURCE, accounts.care_unit(DEFAULT_UNIT))
-        labels = _file("labels.csv", synthetic.labels_csv(patients))
-        import_labels(SYSTEM, labels, source=SOURCE, origin=GoldLabel.Origin.SYNTHETIC)
+        _load(patients, SOURCE)
     return list(access.visible_patients(SYSTEM).filter(source=SOURCE).order_by("pk")[:PATIENTS])
 
 
@@ -108,17 +113,41 @@ def ensure_waiting_work(patients: list[Patient]) -> None:
         Job.objects.filter(pk__in=[job.pk for job in asked]).update(priority=Job.Priority.BATCH)
 
 
-def ensure_calibration(model: LanguageModel, patients: list[Patient]) -> bool:
-    """Whether it was queued now."""
-    if Run.objects.filter(model=model, items__job__version__patient__source=SOURCE).exists():
+def ensure_validation(model: LanguageModel, patients: list[Patient], say: Say) -> bool:
+    """Whether it was queued now. It is made at the site's own limit, whatever comes of that."""
+    if _validation_of(model):
         return False
-    ids = [patient.public_id for patient in patients]
-    fitting, held_out = ids[:CALIBRATION_PATIENTS], ids[CALIBRATION_PATIENTS:]
-    start_run(
-        SYSTEM, RunOptions(keys=CALIBRATION_KEYS, patients=fitting, calibrate_when_done=True, max_error=MAX_ERROR)
-    )
-    start_run(SYSTEM, RunOptions(keys=CALIBRATION_KEYS, patients=held_out, adjudicate_when_done=True))
+    say("Loading more synthetic patients, to validate the model on.")
+    others = synthetic.generate(VALIDATION_PATIENTS, VALIDATION_SEED)
+    # A long history takes as long to read as ten others.
+    _load([each for each in others if each.case != "long_history"], VALIDATION_SOURCE)
+    plan = validations.Plan(keys=CALIBRATION_KEYS, batch=SAMPLE, looks=SAMPLES, source=VALIDATION_SOURCE)
+    look = validations.start(SYSTEM, plan).latest_look
+    if validations.step_of(look):
+        computations.waited_for(LookStep(look.pk, look.stage))
+    measured = [patient.public_id for patient in patients[-MEASURED_PATIENTS:]]
+    start_run(SYSTEM, RunOptions(keys=CALIBRATION_KEYS, patients=measured, adjudicate_when_done=True))
     return True
+
+
+def certificates_said(model: LanguageModel) -> list[str]:
+    """What is true of them at this start."""
+    limit = f"{settings.CCQA_MAX_ERROR * 100:g} % error, {settings.CCQA_ERROR_CONFIDENCE * 100:g} % confidence"
+    in_use = in_use_for(model.sha256)
+    newest = {key: calibrator for calibrator in reversed(in_use) if calibrator.synthetic for key in calibrator.covers}
+    certified = [
+        key or "free questions"
+        for key, calibrator in newest.items()
+        if key in calibrator.certified_keys and calibrator.max_error <= settings.CCQA_MAX_ERROR
+    ]
+    lines = [f"Certified on synthetic patients ({limit}): {', '.join(certified) or 'no question'}."]
+    if (validation := _validation_of(model)) and Standing(SYSTEM, validation).state == State.TESTING:
+        lines.append("A validation runs in the background. The curator follows it under Validation.")
+    return lines
+
+
+def _validation_of(model: LanguageModel) -> Validation | None:
+    return Validation.objects.filter(model=model, source=VALIDATION_SOURCE).order_by("pk").last()
 
 
 def ensure_omop() -> None:
@@ -132,6 +161,13 @@ def ensure_omop() -> None:
 def ensure_abstraction(patients: list[Patient]) -> None:
     for patient in patients:
         set_jobs.ensure_answers(SYSTEM, patient.public_id, current_version(), COHORT_KEYS)
+
+
+def _load(patients: Sequence[SyntheticPatient], source: str) -> None:
+    records = _file("records.csv", synthetic.export_csv(patients))
+    import_files(SYSTEM, [records], source, accounts.care_unit(DEFAULT_UNIT))
+    labels = _file("labels.csv", synthetic.labels_csv(patients))
+    import_labels(SYSTEM, labels, source=source, origin=GoldLabel.Origin.SYNTHETIC)
 
 
 def _file(name: str, text: str) -> InputFile:

@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("qa.review.urls")),
     path("", include("qa.registry.urls")),
     path("", include("qa.evaluation.urls")),
+    path("", include("qa.validation.urls")),
     path("", include("qa.cohorts.urls")),
     path("", include("ccqa_site.api.urls")),
     path("", include("ccqa_site.operations.urls")),

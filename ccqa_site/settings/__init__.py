@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "qa.chart",
     "qa.registry",
     "qa.evaluation",
+    "qa.validation",
     "qa.tuning",
     "qa.promotion",
     "qa.cohorts",

@@ -105,7 +105,17 @@ NAMES = {
     "view_daily_use": _("Looked at the figures of daily use"),
     "calibrate": _("Fitted a calibrator"),
     "use_calibrator": _("Put a calibrator to use"),
+    "stop_question": _("Stopped accepting a question's answers"),
     "withdraw_calibrator": _("Stopped using a calibrator"),
+    # Validation
+    "start_validation": _("Began a validation"),
+    "view_validation": _("Looked at a validation"),
+    "draw_for_validation": _("Drew for a validation"),
+    "draw_more": _("Enlarged a validation's sample"),
+    "certify": _("Had the questions tested"),
+    "end_validation": _("Ended a validation"),
+    "keep_label": _("Kept a disputed gold label"),
+    "view_validation_report": _("Read a validation report"),
     # Models
     "view_models": _("Looked at the models"),
     "add_model": _("Added a model"),

@@ -115,7 +115,7 @@ PAGES = {
     **each("review next-case judging next-judgement", Rule("reviewer")),
     **each("case take-case skip-case judgement skip-judgement", Rule("reviewer", UNIT)),
     **each("annotation next-task", Rule("annotator")),
-    "task": Rule(only="annotator"),
+    **each("task task-draft", Rule(only="annotator")),
     **each("projects new-project question-sets question-set new-question question confirm-set-edit", Rule("curator")),
     "export-set": Rule("curator", arguments={"number": "set_number"}),
     **each("project publish-project close-project project-item", Rule("curator", UNIT)),
@@ -130,6 +130,8 @@ PAGES = {
         "curator", UNIT, arguments={"run_id": "question_run_id", "item_id": "question_item_id"}
     ),
     "run-answer": Rule("curator", UNIT, arguments={"item_id": "run_item_id"}),
+    **each("validations new-validation", Rule("curator")),
+    **each("validation validation-progress validation-report doubtful-labels doubtful-label", Rule("curator", UNIT)),
     **each("tuning new-tuning", Rule("curator")),
     **each("one-tuning cancel-tuning", Rule("curator", UNIT, arguments={"number": "tuning_id"})),
     **each("compare-model comparison-progress start-comparison fit-candidate promote-model", Rule("curator")),

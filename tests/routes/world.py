@@ -26,6 +26,7 @@ from qa.review.models import Task
 from qa.review.projects import ProjectPlan, create_project
 from qa.review.verifications import Decision
 from qa.tuning.models import Tuning
+from qa.validation import validations
 from tests import factories
 from tests.patients import samples
 from tests.routes.people import HERE, SIGNED_IN
@@ -110,6 +111,7 @@ def _evaluation(actors, patient, study, model):
         "question_item_id": question_run.items.get().pk,
         "judgement_id": judgement.public_id,
         "calibrator_id": calibrator.pk,
+        "validation_id": validations.start(SYSTEM, validations.Plan(keys=["CQ3"], labelled_first=True)).pk,
         "model_id": candidate.pk,
         "switch_id": switch.pk,
         "tuning_id": tuning.pk,

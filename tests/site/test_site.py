@@ -94,11 +94,12 @@ def test_the_demo_says_when_it_falls_back_on_the_trial_model(db, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_second_demo_changes_nothing(client, model):
+def test_a_second_demo_changes_nothing(client, model, monkeypatch):
+    monkeypatch.setattr(demo, "VALIDATION_PATIENTS", 12)
     patients, passwords = demo.ensure_patients(), demo.ensure_users()
-    assert demo.ensure_calibration(model, patients)
+    assert demo.ensure_validation(model, patients, print)
     assert (demo.ensure_patients(), demo.ensure_users()) == (patients, passwords)
-    assert not demo.ensure_calibration(model, patients)
+    assert not demo.ensure_validation(model, patients, print)
     assert Run.objects.count() == 2
     demo.ensure_waiting_work(patients)
     demo.ensure_waiting_work(patients)

@@ -62,6 +62,7 @@ def test_a_flag_is_corrected_and_the_clinician_is_told(site, page):
 
 def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, page):
     site.sign_in(page, "curator")
+    page.locator(".more summary").click()
     page.get_by_role("link", name="Projects").click()
     page.get_by_role("link", name="New project").click()
     page.get_by_label("Name").fill("Sides")

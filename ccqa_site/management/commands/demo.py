@@ -17,7 +17,9 @@ class Command(ModelCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_address_arguments(parser)
         parser.add_argument("--model", help=f"a model or GGUF file to use instead of {DEFAULT_MODEL}")
-        parser.add_argument("--no-calibration", action="store_true", help="queue no evaluation or abstraction")
+        parser.add_argument(
+            "--no-calibration", action="store_true", help="queue no validation, evaluation or abstraction"
+        )
 
     def run(self, **options: Any) -> None:
         listener = supervisor.listen(options["host"], options["port"])
@@ -32,10 +34,9 @@ class Command(ModelCommand):
         if model.trial:
             lines.append("  A trial model: it shows how CCQA works, and its answers are often wrong.")
             lines.append(f"  For real answers: ccqa models add {DEFAULT_MODEL} && ccqa models use {DEFAULT_MODEL}")
-        if not options["no_calibration"] and demo.ensure_calibration(model, patients):
-            lines.append("  A small calibration runs in the background. The curator sees it under Evaluation.")
-            lines.append(f"  With so few patients it allows an error of {demo.MAX_ERROR:.0%} among accepted answers.")
+        if not options["no_calibration"] and demo.ensure_validation(model, patients, self.say):
             demo.ensure_abstraction(patients)
+        lines += [f"  {line}" for line in demo.certificates_said(model)]
         lines += ["\nSign in as", *(f"  {name:<14} {password}" for name, password in passwords.items())]
         first = reverse("chart", args=[patients[0].public_id]).lstrip("/")
         lines.append(f"\nStart with a short record: {supervisor.address_of(listener)}{first}\n")
