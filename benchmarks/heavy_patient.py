@@ -118,7 +118,7 @@ def visits(patient: Any, clinician: Any, reviewer: Any) -> Visits:
         return reverse(name, args=[patient_id, *more])
 
     breast = {"set": "breast"}
-    poll = re.search(r'hx-get="([^"]*seen=[^"]*)"', own.get(address("summary-answers"), breast).text)[1]
+    poll = re.findall(r'hx-get="([^"]*seen=[^"]*)"', own.get(address("summary-answers"), breast).text)[0]
     return {
         "chart": partial(own.get, address("chart")),
         "quote": partial(own.get, address("quote", quoted.public_id, 0)),

@@ -24,6 +24,7 @@ _assets = _package if (_package / "templates").is_dir() else _package.parent
 CCQA_WATCH_SHARE = env.share("CCQA_WATCH_SHARE", 0.05, ends_allowed=True)
 CCQA_READ_AHEAD = env.flag("CCQA_READ_AHEAD", default=True)
 CCQA_MAX_ERROR = env.share("CCQA_MAX_ERROR", 0.05)
+CCQA_MAX_MISSED = env.share("CCQA_MAX_MISSED", 0.02)
 CCQA_ERROR_CONFIDENCE = env.share("CCQA_ERROR_CONFIDENCE", 0.95)
 
 # Until `ccqa init` has written a key, nothing is served, and a throwaway one lets `init` itself start.

@@ -20,11 +20,16 @@ _LENGTH = re.compile(
 )
 _REPEATED = r"(?: ?\(\d\d?\))?"
 _SHARE = re.compile(
-    rf"(?<![\w/])(?<!\d[.,])(?P<part>{_WHOLE}){_REPEATED}\.?\s{{0,2}}(?:/|\(?(?:out\.? )?of(?: the)?)\.?\s{{0,2}}"
+    r"(?<![\w/])(?<!\d[.,])(?<!\bpage )(?<!\bsivu )(?<!\bp\.)"
+    rf"(?P<part>{_WHOLE}){_REPEATED}\.?\s{{0,2}}(?:/|\(?(?:out\.? )?of(?: the)?)\.?\s{{0,2}}"
     rf"(?P<whole>{_WHOLE})(?![\w/]|[.,]\d)",
     re.I,
 )
 _COUNT = re.compile(rf"(?<![\w/#-])(?<!\d[.,])(?P<count>{_WHOLE})(?![\w/%]|[.,]\d|\s?(?:[cm]m|[x×%])(?![a-z]))", re.I)
+
+NODES = re.compile(r"node|nodal|lymph\b|imusolmu|sentinel|\bS?LNs?\b|\by?pN|(?<=\d)N[0-3]", re.I)
+# In characters. A scan ends a sentence wherever a line ended, so what a figure is of may stand in the one before.
+BEFORE, AFTER = 130, 60
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,11 @@ def shares(text: str) -> list[Quantity]:
     """Such as "2/14" and "two of fourteen"."""
     found = (Quantity(each.span(), _whole(each["part"]), _whole(each["whole"])) for each in _SHARE.finditer(text))
     return [each for each in found if each.of and each.value <= each.of]
+
+
+def node_shares(text: str) -> list[Quantity]:
+    """Those near a word for lymph nodes, and so no page number or grading score far from one."""
+    return [each for each in shares(text) if NODES.search(text, max(0, each.span[0] - BEFORE), each.span[1] + AFTER)]
 
 
 def counts(text: str) -> list[Quantity]:

@@ -1,13 +1,16 @@
 """Standard questions and their answer types."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from ccqa_core.messages import Message, joined
 from qa.catalog import data, patterns, values
+from qa.catalog.staging import tables
 
+# Raise it with any change, of code or of `readings.toml`, to what a calibrator is told: old ones then step aside.
+METHOD = 1
 DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
 NOT_APPLICABLE = "Does not apply"
@@ -81,6 +84,7 @@ class Question:
     def version(self) -> str:
         """Changes with anything that can change an answer or its confidence."""
         scored = {name: getattr(self, name) for name in _SCORED}
+        scored |= {"method": METHOD, "table": asdict(tables()[self.staging]) if self.staging in tables() else None}
         return data.fingerprint(scored | ({"decimals": self.decimals} if self.decimals else {}))
 
     @cached_property

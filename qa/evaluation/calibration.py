@@ -23,7 +23,7 @@ from qa.evaluation.evidence import Evidence, evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import changed_labels, open_run, progress_of
 from qa.stats.calibration import Example, Observation, Prediction, cross_fit, cross_fit_free, fit, fit_free
-from qa.stats.certificate import MAX_MISSED, Outcome, certify_question
+from qa.stats.certificate import Outcome, certify_question
 
 # Fewer labelled patients than this say nothing about a question, or about a language.
 MIN_PATIENTS = 10
@@ -75,7 +75,11 @@ def calibrate_run(
 
 
 def fit_on(
-    actor: Actor, usable: Sequence[Evidence], max_error: float | None = None, max_missed: float | None = None
+    actor: Actor,
+    usable: Sequence[Evidence],
+    max_error: float | None = None,
+    max_missed: float | None = None,
+    confidence: float | None = None,
 ) -> Callable[[], Calibrator]:
     """Slow; what it returns stores the calibrator. No score may be by a model that has learnt from its patient."""
     examples = [Example(each.observation, each.item.label.value, each.patient) for each in usable if each.observation]
@@ -88,7 +92,8 @@ def fit_on(
     parameters = {
         "parameters": fit(examples).to_dict(),
         "parameters_without_model": fit(counted, use_model=False).to_dict(),
-        "max_missed": max_missed or MAX_MISSED,
+        "max_missed": max_missed or settings.CCQA_MAX_MISSED,
+        "error_confidence": confidence or settings.CCQA_ERROR_CONFIDENCE,
     }
     return partial(_store, actor, Calibrator.Kind.OPTIONS, outcomes, max_error, parameters)
 
@@ -115,7 +120,8 @@ def calibrate_free_answers(
         _Outcome(answer, confidence, right)
         for (answer, right), confidence in zip(judged, cross_fit_free(examples, patients), strict=True)
     ]
-    return _store(actor, Calibrator.Kind.FREE, outcomes, max_error, {"parameters": fit_free(examples).to_dict()})
+    fitted = {"parameters": fit_free(examples).to_dict(), "error_confidence": settings.CCQA_ERROR_CONFIDENCE}
+    return _store(actor, Calibrator.Kind.FREE, outcomes, max_error, fitted)
 
 
 def withdraw(actor: Actor, calibrator_id: int) -> None:
@@ -208,7 +214,6 @@ def _store(
         covers={},
         outcomes=[],
         max_error=max_error or settings.CCQA_MAX_ERROR,
-        error_confidence=settings.CCQA_ERROR_CONFIDENCE,
         **parameters,
     )
     numbers: dict[int, int] = {}
@@ -225,7 +230,7 @@ def _store(
         max_missed = calibrator.max_missed if definition else None
         certificate = certify_question(rows[key], calibrator.max_error, calibrator.error_confidence, max_missed)
         calibrator.certificates[key] = asdict(certificate)
-        if why := _standing_stop(calibrator, key, answers):
+        if why := _standing_stop(calibrator, key, rows[key], numbers):
             calibrator.stops[key] = why
     calibrator.save()
     calibrator.patients.set(numbers)
@@ -233,14 +238,15 @@ def _store(
     return calibrator
 
 
-def _standing_stop(calibrator: Calibrator, key: str, answers: list[Answer]) -> str:
-    """Use has refuted what those patients showed, so fitting on them alone again does not lift a stop."""
-    patients = {answer.job.version.patient_id for answer in answers}
+def _standing_stop(calibrator: Calibrator, key: str, outcomes: list[Outcome], numbers: dict[int, int]) -> str:
+    """Use has refuted what the earlier patients showed, so the new ones must certify the question by themselves."""
     alike = Calibrator.objects.filter(model_sha256=calibrator.model_sha256).exclude(stops={})
     for older in alike.only("covers", "stops"):
         if key in older.stops and key in older.covers:
             same = all(older.covers[key][name] == calibrator.covers[key][name] for name in ("signature", "version"))
-            if same and patients <= set(older.patients.values_list("pk", flat=True)):
+            earlier = {numbers.get(patient) for patient in older.patients.values_list("pk", flat=True)}
+            new = [each for each in outcomes if each.patient not in earlier]
+            if same and certify_question(new, calibrator.max_error, calibrator.error_confidence).threshold is None:
                 return older.stops[key]
     return ""
 

@@ -1,7 +1,6 @@
 """Calibrating as a run's plan says, where that is one of several tests that share the site's confidence."""
 
-from collections import Counter, defaultdict
-from dataclasses import asdict
+from collections import Counter
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -14,7 +13,6 @@ from qa.evaluation.calibration import MIN_PATIENTS, calibrate_run, check_can_cal
 from qa.evaluation.evidence import evidence_of
 from qa.evaluation.models import Run
 from qa.evaluation.runs import open_run
-from qa.stats.certificate import Outcome, certify_question
 
 
 def calibrate_as_planned(actor: Actor, run: Run) -> Calibrator:
@@ -28,20 +26,8 @@ def calibrate_as_planned(actor: Actor, run: Run) -> Calibrator:
     if not (usable := [each for each in scored if labels[each.item.job.key] >= MIN_PATIENTS]):
         message = _("No question has %(least)s labels that the model has answered with today's prompts.")
         raise Refusal(message % {"least": MIN_PATIENTS})
-    store = fit_on(actor, usable, run.max_error)
+    store = fit_on(actor, usable, run.max_error, confidence=run.error_confidence)
     with transaction.atomic():
         calibrator = store()
-        certify_at(calibrator, run.error_confidence)
         run.calibrators.add(calibrator)
     return calibrator
-
-
-def certify_at(calibrator: Calibrator, confidence: float) -> None:
-    outcomes = defaultdict(list)
-    for key, *row in calibrator.outcomes:
-        outcomes[key].append(Outcome(*row))
-    for key, own in outcomes.items():
-        max_missed = calibrator.max_missed if calibrator.covers[key].get("all_clears") else None
-        calibrator.certificates[key] = asdict(certify_question(own, calibrator.max_error, confidence, max_missed))
-    calibrator.error_confidence = confidence
-    calibrator.save(update_fields=["certificates", "error_confidence"])

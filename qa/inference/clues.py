@@ -45,7 +45,7 @@ def _figures(question: Question, options: Sequence[str], text: str, subject: Seq
     places: dict[str | None, list[Span]] = {}
     if question.staging:
         table = staging.tables()[question.staging]
-        for each in quantities.lengths(text) if table.quantity == "size" else quantities.shares(text):
+        for each in quantities.lengths(text) if table.quantity == "size" else quantities.node_shares(text):
             places.setdefault(table.option_for(each.value, options), []).append(each.span)
     return [places.get(option, []) for option in options]
 

@@ -23,7 +23,8 @@ def repeated_answer(job: Job) -> Answer | None:
     calibrator = calibrators.find(answer)
     if not job.key:
         same = calibrator.pk if isinstance(calibrator, Calibrator) else None
-        return answer if same == earlier.calibrator_id else None
+        stopped = isinstance(calibrator, Calibrator) and calibrator.stops
+        return answer if same == earlier.calibrator_id and not stopped else None
     if answer.scores:
         assess(stored_observation(answer.scores), calibrator).write_to(answer)
     answer.language = job.language

@@ -1,4 +1,3 @@
-import copy
 import random
 
 import numpy as np
@@ -14,7 +13,7 @@ from qa.answers.calibrators import stop_question
 from qa.answers.models import Answer, Calibrator, Job
 from qa.evaluation import calibration, runs
 from qa.evaluation.models import Pick, Run
-from qa.evaluation.planned_calibration import certify_at
+from qa.evaluation.planned_calibration import calibrate_as_planned
 from qa.facts.models import Tumour
 from qa.review import projects
 from qa.review.models import GoldLabel, Project, Task
@@ -77,14 +76,11 @@ def test_planned_tests_together_keep_the_confidence():
     assert shared < 0.05 < unshared
 
 
-def test_certifying_again_at_the_same_confidence_changes_nothing(study):
-    calibrator = calibration.calibrate_run(SYSTEM, study.run(study.patients("L", 24)).pk, 0.2)
-    before = copy.deepcopy(calibrator.certificates)
-    certify_at(calibrator, calibrator.error_confidence)
-    assert calibrator.certificates == before
-    assert calibrator.certified_keys == ["CQ3"]
-    certify_at(calibrator, 0.999)
-    assert Calibrator.objects.get().certified_keys == []
+@pytest.mark.parametrize(("confidence", "certified"), [(0.95, ["CQ3"]), (0.999, [])])
+def test_a_planned_test_certifies_at_its_own_confidence(study, confidence, certified):
+    run = study.run(study.patients("L", 24))
+    run.max_error, run.error_confidence = 0.2, confidence
+    assert calibrate_as_planned(SYSTEM, run).certified_keys == certified
 
 
 def test_batches_take_nobody_twice_and_no_more_than_was_planned():

@@ -82,7 +82,7 @@ def _with_derived(question: Question, observation: Observation, pick: Pick) -> O
     if question.staging:
         return replace(observation, derived=_classes(question, observation, pick), derived_chance=pick.chance)
     value = question.option_named(f"{pick.value}/{pick.of}" if question.type == "ratio" else str(pick.value))
-    if value is None or question.unit not in ("", "mm"):
+    if value is None or pick.of == 0 or question.unit not in ("", "mm"):
         return observation
     if value not in observation.options:
         scores = tuple((*row, _UNSCORED) for row in observation.scores)

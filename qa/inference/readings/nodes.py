@@ -8,12 +8,14 @@ from itertools import groupby, pairwise
 
 from patients.importers.rows import Kind
 from qa.catalog import quantities
+from qa.catalog.quantities import NODES
 from qa.inference.context import Context
 from qa.inference.passages import Passage, Pick
 from qa.inference.readings.places import Place, around, ask_record
 
 # With more counts than this to look at, none is picked: a sum of only some of them would be too low.
 MOST_CHECKED = 24
+MOST_UNCOUNTED = 3
 # In characters: "two of nine lymph nodes (2/9)" is one count.
 RESTATED_WITHIN = 70
 # Two specimens often have 0/1 or 1/2 each. A count of more nodes that comes twice is the same one.
@@ -22,7 +24,6 @@ SURE = 0.5
 # "3/10" beside a word for nodes is nearly always the involved among the examined, so it takes more to turn it down.
 SURELY_OTHER = 0.7
 
-_NODES = re.compile(r"node|nodal|lymph\b|imusolmu|sentinel|\bS?LNs?\b|\by?pN", re.I)
 _LABEL = re.compile(r"\b(level|part|no\.|station|node|taso)\s?$", re.I)
 _FIELD = re.compile(r"[^:\d]{1,60}:\W{0,3}\d{1,3}\W{0,3}")
 
@@ -39,15 +40,19 @@ class Proposal:
 
 
 def pick_nodes(context: Context) -> Pick | None:
-    """Whether any is involved is asked apart. Asked for a count outright, a model gives that of the nodes examined."""
+    """Whether any is involved is asked first. Asked for a count outright, a model gives that of the nodes examined."""
     reports = [each for each in context.passages if each.entry.kind == Kind.PATHOLOGY]
     notes = [each for each in context.passages if each.entry.kind != Kind.PATHOLOGY]
-    # A note retells the report, so its counts are used only where no report has any.
-    parts = without_totals(_counts(context, reports) or _counts(context, notes))
-    if not parts:
+    if not any(NODES.search(each.text) for each in context.passages):
         return None
+    any_involved = ask_record(context, "involved", {})
+    some = any_involved["Yes"] >= SURE
+    # A note retells the report, so its counts are used only where no report has any.
+    parts = without_totals(_counts(context, reports, some) or _counts(context, notes, some))
+    if not parts:
+        return None if some else _none_involved(context, reports, any_involved["No"])
     involved = [each for each in parts if each.value]
-    borne_out = ask_record(context, "involved", {})["Yes" if involved else "No"]
+    borne_out = any_involved["Yes" if involved else "No"]
     # One passage shows that a node is involved. That none is, only the whole record can tell.
     chance = (1 + borne_out) / 2 * math.prod(each.chance for each in involved) if involved else borne_out
     passages = dict.fromkeys(passage for each in (*involved, *parts) for passage in each.passages)
@@ -56,17 +61,23 @@ def pick_nodes(context: Context) -> Pick | None:
 
 def without_totals(counts: Sequence[Pick]) -> list[Pick]:
     """The counts to add up. A report lists its specimens, and often their sum too, before or after them."""
-    largest = max(counts, key=lambda each: each.of or 0, default=None)
-    if largest and _is_total(largest, [each for each in counts if _sum([each]) != _sum([largest])]):
-        return [largest]
     parts: list[Pick] = []
     for count in counts:
         if (count.of or 0) <= MOST_ALIKE or all(_sum([count]) != _sum([each]) for each in parts):
             parts.append(count)
-    return parts
+    largest = max(parts, key=lambda each: each.of or 0, default=None)
+    return [largest] if largest and any(_is_total(largest, each) for each in (counts, parts)) else parts
 
 
-def _is_total(total: Pick, others: Sequence[Pick]) -> bool:
+def _none_involved(context: Context, reports: Sequence[Passage], chance: float) -> Pick | None:
+    """Of a report that calls the nodes negative, and does not count them."""
+    on_nodes = [each for each in reports if NODES.search(each.text)][:MOST_UNCOUNTED]
+    found = next((each for each in on_nodes if context.checker.nodes_in(each.flat)["negative"] >= SURE), None)
+    return Pick(0, 0, chance, (found,)) if found else None
+
+
+def _is_total(total: Pick, counts: Sequence[Pick]) -> bool:
+    others = [each for each in counts if _sum([each]) != _sum([total])]
     runs = (others[first:last] for first in range(len(others)) for last in range(first + 2, len(others) + 1))
     return all(each.value <= total.value for each in others) and any(_sum(run) == _sum([total]) for run in runs)
 
@@ -75,26 +86,31 @@ def _sum(counts: Sequence[Pick]) -> tuple[int, int]:
     return sum(each.value for each in counts), sum(each.of or 0 for each in counts)
 
 
-def _counts(context: Context, passages: Sequence[Passage]) -> list[Pick]:
-    """Lone numbers are as often labels and cassettes, so they are read only where no "2 of 9" is about nodes."""
+def _counts(context: Context, passages: Sequence[Passage], some_involved: bool) -> list[Pick]:
+    """Lone numbers are as often labels and cassettes, so they are read only for what no "2 of 9" tells."""
     in_order = sorted(passages, key=lambda each: each.place)
     entries = [list(own) for _, own in groupby(in_order, key=lambda each: each.entry)]
+    found: list[Pick] = []
     for propose in (_shares, _lone_counts):
-        proposals = [each for own in entries for each in propose(own)]
+        read = {passage for each in found for passage in each.passages}
+        proposals = [each for own in entries for each in propose(own) if each.passage not in read]
         if len(proposals) > MOST_CHECKED:
+            return []
+        picks = [pick for each in proposals if (pick := _read(context, each, some_involved))]
+        found += [each for each in picks if each.value or not read]
+        if any(each.value for each in found) or (found and not some_involved):
             break
-        if found := [pick for each in proposals if (pick := _read(context, each))]:
-            return found
-    return []
+    return found
 
 
-def _read(context: Context, proposal: Proposal) -> Pick | None:
+def _read(context: Context, proposal: Proposal, some_involved: bool) -> Pick | None:
     part, whole, where = proposal.part, proposal.whole, (proposal.passage,)
     if proposal.is_share and not part and proposal.passage.entry.kind == Kind.PATHOLOGY:
         return Pick(0, whole, 1.0, where)
     verdicts = context.checker.nodes_in(proposal.shown)
     if proposal.is_share and 0 < part < whole:
         turned_down = max(verdicts["negative"], verdicts["silent"]) >= SURELY_OTHER
+        turned_down |= verdicts["positive"] < SURE and not some_involved
         return None if turned_down else Pick(part, whole, (1 + verdicts["positive"]) / 2, where)
     result = max(("positive", "negative"), key=verdicts.__getitem__)
     return Pick(part * (result == "positive"), whole, verdicts[result], where) if verdicts[result] >= SURE else None
@@ -111,11 +127,11 @@ def _shares(passages: Sequence[Passage]) -> Iterator[Proposal]:
             groups.append([place])
     for at, (first, *_) in enumerate(groups):
         start, end = first.span[0], groups[at][-1].span[1]
-        if _NODES.search(around(text, start, end)):
+        if NODES.search(around(text, start, end)):
             least = groups[at - 1][-1].span[1] if at else 0
             most = groups[at + 1][0].span[0] if at + 1 < len(groups) else len(text)
             shown = around(text[least:most], start - least, end - least)
-            shown = shown if _NODES.search(shown) else around(text[:most], start, end)
+            shown = shown if NODES.search(shown) else around(text[:most], start, end)
             yield Proposal(first.passage, shown, first.quantity.value, first.quantity.of or 0, is_share=True)
 
 
@@ -129,7 +145,7 @@ def _lone_counts(passages: Sequence[Passage]) -> Iterator[Proposal]:
     """A form gives the nodes that are involved and those examined in two fields."""
     taken = 0
     for passage, following in zip(passages, [*passages[1:], None], strict=True):
-        if passage.start >= taken and _NODES.search(passage.text) and _numbers(passage.text):
+        if passage.start >= taken and NODES.search(passage.text) and _numbers(passage.text):
             in_two = following and ":" in passage.text and _FIELD.fullmatch(following.text)
             whole = Passage(passage.entry, passage.start, following.end) if following and in_two else passage
             numbers, taken = _numbers(whole.text), whole.end

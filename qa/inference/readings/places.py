@@ -4,12 +4,9 @@ import math
 from dataclasses import dataclass
 
 from qa.catalog.prompts import record_question
-from qa.catalog.quantities import Quantity
+from qa.catalog.quantities import AFTER, BEFORE, Quantity
 from qa.inference.context import Context
 from qa.inference.passages import Passage
-
-# In characters. A scan ends a sentence wherever a line ended, so what a figure is of may stand in the one before.
-BEFORE, AFTER = 130, 60
 
 
 @dataclass(frozen=True)

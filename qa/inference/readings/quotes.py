@@ -30,7 +30,7 @@ def of_readings(context: Context, question: Question, observation: Observation, 
     if not observation.derived or not (pick := picked(context, question)):
         return Quotes(against=against)
     derived = observation.derived[0]
-    note = {"figure": f"{pick.value} mm" if pick.of is None else f"{pick.value}/{pick.of}"}
+    note = {"figure": f"{pick.value} mm" if pick.of is None else f"{pick.value}/{pick.of or '?'}"}
     table = staging.tables()[question.staging] if question.staging else None
     note |= {"gives": derived, "edition": table.edition} if table else {}
     figures = dict.fromkeys(pick.passages[:MOST_SHOWN], note)
