@@ -151,4 +151,9 @@ def _code_pattern(code: str, options: tuple[str, ...]) -> re.Pattern[str]:
             rf"(?<![a-z])p?{_AFTER_T_CODE}p?{scanned}",
             rf"(?<=stage: ){scanned}" if "0" not in code else "",
         ]
+        # A class after therapy is the plain one to a question that has no option for it. M is clinical as a rule.
+        if f"yp{letter}{rest}" not in options:
+            forms += [rf"(?<![a-z])yp ?{scanned}", rf"(?<![a-z])yp{_AFTER_T_CODE}(?:yp)?{scanned}"]
+        if letter == "M" and f"cM{rest}" not in options:
+            forms += [rf"(?<![a-z])y?cM{rest}", rf"N[0-3xO][a-c]?M{rest}"]
     return re.compile(f"(?:{'|'.join(filter(None, forms))}){ending}{_CODE_END}", re.I)

@@ -10,7 +10,7 @@ _WORDS = {word: number for number, word in enumerate(_UNITS.split())}
 _WORDS |= {word: number for number, word in enumerate("nolla yksi kaksi kolme neljä viisi kuusi".split())}  # noqa: SIM905
 _TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60}
 _WHOLE = rf"(?:\d\d?|(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_UNITS.split()[1:10])}))?|{'|'.join(_WORDS)})"
-_DECIMAL = r"\d{1,3}(?:[.,]\d{1,2})?"
+_DECIMAL = r"(?:\d{1,3}(?:[.,]\d{1,2})?|(?<![\w.)])\.\d{1,2})"
 # A scan puts a full stop where a line ended.
 _LENGTH = re.compile(
     rf"(?<![\d,])(?<!\d\.)(?P<sides>{_DECIMAL}(?:\s?(?:[cm]m)?\.?\s?(?:[x×]|by)\.?\s?{_DECIMAL}){{0,2}})[.\s-]{{0,2}}"
@@ -60,8 +60,11 @@ def amounts(text: str, unit: str) -> list[Quantity]:
 def lengths(text: str) -> list[Quantity]:
     found = []
     for match in _LENGTH.finditer(text):
-        sides = [Decimal(each.replace(",", ".")) for each in re.findall(_DECIMAL, match["sides"] or match["after"])]
-        millimetres = max(sides) * (10 if (match["unit"] or match["unit_first"])[0] in "cC" else 1)
+        last = match["unit"] or match["unit_first"]
+        sides = re.findall(rf"({_DECIMAL})\s?([cm]m)?", match["sides"] or match["after"], re.I)
+        millimetres = max(
+            Decimal(side.replace(",", ".")) * (10 if (unit or last)[0] in "cC" else 1) for side, unit in sides
+        )
         # Staging rounds to the nearest millimetre, but never down to nothing or to microinvasion.
         rounded = max(int(millimetres.to_integral_value(ROUND_HALF_UP)), (millimetres > 0) + (millimetres > 1))
         found.append(Quantity(match.span(), rounded))

@@ -228,9 +228,12 @@ def _store(
         answers, definition = [each.answer for each in own], own[0].definition
         calibrator.covers[key] = _scope(answers) | ({"all_clears": definition} if definition else {})
         max_missed = calibrator.max_missed if definition else None
-        certificate = certify_question(rows[key], calibrator.max_error, calibrator.error_confidence, max_missed)
+        why, refuted = _earlier_stop(calibrator, key)
+        earlier = {numbers.get(patient) for patient in refuted}
+        new = [each for each in rows[key] if each.patient not in earlier]
+        certificate = certify_question(new, calibrator.max_error, calibrator.error_confidence, max_missed)
         calibrator.certificates[key] = asdict(certificate)
-        if why := _standing_stop(calibrator, key, rows[key], numbers):
+        if why and certificate.threshold is None:
             calibrator.stops[key] = why
     calibrator.save()
     calibrator.patients.set(numbers)
@@ -238,17 +241,12 @@ def _store(
     return calibrator
 
 
-def _standing_stop(calibrator: Calibrator, key: str, outcomes: list[Outcome], numbers: dict[int, int]) -> str:
-    """Use has refuted what the earlier patients showed, so the new ones must certify the question by themselves."""
-    alike = Calibrator.objects.filter(model_sha256=calibrator.model_sha256).exclude(stops={})
-    for older in alike.only("covers", "stops"):
-        if key in older.stops and key in older.covers:
-            same = all(older.covers[key][name] == calibrator.covers[key][name] for name in ("signature", "version"))
-            earlier = {numbers.get(patient) for patient in older.patients.values_list("pk", flat=True)}
-            new = [each for each in outcomes if each.patient not in earlier]
-            if same and certify_question(new, calibrator.max_error, calibrator.error_confidence).threshold is None:
-                return older.stops[key]
-    return ""
+def _earlier_stop(calibrator: Calibrator, key: str) -> tuple[str, set[int]]:
+    """Why the question was last stopped, and the patients whose labels use has refuted. They certify nothing again."""
+    alike = Calibrator.objects.filter(model_sha256=calibrator.model_sha256, synthetic=calibrator.synthetic)
+    stopped = [each for each in alike.exclude(stops={}).only("stops").order_by("pk") if key in each.stops]
+    patients = {patient for each in stopped for patient in each.patients.values_list("pk", flat=True)}
+    return stopped[-1].stops[key] if stopped else "", patients
 
 
 def _scope(answers: list[Answer]) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class Fact:
     calibrator_withdrawn: bool = False
     # Why its question's certificate does not accept it today, whatever that said when the answer was made.
     uncertified: Reasons = field(default_factory=list)
+    # The share of wrong answers that the site allows.
+    max_error: float = 1.0
     # As a therapy is, and a grade is not.
     changing: bool = False
     # What people have said of this question under another tumour, or none, which may be this one.
@@ -118,8 +120,7 @@ class Fact:
         if self.subject.tumour and not self.tumours.numbered(self.subject.tumour):
             return [review_reason(TUMOUR_GONE, "The tumour that this is about is no longer listed.")]
         if self.derived:
-            doubted = any(each.needs_review for each in self.inputs)
-            return [review_reason(INPUT_DOUBTED, "It is computed from an answer that needs review.")] if doubted else []
+            return self._input_reasons()
         found = [] if self.verification else [*self._answer_reasons(), *self._tumour_reasons()]
         if self.calibrator_withdrawn and not self.verification:
             found.append(review_reason("calibrator_withdrawn", "Its calibrator has been withdrawn."))
@@ -233,6 +234,15 @@ class Fact:
         if last is None or last.answer.job.set_digest == self.job.set_digest or last.value == NOT_APPLICABLE:
             return False
         return self.job.standard_question.option_named(last.value) is None
+
+    def _input_reasons(self) -> Reasons:
+        """Answers that each keep the promise can break it together."""
+        if any(each.needs_review for each in self.inputs):
+            return [review_reason(INPUT_DOUBTED, "It is computed from an answer that needs review.")]
+        if self.confidence is not None and 1 - self.confidence > self.max_error:
+            message = "The answers that it is computed from are too doubtful together. Verify the least sure of them."
+            return [review_reason(INPUT_DOUBTED, message)]
+        return []
 
     def _answer_reasons(self) -> Reasons:
         stored = self.answer.review_reasons or conflict_reasons(self.answer)

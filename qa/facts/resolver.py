@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cache
 
+from django.conf import settings
 from django.db.models import Max, QuerySet
 
 from patients.audit import Actor
@@ -57,6 +58,7 @@ def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
             tumours[patient],
             calibrator_withdrawn=bool(calibrator and not calibrator.in_use),
             uncertified=certificate_reasons(calibrator, answer) if calibrator else [],
+            max_error=calibrator.max_error if calibrator else settings.CCQA_MAX_ERROR,
             # Whether a free question's answer can change is not known.
             changing=not job.key or job.standard_question.meaning in changing(job.question_set),
             verified_elsewhere=[_in_terms_of(job, history[each][-1]).value for each in alike if each in history],

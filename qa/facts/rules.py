@@ -49,7 +49,9 @@ class Rules:
                 inputs = min(ways, key=lambda way: (any(f.needs_review for f in way), not all(f.settled for f in way)))
                 self._decided[fact.answer] = replace(fact, derived=rules[0].result, inputs=inputs)
             else:
-                broken = self._contradictions(fact, peers) + _of_another_cancer(fact)
+                broken = (
+                    self._contradictions(fact, peers) or self._stated_otherwise(fact, peers)
+                ) + _of_another_cancer(fact)
                 self._decided[fact.answer] = replace(fact, contradictions=broken)
         return self._decided[fact.answer]
 
@@ -80,6 +82,20 @@ class Rules:
             for message, keys in self._broken(fact.job.set_digest, values)
             if fact.job.key in keys and not _was_seen(fact, [peers[key] for key in keys])
         ]
+
+    def _stated_otherwise(self, fact: Fact, peers: Mapping[str, Fact]) -> list[str]:
+        """M0 is in doubt where it gives stage II and the record has a passage for stage IV."""
+        for peer in peers.values() if not fact.verification else ():
+            rules, stated = self._derivation(peer), peer.answer.value
+            is_input = any(fact.job.key in rule.keys for rule in rules)
+            if is_input and peer.answer.quotes and stated != UNKNOWN and not _is_alike(stated, rules[0].result):
+                message = Message(
+                    "This gives {derived}, but the record has a passage for {stated}.",
+                    derived=rules[0].result,
+                    stated=stated,
+                )
+                return [message]
+        return []
 
     def _excluded_by(self, fact: Fact) -> str:
         """A doubtful answer never hides others: "DCIS", wrongly, would hide the nodes and the receptors."""
@@ -133,6 +149,12 @@ class Rules:
 def _as_named_for(fact: Fact, peer: Fact, value: str) -> str:
     """In the spelling of the version of the set that `fact` was asked with."""
     return peer.job.standard_question.as_named_in(stored_set(fact.job.set_digest).questions[peer.job.key], value)
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """Stage II and IIB are, and II and III are not."""
+    coarser, finer = sorted((one, other), key=len)
+    return finer.startswith(coarser) and not finer.removeprefix(coarser).startswith(("I", "V"))
 
 
 def _of_another_cancer(fact: Fact) -> list[str]:

@@ -65,6 +65,8 @@ class Pick:
     of: int | None
     chance: float
     passages: tuple[Passage, ...]
+    # Some nodes are involved, and the record does not say how many.
+    at_least: bool = False
 
 
 def passages_of(record: Record) -> list[Passage]:

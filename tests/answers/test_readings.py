@@ -110,6 +110,26 @@ def test_a_stated_all_clear_is_shown_with_the_involved_nodes(reader, model):
     assert "readings_differ" in codes(answer)
 
 
+def test_involved_nodes_with_no_count_stand_against_an_all_clear(reader, model):
+    reads_nodes(reader, "Yes", "N0")
+    answer = ask("Sentinel lymph node: metastatic carcinoma. Axillary nodes negative (0/12).", "CQ10")
+    assert [each["text"] for each in answer.conflicts] == ["Sentinel lymph node: metastatic carcinoma."]
+    assert answer.scores["derived"] == ["N1a"]
+
+
+def test_a_figure_does_not_overrule_a_class_that_other_findings_give(reader, model):
+    picks_size(reader, 18, "T4")
+    reader.mass = 1.0
+    assert ask("Carcinoma of 18 mm, which ulcerates the skin.", "CQ8").probabilities["T4"] > 0.2
+
+
+def test_a_count_that_comes_twice_is_taken_once_and_doubted(reader, model):
+    reads_nodes(reader, "Yes")
+    once, twice = ask("Sentinel nodes 2/3.", "CQ11"), ask("Sentinel nodes 2/3. In summary, nodes: 2/3.", "CQ11", "P3")
+    assert (once.value, twice.value) == ("2/3", "2/3")
+    assert twice.scores["derived_chance"] < once.scores["derived_chance"]
+
+
 def test_words_that_the_model_turns_down_do_not_count(reader, model):
     reader.favours, reader.quotes = ["Unknown"], False
     observation = stored_observation(ask("Grade 3 diarrhoea.", "CQ7").scores)

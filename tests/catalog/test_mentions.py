@@ -40,6 +40,27 @@ def test_the_words_of_an_option_are_proposed(key, text, expected):
     assert {option: n for option, n in counts.items() if n} == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "key", "text", "expected"),
+    [
+        ("colorectal", "CR5", "ypT3 ypN1b", ["N1"]),
+        ("colorectal", "CR2", "ypT3N1b", ["T3"]),
+        ("colorectal", "CR11", "cT3 cN1 cM1a", ["M1a"]),
+        ("lung", "LU7", "cT2N0M1b", ["M1b"]),
+        ("breast", "CQ10", "ypT2 ypN3", ["N3"]),
+    ],
+)
+def test_a_prefix_hides_no_finding(name, key, text, expected):
+    assert options_stated(build_set(name, builtin_definition(name)).question(key), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("It is .8 cm", 8), ("8 mm x 1.2 cm", 12), ("2.5 cm x 12 mm", 25)]
+)
+def test_each_side_has_its_own_unit(text, expected):
+    assert [each.value for each in quantities.lengths(text)] == [expected]
+
+
 def test_a_question_with_only_wordings_and_options_has_proposals():
     wordings = ["Is there perineural invasion?", "Did the pathologist see perineural invasion?"]
     question = Question("Q1", "PNI", wordings, "", ["Present", "Absent", "Unknown"])

@@ -80,9 +80,10 @@ def _support(context: Context, question: Question, option: str) -> float:
 
 def _with_derived(question: Question, observation: Observation, pick: Pick) -> Observation:
     if question.staging:
-        return replace(observation, derived=_classes(question, observation, pick), derived_chance=pick.chance)
-    value = question.option_named(f"{pick.value}/{pick.of}" if question.type == "ratio" else str(pick.value))
-    if value is None or pick.of == 0 or question.unit not in ("", "mm"):
+        return _with_class(question, observation, pick)
+    examined = pick.value if pick.at_least else pick.of
+    value = question.option_named(f"{pick.value}/{examined}" if question.type == "ratio" else str(pick.value))
+    if value is None or question.unit not in ("", "mm"):
         return observation
     if value not in observation.options:
         scores = tuple((*row, _UNSCORED) for row in observation.scores)
@@ -92,14 +93,26 @@ def _with_derived(question: Question, observation: Observation, pick: Pick) -> O
     return replace(observation, derived=(value,), derived_chance=pick.chance)
 
 
-def _classes(question: Question, observation: Observation, pick: Pick) -> tuple[str, ...]:
+def _with_class(question: Question, observation: Observation, pick: Pick) -> Observation:
     """The class that the figure gives, and after it the one that is stated, if the figure allows that."""
-    table, shares = staging.tables()[question.staging], observation.shares
-    derived = table.option_for(pick.value, question.options)
-    if derived is None:
-        return ()
+    table, shares, named = staging.tables()[question.staging], observation.shares, observation.named
+    plain = table.option_for(pick.value, question.options)
+    if plain is None:
+        return observation
     # A figure does not tell whether therapy came before the operation.
-    treated = observation.named.startswith("y") or sum(shares[each] for each in shares if each[0] == "y") > 0.5
-    derived = f"yp{derived}" if treated and f"yp{derived}" in question.options else derived
-    allowed = observation.named not in ("", derived) and table.allows(observation.named, derived)
-    return (derived, observation.named) if allowed else (derived,)
+    treated = named.startswith("y") or sum(shares[each] for each in shares if each[0] == "y") > 0.5
+    derived = f"yp{plain}" if treated and f"yp{plain}" in question.options else plain
+    if named:
+        allowed = named != derived and allows(question, pick, named, derived)
+        return replace(observation, derived=(derived, named) if allowed else (derived,), derived_chance=pick.chance)
+    # Nor does it speak against a class that other findings give, as N2 by a node's station or T4 by the skin.
+    otherwise = (each for each in shares if table.allows(each, plain) and not plain.startswith(staging.bare(each)))
+    left = max(0.0, 1 - sum(shares[each] for each in otherwise))
+    return replace(observation, derived=(derived,), derived_chance=pick.chance * left)
+
+
+def allows(question: Question, pick: Pick, option: str, derived: str) -> bool:
+    """Whether the option can be right, if the figure is."""
+    if pick.at_least:
+        return question.is_finding(option)
+    return staging.tables()[question.staging].allows(option, derived) if question.staging else option == derived

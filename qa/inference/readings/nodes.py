@@ -15,11 +15,12 @@ from qa.inference.readings.places import Place, around, ask_record
 
 # With more counts than this to look at, none is picked: a sum of only some of them would be too low.
 MOST_CHECKED = 24
-MOST_UNCOUNTED = 3
+MOST_UNCOUNTED = 6
 # In characters: "two of nine lymph nodes (2/9)" is one count.
 RESTATED_WITHIN = 70
-# Two specimens often have 0/1 or 1/2 each. A count of more nodes that comes twice is the same one.
+# Two specimens often have 1/1 or 0/2 each. Any other count that comes twice is taken for the same one, with a doubt.
 MOST_ALIKE = 3
+DOUBTFUL_SUM = 0.5
 SURE = 0.5
 # "3/10" beside a word for nodes is nearly always the involved among the examined, so it takes more to turn it down.
 SURELY_OTHER = 0.7
@@ -48,32 +49,44 @@ def pick_nodes(context: Context) -> Pick | None:
     any_involved = ask_record(context, "involved", {})
     some = any_involved["Yes"] >= SURE
     # A note retells the report, so its counts are used only where no report has any.
-    parts = without_totals(_counts(context, reports, some) or _counts(context, notes, some))
-    if not parts:
-        return None if some else _none_involved(context, reports, any_involved["No"])
+    counts = _counts(context, reports, some) or _counts(context, notes, some)
+    parts = without_totals(counts)
     involved = [each for each in parts if each.value]
-    borne_out = any_involved["Yes" if involved else "No"]
+    passages = tuple(dict.fromkeys(passage for each in (*involved, *parts) for passage in each.passages))
+    value, of = _sum(parts)
+    examined = of if parts and all(each.of for each in parts) else None
+    if involved:
+        chance = (1 + any_involved["Yes"]) / 2 * math.prod(each.chance for each in involved)
+        return Pick(value, examined, chance * (DOUBTFUL_SUM if _may_repeat(counts) else 1), passages)
+    uncounted = [each for each in reports if NODES.search(each.text) and each not in passages]
+    if some and (found := _first_with(context, uncounted or notes, "positive", SURELY_OTHER)):
+        return Pick(1, None, 0.0, (found,), at_least=True)
+    if not parts and (found := _first_with(context, uncounted, "negative", SURE)):
+        passages = (found,)
     # One passage shows that a node is involved. That none is, only the whole record can tell.
-    chance = (1 + borne_out) / 2 * math.prod(each.chance for each in involved) if involved else borne_out
-    passages = dict.fromkeys(passage for each in (*involved, *parts) for passage in each.passages)
-    return Pick(*_sum(parts), chance, tuple(passages))
+    return Pick(0, examined, any_involved["No"], passages) if passages else None
 
 
 def without_totals(counts: Sequence[Pick]) -> list[Pick]:
     """The counts to add up. A report lists its specimens, and often their sum too, before or after them."""
     parts: list[Pick] = []
     for count in counts:
-        if (count.of or 0) <= MOST_ALIKE or all(_sum([count]) != _sum([each]) for each in parts):
+        is_common = (count.of or 0) <= (1 if count.value else MOST_ALIKE)
+        if is_common or all(_sum([count]) != _sum([each]) for each in parts):
             parts.append(count)
     largest = max(parts, key=lambda each: each.of or 0, default=None)
     return [largest] if largest and any(_is_total(largest, each) for each in (counts, parts)) else parts
 
 
-def _none_involved(context: Context, reports: Sequence[Passage], chance: float) -> Pick | None:
-    """Of a report that calls the nodes negative, and does not count them."""
-    on_nodes = [each for each in reports if NODES.search(each.text)][:MOST_UNCOUNTED]
-    found = next((each for each in on_nodes if context.checker.nodes_in(each.flat)["negative"] >= SURE), None)
-    return Pick(0, 0, chance, (found,)) if found else None
+def _may_repeat(counts: Sequence[Pick]) -> bool:
+    """Two equal counts of involved nodes may be two specimens, or one that is told twice."""
+    involved = [_sum([each]) for each in counts if each.value]
+    return len(set(involved)) < len(involved)
+
+
+def _first_with(context: Context, passages: Sequence[Passage], result: str, least: float) -> Passage | None:
+    on_nodes = [each for each in passages if NODES.search(each.text)][:MOST_UNCOUNTED]
+    return next((each for each in on_nodes if context.checker.nodes_in(each.flat)[result] >= least), None)
 
 
 def _is_total(total: Pick, counts: Sequence[Pick]) -> bool:
@@ -111,9 +124,14 @@ def _read(context: Context, proposal: Proposal, some_involved: bool) -> Pick | N
     if proposal.is_share and 0 < part < whole:
         turned_down = max(verdicts["negative"], verdicts["silent"]) >= SURELY_OTHER
         turned_down |= verdicts["positive"] < SURE and not some_involved
-        return None if turned_down else Pick(part, whole, (1 + verdicts["positive"]) / 2, where)
+        chance = verdicts["positive"] / (verdicts["positive"] + verdicts["negative"] or 1)
+        return None if turned_down else Pick(part, whole, chance, where)
     result = max(("positive", "negative"), key=verdicts.__getitem__)
-    return Pick(part * (result == "positive"), whole, verdicts[result], where) if verdicts[result] >= SURE else None
+    if verdicts[result] < SURE:
+        return None
+    # "Carcinoma in 12 nodes" does not say how many were examined.
+    uncounted = result == "positive" and not proposal.is_share and part == whole > 1
+    return Pick(part * (result == "positive"), None if uncounted else whole, verdicts[result], where)
 
 
 def _shares(passages: Sequence[Passage]) -> Iterator[Proposal]:

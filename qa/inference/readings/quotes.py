@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from qa.catalog import staging
 from qa.catalog.questions import Question
 from qa.inference.context import Context
-from qa.inference.passages import Passage
-from qa.inference.readings import picked, stating
+from qa.inference.passages import Passage, Pick
+from qa.inference.readings import allows, picked, stating
 from qa.stats.calibration import Observation
 
 MOST_SHOWN = 5
@@ -29,11 +29,18 @@ def of_readings(context: Context, question: Question, observation: Observation, 
         against = {passage: {} for passage in stating(context, question, named)[:1]}
     if not observation.derived or not (pick := picked(context, question)):
         return Quotes(against=against)
-    derived = observation.derived[0]
-    note = {"figure": f"{pick.value} mm" if pick.of is None else f"{pick.value}/{pick.of or '?'}"}
-    table = staging.tables()[question.staging] if question.staging else None
-    note |= {"gives": derived, "edition": table.edition} if table else {}
+    derived, table = observation.derived[0], staging.tables().get(question.staging)
+    note = {"figure": _figure(pick, table.quantity if table else question.quantity)}
+    note |= {"gives": derived, "edition": table.edition} if table and not pick.at_least else {}
     figures = dict.fromkeys(pick.passages[:MOST_SHOWN], note)
-    if table.is_same(option, derived) if table else option == derived:
-        return Quotes(figures, against, suffice=not named)
-    return Quotes(against=against if table and table.allows(option, derived) else against | figures)
+    if not allows(question, pick, option, derived):
+        return Quotes(against=against | figures)
+    if pick.at_least or (table and not table.is_same(option, derived)):
+        return Quotes(against=against)
+    return Quotes(figures, against, suffice=not named)
+
+
+def _figure(pick: Pick, quantity: str) -> str:
+    if quantity == "size":
+        return f"{pick.value} mm"
+    return f"{'≥' * pick.at_least}{pick.value}/{pick.of or '?'}"
