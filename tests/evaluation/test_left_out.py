@@ -73,7 +73,7 @@ def test_daily_use_is_sampled_and_calibrated_without_them(study, model, browse, 
 
 
 def test_evaluate_tests_the_run_against_the_calibrator_with_no_model(study, capsys):
-    study.patients("A", 20, "Carcinoma, code zz{}zz.")
+    study.patients("A", 20, "The code is zz{}zz.")
     call_command("evaluate", "--json")
     report = json.loads(capsys.readouterr().out)
     test, missed = report["against_no_model"], round(20 * (1 - report["baselines"]["calibrator_without_model"]))

@@ -37,12 +37,27 @@ class TestDerived:
         assert in_review == {"CQ13", "CQ14", "CQ16", "CQ22", "CQ23"}
 
     def test_it_follows_a_correction_and_shows_what_it_rests_on(self, triple_negative, browse, clinician, patient):
-        calibrate_and_accept(0.97)
-        assert (shown(triple_negative), round(fact_of(answer_to("CQ17")).confidence, 2)) == (("Yes", "accepted"), 0.91)
+        calibrate_and_accept(0.99)
+        assert (shown(triple_negative), round(fact_of(answer_to("CQ17")).confidence, 2)) == (("Yes", "accepted"), 0.97)
         verify(clinician, answer_to("CQ13"), "90")
         assert shown(triple_negative) == ("No", "verified")
         card = browse(clinician).get(reverse("card", args=[patient.public_id, triple_negative.job.public_id])).text
         assert "Oestrogen receptor (ER): 90 %" in card and "The model answered Yes" in card
+
+    def test_inputs_that_are_too_doubtful_together_need_a_person(self, triple_negative, clinician):
+        calibrate_and_accept(0.97)
+        assert [shown(answer_to(key))[1] for key in ("CQ13", "CQ17")] == ["accepted", "needs_review"]
+        verify(clinician, answer_to("CQ13"))
+        verify(clinician, answer_to("CQ14"))
+        assert shown(triple_negative) == ("Yes", "accepted")
+
+    @pytest.mark.parametrize(("stated", "doubted"), [("Stage IV", True), ("Stage II", False)])
+    def test_a_passage_for_another_stage_puts_the_inputs_in_doubt(self, reader, model, stated, doubted):
+        reader.favours = ["T2", "N1", "M0", stated]
+        patient = factories.patient("L", f"Lung adenocarcinoma, pT2 pN1 M0. Oncology: {stated}.")
+        answered(submission.ask_standard(SYSTEM, patient.public_id, ["LU8"], set_name="lung")[0])
+        assert fact_of(answer_to("LU8")).value == "Stage IIB"
+        assert bool(fact_of(answer_to("LU7")).contradictions) == doubted
 
     def test_the_models_own_answer_stands_where_no_rule_decides(self, reader, clinician, patient):
         reader.favours = lambda _, prompt: [
