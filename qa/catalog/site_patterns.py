@@ -52,7 +52,7 @@ def _sizes(groups: dict[str, str | None]) -> list[int]:
 
 def _spans(question: Question, option: str, text: str) -> list[Span]:
     is_number = question.mention and question.is_numeric and option not in question.options
-    source = "|".join(filter(None, [question.mentions.get(option), is_number and _filled(question, option)]))
+    source = "|".join(filter(None, [question.mentions.get(option), _filled(question, option) if is_number else ""]))
     spans = question.pattern(source).spans(text) if source else []
     if question.type != "choice" or option in DENIALS:
         return spans

@@ -54,9 +54,7 @@ def test_a_prefix_hides_no_finding(name, key, text, expected):
     assert options_stated(build_set(name, builtin_definition(name)).question(key), text) == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"), [("It is .8 cm", 8), ("8 mm x 1.2 cm", 12), ("2.5 cm x 12 mm", 25)]
-)
+@pytest.mark.parametrize(("text", "expected"), [("It is .8 cm", 8), ("8 mm x 1.2 cm", 12), ("2.5 cm x 12 mm", 25)])
 def test_each_side_has_its_own_unit(text, expected):
     assert [each.value for each in quantities.lengths(text)] == [expected]
 

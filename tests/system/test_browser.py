@@ -223,7 +223,7 @@ def test_a_curator_evaluates_calibrates_and_clicks_through(site, page):
     expect(page.get_by_text("The gold label is")).to_be_visible()
     page.get_by_role("link", name="Back to run").click()
     page.get_by_role("button", name="Calibrate").click()
-    expect(page.get_by_text("more labels are needed")).to_be_visible()
+    expect(page.get_by_text("Labels that it lacks")).to_be_visible()
 
     (answer,) = site.json("ask", "R0", "--key", "CQ3")
     assert (answer["answer"], answer["calibrated"], answer["needs_review"]) == ("Left", True, True)

@@ -67,7 +67,9 @@ def _with_stated(context: Context, question: Question, observation: Observation)
         return observation
     # Of "pN1 (pN1a)" the finer is meant.
     named = max((each for each in held if each.startswith(held[0])), key=len)
-    among = sum(shares[each] for each in held if question.agrees(each, named)) / (sum(map(shares.get, held)) or 1)
+    among = sum(shares[each] for each in held if question.agrees(each, named)) / (
+        sum(shares[each] for each in held) or 1
+    )
     return replace(observation, named=named, named_chance=among * (1 + chances[named]) / 2)
 
 
