@@ -197,7 +197,7 @@ def test_a_question_in_words_counts_abstracted_answers(either_database, members,
     abstract(reader, members, ["CQ17"], "No")
     receptors = Answer.objects.filter(job__version__patient__in=members[:7], job__key__in=["CQ13", "CQ14"])
     receptors.update(value="0")
-    Answer.objects.filter(job__key="CQ16").update(value="Negative")
+    Answer.objects.filter(job__key__in=["CQ16", "CQ22", "CQ23"]).update(value="Negative")
     inquiry = inquiries.ask(analyst, "How many triple-negative patients had neoadjuvant therapy?")
     inquiry_queue.run_until_done(inquiry)
     assert inquiry.rows == [[7]]

@@ -236,4 +236,6 @@ def test_a_stop_outlives_a_fit_on_the_same_patients_and_not_one_with_new_ones(st
     stop_question(calibrate_run(SYSTEM, fitted.pk, max_error=0.3), "CQ3", "Too many errors.")
     assert calibrate_run(SYSTEM, fitted.pk, max_error=0.3).certified_keys == []
     study.patients("N", 4)
+    assert calibrate_run(SYSTEM, study.run().pk, max_error=0.3).certified_keys == []
+    study.patients("M", 16)
     assert calibrate_run(SYSTEM, study.run().pk, max_error=0.3).certified_keys == ["CQ3"]

@@ -287,8 +287,11 @@ def test_the_same_person_under_another_identifier_is_left_out(study, model):
 @pytest.mark.parametrize("in_a_task", [False, True])
 @pytest.mark.parametrize("fields", [{"finding": "Left|Right", "all_clear": "Righ."}, {"mentions": {"Left": "lef."}}])
 def test_a_pattern_that_runs_out_of_time_is_named_on_each_page(
-    run, browse, curator, monkeypatch, request, fields, in_a_task
+    study, model, browse, curator, monkeypatch, request, fields, in_a_task
 ):
+    # Only such a model's run is counted again by an edited question's words.
+    monkeypatch.setattr(type(model), "judges_passages", False)
+    run = request.getfixturevalue("run")
     if in_a_task:
         request.getfixturevalue("large")
     definition = sets.current_version().definition
