@@ -171,6 +171,6 @@ def _quote(context: Context, answer: Answer) -> None:
     answer.review_reasons += evidence_reasons(answer)
 
 
-def _joined(first: Passage | None, others: Mapping[Passage, Mapping[str, str]]) -> list[dict[str, Any]]:
+def _joined(first: Passage | None, others: Mapping[Passage, Mapping[str, object]]) -> list[dict[str, Any]]:
     notes = {**({first: {}} if first else {}), **others}
     return [{**passage.as_quote(), **note} for passage, note in notes.items()]

@@ -11,8 +11,8 @@ from qa.stats.calibration import Observation
 
 MOST_SHOWN = 5
 
-# With each, what its quote is to say of it: the `figure` that was read there, and the class that this `gives`.
-Noted = dict[Passage, dict[str, str]]
+# With each, what its quote is to say of it: the `figure` that was read or `summed`, and the class that this `gives`.
+Noted = dict[Passage, dict[str, str | bool]]
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ def of_readings(context: Context, question: Question, observation: Observation, 
     if not observation.derived or not (pick := picked(context, question)):
         return Quotes(against=against)
     derived, table = observation.derived[0], staging.tables().get(question.staging)
-    note = {"figure": _figure(pick, table.quantity if table else question.quantity)}
+    note: dict[str, str | bool] = {"figure": _figure(pick, table.quantity if table else question.quantity)}
     note |= {"gives": derived, "edition": table.edition} if table and not pick.at_least else {}
+    note |= {"summed": True} if len(pick.passages) > 1 else {}
     figures = dict.fromkeys(pick.passages[:MOST_SHOWN], note)
     if not allows(question, pick, option, derived):
         return Quotes(against=against | figures)
