@@ -307,6 +307,11 @@ class Answer(models.Model):
     def needs_review(self) -> bool:
         return bool(self.review_reasons or self.conflicts)
 
+    def repeated_for(self, job: Job) -> "Answer":
+        """An unsaved copy, which names the first answer that it repeats."""
+        fields = {field.attname: getattr(self, field.attname) for field in self._meta.concrete_fields}
+        return Answer(**fields | {"id": None, "job_id": job.pk, "repeats_id": self.repeats_id or self.pk})
+
 
 class Worker(models.Model):
     name = models.CharField(max_length=300, unique=True)

@@ -33,9 +33,6 @@ class Pattern:
         self._source, self._flags = source, regex.I if ignore_case else 0
         self._compiled: dict[bool, Any] = {}
 
-    def found_in(self, text: str) -> bool:
-        return self._run(text, lambda compiled, limit: compiled.search(text, timeout=limit)) is not None
-
     def is_whole_of(self, text: str) -> bool:
         return self._run(text, lambda compiled, limit: compiled.fullmatch(text, timeout=limit)) is not None
 

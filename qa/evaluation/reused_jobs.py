@@ -27,7 +27,7 @@ def saved_reusing(drafts: Sequence[Job], asked: QuerySet[Job]) -> list[Job]:
             copied.append((draft, earlier.answer))
         chosen.append(draft)
     Job.objects.bulk_create([job for job in chosen if job.pk is None], 200)
-    Answer.objects.bulk_create((_copy(answer, job) for job, answer in copied), 200)
+    Answer.objects.bulk_create((answer.repeated_for(job) for job, answer in copied), 200)
     return chosen
 
 
@@ -43,8 +43,3 @@ def _holds(job: Job) -> bool:
 
 def _asking(job: Job) -> str:
     return json.dumps([getattr(job, name) for name in _ASKED_BY], sort_keys=True)
-
-
-def _copy(answer: Answer, job: Job) -> Answer:
-    fields = {field.attname: getattr(answer, field.attname) for field in Answer._meta.concrete_fields}
-    return Answer(**fields | {"id": None, "job_id": job.pk, "repeats_id": answer.repeats_id or answer.pk})

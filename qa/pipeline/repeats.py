@@ -16,8 +16,7 @@ def repeated_answer(job: Job) -> Answer | None:
     """Unsaved, and with the first one's timings. None where the model is needed."""
     if job.follows_id or (job.key and job.standard_question.is_written) or not (earlier := _earlier(job)):
         return None
-    fields = {field.attname: getattr(earlier, field.attname) for field in Answer._meta.concrete_fields}
-    answer = Answer(**fields | {"id": None, "job_id": job.pk, "repeats_id": earlier.repeats_id or earlier.pk})
+    answer = earlier.repeated_for(job)
     answer.job = job
     answer.review_reasons = list(earlier.review_reasons)
     calibrator = calibrators.find(answer)

@@ -68,7 +68,7 @@ def test_a_pattern_that_is_slow_on_each_of_many_passages_is_stopped(monkeypatch)
     monkeypatch.setattr(patterns, "MOST_OVERDRAWN", 0.05)
     monkeypatch.setattr(patterns, "SECONDS_A_CHARACTER", 0)
     with pytest.raises(UnusablePattern):
-        any(pattern("Q1", ENDLESS).found_in("word " * 100 + ". carcinoma") for _ in range(10_000))
+        any(pattern("Q1", ENDLESS).spans("word " * 100 + ". carcinoma") for _ in range(10_000))
 
 
 @pytest.mark.parametrize("source", ["((a{999}){999}){999}", "a)(?:b"])

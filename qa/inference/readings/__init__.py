@@ -5,6 +5,7 @@ A T or an N class is read twice: as the record states it, and by rule from the s
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 from qa.catalog import data, prompts, staging
 from qa.catalog.mentions import is_staged, options_stated
@@ -46,8 +47,9 @@ def picked(context: Context, question: Question) -> Pick | None:
     return context.picks[quantity]
 
 
-def stating(context: Context, question: Question, option: str) -> list[Passage]:
-    return [each for each in context.passages if option in options_stated(question, each.text)]
+def stating(context: Context, question: Question, option: str, most: int) -> list[Passage]:
+    """The newest passages with the option's words."""
+    return list(islice((each for each in context.passages if option in options_stated(question, each.text)), most))
 
 
 def _with_stated(context: Context, question: Question, observation: Observation) -> Observation:
@@ -76,7 +78,7 @@ def _with_stated(context: Context, question: Question, observation: Observation)
 def _support(context: Context, question: Question, option: str) -> float:
     """Words that are parted between two passages cannot be shown, and are left to count."""
     asked = context.focused(question.wordings[0])
-    passages = stating(context, question, option)[:MOST_PASSAGES]
+    passages = stating(context, question, option, MOST_PASSAGES)
     return max((context.checker.support(asked, option, each.flat)["Yes"] for each in passages), default=0.5)
 
 

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 
 from qa.catalog.prompts import record_question
 from qa.catalog.quantities import AFTER, BEFORE, Quantity
+from qa.inference.checks import shares
 from qa.inference.context import Context
 from qa.inference.passages import Passage
 
@@ -40,7 +42,5 @@ def around(text: str, start: int, end: int) -> str:
 def ask_record(context: Context, name: str, offered: dict[str, list[str]]) -> dict[str, float]:
     """The shares of the replies, from the record that the model has open."""
     (scored,) = context.reader.score([record_question(name).choice(context.focus(), offered)])
-    chances = [{reply: math.exp(score) for reply, score in each.options.items()} for each in scored]
-    return {
-        reply: sum(each[reply] / (sum(each.values()) or 1) for each in chances) / len(chances) for reply in chances[0]
-    }
+    by_stem = [shares({reply: math.exp(score) for reply, score in each.options.items()}) for each in scored]
+    return {reply: fmean(each[reply] for each in by_stem) for reply in by_stem[0]}

@@ -26,7 +26,7 @@ class Quotes:
 def of_readings(context: Context, question: Question, observation: Observation, option: str) -> Quotes:
     named, against = observation.named, Noted()
     if named and not question.agrees(named, option):
-        against = {passage: {} for passage in stating(context, question, named)[:1]}
+        against = {passage: {} for passage in stating(context, question, named, 1)}
     if not observation.derived or not (pick := picked(context, question)):
         return Quotes(against=against)
     derived, table = observation.derived[0], staging.tables().get(question.staging)

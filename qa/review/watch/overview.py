@@ -72,6 +72,6 @@ def _covered(model_sha256: str) -> list[tuple[Calibrator, str, bool]]:
     newest: dict[tuple[bool, str], int] = {}
     return [
         (calibrator, key, newest.setdefault((calibrator.synthetic, key), calibrator.pk) != calibrator.pk)
-        for calibrator in in_use.defer("parameters", "parameters_without_model", "outcomes")
+        for calibrator in in_use.defer(*Calibrator.BULKY)
         for key in sorted(calibrator.covers, key=lambda key: (len(key), key))
     ]
