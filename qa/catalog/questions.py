@@ -10,7 +10,7 @@ from qa.catalog import data, patterns, values
 from qa.catalog.staging import tables
 
 # Raise it with any change, of code or of `readings.toml`, to what a calibrator is told: old ones then step aside.
-METHOD = 1
+METHOD = 2
 DEFAULT_SET = "breast"
 UNKNOWN = "Unknown"
 NOT_APPLICABLE = "Does not apply"

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
+from qa.answers.assessment import stored_observation
 from qa.answers.language_models import engines
 from qa.answers.models import Answer, Job
 from qa.catalog.recipes import recipe
+from qa.inference.readings import reading_of
 
 _ASKED_BY = ("version_id", "key", "scope", "tumours", "set_digest", "model_id", "recipe", "variant")
 
@@ -38,7 +40,10 @@ def _holds(job: Job) -> bool:
     question = job.standard_question
     if question.is_written:
         return job.answer.recipe_signature == engines.method_of(job.model, job.recipe)
-    return job.answer.recipe_signature == recipe(job.recipe).signature(question, job.recipe_variant)
+    if job.answer.recipe_signature != recipe(job.recipe).signature(question, job.recipe_variant):
+        return False
+    read = job.answer.scores and stored_observation(job.answer.scores).reading
+    return not job.answer.scores or read == reading_of(question, job.model.judges_passages)
 
 
 def _asking(job: Job) -> str:

@@ -11,6 +11,7 @@ from patients.audit import SYSTEM
 from qa.answers.assessment import stored_observation
 from qa.facts.resolver import fact_of
 from qa.inference.passages import Pick
+from qa.inference.readings import nodes
 from qa.inference.readings.nodes import without_totals
 from qa.pipeline import submission
 from tests import factories
@@ -77,19 +78,20 @@ def test_a_class_that_does_not_go_by_size_differs_from_none(reader, model):
 
 
 @pytest.mark.parametrize(
-    ("text", "any_involved", "nodes", "stage"),
+    ("text", "any_involved", "ratio", "stage"),
     [
         ("Level I nodes 3/10, level II nodes 2/5.", "Yes", "5/15", "N2a"),
         ("12 of 12 lymph nodes negative.", "No", "0/12", "N0"),
         ("Metastasis in two of fourteen lymph nodes (2/14). Page 1 of 2.", "Yes", "2/14", "N1a"),
         ("Sentinel node 1/1. Second sentinel node 1/1. Axillary nodes 2/9. All nodes: 4/11.", "Yes", "4/11", "N2a"),
+        ("13 of 15 lymph nodes are negative.", "Yes", "2/15", "N1a"),
         ("Lymph nodes with macrometastases: 5. Total examined: 14.", "Yes", "5/14", "N2a"),
         ("One sentinel node with carcinoma. Axillary nodes are all benign (0/12).", "Yes", "1/13", "N1a"),
     ],
 )
-def test_nodes_are_added_up_across_specimens(reader, model, text, any_involved, nodes, stage):
+def test_nodes_are_added_up_across_specimens(reader, model, text, any_involved, ratio, stage):
     reads_nodes(reader, any_involved)
-    assert (ask(text, "CQ11").value, ask(text, "CQ10", "P3").value) == (nodes, stage)
+    assert (ask(text, "CQ11").value, ask(text, "CQ10", "P3").value) == (ratio, stage)
 
 
 def test_nodes_that_are_not_counted_give_a_class_and_no_ratio(reader, model):
@@ -128,6 +130,21 @@ def test_a_count_that_comes_twice_is_taken_once_and_doubted(reader, model):
     once, twice = ask("Sentinel nodes 2/3.", "CQ11"), ask("Sentinel nodes 2/3. In summary, nodes: 2/3.", "CQ11", "P3")
     assert (once.value, twice.value) == ("2/3", "2/3")
     assert twice.scores["derived_chance"] < once.scores["derived_chance"]
+
+
+def test_a_small_total_may_be_a_specimen_and_is_doubted(reader, model):
+    reads_nodes(reader, "Yes")
+    small = ask("Node A: 0/2. Node B: 1/3. Nodes: 1/5.", "CQ11")
+    large = ask("Node A: 0/2. Node B: 1/13. Nodes: 1/15.", "CQ11", "P3")
+    assert (small.value, large.value) == ("1/5", "1/15")
+    assert small.scores["derived_chance"] < large.scores["derived_chance"]
+
+
+@pytest.mark.parametrize(("yes", "stage"), [(0.6, "N0"), (0.99, "N1a")])
+def test_negative_counts_outweigh_a_leaning_to_yes_and_not_a_conviction(reader, model, monkeypatch, yes, stage):
+    reads_nodes(reader, "N1a")
+    monkeypatch.setattr(nodes, "ask_record", lambda *_: {"Yes": yes, "No": (1 - yes) / 3, "Unknown": (1 - yes) * 2 / 3})
+    assert ask("Sentinel nodes are negative (0/3).", "CQ10").value == stage
 
 
 def test_words_that_the_model_turns_down_do_not_count(reader, model):

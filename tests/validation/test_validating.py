@@ -56,10 +56,13 @@ def test_a_second_sample_certifies_what_the_first_could_not_and_nothing_is_done_
         validations.draw_more(curator, validation, 3, team)
 
 
-def test_answers_to_older_prompts_are_asked_again(study):
+@pytest.mark.parametrize("older", ["prompts", "readings"])
+def test_answers_to_older_prompts_are_asked_again(study, older):
     study.patients("L", 24)
     validation = start(batch=12, looks=2)
-    Answer.objects.update(recipe_signature="older")
+    for answer in Answer.objects.all():
+        read = {"scores": answer.scores | {"reading": "older"}, "question_version": "older"}
+        Answer.objects.filter(pk=answer.pk).update(**{"recipe_signature": "older"} if older == "prompts" else read)
     validations.draw_more(SYSTEM, validation, 2, [])
     work()
     assert standing(validation).calibrator.certificate("CQ3").labels == 24

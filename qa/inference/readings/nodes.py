@@ -15,12 +15,16 @@ from qa.inference.readings.places import Place, around, ask_record
 
 # With more counts than this to look at, none is picked: a sum of only some of them would be too low.
 MOST_CHECKED = 24
-MOST_UNCOUNTED = 6
+MOST_UNCOUNTED = 10
 # In characters: "two of nine lymph nodes (2/9)" is one count.
 RESTATED_WITHIN = 70
 # Two specimens often have 1/1 or 0/2 each. Any other count that comes twice is taken for the same one, with a doubt.
 MOST_ALIKE = 3
 DOUBTFUL_SUM = 0.5
+# Specimens of 0/2 and 1/3 may be followed by a third of 1/5, and not by their total.
+LEAST_SURE_TOTAL = 7
+# The odds by which a record's counts, all read as negative, weigh against the model's reply from the whole record.
+ALL_NEGATIVE = 4
 SURE = 0.5
 # "3/10" beside a word for nodes is nearly always the involved among the examined, so it takes more to turn it down.
 SURELY_OTHER = 0.7
@@ -57,14 +61,19 @@ def pick_nodes(context: Context) -> Pick | None:
     examined = of if parts and all(each.of for each in parts) else None
     if involved:
         chance = (1 + any_involved["Yes"]) / 2 * math.prod(each.chance for each in involved)
-        return Pick(value, examined, chance * (DOUBTFUL_SUM if _may_repeat(counts) else 1), passages)
+        return Pick(value, examined, chance * (DOUBTFUL_SUM if _is_doubtful(counts, parts) else 1), passages)
     uncounted = [each for each in reports if NODES.search(each.text) and each not in passages]
     if some and (found := _first_with(context, uncounted or notes, "positive", SURELY_OTHER)):
         return Pick(1, None, 0.0, (found,), at_least=True)
     if not parts and (found := _first_with(context, uncounted, "negative", SURE)):
         passages = (found,)
-    # One passage shows that a node is involved. That none is, only the whole record can tell.
-    return Pick(0, examined, any_involved["No"], passages) if passages else None
+    if not passages:
+        return None
+    # One passage shows that a node is involved. That none is, only all of them or the whole record can tell.
+    if parts and (not some or len(uncounted) <= MOST_UNCOUNTED):
+        none = ALL_NEGATIVE * (1 - any_involved["Yes"])
+        return Pick(0, examined, none / (none + any_involved["Yes"]), passages)
+    return Pick(0, examined, any_involved["No"], passages)
 
 
 def without_totals(counts: Sequence[Pick]) -> list[Pick]:
@@ -78,10 +87,11 @@ def without_totals(counts: Sequence[Pick]) -> list[Pick]:
     return [largest] if largest and any(_is_total(largest, each) for each in (counts, parts)) else parts
 
 
-def _may_repeat(counts: Sequence[Pick]) -> bool:
-    """Two equal counts of involved nodes may be two specimens, or one that is told twice."""
+def _is_doubtful(counts: Sequence[Pick], parts: Sequence[Pick]) -> bool:
+    """Two equal counts of involved nodes may be two specimens, or one that is told twice. So may a small total."""
     involved = [_sum([each]) for each in counts if each.value]
-    return len(set(involved)) < len(involved)
+    is_small_total = len(parts) < len(counts) and _sum(parts)[1] < LEAST_SURE_TOTAL
+    return is_small_total or len(set(involved)) < len(involved)
 
 
 def _first_with(context: Context, passages: Sequence[Passage], result: str, least: float) -> Passage | None:
@@ -122,6 +132,8 @@ def _read(context: Context, proposal: Proposal, some_involved: bool) -> Pick | N
         return Pick(0, whole, 1.0, where)
     verdicts = context.checker.nodes_in(proposal.shown)
     if proposal.is_share and 0 < part < whole:
+        if verdicts["negative"] >= SURE and 2 * part > whole:  # "13 of 15 negative" leaves two that are not
+            return Pick(whole - part, whole, DOUBTFUL_SUM * verdicts["negative"], where)
         turned_down = max(verdicts["negative"], verdicts["silent"]) >= SURELY_OTHER
         turned_down |= verdicts["positive"] < SURE and not some_involved
         chance = verdicts["positive"] / (verdicts["positive"] + verdicts["negative"] or 1)
