@@ -18,6 +18,7 @@ CHECKS = (
     "whose",
     "length",
     "nodes",
+    "choose",
 )
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
@@ -44,6 +45,8 @@ class ScriptedReader:
         # What a length is of, and which nodes a passage counts, likewise. By default it picks no size and no nodes.
         self.length = lambda prompt: "other"
         self.nodes = lambda prompt: "silent"
+        # Which of the choices a passage gives, likewise. By default it only leans to the first that it spells out.
+        self.chooses = None
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -81,6 +84,8 @@ class ScriptedReader:
     def score_apart(self, reading, choices, pause):
         name = next(name for name in CHECKS if check(name).reading == reading)
         self.checks += [(name, choice.wordings[0].question) for choice in choices]
+        if name == "choose" and not self.chooses:
+            return [[self._leaning(choice)] for choice in choices]
         verdicts = [self._verdict(name, choice.wordings[0]) for choice in choices]
         return [
             [Scores({option: math.log(0.96 if option == verdict else 0.02) for option in choice.spellings})]
@@ -101,6 +106,8 @@ class ScriptedReader:
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
         if name in ("cancer", "length", "nodes"):
             return getattr(self, name)(prompt.question)
+        if name == "choose":
+            return self.chooses(prompt.question)
         if name == "whose":
             return "relative" if "Mother" in prompt.question else "patient"
         if name == "follow_up":
@@ -111,6 +118,13 @@ class ScriptedReader:
         if verdict is True and name == "yes_no":
             return next((option for option in ("Yes", "No") if option in self._favoured(prompt)), "Unknown")
         return {True: "Yes", False: "Unknown"}.get(verdict, verdict)
+
+    def _leaning(self, choice):
+        asked = choice.wordings[0].question
+        holds = self.quotes(asked) if callable(self.quotes) else self.quotes
+        spelt = [option for option in choice.spellings if holds and option.lower() in asked.split("\n")[0].lower()]
+        chances = {"silent": 0.55} | dict.fromkeys(spelt[:1], 0.4)
+        return Scores({option: math.log(chances.get(option, 0.001)) for option in choice.spellings})
 
     def _favoured(self, prompt):
         return self.favours(self.readings[-1].record, prompt) if callable(self.favours) else self.favours

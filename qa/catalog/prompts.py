@@ -26,9 +26,10 @@ class Check:
     def reading(self) -> Reading:
         return Reading(self.system, "", tuple((asked, replied) for asked, replied in self.examples))
 
-    def choice(self, **parts: str) -> Choice:
-        spellings = {verdict: tuple(texts) for verdict, texts in self.replies.items()}
-        return Choice((Prompt(self.question.format(**parts)),), spellings)
+    def choice(self, offered: Sequence[str] = (), **parts: str) -> Choice:
+        """`offered` are further replies, which the question lists."""
+        spellings = {each: (each,) for each in offered} | {each: tuple(texts) for each, texts in self.replies.items()}
+        return Choice((Prompt(self.question.format(offered="; ".join(offered), **parts)),), spellings)
 
 
 @dataclass(frozen=True)

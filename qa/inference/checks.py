@@ -79,9 +79,16 @@ class Checker:
         """The shares of its lymph nodes being `positive` or `negative`, and of its being `silent` on that."""
         return shares(self._chances("nodes", [{"passage": passage}])[0])
 
-    def _chances(self, name: str, cases: Sequence[dict[str, str]]) -> list[dict[str, float]]:
+    def choose(self, question: str, offered: Sequence[str], passages: Sequence[str]) -> list[dict[str, float]]:
+        """For each passage, the shares of what is offered, and of its being `silent` on the question."""
+        cases = [{"question": question, "passage": each} for each in passages]
+        return list(map(shares, self._chances("choose", cases, offered)))
+
+    def _chances(
+        self, name: str, cases: Sequence[dict[str, str]], offered: Sequence[str] = ()
+    ) -> list[dict[str, float]]:
         task = check(name)
-        choices: list[Choice] = [task.choice(**case) for case in cases]
+        choices: list[Choice] = [task.choice(offered, **case) for case in cases]
         keys = [data.fingerprint([name, choice.wordings[0].question]) for choice in choices]
         if new := {key: choice for key, choice in zip(keys, choices, strict=True) if key not in self.known}:
             scored = self.reader.score_apart(task.reading, list(new.values()), self.pause)

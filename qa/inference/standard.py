@@ -18,7 +18,7 @@ from qa.inference.clues import with_clues
 from qa.inference.context import Context
 from qa.inference.evidence import Claim
 from qa.inference.passages import PATIENT_DETAILS, Passage, newest_first
-from qa.inference.readings import SUPPORTS_ITS_CODE
+from qa.inference.readings.stated import SUPPORTS_ITS_CODE
 from qa.stats.calibration import Observation
 
 KEPT_NUMBERS = 12

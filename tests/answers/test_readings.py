@@ -153,6 +153,19 @@ def test_words_that_the_model_turns_down_do_not_count(reader, model):
     assert (observation.turned_down, sum(observation.mentions), sum(observation.stated)) == (("Grade 3",), 1, 0)
 
 
+@pytest.mark.parametrize(("says", "value"), [("No", "No"), ("silent", "Yes")])
+def test_a_passage_read_alone_outweighs_a_leaning_of_the_whole_record(reader, model, says, value):
+    reader.favours, reader.chooses = ["Yes", "No"], lambda prompt: says
+    answer = ask("Invasive carcinoma. No lymphovascular invasion is identified.", "CQ26")
+    assert (answer.value, answer.scores["named"]) == (value, "" if says == "silent" else "No")
+
+
+def test_a_passage_does_not_overrule_a_model_that_is_sure_of_the_whole_record(reader, model):
+    reader.favours, reader.chooses = ["Grade 2"], lambda prompt: "Grade 3" if "Biopsy" in prompt else "silent"
+    answer = ask("Biopsy: grade 3 carcinoma. Amended after the operation to grade 2.", "CQ7")
+    assert (answer.value, answer.scores["named"]) == ("Grade 2", "")
+
+
 def test_a_model_that_cannot_judge_has_no_second_reading(reader, model, monkeypatch):
     monkeypatch.setattr(type(model), "judges_passages", False)
     picks_size(reader, 23, "T2")

@@ -5,28 +5,23 @@ A T or an N class is read twice: as the record states it, and by rule from the s
 
 import math
 from dataclasses import replace
-from itertools import islice
 
 from qa.catalog import data, prompts, staging
-from qa.catalog.mentions import is_staged, options_stated
 from qa.catalog.questions import Question
-from qa.inference import evidence
 from qa.inference.context import Context
-from qa.inference.passages import Passage, Pick
+from qa.inference.passages import Pick
 from qa.inference.readings.nodes import pick_nodes
 from qa.inference.readings.size import pick_size
+from qa.inference.readings.stated import with_stated
 from qa.stats.calibration import Observation
 
-MOST_OPTIONS, MOST_PASSAGES = 4, 2
-# Whether "pT1cN0" is T1c is for code to see. The model may still turn the passage down.
-SUPPORTS_ITS_CODE = 0.2
 _UNSCORED = math.log(1e-6)
 
 
 def with_readings(context: Context, question: Question, observation: Observation) -> Observation:
     if not context.judges:
         return observation
-    observation = replace(_with_stated(context, question, observation), reading=reading_of(question, judges=True))
+    observation = replace(with_stated(context, question, observation), reading=reading_of(question, judges=True))
     if pick := picked(context, question):
         return _with_derived(question, observation, pick)
     return observation
@@ -45,41 +40,6 @@ def picked(context: Context, question: Question) -> Pick | None:
     if quantity not in context.picks:
         context.picks[quantity] = (pick_size if quantity == "size" else pick_nodes)(context)
     return context.picks[quantity]
-
-
-def stating(context: Context, question: Question, option: str, most: int) -> list[Passage]:
-    """The newest passages with the option's words."""
-    return list(islice((each for each in context.passages if option in options_stated(question, each.text)), most))
-
-
-def _with_stated(context: Context, question: Question, observation: Observation) -> Observation:
-    """The words of an option that the model did not choose may be about something else: "Grade 3 diarrhoea"."""
-    if question.is_open:
-        return observation
-    shares = observation.shares
-    mentioned = [option for option, count in zip(observation.options, observation.stated, strict=True) if count]
-    mentioned.sort(key=lambda option: -shares[option])
-    staged, favourite = is_staged(question), max(shares, key=shares.__getitem__)
-    doubted = [option for option in mentioned[:MOST_OPTIONS] if staged or option != favourite]
-    chances = {option: _support(context, question, option) for option in doubted}
-    needed = SUPPORTS_ITS_CODE if staged else evidence.SUPPORTS_ITS_WORDS
-    observation = replace(observation, turned_down=tuple(each for each in doubted if chances[each] < needed))
-    held = [each for each in doubted if staged and each not in observation.turned_down]
-    if not held:
-        return observation
-    # Of "pN1 (pN1a)" the finer is meant.
-    named = max((each for each in held if each.startswith(held[0])), key=len)
-    among = sum(shares[each] for each in held if question.agrees(each, named)) / (
-        sum(shares[each] for each in held) or 1
-    )
-    return replace(observation, named=named, named_chance=among * (1 + chances[named]) / 2)
-
-
-def _support(context: Context, question: Question, option: str) -> float:
-    """Words that are parted between two passages cannot be shown, and are left to count."""
-    asked = context.focused(question.wordings[0])
-    passages = stating(context, question, option, MOST_PASSAGES)
-    return max((context.checker.support(asked, option, each.flat)["Yes"] for each in passages), default=0.5)
 
 
 def _with_derived(question: Question, observation: Observation, pick: Pick) -> Observation:

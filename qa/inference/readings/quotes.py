@@ -6,7 +6,8 @@ from qa.catalog import staging
 from qa.catalog.questions import Question
 from qa.inference.context import Context
 from qa.inference.passages import Passage, Pick
-from qa.inference.readings import allows, picked, stating
+from qa.inference.readings import allows, picked
+from qa.inference.readings.stated import stating
 from qa.stats.calibration import Observation
 
 MOST_SHOWN = 5

@@ -1,0 +1,74 @@
+"""The option that the record states: code proposes the passages with its words, and the model reads each alone."""
+
+from dataclasses import replace
+from itertools import islice
+
+from qa.catalog.mentions import is_staged, options_stated, subject_spans
+from qa.catalog.questions import Question
+from qa.inference.context import Context
+from qa.inference.passages import Passage
+from qa.stats.calibration import Observation
+
+MOST_OPTIONS, MOST_PASSAGES = 4, 2
+# Whether "pT1cN0" is T1c is for code to see. The model may still turn the passage down.
+SUPPORTS_ITS_CODE = 0.2
+SAYS, MAY_SAY = 0.5, 0.3
+# What is left of an option that no passage gives, so that passages outweigh the whole record by 11 to 1 at most.
+UNSAID = 0.1
+
+
+def with_stated(context: Context, question: Question, observation: Observation) -> Observation:
+    if question.is_open:
+        return observation
+    mentioned = [option for option, count in zip(observation.options, observation.stated, strict=True) if count]
+    mentioned.sort(key=lambda option: -observation.shares[option])
+    read = _with_code if is_staged(question) else _with_choice
+    return read(context, question, observation, mentioned[:MOST_OPTIONS])
+
+
+def stating(context: Context, question: Question, option: str, most: int) -> list[Passage]:
+    """The newest passages with the option's words."""
+    return list(islice((each for each in context.passages if option in options_stated(question, each.text)), most))
+
+
+def _with_code(context: Context, question: Question, observation: Observation, mentioned: list[str]) -> Observation:
+    shares, chances = observation.shares, {option: _support(context, question, option) for option in mentioned}
+    held = [each for each in mentioned if chances[each] >= SUPPORTS_ITS_CODE]
+    observation = replace(observation, turned_down=tuple(each for each in mentioned if each not in held))
+    if not held:
+        return observation
+    # Of "pN1 (pN1a)" the finer is meant.
+    named = max((each for each in held if each.startswith(held[0])), key=len)
+    agreeing = sum(shares[each] for each in held if question.agrees(each, named))
+    among = agreeing / (sum(shares[each] for each in held) or 1)
+    return replace(observation, named=named, named_chance=among * (1 + chances[named]) / 2)
+
+
+def _support(context: Context, question: Question, option: str) -> float:
+    """Words that are parted between two passages cannot be shown, and are left to count."""
+    asked = context.focused(question.wordings[0])
+    passages = stating(context, question, option, MOST_PASSAGES)
+    return max((context.checker.support(asked, option, each.flat)["Yes"] for each in passages), default=0.5)
+
+
+def _with_choice(context: Context, question: Question, observation: Observation, mentioned: list[str]) -> Observation:
+    """An option's words may be denied, or about something else: "no invasion identified", "grade 3 diarrhoea"."""
+    shares = observation.shares
+    favourite = max(shares, key=shares.__getitem__)
+    own = {option: stating(context, question, option, MOST_PASSAGES) for option in mentioned}
+    passages = [passage for each in own.values() for passage in each]
+    if "Yes" in shares:  # a yes or a no has no words of its own
+        passages += islice((each for each in context.passages if subject_spans(question, each.text)), MOST_PASSAGES)
+    elif mentioned == [favourite]:
+        return observation
+    offered = [option for option in observation.options if option != observation.silent]
+    asked, texts = context.focused(question.wordings[0]), list(dict.fromkeys(each.flat for each in passages))
+    read = context.checker.choose(asked, offered, texts)
+    said = {option: max((each.get(option, 0.0) for each in read), default=0.0) for option in shares}
+    doubted = (option for option in mentioned if own[option] and option != favourite)
+    observation = replace(observation, turned_down=tuple(option for option in doubted if said[option] < MAY_SAY))
+    weights = {option: shares[option] * (said[option] + UNSAID) for option in shares}
+    named = max(weights, key=weights.__getitem__)
+    if said[named] < SAYS:
+        return observation
+    return replace(observation, named=named, named_chance=said[named] * weights[named] / sum(weights.values()))
