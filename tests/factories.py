@@ -9,6 +9,7 @@ from patients.imports.runs import import_files
 from patients.models import Patient, User
 from qa.answers.models import Job, LanguageModel
 from qa.answers.sets import current_version
+from qa.facts.models import Tumour
 from qa.facts.set_jobs import ensure_answers
 from qa.pipeline import worker
 
@@ -40,6 +41,14 @@ def load(rows, actor=SYSTEM, source="hospital", unit="General"):
 def patient(identifier="P1", text=NOTE, date="2021-03-04", **columns):
     load([{"patient_id": identifier, "date": date, "text": text, **columns}])
     return Patient.objects.get(identifier=identifier, source="hospital")
+
+
+def two_tumours(patient):
+    for number, side in enumerate(["left", "right"], 1):
+        Tumour.objects.create(
+            patient=patient, number=number, site="breast", side=side, diagnosed="2021-03-04", state="confirmed"
+        )
+    return patient
 
 
 def model(name="scripted", **fields):

@@ -22,10 +22,12 @@ def _save(answer: Answer, unfinished: QuerySet[Job]) -> None:
     lock_answers(job.version_id)
     if not unfinished.filter(pk=job.pk).update(status=Job.Status.DONE, finished_at=Now()):
         return
+    paused = draws.hold_if_paused(answer)
     answer.save()
     if job.purpose == Job.Purpose.CHART:
         draws.reconsider_beside(answer)
-        draws.draw_by_chance(answer)
+        if not paused:
+            draws.draw_by_chance(answer)
         queue_related(answer, asked_for=job.listed or job.priority == Job.Priority.WAITING_PERSON)
     elif job.purpose == Job.Purpose.TUMOURS:
         take_proposals(answer)

@@ -44,11 +44,7 @@ def project(team, patient):
 
 @pytest.fixture
 def two_tumours(patient):
-    for number, side in enumerate(["left", "right"], 1):
-        Tumour.objects.create(
-            patient=patient, number=number, site="breast", side=side, diagnosed="2021-03-04", state="confirmed"
-        )
-    return patient
+    return factories.two_tumours(patient)
 
 
 def labels(**only):

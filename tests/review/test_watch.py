@@ -11,6 +11,7 @@ from patients.models import AuditEvent, Patient
 from patients.privacy.erasure import erase_patient
 from patients.records import documents
 from qa.answers.models import Calibrator
+from qa.answers.scope import Scope
 from qa.evaluation import adjudication
 from qa.evaluation.calibration import calibrate_run
 from qa.facts.models import Case, Draw
@@ -18,7 +19,7 @@ from qa.facts.resolver import fact_of
 from qa.pipeline import submission
 from qa.review import flags, review_queue
 from qa.review.verifications import Decision
-from qa.review.watch import draws, overview, standing
+from qa.review.watch import draws, overview, standing, stops
 from tests import factories
 from tests.evaluation.test_adjudication import judge_all
 
@@ -133,6 +134,38 @@ def test_unchecked_draws_count_as_right_for_two_weeks_only(calibrator, labelled,
     assert "waited over 14 days: 6." in browse(curator).get(PAGE).text
     check(reviewer, answers[10], WRONG)
     assert now_standing(calibrator).stopped
+
+
+def test_overdue_checks_pause_a_question_until_they_are_made(calibrator, labelled, reviewer, curator, browse):
+    earlier = ask(labelled[:5])
+    Draw.objects.update(drawn_at=timezone.now() - dt.timedelta(days=15))
+    [held] = ask(labelled[5:6])
+    assert [each["code"] for each in fact_of(held).reasons] == ["checks_overdue"]
+    assert (fact_of(earlier[0]).status, Draw.objects.count()) == ("accepted", 5)
+    assert ">Paused<" in browse(curator).get(PAGE).text
+
+    check(reviewer, earlier[0])
+    [again] = ask(labelled[5:6])
+    assert (fact_of(again).status, again.draw.accepted, now_standing(calibrator).paused) == ("accepted", True, False)
+
+
+def test_the_standing_is_of_the_latest_verdicts_however_many_wait(calibrator, labelled, reviewer, monkeypatch):
+    monkeypatch.setattr(stops, "LATEST", 2)
+    for answer, decision in zip(ask(labelled[:6]), [None, WRONG, WRONG], strict=False):
+        check(reviewer, answer, decision)
+    found = now_standing(calibrator)
+    assert (found.audited, found.wrong, found.waiting, found.evidence) == (2, 2, 3, pytest.approx(4))
+
+
+def test_each_tumour_is_drawn_and_checked_by_itself(calibrator, labelled, reviewer):
+    patient = Patient.objects.get(public_id=labelled[0])
+    factories.two_tumours(patient)
+    calibrator.covers["CQ3"]["subjects"].append("tumour")
+    calibrator.save()
+    jobs = [submission.ask_standard(SYSTEM, labelled[0], ["CQ3"], scope=Scope(tumour=n))[0] for n in (1, 2)]
+    first, second = map(factories.answered, jobs)
+    check(reviewer, first)
+    assert [(each.answer, each.verdict) for each in Draw.objects.order_by("pk")] == [(first, "right"), (second, "")]
 
 
 def test_a_mended_verdict_counts_as_mended(calibrator, labelled, clinician, reviewer, second_reviewer):

@@ -20,6 +20,8 @@ def watch_context(actor: Actor, model: LanguageModel | None) -> dict[str, Any]:
         "watched": [(each, titles[each.calibrator].get(each.key, "")) for each in watched],
         "any_stopped": any(each.standing.stopped and not each.replaced for each in watched),
         "overdue": sum(each.standing.overdue for each in watched),
+        "any_paused": any(each.standing.paused and not each.standing.stopped for each in watched),
+        "pausing": stops.PAUSING,
         "subgroups": subgroups.titled(groups) if groups else [],
         "watch_share": settings.CCQA_WATCH_SHARE,
         "patience": stops.PATIENCE.days,

@@ -11,6 +11,7 @@ class Migration(migrations.Migration):
             name="Draw",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(blank=True, max_length=20)),
                 ("accepted", models.BooleanField(default=True)),
                 ("for_judge", models.BooleanField(default=False)),
                 ("record_date", models.DateField(null=True)),
@@ -32,6 +33,29 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE, related_name="draw", to="answers.answer"
                     ),
                 ),
+                (
+                    "calibrator",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="answers.calibrator"
+                    ),
+                ),
             ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("accepted", True)),
+                        fields=["calibrator", "key", "id"],
+                        name="draws_accepted",
+                    ),
+                    models.Index(
+                        condition=models.Q(("finding", True)),
+                        fields=["calibrator", "key", "id"],
+                        name="draws_of_findings",
+                    ),
+                    models.Index(
+                        condition=models.Q(("verdict", "")), fields=["calibrator", "key", "id"], name="draws_waiting"
+                    ),
+                ]
+            },
         ),
     ]

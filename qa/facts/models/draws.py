@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
-from qa.answers.models import Answer
+from qa.answers.models import Answer, Calibrator
 
 
 class Draw(models.Model):
@@ -14,6 +16,9 @@ class Draw(models.Model):
         LAPSED = "lapsed"
 
     answer = models.OneToOneField(Answer, models.CASCADE, related_name="draw")
+    # The answer's, so that one question's latest draws are found by an index.
+    calibrator = models.ForeignKey(Calibrator, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=20, blank=True)
     # One that was not is drawn only to count the findings, of which false all-clears are a share.
     accepted = models.BooleanField(default=True)
     # It is in a curator's sample, and so goes to a blind judge rather than to review.
@@ -26,6 +31,20 @@ class Draw(models.Model):
     missed = models.BooleanField(default=False)
     drawn_at = models.DateTimeField(default=timezone.now)
     checked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["calibrator", "key", "id"], condition=condition, name=f"draws_{name}")
+            for name, condition in [
+                ("accepted", models.Q(accepted=True)),
+                ("of_findings", models.Q(finding=True)),
+                ("waiting", models.Q(verdict="")),
+            ]
+        ]
+
+    @classmethod
+    def of(cls, answer: Answer, **fields: Any) -> "Draw":
+        return cls(answer=answer, calibrator_id=answer.calibrator_id, key=answer.job.key, **fields)
 
     @classmethod
     def awaiting_review(cls) -> models.QuerySet["Draw"]:

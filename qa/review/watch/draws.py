@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from patients.models import Document, RecordVersion
 from qa.answers import all_clears
+from qa.answers.assessment import review_reason
 from qa.answers.models import Answer, Job
 from qa.catalog.questions import NOT_APPLICABLE, squeeze
 from qa.facts.fact import NOT_FOR_REVIEW, Fact, Status
@@ -19,9 +20,23 @@ from qa.facts.identity import identity_of
 from qa.facts.models import Case, Draw, Verification
 from qa.facts.resolver import fact_of, resolve
 from qa.facts.tumours import tumours_by_patient
-from qa.review.watch.stops import stop_if_broken
+from qa.review.watch.stops import is_paused, stop_if_broken
 
+CHECKS_OVERDUE = "checks_overdue"
 _chance = SystemRandom()
+
+
+def hold_if_paused(answer: Answer) -> bool:
+    """For an answer about to be saved: whether its question is paused. It is then not accepted, and has no lot."""
+    # A repeated answer may come with an earlier pause's reason.
+    answer.review_reasons = [each for each in answer.review_reasons if each["code"] != CHECKS_OVERDUE]
+    in_use = answer.job.purpose == Job.Purpose.CHART
+    if not (in_use and answer.calibrator_id and is_paused(answer.calibrator_id, answer.job.key)):
+        return False
+    if not answer.needs_review:
+        message = "Acceptance was paused when this was asked: the question's random checks were overdue."
+        answer.review_reasons = [review_reason(CHECKS_OVERDUE, message)]
+    return True
 
 
 def draw_by_chance(answer: Answer) -> None:
@@ -35,7 +50,7 @@ def draw_by_chance(answer: Answer) -> None:
     # Only the first saying has a lot, or the first that is not held back for a reason of its own.
     if any(hasattr(each, "draw") or each.needs_review <= answer.needs_review for each in said):
         return
-    Draw.objects.create(answer=answer, accepted=_is_accepted(fact), record_date=_dates([answer])[answer.job.version_id])
+    Draw.of(answer, accepted=_is_accepted(fact), record_date=_dates([answer])[answer.job.version_id]).save()
     Case.objects.create(answer=answer, urgency=Case.Urgency.AUTOMATIC)
 
 
@@ -50,7 +65,7 @@ def draw_for_judges(sample: Sequence[Answer]) -> None:
         drawn = answer.pk in taken or any(each.pk in taken or hasattr(each, "draw") for each in said[answer])
         if _is_accepted(untouched) and not drawn:
             taken.add(answer.pk)
-            draws.append(Draw(answer=answer, for_judge=True, record_date=dates[answer.job.version_id]))
+            draws.append(Draw.of(answer, for_judge=True, record_date=dates[answer.job.version_id]))
     Draw.objects.bulk_create(draws, 500)
 
 

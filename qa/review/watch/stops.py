@@ -3,7 +3,9 @@
 import datetime as dt
 import math
 from dataclasses import dataclass
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from ccqa_core.messages import Message
@@ -15,6 +17,10 @@ from qa.stats.intervals import clopper_pearson
 
 # A draw with no verdict counts as right for so long. Then it is left out, lest unchecked ones hide a drift.
 PATIENCE = dt.timedelta(days=14)
+# So many overdue checks, all wrong, would stop a question at the default limit. It pauses until they have been made.
+PAUSING = 5
+# A question's standing is of so many of its latest verdicts. The evidence is back at 1 long before that.
+LATEST = 2000
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Standing:
     lapsed: int
     # Why acceptance was stopped, if it was.
     stopped: str
+    paused: bool
 
     @property
     def evidence(self) -> float:
@@ -55,23 +62,25 @@ class Standing:
 
 def standing(calibrator: Calibrator, key: str) -> Standing:
     """Worked out anew from the verdicts as they stand, so that a mended or an erased one needs no undoing."""
-    found = Draw.objects.filter(answer__calibrator=calibrator, answer__job__key=key).order_by("pk")
-    fields = ("accepted", "for_judge", "verdict", "finding", "missed", "drawn_at", "checked_at")
-    draws = list(found.values_list(*fields, named=True))
-    now = timezone.now()
+    found, now = Draw.objects.filter(calibrator=calibrator, key=key), timezone.now()
+    checked = _rows(found.filter(accepted=True).exclude(verdict=""), LATEST)
+    findings = _rows(found.filter(finding=True), LATEST)
+    # A pause keeps these few.
+    waiting = _rows(found.filter(verdict=""))
     # By the last verdict and not the clock, so that the evidence changes only when the promise is tested.
-    since = max((draw.checked_at for draw in draws if draw.checked_at), default=now) - PATIENCE
-    counted = [
-        draw for draw in draws if draw.verdict != Draw.Verdict.LAPSED and (draw.verdict or draw.drawn_at > since)
+    since = max((draw.checked_at for draw in checked + findings), default=now) - PATIENCE
+    recent = [draw for draw in waiting if draw.drawn_at > since]
+    errors = [
+        draw.verdict == Draw.Verdict.WRONG if draw.verdict else None
+        for draw in sorted(checked + recent)
+        if draw.accepted and draw.verdict != Draw.Verdict.LAPSED
     ]
-    errors = [draw.verdict == Draw.Verdict.WRONG if draw.verdict else None for draw in counted if draw.accepted]
     # A judge gives no value, and so tells of no finding. One that waits may yet prove to be a finding.
     misses = [
         draw.accepted and draw.missed if draw.verdict else None
-        for draw in counted
-        if not draw.for_judge and (draw.finding or not draw.verdict)
+        for draw in sorted(findings + recent)
+        if not draw.for_judge
     ]
-    waiting = [draw.drawn_at for draw in draws if not draw.verdict]
     return Standing(
         audited=len(errors) - errors.count(None),
         wrong=errors.count(True),
@@ -80,10 +89,17 @@ def standing(calibrator: Calibrator, key: str) -> Standing:
         missed=misses.count(True),
         misses=drift.evidence(misses, calibrator.max_missed),
         waiting=len(waiting),
-        overdue=sum(drawn_at <= now - PATIENCE for drawn_at in waiting),
-        lapsed=sum(draw.verdict == Draw.Verdict.LAPSED for draw in draws),
+        overdue=sum(draw.drawn_at <= now - PATIENCE for draw in waiting),
+        lapsed=sum(draw.verdict == Draw.Verdict.LAPSED for draw in checked),
         stopped=calibrator.certificate(key).stopped,
+        paused=is_paused(calibrator.pk, key),
     )
+
+
+def is_paused(calibrator_id: int, key: str) -> bool:
+    """A judged sample is a curator's own undertaking, and pauses nothing."""
+    waiting = Draw.awaiting_review().filter(calibrator=calibrator_id, key=key)
+    return waiting.filter(drawn_at__lte=timezone.now() - PATIENCE)[:PAUSING].count() == PAUSING
 
 
 def stop_if_broken(calibrator: Calibrator, key: str) -> None:
@@ -104,3 +120,9 @@ def stop_if_broken(calibrator: Calibrator, key: str) -> None:
             findings=found.findings,
         )
         stop_question(calibrator, key, why)
+
+
+def _rows(draws: QuerySet[Draw], most: int | None = None) -> list[Any]:
+    """The latest. They sort into the order of their drawing."""
+    fields = ("id", "accepted", "for_judge", "verdict", "missed", "drawn_at", "checked_at")
+    return list(draws.order_by("-pk").values_list(*fields, named=True)[:most])
