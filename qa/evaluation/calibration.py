@@ -17,6 +17,7 @@ from patients.audit import Actor
 from patients.roles import EVALUATES
 from qa.answers import all_clears
 from qa.answers.assessment import DOUBTFUL_READING, LEAST_MASS
+from qa.answers.calibrators import first_covering
 from qa.answers.models import Answer, Calibrator, LanguageModel
 from qa.evaluation.barred import without_barred
 from qa.evaluation.evidence import Evidence, evidence_of
@@ -59,7 +60,7 @@ def calibrate_run(
     if max_missed is not None and not 0 < max_missed < 1:
         raise Refusal(_("The share of findings that may be missed is between 0 and 1, such as 0.02."))
     _check_labels_stand(run)
-    usable = _usable(run)
+    usable = usable_evidence(run)
     synthetic = usable[0].item.job.version.patient.synthetic
     signatures = {each.item.job.key: each.answer.recipe_signature for each in usable if each.answer}
     alike = [
@@ -157,7 +158,7 @@ def _check_labels_stand(run: Run) -> None:
         raise Refusal(message % {"count": len(changed), "number": run.pk})
 
 
-def _usable(run: Run) -> list[Evidence]:
+def usable_evidence(run: Run) -> list[Evidence]:
     scored = [each for each in evidence_of(run) if each.observation]
     scored = without_barred(run.model, scored, lambda each: each.item.job.version.patient_id)[0]
     usable = [each for each in scored if each.current]
@@ -166,7 +167,7 @@ def _usable(run: Run) -> list[Evidence]:
         raise Refusal(message % {"number": run.pk})
     # Synthetic patients say nothing about real ones, so they never share a fit.
     usable = [each for each in usable if not each.item.job.version.patient.synthetic] or usable
-    labels = Counter(each.item.job.key for each in usable)
+    labels = Counter(key for key, _patient in {(each.item.job.key, each.patient) for each in usable})
     if max(labels.values(), default=0) < MIN_PATIENTS:
         message = _(
             "Calibration needs a question answered for %(least)s labelled patients or more, "
@@ -216,18 +217,23 @@ def _store(
         max_error=max_error or settings.CCQA_MAX_ERROR,
         **parameters,
     )
+    by_key: dict[str, list[_Outcome]] = defaultdict(list)
+    for each in outcomes:
+        by_key[each.answer.job.key].append(each)
+    for key, own in by_key.items():
+        definition = {"all_clears": own[0].definition} if own[0].definition else {}
+        calibrator.covers[key] = _scope([each.answer for each in own]) | definition
     numbers: dict[int, int] = {}
     rows: dict[str, list[Outcome]] = defaultdict(list)
     for each in outcomes:
         number = numbers.setdefault(each.answer.job.version.patient_id, len(numbers))
-        row = Outcome(each.confidence, each.right, not each.guarded, number, each.all_clear, each.finding)
+        # An answer of a kind that it has seen too few of is never accepted, and so must not help to certify the rest.
+        acceptable = not each.guarded and first_covering(each.answer, [calibrator]) is calibrator
+        row = Outcome(each.confidence, each.right, acceptable, number, each.all_clear, each.finding)
         rows[each.answer.job.key].append(row)
         calibrator.outcomes.append([each.answer.job.key, *row])
     for key in rows:
-        own = [each for each in outcomes if each.answer.job.key == key]
-        answers, definition = [each.answer for each in own], own[0].definition
-        calibrator.covers[key] = _scope(answers) | ({"all_clears": definition} if definition else {})
-        max_missed = calibrator.max_missed if definition else None
+        max_missed = calibrator.max_missed if "all_clears" in calibrator.covers[key] else None
         why, refuted = _earlier_stop(calibrator, key)
         earlier = {numbers.get(patient) for patient in refuted}
         new = [each for each in rows[key] if each.patient not in earlier]

@@ -195,6 +195,16 @@ def test_an_answer_read_in_parts_is_calibrated_only_by_its_like(study):
     assert answered(submission.ask_standard(SYSTEM, study.patients("Q", 1, LONG)[0], ["CQ3"])[0]).calibrated
 
 
+def test_answers_that_it_will_not_cover_do_not_help_to_certify(study):
+    """At 10 % it takes 29 answers with no error."""
+    study.patients("F", 26)
+    study.patients("P", 6, LONG)
+    study.reader.limit = 300
+    calibrator = calibrate_run(SYSTEM, study.run().pk, max_error=0.1)
+    assert (calibrator.covers["CQ3"]["parts"], calibrator.certified_keys) == ([], [])
+    assert sum(acceptable for _key, _confidence, _right, acceptable, *_rest in calibrator.outcomes) == 26
+
+
 def test_a_scoped_answer_is_not_calibrated(fitted):
     calibrate_run(SYSTEM, fitted.pk)
     patient = factories.patient("new", LIKE_THE_FITTED, date="")
