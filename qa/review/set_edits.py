@@ -110,6 +110,10 @@ def save_edit(
     # Or a new question that takes the key of a removed one would take its labels too.
     for gone in (change for change in changes.values() if change.after is None):
         GoldLabel.objects.filter(question_set=name, key=gone.key, meaning="").update(meaning=gone.before.meaning)
+    saved = build_questions(definition)
+    for change in changes.values():
+        if change.gone_options:
+            _check_all_clears(change.before, saved[change.key])
     return sets.save_set(actor, name, definition, based_on)
 
 
@@ -117,6 +121,18 @@ def cost_of(change: Change) -> str:
     counts = {"key": change.key, "verifications": change.verifications, "disputes": change.disputes}
     message = _("%(key)s has %(verifications)s verifications, %(disputes)s open disputes and %(labels)s labels.")
     return message % (counts | {"labels": change.labels})
+
+
+def _check_all_clears(before: Question, after: Question) -> None:
+    """An all-clear whose option has another name would be accepted as any answer is."""
+    for was, now in ((before.finding, after.finding), (before.all_clear, after.all_clear)):
+        if now and _matches_any(before, was) and not _matches_any(after, now):
+            message = _("%(key)s: its findings or its all-clears name no option now. Go back and list them anew.")
+            raise Refusal(message % {"key": after.key})
+
+
+def _matches_any(question: Question, pattern: str) -> bool:
+    return bool(pattern) and any(question.matches(pattern, option) for option in question.all_options)
 
 
 def _unasked(change: Change | None) -> Verdict:

@@ -284,7 +284,10 @@ class QuestionForm(forms.Form):
     def _readings(self, retyped: bool) -> dict[str, Any]:
         """What was not edited stays to the letter: a file's pattern may say more than these fields can."""
         data = self.cleaned_data | {"terms": _phrases(self.cleaned_data["terms"])}
-        edited = filter(self._is_edited, ("synonyms", "terms", "codes", "finding", "all_clear"))
+        edited = list(filter(self._is_edited, ("synonyms", "terms", "codes", "finding", "all_clear")))
+        if retyped and data["type"] in ("choice", "code", "yes_no"):
+            # The form showed them, and without them an all-clear would be accepted as any answer is.
+            edited += [name for name in ("finding", "all_clear") if data[name]]
         # A link that was made for another type or unit goes with it, unless it has just been chosen.
         changed = retyped or data["unit"] != self.initial.get("unit", "")
         links = {name: data[name] if self._is_edited(name) or not changed else "" for name in ("staging", "quantity")}

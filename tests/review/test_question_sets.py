@@ -6,6 +6,7 @@ from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from qa.answers import sets
 from qa.answers.models import Answer
@@ -18,6 +19,7 @@ from qa.facts.resolver import fact_of
 from qa.pipeline import submission
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel
+from qa.review.set_edits import Verdict, save_edit
 from qa.review.set_forms import QuestionForm
 from tests import factories
 from tests.factories import answered
@@ -70,6 +72,25 @@ def test_words_codes_and_findings_are_edited_as_plain_text(browse, curator):
         ({"staging": "lung T"}, "staging is for a code"),
     ]:
         assert message in edit(client, "CQ5", based_on=2, **fields).text
+
+
+def test_another_type_keeps_the_all_clears_that_the_form_showed(browse, curator):
+    edit(browse(curator), "CQ12", type="code")
+    question = sets.current_set().question("CQ12")
+    assert (question.type, question.misses("Yes", "No")) == ("code", True)
+
+
+def test_an_all_clear_is_not_lost_with_its_options_name(db):
+    definition = {
+        "title": "Own",
+        "questions": {"M": builtin_definition("breast")["questions"]["CQ12"] | {"not_when": {}}},
+    }
+    sets.save_set(SYSTEM, "own", definition)
+    definition["questions"]["M"] |= {"options": ["Yes", "Absent", "Unknown"], "synonyms": {}}
+    with pytest.raises(Refusal, match="name no option"):
+        save_edit(SYSTEM, "own", definition, 1, {"M": Verdict(same_meaning=False)})
+    save_edit(SYSTEM, "own", definition, 1, {"M": Verdict(same_meaning=True, renamed={"No": "Absent"})})
+    assert sets.current_set("own").question("M").misses("Yes", "Absent")
 
 
 def test_a_change_makes_a_version_and_leaves_old_answers_as_they_were(browse, curator, reader, patient):
