@@ -7,7 +7,9 @@ from django.db import transaction
 from django.db.models import Q
 
 from patients import audit
+from qa.answers.all_clears import definition_of
 from qa.answers.models import Answer, Calibrator, Job
+from qa.catalog.questions import Question
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,14 @@ def first_covering(answer: Answer, candidates: Iterable[Calibrator]) -> Calibrat
                 return calibrator
             reasons.append(reason)
     return Uncovered(reasons[0] if reasons else NEVER_CALIBRATED["standard" if answer.job.key else "free"])
+
+
+def is_made_for(calibrator: Calibrator, question: Question) -> bool:
+    """Editing its all-clears leaves a question's version as it is, and still ends its certificate."""
+    scope = calibrator.covers.get(question.key)
+    if not scope or scope["version"] != question.version:
+        return False
+    return calibrator.recertified or scope.get("all_clears", []) == definition_of(question)
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from typing import Any
 
 from ccqa_core.messages import Message, joined
 from qa.answers.assessment import all_clear_shortfall, shortfall
-from qa.answers.calibrators import in_use_for
+from qa.answers.calibrators import in_use_for, is_made_for
 from qa.answers.language_models import engines
 from qa.answers.models import Calibrator, LanguageModel
 from qa.answers.sets import current_set, set_names
@@ -56,8 +56,9 @@ def lacks(certificate: Certificate, calibrator: Calibrator) -> str:
 
 
 def edited_keys(calibrator: Calibrator) -> list[str]:
-    versions = {question.version for name in set_names() for question in current_set(name).questions.values()}
-    return [key for key, scope in calibrator.covers.items() if key and scope["version"] not in versions]
+    questions = [question for name in set_names() for question in current_set(name).questions.values()]
+    standing = {question.key for question in questions if is_made_for(calibrator, question)}
+    return [key for key in calibrator.covers if key and key not in standing]
 
 
 def _warnings(calibrator: Calibrator) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext_lazy as _
 
-from qa.answers.calibrators import in_use_for
+from qa.answers.calibrators import in_use_for, is_made_for
 from qa.answers.models import Calibrator
 from qa.catalog.question_sets import QuestionSet
 from qa.stats.certificate import Certificate
@@ -74,8 +74,10 @@ def meters_of(
             meters.append(Meter(key, title, labels.get(key, 0), least, None, False))
             continue
         found = calibrator.certificate(key)
-        first = next((c for c in newest_first if key in c.covers and c.synthetic == calibrator.synthetic), None)
-        edited = key in known and known[key].version != calibrator.covers[key]["version"]
+        # Another set may have another question under the same key.
+        alike = (c for c in newest_first if c.covers.get(key, {}).get("version") == calibrator.covers[key]["version"])
+        first = next((c for c in alike if c.synthetic == calibrator.synthetic), None)
+        edited = key in known and not is_made_for(calibrator, known[key])
         target = found.labels + found.labels_needed if found.reason == Reason.TOO_FEW_LABELS else 0
         meters.append(
             Meter(key, title, labels.get(key, found.labels), target, found, first == calibrator and not edited)

@@ -102,21 +102,21 @@ def _figures(graded: Sequence[_Graded]) -> dict[str, Any]:
     accepted = [each for each in graded if each.answer.accepted]
     return {
         "n": len(graded),
-        "right": _share([each.answer.value == each.first for each in graded]),
-        "model_alone": _share([each.model_alone == each.first for each in graded]),
-        "without_model": _share([each.without_model == each.first for each in graded]),
-        "wrong_accepted": _share([each.answer.value != each.first for each in accepted]),
+        "right": share_of([each.answer.value == each.first for each in graded]),
+        "model_alone": share_of([each.model_alone == each.first for each in graded]),
+        "without_model": share_of([each.without_model == each.first for each in graded]),
+        "wrong_accepted": share_of([each.answer.value != each.first for each in accepted]),
         "mended": sum(each.now != each.first for each in graded),
-        "right_mended": _share([each.answer.value == each.now for each in graded]),
-        "wrong_accepted_mended": _share([each.answer.value != each.now for each in accepted]),
+        "right_mended": share_of([each.answer.value == each.now for each in graded]),
+        "wrong_accepted_mended": share_of([each.answer.value != each.now for each in accepted]),
     }
 
 
-def _share(events: Sequence[bool]) -> dict[str, Any] | None:
-    return share(sum(events), len(events))
+def share_of(events: Sequence[bool]) -> dict[str, Any] | None:
+    return _share(sum(events), len(events))
 
 
-def share(count: int, n: int) -> dict[str, Any] | None:
+def _share(count: int, n: int) -> dict[str, Any] | None:
     return {"count": count, "share": count / n, "ci": list(clopper_pearson(count, n))} if n else None
 
 
@@ -139,7 +139,7 @@ def _annotation(run: Run) -> dict[str, Any]:
     states = Counter(each.state for each in labelled)
     return {
         "agreement": {
-            key: own | {"agreed": share(own["finished"] - own["disagreed"], own["finished"])}
+            key: own | {"agreed": _share(own["finished"] - own["disagreed"], own["finished"])}
             for key, own in projects.agreement_of(labelled).items()
             if own["finished"]
         },

@@ -23,6 +23,8 @@ from qa.evaluation import runs
 from qa.evaluation.computations import Work
 from qa.evaluation.gold_labels import sifted, usable_labels
 from qa.evaluation.models import Computation
+from qa.facts.set_jobs import cells_of
+from qa.facts.tumours import tumours_by_patient
 from qa.review import projects
 from qa.review.gold import before_mending
 from qa.review.models import GoldLabel, Project
@@ -111,7 +113,7 @@ def _labels_so_far(actor: Actor, validation: Validation, look: Look) -> tuple[li
     """As first labelled. An earlier look's stay as that one had them, whatever has been done to them since."""
     questions, keys = validation.questions, validation.live_keys
     new = usable_labels(actor, questions, keys, _patients(look), by_tumour=True)
-    labels, left_out = [before_mending(label) for label in new.labels], new.left_out
+    labels, left_out = [before_mending(label) for label in _by_tumour_first(new.labels)], new.left_out
     if (before := validation.looks.filter(number=look.number - 1).first()) and before.run:
         labels += [
             item.label
@@ -132,14 +134,27 @@ def _patients(look: Look) -> list[UUID]:
 
 
 def _fully_labelled(labels: Sequence[GoldLabel], questions: QuestionSet, keys: Sequence[str]) -> set[UUID]:
-    answers: dict[UUID, dict[str, str]] = defaultdict(dict)
+    """Of a patient with several tumours, each must be."""
+    tumours = tumours_by_patient({label.version.patient_id for label in labels})
+    answers: dict[Patient, dict[int, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for label in labels:
-        answers[label.version.patient.public_id][label.key] = label.value
+        patient = label.version.patient
+        answers[patient][label.tumour if tumours[patient.pk].several else 0][label.key] = label.value
     return {
-        patient
+        patient.public_id
         for patient, own in answers.items()
-        if all(key in own or questions.excluded_by(key, own) for key in keys)
+        if all(
+            key in own[scope.tumour] or questions.excluded_by(key, own[0] | own[scope.tumour])
+            for scope, key in cells_of(questions, tumours[patient.pk], keys)
+            if key in keys
+        )
     }
+
+
+def _by_tumour_first(labels: Sequence[GoldLabel]) -> list[GoldLabel]:
+    """A label of the whole record gives way to those of its tumours, as it may be of either."""
+    apart = {(label.version.patient_id, label.key) for label in labels if label.tumour}
+    return [label for label in labels if label.tumour or (label.version.patient_id, label.key) not in apart]
 
 
 def _asked_in(validation: Validation) -> QuerySet[Job]:

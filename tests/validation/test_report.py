@@ -104,3 +104,10 @@ def test_the_report_tells_of_tests_outside_the_plan(study, curator, browse):
 
     unplanned.runs.clear()
     assert "there is no baseline" in report_of(browse(curator), unplanned)
+
+
+def test_the_report_opens_where_a_stop_has_set_some_patients_aside(study, curator, browse):
+    stop_question(calibration.calibrate_run(SYSTEM, study.run(study.patients("A", 12)).pk), "CQ3", "Too many.")
+    study.patients("B", 4)
+    report = report_of(browse(curator), calibration.calibrate_run(SYSTEM, study.run().pk))
+    assert "one tumour of several are not covered" in report

@@ -9,9 +9,11 @@ from ccqa_site import demo
 from patients.audit import SYSTEM, Actor
 from patients.models import Patient
 from patients.privacy.erasure import erase_patient
+from qa.answers import sets
 from qa.answers.calibrators import stop_question
 from qa.answers.models import Answer, Calibrator, Job
 from qa.evaluation import calibration, runs
+from qa.evaluation.calibrator_report import edited_keys
 from qa.evaluation.models import Pick, Run
 from qa.evaluation.planned_calibration import calibrate_as_planned
 from qa.facts.models import Tumour
@@ -191,6 +193,30 @@ def test_an_erased_patient_leaves_the_sample(team):
     validation = start(annotators=team)
     erase_patient(SYSTEM, Patient.objects.first().public_id, "Request 1")
     assert finish_look(validation).calibrator.patients.count() == 12
+
+
+def test_each_of_a_patients_tumours_is_labelled_and_tested(study, team):
+    study.patients("L", 12)
+    half, whole = (factories.two_tumours(each) for each in Patient.objects.order_by("pk")[:2])
+    GoldLabel.objects.filter(version__patient=half).update(tumour=1)
+    validation = start(annotators=team)
+    asked = set(validation.latest_look.project.items.values_list("version__patient", "tumour"))
+    assert asked == {(each.pk, number) for each in (half, whole) for number in (1, 2)}
+
+    calibrator = finish_look(validation).calibrator
+    assert set(Run.objects.get().items.values_list("label__version__patient", "label__tumour")) > asked
+    assert (len(calibrator.outcomes), calibrator.covers["CQ3"]["subjects"]) == (14, ["record"])
+    assert Answer.objects.count() == 14
+
+
+def test_an_edit_of_its_all_clears_ends_a_certificate(study, lenient):
+    study.patients("L", 24)
+    validation = start(labelled_first=True)
+    definition = sets.current_version().definition
+    definition["questions"]["CQ3"] |= {"finding": "Left", "all_clear": "Right"}
+    sets.save_set(SYSTEM, "breast", definition)
+    now = standing(validation)
+    assert ([each.state for each in now.meters], edited_keys(now.calibrator)) == (["unused"], ["CQ3"])
 
 
 def test_the_form_says_what_is_wrong(curator, team, browse):

@@ -16,7 +16,7 @@ from qa.review.models import GoldLabel
 from qa.validation.cross_fitting import open_calibrator
 from qa.validation.meters import meters_of
 from qa.validation.models import Look
-from qa.validation.report import ValidationReport, share
+from qa.validation.report import ValidationReport, share_of
 
 
 @require_GET
@@ -41,7 +41,7 @@ def _sheet(calibrator: Calibrator, run: Run | None, figures: dict[str, Any], loo
         {
             "meter": each,
             "facts": facts["per_question"][each.key],
-            "right": share(sum(row[2] for row in calibrator.outcomes if row[0] == each.key), each.certificate.labels),
+            "right": share_of([row[2] for row in calibrator.outcomes if row[0] == each.key]),
             "figures": figures.get("per_question", {}).get(each.key),
             "agreement": figures.get("agreement", {}).get(each.key),
             "in_use": watch.standing(calibrator, each.key),
@@ -58,6 +58,8 @@ def _sheet(calibrator: Calibrator, run: Run | None, figures: dict[str, Any], loo
         "drawn": look and sum(each.size for each in look.validation.looks.filter(number__lte=look.number)),
         "confidence": look.validation.error_confidence if look else calibrator.error_confidence,
         "covered_languages": sorted({code for scope in calibrator.covers.values() for code in scope["languages"]}),
+        "of_tumours": [key for key, scope in calibrator.covers.items() if "tumour" in scope.get("subjects", ())],
+        "in_parts": [key for key, scope in calibrator.covers.items() if scope.get("parts")],
         "asked": len(meters),
         "certified": [each for each in meters if each.certified],
         "untested": [each.key for each in meters if not each.certificate],
