@@ -38,6 +38,9 @@ def titled(subgroups: Subgroups) -> list[tuple[str, list[dict[str, Any]]]]:
 def _name(trait: str, group: str | None) -> str:
     if group is None:
         return gettext("Not known")
-    if trait == "language" and (name := LANG_INFO.get(group, {}).get("name")):
+    if trait != "language":
+        return group
+    if name := LANG_INFO.get(group, {}).get("name"):
         return gettext(str(name))
-    return group
+    # A few lines of pathology are often taken for Latin.
+    return gettext("Other, or too short to tell (%(code)s)") % {"code": group}

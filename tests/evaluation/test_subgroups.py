@@ -11,3 +11,9 @@ def test_a_report_shows_where_the_errors_are(study, browse, curator):
     assert [(row["group"], row["n"]) for row in found["source"] + found["language"]] == [("hospital", 4), ("en", 4)]
     assert "Age: 80+" in terminal.report_outcome(run).text
     assert "80+" in browse(curator).get(f"/evaluation/runs/{run.pk}/").text
+
+
+def test_a_language_is_never_a_bare_code():
+    found = dict.fromkeys(subgroups.TITLES, ()) | {"language": [{"group": "en"}, {"group": "la"}]}
+    [(_title, rows)] = subgroups.titled(found)
+    assert [row["name"] for row in rows] == ["English", "Other, or too short to tell (la)"]
