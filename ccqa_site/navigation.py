@@ -36,7 +36,7 @@ class Section(NamedTuple):
     roles: frozenset[Role]
 
 
-# The rest go into a menu, so that the bar stays one line at 1280 px, in Finnish too.
+# The rest go into a menu, so that the bar stays one line at 1280 px, in Finnish too. In less, a script moves more.
 MOST_IN_BAR = 6
 SECTIONS = (
     Section(_("Patients"), "patients", READS_RECORDS),
