@@ -37,6 +37,7 @@ def in_finnish():
     ("stored", "shown"),
     [
         ("The file is empty.", "Tiedosto on tyhjä."),
+        ("the label is about one tumour of several", "annotaatio koskee yhtä kasvainta useista"),
         (
             Message("The confidence is below the review threshold of {share:.0f} %.", share=90.2),
             "Varmuus on alle tarkistusrajan (90\u00a0%).",
