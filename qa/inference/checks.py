@@ -79,10 +79,9 @@ class Checker:
         """The shares of its lymph nodes being `positive` or `negative`, and of its being `silent` on that."""
         return shares(self._chances("nodes", [{"passage": passage}])[0])
 
-    def choose(self, question: str, offered: Sequence[str], passages: Sequence[str]) -> list[dict[str, float]]:
-        """For each passage, the shares of what is offered, and of its being `silent` on the question."""
-        cases = [{"question": question, "passage": each} for each in passages]
-        return list(map(shares, self._chances("choose", cases, offered)))
+    def choose(self, question: str, offered: Sequence[str], passage: str) -> dict[str, float]:
+        """The shares of what is offered, and of the passage's being `silent` on the question."""
+        return shares(self._chances("choose", [{"question": question, "passage": passage}], offered)[0])
 
     def _chances(
         self, name: str, cases: Sequence[dict[str, str]], offered: Sequence[str] = ()

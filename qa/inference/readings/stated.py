@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from qa.catalog.mentions import is_staged, options_stated, subject_spans
+from qa.catalog.negation import DENIALS
 from qa.catalog.questions import Question
 from qa.inference.context import Context
 from qa.inference.passages import Passage
@@ -15,6 +16,7 @@ SUPPORTS_ITS_CODE = 0.2
 SAYS, MAY_SAY = 0.5, 0.3
 # What is left of an option that no passage gives, so that passages outweigh the whole record by 11 to 1 at most.
 UNSAID = 0.1
+_CATCH_ALL = ("Other", "None")
 
 
 def with_stated(context: Context, question: Question, observation: Observation) -> Observation:
@@ -61,14 +63,25 @@ def _with_choice(context: Context, question: Question, observation: Observation,
         passages += islice((each for each in context.passages if subject_spans(question, each.text)), MOST_PASSAGES)
     elif mentioned == [favourite]:
         return observation
-    offered = [option for option in observation.options if option != observation.silent]
-    asked, texts = context.focused(question.wordings[0]), list(dict.fromkeys(each.flat for each in passages))
-    read = context.checker.choose(asked, offered, texts)
+    read = [_read(context, question, passage) for passage in dict.fromkeys(passages)]
     said = {option: max((each.get(option, 0.0) for each in read), default=0.0) for option in shares}
     doubted = (option for option in mentioned if own[option] and option != favourite)
     observation = replace(observation, turned_down=tuple(option for option in doubted if said[option] < MAY_SAY))
-    weights = {option: shares[option] * (said[option] + UNSAID) for option in shares}
-    named = max(weights, key=weights.__getitem__)
-    if said[named] < SAYS:
+    # Between passages that differ, only the whole record can decide. None speaks against "other".
+    given = [option for option in shares if said[option] >= SAYS]
+    if len(given) != 1 or favourite in _CATCH_ALL:
+        return observation
+    # A reply that was seldom one of the options says little about which.
+    (named,), mass = given, observation.mass
+    weights = {each: (mass * shares[each] + (1 - mass) / len(shares)) * (said[each] + UNSAID) for each in shares}
+    if weights[named] < max(weights.values()):
         return observation
     return replace(observation, named=named, named_chance=said[named] * weights[named] / sum(weights.values()))
+
+
+def _read(context: Context, question: Question, passage: Passage) -> dict[str, float]:
+    """It can give only an option whose words it has, or deny one."""
+    can_deny = not set(DENIALS).isdisjoint(question.options)
+    offered = question.options if can_deny else options_stated(question, passage.text)
+    offered = [option for option in offered if option != question.silent_option]
+    return context.checker.choose(context.focused(question.wordings[0]), offered, passage.flat)
