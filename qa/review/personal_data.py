@@ -88,7 +88,8 @@ def _erase_quotes(documents: list[Document], **kwargs: Any) -> None:
         return quote | {"text": ERASED} if quote["document"] in ids else quote
 
     for answer in Answer.objects.filter(job__version__patient__in=patients).select_related("job"):
-        if any(quote["document"] in ids for quote in (*answer.passages, *answer.reported)):
+        of_items = [quote for item in answer.items for quote in item.get("quotes", ())]
+        if any(quote["document"] in ids for quote in (*answer.passages, *answer.reported, *of_items)):
             answer.job.delete()
         elif not answer.passages:  # the model may have written what it found no passage for
             Answer.objects.filter(pk=answer.pk).update(replies=[])

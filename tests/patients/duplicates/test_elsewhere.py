@@ -12,7 +12,8 @@ from patients.models import Document
 from patients.privacy.data_export import export_patient
 from patients.privacy.erasure import erase_patient
 from patients.records import patient_picker
-from qa.answers.models import Answer
+from qa.answers.models import Answer, Job
+from qa.chart.searching import search_now
 from qa.evaluation.barred import barred_patients
 from qa.facts.models import Tumour, Verification
 from qa.facts.resolver import resolve
@@ -63,7 +64,9 @@ def test_erasure_reaches_what_a_wrong_merge_left_in_answers_and_in_further_recor
     for job, quote in zip(jobs, quotes, strict=True):
         assert Answer.objects.filter(job=job).update(quotes=[quote], value=quote["text"], shown=quote["text"])
     Verification.objects.create(answer=Answer.objects.get(job=jobs[1]), reviewer=clinician.user, quote=quotes[0])
+    search_now(kept)
     Tumour.objects.create(patient=kept, number=1, site="breast", state="proposed", quotes=quotes)
+    assert Answer.objects.filter(job__purpose=Job.Purpose.TUMOURS).update(items=[{"quotes": quotes}])
     merge(third, kept)
     part(third, kept)
     part(kept, other)
