@@ -166,6 +166,12 @@ def test_a_passage_does_not_overrule_a_model_that_is_sure_of_the_whole_record(re
     assert (answer.value, answer.scores["named"]) == ("Grade 2", "")
 
 
+def test_the_model_is_told_what_a_synonym_means(reader, model):
+    reader.favours, reader.mass = ["Grade 3"], 0.5
+    reader.chooses = lambda prompt: "Grade 2" if '"moderately differentiated" is Grade 2' in prompt else "silent"
+    assert ask("Invasive carcinoma, moderately differentiated.", "CQ7").value == "Grade 2"
+
+
 def test_a_model_that_cannot_judge_has_no_second_reading(reader, model, monkeypatch):
     monkeypatch.setattr(type(model), "judges_passages", False)
     picks_size(reader, 23, "T2")

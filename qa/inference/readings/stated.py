@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from qa.catalog.mentions import is_staged, options_stated, subject_spans
+from qa.catalog.mentions import find_mentions, is_staged, options_stated, subject_spans
 from qa.catalog.negation import DENIALS
 from qa.catalog.questions import Question
 from qa.inference.context import Context
@@ -80,8 +80,12 @@ def _with_choice(context: Context, question: Question, observation: Observation,
 
 
 def _read(context: Context, question: Question, passage: Passage) -> dict[str, float]:
-    """It can give only an option whose words it has, or deny one."""
-    can_deny = not set(DENIALS).isdisjoint(question.options)
-    offered = question.options if can_deny else options_stated(question, passage.text)
-    offered = [option for option in offered if option != question.silent_option]
-    return context.checker.choose(context.focused(question.wordings[0]), offered, passage.flat)
+    """It can give only an option whose words it has, or deny one. A small model must be told what a synonym means."""
+    asked = context.focused(question.wordings[0])
+    offered = [option for option in question.options if option != question.silent_option]
+    if not set(DENIALS).isdisjoint(offered):
+        return context.checker.choose(asked, offered, passage.flat)
+    mentions = zip(offered, find_mentions(question, offered, passage.flat), strict=True)
+    written = {option: passage.flat[slice(*spans[0])] for option, spans in mentions if spans}
+    meanings = [f'"{words}" is {option}.' for option, words in written.items() if words.casefold() != option.casefold()]
+    return context.checker.choose(" ".join([asked, *meanings]), list(written), passage.flat)
