@@ -71,6 +71,12 @@ def test_readings_that_differ_are_shown_with_both_passages(reader, model, browse
     assert "Read as 23 mm, which is T2 by UICC TNM 8" in page and "own figures give another answer" in page
 
 
+def test_the_size_gives_the_letter_that_a_stated_class_lacks(reader, model):
+    picks_size(reader, 18, "T1")
+    answer = ask("Carcinoma of 18 mm. Staged as pT1.", "CQ8")
+    assert (answer.value, answer.conflicts, answer.quotes[0]["figure"]) == ("T1c", [], "18 mm")
+
+
 def test_a_class_that_does_not_go_by_size_differs_from_none(reader, model):
     picks_size(reader, 12, "T4")
     answer = ask("Carcinoma of 12 mm, ulcerating the skin. Staged as pT4b.", "CQ8")
@@ -97,7 +103,7 @@ def test_nodes_are_added_up_across_specimens(reader, model, text, any_involved, 
 def test_nodes_that_are_not_counted_give_a_class_and_no_ratio(reader, model):
     reads_nodes(reader, "No")
     assert ask("The nodes are negative.", "CQ10").value == "N0"
-    assert ask("The nodes are negative.", "CQ11", "P3").scores["derived"] == []
+    assert ask("The nodes are negative.", "CQ11", "P3").scores["derived"] == ["Unknown"]
 
 
 def test_a_figure_that_counts_no_nodes_gives_no_class(reader, model):
@@ -153,10 +159,11 @@ def test_words_that_the_model_turns_down_do_not_count(reader, model):
     assert (observation.turned_down, sum(observation.mentions), sum(observation.stated)) == (("Grade 3",), 1, 0)
 
 
+@pytest.mark.parametrize("subject", ["lymphovascular", "lymph vascular space"])
 @pytest.mark.parametrize(("says", "value"), [("No", "No"), ("silent", "Yes")])
-def test_a_passage_read_alone_outweighs_a_leaning_of_the_whole_record(reader, model, says, value):
+def test_a_passage_read_alone_outweighs_a_leaning_of_the_whole_record(reader, model, says, value, subject):
     reader.favours, reader.chooses = ["Yes", "No"], lambda prompt: says
-    answer = ask("Invasive carcinoma. No lymphovascular invasion is identified.", "CQ26")
+    answer = ask(f"A carcinoma. No {subject} invasion is seen.", "CQ26")
     assert (answer.value, answer.scores["named"]) == (value, "" if says == "silent" else "No")
 
 

@@ -47,6 +47,8 @@ def _with_derived(question: Question, observation: Observation, pick: Pick) -> O
         return _with_class(question, observation, pick)
     examined = pick.value if pick.at_least else pick.of
     value = question.option_named(f"{pick.value}/{examined}" if question.type == "ratio" else str(pick.value))
+    if question.type == "ratio" and not (pick.value or examined):
+        value = question.silent_option  # left to itself, the model invents a ratio, and with involved nodes
     if value is None or question.unit not in ("", "mm"):
         return observation
     if value not in observation.options:
@@ -67,6 +69,8 @@ def _with_class(question: Question, observation: Observation, pick: Pick) -> Obs
     treated = named.startswith("y") or sum(shares[each] for each in shares if each[0] == "y") > 0.5
     derived = f"yp{plain}" if treated and f"yp{plain}" in question.options else plain
     if named:
+        if table.quantity == "size" and derived.startswith(named):  # the size tells which T1 it is
+            return replace(observation, named=derived, derived=(derived,), derived_chance=pick.chance)
         allowed = named != derived and allows(question, pick, named, derived)
         return replace(observation, derived=(derived, named) if allowed else (derived,), derived_chance=pick.chance)
     # Nor does it speak against a class that other findings give, as N2 by a node's station or T4 by the skin.

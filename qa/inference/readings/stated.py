@@ -60,7 +60,8 @@ def _with_choice(context: Context, question: Question, observation: Observation,
     own = {option: stating(context, question, option, MOST_PASSAGES) for option in mentioned}
     passages = [passage for each in own.values() for passage in each]
     if "Yes" in shares:  # a yes or a no has no words of its own
-        passages += islice((each for each in context.passages if subject_spans(question, each.text)), MOST_PASSAGES)
+        on_subject = [each for each in context.passages if subject_spans(question, each.text)]
+        passages += (on_subject or context.index.closest(question.wordings[0]))[:MOST_PASSAGES]
     elif mentioned == [favourite]:
         return observation
     read = [_read(context, question, passage) for passage in dict.fromkeys(passages)]
