@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from patients.audit import SYSTEM
 from qa.answers.assessment import stored_observation
 from qa.facts.resolver import fact_of
+from qa.inference.checks import Checker
 from qa.inference.passages import Pick
 from qa.inference.readings import nodes
 from qa.inference.readings.nodes import without_totals
@@ -165,6 +166,12 @@ def test_a_passage_read_alone_outweighs_a_leaning_of_the_whole_record(reader, mo
     reader.favours, reader.chooses = ["Yes", "No"], lambda prompt: says
     answer = ask(f"A carcinoma. No {subject} invasion is seen.", "CQ26")
     assert (answer.value, answer.scores["named"]) == (value, "" if says == "silent" else "No")
+
+
+def test_a_leaning_on_a_passage_without_the_subjects_words_gives_no_yes(reader, model, monkeypatch):
+    reader.favours, reader.mass = ["Unknown"], 0.5
+    monkeypatch.setattr(Checker, "choose", lambda *_: {"Yes": 0.69, "No": 0.21, "silent": 0.1})
+    assert ask("Invasion of the skin by carcinoma.", "CQ26").value == "Unknown"
 
 
 def test_a_passage_does_not_overrule_a_model_that_is_sure_of_the_whole_record(reader, model):

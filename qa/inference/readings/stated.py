@@ -14,6 +14,8 @@ MOST_OPTIONS, MOST_PASSAGES = 4, 2
 # Whether "pT1cN0" is T1c is for code to see. The model may still turn the passage down.
 SUPPORTS_ITS_CODE = 0.2
 SAYS, MAY_SAY = 0.5, 0.3
+# Of a passage without the subject's words. A small model leans to finding vascular invasion in "invasive carcinoma".
+SURELY_SAYS = 0.8
 # What is left of an option that no passage gives, so that passages outweigh the whole record by 11 to 1 at most.
 UNSAID = 0.1
 _CATCH_ALL = ("Other", "None")
@@ -85,7 +87,9 @@ def _read(context: Context, question: Question, passage: Passage) -> dict[str, f
     asked = context.focused(question.wordings[0])
     offered = [option for option in question.options if option != question.silent_option]
     if not set(DENIALS).isdisjoint(offered):
-        return context.checker.choose(asked, offered, passage.flat)
+        shares = context.checker.choose(asked, offered, passage.flat)
+        is_loose = "Yes" in offered and not subject_spans(question, passage.text)
+        return {option: share for option, share in shares.items() if share >= SURELY_SAYS} if is_loose else shares
     mentions = zip(offered, find_mentions(question, offered, passage.flat), strict=True)
     written = {option: passage.flat[slice(*spans[0])] for option, spans in mentions if spans}
     meanings = [f'"{words}" is {option}.' for option, words in written.items() if words.casefold() != option.casefold()]
