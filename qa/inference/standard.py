@@ -149,6 +149,8 @@ def _supports(context: Context, question: Question, option: str, passage: Passag
             return True
         return context.judges and any(each.says == option for each in readings)
     claim = Claim(text, f"{option} {question.unit}".strip() if option.isdigit() else option)
+    if not stated and is_staged(question) and not context.judges:
+        return False  # by its letters and figures alone, "pN1 pMx" would bear out M1
     if not stated:
         return evidence.first_supporting(context, claim, [passage]) is not None
     needed = SUPPORTS_ITS_CODE if is_staged(question) else evidence.SUPPORTS_ITS_WORDS

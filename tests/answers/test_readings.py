@@ -193,6 +193,13 @@ def test_a_model_that_cannot_judge_has_no_second_reading(reader, model, monkeypa
     assert (answer.scores["derived"], answer.quotes, reader.checks) == ([], [], [])
 
 
+def test_a_model_that_cannot_judge_quotes_no_passage_for_a_code_that_is_not_there(reader, model, monkeypatch):
+    monkeypatch.setattr(type(model), "judges_passages", False)
+    reader.favours = ["T1"]
+    answer = ask("The tumour's pathological T class is pT3, and the stage pN1.", "CQ8")
+    assert (answer.value, answer.quotes) == ("T1", [])
+
+
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(
     st.lists(st.integers(1, 30).flatmap(lambda of: st.tuples(st.integers(0, of), st.just(of))), min_size=2, max_size=6),
