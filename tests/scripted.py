@@ -45,7 +45,7 @@ class ScriptedReader:
         # What a length is of, and which nodes a passage counts, likewise. By default it picks no size and no nodes.
         self.length = lambda prompt: "other"
         self.nodes = lambda prompt: "silent"
-        # Which of the choices a passage gives, likewise. By default it only leans to the first that it spells out.
+        # Which of the choices a passage gives, likewise. By default it only leans to those that it spells out.
         self.chooses = None
         self.checks = []
         self.mass = 1.0
@@ -123,7 +123,7 @@ class ScriptedReader:
         asked = choice.wordings[0].question
         holds = self.quotes(asked) if callable(self.quotes) else self.quotes
         spelt = [option for option in choice.spellings if holds and option.lower() in asked.split("\n")[0].lower()]
-        chances = {"silent": 0.55} | dict.fromkeys(spelt[:1], 0.4)
+        chances = {"silent": 0.55} | dict.fromkeys(spelt, 0.5)
         return Scores({option: math.log(chances.get(option, 0.001)) for option in choice.spellings})
 
     def _favoured(self, prompt):
