@@ -42,8 +42,8 @@ def _holds(job: Job) -> bool:
         return job.answer.recipe_signature == engines.method_of(job.model, job.recipe)
     if job.answer.recipe_signature != recipe(job.recipe).signature(question, job.recipe_variant):
         return False
-    read = job.answer.scores and stored_observation(job.answer.scores).reading
-    return not job.answer.scores or read == reading_of(question, job.model.judges_passages)
+    scores = job.answer.scores
+    return not scores or stored_observation(scores).reading == reading_of(question, job.model.judges_passages)
 
 
 def _asking(job: Job) -> str:

@@ -25,7 +25,7 @@ def with_stated(context: Context, question: Question, observation: Observation) 
     if question.is_open:
         return observation
     mentioned = [option for option, count in zip(observation.options, observation.stated, strict=True) if count]
-    mentioned.sort(key=lambda option: -observation.shares[option])
+    mentioned.sort(key=observation.shares.__getitem__, reverse=True)
     read = _with_code if is_staged(question) else _with_choice
     return read(context, question, observation, mentioned[:MOST_OPTIONS])
 
@@ -62,8 +62,9 @@ def _with_choice(context: Context, question: Question, observation: Observation,
     own = {option: stating(context, question, option, MOST_PASSAGES) for option in mentioned}
     passages = [passage for each in own.values() for passage in each]
     if "Yes" in shares:  # a yes or a no has no words of its own
-        on_subject = [each for each in context.passages if subject_spans(question, each.text)]
-        passages += (on_subject or context.index.closest(question.wordings[0]))[:MOST_PASSAGES]
+        on_subject = (each for each in context.passages if subject_spans(question, each.text))
+        newest = list(islice(on_subject, MOST_PASSAGES))
+        passages += newest or context.index.closest(question.wordings[0])[:MOST_PASSAGES]
     elif mentioned == [favourite]:
         return observation
     read = [_read(context, question, passage) for passage in dict.fromkeys(passages)]
