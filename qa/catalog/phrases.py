@@ -19,10 +19,10 @@ def spans(phrases: tuple[str, ...], text: str) -> list[Span]:
 @lru_cache(maxsize=4096)
 def _compiled(phrases: tuple[str, ...]) -> re.Pattern[str]:
     longest_first = sorted(phrases, key=len, reverse=True)
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(_pattern, longest_first))})(?!\w)", re.I)
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(pattern_of, longest_first))})(?!\w)", re.I)
 
 
-def _pattern(phrase: str) -> str:
+def pattern_of(phrase: str) -> str:
     words = phrase.strip().removesuffix(ANY_ENDING)
     parts = re.findall(r"[^\W\d]+|\d+|[^\w\s-]|-$", words)
     pattern = re.escape(parts[0])

@@ -1,0 +1,128 @@
+"""What one passage tells, and the events that passages add up to."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from qa.inference.passages import Passage
+
+# An event that the model gave less than this is shown as unsure.
+SURE = 0.7
+
+
+class EventKind(StrEnum):
+    TREATMENT = "treatment"
+    DISEASE = "disease"
+    RESULT = "result"
+    TOXICITY = "toxicity"
+
+
+class Says(StrEnum):
+    # Started, done or found at the time of the entry.
+    NOW = "now"
+    ONGOING = "ongoing"
+    EARLIER = "earlier"
+    HELD = "held"
+    STOPPED = "stopped"
+    PRESCRIBED = "prescribed"
+    PLANNED = "planned"
+    REFUSED = "refused"
+    SUSPECTED = "suspected"
+    ABSENT = "absent"
+    # The words stand there, and the model cannot tell what is said of them.
+    UNCLEAR = "unclear"
+
+
+class Status(StrEnum):
+    GIVEN = "given"
+    HELD = "held"
+    STOPPED = "stopped"
+    PRESCRIBED = "prescribed"
+    PLANNED = "planned"
+    REFUSED = "refused"
+    PRESENT = "present"
+    SUSPECTED = "suspected"
+    ABSENT = "absent"
+    UNCLEAR = "unclear"
+
+
+TAKEN = (Status.GIVEN, Status.HELD, Status.STOPPED, Status.PRESCRIBED)
+ALLERGY, SPREAD = "allergy", "distant metastasis"
+
+
+@dataclass(frozen=True)
+class Mention:
+    """`span` is its passage's place in the entry. A date is read with the day first, and with the month first."""
+
+    kind: EventKind
+    name: str
+    group: str
+    says: Says
+    chance: float
+    span: tuple[int, int]
+    began: tuple[str, str] = ("", "")
+    ended: tuple[str, str] = ("", "")
+    # A result, or a side effect's grade. `figure` is what a receptor's result was derived from.
+    value: str = ""
+    figure: str = ""
+    intent: str = ""
+    dose: str = ""
+    cycles: int = 0
+
+
+@dataclass(frozen=True)
+class Told:
+    """A mention in its record. `on` is its entry's date, and `copied` says that an earlier entry has the same words."""
+
+    mention: Mention
+    passage: Passage
+    on: str
+    began: str
+    ended: str
+    copied: bool
+
+
+@dataclass(frozen=True)
+class Dose:
+    """`cycles` is how many had been given by then, where that is said. A coded administration is `single`."""
+
+    amount: str
+    cycles: int
+    on: str
+    planned: bool = False
+    single: bool = False
+
+
+@dataclass
+class Event:
+    """Dates are partial ones. A course that is neither `ongoing` nor has an `end` ended at a time that is not known."""
+
+    kind: EventKind
+    name: str
+    group: str
+    status: Status
+    chance: float
+    start: str = ""
+    end: str = ""
+    # No passage dates it. The start is that of its plan, or of the entry that tells of it as new.
+    start_inferred: bool = False
+    ongoing: bool = False
+    value: str = ""
+    figure: str = ""
+    intent: str = ""
+    # The dates of the entries that planned it, and that first and last tell of it as a fact.
+    planned_on: str = ""
+    first_seen: str = ""
+    last_seen: str = ""
+    doses: list[Dose] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list, compare=False)
+    # Its row's number among the patient's, once it has one.
+    number: int = 0
+
+    @property
+    def sure(self) -> bool:
+        return self.chance >= SURE and self.status != Status.UNCLEAR
+
+    @property
+    def by(self) -> str:
+        """The date by which it had begun."""
+        return self.start or self.first_seen

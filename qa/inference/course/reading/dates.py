@@ -1,0 +1,110 @@
+"""The dates that a passage holds, whole or told from its entry's date. Which is whose is for the model to say."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Iterator
+
+from dateutil.relativedelta import relativedelta
+
+from patients.importers.dates import MONTHS
+from qa.catalog import partial_dates
+from qa.catalog.figures import dates_in, figures, has_date
+from qa.catalog.partial_dates import DAY, MONTH, YEAR
+
+# With the day first, and with the month first. One that cannot be read so is the other.
+Readings = tuple[str, str]
+
+_MONTH = "|".join(sorted((name.replace("kuuta", r"kuu\w*") for name in MONTHS), key=len, reverse=True))
+_YEARLESS = re.compile(
+    rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?(?P<month>{_MONTH})\b(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?"
+    r"|(?<![\d.])(?P<day>\d\d?)\.(?P<number>\d\d?)\.(?![\d.])(?= [a-zäöå]|[-–,)])",
+    re.I,
+)
+_SLASHED = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(?:\d{4}|\d\d)(?![\d/])")
+_UNITS = {
+    "days": (r"days?|päivää", DAY),
+    "weeks": (r"w(?:ee)?ks?|viikko\w?|viikolla|viikon", MONTH),
+    "months": (r"months?|kuukau\w+|kuussa|kk", MONTH),
+    "years": (r"y(?:ea)?rs?|vuosi|vuotta|vuonna", YEAR),
+}
+_UNIT = "|".join(f"(?P<{name}>{words})" for name, (words, _) in _UNITS.items())
+_RELATIVE = re.compile(
+    rf"\b(?:(?P<last>last|viime)|(?P<next>next|ensi)|(?P<count>\w+)) (?:{_UNIT})\b(?P<ago> ago| sitten)?", re.I
+)
+_DAYS = {"today": 0, "tänään": 0, "yesterday": -1, "eilen": -1, "tomorrow": 1, "huomenna": 1}
+_NAMED_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS)})\b", re.I)
+
+
+def proposed(text: str, on: dt.date | None, past: bool) -> dict[str, Readings]:
+    """By the words as they stand. With `past`, a month with no year is the last such, and otherwise the nearest."""
+    found, rest = {}, text
+    for figure in figures(text):
+        if has_date(figure.text):
+            rest = rest.replace(figure.text, " ")
+            if any(readings := _whole(figure.text, on)):
+                found[figure.text] = readings
+    if on:
+        found |= {words: (date, date) for words, date in (*_yearless(rest, on, past), *_relative(rest, on))}
+    return found
+
+
+def day_comes_first(texts: Iterable[str]) -> bool | None:
+    """If all of a record's dates such as 25/12/24 agree on that."""
+    pairs = [(int(found[1]), int(found[2])) for text in texts for found in _SLASHED.finditer(text)]
+    orders = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def settled(readings: Readings, day_first: bool | None) -> str:
+    return partial_dates.shared(*readings) if day_first is None else readings[not day_first]
+
+
+def _whole(written: str, on: dt.date | None) -> Readings:
+    digits = re.fullmatch(r"(\d\d?)([./])(\d\d?)[./](\d{4}|\d\d)", written)
+    if not digits:
+        date = next(iter(dates_in(written)), "")
+        return date, date
+    first, second, year = int(digits[1]), int(digits[3]), int(digits[4])
+    if year < 100:
+        if on is None:
+            return "", ""
+        year += 2000 if 2000 + year <= on.year + 1 else 1900
+    day_first, month_first = _day(year, second, first), _day(year, first, second) if digits[2] == "/" else ""
+    return day_first or month_first, month_first or day_first
+
+
+def _yearless(text: str, on: dt.date, past: bool) -> Iterator[tuple[str, str]]:
+    for found in _YEARLESS.finditer(text):
+        name = found["month"] or ""
+        # "may" and "mar" are words too.
+        if name.islower() and "kuu" not in name:
+            continue
+        month = int(found["number"] or MONTHS.get(re.sub(r"kuu\w*", "kuuta", name.lower()), 0))
+        day = int(found["before"] or found["after"] or found["day"] or 0)
+        dates = [_day(year, month, day or 1)[: DAY if day else MONTH] for year in range(on.year - 1, on.year + 2)]
+        away = {date: partial_dates.days_after(on.isoformat(), date) for date in dates if date}
+        if possible := [date for date in away if away[date] <= 0 or not past]:
+            yield found[0], min(possible, key=lambda date: abs(away[date]))
+
+
+def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:
+    for found in _NAMED_DAY.finditer(text):
+        yield found[0], (on + dt.timedelta(_DAYS.get(found[0].lower(), 0))).isoformat()
+    for found in _RELATIVE.finditer(text):
+        unit = next(name for name in _UNITS if found[name])
+        steps = -1 if found["last"] else 1 if found["next"] else -_count(found["count"]) if found["ago"] else 0
+        if 0 < abs(steps) < 100:
+            moved = on + relativedelta(**{unit: steps})  # type: ignore[arg-type]
+            yield found[0], moved.isoformat()[: _UNITS[unit][1]]
+
+
+def _count(word: str) -> int:
+    numbers = [figure.number for figure in figures(word) if figure.number is not None]
+    return int(numbers[0]) if numbers else int(word.lower() in ("a", "an"))
+
+
+def _day(year: int, month: int, day: int) -> str:
+    try:
+        return dt.date(year, month, day).isoformat()
+    except ValueError:
+        return ""

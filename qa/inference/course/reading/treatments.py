@@ -1,0 +1,102 @@
+"""What a passage says of the drugs, operations and radiotherapy that it names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from patients.importers.rows import Kind
+from qa.catalog.figures import figures
+from qa.catalog.vocabulary import Match, Term
+from qa.inference.course.events import EventKind, Mention, Says
+from qa.inference.course.reading.source import LIKELY, UNDATED, Source
+
+DOSE = re.compile(r"\d{1,5}(?:[.,]\d{1,3})? ?(?:mg|g|units|IU|U)(?: ?/ ?(?:m[2²]|kg))?(?![\w/])", re.I)
+CYCLES = re.compile(r"(?<![\d ])[ ]?[x×] ?(\d\d?)\b|\b(\w+) (?:cycles|courses|sykli\w*|kuuri\w+)|\bC(\d\d?)\b", re.I)
+
+_HAD = {
+    "started": Says.NOW,
+    "ongoing": Says.ONGOING,
+    "completed": Says.EARLIER,
+    "paused": Says.HELD,
+    "stopped": Says.STOPPED,
+}
+_NOT_HAD = {"planned": Says.PLANNED, "refused": Says.REFUSED}
+_SPECIMEN, _HISTORY = "This specimen", "History"
+
+
+def treatments_in(source: Source) -> Iterator[Mention]:
+    named = named_treatments(source)
+    subjects = [_subject(source, match) for match in named]
+    verdicts = source.checker.told_of("treatment", subjects, source.text) if source.checker else [{}] * len(named)
+    for match, subject, shares in zip(named, subjects, verdicts, strict=True):
+        says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
+        if says is None:
+            continue
+        told = source.mention(EventKind.TREATMENT, "", "", says, chance)
+        if says not in (Says.UNCLEAR, Says.REFUSED):
+            told = _with_intent(source, subject, _with_dates(source, match.term, subject, told))
+        for term in parts_of(source, match.term):
+            own = replace(told, name=term.name, group=term.group)
+            yield _with_dose(source, subject, own) if term.cumulative else own
+
+
+def named_treatments(source: Source) -> list[Match]:
+    """Each once, and no class beside a drug of its own: "chemotherapy with docetaxel" is one treatment."""
+    named = list({each.term: each for each in reversed(source.of("drugs", "regimens", "procedures"))}.values())[::-1]
+    groups = {part.group for each in named for part in parts_of(source, each.term) if not part.general}
+    return [each for each in named if not (each.term.general and each.term.group in groups)]
+
+
+def parts_of(source: Source, term: Term) -> list[Term]:
+    return [part for name in term.parts if (part := source.vocabulary.named(name))] or [term]
+
+
+def cycles_in(text: str) -> dict[str, int]:
+    counts = {found[0].strip(): figures(found[1] or found[2] or found[3]) for found in CYCLES.finditer(text)}
+    return {written: int(own[0].number) for written, own in counts.items() if own and own[0].number}
+
+
+def _subject(source: Source, match: Match) -> str:
+    """A small model does not know that "tam" is a drug."""
+    written, term = source.written(match), match.term
+    meaning = " and ".join(term.parts) or term.name
+    return written if meaning.casefold() in written.casefold() else f"{written} ({meaning})"
+
+
+def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
+    """Whether the patient had it is settled first, as five replies share that between them."""
+    had = sum(shares[reply] for reply in _HAD)
+    if had >= LIKELY:
+        return _HAD[max(_HAD, key=shares.__getitem__)], had
+    best = max((reply for reply in shares if reply not in _HAD), key=shares.__getitem__)
+    if shares[best] < had:
+        return Says.UNCLEAR, had
+    return _NOT_HAD.get(best), shares[best]
+
+
+def _with_dates(source: Source, term: Term, subject: str, told: Mention) -> Mention:
+    is_operation, past = term.group == "operation", told.says not in (Says.NOW, Says.PLANNED)
+    began = source.date_of(f"When was {subject} {'done' if is_operation else 'started'}?", past)
+    ended = UNDATED
+    if not is_operation and told.says in (Says.EARLIER, Says.STOPPED, Says.HELD):
+        ended = source.date_of(f"When did {subject} end?", past=True)
+    if began == ended and told.says != Says.EARLIER:
+        began = UNDATED
+    if is_operation and told.says in _HAD.values():
+        is_own = source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION) and began == UNDATED
+        asked = f"Is {subject} the operation that this report is about, or the patient's history?"
+        is_own = is_own and source.choose(asked, [_SPECIMEN, _HISTORY])[0] != _HISTORY
+        told = replace(told, says=Says.NOW if is_own else Says.EARLIER)
+    return replace(told, began=began, ended=UNDATED if began == ended else ended)
+
+
+def _with_intent(source: Source, subject: str, told: Mention) -> Mention:
+    offered = list(dict.fromkeys(each.term.name for each in source.of("intent")))
+    return replace(told, intent=source.choose(f"With what intent is {subject} given?", offered)[0])
+
+
+def _with_dose(source: Source, subject: str, told: Mention) -> Mention:
+    counts = cycles_in(source.text)
+    dose, _ = source.choose(f"What is the dose of {told.name}?", list(dict.fromkeys(DOSE.findall(source.text))))
+    count, _ = source.choose(f"How many cycles of {subject}?", list(counts))
+    return replace(told, dose=dose, cycles=counts.get(count, 0))
