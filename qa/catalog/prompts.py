@@ -98,7 +98,7 @@ class Wording:
 
 
 def check(name: str) -> Check:
-    return Check(**(_stored()["apart"] | _stored("readings")["apart"])[name])
+    return Check(**(_stored()["apart"] | _stored("readings")["apart"] | _stored("course")["apart"])[name])
 
 
 def record_question(name: str) -> RecordQuestion:
@@ -116,6 +116,11 @@ def fingerprint() -> str:
 @cache
 def readings_fingerprint() -> str:
     return data.fingerprint([_stored("readings"), _stored()["apart"]["support"]])
+
+
+@cache
+def course_fingerprint() -> str:
+    return data.fingerprint([_stored("course"), _stored("readings")["apart"]["choose"]])
 
 
 @cache

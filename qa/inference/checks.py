@@ -79,6 +79,10 @@ class Checker:
         """The shares of its lymph nodes being `positive` or `negative`, and of its being `silent` on that."""
         return shares(self._chances("nodes", [{"passage": passage}])[0])
 
+    def told_of(self, name: str, subjects: Sequence[str], passage: str) -> list[dict[str, float]]:
+        """For each subject, the shares of what the passage may say of a `treatment`, or of a `finding`."""
+        return list(map(shares, self._chances(name, [{"subject": each, "passage": passage} for each in subjects])))
+
     def choose(self, question: str, offered: Sequence[str], passage: str) -> dict[str, float]:
         """The shares of what is offered, and of the passage's being `silent` on the question."""
         return shares(self._chances("choose", [{"question": question, "passage": passage}], offered)[0])
