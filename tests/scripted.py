@@ -19,6 +19,8 @@ CHECKS = (
     "length",
     "nodes",
     "choose",
+    "treatment",
+    "finding",
 )
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
@@ -47,6 +49,8 @@ class ScriptedReader:
         self.nodes = lambda prompt: "silent"
         # Which of the choices a passage gives, likewise. By default it only leans to those that it spells out.
         self.chooses = None
+        # What a passage tells of a treatment or a finding, likewise.
+        self.treatment = self.finding = lambda prompt: "other"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -104,7 +108,7 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding"):
             return getattr(self, name)(prompt.question)
         if name == "choose":
             return self.chooses(prompt.question)

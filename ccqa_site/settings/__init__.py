@@ -96,6 +96,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.i18n",
                 "qa.chart.formats",
+                "qa.chart.overview.words",
                 "ccqa_site.form_fields",
             ],
         },

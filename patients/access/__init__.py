@@ -23,7 +23,7 @@ CHART_ACTIONS = frozenset(
     {
         *("view_record", "search_record", "view_document", "view_removed_documents", "view_summary", "view_tumours"),
         *("ask", "ask_again", "wait", "cancel", "view_answer", "view_quote", "flag", "watch_record"),
-        "find_tumours",
+        *("find_tumours", "view_course", "work_out_course"),
     }
 )
 # These take a record for the current one. Reviews, labels, runs and tables go on with the version that they have.

@@ -148,12 +148,13 @@ class Calibrator(models.Model):
 
 
 class Job(Task):
-    """One question about one version of a record, or the search for its tumours."""
+    """One question about one version of a record, or the search for its tumours or its events."""
 
     class Purpose(models.TextChoices):
         CHART = "chart"
         EVALUATION = "evaluation"
         TUMOURS = "tumours"
+        COURSE = "course"
 
     class Priority(models.IntegerChoices):
         BATCH = 0
@@ -251,7 +252,7 @@ class Answer(models.Model):
     # [{"document", "start", "end", "text", "date"}], as offsets into that document's text. A scan's has "ocr".
     quotes = models.JSONField(default=list)
     # Of a list or a summary: [{"text", "quote"}], each with the index of its quote.
-    # Of a search for tumours: [{"site", "side", "diagnosed", "sure", "quotes"}].
+    # Of a search for tumours: [{"site", "side", "diagnosed", "sure", "quotes"}]. Of one for events, their fields.
     items = models.JSONField(default=list)
     # Passages that give another answer, in the form of quotes.
     conflicts = models.JSONField(default=list)

@@ -17,7 +17,7 @@ def last_day(date: str) -> dt.date:
 
 
 def days_after(earlier: str, later: str) -> int:
-    """The fewest days that surely lie between. It is negative if `later` is surely the earlier, and 0 if they overlap."""
+    """The days that surely lie between: negative if `later` is surely the earlier, and 0 if they overlap."""
     return max((first_day(later) - last_day(earlier)).days, 0) or min((last_day(later) - first_day(earlier)).days, 0)
 
 

@@ -6,10 +6,11 @@ from patients.duplicates.signals import copies_erasing
 from patients.models import Document
 from patients.privacy.register import register_unexported
 from patients.records.models import StoredOutline
-from qa.chart.models import SentForm
+from qa.chart.models import SentForm, Visit
 
 register_unexported(StoredOutline, "It is made from the documents.")
 register_unexported(SentForm, "It holds only a digest, by which a form that is sent twice is known.")
+register_unexported(Visit, "The audit log has each opening.")
 
 
 @receiver(copies_erasing)

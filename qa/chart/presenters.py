@@ -231,6 +231,9 @@ def waiting_for(job: Job) -> Waiting:
         if job.purpose == Job.Purpose.TUMOURS:
             return Waiting(_("Looking for the tumours in the record"))
         read, total = job.tokens_read, job.tokens_total
+        if job.purpose == Job.Purpose.COURSE:
+            message = _("Working out the course: %(read)s of %(total)s entries") % {"read": read, "total": total}
+            return Waiting(message if total else _("Preparing the model and the record"), done=read, total=total)
         if not total:
             return Waiting(_("Preparing the model and the record"), imminent=True)
         if read < total:

@@ -1,17 +1,28 @@
-"""Looks for a patient's tumours while a command waits."""
+"""Looks for a patient's tumours, or works out the course, while a command waits."""
 
 from ccqa_core import tasks
 from ccqa_core.errors import Refusal
 from patients.audit import SYSTEM
 from patients.models import Patient
 from qa.answers.models import Job
+from qa.facts.course.proposals import ensure_course
 from qa.facts.proposals import ensure_search
 from qa.pipeline import worker
 
 
 def search_now(patient: Patient) -> None:
     """The caller has opened the patient."""
-    search = Job.objects.filter(pk=ensure_search(SYSTEM, patient, Job.Priority.WAITING_PERSON).pk)
+    _wait_for(ensure_search(SYSTEM, patient, Job.Priority.WAITING_PERSON))
+
+
+def work_out_now(patient: Patient) -> None:
+    """Likewise."""
+    search_now(patient)
+    _wait_for(ensure_course(SYSTEM, patient, Job.Priority.SUMMARY))
+
+
+def _wait_for(job: Job) -> None:
+    search = Job.objects.filter(pk=job.pk)
     try:
         worker.run_until_done(search)
     finally:

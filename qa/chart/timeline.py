@@ -67,14 +67,14 @@ def timeline_of(outline: Outline, shown: Chosen, window: tuple[dt.date, dt.date]
     lanes = {kind: sorted(marks(kind), key=lambda mark: mark.dimmed)[::-1] for kind in Kind}
     return Timeline(
         [Lane(kind, kind_name(kind), own) for kind, own in lanes.items() if own],
-        [Mark(f"{place(day):.2f}%", label) for day, label in _ticks(first, last)],
+        [Mark(f"{place(day):.2f}%", label) for day, label in ticks(first, last)],
         window and (f"{place(window[0]) - 1:.2f}%", f"{place(window[1]) - place(window[0]) + 2:.2f}%"),
     )
 
 
-def _ticks(first: dt.date, last: dt.date) -> list[tuple[dt.date, str]]:
+def ticks(first: dt.date, last: dt.date) -> list[tuple[dt.date, str]]:
     start, end = (day.year * 12 + day.month - 1 for day in (first, last))
     step = next((months for months in _TICK_MONTHS if (end - start) / months <= MOST_TICKS), 12_000)
     starts = [dt.date(month // 12, month % 12 + 1, 1) for month in range(start + step - start % step, end + 1, step)]
-    ticks = [(day, date_format(day, "Y" if step >= 12 else "YEAR_MONTH_FORMAT")) for day in starts]
-    return ticks or [(first, date_format(first))]
+    labelled = [(day, date_format(day, "Y" if step >= 12 else "YEAR_MONTH_FORMAT")) for day in starts]
+    return labelled or [(first, date_format(first))]

@@ -1,9 +1,11 @@
 from django.urls import path
 
 from qa.chart import summary_views, tumour_views, views
+from qa.chart.overview import views as overview
 
 _summary = "patients/<uuid:patient_id>/summary/"
 _tumours = "patients/<uuid:patient_id>/tumours/"
+_overview = "patients/<uuid:patient_id>/overview/"
 _job = "patients/<uuid:patient_id>/questions/<uuid:job_id>/"
 
 urlpatterns = [
@@ -12,6 +14,11 @@ urlpatterns = [
     path("patients/<uuid:patient_id>/record/", views.filter_record, name="filter-record"),
     path("patients/<uuid:patient_id>/record/<int:document>/<int:start>-<int:end>/", views.passage, name="passage"),
     path("patients/<uuid:patient_id>/record/since/<int:seen>/", views.changes, name="record-changes"),
+    path(_overview, overview.overview, name="overview"),
+    path(_overview + "work-out/", overview.work_out, name="work-out-course"),
+    path(_overview + "working/", overview.working, name="working-out-course"),
+    path(_overview + "events/<int:number>/", overview.event, name="event"),
+    path(_overview + "events/<int:number>/decide/", overview.decide, name="decide-event"),
     path(_summary, summary_views.summary, name="summary"),
     path(_summary + "answers/", summary_views.answers, name="summary-answers"),
     path(_summary + "compute/", summary_views.compute, name="compute-summary"),

@@ -1,7 +1,18 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
+from patients.duplicates.signals import copies_erasing
+from patients.models import Document
 from patients.privacy.register import PersonalData, register
-from qa.facts.models import Draw, Tumour
+from qa.facts.models import CourseEvent, Draw, EntryReading, Tumour
+
+
+def _as_they_stand(rows: QuerySet[CourseEvent]) -> dict[int, dict[str, Any]]:
+    return {row.pk: {"status": str(row.event.status), "start": row.event.start} for row in rows}
+
 
 register(
     PersonalData(
@@ -11,5 +22,26 @@ register(
         "patient",
         {"site": _("Site"), "side": _("Side"), "diagnosed": _("Diagnosed"), "state": _("State"), "quotes": _("Quotes")},
     ),
+    PersonalData(
+        "events",
+        _("Events of the disease's course"),
+        CourseEvent,
+        "patient",
+        {"kind": _("Kind"), "name": _("Event"), "status": _("Status"), "start": _("Start"), "state": _("State")},
+        derived=_as_they_stand,
+    ),
+    PersonalData("entry_readings", _("Entries read for events"), EntryReading, "document__patient", omit=["verdicts"]),
     PersonalData("draws", _("Answers drawn for a random check"), Draw, "answer__job__version__patient"),
 )
+
+
+@receiver(copies_erasing)
+def _erase_events(documents: list[Document], **kwargs: Any) -> None:
+    """An event that quotes them may be the erased patient's."""
+    ids = {each.pk for each in documents}
+    EntryReading.objects.filter(document__in=ids).delete()
+    for row in CourseEvent.objects.filter(patient__in={each.patient_id for each in documents}):
+        own = [quote for quote in row.found.get("quotes", ()) if quote["document"] not in ids]
+        if own != row.found.get("quotes", []):
+            rows = CourseEvent.objects.filter(pk=row.pk)
+            rows.update(found=row.found | {"quotes": own}) if own else rows.delete()

@@ -21,11 +21,14 @@ from qa.facts.models import Tumour
 from qa.facts.tumours import TumourList, tumours_of
 
 _UNRELATED = 4
-SEARCH_TEXT = "Which primary tumours does the record tell of?"
+SEARCH_TEXTS = {
+    Job.Purpose.TUMOURS: "Which primary tumours does the record tell of?",
+    Job.Purpose.COURSE: "What has the course of the disease been?",
+}
 
 
-def last_search(patient: Patient) -> Job | None:
-    found = Job.objects.filter(version__patient=patient, purpose=Job.Purpose.TUMOURS)
+def last_search(patient: Patient, purpose: Job.Purpose = Job.Purpose.TUMOURS) -> Job | None:
+    found = Job.objects.filter(version__patient=patient, purpose=purpose)
     return found.select_related("version", "model").order_by("version__number", "pk").last()
 
 
@@ -34,20 +37,23 @@ def request_search(actor: Actor, patient_id: UUID, priority: Job.Priority) -> Jo
     return ensure_search(actor, access.open_patient(actor, patient_id, "find_tumours"), priority)
 
 
-def ensure_search(actor: Actor, patient: Patient, priority: Job.Priority) -> Job:
-    """On today's record and model. The caller has opened the patient."""
+def ensure_search(
+    actor: Actor, patient: Patient, priority: Job.Priority, purpose: Job.Purpose = Job.Purpose.TUMOURS, method: str = ""
+) -> Job:
+    """On today's record and model, and with `method` by that one. The caller has opened the patient."""
     model = model_named()
     with transaction.atomic():
         version = patient.versions.select_for_update().latest("number")  # two askers take turns
-        searches = version.jobs.filter(purpose=Job.Purpose.TUMOURS)
+        searches = version.jobs.filter(purpose=purpose)
         searches.filter(status=Job.Status.QUEUED, priority__lt=priority).update(priority=priority)
         last = searches.order_by("pk").last()
-        if last and last.model == model and last.status in (*Job.PENDING, Job.Status.DONE):
+        is_done = last and last.status == Job.Status.DONE and method in ("", last.answer.recipe_signature)
+        if last and last.model == model and (last.is_pending or is_done):
             return last
         transaction.on_commit(lambda: jobs.wake_worker(patient=patient))
         return version.jobs.create(
-            purpose=Job.Purpose.TUMOURS,
-            text=SEARCH_TEXT,
+            purpose=purpose,
+            text=SEARCH_TEXTS[purpose],
             listed=False,
             asked_by=actor.user,
             priority=priority,

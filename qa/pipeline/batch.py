@@ -22,7 +22,7 @@ from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 from qa.inference.context import Context
 from qa.inference.gathering import Gathering, Subject
 from qa.inference.parts import Room
-from qa.pipeline import free_answers, standard_answers, tumour_search
+from qa.pipeline import course_search, free_answers, standard_answers, tumour_search
 from qa.pipeline.repeats import repeated_answer
 
 Result = tuple[Job, Answer | RecordTooLong | Refusal]
@@ -62,11 +62,13 @@ def answer_jobs(
     # Standard questions are scored together. A written reply goes alone, as it may follow up the one before.
     groups: dict[tuple[Scope, tuple[Primary, ...], Example, int], list[Job]] = defaultdict(list)
     for job in jobs:
-        if job.purpose != Job.Purpose.TUMOURS:
+        if job.purpose in (Job.Purpose.CHART, Job.Purpose.EVALUATION):
             scored = job.key and not job.standard_question.is_written
             groups[job.asked_of, job.primaries, _example(whole, job), 0 if scored else job.pk].append(job)
-        elif wanted(job):
+        elif job.purpose == Job.Purpose.TUMOURS and wanted(job):
             yield job, tumour_search.search(whole, job)
+        elif wanted(job):
+            yield job, course_search.search(whole, job, progress)
     for (scope, tumours, example, _), group in groups.items():
         context = context_of(scope, tumours)
         new = []

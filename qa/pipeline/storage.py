@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 from qa.answers.doubtful_readings import note_doubtful_reading
 from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
+from qa.facts.course.proposals import take_events
 from qa.facts.proposals import take_proposals
 from qa.review.automatic_cases import queue_related, update_cases
 from qa.review.watch import draws
@@ -32,3 +33,5 @@ def _save(answer: Answer, unfinished: QuerySet[Job]) -> None:
     elif job.purpose == Job.Purpose.TUMOURS:
         take_proposals(answer)
         update_cases(job.version.patient_id)
+    elif job.purpose == Job.Purpose.COURSE:
+        take_events(answer)

@@ -74,8 +74,10 @@ PAGES = {
     "flag": Rule(READERS, CHART, data=_REASON),
     "verify": Rule("clinician reviewer", UNIT, data={"confirms": "1"}),
     "ask": Rule(ASKERS, CHART, data={"text": "What is she allergic to?"}),
-    **each("compute-summary cancel-summary search-tumours", Rule(ASKERS, CHART)),
-    **each("tumours searching-tumours", Rule(READERS, CHART)),
+    **each("compute-summary cancel-summary search-tumours work-out-course", Rule(ASKERS, CHART)),
+    **each("tumours searching-tumours overview working-out-course", Rule(READERS, CHART)),
+    "event": Rule(READERS, CHART, query="kind=treatment"),
+    "decide-event": Rule("clinician reviewer", UNIT, data={"action": "confirm"}),
     "decide-tumour": Rule("clinician reviewer", UNIT, data={"action": "confirm", "number": 1, "state": "any"}),
     # Emergency access and oversight
     "emergency": Rule("clinician"),

@@ -78,7 +78,8 @@ class Vocabulary:
         for word in _FIRST_WORD.finditer(text):
             here = [
                 Match(term, match.span())
-                for phrase, term in self._index.get(word[0][:_PREFIX].lower(), ())
+                for key in dict.fromkeys([word[0][:_PREFIX], word[0].removesuffix("x")[:_PREFIX]])
+                for phrase, term in self._index.get(key.lower(), ())
                 if (match := _compiled(phrase).match(text, word.start()))
             ]
             end = max((each.span[1] for each in here), default=0)

@@ -39,7 +39,7 @@ def courses_of(told: Sequence[Told]) -> list[Event]:
 
 
 def without_classes(treatments: Sequence[Event], general: set[str]) -> list[Event]:
-    """"Chemotherapy" is no treatment of its own where the record names its drugs."""
+    """ "Chemotherapy" is no treatment of its own where the record names its drugs."""
 
     def covers(drug: Event, event: Event) -> bool:
         if drug.name in general or drug.group != event.group or (event.status in TAKEN and drug.status not in TAKEN):
@@ -124,7 +124,7 @@ def _holds(course: Event, date: str) -> bool:
 def _carry_out(course: Event, plan: Event) -> None:
     if plan.status == Status.PLANNED:
         course.planned_on, course.intent, course.doses = plan.planned_on, plan.intent, plan.doses
-        course.passages = plan.passages
+        course.quotes = plan.quotes
         if plan.start and not is_after(plan.start, course.first_seen):
             course.start, course.start_inferred = plan.start, True
 
@@ -139,7 +139,7 @@ def _go_on(course: Event, told: Told) -> None:
         course.start, course.start_inferred = told.on[:MONTH], True
     if told.copied and (was_over or says != Says.ONGOING):
         return
-    if says != Says.EARLIER or not course.passages or told.began or told.ended or course.ongoing:
+    if says != Says.EARLIER or not course.quotes or told.began or told.ended or course.ongoing:
         add(course, told)
     _add_dose(course, told)
     if course.status == Status.PRESCRIBED and says != Says.PRESCRIBED:
@@ -152,7 +152,9 @@ def _go_on(course: Event, told: Told) -> None:
         course.ongoing &= course.group != "chemotherapy" and not told.ended
     elif says in (Says.STOPPED, Says.HELD):
         course.status, course.ongoing = Status(says), says == Says.HELD
-        course.end = told.ended or course.end or (told.on[:MONTH] if says == Says.STOPPED and _was_going(course) else "")
+        course.end = (
+            told.ended or course.end or (told.on[:MONTH] if says == Says.STOPPED and _was_going(course) else "")
+        )
     elif was_over and says == Says.ONGOING and not is_after(course.end, told.on):
         course.status, course.ongoing, course.end = Status.GIVEN, True, ""
         course.chance = min(course.chance, CONTRADICTED)
@@ -168,6 +170,6 @@ def _was_going(course: Event) -> bool:
 
 def _add_dose(event: Event, told: Told, planned: bool = False) -> None:
     mention = told.mention
-    if mention.dose or mention.cycles:
-        single = mention.says == Says.NOW and bool(told.began) and not mention.cycles
-        event.doses.append(Dose(mention.dose, mention.cycles, told.began if single else told.on, planned, single))
+    single = mention.coded and mention.says == Says.NOW and mention.group == "chemotherapy"
+    if single or mention.dose or mention.cycles:
+        event.doses.append(Dose(mention.dose, mention.cycles, told.on, planned, single))

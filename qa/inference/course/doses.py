@@ -43,10 +43,12 @@ def _total(course: Event) -> Amount | None:
     """Each administration by itself, or one dose times the cycles. A dose that changed leaves the rest unknown."""
     given = [dose for dose in course.doses if not dose.planned]
     cycles = max((dose.cycles for dose in given), default=0)
-    singles = {dose.on: _amount(dose.amount) for dose in given if dose.single}
-    if singles and len(singles) >= cycles and len({unit for _, unit in singles.values()}) == 1:
-        is_whole = len(singles) == cycles or course.start == min(singles)
-        return (sum((n for n, _ in singles.values()), Decimal(0)), singles[min(singles)][1]) if is_whole else None
+    singles = [dose for dose in given if dose.single]
+    if singles and len(singles) >= cycles:
+        each = [_amount(dose.amount) for dose in singles if dose.amount]
+        is_whole = len(each) == len(singles) and (len(singles) == cycles or course.start == singles[0].on)
+        is_alike = len({unit for _, unit in each}) == 1
+        return (sum((number for number, _ in each), Decimal(0)), each[0][1]) if is_whole and is_alike else None
     amounts = {_amount(dose.amount) for dose in course.doses if dose.amount}
     counted_last = any(dose.cycles == cycles and dose.on == course.last_seen for dose in given)
     if len(amounts) != 1 or not cycles or (course.ongoing and not counted_last):

@@ -1,7 +1,9 @@
 """What one passage tells, and the events that passages add up to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from qa.inference.passages import Passage
 
@@ -46,7 +48,7 @@ class Status(StrEnum):
 
 
 TAKEN = (Status.GIVEN, Status.HELD, Status.STOPPED, Status.PRESCRIBED)
-ALLERGY, SPREAD = "allergy", "distant metastasis"
+ALLERGY, DIAGNOSIS, SPREAD = "allergy", "diagnosis", "distant metastasis"
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,12 @@ class Mention:
     intent: str = ""
     dose: str = ""
     cycles: int = 0
+    coded: bool = False
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Mention":
+        pairs = {name: tuple(stored[name]) for name in ("span", "began", "ended")}
+        return cls(**{**stored, **pairs, "kind": EventKind(stored["kind"]), "says": Says(stored["says"])})
 
 
 @dataclass(frozen=True)
@@ -114,13 +122,21 @@ class Event:
     first_seen: str = ""
     last_seen: str = ""
     doses: list[Dose] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list, compare=False)
-    # Its row's number among the patient's, once it has one.
+    quotes: list[dict[str, Any]] = field(default_factory=list)
+    # Its row's number among the patient's, once it has one, and whether a person vouches for it as it stands.
     number: int = 0
+    confirmed: bool = False
+    # A diagnosis is a tumour, and has that one's number instead.
+    tumour: int = 0
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Event":
+        doses = [Dose(**each) for each in stored.get("doses", ())]
+        return cls(**{**stored, "kind": EventKind(stored["kind"]), "status": Status(stored["status"]), "doses": doses})
 
     @property
     def sure(self) -> bool:
-        return self.chance >= SURE and self.status != Status.UNCLEAR
+        return self.confirmed or (self.chance >= SURE and self.status != Status.UNCLEAR)
 
     @property
     def by(self) -> str:

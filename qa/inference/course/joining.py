@@ -26,5 +26,5 @@ def add(event: Event, told: Told) -> None:
     event.chance = max(event.chance, told.mention.chance)
     event.last_seen = max(event.last_seen, told.on)
     event.intent = event.intent or told.mention.intent
-    if told.passage not in event.passages:
-        event.passages = [*event.passages[: MOST_PASSAGES - 1], told.passage]
+    if (quote := told.passage.as_quote()) not in event.quotes:
+        event.quotes = [*event.quotes[: MOST_PASSAGES - 1], quote]

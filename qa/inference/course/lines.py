@@ -146,10 +146,10 @@ def _find_end(line: Line, later: Sequence[Line], events: Sequence[Event]) -> Non
 def _reason(line: Line, main: Sequence[Event], events: Sequence[Event]) -> Event | None:
     """A side effect in the sentence that stops or holds the drug, or else disease that grew shortly before."""
     stops = [drug for drug in main if drug.status in (Status.STOPPED, Status.HELD)]
-    said = {(passage.entry.document_id, passage.start) for drug in stops for passage in drug.passages[-1:]}
+    said = [quote for drug in stops for quote in drug.quotes[-1:]]
     present = [each for each in events if each.status == Status.PRESENT]
     for each in present:
-        if each.kind == EventKind.TOXICITY and any((p.entry.document_id, p.start) in said for p in each.passages):
+        if each.kind == EventKind.TOXICITY and any(quote in said for quote in each.quotes):
             return each
     grown = (each for each in present if each.name in ("progression", "recurrence") or each.group == "site")
     timely = (each for each in grown if is_near(each.start, line.end, BEFORE_STOP) and is_after(each.start, line.start))

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from patients.importers.rows import Kind
-from patients.records.text import Record
+from patients.records.text import Record, RecordEntry
 from qa.catalog.partial_dates import is_after, is_near
 from qa.catalog.vocabulary import Vocabulary
 from qa.inference.course.courses import courses_of, without_classes
@@ -15,8 +16,8 @@ from qa.inference.passages import Passage
 
 # In days: a scan and the visit that discusses it are one progression, and a side effect lasts through its cycles.
 SAME_FINDING, SAME_SIDE_EFFECT = 45, 183
-# A short line such as "ECOG 1." is written anew at each visit. A long one that comes again was copied.
-SHORTEST_COPIED_RESULT = 40
+SHORTEST_COPY = 32
+MAY_BE_COPIED = 0.5
 _REPORTS = (Kind.PATHOLOGY, Kind.IMAGING)
 _STATUSES = {Says.SUSPECTED: Status.SUSPECTED, Says.ABSENT: Status.ABSENT, Says.UNCLEAR: Status.UNCLEAR}
 
@@ -47,15 +48,24 @@ def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabul
 
 def _told(record: Record, readings: Mapping[int, Sequence[Mention]]) -> Iterator[Told]:
     day_first = dates.day_comes_first(entry.text for entry in record.entries)
-    first_in: dict[str, int] = {}
+    first_in: dict[str, RecordEntry] = {}
     for entry in record.entries:
         for mention in readings.get(entry.document_id, ()):
             passage = Passage(entry, *mention.span)
-            # A coded entry has its own date, however like the last it is.
-            is_dated = entry.date and mention.began[0] == entry.date.isoformat() and mention.chance == 1
-            copied = first_in.setdefault(passage.flat, entry.document_id) != entry.document_id and not is_dated
+            first = first_in.setdefault(passage.flat, entry)
+            repeated = first is not entry and not mention.coded
+            copied = repeated and _is_copy(passage, first)
+            is_turn = mention.kind != EventKind.RESULT and mention.says not in (Says.ONGOING, Says.ABSENT)
+            doubted = replace(mention, chance=min(mention.chance, MAY_BE_COPIED)) if repeated and is_turn else mention
             began, ended = (dates.settled(each, day_first) for each in (mention.began, mention.ended))
-            yield Told(mention, passage, str(entry.date or ""), began, ended, copied)
+            yield Told(doubted, passage, str(entry.date or ""), began, ended, copied)
+
+
+def _is_copy(passage: Passage, earlier: RecordEntry) -> bool:
+    """A short line such as "Progression." may be written anew. With the same words around it, it was not."""
+    text, start, end = passage.entry.text, passage.start, passage.end
+    windows = (text[start : start + SHORTEST_COPY], text[max(0, end - SHORTEST_COPY) : end])
+    return len(passage.flat) >= SHORTEST_COPY or any(len(w) == SHORTEST_COPY and w in earlier.text for w in windows)
 
 
 def _found(told: Told) -> Event:
@@ -84,7 +94,7 @@ def _lasting(told: Sequence[Told]) -> list[Event]:
         del found[Status.SUSPECTED]
         # What a biopsy confirms dates from the scan that raised it.
         if is_near(suspected.start, present.start, SAME_FINDING) and is_after(present.start, suspected.start):
-            present.start, present.passages = suspected.start, [*suspected.passages[:1], *present.passages]
+            present.start, present.quotes = suspected.start, [*suspected.quotes[:1], *present.quotes]
     return [event for status, event in found.items() if status != Status.UNCLEAR or len(found) == 1]
 
 
@@ -121,7 +131,7 @@ def _results(told: Sequence[Told]) -> list[Event]:
             if event.value in reported:
                 continue
             event.start = each.began
-        elif each.copied and not in_report and len(each.passage.flat) >= SHORTEST_COPIED_RESULT:
+        elif each.copied and not in_report:
             continue
         add(events.setdefault(("" if group == "gene" else event.start, event.value), event), each)
     return list(events.values())

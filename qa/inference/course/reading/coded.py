@@ -30,7 +30,9 @@ _NUMBER = re.compile(r"[<>]?\s?\d+(?:[.,]\d+)?")
 
 
 def coded_as(entry: RecordEntry) -> Says | None:
-    openings = (says for words, says in _OPENINGS.items() if entry.text.startswith(words) and words[:-1] in entry.sources)
+    openings = (
+        says for words, says in _OPENINGS.items() if entry.text.startswith(words) and words[:-1] in entry.sources
+    )
     return next((_COLUMNS[source] for source in entry.sources if source in _COLUMNS), next(openings, None))
 
 
@@ -42,7 +44,7 @@ def coded_treatments(entry: RecordEntry, vocabulary: Vocabulary, says: Says) -> 
     began, ended = (stated[0], stated[1:][-1] if stated[1:] else "") if stated else (str(entry.date or ""), "")
     for term in dict.fromkeys(terms or _by_code(source.text, vocabulary)):
         told = source.mention(EventKind.TREATMENT, term.name, term.group, says, 1.0)
-        told = replace(told, began=(began, began), ended=(ended, ended))
+        told = replace(told, began=(began, began), ended=(ended, ended), coded=True)
         if term.cumulative:
             doses = DOSE.findall(entry.text) if len(terms) == 1 else []
             count = max(cycles_in(source.text).values(), default=0)
@@ -58,7 +60,9 @@ def coded_results(entry: RecordEntry, vocabulary: Vocabulary) -> Iterator[Mentio
             end = entry.text.find("\n", at)
             span = (at, end if end > 0 else len(entry.text))
             value = result.value.replace(",", ".").replace(" ", "")
-            yield Mention(EventKind.RESULT, markers[0].name, "marker", Says.NOW, 1.0, span, value=value, figure=result.unit)
+            yield Mention(
+                EventKind.RESULT, markers[0].name, "marker", Says.NOW, 1.0, span, value=value, figure=result.unit
+            )
 
 
 def _by_code(text: str, vocabulary: Vocabulary) -> list[Term]:

@@ -16,7 +16,8 @@ Readings = tuple[str, str]
 
 _MONTH = "|".join(sorted((name.replace("kuuta", r"kuu\w*") for name in MONTHS), key=len, reverse=True))
 _YEARLESS = re.compile(
-    rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?(?P<month>{_MONTH})\b(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?"
+    rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?(?P<month>{_MONTH})\b"
+    r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?"
     r"|(?<![\d.])(?P<day>\d\d?)\.(?P<number>\d\d?)\.(?![\d.])(?= [a-zäöå]|[-–,)])",
     re.I,
 )

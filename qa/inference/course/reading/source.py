@@ -56,7 +56,7 @@ class Source:
         """Nothing, if the passage does not say."""
         if not (offered and self.checker):
             return "", 0.0
-        (shares,) = self.checker.choose(question, offered, [self.text])
+        shares = self.checker.choose(question, offered, self.text)
         best = max(offered, key=shares.__getitem__)
         return (best, shares[best]) if shares["silent"] < LIKELY else ("", 0.0)
 

@@ -1,0 +1,104 @@
+"""A clinician or a reviewer confirms, corrects, rejects or adds the events of a patient's course."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ccqa_core.errors import Refusal
+from patients import access
+from patients.audit import Actor
+from patients.models import Patient
+from patients.roles import VERIFIES
+from qa.answers.locks import lock_answers
+from qa.catalog import data
+from qa.facts.models import CourseEvent
+from qa.facts.models.events import VOUCHED
+from qa.inference.course.events import Status
+
+MAX_ADDED = 500
+
+
+class Action(StrEnum):
+    CONFIRM = "confirm"
+    CORRECT = "correct"
+    REJECT = "reject"
+    ADD = "add"
+
+
+@dataclass(frozen=True)
+class EventDecision:
+    action: Action
+    # By its number, how each event stood when it was shown. Several can be confirmed at once.
+    shown: Mapping[int, str] = field(default_factory=dict)
+    # The `VOUCHED` fields, to correct or add.
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+def state_of(row: CourseEvent) -> str:
+    return data.fingerprint([row.state, _vouched(row)])
+
+
+def decide(actor: Actor, patient_id: UUID, decision: EventDecision) -> None:
+    action = f"{decision.action}_event"
+    access.require_role(actor, VERIFIES, action, patient_id)
+    patient = access.open_patient(actor, patient_id, action, subject=_subject(decision.shown))
+    if not access.may_read(actor, patient):
+        access.refuse(actor, action, patient_id)
+    with transaction.atomic():
+        lock_answers(patient.current_version().pk)
+        rows = {row.number: row for row in patient.events.select_for_update()}
+        if decision.action == Action.ADD:
+            _add(actor, patient, rows, decision.values)
+        for number, state in decision.shown.items():
+            if number not in rows:
+                raise Refusal(_("The patient has no event %(number)s.") % {"number": number})
+            _change(actor, rows[number], state, decision)
+
+
+def _change(actor: Actor, row: CourseEvent, shown: str, decision: EventDecision) -> None:
+    state = CourseEvent.State.REJECTED if decision.action == Action.REJECT else CourseEvent.State.CONFIRMED
+    values = _vouched(row) | dict(decision.values)
+    if row.state == state and values == _vouched(row) and (row.event.confirmed or decision.action == Action.REJECT):
+        return  # a form that was sent twice
+    if shown != state_of(row):
+        raise Refusal(_("Nothing was saved: the event has changed since it was shown. Read it again."))
+    if state == CourseEvent.State.CONFIRMED and values["status"] == Status.UNCLEAR:
+        raise Refusal(_("Choose the event's status."))
+    if values != _vouched(row) or CourseEvent.State.REJECTED in (state, row.state):
+        row.changed_at = timezone.now()
+    row.state, row.decided = state, values
+    row.found_then = {name: row.found[name] for name in VOUCHED} if row.found else {}
+    row.decided_by, row.decided_at = actor.user, timezone.now()
+    row.save()
+
+
+def _add(actor: Actor, patient: Patient, rows: Mapping[int, CourseEvent], values: Mapping[str, Any]) -> None:
+    if any(row.state == CourseEvent.State.CONFIRMED and row.decided == values for row in rows.values()):
+        return  # a form that was sent twice
+    if sum(not row.found for row in rows.values()) >= MAX_ADDED:
+        raise Refusal(_("At most %(most)s events can be added to a patient.") % {"most": MAX_ADDED})
+    patient.events.create(
+        number=max(rows, default=0) + 1,
+        kind=values["kind"],
+        name=values["name"],
+        state=CourseEvent.State.CONFIRMED,
+        decided=dict(values),
+        decided_by=actor.user,
+        decided_at=(now := timezone.now()),
+        changed_at=now,
+    )
+
+
+def _vouched(row: CourseEvent) -> dict[str, Any]:
+    fields = asdict(row.event)
+    return {name: fields[name] for name in VOUCHED}
+
+
+def _subject(numbers: Collection[int]) -> str:
+    return f"event {next(iter(numbers))}" if len(numbers) == 1 else f"{len(numbers) or 1} events"
