@@ -34,10 +34,7 @@ class Voice:
 
     def say(self, key: str, **slots: object) -> str:
         words = _LANGUAGES[self.language]
-        phrase, found = f"[{words.PHRASES[key]}]", 1
-        while found:
-            phrase, found = _INNERMOST_CHOICE.subn(lambda m: self.rng.choice(m[1].split("|")), phrase)
-        return phrase.format(**words.SIDES[self.side], **slots)
+        return choose(words.PHRASES[key], self.rng).format(**words.SIDES[self.side], **slots)
 
     def sentence(self, key: str, **slots: object) -> str:
         return _capitalised(self.say(key, **slots))
@@ -61,6 +58,14 @@ class Voice:
             if word in text and self.chance(0.07):
                 return text.replace(word, slip, 1)
         return text
+
+
+def choose(phrase: str, rng: Random) -> str:
+    """The phrase with its choices made, and its slots still open."""
+    phrase, found = f"[{phrase}]", 1
+    while found:
+        phrase, found = _INNERMOST_CHOICE.subn(lambda m: rng.choice(m[1].split("|")), phrase)
+    return phrase
 
 
 def _capitalised(text: str) -> str:
