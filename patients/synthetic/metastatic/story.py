@@ -108,7 +108,7 @@ def _lines(
         goes_on = index == len(chosen) - 1 and ending != "switching"
         toxic = 0 < index < len(chosen) - 1 and rng.random() < 0.4
 
-        responds = index == 0 or rng.random() < 0.6
+        responds = rng.random() < 0.55**index
         scans = [Scan(later(start, rng.randint(72, 82)), "response" if responds else "stable disease")]
         if length > 240:
             scans.append(Scan(later(start, 0.65 * length), "stable disease"))
