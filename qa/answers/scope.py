@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ccqa_core.errors import Refusal
 from patients.importers.rows import Kind
+from patients.records.source_names import source_name
 from patients.records.text import Record, RecordEntry
 
 SIDE_NAMES = {"left": _("Left side"), "right": _("Right side")}
@@ -70,7 +71,7 @@ class Scope:
             since and _("from %(day)s") % {"day": since},
             until and _("until %(day)s") % {"day": until},
             *(kind_name(kind) for kind in self.kinds),
-            *self.sources,
+            *map(source_name, self.sources),
         ]
         return ", ".join(str(part) for part in parts if part)
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from ccqa_core.stored_messages import localised
 from patients.records.originals import links
+from patients.records.source_names import source_names
 from qa.answers import scope
 from qa.answers.models import Job, stored_set
 from qa.answers.sets import in_set
@@ -18,6 +19,7 @@ from qa.chart.presenters import page_language
 
 register = template.Library()
 register.filter("kind_name", scope.kind_name)
+register.filter("source_names", source_names)
 register.filter("localised", localised)
 register.filter("in_set", in_set)
 

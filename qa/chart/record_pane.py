@@ -14,6 +14,7 @@ from patients.models import RecordVersion
 from patients.records.documents import removed_documents, removed_ids
 from patients.records.outline import Chosen, Outline, outline_of, period_of
 from patients.records.paging import Page, Pages
+from patients.records.source_names import source_choices
 from patients.records.text import RecordEntry
 from patients.records.versions import load_entries, texts_of
 from patients.search.across_patients import matching_documents
@@ -99,7 +100,7 @@ def record_context(
         "period": period_of(outline.entries),
         "timeline": timeline_of(outline, chosen, opened.period if opened.count > 1 else None),
         "kinds": sorted(((kind, kind_name(kind)) for kind in outline.kinds), key=lambda kind: kind[1]),
-        "sources": outline.sources,
+        "sources": source_choices(outline.sources),
     }
 
 
