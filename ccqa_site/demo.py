@@ -1,12 +1,15 @@
-"""Fills a home with what a newcomer needs: a model, synthetic patients, users and a first validation."""
+"""Fills a home with what a newcomer needs: a model, a long history, more patients, users and a validation."""
 
 import json
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 
+from ccqa_site import demo_start
+from ccqa_site.demo_start import HISTORY_SOURCE, SOURCE
 from ccqa_site.home import write_private
 from patients import access, synthetic
 from patients.access import accounts
@@ -15,7 +18,7 @@ from patients.importers.files import InputFile
 from patients.imports.runs import import_files
 from patients.models import DEFAULT_UNIT, Patient, User
 from patients.roles import Role
-from patients.synthetic import SyntheticPatient
+from patients.synthetic import SyntheticPatient, metastatic
 from qa.answers.calibrators import in_use_for
 from qa.answers.language_models import registry
 from qa.answers.models import Job, LanguageModel
@@ -28,6 +31,7 @@ from qa.evaluation import computations
 from qa.evaluation.models import Run
 from qa.evaluation.runs import RunOptions, start_run
 from qa.facts import set_jobs
+from qa.facts.course.proposals import request_course
 from qa.pipeline import submission
 from qa.review.labels import import_labels
 from qa.review.models import GoldLabel, Project
@@ -38,7 +42,6 @@ from qa.validation.standing import Standing, State
 from qa.validation.steps import LookStep
 
 TRIAL_MODEL = "smollm2-360m"
-SOURCE = "demo"
 PATIENTS = 48
 # So few could certify nothing, so the validation draws from others. Its second sample is left to the curator.
 VALIDATION_SOURCE, VALIDATION_SEED = "demo-validation", 1
@@ -83,6 +86,24 @@ def ensure_model(wanted: str | None, say: Say) -> LanguageModel:
         return registry.add_model(SYSTEM, TRIAL_MODEL, say=say)
 
 
+def ensure_history() -> UUID | None:
+    """The long history, queued ahead of all the demo's other work, also of what an earlier start has left."""
+    if not access.visible_patients(SYSTEM).filter(source=HISTORY_SOURCE).exists():
+        _import(metastatic.records_csv(metastatic.demo_rows()), HISTORY_SOURCE)
+    if patient_id := demo_start.first_patient(SYSTEM, HISTORY_SOURCE):
+        request_course(SYSTEM, patient_id, Job.Priority.SUMMARY)
+    return patient_id
+
+
+def model_said(model: LanguageModel) -> list[str]:
+    lines = ["A trial model: it shows how CCQA works, and its answers are often wrong."] if model.trial else []
+    if not model.judges_passages:
+        lines.append("It cannot judge a passage, so an overview shows what is mentioned, and not what happened.")
+    if lines:
+        lines.append(f"For real answers: ccqa models add {DEFAULT_MODEL} && ccqa models use {DEFAULT_MODEL}")
+    return lines
+
+
 def ensure_patients() -> list[Patient]:
     patients = synthetic.generate(PATIENTS)
     if access.visible_patients(SYSTEM).filter(source=SOURCE).count() < PATIENTS or not Run.objects.exists():
@@ -92,12 +113,11 @@ def ensure_patients() -> list[Patient]:
 
 def ensure_users() -> dict[str, str]:
     """Names and passwords. They are kept in the home, so that every start can print them."""
-    file = settings.CCQA_HOME / "demo_passwords.json"
-    passwords: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
+    passwords = demo_start.passwords()
     for name, roles in USERS.items():
         if not User.objects.filter(username=name).exists():
             passwords[name] = accounts.add_user(SYSTEM, name, roles, [OTHER_UNIT if name == OUTSIDER else DEFAULT_UNIT])
-            write_private(file, json.dumps(passwords))
+            write_private(demo_start.passwords_file(), json.dumps(passwords))
     return passwords
 
 
@@ -164,10 +184,13 @@ def ensure_abstraction(patients: list[Patient]) -> None:
 
 
 def _load(patients: Sequence[SyntheticPatient], source: str) -> None:
-    records = _file("records.csv", synthetic.export_csv(patients))
-    import_files(SYSTEM, [records], source, accounts.care_unit(DEFAULT_UNIT))
+    _import(synthetic.export_csv(patients), source)
     labels = _file("labels.csv", synthetic.labels_csv(patients))
     import_labels(SYSTEM, labels, source=source, origin=GoldLabel.Origin.SYNTHETIC)
+
+
+def _import(records: str, source: str) -> None:
+    import_files(SYSTEM, [_file("records.csv", records)], source, accounts.care_unit(DEFAULT_UNIT))
 
 
 def _file(name: str, text: str) -> InputFile:

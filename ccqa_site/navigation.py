@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
+from ccqa_site import demo_start
 from ccqa_site.operations.backup import keys
 from patients.access.views import emergency_views
 from patients.audit import Actor
@@ -98,6 +99,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "sections": lambda: _links(request),
         "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
         "emergency_in_force": lambda: emergency_views.in_force(request),
+        "things_to_try": lambda: demo_start.things_to_try(Actor.of(request)),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
         "backup_key_needs_copy": lambda: _has_role(request, ADMINISTERS) and keys.needs_copy(),
         "stopped_questions": lambda: stopped_keys() if _has_role(request, EVALUATES) else [],

@@ -94,7 +94,8 @@ def test_the_demo_says_when_it_falls_back_on_the_trial_model(db, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_second_demo_changes_nothing(client, model, monkeypatch):
+def test_a_second_demo_changes_nothing(client, model, monkeypatch, settings, tmp_path):
+    settings.CCQA_HOME = tmp_path
     monkeypatch.setattr(demo, "VALIDATION_PATIENTS", 12)
     patients, passwords = demo.ensure_patients(), demo.ensure_users()
     assert demo.ensure_validation(model, patients, print)

@@ -52,7 +52,7 @@ class Installation:
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
-    def start(self, *arguments):
+    def start(self, *arguments, seconds=120):
         with self.log.open("w") as log:
             command = [CCQA, *map(str, arguments), "--port", "0"]
             self.server = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
@@ -61,7 +61,7 @@ class Installation:
             assert self.server.poll() is None, self.log.read_text()
             return re.search(r"running at (\S+)/", self.log.read_text())
 
-        self.url = wait_until(address).group(1)
+        self.url = wait_until(address, seconds).group(1)
 
     def start_demo(self, model_file):
         """With the recipe named, which spares most of the model's check."""

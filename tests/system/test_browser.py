@@ -47,6 +47,18 @@ def ask(page, text, pick_suggestion=False):
     return page.locator(".card").first
 
 
+def test_the_demo_opens_on_a_long_history_and_claims_no_more_than_its_model_can(site, page):
+    said = site.log.read_text()
+    assert "It cannot judge a passage" in said
+    site.sign_in(page, "clinician")
+    expect(page.locator("#things-to-try")).to_contain_text("cannot judge a passage")
+    assert serious_findings(page) == []
+    page.get_by_role("link", name="Open a long history").click()
+    expect(page).to_have_url(re.search(r"long history: (\S+)", said).group(1))
+    expect(page.locator(".events")).to_contain_text("Mentioned")
+    expect(page.locator(".events").get_by_role("cell", name="Given", exact=True)).to_have_count(0)
+
+
 def test_a_clinician_uploads_asks_and_sees_the_passage_marked(site, page):
     site.sign_in(page, "clinician")
     expect(page.locator(".trial")).to_be_visible()

@@ -30,6 +30,8 @@ def press_and_load(page, key):
 
 def test_a_flag_is_corrected_and_the_clinician_is_told(site, page):
     site.sign_in(page, "clinician")
+    page.get_by_label("Search patients").fill("wilma")
+    expect(page.locator("#results tbody tr")).to_have_count(1)
     page.get_by_role("link", name="Wilma Example").click()
     page.get_by_role("button", name="Standard questions").click()
     page.get_by_role("option", name="Which breast has the cancer?").click()

@@ -25,21 +25,22 @@ class Command(ModelCommand):
         listener = supervisor.listen(options["host"], options["port"])
         home.create_or_upgrade()
         model = demo.ensure_model(options["model"], self.say)
+        history = demo.ensure_history()
         patients = demo.ensure_patients()
         passwords = demo.ensure_users()
         demo.ensure_omop()
         library.prepare(self.say)
         demo.ensure_waiting_work(patients)
-        lines = [f"\nModel: {model.name}"]
-        if model.trial:
-            lines.append("  A trial model: it shows how CCQA works, and its answers are often wrong.")
-            lines.append(f"  For real answers: ccqa models add {DEFAULT_MODEL} && ccqa models use {DEFAULT_MODEL}")
         if not options["no_calibration"] and demo.ensure_validation(model, patients, self.say):
             demo.ensure_abstraction(patients)
-        lines += [f"  {line}" for line in demo.certificates_said(model)]
+        said = [*demo.model_said(model), *demo.certificates_said(model)]
+        lines = [f"\nModel: {model.name}", *(f"  {line}" for line in said)]
         lines += ["\nSign in as", *(f"  {name:<14} {password}" for name, password in passwords.items())]
-        first = reverse("chart", args=[patients[0].public_id]).lstrip("/")
-        lines.append(f"\nStart with a short record: {supervisor.address_of(listener)}{first}\n")
+        if history:
+            address = supervisor.address_of(listener).rstrip("/")
+            lines.append(f"\nAs clinician, start with a long history: {address}{reverse('overview', args=[history])}")
+            lines.append("  The model works it out first, and the page shows how far it has come.")
+            lines.append(f"Three things to try: {address}{reverse('patients')}\n")
         self.stdout.write("\n".join(lines))
         self.stdout.flush()
         supervisor.serve(listener, self.say)
