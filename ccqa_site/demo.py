@@ -129,8 +129,7 @@ def ensure_waiting_work(patients: list[Patient]) -> None:
     if len(annotators) > 1:
         chosen = [patient.public_id for patient in patients[:3]]
         create_project(SYSTEM, ProjectPlan("Demonstration", chosen, annotators, keys=ANNOTATION_KEYS))
-        asked = submission.ask_standard(SYSTEM, patients[2].public_id, REVIEW_KEYS)
-        Job.objects.filter(pk__in=[job.pk for job in asked]).update(priority=Job.Priority.BATCH)
+        submission.ask_standard(SYSTEM, patients[2].public_id, REVIEW_KEYS, priority=Job.Priority.BATCH)
 
 
 def ensure_validation(model: LanguageModel, patients: list[Patient], say: Say) -> bool:

@@ -48,6 +48,7 @@ def test_an_older_demo_gains_the_history_once_and_works_it_out_before_what_waits
     assert OFFER not in start_page(browse, "clinician")
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_judge_is_said_to_show_mentions_and_shows_no_more(browse, model, reader):
     assert not any("cannot judge" in line for line in demo.model_said(model))
     model.facts = {"check": {"judges_passages": False}}
