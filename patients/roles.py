@@ -21,6 +21,8 @@ MERGES_PATIENTS = IMPORTS_RECORDS
 REVIEWS = frozenset({Role.REVIEWER})
 # Confirms or corrects an answer on its card.
 VERIFIES = frozenset({Role.CLINICIAN, Role.REVIEWER})
+# Pins answers to a tumour-board sheet, and writes its question.
+PREPARES_BOARD = frozenset({Role.CLINICIAN})
 ANNOTATES = frozenset({Role.ANNOTATOR})
 EVALUATES = frozenset({Role.CURATOR})
 SEES_STATUS = frozenset({Role.ADMINISTRATOR, Role.CURATOR})

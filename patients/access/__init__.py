@@ -23,11 +23,14 @@ CHART_ACTIONS = frozenset(
     {
         *("view_record", "search_record", "view_document", "view_removed_documents", "view_summary", "view_tumours"),
         *("ask", "ask_again", "wait", "cancel", "view_answer", "view_quote", "flag", "watch_record"),
-        *("find_tumours", "view_course", "work_out_course"),
+        *("find_tumours", "view_course", "work_out_course", "view_board_sheet"),
     }
 )
 # These take a record for the current one. Reviews, labels, runs and tables go on with the version that they have.
-_ON_CURRENT_RECORD = (CHART_ACTIONS | {"import_labels", "evaluate"}) - {"view_record", "flag", "cancel"}
+_ON_CURRENT_RECORD = {
+    *(CHART_ACTIONS - {"view_record", "flag", "cancel"}),
+    *("import_labels", "evaluate", "set_board_question", "pin_answer"),
+}
 
 
 class UnknownPatient(Refusal):

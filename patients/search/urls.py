@@ -2,7 +2,4 @@ from django.urls import path
 
 from patients.search import views
 
-urlpatterns = [
-    path("patients/", views.patient_list, name="patients"),
-    path("search/", views.search, name="search"),
-]
+urlpatterns = [path("search/", views.search, name="search")]

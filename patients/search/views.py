@@ -9,20 +9,9 @@ from django.urls import reverse
 from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
-from patients.roles import MERGES_PATIENTS, READS_RECORDS
+from patients.roles import READS_RECORDS
 from patients.search import across_patients, kept
-from patients.search.directory import list_patients
 from patients.search.matching import MAX_LENGTH
-
-
-def patient_list(request: HttpRequest) -> HttpResponse:
-    actor, (text, number) = Actor.of(request), kept.search_of(request)
-    search = text[:MAX_LENGTH]
-    page, rows = list_patients(actor, search, number)
-    template = "search/_patients.html" if request.headers.get("HX-Request") else "search/patients.html"
-    context = {"search": search, "page": page, "rows": rows, "max_length": MAX_LENGTH}
-    context["address"] = kept.address(request, kept.Search(search, number))
-    return render(request, template, context | {"may_merge": actor.person.has_role(MERGES_PATIENTS)})
 
 
 def search(request: HttpRequest) -> HttpResponse:

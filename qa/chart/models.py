@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from patients.models import Patient, User
 from qa.answers.models import Job
@@ -23,3 +24,24 @@ class Visit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "patient"], name="one_visit_a_user_and_patient")]
+
+
+class BoardQuestion(models.Model):
+    """What the tumour board is asked about a patient."""
+
+    patient = models.OneToOneField(Patient, models.CASCADE, related_name="+")
+    text = models.TextField()
+    asked_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    asked_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def stamp(self) -> str:
+        return self.asked_at.isoformat()
+
+
+class Pin(models.Model):
+    """An answer that stands on the patient's tumour-board sheet."""
+
+    job = models.OneToOneField(Job, models.CASCADE, related_name="pin")
+    pinned_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    pinned_at = models.DateTimeField(default=timezone.now)

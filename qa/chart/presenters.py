@@ -15,6 +15,7 @@ from patients.records.documents import removed_ids
 from qa.answers.calibrators import NEVER_CALIBRATED
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.queue import jobs
+from qa.chart.board.preparing import is_pinnable, may_prepare
 from qa.facts.fact import DOCUMENT_REMOVED, Fact, Quote, Status
 from qa.facts.resolver import note_shown, resolve
 from qa.pipeline.standard_answers import outcome_of
@@ -55,6 +56,8 @@ class Card:
     fact: Fact | None = None
     # Whether its reader may confirm or correct it on the spot.
     verifiable: bool = False
+    # Whether they may pin it to the tumour-board sheet.
+    pinnable: bool = False
 
     @classmethod
     def as_answered(cls, job: Job, answer: Answer | None) -> "Card":
@@ -207,7 +210,7 @@ def page_language() -> str:
 
 def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[Card]:
     """The jobs are all about one patient."""
-    loaded = list(found.select_related("answer", "model", "version__patient", "asked_by", "follows"))
+    loaded = list(found.select_related("answer", "model", "version__patient", "asked_by", "follows", "pin"))
     answers = {job: job.answer for job in loaded if hasattr(job, "answer")}
     for job in loaded:
         if job.key and not job.listed:
@@ -215,7 +218,8 @@ def cards_for(actor: Actor, found: QuerySet[Job], current_version: int) -> list[
     facts = {fact.job: fact for fact in resolve(list(answers.values())).values()}
     note_shown(actor, facts.values())
     verifiable = verifications.open_to(actor, facts.values())
-    return [Card(job, current_version, facts.get(job), job in verifiable) for job in loaded]
+    pins = bool(answers) and may_prepare(actor, loaded[0].version.patient)
+    return [Card(job, current_version, facts.get(job), job in verifiable, pins and is_pinnable(job)) for job in loaded]
 
 
 def _put_in_page_language(job: Job, answer: Answer | None) -> None:

@@ -5,8 +5,9 @@ from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import reswap, retarget, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget, trigger_client_event
 
 from ccqa_core.errors import Refusal
 from patients import access
@@ -20,6 +21,7 @@ from qa.answers.queue import jobs
 from qa.answers.queue.lookup import chart_jobs, open_job
 from qa.catalog.data import CatalogError
 from qa.chart.asking import ask_once
+from qa.chart.board.preparing import set_pinned
 from qa.chart.forms import AskForm, FilterForm, PaneForm
 from qa.chart.presenters import Card, cards_for, waiting_for
 from qa.chart.record_pane import record_context
@@ -125,6 +127,18 @@ def flag(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
     except Refusal as refusal:
         return _refused(request, refusal, f"#flag-error-{job_id}")
     return trigger_client_event(_cards(request, job, arrived=False), "answer-changed")
+
+
+@require_POST
+def pin(request: HttpRequest, patient_id: UUID, job_id: UUID) -> HttpResponse:
+    """Without `pinned`, it is unpinned."""
+    try:
+        job = set_pinned(Actor.of(request), patient_id, job_id, "pinned" in request.POST)
+    except Refusal as refusal:
+        return _refused(request, refusal, f"#pin-error-{job_id}")
+    if "on_sheet" in request.POST:
+        return HttpResponseClientRedirect(reverse("board", args=[patient_id]))
+    return _cards(request, job, arrived=False)
 
 
 @require_POST

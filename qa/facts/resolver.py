@@ -1,5 +1,6 @@
 """Loads all that bears on some answers, in a fixed number of queries, and gives their facts."""
 
+import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
@@ -28,15 +29,16 @@ def for_resolving(answers: QuerySet[Answer]) -> list[Answer]:
     return list(answers.select_related("job__version").defer(*_BULKY))
 
 
-def resolve(answers: Sequence[Answer]) -> dict[Answer, Fact]:
+def resolve(answers: Sequence[Answer], until: dt.datetime | None = None) -> dict[Answer, Fact]:
+    """With `until`, later answers and verifications are left out, which gives the values as they stood then."""
     patients = {answer.job.version.patient_id for answer in answers}
     removed = removed_ids(*patients)
     tumours = tumours_by_patient(patients, removed)
-    history, disputes = _history(patients, tumours), _disputes(patients, tumours)
+    history, disputes = _history(patients, tumours, until), _disputes(patients, tumours)
     versions = RecordVersion.objects.filter(patient__in=patients)
     current = dict(versions.values_list("patient").annotate(Max("number")))
     verified = [each[-1].answer for each in history.values()]
-    bearing = dict.fromkeys([*answers, *_asked_beside(answers), *verified])
+    bearing = dict.fromkeys([*answers, *_asked_beside(answers, until), *verified])
     used = Calibrator.objects.defer(*Calibrator.BULKY)
     calibrators = used.in_bulk({answer.calibrator_id for answer in bearing} - {None})
 
@@ -107,8 +109,11 @@ def _in_terms_of(job: Job, verification: Verification) -> Verification:
     return renamed
 
 
-def _history(patients: Collection[int], tumours: Mapping[int, TumourList]) -> dict[Identity, list[Verification]]:
+def _history(
+    patients: Collection[int], tumours: Mapping[int, TumourList], until: dt.datetime | None
+) -> dict[Identity, list[Verification]]:
     found = Verification.objects.filter(answer__job__version__patient__in=patients)
+    found = found.filter(created_at__lte=until) if until else found
     history = defaultdict(list)
     for each in found.select_related("answer__job__version", "reviewer").order_by("answer__job__version__number", "pk"):
         job = each.answer.job
@@ -126,9 +131,9 @@ def _disputes(patients: Collection[int], tumours: Mapping[int, TumourList]) -> d
     return disputes
 
 
-def _asked_beside(answers: Sequence[Answer]) -> list[Answer]:
+def _asked_beside(answers: Sequence[Answer], until: dt.datetime | None) -> list[Answer]:
     """The other standard answers on the same records, which a set's rules may hold them against."""
     versions = {answer.job.version_id for answer in answers if answer.job.key}
     found = Answer.objects.filter(job__version__in=versions, job__purpose=Job.Purpose.CHART).exclude(job__key="")
     others = found.exclude(pk__in=[answer.pk for answer in answers])
-    return for_resolving(others)
+    return for_resolving(others.filter(job__finished_at__lte=until) if until else others)

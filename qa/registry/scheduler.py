@@ -19,6 +19,7 @@ from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
 from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
+from qa.facts.course.proposals import request_course
 from qa.facts.resolver import for_resolving
 from qa.facts.set_choice import OfferedSets
 from qa.facts.set_jobs import ensure_answers, ensure_summaries
@@ -92,14 +93,17 @@ def _ask(batch: Batch, row: Row) -> bool:
         if batch.kind == Batch.Kind.TABLE:
             work = ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
             numbers = [each.number for each in work.tumours.apart(batch.asks.question_set.summary)]
+            course = []
         else:
             work, numbers = ensure_summaries(actor, row.patient.public_id), []
+            # Behind the summary's questions, so that a long or a failed course does not keep those from being asked.
+            course = [request_course(actor, row.patient.public_id, Job.Priority.BATCH)] if work.questions else []
     except DatabaseError:
         raise
     except Exception as error:  # one patient must not hold up the rest
         waiting.update(state=Row.State.FAILED, failure=_failure(row, error))
         return False
-    asked, version = [work.search, *work.questions], work.search.version
+    asked, version = [work.search, *work.questions, *course], work.search.version
     state = _state_of({job.status for job in asked})
     tumours = {"tumours": numbers, "tumours_revision": work.tumours.revision, "several_cancers": work.tumours.several}
     with transaction.atomic():

@@ -36,4 +36,5 @@ urlpatterns = [
     *_shared("clinic", "clinics/"),
     path("clinics/new/", picking.new_clinic, name="new-clinic"),
     path("clinics/<uuid:batch_id>/", clinics.clinic, name="clinic"),
+    path("clinics/<uuid:batch_id>/sheets/", clinics.sheets, name="clinic-sheets"),
 ]

@@ -34,7 +34,7 @@ def test_a_pasted_list_gets_its_summaries_ahead_and_links_to_them(clinician, bro
     work()
     done = client.get(Batch.objects.get().get_absolute_url(), headers={"X-Shown": page.context["stamp"]}).text
     assert done.count(">Ready<") == 2
-    assert done.index(reverse("summary", args=[second.public_id])) < done.index(str(first.public_id))
+    assert done.index(reverse("overview", args=[second.public_id])) < done.index(str(first.public_id))
     assert nothing_left_to_ask(clinician, first)
     assert "2 of 2" in client.get(reverse("clinics")).text
 

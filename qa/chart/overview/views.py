@@ -15,6 +15,7 @@ from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
 from qa.chart.overview import figures, visits, words
 from qa.chart.overview.forms import EventForm, statuses_of
+from qa.chart.overview.standard_facts import Details, details_by_patient
 from qa.chart.presenters import waiting_for
 from qa.chart.record_pane import record_context
 from qa.facts.course import Course, course_of, site_vocabulary
@@ -30,22 +31,26 @@ def overview(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     patient = access.open_patient(actor, patient_id, "view_course")
     version, course, job = patient.current_version(), course_of(patient), last_search(patient, Job.Purpose.COURSE)
     is_current = job is not None and job.version == version
+    may_ask = actor.person.has_role(ASKS_QUESTIONS)
+    # Opening it hurries what a clinic's list has left in the queue.
+    hurries = may_ask and job is not None and job.status == Job.Status.QUEUED and job.priority == Job.Priority.BATCH
     context: dict[str, Any] = {
         "patient": patient,
         "search": job,
         "worked_out": is_current and job and job.status == Job.Status.DONE,
-        "waiting": waiting_for(job) if job and job.is_pending else None,
-        "starts": not is_current,
-        "may_ask": actor.person.has_role(ASKS_QUESTIONS),
+        "waiting": waiting_for(job) if job and job.is_pending and not hurries else None,
+        "starts": hurries or not is_current,
+        "may_ask": may_ask,
         "may_decide": tumour_decisions.may_decide(actor, patient),
-        "news": visits.news_for(visits.note_visit(actor.person, version), patient, version, course),
+        "news": visits.news_for(actor, visits.note_visit(actor.person, version), patient, version, course),
         "record_tools": True,
     }
-    context |= course_context(course) | record_context(version, version.number)
+    details = details_by_patient(actor, {patient.pk: course.tumours})[patient.pk]
+    context |= course_context(course, details) | record_context(version, version.number)
     return render(request, "chart/overview/overview.html", context)
 
 
-def course_context(course: Course) -> dict[str, Any]:
+def course_context(course: Course, details: Details) -> dict[str, Any]:
     axis, events = figures.axis_of(course), course.events
     names, specimens = figures.specimens_of(events)
     found = [each for each in events if each.status == Status.PRESENT]
@@ -59,7 +64,9 @@ def course_context(course: Course) -> dict[str, Any]:
         "plot_height": figures.HEIGHT,
         "receptors": names,
         "specimens": specimens,
-        "diagnoses": [(each, course.tumours.numbered(each.tumour)) for each in events if each.tumour],
+        "diagnoses": [
+            (each, course.tumours.numbered(each.tumour), details.get(each.tumour)) for each in events if each.tumour
+        ],
         "genes": sorted((each for each in found if each.group == "gene"), key=lambda each: each.value != "positive"),
         "performance": [each for each in found if each.group == "performance"][-1:],
         "listed": [(kind, name, [each for each in listed if each.kind == kind]) for kind, name in words.KINDS.items()],

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from qa.chart.formats import partial_day
+from qa.chart.overview.standard_facts import Details
 from qa.chart.presenters import page_language
 from qa.facts.course import Course, site_vocabulary
 from qa.inference.course.events import ALLERGY, DIAGNOSIS, SPREAD, Event, EventKind, Status
@@ -123,10 +124,12 @@ def drug_names(drugs: list[Event]) -> str:
     return capfirst(" + ".join(term_name(drug.name) for drug in drugs))
 
 
-@register.filter
-def one_line(course: Course) -> str:
+def one_line(course: Course, details: Details) -> str:
     """For a list. It holds only what is not in doubt, and claims no absence."""
-    parts = [row.name for row in course.tumours.listed]
+    parts = [
+        ", ".join([row.name, *(each.in_sentence for each in details.get(row.number, ()))])
+        for row in course.tumours.listed
+    ]
     if sites := [each for each in course.spread.events if each.status == Status.PRESENT and each.sure]:
         parts.append(capfirst(", ".join(term_name(each.name) for each in sites)))
     if course.therapy.sure:
