@@ -1,6 +1,5 @@
 import datetime as dt
 import math
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from tqdm import tqdm
 
 from ccqa_core.commands import Outcome
 from ccqa_core.errors import Refusal
+from ccqa_core.files import write_private
 from patients import access
 from patients.audit import SYSTEM
 from patients.importers.files import file_at
@@ -65,7 +65,7 @@ class Command(ModelCommand):
             _run_until_done(batch)
         facts = _facts(batch)
         if format_name:
-            _write(batch, format_name, options["signed"], options["to"])
+            write_private(options["to"], exports.export(SYSTEM, batch, format_name, options["signed"]))
             facts["file"] = str(options["to"])
         return Outcome(facts, _text(facts), _failure(batch, facts) if runs else "")
 
@@ -128,16 +128,6 @@ def _run_until_done(batch: Batch) -> None:
     except KeyboardInterrupt:
         batches.cancel(SYSTEM, batch)
         raise Refusal(f"It is cancelled. Go on with: ccqa registry resume {batch.pk}") from None
-
-
-def _write(table: Batch, format_name: str, signed_only: bool, target: Path) -> None:
-    """Under another name until it is whole, so that half an export never passes for one."""
-    with tempfile.TemporaryDirectory(prefix=".ccqa-", dir=target.parent) as folder:
-        partial = Path(folder) / "export"
-        partial.touch(mode=0o600)
-        with partial.open("wb") as file:
-            file.writelines(exports.export(SYSTEM, table, format_name, signed_only))
-        partial.replace(target)
 
 
 def _facts(batch: Batch) -> dict[str, Any]:
