@@ -9,7 +9,7 @@ from ninja import NinjaAPI
 from ninja.parser import Parser
 
 from ccqa_site.api import errors
-from ccqa_site.api.v1 import general, imports, labels, patients, questions, runs, tumours
+from ccqa_site.api.v1 import course, general, imports, labels, patients, questions, runs, tumours
 
 
 class _TextParser(Parser):
@@ -34,7 +34,7 @@ api = _Api(
     openapi_url=None,
     docs_url=None,
 )
-for _module in (general, patients, imports, questions, tumours, labels, runs):
+for _module in (general, patients, imports, questions, tumours, course, labels, runs):
     api.add_router("", _module.routes)
 
 

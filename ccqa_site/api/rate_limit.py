@@ -13,7 +13,7 @@ from patients import audit
 from patients.audit import Actor
 
 # The operations that programs are told to poll.
-POLLS = frozenset({"get_question", "get_import", "get_run", "list_tumours"})
+POLLS = frozenset({"get_question", "get_import", "get_run", "list_tumours", "get_course"})
 # A request whose turn is this near waits for it. So a program that sends one at a time is slowed, and never refused.
 LONGEST_WAIT = 0.2
 _MINUTE = 60

@@ -29,7 +29,7 @@ CHART_ACTIONS = frozenset(
 # These take a record for the current one. Reviews, labels, runs and tables go on with the version that they have.
 _ON_CURRENT_RECORD = {
     *(CHART_ACTIONS - {"view_record", "flag", "cancel"}),
-    *("import_labels", "evaluate", "set_board_question", "pin_answer"),
+    *("import_labels", "evaluate", "export_course", "set_board_question", "pin_answer"),
 }
 
 

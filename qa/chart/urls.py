@@ -2,6 +2,7 @@ from django.urls import path
 
 from qa.chart import summary_views, tumour_views, views
 from qa.chart.board import views as board
+from qa.chart.mcode import views as mcode
 from qa.chart.overview import views as overview
 from qa.chart.overview.patient_list import patient_list
 
@@ -24,6 +25,7 @@ urlpatterns = [
     path(_overview + "events/<int:number>/decide/", overview.decide, name="decide-event"),
     path("patients/<uuid:patient_id>/board/", board.sheet, name="board"),
     path("patients/<uuid:patient_id>/board/question/", board.set_question, name="set-board-question"),
+    path(_overview + "mcode.json", mcode.download, name="export-course"),
     path(_summary, summary_views.summary, name="summary"),
     path(_summary + "answers/", summary_views.answers, name="summary-answers"),
     path(_summary + "compute/", summary_views.compute, name="compute-summary"),

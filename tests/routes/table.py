@@ -81,6 +81,7 @@ PAGES = {
     "event": Rule(READERS, CHART, query="kind=treatment"),
     "decide-event": Rule("clinician reviewer", UNIT, data={"action": "confirm"}),
     "decide-tumour": Rule("clinician reviewer", UNIT, data={"action": "confirm", "number": 1, "state": "any"}),
+    "export-course": Rule(READERS, UNIT),
     # Emergency access and oversight
     "emergency": Rule("clinician"),
     "end-emergency": Rule(only="on_call"),
@@ -161,6 +162,8 @@ API = {
     "api:get_import": Rule(only="clinician"),
     "api:search_tumours": Rule(ASKERS, UNIT),
     **each("api:list_questions api:get_question api:list_tumours", Rule(READERS, UNIT)),
+    "api:work_out_course": Rule(ASKERS, UNIT),
+    **each("api:get_course api:get_course_as_mcode", Rule(READERS, UNIT)),
     "api:ask": Rule(ASKERS, UNIT, data={"text": "What is she allergic to?"}),
     "api:cancel_question": Rule(READERS, UNIT),
     "api:flag_answer": Rule(READERS, UNIT, data=_REASON),

@@ -1,10 +1,15 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from ccqa_core.commands import Outcome
+from ccqa_core.errors import Refusal
+from ccqa_core.files import write_private
+from patients.audit import SYSTEM
 from patients.commands import add_patient_arguments, patient_from
 from qa.answers.commands import ModelCommand
+from qa.chart import mcode
 from qa.chart.course_json import course_json
 from qa.chart.overview import words
 from qa.chart.searching import work_out_now
@@ -20,10 +25,16 @@ class Command(ModelCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_patient_arguments(parser)
+        parser.add_argument("--fhir", type=Path, metavar="FILE", help="also write it there, as an mCODE FHIR bundle")
 
     def run(self, **options: Any) -> Outcome:
+        if (target := options["fhir"]) and (target.is_dir() or not target.parent.is_dir()):
+            raise Refusal(f"{target} cannot be written. Name a file in a folder that exists.")
         patient = patient_from(options, "view_course")
         work_out_now(patient)
+        if target:
+            write_private(target, [mcode.as_file(mcode.export_course(SYSTEM, patient.public_id))])
+            self.say(f"Wrote {target}.")
         course = course_of(patient)
         lines = [*map(_event, course.events), *map(_line, course.lines)]
         return Outcome(
