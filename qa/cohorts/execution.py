@@ -1,5 +1,6 @@
 """Runs a query with the rights of whoever asked."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,8 @@ from django.conf import settings
 
 from patients import access
 from patients.audit import SYSTEM, Actor
-from qa.cohorts import abstracted, people
-from qa.cohorts.cdm.schema import ANSWERS, PUBLIC_TABLES
+from qa.cohorts import abstracted, course_tables, people
+from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS, PUBLIC_TABLES
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session, Table
@@ -31,14 +32,25 @@ class Executed:
     unmatched: bool
 
 
+def abstracted_rows(
+    table: str, persons: Mapping[int, int], checkpoint: Callable[[], None] = lambda: None
+) -> list[dict[str, Any]]:
+    """`persons` are patients' keys by person_id."""
+    person_of = {key: person for person, key in sorted(persons.items(), reverse=True)}
+    if table == ANSWERS:
+        return [each.as_row(person_of[each.patient_key]) for each in abstracted.answers_about(person_of, checkpoint)]
+    return list(course_tables.rows_of(table, person_of, checkpoint))
+
+
 class Executor:
     """With `patient_level`, any rows of the actor's own patients. Without, aggregates over everyone."""
 
     def __init__(self, actor: Actor, session: Session, *, patient_level: bool) -> None:
         self._actor, self._session, self._patient_level = actor, session, patient_level
+        self._built: dict[str, list[dict[str, Any]]] = {}
 
     def run(self, sql: str) -> Executed:
-        query = Query(sql, self._session, lambda: self._answers)
+        query = Query(sql, self._session, self._rows_of)
         return self._rows(query) if self._patient_level else self._aggregates(query)
 
     def possible_answers(self) -> list[dict[str, Any]]:
@@ -50,16 +62,11 @@ class Executor:
             for option in question.all_options[:MAX_OPTIONS]
         ]
 
-    @cached_property
-    def _abstracted(self) -> list[tuple[abstracted.Abstracted, int]]:
-        persons = self._own if self._patient_level else self._everyone
-        person_of = {key: person for person, key in sorted(persons.items(), reverse=True)}
-        checkpoint = self._session.checkpoint
-        return [(each, person_of[each.patient_key]) for each in abstracted.answers_about(person_of, checkpoint)]
-
-    @cached_property
-    def _answers(self) -> list[dict[str, Any]]:
-        return [each.as_row(person) for each, person in self._abstracted]
+    def _rows_of(self, table: str) -> list[dict[str, Any]]:
+        if table not in self._built:
+            persons = self._own if self._patient_level else self._everyone
+            self._built[table] = abstracted_rows(table, persons, self._session.checkpoint)
+        return self._built[table]
 
     def _aggregates(self, query: Query) -> Executed:
         smallest = settings.CCQA_SMALLEST_COUNT
@@ -86,13 +93,13 @@ class Executor:
         return Executed(table, False, patients, behind is not None, backing, population, self._unmatched(query))
 
     def _unmatched(self, query: Query) -> bool:
-        joined = ANSWERS in query.tables and bool(query.tables - PUBLIC_TABLES - {ANSWERS})
-        return joined and any(person < 0 for _, person in self._abstracted)
+        joined = query.tables & ABSTRACTED.keys() if query.tables - PUBLIC_TABLES - ABSTRACTED.keys() else ()
+        return any(row["person_id"] < 0 for table in joined for row in self._rows_of(table))
 
     def _backing(self, query: Query, behind: set[int] | None, smallest: int, result: Table) -> list[dict[str, Any]]:
         if ANSWERS not in query.tables:
             return []
-        return backing_of(self._answers, query.questions_read(), behind, smallest, result.rows)
+        return backing_of(self._rows_of(ANSWERS), query.questions_read(), behind, smallest, result.rows)
 
     def _own_among(self, persons: set[int]) -> set[int]:
         return {self._own[person] for person in persons if person in self._own}

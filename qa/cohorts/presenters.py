@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from qa.answers.queue import jobs
 from qa.cohorts import charts
+from qa.cohorts.cdm.schema import EVENTS, LINES
 from qa.cohorts.models import Inquiry
 
 WORKER_GRACE = dt.timedelta(seconds=5)
@@ -71,6 +72,9 @@ def cautions(inquiry: Inquiry) -> list[str]:
         found.append(_("The model wrote this query freely. Read the SQL before you rely on the result."))
     if inquiry.unmatched:
         found.append(_("Some patients who have answers are not in the OMOP database, and drop out of the join."))
+    if any(table in inquiry.sql.lower() for table in (EVENTS, LINES)):
+        found.append(_("This rests on events that a model found. Only those marked verified have been confirmed."))
+        found.append(_("A patient whose course has not been worked out is not counted."))
     unverified = [line["unverified"] for line in inquiry.backing]
     if inquiry.rows and None in (*unverified, *(line["behind"] for line in inquiry.backing)):
         found.append(_("This rests on answers abstracted by a model, and not all of them may be verified."))

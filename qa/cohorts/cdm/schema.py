@@ -10,7 +10,7 @@ VERSIONS = ("5.3", "5.4")
 SQL_TYPES = {"integer": "BIGINT", "float": "DOUBLE PRECISION", "date": "DATE", "datetime": "TIMESTAMP", "text": "TEXT"}
 
 ANSWERS = "abstracted_answer"
-ANSWER_COLUMNS = {
+_ANSWER_COLUMNS = {
     "person_id": "BIGINT",
     "question_set": "TEXT",
     "question_key": "TEXT",
@@ -27,6 +27,42 @@ _ABOUT_ANSWERS = (
     "value is the answer as its question set spells it, such as 'Yes', 'Left' or 'Grade 2'. "
     "review_state is 'verified' by a person, 'accepted' on the model's confidence, or 'needs_review'."
 )
+
+EVENTS, LINES = "abstracted_event", "abstracted_line"
+# A month or a year is no day, so a date is given by its bounds.
+_BOUNDS = dict.fromkeys(("start_earliest", "start_latest", "end_earliest", "end_latest"), "DATE")
+_EVENT_COLUMNS = {
+    **dict.fromkeys(("person_id", "event_number", "tumour"), "BIGINT"),
+    **dict.fromkeys(("kind", "category", "name", "status", "ongoing"), "TEXT"),
+    **_BOUNDS,
+    "start_inferred": "TEXT",
+    "last_told": "DATE",
+    "value": "TEXT",
+    "value_as_number": "DOUBLE PRECISION",
+    "unit": "TEXT",
+    "line_order": "BIGINT",
+    "score": "DOUBLE PRECISION",
+    "review_state": "TEXT",
+}
+_LINE_COLUMNS = {
+    **dict.fromkeys(("person_id", "line_order", "line_number"), "BIGINT"),
+    **dict.fromkeys(("intent", "drugs", "status"), "TEXT"),
+    **_BOUNDS,
+    **dict.fromkeys(("end_inferred", "reason", "incomplete", "review_state"), "TEXT"),
+}
+_ABOUT_EVENTS = (
+    "Events found in the records whose course has been worked out. kind is 'treatment', 'disease', 'result' or "
+    "'toxicity'. Filter by status: what happened is 'given', 'held', 'stopped' or 'present', and not 'prescribed', "
+    "'planned', 'refused', 'suspected' or 'absent'. review_state is 'verified' by a person, or 'needs_review'."
+)
+_ABOUT_LINES = (
+    "Lines of therapy, derived from abstracted_event. line_number counts those for metastatic disease. "
+    "drugs is as in 'letrozole + ribociclib'. status is 'ongoing', 'held' or 'ended'. "
+    "review_state is 'verified' once its events and the earlier lines are, or 'needs_review'."
+)
+# They come from CCQA's own records, and with each query.
+ABSTRACTED = {ANSWERS: _ANSWER_COLUMNS, EVENTS: _EVENT_COLUMNS, LINES: _LINE_COLUMNS}
+_ABOUT = {ANSWERS: _ABOUT_ANSWERS, EVENTS: _ABOUT_EVENTS, LINES: _ABOUT_LINES}
 
 # These say nothing about any patient.
 PUBLIC_TABLES = frozenset({
@@ -74,7 +110,7 @@ def version_of(tables: Mapping[str, Iterable[str]]) -> str:
 
 @dataclass(frozen=True)
 class Schema:
-    """The listed tables: those of the CDM that the database has, with its own columns, and the abstracted answers."""
+    """The listed tables: those of the CDM that the database has, with its own columns, and the abstracted ones."""
 
     dialect: str
     namespace: str
@@ -88,7 +124,7 @@ class Schema:
         for table, column, kind in columns:
             if table in specification():
                 tables.setdefault(table, {})[column] = kind.upper()
-        return cls(dialect, namespace, tables | {ANSWERS: ANSWER_COLUMNS}, catalog)
+        return cls(dialect, namespace, tables | ABSTRACTED, catalog)
 
     @property
     def version(self) -> str:
@@ -98,7 +134,7 @@ class Schema:
         return next((name for name in ("person_id", "subject_id") if name in self.tables[table]), None)
 
     def about(self, table: str) -> str:
-        return _ABOUT_ANSWERS if table == ANSWERS else specification()[table].about
+        return _ABOUT[table] if table in ABSTRACTED else specification()[table].about
 
     def document(self, table: str) -> str:
         columns = ", ".join(f"{name} {kind.split()[0].lower()}" for name, kind in self.tables[table].items())
@@ -107,7 +143,7 @@ class Schema:
 
 def identifies(table: str, column: str) -> bool:
     """Whether a column of a patient's table can name the patient. One that a site has added might."""
-    if table == ANSWERS:
+    if table in ABSTRACTED:
         return False
     if column not in specification()[table].fields or column in _FREE_TEXT:
         return True

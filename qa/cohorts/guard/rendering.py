@@ -5,13 +5,13 @@ import json
 import sqlglot
 from sqlglot import exp
 
-from qa.cohorts.cdm.schema import ANSWER_COLUMNS, ANSWERS, PUBLIC_TABLES, Schema
+from qa.cohorts.cdm.schema import ABSTRACTED, PUBLIC_TABLES, Schema
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.checks import is_cte
 
 PERMITTED = "permitted_person"
 IDENTIFIERS = "known_identifier"
-_SUPPLIED = {ANSWERS: ANSWER_COLUMNS, PERMITTED: {"person_id": "BIGINT"}, IDENTIFIERS: {"identifier": "TEXT"}}
+_SUPPLIED = ABSTRACTED | {PERMITTED: {"person_id": "BIGINT"}, IDENTIFIERS: {"identifier": "TEXT"}}
 # Keeps the query's own conditions from being tried on other patients' rows, where an error would betray them.
 _FENCE = "LIMIT 4000000000000000000"
 
@@ -22,7 +22,7 @@ def render(tree: exp.Query, schema: Schema, *, permitted_only: bool = False) -> 
     for table in [table for table in tree.find_all(exp.Table) if not is_cte(table)]:
         name = table.name
         stored = exp.table_(name, db=schema.namespace, catalog=schema.catalog or None, quoted=True).sql(schema.dialect)
-        source = f"({supplied_rows(name, schema.dialect)}) AS supplied" if name == ANSWERS else stored
+        source = f"({supplied_rows(name, schema.dialect)}) AS supplied" if name in ABSTRACTED else stored
         if permitted_only and name not in PUBLIC_TABLES:
             if not (person := schema.person_column(name)):
                 raise Rejected("privacy", f"The table {name} does not say whose its rows are, so it is closed.")

@@ -7,12 +7,14 @@ from typing import Any
 
 from sqlglot import exp
 
-from qa.cohorts.cdm.schema import ANSWERS
+from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard import checks, releases
 from qa.cohorts.guard.provenance import Provenance, Release, refuse
 from qa.cohorts.guard.rendering import PERMITTED, render
 from qa.cohorts.guard.session import HOUSEKEEPING, OverLimit, Session, Supplied, Table
+
+RowsOf = Callable[[str], list[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,10 @@ class Result:
 
 
 class Query:
-    """A query whose text and names have been checked. `answers` gives the abstracted answers, if it reads them."""
+    """A query whose text and names have been checked. `abstracted` gives the rows of such a table, if it reads one."""
 
-    def __init__(self, sql: str, session: Session, answers: Callable[[], list[dict[str, Any]]] = list) -> None:
-        self._session, self._schema, self._answers = session, session.schema, answers
+    def __init__(self, sql: str, session: Session, abstracted: RowsOf = lambda table: []) -> None:
+        self._session, self._schema, self._abstracted = session, session.schema, abstracted
         typed = checks.parse(sql, self._schema.dialect)
         self.tree = checks.resolve(typed, self._schema)
         # For DuckDB, which ignores case, every name has been put in lower case.
@@ -34,8 +36,8 @@ class Query:
         self.tables = checks.tables_of(self.tree)
 
     def plan(self) -> None:
-        # Without the answers, since planning can evaluate them and an error would quote one.
-        self._session.run(render(self.tree, self._schema), {ANSWERS: []}, plan=True)
+        # Without the abstracted rows, since planning can evaluate them and an error would quote one.
+        self._session.run(render(self.tree, self._schema), {table: [] for table in ABSTRACTED}, plan=True)
 
     def rows(self, permitted: Collection[int] | None = None) -> Table:
         """As it is, over the permitted patients or else over everyone."""
@@ -114,7 +116,7 @@ class Query:
 
     @cached_property
     def _supplied(self) -> Supplied:
-        return {ANSWERS: self._answers()} if ANSWERS in self.tables else {}
+        return {table: self._abstracted(table) for table in ABSTRACTED if table in self.tables}
 
     def _provenance(self, naming: bool) -> Provenance:
         try:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from qa.cohorts.cdm.schema import ANSWERS
+from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS
 from qa.cohorts.errors import Rejected
 from qa.cohorts.generation import prompts
 from qa.cohorts.generation.drafts import Draft
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.pipeline import Request, draft_query
-from qa.cohorts.guard.running import Query
+from qa.cohorts.guard.running import Query, RowsOf
 from qa.cohorts.guard.session import Session, Table
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.scoring.results import same_rows
@@ -36,11 +36,11 @@ class Bench:
     library: Library
     model: Model
     writes: bool
-    answers: Callable[[], list[dict[str, Any]]] = list
+    abstracted: RowsOf = lambda table: []
 
     def gold(self, task: Task) -> Table:
         """A task's own query may use functions that the guard does not list. It still runs in the guarded process."""
-        if self.session.schema.dialect == "duckdb" and ANSWERS not in task.sql:
+        if self.session.schema.dialect == "duckdb" and not any(table in task.sql for table in ABSTRACTED):
             return self.session.run(task.sql)
         return self._rows(task.sql)
 
@@ -53,7 +53,7 @@ class Bench:
         if mode == "zero-shot":
             draft = self._zero_shot(task.question, check)
         else:
-            request = Request(task.question, self.session, check, answers=self.answers)
+            request = Request(task.question, self.session, check, answers=lambda: self.abstracted(ANSWERS))
             full = mode == "full"
             draft = draft_query(request, self.library, self.model, writes=self.writes or not full, composes=full)
         single = len(gold.rows) == len(gold.columns) == 1
@@ -65,7 +65,7 @@ class Bench:
         )
 
     def _rows(self, sql: str) -> Table:
-        return Query(sql, self.session, self.answers).rows()
+        return Query(sql, self.session, self.abstracted).rows()
 
     def _zero_shot(self, question: str, check: Callable[[str], None]) -> Draft:
         reply = self.model.write(prompts.zero_shot(self.session.schema), prompts.asking(question), prompts.MAX_TOKENS)

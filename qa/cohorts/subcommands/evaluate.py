@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from ccqa_core.commands import Outcome
 from patients import audit
 from qa.answers.language_models import engines
 from qa.answers.language_models.registry import model_named
-from qa.cohorts import abstracted, database, library, people, site_pipeline
+from qa.cohorts import database, library, people, site_pipeline
 from qa.cohorts.errors import CohortError
+from qa.cohorts.execution import abstracted_rows
 from qa.cohorts.guard.session import Session
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.retrieval.stores import LocalStore
@@ -46,7 +47,7 @@ def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
         sources = Library(store, embedder := library.fetch_embedder(say))
         sources.ground(session.schema, indexed)
         asked = RememberingModel(lambda: engines.reader_for(model), memory)
-        bench = Bench(session, sources, asked, site_pipeline.may_write(model), cache(lambda: _answers(session)))
+        bench = Bench(session, sources, asked, site_pipeline.may_write(model), cache(partial(_rows_of, session)))
         golds = list(with_gold(given or own_tasks(held_out, session), bench, zero_is_empty=not file))
         if not (usable := [(task, gold) for task, gold in golds if not isinstance(gold, str)]):
             raise CohortError(f"No task can be scored on this database. The first: {golds[0][1]}")
@@ -68,6 +69,5 @@ def _modes(listed: str) -> tuple[str, ...]:
     return modes
 
 
-def _answers(session: Session) -> list[dict[str, Any]]:
-    person_of = {key: person for person, key in people.patients_by_person(session).items()}
-    return [each.as_row(person_of[each.patient_key]) for each in abstracted.answers_about(person_of)]
+def _rows_of(session: Session, table: str) -> list[dict[str, Any]]:
+    return abstracted_rows(table, people.patients_by_person(session))

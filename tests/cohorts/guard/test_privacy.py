@@ -185,7 +185,7 @@ def test_a_subquery_in_an_aggregate_is_checked_once(session):
 def test_the_questions_that_a_query_reads_are_those_that_it_does_not_rule_out(session):
     answers = [{"person_id": 1, "question_set": "s", "question_key": key} for key in "AB"]
     for condition, keys in (("question_key = 'A'", "A"), ("NOT (question_key = 'A')", "AB")):
-        query = Query(f"SELECT count(*) FROM abstracted_answer WHERE {condition}", session, lambda: answers)
+        query = Query(f"SELECT count(*) FROM abstracted_answer WHERE {condition}", session, lambda table: answers)
         assert query.questions_read() == {("s", key) for key in keys}
 
 
@@ -204,7 +204,7 @@ def test_with_rights_to_a_few_every_table_shrinks_to_them(session):
         "WITH concept AS (SELECT * FROM person) SELECT person_id FROM concept",
         "SELECT person_id FROM abstracted_answer",
     ):
-        assert sorted(Query(sql, session, lambda: answers).rows([2, 3]).rows) == [[2], [3]], sql
+        assert sorted(Query(sql, session, lambda table: answers).rows([2, 3]).rows) == [[2], [3]], sql
     assert Query("SELECT * FROM person", session).rows([]).rows == []
     with pytest.raises(Rejected, match="whose its rows are"):
         Query("SELECT * FROM location", session).rows([2])

@@ -119,5 +119,5 @@ def test_a_reading_role_on_postgresql_has_the_tables_that_it_was_granted():
         connection.execute("CREATE ROLE reader LOGIN; GRANT USAGE ON SCHEMA cdm TO reader")
         connection.execute("GRANT SELECT ON cdm.person, cdm.staff_secret TO reader")
     with Session(replace(database, location=database.location.replace("postgres@", "reader@")), Limits()) as session:
-        assert set(session.schema.tables) == {"person", "abstracted_answer"}
+        assert set(session.schema.tables) == {"person", "abstracted_answer", "abstracted_event", "abstracted_line"}
         assert Query("SELECT count(*) FROM person", session).aggregates(5).table.rows == [[omop.PATIENTS]]

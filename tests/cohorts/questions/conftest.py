@@ -115,7 +115,7 @@ class Asker:
         self.session, self.library, self.reader = session, library, Writer()
 
     def query(self, sql):
-        return Query(sql, self.session, answers)
+        return Query(sql, self.session, lambda table: answers())
 
     def draft(self, question, writes=False, **options):
         request = Request(question, self.session, lambda sql: self.query(sql).rows(), answers=answers, **options)
