@@ -15,10 +15,10 @@ def search_now(patient: Patient) -> None:
     _wait_for(ensure_search(SYSTEM, patient, Job.Priority.WAITING_PERSON))
 
 
-def work_out_now(patient: Patient) -> None:
+def work_out_now(patient: Patient, priority: Job.Priority = Job.Priority.SUMMARY) -> None:
     """Likewise."""
     search_now(patient)
-    _wait_for(ensure_course(SYSTEM, patient, Job.Priority.SUMMARY))
+    _wait_for(ensure_course(SYSTEM, patient, priority))
 
 
 def _wait_for(job: Job) -> None:

@@ -6,15 +6,19 @@ from typing import Any
 
 Json = Mapping[str, Any]
 
+KINDS = ("treatment", "disease", "result", "toxicity")
 _GIVEN = ("given", "held", "stopped")
 _MONTH = len("2020-01")
 
 
 def score_course(shown: Json, truth: Json) -> tuple[Counter[str], list[str]]:
-    """Counts, and a line for each error. A true event that is `optional` counts neither as missed nor as false."""
+    """Counts, and a line for each error. A true event that is `optional` counts neither as missed nor as false.
+
+    A truth that is whole only for some `kinds` names them, and may lack the current therapy or the metastatic status.
+    """
     counts: Counter[str] = Counter()
     errors: list[str] = []
-    for kind in ("treatment", "disease", "result", "toxicity"):
+    for kind in truth.get("kinds", KINDS):
         found, true = ([each for each in own["events"] if _happened(each, kind)] for own in (shown, truth))
         pairs = dict(_paired(found, true))
         for at, event in enumerate(true):
@@ -34,6 +38,11 @@ def score_course(shown: Json, truth: Json) -> tuple[Counter[str], list[str]]:
         counts[f"{name} right, but marked unsure"] += is_right and shown[name]["unsure"]
         errors += [] if is_right else [f"{name} {verdict}: {[each['name'] for each in shown[name]['found']]}"]
     return counts, errors
+
+
+def metastatic_status(shown: Json) -> str:
+    statuses = {each["status"] for each in shown["metastases"]["found"]}
+    return "yes" if "present" in statuses else "no" if statuses else "unknown"
 
 
 def _score_true(event: Json, match: Json | None, counts: Counter[str]) -> list[str]:
@@ -78,9 +87,10 @@ def _is_same_result(one: Json, other: Json) -> bool:
 
 def _standings(shown: Json, truth: Json) -> Iterator[tuple[str, bool]]:
     therapy = {each["name"] for each in shown["current_therapy"]["found"]}
-    yield "current_therapy", therapy == set(truth["current_therapy"])
-    statuses = {each["status"] for each in shown["metastases"]["found"]}
-    yield "metastases", truth["metastatic"] == ("yes" if "present" in statuses else "no" if statuses else "unknown")
+    if "current_therapy" in truth:
+        yield "current_therapy", therapy == set(truth["current_therapy"])
+    if "metastatic" in truth:
+        yield "metastases", truth["metastatic"] == metastatic_status(shown)
 
 
 def _month(event: Json) -> str:

@@ -16,6 +16,7 @@ from qa.answers.sets import in_set
 from qa.chart.formats import wording
 from qa.evaluation import adjudication, safety
 from qa.evaluation.calibration import MIN_FREE_ANSWERS, calibrate_free_answers
+from qa.evaluation.events.labels import decisions_by_kind
 from qa.evaluation.forms import SampleForm
 from qa.evaluation.models import Adjudication, Judgement
 from qa.evaluation.views.watch import watch_context
@@ -129,6 +130,7 @@ def daily_use(request: HttpRequest) -> HttpResponse:
         "free": len(free),
         "least_free": MIN_FREE_ANSWERS,
         "form": form,
+        "decisions": decisions_by_kind(actor),
         **watch_context(actor, model),
         "message": message,
     }

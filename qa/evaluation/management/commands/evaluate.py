@@ -12,18 +12,21 @@ from qa.answers.commands import ModelCommand
 from qa.catalog.questions import DEFAULT_SET
 from qa.catalog.recipes import Variant
 from qa.evaluation import question_runs, terminal
+from qa.evaluation.events import measuring, wording
 from qa.evaluation.runs import WORDINGS, RunOptions, start_run
 
 STANDARD_ONLY = ("patients", "keys", "set", "mode", "wording", "scorer", "guidance", "example", "review_labels")
+NOT_FOR_EVENTS = (*STANDARD_ONLY, "questions", "recipe", "quotes")
 
 
 class Command(ModelCommand):
-    help = "Measure a model against the gold labels, or on free questions. Ctrl-C cancels the run."
+    help = "Measure a model against the gold labels, on free questions, or on events. Ctrl-C cancels the run."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--model", help="default: the model in use")
         parser.add_argument("--patients", type=Path, metavar="FILE", help="a CSV with a patient_id column")
         parser.add_argument("--questions", type=Path, metavar="FILE", help="free questions and their answers, as JSONL")
+        parser.add_argument("--events", type=Path, metavar="FILE", help="the true course of some patients, as JSONL")
         parser.add_argument("--source", help="needed where several sources have the same identifiers")
         parser.add_argument("--keys", default="", help="such as CQ3,CQ5; default: all that have labels")
         parser.add_argument("--recipe", help="listed, opened, stem or study; default: the model's own")
@@ -39,6 +42,8 @@ class Command(ModelCommand):
         )
 
     def run(self, **options: Any) -> Outcome:
+        if options["events"]:
+            return self._events(options)
         if options["questions"]:
             return self._free_questions(options)
         listed = options["patients"]
@@ -61,11 +66,17 @@ class Command(ModelCommand):
         return terminal.finish(start_run(SYSTEM, plan))
 
     def _free_questions(self, options: dict[str, Any]) -> Outcome:
-        parser = self.create_parser("ccqa", "evaluate")
-        for name in STANDARD_ONLY:
-            if options[name] != parser.get_default(name):
-                raise Refusal(
-                    f"--{name.replace('_', '-')} is for standard questions, and does not go with --questions."
-                )
+        if flag := self._given(options, STANDARD_ONLY):
+            raise Refusal(f"{flag} is for standard questions, and does not go with --questions.")
         chosen = (options[name] for name in ("model", "recipe", "source"))
         return terminal.finish_questions(question_runs.start(SYSTEM, file_at(options["questions"]), *chosen))
+
+    def _events(self, options: dict[str, Any]) -> Outcome:
+        if flag := self._given(options, NOT_FOR_EVENTS):
+            raise Refusal(f"{flag} is for questions, and does not go with --events.")
+        report = measuring.measure(file_at(options["events"]), options["model"], options["source"], self.say)
+        return Outcome(report, wording.report_text(report), "" if report["patients"] else "No patient was scored.")
+
+    def _given(self, options: dict[str, Any], names: tuple[str, ...]) -> str:
+        parser = self.create_parser("ccqa", "evaluate")
+        return next((f"--{name.replace('_', '-')}" for name in names if options[name] != parser.get_default(name)), "")

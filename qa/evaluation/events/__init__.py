@@ -1,0 +1,1 @@
+"""How well a model finds the events of a disease's course, and the labels that people's decisions make."""
