@@ -3,6 +3,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from patients.duplicates.signals import copies_erasing
 from patients.models import Document
@@ -11,7 +12,17 @@ from qa.facts.models import CourseEvent, Draw, EntryReading, Tumour
 
 
 def _as_they_stand(rows: QuerySet[CourseEvent]) -> dict[int, dict[str, Any]]:
-    return {row.pk: {"status": str(row.event.status), "start": row.event.start} for row in rows}
+    """With a person's corrections."""
+    return {
+        row.pk: {
+            "event": f"{(event := row.event).name} {event.value}".strip(),
+            "status": str(event.status),
+            "start": event.start,
+            "end": event.end,
+            "quotes": event.quotes,
+        }
+        for row in rows
+    }
 
 
 register(
@@ -27,7 +38,15 @@ register(
         _("Events of the disease's course"),
         CourseEvent,
         "patient",
-        {"kind": _("Kind"), "name": _("Event"), "status": _("Status"), "start": _("Start"), "state": _("State")},
+        {
+            "kind": _("Kind"),
+            "event": _("Event"),
+            "status": _("Status"),
+            "start": pgettext_lazy("of an event", "Start"),
+            "end": pgettext_lazy("of an event", "End"),
+            "state": _("State"),
+            "quotes": _("Quotes"),
+        },
         derived=_as_they_stand,
     ),
     PersonalData("entry_readings", _("Entries read for events"), EntryReading, "document__patient", omit=["verdicts"]),
