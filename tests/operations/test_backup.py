@@ -31,12 +31,13 @@ from patients.importers.rows import Original, Word
 from patients.models import AuditEvent, Patient
 from patients.records import originals
 from qa.answers.models import Calibrator, Job
-from qa.chart.searching import work_out_now
 from qa.cohorts import library
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.pipeline import submission
 from tests import factories, postgres
 from tests.conftest import ROOT
+from tests.course.deciding import decided
+from tests.course.helpers import scripted, work_out
 from tests.operations.contents import contents
 from tests.system.installation import Installation
 
@@ -58,13 +59,14 @@ def own_home(transactional_db, settings, tmp_path):
 
 
 @pytest.fixture
-def pilot(own_home, study, clinician, client, tmp_path):
+def pilot(own_home, study, reader, clinician, client, tmp_path):
     """A site with something in most kinds of column, and in each kind of file."""
     study.run(study.patients("S", 2), keys=["CQ3"])
     patient = factories.patient(time="08:15:01", name='Åsa "Ö"')
     factories.answered(submission.ask_standard(clinician, patient.public_id, ["CQ3"])[0])
-    work_out_now(patient)
-    assert patient.events.update(state="confirmed", decided=AWKWARD, decided_by=clinician.user)
+    scripted(reader)
+    work_out(patient)
+    decided(clinician, patient, "confirm", "allergy: penicillin")
     scan = Original(bytes(range(256)) * 300, "image/png", (Word("ä", 1, 0.1, 0.2, 0.3, 0.4, 0.55),))
     patient.documents.update(original=originals.keep(patient, scan))
     Job.objects.update(created_at=dt.datetime(2024, 2, 29, 23, 59, 59, 999_999, dt.UTC))
