@@ -13,6 +13,11 @@ def test_a_plan_is_not_given_until_an_entry_says_so():
     assert [quote["date"] for quote in course.quotes] == ["2024-02-13", "2024-05-02"]
 
 
+def test_what_was_planned_and_then_had_cites_the_passage_that_gives_it():
+    (course,) = events("2018-03-20|Plan paclitaxel.", "2019-01-15|Had paclitaxel.")
+    assert [quote["text"] for quote in course.quotes] == ["Plan paclitaxel.", "Had paclitaxel."]
+
+
 def test_what_starts_after_its_entry_is_a_plan_whatever_the_model_says():
     assert brief(events("2024-02-13|Starting olaparib on 20.2.2024.")) == [("olaparib", "planned", "2024-02-20", "")]
 

@@ -32,9 +32,6 @@ def test_it_is_worked_out_on_opening_and_a_mark_opens_its_passage(overview):
     window.locator(".mark.progression").focus()
     window.keyboard.press("Enter")
     expect(window.locator("#record mark")).to_have_text("Progression.")
-    window.screenshot(path="/tmp/w/o1.png")  # SHOT
-    window.set_viewport_size({"width": 1440, "height": 2000})  # SHOT
-    window.screenshot(path="/tmp/w/o2.png")  # SHOT
     assert serious_findings(window) == []
 
 
@@ -43,7 +40,6 @@ def test_a_corrected_event_changes_its_line(overview, history):
     window = overview()
     window.get_by_role("button", name="Check: Olaparib").click()
     window.get_by_label("Start", exact=True).fill("2024-04")
-    window.screenshot(path="/tmp/w/o3.png")  # SHOT
     assert serious_findings(window) == []
     window.get_by_role("button", name="Save as corrected").click()
     expect(window.locator("#lines tr", has_text="Line 2")).to_contain_text("04/2024")

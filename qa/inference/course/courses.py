@@ -139,7 +139,7 @@ def _go_on(course: Event, told: Told) -> None:
         course.start, course.start_inferred = told.on[:MONTH], True
     if told.copied and (was_over or says != Says.ONGOING):
         return
-    if says != Says.EARLIER or not course.quotes or told.began or told.ended or course.ongoing:
+    if says != Says.EARLIER or course.first_seen == told.on or told.began or told.ended or course.ongoing:
         add(course, told)
     _add_dose(course, told)
     if course.status == Status.PRESCRIBED and says != Says.PRESCRIBED:
