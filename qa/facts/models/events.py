@@ -58,6 +58,8 @@ class CourseEvent(models.Model):
         if self.state != self.State.CONFIRMED:
             return Event.from_dict({"chance": 1.0} | self.decided | self.found | {"number": self.number})
         fields: dict[str, Any] = {"chance": 1.0} | self.found | self.decided | {"number": self.number}
+        if self.found and fields["value"] != self.found["value"]:
+            fields["figure"] = ""  # it gave the result that was corrected
         if self.found and any(self.found[name] != self.found_then[name] for name in CHANGING):
             return Event.from_dict(fields | {name: self.found[name] for name in CHANGING})
         # That a therapy goes on is as of the record's last word, or of the day that a person said so.
