@@ -20,7 +20,10 @@ CHECKS = (
     "nodes",
     "choose",
     "treatment",
+    "masked_treatment",
     "finding",
+    "gene",
+    "detail",
 )
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
@@ -51,6 +54,7 @@ class ScriptedReader:
         self.chooses = None
         # What a passage tells of a treatment or a finding, likewise.
         self.treatment = self.finding = lambda prompt: "other"
+        self.gene = lambda prompt: "positive"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -88,7 +92,7 @@ class ScriptedReader:
     def score_apart(self, reading, choices, pause):
         name = next(name for name in CHECKS if check(name).reading == reading)
         self.checks += [(name, choice.wordings[0].question) for choice in choices]
-        if name == "choose" and not self.chooses:
+        if name in ("choose", "detail") and not self.chooses:
             return [[self._leaning(choice)] for choice in choices]
         verdicts = [self._verdict(name, choice.wordings[0]) for choice in choices]
         return [
@@ -108,9 +112,11 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes", "treatment", "finding"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene"):
             return getattr(self, name)(prompt.question)
-        if name == "choose":
+        if name == "masked_treatment":
+            return self.treatment(prompt.question)
+        if name in ("choose", "detail"):
             return self.chooses(prompt.question)
         if name == "whose":
             return "relative" if "Mother" in prompt.question else "patient"

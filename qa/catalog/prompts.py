@@ -21,6 +21,7 @@ class Check:
     question: str
     replies: dict[str, list[str]]
     examples: list[list[str]]
+    stem: str = ""
 
     @property
     def reading(self) -> Reading:
@@ -29,7 +30,8 @@ class Check:
     def choice(self, offered: Sequence[str] = (), **parts: str) -> Choice:
         """`offered` are further replies, which the question lists."""
         spellings = {each: (each,) for each in offered} | {each: tuple(texts) for each, texts in self.replies.items()}
-        return Choice((Prompt(self.question.format(offered="; ".join(offered), **parts)),), spellings)
+        question = self.question.format(offered="; ".join(offered), **parts)
+        return Choice((Prompt(question, self.stem.format(**parts)),), spellings)
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def readings_fingerprint() -> str:
 
 @cache
 def course_fingerprint() -> str:
-    return data.fingerprint([_stored("course"), _stored("readings")["apart"]["choose"]])
+    return data.fingerprint(_stored("course"))
 
 
 @cache

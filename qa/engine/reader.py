@@ -18,7 +18,7 @@ from qa.engine.scoring import Search, run_searches
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
 # Those instructions take turns in their context, and are kept meanwhile. They hold nothing of a patient.
-APART_KEEP_BYTES = 2**29
+APART_KEEP_BYTES = 2**30
 # Interruptions can nest, but not deeply.
 UNFINISHED_READINGS, UNFINISHED_SEARCHES = 4, 200
 

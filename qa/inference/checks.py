@@ -79,13 +79,13 @@ class Checker:
         """The shares of its lymph nodes being `positive` or `negative`, and of its being `silent` on that."""
         return shares(self._chances("nodes", [{"passage": passage}])[0])
 
-    def told_of(self, name: str, subjects: Sequence[str], passage: str) -> list[dict[str, float]]:
-        """For each subject, the shares of what the passage may say of a `treatment`, or of a `finding`."""
-        return list(map(shares, self._chances(name, [{"subject": each, "passage": passage} for each in subjects])))
+    def told_of(self, name: str, cases: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
+        """For each subject and passage, the shares of what may be said of a `treatment`, a `finding` or a `gene`."""
+        return list(map(shares, self._chances(name, [{"subject": each, "passage": text} for each, text in cases])))
 
-    def choose(self, question: str, offered: Sequence[str], passage: str) -> dict[str, float]:
+    def choose(self, question: str, offered: Sequence[str], passage: str, name: str = "choose") -> dict[str, float]:
         """The shares of what is offered, and of the passage's being `silent` on the question."""
-        return shares(self._chances("choose", [{"question": question, "passage": passage}], offered)[0])
+        return shares(self._chances(name, [{"question": question, "passage": passage}], offered)[0])
 
     def _chances(
         self, name: str, cases: Sequence[dict[str, str]], offered: Sequence[str] = ()

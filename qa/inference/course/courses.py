@@ -1,6 +1,7 @@
 """Joins all that is told of one treatment into its courses, and the plans that have not been carried out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from qa.catalog.partial_dates import MONTH, is_after, is_near
 from qa.inference.course.events import TAKEN, Dose, Event, Says, Status, Told
@@ -10,8 +11,10 @@ from qa.inference.course.joining import add, new_event
 SAME_OPERATION, SAME_COURSE = 45, 183
 # Fractions of radiotherapy, and dates that are given for one start, lie this close.
 SAME_START = 62
-# Of a drug that is said to go on after it was said to be stopped.
+# Of a drug that is taken to go on, though a passage may say that it has ended.
 CONTRADICTED = 0.5
+# What the model must give a passage for it to begin a course, to repeat an operation, and to leave no doubt of a drug.
+BEGINS, REPEATS, GOES_ON = 0.6, 0.8, 0.8
 _UNDONE = {Says.PLANNED: Status.PLANNED, Says.REFUSED: Status.REFUSED, Says.UNCLEAR: Status.UNCLEAR}
 # Within one entry, the last of these has the last word.
 _ORDER = [Says.EARLIER, Says.PRESCRIBED, Says.NOW, Says.ONGOING, Says.HELD, Says.STOPPED, *_UNDONE]
@@ -28,6 +31,10 @@ def courses_of(told: Sequence[Told]) -> list[Event]:
             plan = _planned(plan, each, courses)
             continue
         course = _course_of(each, courses)
+        if course is None and each.mention.chance < BEGINS and not each.repeated:
+            # A plan is easily taken for a start, so a doubtful passage begins no course.
+            plan = _planned(plan, replace(each, mention=replace(each.mention, says=Says.UNCLEAR)), courses)
+            continue
         if course is None:
             course = new_event(each, Status.PRESCRIBED if each.mention.says == Says.PRESCRIBED else Status.GIVEN)
             courses.append(course)
@@ -97,6 +104,13 @@ def _course_of(told: Told, courses: Sequence[Event]) -> Event | None:
     if not courses:
         return None
     says, last = told.mention.says, courses[-1]
+    if last.group == "operation" and not told.began and told.mention.chance < REPEATS:
+        return last
+    if last.group == "radiotherapy" and not told.began and told.mention.dose and not told.copied:
+        same = (each for each in courses if any(_is_same(dose.amount, told.mention.dose) for dose in each.doses))
+        is_another = bool(last.doses) and is_after(told.on, last.last_seen, SAME_COURSE)
+        if (known := next(same, None)) or is_another:
+            return known
     if date := told.began or (told.on if says in (Says.NOW, Says.PRESCRIBED) and not told.copied else ""):
         holding = (each for each in reversed(courses) if _holds(each, date))
         undated = (each for each in courses if told.began and not each.start and not is_after(date, each.first_seen))
@@ -104,6 +118,10 @@ def _course_of(told: Told, courses: Sequence[Event]) -> Event | None:
     is_over = last.status == Status.STOPPED or not _is_drug(last)
     resumed = says == Says.ONGOING and not told.copied and is_over
     return None if resumed and is_after(told.on, last.end or last.by, SAME_COURSE) else last
+
+
+def _is_same(dose: str, other: str) -> bool:
+    return dose.replace(" ", "") == other.replace(" ", "")
 
 
 def _holds(course: Event, date: str) -> bool:
@@ -122,7 +140,7 @@ def _holds(course: Event, date: str) -> bool:
 
 
 def _carry_out(course: Event, plan: Event) -> None:
-    if plan.status == Status.PLANNED:
+    if plan.status != Status.REFUSED:
         course.planned_on, course.intent, course.doses = plan.planned_on, plan.intent, plan.doses
         course.quotes = plan.quotes
         if plan.start and not is_after(plan.start, course.first_seen):
@@ -161,6 +179,8 @@ def _go_on(course: Event, told: Told) -> None:
     elif not was_over:
         course.ongoing = _is_drug(course) or says == Says.ONGOING
         course.status = Status.GIVEN if course.status == Status.HELD else course.status
+    if course.ongoing and _is_drug(course) and (says == Says.EARLIER or told.mention.goes_on < GOES_ON):
+        course.chance = min(course.chance, CONTRADICTED)
 
 
 def _was_going(course: Event) -> bool:

@@ -49,6 +49,7 @@ class Status(StrEnum):
 
 TAKEN = (Status.GIVEN, Status.HELD, Status.STOPPED, Status.PRESCRIBED)
 ALLERGY, DIAGNOSIS, SPREAD = "allergy", "diagnosis", "distant metastasis"
+NODES = "distant lymph node metastasis"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,12 @@ class Mention:
     dose: str = ""
     cycles: int = 0
     coded: bool = False
+    # The chance that a treatment goes on, if it was had.
+    goes_on: float = 1.0
+    # The passage has a lesion in that site, and does not call it a metastasis.
+    only_lesion: bool = False
+    # It is told only by a stage, such as M0, which notes go on giving as it was at diagnosis.
+    staged: bool = False
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Mention":
@@ -79,7 +86,10 @@ class Mention:
 
 @dataclass(frozen=True)
 class Told:
-    """A mention in its record. `on` is its entry's date, and `copied` says that an earlier entry has the same words."""
+    """A mention in its record. `on` is its entry's date, and `copied` says that an earlier entry has the same words.
+
+    A `repeated` passage is too short to tell.
+    """
 
     mention: Mention
     passage: Passage
@@ -87,6 +97,7 @@ class Told:
     began: str
     ended: str
     copied: bool
+    repeated: bool
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from qa.catalog.partial_dates import YEAR, is_after, is_near
-from qa.inference.course.events import TAKEN, Event, EventKind, Status
+from qa.inference.course.events import NODES, SPREAD, TAKEN, Event, EventKind, Status
 
 # In days. Drugs that start within the first are one regimen.
 SAME_LINE = 28
@@ -87,6 +87,11 @@ def metastases(events: Sequence[Event]) -> list[Event]:
     return [each for each in events if each.group in ("site", "spread") and each.status == Status.PRESENT]
 
 
+def is_distant(metastasis: Event) -> bool:
+    """ "Metastatic" is also said of regional nodes, and which nodes are regional depends on the primary."""
+    return metastasis.confirmed or (metastasis.sure and metastasis.name not in (SPREAD, NODES))
+
+
 def _place(drug: Event) -> str:
     return drug.start or drug.planned_on or drug.first_seen
 
@@ -115,7 +120,10 @@ def _find_intent(line: Line, events: Sequence[Event]) -> None:
         return
     first = line.drugs[0]
     since = line.start or first.planned_on or (first.first_seen if first.ongoing else "")
-    spread = [each for each in metastases(events) if each.by and since and not is_after(each.by, since, SAME_LINE)]
+    known = [each for each in metastases(events) if each.by and since and not is_after(each.by, since, SAME_LINE)]
+    spread = list(filter(is_distant, known))
+    if known and not spread and not any(each.name == SPREAD and each.status == Status.ABSENT for each in events):
+        return
     operations = [each for each in events if each.group == "operation" and each.status == Status.GIVEN]
     near = [each for each in operations if is_near(each.start, since, AROUND_OPERATION)]
     before = [each for each in near if is_after(since, each.start)]
@@ -129,7 +137,7 @@ def _find_intent(line: Line, events: Sequence[Event]) -> None:
 def _find_end(line: Line, later: Sequence[Line], events: Sequence[Event]) -> None:
     """A later line for metastatic disease ends this one, unless its drugs are told of as going on beside it."""
     main = [drug for drug in line.drugs if drug.group not in ALONGSIDE] or line.drugs
-    going = [drug for drug in main if drug.ongoing]
+    going = [drug for drug in main if drug.ongoing and not _is_operated_on(drug, line, events)]
     seen = max((drug.last_seen for drug in going), default="")
     is_backbone = main[0].group in ALONGSIDE
     following = next((each for each in later if is_after(each.place, seen or line.place) and not is_backbone), None)
@@ -141,6 +149,13 @@ def _find_end(line: Line, later: Sequence[Line], events: Sequence[Event]) -> Non
     line.ongoing = bool(going) and not following
     if not line.ongoing or line.held:
         line.reason = _reason(line, main, events)
+
+
+def _is_operated_on(drug: Event, line: Line, events: Sequence[Event]) -> bool:
+    """Neoadjuvant chemotherapy ends with its operation. Antibodies and tablets may go on after it."""
+    operations = (each for each in events if each.group == "operation" and each.status == Status.GIVEN)
+    is_before = (line.intent, drug.group) == ("neoadjuvant", "chemotherapy")
+    return is_before and any(is_after(each.start, drug.first_seen) for each in operations)
 
 
 def _reason(line: Line, main: Sequence[Event], events: Sequence[Event]) -> Event | None:

@@ -31,12 +31,13 @@ def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabul
     treatments = without_classes(courses, {term.name for term in vocabulary.terms if term.general})
     treated = [each.start or each.planned_on or "0001" for each in treatments if each.status in TAKEN]
     events = list(treatments)
+    is_spread = any(_names_site(each.mention) for own in named.values() for each in own)
     for (kind, _), own in named.items():
         group = own[0].mention.group
         if kind == EventKind.RESULT:
             events += _results(own)
         elif group in ("site", "spread", ALLERGY):
-            events += _lasting(own)
+            events += _lasting(own if is_spread or group != "site" else list(map(_as_suspected, own)))
         elif kind == EventKind.DISEASE:
             events += _episodes(own, SAME_FINDING)
         elif kind == EventKind.TOXICITY:
@@ -58,7 +59,7 @@ def _told(record: Record, readings: Mapping[int, Sequence[Mention]]) -> Iterator
             is_turn = mention.kind != EventKind.RESULT and mention.says not in (Says.ONGOING, Says.ABSENT)
             doubted = replace(mention, chance=min(mention.chance, MAY_BE_COPIED)) if repeated and is_turn else mention
             began, ended = (dates.settled(each, day_first) for each in (mention.began, mention.ended))
-            yield Told(doubted, passage, str(entry.date or ""), began, ended, copied)
+            yield Told(doubted, passage, str(entry.date or ""), began, ended, copied, repeated)
 
 
 def _is_copy(passage: Passage, earlier: RecordEntry) -> bool:
@@ -66,6 +67,15 @@ def _is_copy(passage: Passage, earlier: RecordEntry) -> bool:
     text, start, end = passage.entry.text, passage.start, passage.end
     windows = (text[start : start + SHORTEST_COPY], text[max(0, end - SHORTEST_COPY) : end])
     return len(passage.flat) >= SHORTEST_COPY or any(len(w) == SHORTEST_COPY and w in earlier.text for w in windows)
+
+
+def _names_site(mention: Mention) -> bool:
+    return mention.group == "site" and mention.says in (Says.NOW, Says.EARLIER) and not mention.only_lesion
+
+
+def _as_suspected(told: Told) -> Told:
+    """Until the record calls something a metastasis, a lesion may be the primary, or benign."""
+    return replace(told, mention=replace(told.mention, says=Says.SUSPECTED)) if told.mention.chance else told
 
 
 def _found(told: Told) -> Event:
@@ -83,8 +93,9 @@ def _lasting(told: Sequence[Told]) -> list[Event]:
     found: dict[Status, Event] = {}
     for each in told:
         event = _found(each)
-        if event.status == Status.ABSENT and not each.copied:
-            found[event.status] = event
+        if event.status == Status.ABSENT:
+            if event.status not in found or not (each.copied or each.mention.staged):
+                found[event.status] = event
         elif (known := found.setdefault(event.status, event)) is not event and not each.copied:
             if each.began and (not known.start or is_after(known.start, each.began)):
                 known.start, known.start_inferred = each.began, False

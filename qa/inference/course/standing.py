@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qa.catalog.partial_dates import is_after
 from qa.inference.course.events import ALLERGY, SPREAD, Event, EventKind, Status
-from qa.inference.course.lines import ALONGSIDE, NO_DRUGS, Line, metastases, taken_drugs
+from qa.inference.course.lines import ALONGSIDE, NO_DRUGS, Line, is_distant, metastases, taken_drugs
 
 # In days before the record's last entry. What was last told longer ago than this may have changed.
 RECENT, RECENT_FOR_TABLETS = 120, 400
@@ -29,7 +29,8 @@ def current_therapy(events: Sequence[Event], lines: Sequence[Line], last_entry: 
     main = [drug for drug in going if drug.group not in ALONGSIDE] or going
     recent = all(not is_after(last_entry, drug.last_seen, _recent(drug)) for drug in main)
     told = all(drug.sure and drug.last_seen and drug.status != Status.PRESCRIBED for drug in going)
-    overtaken = any(_may_change(each, as_of) for each in events)
+    latest = max((drug.by for drug in main), default="")
+    overtaken = any(_may_change(each, as_of, latest) for each in events)
     return Standing(going, as_of, bool(going) and recent and told and not overtaken)
 
 
@@ -40,7 +41,7 @@ def spread(events: Sequence[Event], last_entry: str) -> Standing:
     if found:
         as_of = max(each.last_seen for each in found)
         is_denied_since = any(is_after(each.by, as_of) for each in denied)
-        return Standing(found, as_of, any(each.sure and each.group == "site" for each in found) and not is_denied_since)
+        return Standing(found, as_of, any(map(is_distant, found)) and not is_denied_since)
     as_of = max((each.by for each in denied), default="")
     doubts = (each for each in events if each.kind == EventKind.DISEASE and each.status != Status.ABSENT)
     raised = any(_raises_doubt(each) and not is_after(as_of, each.last_seen) for each in doubts)
@@ -69,12 +70,13 @@ def _recent(drug: Event) -> int:
     return RECENT_FOR_TABLETS if drug.group in ("endocrine", *ALONGSIDE) else RECENT
 
 
-def _may_change(event: Event, as_of: str) -> bool:
+def _may_change(event: Event, as_of: str, begun: str) -> bool:
     """A progression, or a plan for another drug, that is no older than the last word on the therapy."""
     if event.kind == EventKind.TREATMENT:
         is_open = event.status in (Status.PLANNED, Status.UNCLEAR) and event.group not in NO_DRUGS
         return is_open and not is_after(as_of, event.last_seen)
-    return event.status == Status.PRESENT and _raises_doubt(event) and is_after(event.by, as_of)
+    is_new = is_after(event.by, begun) and not is_after(as_of, event.by)
+    return event.status == Status.PRESENT and _raises_doubt(event) and is_new
 
 
 def _raises_doubt(event: Event) -> bool:

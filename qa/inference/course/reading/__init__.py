@@ -1,5 +1,7 @@
 """Reads one entry for the events that it tells of. The vocabulary proposes, and the model decides."""
 
+from itertools import permutations
+
 from patients.records.text import RecordEntry
 from qa.catalog import data, prompts
 from qa.catalog.vocabulary import Vocabulary
@@ -8,9 +10,8 @@ from qa.inference.course.events import Mention
 from qa.inference.course.reading.coded import coded_as, coded_results, coded_treatments
 from qa.inference.course.reading.findings import findings_in
 from qa.inference.course.reading.results import results_in
-from qa.inference.course.reading.source import Source
+from qa.inference.course.reading.source import sources_of
 from qa.inference.course.reading.treatments import treatments_in
-from qa.inference.passages import Passage, sentence_spans
 
 # Raise it with any change of code to what an entry is read as: stored readings are then made again.
 METHOD = 1
@@ -24,9 +25,17 @@ def read_entry(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | No
         return list(coded_results(entry, vocabulary))
     if says := coded_as(entry):
         return list(coded_treatments(entry, vocabulary, says))
-    sources = (Source(Passage(entry, *span), vocabulary, checker) for span in sentence_spans(entry.text))
-    readers = (treatments_in, findings_in, results_in)
-    return [mention for source in sources if source.matches for read in readers for mention in read(source)]
+    sources = list(sources_of(entry, vocabulary, checker))
+    found = [*treatments_in(sources, checker), *findings_in(sources, checker)]
+    found += [each for source in sources for each in results_in(source)]
+    for source in sources:
+        # "PR" is a partial response or a receptor, and not both.
+        pairs = permutations(source.of("status", "results"), 2)
+        names = {one.term.name for one, other in pairs if one.span == other.span}
+        rivals = [each for each in found if each.name in names and each.span[0] == source.passage.start]
+        for weaker in sorted(rivals, key=lambda each: each.chance)[:-1]:
+            found.remove(weaker)
+    return found
 
 
 def reading_signature(vocabulary: Vocabulary, judges: bool) -> str:

@@ -14,6 +14,9 @@ from qa.catalog.partial_dates import DAY, MONTH, YEAR
 # With the day first, and with the month first. One that cannot be read so is the other.
 Readings = tuple[str, str]
 
+# In days. "In August", written in June, may be two months ahead in an addendum, and so has no known year.
+LONGEST_AGO, LONGEST_AHEAD = 270, 62
+
 _MONTH = "|".join(sorted((name.replace("kuuta", r"kuu\w*") for name in MONTHS), key=len, reverse=True))
 _YEARLESS = re.compile(
     rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?(?P<month>{_MONTH})\b"
@@ -37,7 +40,7 @@ _NAMED_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS)})\b", re.I)
 
 
 def proposed(text: str, on: dt.date | None, past: bool) -> dict[str, Readings]:
-    """By the words as they stand. With `past`, a month with no year is the last such, and otherwise the nearest."""
+    """By the words as they stand. A month with no year is the nearest such, and with `past` none to come."""
     found, rest = {}, text
     for figure in figures(text):
         if has_date(figure.text):
@@ -84,8 +87,9 @@ def _yearless(text: str, on: dt.date, past: bool) -> Iterator[tuple[str, str]]:
         day = int(found["before"] or found["after"] or found["day"] or 0)
         dates = [_day(year, month, day or 1)[: DAY if day else MONTH] for year in range(on.year - 1, on.year + 2)]
         away = {date: partial_dates.days_after(on.isoformat(), date) for date in dates if date}
-        if possible := [date for date in away if away[date] <= 0 or not past]:
-            yield found[0], min(possible, key=lambda date: abs(away[date]))
+        possible = sorted((date for date in away if away[date] <= 0 or not past), key=lambda date: abs(away[date]))
+        if near := [date for date in possible if -LONGEST_AGO <= away[date] <= LONGEST_AHEAD]:
+            yield found[0], near[0]
 
 
 def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The receptors, genes, markers and scores that a passage gives."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from patients.importers.rows import Kind
@@ -13,11 +13,28 @@ from qa.inference.course.reading.source import Source
 # In characters: how far after its name a result may stand.
 REACH = 60
 MOST_NUMBERS = 5
+# A result that the model gives less than this is not taken, even if the passage has words for no other.
+POSSIBLE = 0.1
 
-_PERCENTAGE = re.compile(r"[\s:=(-]{0,4}(?P<under><\s?)?(?P<number>\d{1,3}(?:[.,]\d)?)\s?%")
-_SCORE = re.compile(r"[\s:=(-]{0,4}(?:(?:IHC|score)\W{1,3})?(?P<score>[013] ?\+|0(?![\d.,]\d))", re.I)
+_PERCENTAGE = re.compile(r"[\s:=(-]{0,4}(?P<figure>(?P<under><\s?)?(?P<number>\d{1,3}(?:[.,]\d)?)\s?%)")
+_SCORE = re.compile(r"[\s:=(-]{0,4}(?:(?:IHC|score)\W{1,3})?(?P<figure>[0-3] ?\+|0(?![\d.,]\d))", re.I)
 _BY_SCORE = {"0": "negative", "1": "low", "3": "positive"}
-_OF_A_GENE = {"Mutated": "positive", "Not mutated": "negative"}
+_ISH = re.compile(r"\b[A-Z]{0,2}ISH\b|(?i:amplifi|hybridi|monistu)")
+_BY_GENE = {"Yes": "positive", "No": "low"}
+_DENIAL = re.compile(r"\b(?:no|not|non|none|nor|without|negative for|ei|eikä)\b", re.I)
+# Words that propose a result. A small model may otherwise give one that the passage has no word for.
+_WORDS = {
+    "positive": re.compile(
+        r"\+|\b[A-Z]\d{2,4}[A-Z*]|\b[cp]\.\w|[\dA-Z]m\b|(?i:pos|express|mut|patho?gee?n|variant|carrier|kantaja|detected"
+        r"|found|todet|del|exon|fusion|fuusio|rearrang|transloc|amplifi|meth?yl|alter|abn|high|-H\b|deficien|dMMR|loss)"
+    ),
+    "negative": re.compile(r"[-–](?![\w+])|neg|wt\b|wild|villi|normal|unm|stable|MSS|pMMR|proficien|intact", re.I),
+    "equivocal": re.compile(r"equivocal|borderline|indetermin|raja-arvo", re.I),
+    "low": re.compile(r"\blow|matala", re.I),
+}
+# As in a laboratory's list, the name and the number are all of their clause: "CEA 12 (was 8), ECOG 1."
+_CLAUSE_START = re.compile(r"(?:^|[,;.] )$")
+_LISTED = re.compile(r"[\s:=]{1,3}(?P<number><?\d{1,6}(?:[.,]\d{1,3})?)(?: ?(?:%|\w+/\w+))?(?:$|[,;.](?: |$)| \()")
 
 
 def results_in(source: Source) -> Iterator[Mention]:
@@ -31,23 +48,55 @@ def results_in(source: Source) -> Iterator[Mention]:
 
 
 def _receptor(source: Source, match: Match) -> tuple[str, str, float]:
-    """A report's figure gives the result by rule. HER2 2+ gives none, as it waits for the gene's test."""
-    name, after = match.term.name, source.after(match, REACH)
-    if source.passage.entry.kind == Kind.PATHOLOGY:
-        if name == "HER2" and (score := _SCORE.match(after)):
-            return _BY_SCORE[score["score"][0]], score["score"], 1.0
-        if name != "HER2" and (share := _PERCENTAGE.match(after)):
-            number = float(share["number"].replace(",", "."))
-            none = number < 1 or (number == 1 and share["under"])
-            return "negative" if none else "positive", f"{'<' * bool(share['under'])}{share['number']} %", 1.0
-    offered = ["Positive", "Negative", *["Equivocal", "Low"] * (name == "HER2")]
-    value, chance = source.choose(f"What is the tumour's {source.written(match)} status?", offered)
-    return value.lower(), "", chance
+    """A figure gives the result by rule. Outside a pathology report, the model says whether it is a result."""
+    name = match.term.name
+    found = (_SCORE if name == "HER2" else _PERCENTAGE).match(source.after(match, REACH))
+    if not found:
+        offered = ["Positive", "Negative", *["Equivocal", "Low"] * (name == "HER2")]
+        if not (source.checker and _worded(source, match)):
+            return "", "", 0.0
+        shares = source.shares(f"What is the {source.written(match)} status?", offered)
+        return _likeliest(source, match, {reply.lower(): share for reply, share in shares.items()})
+    written, chance = found["figure"], 1.0
+    if source.passage.entry.kind != Kind.PATHOLOGY:
+        written, chance = source.choose(f"What is the result of {name}?", [written])
+    if not written:
+        return "", "", 0.0
+    if name == "HER2":
+        value, decided = _by_gene(source) if written[0] == "2" else (_BY_SCORE[written[0]], 1.0)
+        return value, written, min(chance, decided)
+    number = float(found["number"].replace(",", "."))
+    none = number < 1 or (number == 1 and found["under"])
+    return "negative" if none else "positive", f"{'<' * bool(found['under'])}{found['number']} %", chance
+
+
+def _by_gene(source: Source) -> tuple[str, float]:
+    """HER2 2+ waits for the gene's test."""
+    amplified, chance = source.choose("Is the HER2 gene amplified?", list(_BY_GENE) if _ISH.search(source.text) else [])
+    return (_BY_GENE[amplified], chance) if amplified else ("equivocal", 1.0)
 
 
 def _gene(source: Source, match: Match) -> tuple[str, str, float]:
-    value, chance = source.choose(f"What did the test of {match.term.name} show?", list(_OF_A_GENE))
-    return _OF_A_GENE.get(value, ""), "", chance
+    if not (source.checker and _worded(source, match)):
+        return "", "", 0.0
+    (shares,) = source.checker.told_of("gene", [(match.term.name, source.shown)])
+    return _likeliest(source, match, shares)
+
+
+def _worded(source: Source, match: Match) -> list[str]:
+    """The words after its name count first. In "EGFR and ALK are negative" they come only after the next name."""
+    own = source.written(match) + source.after(match, REACH)
+    found = [result for result, words in _WORDS.items() if words.search(own)]
+    found = found or [result for result, words in _WORDS.items() if words.search(source.shown)]
+    return [*found, "negative"] if _DENIAL.search(source.shown) else found
+
+
+def _likeliest(source: Source, match: Match, shares: Mapping[str, float]) -> tuple[str, str, float]:
+    worded = {result: shares[result] for result in _worded(source, match) if result in shares}
+    best, neither = max(worded, key=worded.__getitem__, default=""), shares["silent"]
+    if not best or worded[best] < max(neither, POSSIBLE):
+        return "", "", 0.0
+    return best, "", worded[best] / (sum(worded.values()) + neither)
 
 
 def _number(source: Source, match: Match) -> tuple[str, str, float]:
@@ -59,10 +108,14 @@ def _number(source: Source, match: Match) -> tuple[str, str, float]:
         if (most is None or each.number <= most) and not (most and has_date(each.text))
     }
     offered = list(numbers)[:MOST_NUMBERS]
-    if len(offered) == 1 and source.passage.entry.kind == Kind.LABORATORY:
+    listed = _CLAUSE_START.search(source.text[: match.span[0]]) and _LISTED.match(source.text, match.span[1])
+    if offered and (
+        (listed and listed["number"] == offered[0] and not has_date(offered[0]))
+        or (len(offered) == 1 and source.passage.entry.kind == Kind.LABORATORY)
+    ):
         written, chance = offered[0], 1.0
     else:
-        written, chance = source.choose(f"What is the latest {match.term.name}?", offered)
+        written, chance = source.choose(f"What is the result of {match.term.name}?", offered)
     return (f"{'<' * written.startswith('<')}{numbers[written]}", "", chance) if written else ("", "", 0.0)
 
 

@@ -1,30 +1,32 @@
 """One passage with the vocabulary's words in it, and how the model is asked about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from patients.importers.rows import Kind
+from patients.records.text import RecordEntry
 from qa.catalog.vocabulary import Match, Vocabulary
 from qa.inference.checks import Checker
 from qa.inference.course.events import EventKind, Mention, Says
 from qa.inference.course.reading import dates
 from qa.inference.course.reading.dates import Readings
-from qa.inference.passages import Passage
+from qa.inference.passages import Passage, sentence_spans
 
 # The model must give a reply this much for it to be taken.
 LIKELY = 0.5
 MOST_DATES = 8
+LONGEST_HEADING = 40
 UNDATED = ("", "")
 
 
 @dataclass(frozen=True)
 class Source:
-    """`checker` is None for a model that cannot judge a passage."""
+    """`checker` is None for a model that cannot judge a passage. `heading` is that of the list that it stands in."""
 
     passage: Passage
     vocabulary: Vocabulary
     checker: Checker | None
+    heading: str = ""
 
     @cached_property
     def text(self) -> str:
@@ -35,8 +37,11 @@ class Source:
         return self.vocabulary.matches(self.text)
 
     @property
-    def is_report(self) -> bool:
-        return self.passage.entry.kind in (Kind.PATHOLOGY, Kind.IMAGING, Kind.OPERATION, Kind.LABORATORY)
+    def shown(self) -> str:
+        return f"{self.heading} {self.text}".lstrip()
+
+    def masked(self, match: Match) -> str:
+        return f"{self.heading} {self.text[: match.span[0]]}X{self.text[match.span[1] :]}".lstrip()
 
     def of(self, *tables_or_groups: str) -> list[Match]:
         return [each for each in self.matches if {each.term.table, each.term.group} & {*tables_or_groups}]
@@ -52,15 +57,29 @@ class Source:
     def mention(self, kind: EventKind, name: str, group: str, says: Says, chance: float) -> Mention:
         return Mention(kind, name, group, says, round(chance, 3), (self.passage.start, self.passage.end))
 
-    def choose(self, question: str, offered: Sequence[str]) -> tuple[str, float]:
+    def shares(self, question: str, offered: Sequence[str]) -> dict[str, float]:
+        return self.checker.choose(question, offered, self.shown, "detail") if offered and self.checker else {}
+
+    def choose(self, question: str, offered: Sequence[str], least: float = 0.0) -> tuple[str, float]:
         """Nothing, if the passage does not say."""
-        if not (offered and self.checker):
-            return "", 0.0
-        shares = self.checker.choose(question, offered, self.text)
-        best = max(offered, key=shares.__getitem__)
-        return (best, shares[best]) if shares["silent"] < LIKELY else ("", 0.0)
+        shares = self.shares(question, offered)
+        best = max(offered, key=shares.__getitem__) if shares else ""
+        return (best, shares[best]) if best and shares["silent"] < LIKELY and shares[best] >= least else ("", 0.0)
 
     def date_of(self, question: str, past: bool) -> Readings:
         found = dates.proposed(self.text, self.passage.entry.date, past)
-        written, chance = self.choose(question, list(found)[:MOST_DATES])
-        return found[written] if chance >= LIKELY else UNDATED
+        return found.get(self.choose(question, list(found)[:MOST_DATES], LIKELY)[0], UNDATED)
+
+
+def sources_of(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> Iterator[Source]:
+    """A line such as "Family history:" says what the lines below it are, as far as a blank one or the next label."""
+    heading, last = "", 0
+    for start, end in sentence_spans(entry.text):
+        first, *rest = entry.text[start:end].splitlines()
+        gap = entry.text[last:start]
+        if gap.count("\n") > 1 or ":" in first[:LONGEST_HEADING]:
+            heading = ""
+        yield Source(Passage(entry, start, end), vocabulary, checker, heading if "\n" in gap else "")
+        if rest and first.rstrip().endswith(":") and len(first) <= LONGEST_HEADING:
+            heading = first.strip()
+        last = end

@@ -1,17 +1,25 @@
 """What a passage says of the drugs, operations and radiotherapy that it names."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from patients.importers.rows import Kind
 from qa.catalog.figures import figures
 from qa.catalog.vocabulary import Match, Term
+from qa.inference.checks import Checker
+from qa.inference.checks import shares as normalised
 from qa.inference.course.events import EventKind, Mention, Says
 from qa.inference.course.reading.source import LIKELY, UNDATED, Source
 
 DOSE = re.compile(r"\d{1,5}(?:[.,]\d{1,3})? ?(?:mg|g|units|IU|U)(?: ?/ ?(?:m[2²]|kg))?(?![\w/])", re.I)
 CYCLES = re.compile(r"(?<![\d ])[ ]?[x×] ?(\d\d?)\b|\b(\w+) (?:cycles|courses|sykli\w*|kuuri\w+)|\bC(\d\d?)\b", re.I)
+GRAYS = re.compile(r"\d{1,4}(?:[.,]\d{1,2})? ?c?Gy\b")
+# "Ongoing" is what a model in doubt replies.
+ONGOING_WEIGHT = 0.5
+# What the model must give a dose, a count of cycles, or a report's being that of an operation.
+CLEARLY = 0.75
 
 _HAD = {
     "started": Says.NOW,
@@ -20,24 +28,25 @@ _HAD = {
     "paused": Says.HELD,
     "stopped": Says.STOPPED,
 }
+_GOING = ("started", "ongoing", "paused")
 _NOT_HAD = {"planned": Says.PLANNED, "refused": Says.REFUSED}
 _SPECIMEN, _HISTORY = "This specimen", "History"
 
 
-def treatments_in(source: Source) -> Iterator[Mention]:
-    named = named_treatments(source)
-    subjects = [_subject(source, match) for match in named]
-    verdicts = source.checker.told_of("treatment", subjects, source.text) if source.checker else [{}] * len(named)
-    for match, subject, shares in zip(named, subjects, verdicts, strict=True):
+def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[Mention]:
+    named = [(source, match) for source in sources for match in named_treatments(source)]
+    for (source, match), shares in zip(named, _judged(named, checker), strict=True):
         says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
         if says is None:
             continue
-        told = source.mention(EventKind.TREATMENT, "", "", says, chance)
-        if says not in (Says.UNCLEAR, Says.REFUSED):
+        told, subject = source.mention(EventKind.TREATMENT, "", "", says, chance), _subject(source, match)
+        if says in _HAD.values():
+            told = replace(told, goes_on=round(sum(shares[reply] for reply in _GOING) / chance, 3))
+        if says != Says.REFUSED:
             told = _with_intent(source, subject, _with_dates(source, match.term, subject, told))
         for term in parts_of(source, match.term):
             own = replace(told, name=term.name, group=term.group)
-            yield _with_dose(source, subject, own) if term.cumulative else own
+            yield _with_dose(source, subject, own) if term.cumulative or term.group == "radiotherapy" else own
 
 
 def named_treatments(source: Source) -> list[Match]:
@@ -63,6 +72,17 @@ def _subject(source: Source, match: Match) -> str:
     return written if meaning.casefold() in written.casefold() else f"{written} ({meaning})"
 
 
+def _judged(named: Sequence[tuple[Source, Match]], checker: Checker | None) -> list[dict[str, float]]:
+    """Each is asked about by its name and without it. The two err in different places."""
+    if not checker:
+        return [{}] * len(named)
+    by_name = checker.told_of("treatment", [(source.written(match), source.shown) for source, match in named])
+    masked = checker.told_of("masked_treatment", [("", source.masked(match)) for source, match in named])
+    pairs = zip(by_name, masked, strict=True)
+    means = [{reply: math.sqrt(one[reply] * other[reply]) for reply in one} for one, other in pairs]
+    return [normalised(each | {"ongoing": each["ongoing"] * ONGOING_WEIGHT}) for each in means]
+
+
 def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
     """Whether the patient had it is settled first, as five replies share that between them."""
     had = sum(shares[reply] for reply in _HAD)
@@ -75,18 +95,21 @@ def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
 
 
 def _with_dates(source: Source, term: Term, subject: str, told: Mention) -> Mention:
-    is_operation, past = term.group == "operation", told.says not in (Says.NOW, Says.PLANNED)
+    is_operation, past = term.group == "operation", told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
     began = source.date_of(f"When was {subject} {'done' if is_operation else 'started'}?", past)
     ended = UNDATED
-    if not is_operation and told.says in (Says.EARLIER, Says.STOPPED, Says.HELD):
+    if past and not is_operation:
         ended = source.date_of(f"When did {subject} end?", past=True)
     if began == ended and told.says != Says.EARLIER:
         began = UNDATED
     if is_operation and told.says in _HAD.values():
-        is_own = source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION) and began == UNDATED
+        may_be_own = source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION) and began == UNDATED
         asked = f"Is {subject} the operation that this report is about, or the patient's history?"
-        is_own = is_own and source.choose(asked, [_SPECIMEN, _HISTORY])[0] != _HISTORY
+        is_own = source.choose(asked, [_SPECIMEN, _HISTORY] if may_be_own else [], CLEARLY)[0] == _SPECIMEN
         told = replace(told, says=Says.NOW if is_own else Says.EARLIER)
+    elif term.group == "radiotherapy" and told.says == Says.ONGOING:
+        # It takes weeks, and is retold for years.
+        told = replace(told, says=Says.EARLIER)
     return replace(told, began=began, ended=UNDATED if began == ended else ended)
 
 
@@ -96,7 +119,8 @@ def _with_intent(source: Source, subject: str, told: Mention) -> Mention:
 
 
 def _with_dose(source: Source, subject: str, told: Mention) -> Mention:
-    counts = cycles_in(source.text)
-    dose, _ = source.choose(f"What is the dose of {told.name}?", list(dict.fromkeys(DOSE.findall(source.text))))
-    count, _ = source.choose(f"How many cycles of {subject}?", list(counts))
+    is_drug = told.group != "radiotherapy"
+    counts, doses = cycles_in(source.text) if is_drug else {}, (DOSE if is_drug else GRAYS).findall(source.text)
+    dose, _ = source.choose(f"What is the dose of {told.name}?", list(dict.fromkeys(doses)), CLEARLY)
+    count, _ = source.choose(f"How many cycles of {subject}?", list(counts), CLEARLY)
     return replace(told, dose=dose, cycles=counts.get(count, 0))
