@@ -22,6 +22,7 @@ CHECKS = (
     "treatment",
     "masked_treatment",
     "finding",
+    "operation",
     "gene",
     "detail",
 )
@@ -116,6 +117,9 @@ class ScriptedReader:
             return getattr(self, name)(prompt.question)
         if name == "masked_treatment":
             return self.treatment(prompt.question)
+        if name == "operation":
+            verdict = self.treatment(prompt.question)
+            return {"other": "never", "started": "completed", "ongoing": "completed"}.get(verdict, verdict)
         if name in ("choose", "detail"):
             return self.chooses(prompt.question)
         if name == "whose":

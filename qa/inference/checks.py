@@ -80,7 +80,7 @@ class Checker:
         return shares(self._chances("nodes", [{"passage": passage}])[0])
 
     def told_of(self, name: str, cases: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
-        """For each subject and passage, the shares of what may be said of a `treatment`, a `finding` or a `gene`."""
+        """For each subject and passage, the shares of the replies to one of the checks in course.toml."""
         return list(map(shares, self._chances(name, [{"subject": each, "passage": text} for each, text in cases])))
 
     def choose(self, question: str, offered: Sequence[str], passage: str, name: str = "choose") -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Joins all that is told of one treatment into its courses, and the plans that have not been carried out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from qa.catalog.partial_dates import MONTH, is_after, is_near
@@ -43,6 +43,25 @@ def courses_of(told: Sequence[Told]) -> list[Event]:
                 plan = None
         _go_on(course, each)
     return [*courses, *filter(None, [plan])]
+
+
+def by_their_drugs(told: Sequence[Told], general: set[str]) -> Iterator[Told]:
+    """ "Chemotherapy is stopped" is said of the drugs of that kind that were last told of as being given."""
+    going = [
+        each for each in told if each.mention.says in (Says.NOW, Says.ONGOING) and each.mention.name not in general
+    ]
+    for each in told:
+        mention = each.mention
+        if mention.name not in general or mention.says not in (Says.ONGOING, Says.HELD, Says.STOPPED):
+            yield each
+            continue
+        own = [drug for drug in going if drug.mention.group == mention.group and drug.on <= each.on and not drug.copied]
+        own = [drug for drug in own if drug.on == own[-1].on and is_near(drug.on, each.on, SAME_START)]
+        if not own:
+            yield each
+        elif mention.says != Says.ONGOING:
+            names = dict.fromkeys(drug.mention.name for drug in own)
+            yield from (replace(each, mention=replace(mention, name=name)) for name in names)
 
 
 def without_classes(treatments: Sequence[Event], general: set[str]) -> list[Event]:
@@ -96,7 +115,7 @@ def _planned(plan: Event | None, told: Told, courses: Sequence[Event]) -> Event 
 def _is_under_way(course: Event, told: Told) -> bool:
     if course.ongoing or course.status == Status.HELD:
         return is_near(course.last_seen, told.on, SAME_COURSE)
-    return course.group == "operation" and is_near(course.start, told.began or told.on, 0)
+    return course.group == "operation" and is_near(course.start, told.began or told.on, SAME_OPERATION)
 
 
 def _course_of(told: Told, courses: Sequence[Event]) -> Event | None:

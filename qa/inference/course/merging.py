@@ -8,7 +8,7 @@ from patients.importers.rows import Kind
 from patients.records.text import Record, RecordEntry
 from qa.catalog.partial_dates import is_after, is_near
 from qa.catalog.vocabulary import Vocabulary
-from qa.inference.course.courses import courses_of, without_classes
+from qa.inference.course.courses import by_their_drugs, courses_of, without_classes
 from qa.inference.course.events import ALLERGY, SPREAD, TAKEN, Event, EventKind, Mention, Says, Status, Told
 from qa.inference.course.joining import add, new_event
 from qa.inference.course.reading import dates
@@ -25,10 +25,11 @@ _STATUSES = {Says.SUSPECTED: Status.SUSPECTED, Says.ABSENT: Status.ABSENT, Says.
 def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabulary: Vocabulary) -> list[Event]:
     """`readings` are by document. The earliest event comes first."""
     named: dict[tuple[EventKind, str], list[Told]] = defaultdict(list)
-    for told in _told(record, readings):
+    general = {term.name for term in vocabulary.terms if term.general}
+    for told in by_their_drugs(list(_told(record, readings)), general):
         named[told.mention.kind, told.mention.name].append(told)
     courses = [course for (kind, _), own in named.items() if kind == EventKind.TREATMENT for course in courses_of(own)]
-    treatments = without_classes(courses, {term.name for term in vocabulary.terms if term.general})
+    treatments = without_classes(courses, general)
     treated = [each.start or each.planned_on or "0001" for each in treatments if each.status in TAKEN]
     events = list(treatments)
     is_spread = any(_names_site(each.mention) for own in named.values() for each in own)

@@ -20,6 +20,8 @@ GRAYS = re.compile(r"\d{1,4}(?:[.,]\d{1,2})? ?c?Gy\b")
 ONGOING_WEIGHT = 0.5
 # What the model must give a dose, a count of cycles, or a report's being that of an operation.
 CLEARLY = 0.75
+# In characters.
+INTENT_REACH = 50
 
 _HAD = {
     "started": Says.NOW,
@@ -35,7 +37,10 @@ _SPECIMEN, _HISTORY = "This specimen", "History"
 
 def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[Mention]:
     named = [(source, match) for source in sources for match in named_treatments(source)]
-    for (source, match), shares in zip(named, _judged(named, checker), strict=True):
+    operations = [each for each in named if each[1].term.group == "operation"]
+    others = [each for each in named if each not in operations]
+    judged = [*_operations(operations, checker), *_others(others, checker)] if checker else [{}] * len(named)
+    for (source, match), shares in zip([*operations, *others], judged, strict=True):
         says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
         if says is None:
             continue
@@ -43,7 +48,7 @@ def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterato
         if says in _HAD.values():
             told = replace(told, goes_on=round(sum(shares[reply] for reply in _GOING) / chance, 3))
         if says != Says.REFUSED:
-            told = _with_intent(source, subject, _with_dates(source, match.term, subject, told))
+            told = _with_intent(source, match, subject, _with_dates(source, match.term, subject, told))
         for term in parts_of(source, match.term):
             own = replace(told, name=term.name, group=term.group)
             yield _with_dose(source, subject, own) if term.cumulative or term.group == "radiotherapy" else own
@@ -72,10 +77,13 @@ def _subject(source: Source, match: Match) -> str:
     return written if meaning.casefold() in written.casefold() else f"{written} ({meaning})"
 
 
-def _judged(named: Sequence[tuple[Source, Match]], checker: Checker | None) -> list[dict[str, float]]:
+def _operations(named: Sequence[tuple[Source, Match]], checker: Checker) -> list[dict[str, float]]:
+    found = checker.told_of("operation", [(source.written(match), source.shown) for source, match in named])
+    return [dict.fromkeys(_HAD, 0.0) | each for each in found]
+
+
+def _others(named: Sequence[tuple[Source, Match]], checker: Checker) -> list[dict[str, float]]:
     """Each is asked about by its name and without it. The two err in different places."""
-    if not checker:
-        return [{}] * len(named)
     by_name = checker.told_of("treatment", [(source.written(match), source.shown) for source, match in named])
     masked = checker.told_of("masked_treatment", [("", source.masked(match)) for source, match in named])
     pairs = zip(by_name, masked, strict=True)
@@ -113,8 +121,14 @@ def _with_dates(source: Source, term: Term, subject: str, told: Mention) -> Ment
     return replace(told, began=began, ended=UNDATED if began == ended else ended)
 
 
-def _with_intent(source: Source, subject: str, told: Mention) -> Mention:
-    offered = list(dict.fromkeys(each.term.name for each in source.of("intent")))
+def _with_intent(source: Source, match: Match, subject: str, told: Mention) -> Mention:
+    """Only the words of its own clause are offered: "adjuvant FOLFOX in 2019; now regorafenib"."""
+    between = {
+        each: source.text[min(each.span[1], match.span[1]) : max(each.span[0], match.span[0])]
+        for each in source.of("intent")
+    }
+    near = (each for each, words in between.items() if len(words) <= INTENT_REACH and ";" not in words)
+    offered = list(dict.fromkeys(each.term.name for each in near if match.term.group != "operation"))
     return replace(told, intent=source.choose(f"With what intent is {subject} given?", offered)[0])
 
 
