@@ -30,6 +30,7 @@ CHART_ACTIONS = frozenset(
 _ON_CURRENT_RECORD = {
     *(CHART_ACTIONS - {"view_record", "flag", "cancel"}),
     *("import_labels", "evaluate", "export_course", "set_board_question", "pin_answer"),
+    *("confirm_event", "correct_event", "reject_event", "add_event"),
 }
 
 

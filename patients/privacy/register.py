@@ -33,6 +33,8 @@ class PersonalData:
     omit: Sequence[str] = ()
     # Values that are worked out rather than stored, by the row's primary key. `shown` may name them.
     derived: Callable[[QuerySet[Any]], Mapping[int, Mapping[str, Any]]] | None = None
+    # The documents that an exported row is made from. It is withheld where all of them are.
+    made_from: Callable[[Mapping[str, Any]], set[int]] | None = None
 
     def rows(self, patient: Patient) -> QuerySet[Any]:
         """With those of the patients who were merged into this one."""

@@ -1,8 +1,10 @@
 """A document that was withdrawn, or whose import was undone, may be about someone else. An export leaves it out."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from patients.models import DocumentChange, Patient
+from patients.privacy.register import registered
 from patients.records.documents import removed_ids
 
 WITHHELD = "[withheld]"
@@ -25,12 +27,26 @@ def doubted_ids(patient: Patient) -> set[int]:
     return found
 
 
+def quoted_documents(found: Mapping[str, Any]) -> set[int]:
+    return {quote["document"] for quote in found.get("quotes", ())}
+
+
 def without_doubted(held: Holdings, patient: Patient) -> tuple[Holdings, int]:
     """Also gives how many documents that is. Their rows stay, to show that something is held."""
     if not (ids := doubted_ids(patient)):
         return held, 0
     doubted, kept = ([row for row in held["documents"] if (row["id"] in ids) == wanted] for wanted in (True, False))
     theirs, others = ("\0".join(row["text"] for row in rows) for rows in (doubted, kept))
+
+    def is_theirs(documents: set[int]) -> bool:
+        return bool(documents) and documents <= ids
+
+    def struck_row(name: str, row: dict[str, Any]) -> dict[str, Any]:
+        if (made_from := registered[name].made_from) and is_theirs(made_from(row)):
+            return dict.fromkeys(row, WITHHELD) | {"id": row["id"]}
+        # A search lists what it has found, each with its quotes.
+        found = [WITHHELD if is_theirs(quoted_documents(each)) else each for each in row.get("items") or ()]
+        return struck(row | {"items": found} if found else row)
 
     def struck(value: Any, is_text: bool = False) -> Any:
         if isinstance(value, dict):
@@ -42,7 +58,7 @@ def without_doubted(held: Holdings, patient: Patient) -> tuple[Holdings, int]:
 
     files = {row["original"] for row in doubted} - {row["original"] for row in kept}
     blank: dict[str, Any] = {"text": WITHHELD, "origin": WITHHELD, "results": [], "lineages": [], "original": None}
-    return {name: struck(rows) for name, rows in held.items() if name != "documents"} | {
+    return {name: [struck_row(name, row) for row in rows] for name, rows in held.items() if name != "documents"} | {
         "documents": [row | blank if row["id"] in ids else row for row in held["documents"]],
         "originals": [row for row in held["originals"] if row["id"] not in files],
     }, len(ids)

@@ -8,6 +8,7 @@ from django.utils.translation import pgettext_lazy
 from patients.duplicates.signals import copies_erasing
 from patients.models import Document
 from patients.privacy.register import PersonalData, register
+from patients.privacy.withholding import quoted_documents
 from qa.facts.models import CourseEvent, Draw, EntryReading, Tumour
 
 
@@ -48,8 +49,16 @@ register(
             "quotes": _("Quotes"),
         },
         derived=_as_they_stand,
+        made_from=lambda row: set() if row["stands_alone"] else quoted_documents(row),
     ),
-    PersonalData("entry_readings", _("Entries read for events"), EntryReading, "document__patient", omit=["verdicts"]),
+    PersonalData(
+        "entry_readings",
+        _("Entries read for events"),
+        EntryReading,
+        "document__patient",
+        omit=["verdicts"],
+        made_from=lambda row: {row["document"]},
+    ),
     PersonalData("draws", _("Answers drawn for a random check"), Draw, "answer__job__version__patient"),
 )
 
@@ -63,4 +72,9 @@ def _erase_events(documents: list[Document], **kwargs: Any) -> None:
         own = [quote for quote in row.found.get("quotes", ()) if quote["document"] not in ids]
         if own != row.found.get("quotes", []):
             rows = CourseEvent.objects.filter(pk=row.pk)
-            rows.update(found=row.found | {"quotes": own}) if own else rows.delete()
+            if own:
+                rows.update(found=row.found | {"quotes": own})
+            elif row.decided and not row.found_then:  # a person added it before the model found it
+                rows.update(found={}, reopened=False)
+            else:
+                rows.delete()

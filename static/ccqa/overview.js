@@ -2,7 +2,11 @@
 document.addEventListener("DOMContentLoaded", () => {
   const dialog = document.getElementById("event");
   let opener = "";
-  const returnFocus = () => document.getElementById(opener)?.focus({ preventScroll: true });
+  const returnFocus = () => {
+    const button = document.getElementById(opener);
+    button?.closest("details")?.setAttribute("open", "");
+    button?.focus({ preventScroll: true });
+  };
 
   // These links only load a passage. Followed, each would be a step for Back.
   document.getElementById("overview").addEventListener("click", (click) => {
@@ -19,6 +23,8 @@ document.addEventListener("DOMContentLoaded", () => {
       returnFocus();
     }
   });
+  // Confirm would vouch for the event as it was, and drop what has been typed.
+  dialog.addEventListener("input", () => document.getElementById("confirm-event")?.setAttribute("disabled", ""));
   // The course changes too when the model has finished, and what is being typed must survive that.
   dialog.addEventListener("course-changed", () => dialog.close());
   dialog.addEventListener("keydown", ({ key }) => key === "Escape" && dialog.close());

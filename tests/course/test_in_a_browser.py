@@ -40,8 +40,23 @@ def test_a_corrected_event_changes_its_line(overview, history):
     window = overview()
     window.get_by_role("button", name="Check: Olaparib").click()
     window.get_by_label("Start", exact=True).fill("2024-04")
+    expect(window.get_by_role("button", name="Confirm", exact=True)).to_be_disabled()
     assert serious_findings(window) == []
-    window.get_by_role("button", name="Save as corrected").click()
+    window.get_by_role("button", name="Save as corrected").dblclick()
     expect(window.locator("#lines tr", has_text="Line 2")).to_contain_text("04/2024")
     expect(window.locator("#event")).to_be_hidden()
     expect(window.get_by_role("button", name="Check: Olaparib")).to_be_focused()
+
+
+def test_a_plotted_result_is_corrected_in_finnish(overview, history):
+    work_out(history)
+    window = overview("fi")
+    window.locator("#plotted summary").click()
+    newest = window.locator("#plotted button").first
+    newest.click()
+    window.locator("#event-value").fill("14,5")
+    assert serious_findings(window) == []
+    window.keyboard.press("Enter")
+    expect(window.locator("#plotted tr").first).to_contain_text("CA 15-3 14,5")
+    expect(newest).to_be_focused()
+    assert window.evaluate("document.documentElement.scrollWidth") <= 1024

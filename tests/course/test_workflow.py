@@ -105,6 +105,9 @@ def test_a_decision_on_an_event_that_has_changed_is_refused(history, browse, cli
         ({"start": "soon"}, "Give a date"),
         ({"start": "2024", "end": "2023"}, "ends before"),
         ({"name": "FOLFOX"}, "a regimen"),
+        ({"name": "letrozole + ribociclib"}, "a regimen"),
+        ({"kind": "disease", "status": "present", "name": "liver and bone metastases"}, "each site"),
+        ({"status": "planned", "start": "9999"}, "Give a date"),
         ({"status": "present"}, "status"),
     ],
 )

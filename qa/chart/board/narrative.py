@@ -43,7 +43,7 @@ def diagnosis(course: Course, details: Details) -> Iterator[Sentence]:
 
 def history(course: Course) -> Iterator[Sentence]:
     """The earliest first, and what has no date last."""
-    dated = [(line.place, _line(line)) for line in course.lines]
+    dated = [(line.place, _line(line, course.lines[:at])) for at, line in enumerate(course.lines)]
     reasons = {line.reason.number for line in course.lines if line.reason}
     local = [each for each in course.events if each.group in NO_DRUGS and each.status in TAKEN]
     worse = [each for each in _found(course) if each.name in ("recurrence", "progression")]
@@ -56,14 +56,15 @@ def history(course: Course) -> Iterator[Sentence]:
 
 
 def present(course: Course) -> Iterator[Sentence]:
-    yield _standing(_("Current therapy"), course.therapy, _with_status)
-    yield _standing(_("Disease status"), course.status)
-    yield _standing(_("Distant metastases"), course.spread)
+    yield _standing(_("Current therapy"), course.therapy, course.doubts["therapy"])
+    yield _standing(_("Disease status"), course.status, course.doubts["status"])
+    yield _standing(_("Distant metastases"), course.spread, course.doubts["spread"])
     found, since = _found(course), max((line.place for line in course.lines), default="")
     lately = [each for each in course.events if not is_after(since, each.last_seen or each.planned_on)]
     tests = {each.name: each for each in found if each.group in ("performance", "marker")}
+    told = [*course.doubts["status"], *course.doubts["spread"], *course.allergies.events]
     groups = [
-        (_("Suspected"), [each for each in lately if each.status == Status.SUSPECTED and each.group != ALLERGY]),
+        (_("Suspected"), [each for each in lately if each.status == Status.SUSPECTED and each not in told]),
         (_("Only planned"), [each for each in lately if each.status == Status.PLANNED]),
         (_("Refused treatment"), [each for each in course.events if each.status == Status.REFUSED]),
         (_("Latest results"), list(tests.values())),
@@ -81,13 +82,13 @@ def present(course: Course) -> Iterator[Sentence]:
         label = _("Cumulative %(name)s:") % {"name": words.term_name(dose.name)}
         amount = _marked(amount, all(each.sure for each in dose.courses))
         yield Sentence(f"{label} {amount}.", [quote for each in dose.courses for quote in each.quotes[:2]])
-    yield _standing(_("Allergies"), course.allergies, _allergy)
+    yield _standing(_("Allergies"), course.allergies, [], _allergy)
 
 
-def _line(line: Line) -> Sentence:
-    start = partial_day(line.start) if line.start else ""
-    if start and any(each.start_inferred for each in line.drugs if each.start == line.start):
-        start = _("about %(date)s") % {"date": start}
+def _line(line: Line, earlier: Sequence[Line]) -> Sentence:
+    """It is confirmed only with all that it is derived from. Its number rests on the lines before it."""
+    start, counted = words.line_start(line), [line, *(each for each in earlier if line.number and each.number)]
+    grounds = [event for each in counted for event in (*each.drugs, *each.inputs)]
     parts = [
         " + ".join(_marked(_as_prescribed(each), each.sure) for each in line.drugs),
         _("start %(date)s") % {"date": start} if start else _("start not known"),
@@ -98,7 +99,8 @@ def _line(line: Line) -> Sentence:
     name = _marked(words.line_name(line), Gap.ORDER not in line.gaps)
     turns = [each for each in line.drugs if each.status in (Status.HELD, Status.STOPPED)]
     begun = _labelled(name, ", ".join(parts), [*line.drugs, *filter(None, [line.reason])])
-    return Sentence(begun.text, begun.quotes + [quote for each in turns for quote in each.quotes[-1:]], begun.confirmed)
+    quotes = begun.quotes + [quote for each in turns for quote in each.quotes[-1:]]
+    return Sentence(begun.text, quotes, begun.confirmed and all(each.confirmed for each in grounds))
 
 
 def _end(line: Line) -> str:
@@ -109,15 +111,23 @@ def _end(line: Line) -> str:
     return (_("ended by %(date)s") if line.end_inferred else _("end %(date)s")) % {"date": partial_day(line.end)}
 
 
-def _standing(label: str, standing: Standing, name: Callable[[Event], str] | None = None) -> Sentence:
+def _standing(
+    label: str, standing: Standing, doubts: Sequence[Event], name: Callable[[Event], str] | None = None
+) -> Sentence:
     """It cites each event's newest passage. Silence is said to be silence."""
-    if not standing.events:
-        return Sentence(f"{label}: {_('Not found in the record').lower()}.", [])
-    text = ", ".join(_marked((name or _name)(each), each.sure and standing.sure) for each in standing.events)
-    if standing.as_of:
+    text = ", ".join(_marked((name or _with_status)(each), each.sure and standing.sure) for each in standing.events)
+    if standing.events and standing.as_of:
         text += ", " + _("as of %(day)s") % {"day": partial_day(standing.as_of)}
-    quotes = [quote for each in standing.events for quote in each.quotes[-1:]]
-    return Sentence(f"{label}: {text}.", quotes, standing.sure and all(each.confirmed for each in standing.events))
+    if doubts:
+        text = "; ".join(filter(None, [text, f"{_('Not settled:').lower()} {', '.join(map(_in_doubt, doubts))}"]))
+    told = [*standing.events, *doubts]
+    quotes = [quote for each in told for quote in each.quotes[-1:]]
+    is_confirmed = bool(standing.events) and standing.sure and all(each.confirmed for each in told)
+    return Sentence(f"{label}: {text or _('Not found in the record').lower()}.", quotes, is_confirmed)
+
+
+def _in_doubt(event: Event) -> str:
+    return _with_status(event) if event.status == Status.SUSPECTED else _name(event) + UNSURE
 
 
 def _sentence(text: str, grounds: Sequence[Event | StandardFact]) -> Sentence:
@@ -165,7 +175,7 @@ def _with_dates(event: Event) -> str:
 
 
 def _with_status(event: Event) -> str:
-    return _name(event) if event.status == Status.GIVEN else f"{_name(event)} ({words.event_status(event).lower()})"
+    return f"{_name(event)} ({caveat.lower()})" if (caveat := words.caveat(event)) else _name(event)
 
 
 def _as_prescribed(drug: Event) -> str:
@@ -173,8 +183,5 @@ def _as_prescribed(drug: Event) -> str:
 
 
 def _allergy(event: Event) -> str:
-    cause = event.name.partition(": ")[2] if event.status != Status.ABSENT else ""
-    name = cause or _name(event)
-    return (
-        f"{name} ({words.event_status(event).lower()})" if event.status in (Status.SUSPECTED, Status.UNCLEAR) else name
-    )
+    cause = event.name.partition(": ")[2]
+    return cause if cause and not words.caveat(event) else _with_status(event)

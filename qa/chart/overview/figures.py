@@ -1,6 +1,7 @@
 """The overview's timeline, its plots of markers and its table of receptors. Places are per cents of the width."""
 
 import datetime as dt
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _MARGIN = 2
 HEIGHT, _ROOM = 64, 14
 # Of more points than this only the first, the last and the extremes are labelled.
 MOST_LABELLED = 8
+_NUMBER = re.compile(r"[<>]?([0-9]{1,12}(?:\.[0-9]{1,12})?)")
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,11 @@ class Lane:
 
 
 def axis_of(course: Course) -> Axis | None:
-    dates = [each.by for each in course.events if each.by and each.status != Status.PLANNED]
-    if not dates:
+    dated = [each for each in course.events if each.by and each.status != Status.PLANNED]
+    if not dated:
         return None
-    ends = [first_day(date) for date in (*dates, course.last_entry, *(each.end for each in course.events)) if date]
-    return Axis(min(map(first_day, dates)), max(ends))
+    ends = (course.last_entry, *(date for each in dated for date in (each.by, each.end, each.last_seen)))
+    return Axis(min(first_day(each.by) for each in dated), max(first_day(date) for date in ends if date))
 
 
 def lanes_of(course: Course, axis: Axis) -> list[Lane]:
@@ -116,7 +118,7 @@ def _bar(course: Course, event: Event, axis: Axis) -> Mark:
     line = next((line for line in course.lines if any(drug.number == event.number for drug in line.drugs)), None)
     end = event.end or (line.end if line and event.group not in ("suppression", "bone") else "")
     left = axis.middle(event.start)
-    right = axis.middle(end or (event.last_seen if event.ongoing or line else event.start))
+    right = axis.middle(end or ((event.ongoing or line) and event.last_seen) or event.start)
     return Mark(event, _share(left), _share(max(right - left, 0.8)), open=not event.end)
 
 
@@ -136,10 +138,7 @@ def _plotted(points: list[tuple[Event, float]], axis: Axis) -> list[Mark]:
 
 
 def _number(value: str) -> float | None:
-    try:
-        return float(value.lstrip("<>")) if value.lstrip("<>")[:1].isdigit() else None
-    except ValueError:
-        return None
+    return float(found[1]) if (found := _NUMBER.fullmatch(value)) else None
 
 
 def _share(place: float) -> str:

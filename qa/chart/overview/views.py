@@ -14,14 +14,15 @@ from qa.answers.models import Job
 from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
 from qa.chart.overview import figures, visits, words
-from qa.chart.overview.forms import EventForm, statuses_of
+from qa.chart.overview.forms import EventForm, intents, statuses_of
+from qa.chart.overview.lists import workings_of
 from qa.chart.overview.standard_facts import Details, details_by_patient
 from qa.chart.presenters import waiting_for
 from qa.chart.record_pane import record_context
-from qa.facts.course import Course, course_of, site_vocabulary
-from qa.facts.course.proposals import request_course
+from qa.facts.course import Course, course_of, courses_by_patient
+from qa.facts.course.proposals import is_by_former_method, request_course
 from qa.facts.proposals import last_search
-from qa.inference.course.events import EventKind, Status
+from qa.inference.course.events import Event, EventKind, Status
 from qa.review import event_decisions, tumour_decisions
 
 
@@ -34,10 +35,17 @@ def overview(request: HttpRequest, patient_id: UUID) -> HttpResponse:
     may_ask = actor.person.has_role(ASKS_QUESTIONS)
     # Opening it hurries what a clinic's list has left in the queue.
     hurries = may_ask and job is not None and job.status == Job.Status.QUEUED and job.priority == Job.Priority.BATCH
+    is_done = job is not None and is_current and job.status == Job.Status.DONE
+    tumour_search = last_search(patient)
     context: dict[str, Any] = {
         "patient": patient,
         "search": job,
-        "worked_out": is_current and job and job.status == Job.Status.DONE,
+        "worked_out": is_done,
+        "working": workings_of([patient.pk])[patient.pk],
+        "by_former_method": is_done and job and is_by_former_method(job),
+        "tumours_searched": tumour_search and tumour_search.status == Job.Status.DONE,
+        "left_behind": _left_behind(patient, course),
+        "may_export": is_done and access.may_read(actor, patient),
         "waiting": waiting_for(job) if job and job.is_pending and not hurries else None,
         "starts": hurries or not is_current,
         "may_ask": may_ask,
@@ -54,13 +62,16 @@ def course_context(course: Course, details: Details) -> dict[str, Any]:
     axis, events = figures.axis_of(course), course.events
     names, specimens = figures.specimens_of(events)
     found = [each for each in events if each.status == Status.PRESENT]
-    # A marker's results are on its plot, and may be hundreds.
-    listed = [each for each in events if each.number and (each.group != "marker" or not each.sure)]
+    plots = figures.plots_of(course, axis) if axis else []
+    # They may be hundreds, and so are folded.
+    plotted = {mark.event.number: mark.event for lane in plots for mark in lane.marks if mark.event.sure}
+    listed = [each for each in events if each.number and each.number not in plotted]
     return {
         "course": course,
         "axis": axis,
         "lanes": figures.lanes_of(course, axis) if axis else [],
-        "plots": figures.plots_of(course, axis) if axis else [],
+        "plots": plots,
+        "plotted": list(plotted.values()),
         "plot_height": figures.HEIGHT,
         "receptors": names,
         "specimens": specimens,
@@ -72,6 +83,14 @@ def course_context(course: Course, details: Details) -> dict[str, Any]:
         "listed": [(kind, name, [each for each in listed if each.kind == kind]) for kind, name in words.KINDS.items()],
         "rejected": [course.event_of(row) for row in course.rows if row.state == row.State.REJECTED],
     }
+
+
+def _left_behind(patient: Patient, course: Course) -> list[Event]:
+    """A merge carries no decision over, and what a person added there is in no document."""
+    merged = courses_by_patient(list(patient.merged.values_list("pk", flat=True)))
+    known = {row.event.name for row in course.rows}
+    confirmed = (each for other in merged.values() for each in other.events if each.confirmed and each.number)
+    return [each for each in confirmed if each.name not in known]
 
 
 @require_POST
@@ -129,7 +148,7 @@ def _event(request: HttpRequest, patient: Patient, number: int, kind: str, messa
         "shown": f"{number}:{event_decisions.state_of(row)}" if row else "",
         "fields": typed or shown,
         "statuses": [(status, words.STATUSES[status]) for status in statuses_of(kind)],
-        "intents": [term.name for term in site_vocabulary().of_group("intent")],
+        "intents": intents(),
         "may_decide": tumour_decisions.may_decide(Actor.of(request), patient),
         "message": message,
     }

@@ -19,7 +19,7 @@ from qa.inference.course.events import Event
 
 # Openings that are closer than this are one visit, so that a reload does not wipe what is new.
 ONE_VISIT = dt.timedelta(hours=8)
-MOST_SHOWN = 8
+MOST_SHOWN, MOST_EVENTS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class News:
     # The newest first.
     entries: list[RecordEntry]
     events: list[tuple[CourseEvent, Event]]
+    # A marker's results are on its plot, and may be dozens. Only the newest of each is among the events.
+    event_count: int
     facts: list[Change]
 
 
@@ -58,9 +60,12 @@ def news_for(actor: Actor, visit: Visit, patient: Patient, version: RecordVersio
     in_record = patient.documents.filter(until_version=None).annotate(since=Min("listings__since_version"))
     new = in_record.filter(since__gt=visit.before_version).order_by("-date", "-pk")
     entries = load_entries(version, list(new.values_list("pk", flat=True)[:MOST_SHOWN]))[::-1]
-    events = [(row, course.event_of(row)) for row in _changed(course, visit.user_id, visit.before_at)]
+    changed = [(row, course.event_of(row)) for row in _changed(course, visit.user_id, visit.before_at)]
+    changed.sort(key=lambda pair: pair[1].end or pair[1].last_seen)
+    events = {event.name if event.group == "marker" else row.number: (row, event) for row, event in changed}
+    newest = sorted(events.values(), key=lambda pair: pair[1].end or pair[1].last_seen)[::-1][:MOST_EVENTS]
     facts = changes_since(actor, patient, course.tumours, visit.before_at)
-    return News(visit.before_at, new.count(), entries, events[::-1], facts)
+    return News(visit.before_at, new.count(), entries, newest, len(changed), facts)
 
 
 def unseen_by(user: User, courses: Mapping[int, Course]) -> dict[int, Unseen]:
@@ -80,10 +85,11 @@ def unseen_by(user: User, courses: Mapping[int, Course]) -> dict[int, Unseen]:
 
 def _changed(course: Course, user: int, since: dt.datetime) -> list[CourseEvent]:
     """What they have changed themselves is no news to them."""
+    listed = {each.number for each in course.events}
     return [
         row
         for row in course.rows
         if row.changed_at > since
         if not (row.decided_by_id == user and row.decided_at and row.decided_at >= row.changed_at)
-        if row.created_at <= since or row.state in (row.State.PROPOSED, row.State.CONFIRMED)
+        if row.created_at <= since or row.number in listed
     ]

@@ -1,5 +1,6 @@
 """Events, lines and standings in the page's language. As filters, they read the same wherever they are shown."""
 
+import re
 from typing import Any
 
 from django import template
@@ -81,12 +82,21 @@ def event_value(event: Event) -> str:
         return _("grade %(grade)s") % {"grade": event.value}
     if event.value in VALUES:
         return f"{VALUES[event.value]} ({event.figure})" if event.figure else str(VALUES[event.value])
-    return f"{event.value.replace('.', get_format('DECIMAL_SEPARATOR'))} {event.figure}".strip()
+    is_number = re.fullmatch(r"[<>]?\d+\.\d+", event.value)
+    value = event.value.replace(".", get_format("DECIMAL_SEPARATOR")) if is_number else event.value
+    return f"{value} {event.figure}".strip()
 
 
 @register.filter
 def event_status(event: Event) -> str:
     return _("Going on") if event.ongoing and event.status == Status.GIVEN else str(STATUSES[event.status])
+
+
+@register.filter
+def caveat(event: Event) -> str:
+    """Its status, where its name alone would read as a thing that was given or found."""
+    is_in_name = event.status == Status.ABSENT and event.name in (SPREAD, ALLERGY)
+    return "" if is_in_name or event.status in (Status.GIVEN, Status.PRESENT) else event_status(event)
 
 
 @register.filter
@@ -115,6 +125,13 @@ def line_name(line: Line) -> str:
 
 
 @register.filter
+def line_start(line: Line) -> str:
+    start = partial_day(line.start) if line.start else ""
+    is_inferred = start and any(each.start_inferred for each in line.drugs if each.start == line.start)
+    return _("about %(date)s") % {"date": start} if is_inferred else start
+
+
+@register.filter
 def line_gaps(line: Line) -> str:
     return ", ".join(str(_GAPS[gap]) for gap in line.gaps)
 
@@ -130,7 +147,8 @@ def one_line(course: Course, details: Details) -> str:
         ", ".join([row.name, *(each.in_sentence for each in details.get(row.number, ()))])
         for row in course.tumours.listed
     ]
-    if sites := [each for each in course.spread.events if each.status == Status.PRESENT and each.sure]:
+    sites = [each for each in course.spread.events if each.status == Status.PRESENT and each.sure]
+    if sites and course.spread.sure:
         parts.append(capfirst(", ".join(term_name(each.name) for each in sites)))
     if course.therapy.sure:
         held = any(each.status == Status.HELD for each in course.therapy.events)

@@ -58,8 +58,8 @@ def _decided(actor: Actor) -> QuerySet[CourseEvent]:
 
 
 def _verdict(row: CourseEvent) -> str | None:
-    """An event that was decided on as it was made is a person's, even if the model has found it since."""
-    is_added = not row.found_then or (row.decided_at is not None and row.decided_at <= row.created_at)
+    """An event that a person added stays theirs, even if the model has found it since."""
+    is_added = not row.found_then
     if row.state == CourseEvent.State.REJECTED:
         return None if is_added else "rejected"
     return "added" if is_added else "stood" if row.decided == row.found_then else "corrected"

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from django.db import models
@@ -7,9 +8,11 @@ from django.utils.translation import gettext_lazy as _
 from patients.models import Document, Patient, User
 from qa.inference.course.events import Event
 
-# What a person vouches for. The first three go on changing after they have.
-CHANGING = ("status", "end", "ongoing")
-VOUCHED = (*CHANGING, "kind", "name", "group", "start", "value", "intent")
+# What a person vouches for. The first four go on changing after they have, as a side effect's grade does.
+CHANGING = ("status", "end", "ongoing", "value")
+VOUCHED = (*CHANGING, "kind", "name", "group", "start", "intent")
+# At most the score of an event on which the record and a person differ, or that has lost a passage.
+DOUBTED = 0.5
 
 
 class EntryReading(models.Model):
@@ -43,6 +46,12 @@ class CourseEvent(models.Model):
     # A person's values, and the model's at that time.
     decided = models.JSONField(default=dict)
     found_then = models.JSONField(default=dict)
+    # The record has told of it since, and not as the person did.
+    reopened = models.BooleanField(default=False)
+    # The person vouched for it with no passage, so it outlasts every document.
+    stands_alone = models.BooleanField(default=False)
+    # The day on which a person said that it goes on, where that had not been shown.
+    going_on = models.DateField(null=True)
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     decided_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -54,16 +63,29 @@ class CourseEvent(models.Model):
 
     @property
     def event(self) -> Event:
-        """A person's word holds until the record tells of a later turn, such as a stop. That is then unconfirmed."""
+        """A person's word holds until the record tells otherwise, as of a stop. That is then unconfirmed."""
         if self.state != self.State.CONFIRMED:
-            return Event.from_dict({"chance": 1.0} | self.decided | self.found | {"number": self.number})
-        fields: dict[str, Any] = {"chance": 1.0} | self.found | self.decided | {"number": self.number}
-        if self.found and fields["value"] != self.found["value"]:
-            fields["figure"] = ""  # it gave the result that was corrected
-        if self.found and any(self.found[name] != self.found_then[name] for name in CHANGING):
-            return Event.from_dict(fields | {name: self.found[name] for name in CHANGING})
-        # That a therapy goes on is as of the record's last word, or of the day that a person said so.
-        is_theirs = fields["ongoing"] and not self.found_then.get("ongoing")
-        day = timezone.localdate(self.decided_at).isoformat() if is_theirs else ""
-        seen = max(fields.get("last_seen", ""), fields["start"], day)
-        return Event.from_dict(fields | {"confirmed": True, "start_inferred": False, "last_seen": seen})
+            found = self._event(self.decided | self.found)
+            return doubted(found) if self.decided and self.state == self.State.PROPOSED else found
+        if not self.reopened:
+            return self.as_decided
+        if all(self.found[name] == (self.found_then or self.decided)[name] for name in CHANGING):
+            return doubted(self.as_decided)
+        own = (name for name in VOUCHED if name not in CHANGING and self.decided[name] != self.found_then.get(name))
+        return self._event(self.found | {name: self.decided[name] for name in own})
+
+    @property
+    def as_decided(self) -> Event:
+        event = self._event(self.found | self.decided)
+        # A marker's figure is its unit. Another's gave the result, which may have been corrected.
+        keeps_figure = event.group == "marker" or event.value == self.found.get("value")
+        seen = max(event.last_seen, event.start, str(self.going_on or ""))
+        return replace(event, confirmed=True, last_seen=seen, figure=event.figure if keeps_figure else "")
+
+    def _event(self, fields: dict[str, Any]) -> Event:
+        is_inferred = fields.get("start_inferred", False) and fields["start"] == self.found["start"]
+        return Event.from_dict({"chance": 1.0} | fields | {"number": self.number, "start_inferred": is_inferred})
+
+
+def doubted(event: Event) -> Event:
+    return replace(event, confirmed=False, chance=min(event.chance, DOUBTED))
