@@ -3,11 +3,13 @@
 import pytest
 from django.utils import timezone
 
+from qa.answers.models import LanguageModel
 from qa.catalog.vocabulary import vocabulary
 from qa.chart.overview.forms import named
 from qa.facts.course import course_of
 from qa.facts.models import EntryReading
 from qa.inference.course.events import EventKind
+from tests import factories
 from tests.course.deciding import added, decided
 from tests.course.helpers import work_out
 from tests.course.test_workflow import send
@@ -50,6 +52,15 @@ def test_another_reading_of_the_same_passages_changes_no_decision(note, clinicia
     assert [
         (each.status, each.confirmed) for each in course_of(patient).events if each.name != "distant metastasis"
     ] == [("given", True)]
+
+
+def test_a_model_that_cannot_judge_takes_no_decided_value_away(note, clinician):
+    patient = note(STARTED)
+    decided(clinician, patient, "confirm", "olaparib")
+    LanguageModel.objects.update(facts={"check": {"judges_passages": False}})
+    factories.patient("P1", "Olaparib, see above.", "2024-10-01")
+    work_out(patient)
+    assert therapy(patient)[0] == ["olaparib"]
 
 
 def test_a_rejected_metastasis_comes_back_unsure_with_new_words_and_not_with_a_copy(note, clinician):

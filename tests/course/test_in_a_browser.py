@@ -41,6 +41,7 @@ def test_a_corrected_event_changes_its_line(overview, history):
     window.get_by_role("button", name="Check: Olaparib").click()
     window.get_by_label("Start", exact=True).fill("2024-04")
     expect(window.get_by_role("button", name="Confirm", exact=True)).to_be_disabled()
+    expect(window.get_by_role("button", name="Save as corrected")).to_be_in_viewport(ratio=1)
     assert serious_findings(window) == []
     window.get_by_role("button", name="Save as corrected").dblclick()
     expect(window.locator("#lines tr", has_text="Line 2")).to_contain_text("04/2024")

@@ -132,6 +132,17 @@ def test_the_overview_shows_what_is_new_since_the_last_visit_however_often_it_is
         assert ({event.name for _, event in news.events}, news.entry_count) == ({"olaparib", "eribulin"}, 1)
 
 
+def test_a_markers_results_are_one_piece_of_news(note, browse, clinician):
+    patient = note("Seen.", "2024-01-01")
+    client, address = browse(clinician), reverse("overview", args=[patient.public_id])
+    client.get(address)
+    Visit.objects.update(at=Visit.objects.get().at - dt.timedelta(days=30))
+    for month in (3, 2):
+        note(f"CA 15-3 {month}0.", f"2024-0{month}-01")
+    news = client.get(address).context["news"]
+    assert ([event.value for _, event in news.events], news.event_count) == (["30"], 2)
+
+
 def test_an_erased_patient_leaves_no_events(history):
     work_out(history)
     erase_patient(SYSTEM, history.public_id, "Request 1")

@@ -113,6 +113,8 @@ def _caveats(course: Course, working: Working, facts: Sequence[Fact], unread: in
     """A sheet is read away from the screen, so it carries its own."""
     if (working.job and working.job.model.trial) or any(fact.job.model.trial for fact in facts):
         yield _("Made by a trial model, which is often wrong. Not for patient care.")
+    if working.job and not working.job.model.judges_passages:
+        yield _("This model cannot judge a passage. It shows what is mentioned, and not what happened.")
     if working.job is None:
         yield _("The course has not been worked out from today's record.")
     elif working.outdated:

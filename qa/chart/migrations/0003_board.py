@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 _ID = {"auto_created": True, "primary_key": True, "serialize": False, "verbose_name": "ID"}
-_USER = {"on_delete": django.db.models.deletion.PROTECT, "related_name": "+", "to": settings.AUTH_USER_MODEL}
+_PROTECT, _USER = django.db.models.deletion.PROTECT, settings.AUTH_USER_MODEL
 _CASCADE = django.db.models.deletion.CASCADE
 
 
@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(**_ID)),
                 ("patient", models.OneToOneField(on_delete=_CASCADE, related_name="+", to="patients.patient")),
                 ("text", models.TextField()),
-                ("asked_by", models.ForeignKey(**_USER)),
+                ("asked_by", models.ForeignKey(on_delete=_PROTECT, related_name="+", to=_USER)),
                 ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(**_ID)),
                 ("job", models.OneToOneField(on_delete=_CASCADE, related_name="pin", to="answers.job")),
-                ("pinned_by", models.ForeignKey(**_USER)),
+                ("pinned_by", models.ForeignKey(on_delete=_PROTECT, related_name="+", to=_USER)),
                 ("pinned_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),

@@ -147,6 +147,7 @@ def _event(request: HttpRequest, patient: Patient, number: int, kind: str, messa
         "kind_name": words.KINDS[kind],
         "shown": f"{number}:{event_decisions.state_of(row)}" if row else "",
         "fields": typed or shown,
+        "is_edited": typed is not None,
         "statuses": [(status, words.STATUSES[status]) for status in statuses_of(kind)],
         "intents": intents(),
         "may_decide": tumour_decisions.may_decide(Actor.of(request), patient),

@@ -53,7 +53,7 @@ class Course:
         found = standing.current_therapy(self._told, self.lines, self.last_entry)
         # A drug that a person has added or renamed is not joined with what the record goes on to tell of it.
         stops = [each for each in self._told if each.status in (Status.STOPPED, Status.HELD)]
-        is_stopped = any(_may_stop(stop, drug) for drug in found.events for stop in stops)
+        is_stopped = any(_may_stop(stop, drug) for drug in found.events if drug.confirmed for stop in stops)
         return replace(found, sure=found.sure and not is_stopped and not self._may_go_on)
 
     @cached_property

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from patients.models import Document, Patient, User
-from qa.inference.course.events import Event
+from qa.inference.course.events import Event, Status
 
 # What a person vouches for. The first four go on changing after they have, as a side effect's grade does.
 CHANGING = ("status", "end", "ongoing", "value")
@@ -69,7 +69,8 @@ class CourseEvent(models.Model):
             return doubted(found) if self.decided and self.state == self.State.PROPOSED else found
         if not self.reopened:
             return self.as_decided
-        if all(self.found[name] == (self.found_then or self.decided)[name] for name in CHANGING):
+        has_turned = any(self.found[name] != (self.found_then or self.decided)[name] for name in CHANGING)
+        if not has_turned or self.found["status"] == Status.UNCLEAR:
             return doubted(self.as_decided)
         own = (name for name in VOUCHED if name not in CHANGING and self.decided[name] != self.found_then.get(name))
         return self._event(self.found | {name: self.decided[name] for name in own})

@@ -42,7 +42,7 @@ def _diagnosis(chart: Chart) -> None:
 
     note = chart.note(later(report.date, 12), "clinic")
     note.add("referred", age=pathway.age, person=chart.voice.say(pathway.sex))
-    note.add(f"presentation.{pathway.organ}", **recap.side(chart))
+    note.add(f"presentation.{pathway.organ}", (), **recap.side(chart))
     note.add("diagnosed", [story.diagnosis], cancer=recap.cancer(chart), start=story.diagnosed)
     note.add("staging_clear")
     recap.background(chart, note)

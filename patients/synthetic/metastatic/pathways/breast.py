@@ -13,7 +13,15 @@ _ENDOCRINE_DOSES = {"tamoxifen": "20 mg od", "letrozole": "2.5 mg od", "anastroz
 
 def luminal(rng: Random) -> Pathway:
     first = Receptors(rng.choice((80, 90, 95, 100)), rng.choice((20, 40, 70, 90)), rng.choice((0, 1)), _ki67(rng, 15))
-    changes = ({}, {}, {"pr": 0}, {"pr": 0}, {"pr": 0, "her2": 1}, {"er": 0, "pr": 0}, {"her2": 3})
+    changes: tuple[dict[str, int], ...] = (
+        {},
+        {},
+        {"pr": 0},
+        {"pr": 0},
+        {"pr": 0, "her2": 1},
+        {"er": 0, "pr": 0},
+        {"her2": 3},
+    )
     later = replace(first, ki67=_ki67(rng, 25), **rng.choice(changes))
     chemotherapy = rng.choice((((r.TC, 6),), ((r.DOCETAXEL, 3), (r.FEC, 3)), ((r.EC, 4), (r.PACLITAXEL, 12))))
     return _pathway(rng, first, later, (6.5, 10), [], [Step(each, "adjuvant", n) for each, n in chemotherapy], [])
@@ -55,6 +63,7 @@ def _pathway(
         steps.append(Step(r.continuous({endocrine: _ENDOCRINE_DOSES[endocrine]}, mild), "adjuvant"))
 
     score = None
+    lines: tuple[r.Regimen, ...]
     if later.her2 == 3:
         gene = rng.choice(("PIK3CA", "TP53"))
         lines, unfunded = (r.THP, r.T_DXD, r.TUCATINIB, r.ERIBULIN), "neratinib"

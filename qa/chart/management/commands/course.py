@@ -50,6 +50,6 @@ def _event(event: Event) -> str:
 
 def _line(line: Line) -> str:
     end = "on hold" if line.held else "going on" if line.ongoing else line.end or "?"
-    remarks = [line.reason and f"for {words.term_name(line.reason.name)}", words.line_gaps(line)]
+    remarks = [f"for {words.term_name(line.reason.name)}" if line.reason else "", words.line_gaps(line)]
     head = f"{words.line_name(line)}: {words.drug_names(line.drugs)}, {words.line_start(line) or '?'} – {end}"
     return "; ".join([head, *filter(None, remarks)])
