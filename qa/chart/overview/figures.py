@@ -100,11 +100,11 @@ def specimens_of(events: Sequence[Event]) -> tuple[list[str], list[tuple[Event, 
     """The receptors' names, and for each entry its first result and those under each name."""
     results = [each for each in events if each.group == "receptor" or each.name == "Ki-67"]
     names = sorted({each.name for each in results}, key=lambda name: (name not in ("ER", "PR"), name))
-    by_date: dict[str, list[Event]] = defaultdict(list)
+    by_entry: dict[tuple[str, int], list[Event]] = defaultdict(list)
     for each in results:
-        by_date[each.by].append(each)
+        by_entry[each.by, each.quotes[0]["document"] if each.quotes else 0].append(each)
     return names, [
-        (own[0], [[each for each in own if each.name == name] for name in names]) for own in by_date.values()
+        (own[0], [[each for each in own if each.name == name] for name in names]) for own in by_entry.values()
     ]
 
 

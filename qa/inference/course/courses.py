@@ -11,10 +11,10 @@ from qa.inference.course.joining import add, new_event
 SAME_OPERATION, SAME_COURSE = 45, 183
 # Fractions of radiotherapy, and dates that are given for one start, lie this close.
 SAME_START = 62
-# Of a drug that is taken to go on, though a passage may say that it has ended.
+# Of a drug that is said to go on after it was said to be stopped.
 CONTRADICTED = 0.5
 # What the model must give a passage for it to begin a course, to repeat an operation, and to leave no doubt of a drug.
-BEGINS, REPEATS, GOES_ON = 0.6, 0.8, 0.8
+BEGINS, REPEATS, GOES_ON = 0.6, 0.85, 0.8
 _UNDONE = {Says.PLANNED: Status.PLANNED, Says.REFUSED: Status.REFUSED, Says.UNCLEAR: Status.UNCLEAR}
 # Within one entry, the last of these has the last word.
 _ORDER = [Says.EARLIER, Says.PRESCRIBED, Says.NOW, Says.ONGOING, Says.HELD, Says.STOPPED, *_UNDONE]
@@ -177,7 +177,10 @@ def _go_on(course: Event, told: Told) -> None:
     if told.copied and (was_over or says != Says.ONGOING):
         return
     if says != Says.EARLIER or course.first_seen == told.on or told.began or told.ended or course.ongoing:
+        seen = course.last_seen
         add(course, told)
+        # That it was had is no word that it still is, and a later line must be able to take its place.
+        course.last_seen = seen if says == Says.EARLIER and course.group != "chemotherapy" else course.last_seen
     _add_dose(course, told)
     if course.status == Status.PRESCRIBED and says != Says.PRESCRIBED:
         course.status = Status.GIVEN
@@ -198,8 +201,7 @@ def _go_on(course: Event, told: Told) -> None:
     elif not was_over:
         course.ongoing = _is_drug(course) or says == Says.ONGOING
         course.status = Status.GIVEN if course.status == Status.HELD else course.status
-    if course.ongoing and _is_drug(course) and (says == Says.EARLIER or told.mention.goes_on < GOES_ON):
-        course.chance = min(course.chance, CONTRADICTED)
+    course.may_be_over = course.ongoing and (says == Says.EARLIER or told.mention.goes_on < GOES_ON)
 
 
 def _was_going(course: Event) -> bool:

@@ -125,6 +125,8 @@ class Event:
     # No passage dates it. The start is that of its plan, or of the entry that tells of it as new.
     start_inferred: bool = False
     ongoing: bool = False
+    # It is taken to go on, though the last passage may say otherwise.
+    may_be_over: bool = False
     value: str = ""
     figure: str = ""
     intent: str = ""

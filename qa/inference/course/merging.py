@@ -136,7 +136,7 @@ def _results(told: Sequence[Told]) -> list[Event]:
     reported = {each.mention.value for each in told if each.passage.entry.kind == Kind.PATHOLOGY}
     if "low" in reported:
         reported.add("negative")
-    events: dict[tuple[str, str], Event] = {}
+    events: dict[tuple[str, str, int], Event] = {}
     for each in told:
         event, in_report = _found(each), each.passage.entry.kind in (Kind.PATHOLOGY, Kind.LABORATORY)
         if group in ("receptor", "gene") and not in_report:
@@ -145,7 +145,8 @@ def _results(told: Sequence[Told]) -> list[Event]:
             event.start = each.began
         elif each.copied and not in_report:
             continue
-        add(events.setdefault(("" if group == "gene" else event.start, event.value), event), each)
+        specimen = each.passage.entry.document_id if in_report and group == "receptor" else 0
+        add(events.setdefault(("" if group == "gene" else event.start, event.value, specimen), event), each)
     return list(events.values())
 
 

@@ -22,13 +22,14 @@ class Standing:
 
 def current_therapy(events: Sequence[Event], lines: Sequence[Line], last_entry: str) -> Standing:
     going = [drug for line in lines if line.ongoing for drug in line.drugs if drug.ongoing]
-    since = min((line.place for line in lines if line.ongoing), default="")
+    since = min((line.place for line in lines if line.ongoing), default=lines[-1].place if lines else "")
     beside = (each for each in taken_drugs(events) if each.group in ALONGSIDE and each.ongoing and each not in going)
     going += [drug for drug in beside if not is_after(since, drug.last_seen)]
     as_of = max((drug.last_seen for drug in going), default="")
     main = [drug for drug in going if drug.group not in ALONGSIDE] or going
     recent = all(not is_after(last_entry, drug.last_seen, _recent(drug)) for drug in main)
     told = all(drug.sure and drug.last_seen and drug.status != Status.PRESCRIBED for drug in going)
+    told &= all(drug.confirmed or not drug.may_be_over for drug in going)
     latest = max((drug.by for drug in main), default="")
     overtaken = any(_may_change(each, as_of, latest) for each in events)
     return Standing(going, as_of, bool(going) and recent and told and not overtaken)

@@ -99,7 +99,7 @@ def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:
         unit = next(name for name in _UNITS if found[name])
         steps = -1 if found["last"] else 1 if found["next"] else -_count(found["count"]) if found["ago"] else 0
         if 0 < abs(steps) < 100:
-            moved = on + relativedelta(**{unit: steps})  # type: ignore[arg-type]
+            moved = on + relativedelta(**{unit: steps})
             yield found[0], moved.isoformat()[: _UNITS[unit][1]]
 
 

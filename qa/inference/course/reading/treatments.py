@@ -113,8 +113,9 @@ def _with_dates(source: Source, term: Term, subject: str, told: Mention) -> Ment
     if is_operation and told.says in _HAD.values():
         may_be_own = source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION) and began == UNDATED
         asked = f"Is {subject} the operation that this report is about, or the patient's history?"
-        is_own = source.choose(asked, [_SPECIMEN, _HISTORY] if may_be_own else [], CLEARLY)[0] == _SPECIMEN
-        told = replace(told, says=Says.NOW if is_own else Says.EARLIER)
+        whose, chance = source.choose(asked, [_SPECIMEN, _HISTORY] if may_be_own else [], CLEARLY)
+        own = replace(told, says=Says.NOW, chance=min(told.chance, round(chance, 3)))
+        told = own if whose == _SPECIMEN else replace(told, says=Says.EARLIER)
     elif term.group == "radiotherapy" and told.says == Says.ONGOING:
         # It takes weeks, and is retold for years.
         told = replace(told, says=Says.EARLIER)
