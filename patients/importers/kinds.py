@@ -13,8 +13,15 @@ _WORDS = {
     Kind.MEDICATION: r"medication|prescription|l[aä]{2}kity|lääkemää|lääketoim|resepti",
     Kind.CODES: r"^(codes?|koodit?)$",
 }
+_TITLE_WORDS = 3
 
 
 def kind_of(name: str, otherwise: Kind = Kind.NOTE) -> Kind:
     words = name.replace("_", " ").lower()
     return next((kind for kind, pattern in _WORDS.items() if re.search(pattern, words)), otherwise)
+
+
+def kind_by_title(title: str) -> Kind:
+    """A title may be a sentence, or name the operation that a visit follows. So only a report's short name counts."""
+    kind = kind_of(title)
+    return kind if kind in (Kind.PATHOLOGY, Kind.IMAGING) and len(title.split()) <= _TITLE_WORDS else Kind.NOTE

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ccqa_core.messages import Message, joined
 from patients.importers.dates import DateError, parse_time, parse_timestamp
-from patients.importers.kinds import kind_of
+from patients.importers.kinds import kind_by_title, kind_of
 from patients.importers.limits import MAX_DOCUMENT_CHARACTERS, MAX_IDENTIFIER, MAX_NAME, MAX_SOURCE
 from patients.importers.rows import Entry, Kind, LabResult, Lineage, Rejection, Row
 from patients.importers.tables.export_cells import split_cell
@@ -177,8 +177,9 @@ def _notes(cells: dict[str, str], layout: Layout, others: list[str]) -> list[Ent
     texts[first] = "\n".join(filter(None, lines))
     sources = {column: (note_type or column)[:MAX_SOURCE] for column in texts}
     lineage = _lineage(cells, layout, date)
+    titled = Kind.NOTE if note_type else kind_by_title(title)
     return [
-        Entry(text, sources[column], kind_of(sources[column]), date, time, lineage=lineage)
+        Entry(text, sources[column], kind_of(sources[column], titled), date, time, lineage=lineage)
         for column, text in texts.items()
         if text
     ]

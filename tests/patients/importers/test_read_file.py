@@ -122,3 +122,18 @@ def test_a_column_with_both_orders_settles_nothing():
 
 def test_an_identifier_that_pandas_made_a_float():
     assert [row.identifier for row in read("id,text\n101.0,a\n1.01,b\n")] == ["101", "1.01"]
+
+
+@pytest.mark.parametrize(
+    ("note_type", "title", "kind"),
+    [
+        ("", "Pathology", Kind.PATHOLOGY),
+        ("", "Chest CT", Kind.IMAGING),
+        ("", "Call about the pathology report", Kind.NOTE),
+        ("", "After mastectomy", Kind.NOTE),
+        ("Letter", "Pathology", Kind.NOTE),
+    ],
+)
+def test_a_note_with_no_type_is_the_report_that_its_title_names(note_type, title, kind):
+    (row,) = read(f"patient_id,date,type,title,text\n1,2021-03-04,{note_type},{title},Carcinoma.\n")
+    assert row.entries[0].kind == kind
