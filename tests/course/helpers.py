@@ -1,13 +1,17 @@
 """Histories in which the test says what the model makes of each sentence."""
 
 import datetime as dt
+import math
 import re
 
 from patients.records.text import Record, RecordEntry
 from qa.catalog.vocabulary import vocabulary
 from qa.chart.searching import work_out_now
+from qa.engine.requests import Scores
 from qa.facts.course import course_of
 from qa.inference.checks import Checker
+from qa.inference.course import standing
+from qa.inference.course.lines import lines_of
 from qa.inference.course.merging import events_of
 from qa.inference.course.reading import read_entry
 from tests.scripted import ScriptedReader
@@ -35,12 +39,18 @@ def _by_words(verdicts, otherwise):
 def _choice(prompt):
     passage, question, offered = prompt.split("\n")
     offered = offered.removeprefix("Choices: ").split("; ")
+    if question.endswith(" started?") and len(offered) == 1 and re.search("stop|held|completed", passage.lower()):
+        return "silent"
+    if "amplified" in question:
+        return "No" if "not amplified" in passage else "Yes"
+    if "earlier size" in question:
+        return offered[-1]
     if question.endswith(" end?"):
-        return offered[-1] if len(offered) > 1 or "stop" in passage.lower() else "silent"
+        return offered[-1] if len(offered) > 1 or re.search("stop|held|completed", passage.lower()) else "silent"
     if "status" in question:
         return next((each for each in offered if each.lower() in passage.lower()), "silent")
     if "allergic" in question:
-        return next((each for each in offered if each.endswith("in")), "silent")
+        return next((each for each in offered if re.search("ini?$|^asa$", each)), "silent")
     return "History" if "History" in offered and "history" in passage.lower() else offered[0]
 
 
@@ -50,20 +60,40 @@ def scripted(reader):
     return reader
 
 
+class _Wavering(ScriptedReader):
+    """Of a treatment that was "perhaps" started, it is not sure."""
+
+    def score_apart(self, reading, choices, pause):
+        scored = super().score_apart(reading, choices, pause)
+        for at, choice in enumerate(choices):
+            if "perhaps" in choice.wordings[0].question and "started" in choice.spellings:
+                chances = {"started": 0.55, "planned": 0.45}
+                scored[at] = [Scores({each: math.log(chances.get(each, 1e-6)) for each in choice.spellings})]
+        return scored
+
+
 def record_of(*lines):
-    """Each is a date, a kind if it is no note, and the text, parted by bars."""
+    """Each is a date or none, a kind if it is no note, and the text, parted by bars."""
     entries = []
     for number, line in enumerate(lines, 1):
         date, *kind, text = line.split("|")
         kind, _, source = (kind[0] if kind else "note").partition(":")
-        entries.append(RecordEntry(number, dt.date.fromisoformat(date), None, kind, (source or kind,), text))
+        day = dt.date.fromisoformat(date) if date else None
+        entries.append(RecordEntry(number, day, None, kind, (source or kind,), text))
     return Record(tuple(entries))
 
 
-def events(*lines, judges=True):
-    record, checker = record_of(*lines), Checker(scripted(ScriptedReader()), lambda: None, {}) if judges else None
+def events(*lines, judges=True, **verdicts):
+    reader = scripted(_Wavering())
+    vars(reader).update(verdicts)
+    record, checker = record_of(*lines), Checker(reader, lambda: None, {}) if judges else None
     readings = {entry.document_id: read_entry(entry, vocabulary(), checker) for entry in record.entries}
     return events_of(record, readings, vocabulary())
+
+
+def therapy(*history):
+    found = events(*history)
+    return standing.current_therapy(found, lines_of(found), history[-1][:10])
 
 
 def brief(found, kind="treatment"):

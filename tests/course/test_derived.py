@@ -5,7 +5,7 @@ import pytest
 from qa.inference.course import standing
 from qa.inference.course.doses import cumulative_doses
 from qa.inference.course.lines import lines_of
-from tests.course.helpers import events
+from tests.course.helpers import events, therapy
 
 HISTORY = (
     "2018-03-20|Plan neoadjuvant epirubicin 90 mg/m2.",
@@ -16,11 +16,6 @@ HISTORY = (
     "2024-02-13|Progression. Olaparib started today.",
     "2024-09-01|Olaparib held for G2 pneumonitis.",
 )
-
-
-def therapy(*history):
-    found = events(*history)
-    return standing.current_therapy(found, lines_of(found), history[-1][:10])
 
 
 def test_lines_have_their_intent_dates_and_reasons():
@@ -75,12 +70,36 @@ def test_a_statement_that_there_are_no_metastases_holds_until_a_doubt(later, sur
     assert ([each.status for each in now.events], now.as_of, now.sure) == (["absent"], "2020-01-01", sure)
 
 
+def test_a_stage_that_notes_go_on_giving_is_no_new_denial():
+    history = ["2020-01-01|Cancer, T2 N0 M0.", "2023-01-01|Seen for her cancer of stage T2N0M0."]
+    now = standing.spread(events(*history, finding=lambda prompt: "absent"), "2023-01-01")
+    assert (now.as_of, now.sure) == ("2020-01-01", False)
+
+
+@pytest.mark.parametrize(
+    ("later", "sure"),
+    [("Well.", True), ("History of progression.", False), ("Partial response, and progression.", False)],
+)
+def test_the_diseases_status_is_unsure_if_it_has_no_date_or_a_rival(later, sure):
+    assert standing.disease_status(events("2020-01-01|Partial response.", f"2020-06-01|{later}")).sure == sure
+
+
 @pytest.mark.parametrize(
     ("history", "total", "as_planned"),
     [
         (HISTORY, 360, True),
         (["2019-01-15|Had 4 cycles of epirubicin 90 mg/m2."], 360, False),
         (["2019-01-15|Had epirubicin x4."], None, False),
+        (["2019-01-15|Epirubicin 90 mg/m2 started, 4 cycles."], None, False),
+        (["2019-01-15|Continues epirubicin 90 mg/m2, C2."], 180, False),
+        (["2019-01-15|Continues epirubicin 90 mg/m2, C2.", "2019-04-15|Had epirubicin."], None, False),
+        (["2019-01-15|Continues epirubicin 90 mg/m2, C2.", "2019-09-15|Tamoxifen started."], None, False),
+        (["2019-01-15|Had 3 of 6 cycles of epirubicin 90 mg/m2."], 270, False),
+        (["2019-01-15|Had 4 cycles of epirubicin, in total 360 mg/m2."], None, False),
+        (["2019-01-15|Had 4 cycles of epirubicin 30 mg/m2 on days 1-3."], None, False),
+        (["2018-12-15|Epirubicin continues at 75%.", "2019-01-15|Had 4 cycles of epirubicin 90 mg/m2."], None, False),
+        (["2018-06-01|medication:kemokur|epirubicin 150 mg"] * 2, None, False),
+        (["2018-06-01|medication:kemokur|epirubicin 150 mg", "2018-09-01|Continues epirubicin."], None, False),
         (["2018-06-01|Continues epirubicin 90 mg/m2.", "2019-01-15|Had epirubicin x4, at last 60 mg/m2."], None, False),
         (
             [f"2018-0{month}-01|medication:kemokur|epirubicin {dose} mg" for month, dose in ((6, 150), (7, 120))],

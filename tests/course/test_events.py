@@ -22,6 +22,10 @@ def test_what_starts_after_its_entry_is_a_plan_whatever_the_model_says():
     assert brief(events("2024-02-13|Starting olaparib on 20.2.2024.")) == [("olaparib", "planned", "2024-02-20", "")]
 
 
+def test_a_plans_month_is_not_last_years():
+    assert brief(events("2025-04-22|We will give olaparib in July.")) == [("olaparib", "planned", "", "")]
+
+
 def test_a_refusal_and_a_relatives_treatment_are_not_given():
     found = events("2020-01-01|Her mother had a mastectomy. She declined tamoxifen.")
     assert brief(found) == [("tamoxifen", "refused", "", "")]
@@ -127,6 +131,12 @@ def test_each_specimen_has_its_receptors_and_a_note_adds_none():
         ("2018", "PR", "negative"),
         ("2025", "ER", "negative"),
     ]
+
+
+def test_a_note_adds_a_receptor_only_if_it_is_of_a_later_specimen():
+    report = "2018-03-06|pathology|ER 90%, HER2 2+, ISH not amplified."
+    found = events(report, "2018-04-01|HER2 2+.", "2024-04-01|ER positive in 3/2024.")
+    assert [(each.name, each.start[:4]) for each in found] == [("ER", "2018"), ("HER2", "2018"), ("ER", "2024")]
 
 
 def test_a_symptom_is_a_side_effect_only_after_a_treatment_and_if_not_denied():

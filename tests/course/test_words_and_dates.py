@@ -22,6 +22,7 @@ PARTIAL = st.builds(lambda day, length: day.isoformat()[:length], DAYS, st.sampl
     [
         ("Herceptin, then trastuzumab deruxtecan", ["trastuzumab", "trastuzumab deruxtecan"]),
         ("segmental mastectomy", ["lumpectomy"]),
+        ("wide local excision", ["wide excision"]),
         ("PD-L1", ["PD-L1"]),
         ("Aloitettiin tamoksifeenia", ["tamoxifen"]),
         ("the ac joint", []),
@@ -70,13 +71,17 @@ def test_a_sites_mistake_is_named(tmp_path, name, text, message):
     ("text", "past", "dates"),
     [
         ("from 6 May", False, ["2025-05-06"]),
-        ("since May", True, ["2024-05"]),
+        ("since October", True, ["2024-10"]),
+        ("since May", True, []),
         ("she may go", True, []),
         ("in March 2019 and in 2001", True, ["2019-03", "2001"]),
         ("two weeks ago", True, ["2025-04"]),
         ("a year ago", True, ["2024"]),
         ("tänään, ja viime kuussa", True, ["2025-04-22", "2025-03"]),
         ("aloitettu 3.2. ja lopetettu maaliskuussa", True, ["2025-02-03", "2025-03"]),
+        ("from November to June 2019", True, ["2019-06", "2018-11"]),
+        ("sädehoito 1.3.–15.6.2020", True, ["2020-06-15", "2020-03-01"]),
+        ("found in 2019, and operated on in March", True, ["2019"]),
         ("on 31.2.2020, 4 cycles in 12 weeks", True, []),
     ],
 )

@@ -43,7 +43,7 @@ def test_a_new_note_costs_only_itself_and_events_keep_their_numbers(history, rea
     factories.patient("P1", f"{STOP} Had epirubicin x4.", "2024-10-01")
     course = work_out(history)
     asked = {prompt.split("\n")[0] for name, prompt in reader.checks if name in ("treatment", "finding", "choose")}
-    assert asked == {"Passage: Olaparib is stopped for good.", "Passage: Eribulin started."}
+    assert asked == {"Olaparib is stopped for good.", "Eribulin started."}
     assert before.items() <= {each.name: each.number for each in course.events}.items()
     assert [each.name for each in course.therapy.events] == ["eribulin"]
 

@@ -17,8 +17,10 @@ TABLES = ("drugs", "regimens", "procedures", "findings", "results", "toxicities"
 # A shorter stem would be found within unrelated words.
 SHORTEST_INNER_STEM = 7
 
-_FIRST_WORD = re.compile(r"(?<!\w)(?:[^\W\d]+|\d+)")
+# The M of "pT2N1M0" is a word too.
+_FIRST_WORD = re.compile(r"(?<!\w)(?:[^\W\d]+|\d+)|(?:(?<=N[0-3xX])|(?<=N[0-3][a-c])|(?<=N1mi))[cp]?M(?=[01])")
 _PREFIX = 3
+_LISTS = ("words", "parts", "later", "codes")
 # "ECx4" is four cycles of EC.
 _END = r"(?=[x×]\d|\W|$)"
 
@@ -32,10 +34,14 @@ class Term:
     words: tuple[str, ...] = ()
     # ATC for a drug, SNOMED CT for a procedure, LOINC for a result.
     code: str = ""
-    # Beginnings of NOMESCO codes.
+    # Beginnings of NOMESCO codes, or of the ATC codes of a class that is only a part of its group.
     codes: tuple[str, ...] = ()
     # What a regimen is made of.
     parts: tuple[str, ...] = ()
+    # Those of its parts that are given after the others.
+    later: tuple[str, ...] = ()
+    # Its name stands for other drugs in other cancers.
+    ambiguous: bool = False
     # A class of drugs.
     general: bool = False
     cumulative: bool = False
@@ -68,6 +74,15 @@ class Vocabulary:
     def named(self, name: str) -> Term | None:
         """A regimen may share its name with a drug or a result, and gives way."""
         return self._by_name.get(name.casefold())
+
+    def is_class(self, name: str) -> bool:
+        return bool((term := self.named(name)) and term.general)
+
+    def is_of_class(self, name: str, class_name: str) -> bool:
+        drug, kind = self.named(name), self.named(class_name)
+        if not (drug and kind and kind.general) or drug.general or drug.group != kind.group:
+            return False
+        return not (kind.codes and drug.code) or drug.code.startswith(kind.codes)
 
     def of_group(self, group: str) -> list[Term]:
         return [term for term in self.terms if term.group == group]
@@ -124,7 +139,7 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
     except (OSError, ValueError) as error:
         raise CatalogError(f"{path} cannot be read: {error}") from error
     for name, fields in stored.items():
-        lists = [fields.get(key, []) for key in ("words", "parts", "codes")] if isinstance(fields, dict) else [None]
+        lists = [fields.get(key, []) for key in _LISTS] if isinstance(fields, dict) else [None]
         if not all(isinstance(own, list) and all(isinstance(each, str) for each in own) for own in lists):
             raise CatalogError(f'In {path}, {name} must be a table, such as {{ words = ["one", "another"] }}.')
     return stored

@@ -16,8 +16,8 @@ from qa.chart.overview.standard_facts import Details, StandardFact
 from qa.chart.presenters import page_language
 from qa.facts.course import Course
 from qa.facts.fact import Quote
-from qa.inference.course.events import ALLERGY, TAKEN, Event, EventKind, Status
-from qa.inference.course.lines import NO_DRUGS, Gap, Line, metastases
+from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, Event, EventKind, Status
+from qa.inference.course.lines import Gap, Line, metastases
 from qa.inference.course.standing import Standing
 
 UNSURE = "\u00a0(?)"

@@ -3,8 +3,7 @@
 from qa.catalog.partial_dates import is_after
 from qa.chart.fhir import Json, extension
 from qa.chart.mcode.elements import ANY_CANCER, ATC, SNOMED, UNKNOWN, Subject, concept, profile, term_concept
-from qa.inference.course.events import Event, Status
-from qa.inference.course.lines import NO_DRUGS
+from qa.inference.course.events import NO_DRUGS, Event, Status
 
 _INTENTS = {"neoadjuvant": "373847000", "adjuvant": "373846009", "palliative": "363676003"}
 _REQUESTS = {Status.PRESCRIBED: "order", Status.PLANNED: "plan", Status.REFUSED: "proposal"}

@@ -12,8 +12,7 @@ from qa.catalog.partial_dates import first_day, last_day
 from qa.chart import timeline
 from qa.chart.overview.words import term_name
 from qa.facts.course import Course
-from qa.inference.course.events import ALLERGY, TAKEN, Event, EventKind, Status
-from qa.inference.course.lines import NO_DRUGS
+from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, Event, EventKind, Status
 
 _MARGIN = 2
 # A plot's height, and the room above and below its points for their labels, in pixels.

@@ -17,8 +17,8 @@ from qa.facts.models.events import doubted
 from qa.facts.tumours import TumourList, tumours_by_patient
 from qa.inference.course import standing
 from qa.inference.course.doses import Cumulative, cumulative_doses
-from qa.inference.course.events import DIAGNOSIS, Event, EventKind, Status
-from qa.inference.course.lines import NO_DRUGS, Line, lines_of
+from qa.inference.course.events import DIAGNOSIS, NO_DRUGS, Event, EventKind, Status
+from qa.inference.course.lines import Line, lines_of
 from qa.inference.course.standing import Standing
 
 _LISTED = (CourseEvent.State.PROPOSED, CourseEvent.State.CONFIRMED)

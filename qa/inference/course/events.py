@@ -1,7 +1,7 @@
 """What one passage tells, and the events that passages add up to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -47,6 +47,9 @@ class Status(StrEnum):
     UNCLEAR = "unclear"
 
 
+# These go beside any line, and begin none.
+ALONGSIDE = ("suppression", "bone")
+NO_DRUGS = ("operation", "radiotherapy", "other")
 TAKEN = (Status.GIVEN, Status.HELD, Status.STOPPED, Status.PRESCRIBED)
 ALLERGY, DIAGNOSIS, SPREAD = "allergy", "diagnosis", "distant metastasis"
 NODES = "distant lymph node metastasis"
@@ -77,6 +80,10 @@ class Mention:
     only_lesion: bool = False
     # It is told only by a stage, such as M0, which notes go on giving as it was at diagnosis.
     staged: bool = False
+    # The drugs of the regimen by whose name it is told.
+    regimen: str = ""
+    # Its passage hints that the dose times the cycles is not what was given.
+    uneven: bool = False
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Mention":
@@ -88,7 +95,7 @@ class Mention:
 class Told:
     """A mention in its record. `on` is its entry's date, and `copied` says that an earlier entry has the same words.
 
-    A `repeated` passage is too short to tell.
+    A `repeated` passage may be too short to tell. A start is `anew` if it follows a stop in its own entry.
     """
 
     mention: Mention
@@ -98,6 +105,10 @@ class Told:
     ended: str
     copied: bool
     repeated: bool
+    anew: bool = False
+
+    def saying(self, **changes: Any) -> "Told":
+        return replace(self, mention=replace(self.mention, **changes))
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,9 @@ class Dose:
     on: str
     planned: bool = False
     single: bool = False
+    # It is told with the course's end.
+    final: bool = False
+    uneven: bool = False
 
 
 @dataclass
@@ -124,6 +138,8 @@ class Event:
     end: str = ""
     # No passage dates it. The start is that of its plan, or of the entry that tells of it as new.
     start_inferred: bool = False
+    # If its end is only the month of the entry that stops it: when it had last been named before.
+    stopped_after: str = ""
     ongoing: bool = False
     # It is taken to go on, though the last passage may say otherwise.
     may_be_over: bool = False
@@ -134,6 +150,9 @@ class Event:
     planned_on: str = ""
     first_seen: str = ""
     last_seen: str = ""
+    # When a drug was last given, by a passage that is neither a copy nor retold history.
+    last_going: str = ""
+    regimen: str = ""
     doses: list[Dose] = field(default_factory=list)
     quotes: list[dict[str, Any]] = field(default_factory=list)
     # Its row's number among the patient's, once it has one, and whether a person vouches for it as it stands.

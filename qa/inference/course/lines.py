@@ -5,16 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from qa.catalog.partial_dates import YEAR, is_after, is_near
-from qa.inference.course.events import NODES, SPREAD, TAKEN, Event, EventKind, Status
+from qa.inference.course.events import ALONGSIDE, NO_DRUGS, NODES, SPREAD, TAKEN, Event, EventKind, Status
 
 # In days. Drugs that start within the first are one regimen.
 SAME_LINE = 28
 AROUND_OPERATION = 365
 # A progression or a side effect this long before a stop is taken for its reason.
 BEFORE_STOP = 92
-# These go beside any line, and begin none.
-ALONGSIDE = ("suppression", "bone")
-NO_DRUGS = ("operation", "radiotherapy", "other")
 PALLIATIVE = "palliative"
 
 
@@ -40,6 +37,8 @@ class Line:
     # The next line's start stands in for an end that is not stated.
     end_inferred: bool = False
     ongoing: bool = False
+    # Its drugs that are not known to be over.
+    going: list[Event] = field(default_factory=list)
     # The progression or the side effect.
     reason: Event | None = None
     inputs: list[Event] = field(default_factory=list)
@@ -51,7 +50,7 @@ class Line:
 
     @property
     def held(self) -> bool:
-        return self.ongoing and any(drug.status == Status.HELD for drug in self.drugs)
+        return self.ongoing and any(drug.status == Status.HELD for drug in self.going)
 
     @property
     def place(self) -> str:
@@ -73,7 +72,7 @@ def lines_of(events: Sequence[Event]) -> list[Line]:
     for number, line in enumerate(palliative, 1):
         line.number = number
     for at, line in enumerate(lines):
-        _find_end(line, [later for later in lines[at + 1 :] if later.intent == PALLIATIVE], events)
+        _find_end(line, [later for later in lines[at + 1 :] if _replaces(later, line)], events)
         _find_gaps(line, lines[:at])
     return lines
 
@@ -134,11 +133,17 @@ def _find_intent(line: Line, events: Sequence[Event]) -> None:
             return
 
 
+def _replaces(later: Line, line: Line) -> bool:
+    """Any line for metastatic disease may, and so may a switch within a kind, as from tamoxifen to letrozole."""
+    return later.intent == PALLIATIVE or {drug.group for drug in line.drugs} <= {drug.group for drug in later.drugs}
+
+
 def _find_end(line: Line, later: Sequence[Line], events: Sequence[Event]) -> None:
-    """A later line for metastatic disease ends this one, unless its drugs are told of as going on beside it."""
+    """A later line ends this one, unless its drugs are told of as going on beside it."""
     main = [drug for drug in line.drugs if drug.group not in ALONGSIDE] or line.drugs
-    going = [drug for drug in main if drug.ongoing and not _is_operated_on(drug, line, events)]
-    seen = max((drug.last_seen for drug in going), default="")
+    line.going = [drug for drug in line.drugs if drug.ongoing and not _is_operated_on(drug, line, events)]
+    going = [drug for drug in line.going if drug in main]
+    seen = max(map(_last_known, going), default="")
     is_backbone = main[0].group in ALONGSIDE
     following = next((each for each in later if is_after(each.place, seen or line.place) and not is_backbone), None)
     if not going and all(drug.end for drug in main):
@@ -151,11 +156,15 @@ def _find_end(line: Line, later: Sequence[Line], events: Sequence[Event]) -> Non
         line.reason = _reason(line, main, events)
 
 
+def _last_known(drug: Event) -> str:
+    return drug.last_going or drug.last_seen if drug.may_be_over and not drug.confirmed else drug.last_seen
+
+
 def _is_operated_on(drug: Event, line: Line, events: Sequence[Event]) -> bool:
     """Neoadjuvant chemotherapy ends with its operation. Antibodies and tablets may go on after it."""
     operations = (each for each in events if each.group == "operation" and each.status == Status.GIVEN)
     is_before = (line.intent, drug.group) == ("neoadjuvant", "chemotherapy")
-    return is_before and any(is_after(each.start, drug.first_seen) for each in operations)
+    return is_before and any(is_after(each.start, drug.by) for each in operations)
 
 
 def _reason(line: Line, main: Sequence[Event], events: Sequence[Event]) -> Event | None:

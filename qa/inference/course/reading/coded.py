@@ -9,7 +9,7 @@ from qa.catalog.figures import dates_in
 from qa.catalog.vocabulary import Term, Vocabulary
 from qa.inference.course.events import EventKind, Mention, Says
 from qa.inference.course.reading.source import Source
-from qa.inference.course.reading.treatments import DOSE, cycles_in, named_treatments, parts_of
+from qa.inference.course.reading.treatments import DOSE, UNEVEN, cycles_in, named_treatments, parts_of
 from qa.inference.passages import Passage
 
 _COURSES = ("kuuri1", "kuuri2", "kuuri3")
@@ -49,6 +49,7 @@ def coded_treatments(entry: RecordEntry, vocabulary: Vocabulary, says: Says) -> 
             doses = DOSE.findall(entry.text) if len(terms) == 1 else []
             count = max(cycles_in(source.text).values(), default=0)
             told = replace(told, dose=doses[0] if len(doses) == 1 else "", cycles=count)
+            told = replace(told, uneven=bool(UNEVEN.search(entry.text)))
         yield told
 
 

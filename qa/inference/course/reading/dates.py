@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from dateutil.relativedelta import relativedelta
 
@@ -21,9 +21,11 @@ _MONTH = "|".join(sorted((name.replace("kuuta", r"kuu\w*") for name in MONTHS), 
 _YEARLESS = re.compile(
     rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?(?P<month>{_MONTH})\b"
     r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?"
-    r"|(?<![\d.])(?P<day>\d\d?)\.(?P<number>\d\d?)\.(?![\d.])(?= [a-zäöå]|[-–,)])",
+    r"|(?<![\d.])(?P<day>\d\d?)\.(?P<number>\d\d?)\.(?![\d.])(?= [a-zäöå]| ?[-–]|[,)])",
     re.I,
 )
+# What stands between the two ends of "March to June 2019" or "1.3.–15.6.2020".
+_UNTIL = re.compile(r" ?[-–] ?| \w{2,7} ")
 _SLASHED = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(?:\d{4}|\d\d)(?![\d/])")
 _UNITS = {
     "days": (r"days?|päivää", DAY),
@@ -41,15 +43,16 @@ _NAMED_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS)})\b", re.I)
 
 def proposed(text: str, on: dt.date | None, past: bool) -> dict[str, Readings]:
     """By the words as they stand. A month with no year is the nearest such, and with `past` none to come."""
-    found, rest = {}, text
+    found, rest, whole, at = {}, text, {}, 0
     for figure in figures(text):
+        at = text.index(figure.text, at)
         if has_date(figure.text):
-            rest = rest.replace(figure.text, " ")
+            rest = rest[:at] + "\0" * len(figure.text) + rest[at + len(figure.text) :]
             if any(readings := _whole(figure.text, on)):
-                found[figure.text] = readings
-    if on:
-        found |= {words: (date, date) for words, date in (*_yearless(rest, on, past), *_relative(rest, on))}
-    return found
+                found[figure.text], whole[at] = readings, readings[0]
+        at += len(figure.text)
+    told = [*_yearless(rest, on, past, whole), *(_relative(rest, on) if on else ())]
+    return found | {words: (date, date) for words, date in told}
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
@@ -77,7 +80,9 @@ def _whole(written: str, on: dt.date | None) -> Readings:
     return day_first or month_first, month_first or day_first
 
 
-def _yearless(text: str, on: dt.date, past: bool) -> Iterator[tuple[str, str]]:
+def _yearless(text: str, on: dt.date | None, past: bool, whole: Mapping[int, str]) -> Iterator[tuple[str, str]]:
+    """`whole` has the passage's other dates by their places. In a story of years ago, "in March" is not last March."""
+    is_old = bool(on) and any(partial_dates.is_after(str(on), date, LONGEST_AGO) for date in whole.values())
     for found in _YEARLESS.finditer(text):
         name = found["month"] or ""
         # "may" and "mar" are words too.
@@ -85,11 +90,21 @@ def _yearless(text: str, on: dt.date, past: bool) -> Iterator[tuple[str, str]]:
             continue
         month = int(found["number"] or MONTHS.get(re.sub(r"kuu\w*", "kuuta", name.lower()), 0))
         day = int(found["before"] or found["after"] or found["day"] or 0)
-        dates = [_day(year, month, day or 1)[: DAY if day else MONTH] for year in range(on.year - 1, on.year + 2)]
-        away = {date: partial_dates.days_after(on.isoformat(), date) for date in dates if date}
-        possible = sorted((date for date in away if away[date] <= 0 or not past), key=lambda date: abs(away[date]))
-        if near := [date for date in possible if -LONGEST_AGO <= away[date] <= LONGEST_AHEAD]:
-            yield found[0], near[0]
+        until = _UNTIL.match(text, found.end())
+        if until and len(end := whole.get(until.end(), "")) > YEAR:
+            date = _nearest(month, day, end, past=True, longest_ago=366)
+        else:
+            date = _nearest(month, day, str(on), past, LONGEST_AGO) if on and not is_old else ""
+        if date:
+            yield found[0], date
+
+
+def _nearest(month: int, day: int, to: str, past: bool, longest_ago: int) -> str:
+    years = range(int(to[:YEAR]) - 1, int(to[:YEAR]) + 2)
+    dates = (_day(year, month, day or 1)[: DAY if day else MONTH] for year in years)
+    away = {date: partial_dates.days_after(to, date) for date in dates if date}
+    near = (date for date in away if -longest_ago <= away[date] <= (0 if past else LONGEST_AHEAD))
+    return min(near, key=lambda date: abs(away[date]), default="")
 
 
 def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:

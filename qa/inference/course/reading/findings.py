@@ -7,18 +7,20 @@ from decimal import Decimal
 
 from patients.importers.rows import Kind
 from qa.catalog.figures import figures
+from qa.catalog.partial_dates import is_after
 from qa.catalog.vocabulary import Match
-from qa.catalog.words import content_words
 from qa.inference.checks import Checker
 from qa.inference.course.events import ALLERGY, SPREAD, EventKind, Mention, Says
+from qa.inference.course.reading import dates
+from qa.inference.course.reading.allergens import allergens_in
 from qa.inference.course.reading.source import LIKELY, Source
 
-MOST_ALLERGENS = 8
-SHORTEST_ALLERGEN = 4
 # RECIST's limits for progression. They are meant for a sum of lesions, so one that passes them leaves a doubt.
 GROWTH, GROWTH_MM, ONE_LESION = Decimal("1.2"), 5, 0.5
 # "Metastatic" with no site is also said of regional nodes.
 NO_SITE = 0.5
+# Of a denial that may hold only for one organ, or for a time that is more than so many days ago.
+PARTLY_DENIED, LONG_AGO = 0.5, 365
 
 _GRADE = re.compile(r"\b(?:G|gr\.? ?|grade |gradus )([1-5])\W{1,2}(?:\w+ )?$", re.I)
 _STAGE = re.compile(r"M ?[01]|IV|4")
@@ -47,21 +49,41 @@ def findings_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[
     for (source, proposal), shares in zip(proposed, verdicts, strict=True):
         says, chance = _verdict(shares)
         # That there is no metastasis, or no allergy, is worth showing. Every note denies a dozen symptoms.
-        if says is None or (says == Says.ABSENT and proposal.name not in (SPREAD, ALLERGY)):
-            continue
-        told = replace(source.mention(proposal.kind, proposal.name, proposal.group, says, chance), value=proposal.value)
-        if proposal.name == SPREAD:
-            named = list(map(source.written, source.of("spread")))
-            told = replace(told, staged=bool(named) and all(map(_STAGE.search, named)))
-            if says != Says.ABSENT and not told.staged:
-                if _NODES.search(source.text) and source.choose("Where is the metastasis?", _PLACES)[0] == _PLACES[0]:
-                    continue
-                told = replace(told, chance=min(told.chance, NO_SITE))
-        if says != Says.ABSENT and proposal.group != ALLERGY:
-            told = replace(told, began=source.date_of(f"When was {proposal.subject} found?", past=True))
-        yield replace(told, only_lesion=proposal.group == "site" and not _names_spread(source))
-        if proposal.group == "site" and says in _HAS.values() and _has_grown(source):
-            yield source.mention(EventKind.DISEASE, "progression", "status", Says.NOW, min(chance, ONE_LESION))
+        if says is not None and (says != Says.ABSENT or proposal.name in (SPREAD, ALLERGY)):
+            yield from _mentions(source, proposal, says, chance)
+
+
+def _mentions(source: Source, proposal: _Proposal, says: Says, chance: float) -> Iterator[Mention]:
+    told = replace(source.mention(proposal.kind, proposal.name, proposal.group, says, chance), value=proposal.value)
+    if proposal.name == SPREAD:
+        if not (spread := _as_spread(source, told)):
+            return
+        told = spread
+    if says != Says.ABSENT and proposal.group != ALLERGY:
+        told = replace(told, began=source.date_of(f"When was {proposal.subject} found?", past=True))
+    yield replace(told, only_lesion=proposal.group == "site" and not _names_spread(source))
+    if proposal.group == "site" and says in _HAS.values() and _has_grown(source):
+        yield source.mention(EventKind.DISEASE, "progression", "status", Says.NOW, min(chance, ONE_LESION))
+
+
+def _as_spread(source: Source, told: Mention) -> Mention | None:
+    """None if it is only in the nodes."""
+    named = list(map(source.written, source.of("spread")))
+    told = replace(told, staged=bool(named) and all(map(_STAGE.search, named)))
+    if told.says == Says.ABSENT:
+        is_partial = _is_long_ago(source) or (bool(source.of("site")) and not told.staged)
+        return replace(told, chance=min(told.chance, PARTLY_DENIED)) if is_partial else told
+    if told.staged:
+        return told
+    if _NODES.search(source.text) and source.choose("Where is the metastasis?", _PLACES)[0] == _PLACES[0]:
+        return None
+    return replace(told, chance=min(told.chance, NO_SITE))
+
+
+def _is_long_ago(source: Source) -> bool:
+    on = source.passage.entry.date
+    stated = dates.proposed(source.text, on, past=True).values()
+    return bool(stated) and all(is_after(str(on or ""), date, LONG_AGO) for date, _ in stated)
 
 
 def _proposals(source: Source) -> list[_Proposal]:
@@ -86,12 +108,15 @@ def _metastases(source: Source) -> Iterator[_Proposal]:
             name = f"{site.term.name} metastasis"
             yield _Proposal(EventKind.DISEASE, name, "site", f"metastasis in the {site.term.name}")
     # What a pathologist calls metastatic, and names no organ for, is in the specimen's nodes.
-    if named and (source.passage.entry.kind != Kind.PATHOLOGY or sites or "M1" in source.text):
+    is_nodal = source.passage.entry.kind == Kind.PATHOLOGY and not (sites or "M1" in source.text)
+    if (named or source.of("spread")) and not is_nodal:
         yield _Proposal(EventKind.DISEASE, SPREAD, "spread", SPREAD)
 
 
 def _names_spread(source: Source) -> bool:
-    return bool(source.of("spread")) or any(t.is_within(source.text) for t in source.vocabulary.of_group("spread"))
+    """M0 does not: beside it, an organ is the primary's."""
+    is_named = any(not source.written(each).endswith("0") for each in source.of("spread"))
+    return is_named or any(term.is_within(source.text) for term in source.vocabulary.of_group("spread"))
 
 
 def _has_grown(source: Source) -> bool:
@@ -115,18 +140,11 @@ def _side_effects(source: Source) -> Iterator[_Proposal]:
 
 
 def _allergies(source: Source) -> Iterator[_Proposal]:
-    """No list holds all that one can be allergic to, so each word of the passage is proposed, those after it first."""
-    named = [each for each in source.vocabulary.matches(source.shown) if each.term.group == ALLERGY]
-    if not named:
-        return
-    before, after = source.shown[: named[0].span[0]], source.shown[named[0].span[1] :]
-    words = dict.fromkeys([*content_words(after), *reversed(content_words(before))])
-    allergens = [word for word in words if len(word) >= SHORTEST_ALLERGEN and not named[0].term.is_within(word)]
-    offered, chosen = allergens[:MOST_ALLERGENS], []
-    while offered and (word := source.choose("What is the patient allergic to?", offered)[0]):
-        chosen.append(_Proposal(EventKind.TOXICITY, f"{ALLERGY}: {word}", ALLERGY, f"allergy to {word}"))
-        offered.remove(word)
-    yield from chosen or [_Proposal(EventKind.TOXICITY, ALLERGY, ALLERGY, "any allergy")]
+    allergens = allergens_in(source)
+    for word in allergens or ():
+        yield _Proposal(EventKind.TOXICITY, f"{ALLERGY}: {word}", ALLERGY, f"allergy to {word}")
+    if allergens == []:
+        yield _Proposal(EventKind.TOXICITY, ALLERGY, ALLERGY, "any allergy")
 
 
 def _subject(source: Source, match: Match, of: str = "") -> str:

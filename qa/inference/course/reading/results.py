@@ -16,9 +16,11 @@ MOST_NUMBERS = 5
 # A result that the model gives less than this is not taken, even if the passage has words for no other.
 POSSIBLE = 0.1
 
-_PERCENTAGE = re.compile(r"[\s:=(-]{0,4}(?P<figure>(?P<under><\s?)?(?P<number>\d{1,3}(?:[.,]\d)?)\s?%)")
+_PERCENTAGE = re.compile(
+    r"[\s:=(-]{0,4}(?P<figure>(?P<sign>[<>≥]\s?)?(?P<number>\d{1,3}(?:[.,]\d)?)(?P<to>[-–]\d{1,3})?\s?%)"
+)
 _SCORE = re.compile(r"[\s:=(-]{0,4}(?:(?:IHC|score)\W{1,3})?(?P<figure>[0-3] ?\+|0(?![\d.,]\d))", re.I)
-_BY_SCORE = {"0": "negative", "1": "low", "3": "positive"}
+_BY_SCORE = {"0": "negative", "1": "low", "2": "equivocal", "3": "positive"}
 _ISH = re.compile(r"\b[A-Z]{0,2}ISH\b|(?i:amplifi|hybridi|monistu)")
 _BY_GENE = {"Yes": "positive", "No": "low"}
 _DENIAL = re.compile(r"\b(?:no|not|non|none|nor|without|negative for|ei|eikä)\b", re.I)
@@ -38,8 +40,13 @@ _LISTED = re.compile(r"[\s:=]{1,3}(?P<number><?\d{1,6}(?:[.,]\d{1,3})?)(?: ?(?:%
 
 
 def results_in(source: Source) -> Iterator[Mention]:
-    for match in {each.term: each for each in reversed(source.of("results"))}.values():
+    named = set()
+    for match in source.of("results"):
         term = match.term
+        # A passage may give a receptor for each breast. Of other words that come twice, the model is asked once.
+        if term in named and not (term.group == "receptor" and _figure(source, match)):
+            continue
+        named.add(term)
         value, figure, chance = _READERS.get(term.group, _number)(source, match)
         if value:
             began = source.date_of(f"When was {term.name} tested?", past=True)
@@ -50,7 +57,7 @@ def results_in(source: Source) -> Iterator[Mention]:
 def _receptor(source: Source, match: Match) -> tuple[str, str, float]:
     """A figure gives the result by rule. Outside a pathology report, the model says whether it is a result."""
     name = match.term.name
-    found = (_SCORE if name == "HER2" else _PERCENTAGE).match(source.after(match, REACH))
+    found = _figure(source, match)
     if not found:
         offered = ["Positive", "Negative", *["Equivocal", "Low"] * (name == "HER2")]
         if not (source.checker and _worded(source, match)):
@@ -63,17 +70,26 @@ def _receptor(source: Source, match: Match) -> tuple[str, str, float]:
     if not written:
         return "", "", 0.0
     if name == "HER2":
-        value, decided = _by_gene(source) if written[0] == "2" else (_BY_SCORE[written[0]], 1.0)
+        value, decided = _her2(source, written[0])
         return value, written, min(chance, decided)
-    number = float(found["number"].replace(",", "."))
-    none = number < 1 or (number == 1 and found["under"])
-    return "negative" if none else "positive", f"{'<' * bool(found['under'])}{found['number']} %", chance
+    number, sign = float(found["number"].replace(",", ".")), (found["sign"] or "").strip()
+    figure = f"{sign}{found['number']}{found['to'] or ''} %"
+    if number < 1 and found["to"]:
+        return "equivocal", figure, chance
+    return "negative" if number < 1 or (number == 1 and sign == "<") else "positive", figure, chance
 
 
-def _by_gene(source: Source) -> tuple[str, float]:
-    """HER2 2+ waits for the gene's test."""
-    amplified, chance = source.choose("Is the HER2 gene amplified?", list(_BY_GENE) if _ISH.search(source.text) else [])
-    return (_BY_GENE[amplified], chance) if amplified else ("equivocal", 1.0)
+def _figure(source: Source, match: Match) -> re.Match[str] | None:
+    return (_SCORE if match.term.name == "HER2" else _PERCENTAGE).match(source.after(match, REACH))
+
+
+def _her2(source: Source, score: str) -> tuple[str, float]:
+    """2+ waits for the gene's test, and an amplified gene outweighs a lower score."""
+    is_tested = score != "3" and _ISH.search(source.text)
+    amplified, chance = source.choose("Is the HER2 gene amplified?", list(_BY_GENE) if is_tested else [])
+    if amplified == "Yes" or (amplified and score == "2"):
+        return _BY_GENE[amplified], chance
+    return _BY_SCORE[score], 1.0
 
 
 def _gene(source: Source, match: Match) -> tuple[str, str, float]:

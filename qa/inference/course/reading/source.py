@@ -77,7 +77,7 @@ def sources_of(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | No
     for start, end in sentence_spans(entry.text):
         first, *rest = entry.text[start:end].splitlines()
         gap = entry.text[last:start]
-        if gap.count("\n") > 1 or ":" in first[:LONGEST_HEADING]:
+        if gap.count("\n") > 1 or (first[0].isalpha() and ":" in first[:LONGEST_HEADING]):
             heading = ""
         yield Source(Passage(entry, start, end), vocabulary, checker, heading if "\n" in gap else "")
         if rest and first.rstrip().endswith(":") and len(first) <= LONGEST_HEADING:

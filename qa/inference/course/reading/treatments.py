@@ -10,16 +10,30 @@ from qa.catalog.figures import figures
 from qa.catalog.vocabulary import Match, Term
 from qa.inference.checks import Checker
 from qa.inference.checks import shares as normalised
-from qa.inference.course.events import EventKind, Mention, Says
+from qa.inference.course.events import NO_DRUGS, EventKind, Mention, Says
 from qa.inference.course.reading.source import LIKELY, UNDATED, Source
 
 DOSE = re.compile(r"\d{1,5}(?:[.,]\d{1,3})? ?(?:mg|g|units|IU|U)(?: ?/ ?(?:m[2²]|kg))?(?![\w/])", re.I)
-CYCLES = re.compile(r"(?<![\d ])[ ]?[x×] ?(\d\d?)\b|\b(\w+) (?:cycles|courses|sykli\w*|kuuri\w+)|\bC(\d\d?)\b", re.I)
+# "x4" and "4 cycles" are the whole course, and "C3" and "3 of 6 cycles" are how far it has come.
+_CYCLES = r"(?:cycles|courses|sykli\w*|kuuri\w+)"
+CYCLES = re.compile(
+    rf"(?<![\d ])[ ]?[x×] ?(\d\d?)\b|\b(?P<part>\w+)(?: of (?:the )?(?:planned )?|/)\w+ (?:planned )?{_CYCLES}"
+    rf"|\b(\w+) {_CYCLES}|\bC(?P<reached>\d\d?)\b",
+    re.I,
+)
+# A dose that was changed, is given several times a cycle, or is a total already.
+UNEVEN = re.compile(
+    r"\d ?%|\b(?:reduc|lower|omit|redus|pienenn|vähenn|cumulat|kumulat|total|yhteensä|kokonais|daily|weekly|viikoit)"
+    r"|\b(?:d|days?|pv|päivinä) ?\d+ ?(?:[-–,+&]|and|to|ja) ?d?\d",
+    re.I,
+)
 GRAYS = re.compile(r"\d{1,4}(?:[.,]\d{1,2})? ?c?Gy\b")
 # "Ongoing" is what a model in doubt replies.
 ONGOING_WEIGHT = 0.5
 # What the model must give a dose, a count of cycles, or a report's being that of an operation.
 CLEARLY = 0.75
+# Of the drugs of a regimen whose name has two meanings: enough to begin a course, and not to be sure.
+AMBIGUOUS = 0.65
 # In characters.
 INTENT_REACH = 50
 
@@ -32,13 +46,14 @@ _HAD = {
 }
 _GOING = ("started", "ongoing", "paused")
 _NOT_HAD = {"planned": Says.PLANNED, "refused": Says.REFUSED}
+_AS_LATER = {Says.NOW: Says.PLANNED} | dict.fromkeys((Says.ONGOING, Says.HELD, Says.STOPPED), Says.UNCLEAR)
 _SPECIMEN, _HISTORY = "This specimen", "History"
 
 
 def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[Mention]:
     named = [(source, match) for source in sources for match in named_treatments(source)]
     operations = [each for each in named if each[1].term.group == "operation"]
-    others = [each for each in named if each not in operations]
+    others = [each for each in named if each[1].term.group != "operation"]
     judged = [*_operations(operations, checker), *_others(others, checker)] if checker else [{}] * len(named)
     for (source, match), shares in zip([*operations, *others], judged, strict=True):
         says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
@@ -48,17 +63,33 @@ def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterato
         if says in _HAD.values():
             told = replace(told, goes_on=round(sum(shares[reply] for reply in _GOING) / chance, 3))
         if says != Says.REFUSED:
-            told = _with_intent(source, match, subject, _with_dates(source, match.term, subject, told))
+            dated = _operation_dated if match.term.group == "operation" else _dated
+            told = _with_intent(source, match, subject, dated(source, subject, told))
         for term in parts_of(source, match.term):
-            own = replace(told, name=term.name, group=term.group)
-            yield _with_dose(source, subject, own) if term.cumulative or term.group == "radiotherapy" else own
+            own = as_part(told, term, match.term)
+            is_dosed = term.cumulative or term.group == "radiotherapy"
+            yield _with_dose(source, subject, own, bool(match.term.later)) if is_dosed else own
+
+
+def as_part(told: Mention, part: Term, whole: Term) -> Mention:
+    """What is told of a regimen, as told of one of its drugs. AC-T that has begun has not come to its taxane."""
+    regimen = "" if part.group in NO_DRUGS else "+".join(whole.parts)
+    told = replace(told, name=part.name, group=part.group, regimen=regimen)
+    if whole.ambiguous:
+        told = replace(told, chance=min(told.chance, AMBIGUOUS))
+    if part.name in whole.later:
+        return replace(told, says=_AS_LATER.get(told.says, told.says), began=UNDATED)
+    if part.group == "radiotherapy" and told.says == Says.ONGOING:
+        # It takes weeks, and is retold for years.
+        return replace(told, says=Says.EARLIER)
+    return replace(told, goes_on=0.0) if whole.later and told.says == Says.ONGOING else told
 
 
 def named_treatments(source: Source) -> list[Match]:
     """Each once, and no class beside a drug of its own: "chemotherapy with docetaxel" is one treatment."""
     named = list({each.term: each for each in reversed(source.of("drugs", "regimens", "procedures"))}.values())[::-1]
-    groups = {part.group for each in named for part in parts_of(source, each.term) if not part.general}
-    return [each for each in named if not (each.term.general and each.term.group in groups)]
+    drugs = [part.name for each in named for part in parts_of(source, each.term)]
+    return [each for each in named if not any(source.vocabulary.is_of_class(drug, each.term.name) for drug in drugs)]
 
 
 def parts_of(source: Source, term: Term) -> list[Term]:
@@ -66,7 +97,7 @@ def parts_of(source: Source, term: Term) -> list[Term]:
 
 
 def cycles_in(text: str) -> dict[str, int]:
-    counts = {found[0].strip(): figures(found[1] or found[2] or found[3]) for found in CYCLES.finditer(text)}
+    counts = {found[0].strip(): figures("".join(found.groups(""))) for found in CYCLES.finditer(text)}
     return {written: int(own[0].number) for written, own in counts.items() if own and own[0].number}
 
 
@@ -102,24 +133,27 @@ def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
     return _NOT_HAD.get(best), shares[best]
 
 
-def _with_dates(source: Source, term: Term, subject: str, told: Mention) -> Mention:
-    is_operation, past = term.group == "operation", told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
-    began = source.date_of(f"When was {subject} {'done' if is_operation else 'started'}?", past)
-    ended = UNDATED
-    if past and not is_operation:
-        ended = source.date_of(f"When did {subject} end?", past=True)
-    if began == ended and told.says != Says.EARLIER:
-        began = UNDATED
-    if is_operation and told.says in _HAD.values():
-        may_be_own = source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION) and began == UNDATED
+def _dated(source: Source, subject: str, told: Mention) -> Mention:
+    is_over = told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
+    began = source.date_of(f"When was {subject} started?", past=is_over or told.says == Says.ONGOING)
+    ended = source.date_of(f"When did {subject} end?", past=True) if is_over else UNDATED
+    if began != ended:
+        return replace(told, began=began, ended=ended)
+    # One date for both is when a treatment was had, or when it was stopped.
+    return replace(told, began=began) if told.says == Says.EARLIER else replace(told, ended=ended)
+
+
+def _operation_dated(source: Source, subject: str, told: Mention) -> Mention:
+    """With no date of its own, an operation takes its report's, if the report does not only recall it."""
+    began = source.date_of(f"When was {subject} done?", past=told.says == Says.EARLIER)
+    if told.says not in _HAD.values():
+        return replace(told, began=began)
+    if began == UNDATED and source.passage.entry.kind in (Kind.PATHOLOGY, Kind.OPERATION):
         asked = f"Is {subject} the operation that this report is about, or the patient's history?"
-        whose, chance = source.choose(asked, [_SPECIMEN, _HISTORY] if may_be_own else [], CLEARLY)
-        own = replace(told, says=Says.NOW, chance=min(told.chance, round(chance, 3)))
-        told = own if whose == _SPECIMEN else replace(told, says=Says.EARLIER)
-    elif term.group == "radiotherapy" and told.says == Says.ONGOING:
-        # It takes weeks, and is retold for years.
-        told = replace(told, says=Says.EARLIER)
-    return replace(told, began=began, ended=UNDATED if began == ended else ended)
+        whose, chance = source.choose(asked, [_SPECIMEN, _HISTORY], CLEARLY)
+        if whose == _SPECIMEN:
+            return replace(told, says=Says.NOW, chance=min(told.chance, round(chance, 3)))
+    return replace(told, says=Says.EARLIER, began=began)
 
 
 def _with_intent(source: Source, match: Match, subject: str, told: Mention) -> Mention:
@@ -133,9 +167,13 @@ def _with_intent(source: Source, match: Match, subject: str, told: Mention) -> M
     return replace(told, intent=source.choose(f"With what intent is {subject} given?", offered)[0])
 
 
-def _with_dose(source: Source, subject: str, told: Mention) -> Mention:
+def _with_dose(source: Source, subject: str, told: Mention, is_sequence: bool) -> Mention:
     is_drug = told.group != "radiotherapy"
     counts, doses = cycles_in(source.text) if is_drug else {}, (DOSE if is_drug else GRAYS).findall(source.text)
     dose, _ = source.choose(f"What is the dose of {told.name}?", list(dict.fromkeys(doses)), CLEARLY)
     count, _ = source.choose(f"How many cycles of {subject}?", list(counts), CLEARLY)
-    return replace(told, dose=dose, cycles=counts.get(count, 0))
+    # The count of a course that goes on is what is aimed at, and that of a sequence is shared by its halves.
+    is_reached = any(found["part"] or found["reached"] for found in CYCLES.finditer(count))
+    is_given = not is_sequence and (is_reached or told.says in (Says.EARLIER, Says.STOPPED))
+    uneven = is_drug and bool(UNEVEN.search(source.text))
+    return replace(told, dose=dose, cycles=counts.get(count, 0) * is_given, uneven=uneven)
