@@ -12,6 +12,7 @@ CCQA_OMOP_SCHEMA = env.text("CCQA_OMOP_SCHEMA", "public")
 CCQA_OMOP_SOURCE = env.text("CCQA_OMOP_SOURCE", "hospital")
 
 CCQA_SMALLEST_COUNT = env.integer("CCQA_SMALLEST_COUNT", 5, minimum=2)
+CCQA_COHORT_NOISE = env.flag("CCQA_COHORT_NOISE", True)
 CCQA_QUERY_SECONDS = env.integer("CCQA_QUERY_SECONDS", 60, minimum=1)
 CCQA_QUERY_MB = env.integer("CCQA_QUERY_MB", 2048, minimum=512)
 CCQA_QUERY_ROWS = env.integer("CCQA_QUERY_ROWS", 10_000, minimum=1)

@@ -3,19 +3,21 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 
 from patients import access
 from patients.audit import SYSTEM, Actor
 from qa.cohorts import abstracted, course_tables, people
 from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS, PUBLIC_TABLES
 from qa.cohorts.errors import Rejected
+from qa.cohorts.guard.noise import NOISE, Protection
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session, Table
-from qa.cohorts.verified_share import backing_of
+from qa.cohorts.verified_share import Count, backing_of
 
 MAX_OPTIONS = 300
 
@@ -30,6 +32,13 @@ class Executed:
     backing: list[dict[str, Any]]
     population: int
     unmatched: bool
+    noise: float = 0
+
+
+def site_protection() -> Protection:
+    """The same for every analyst, or several could average their figures."""
+    key = salted_hmac("qa.cohorts.noise", "", algorithm="sha256").hexdigest()
+    return Protection(settings.CCQA_SMALLEST_COUNT, NOISE if settings.CCQA_COHORT_NOISE else 0, key)
 
 
 def abstracted_rows(
@@ -57,7 +66,7 @@ class Executor:
         """Of the questions that have been abstracted. They come from the sets, so they tell of no patient."""
         patients = access.visible_patients(self._actor if self._patient_level else SYSTEM)
         return [
-            abstracted.describe(set_name, question, option)
+            abstracted.describe(set_name, question, option) | {"unit": question.unit}
             for set_name, question in abstracted.questions_answered(patients)
             for option in question.all_options[:MAX_OPTIONS]
         ]
@@ -69,17 +78,15 @@ class Executor:
         return self._built[table]
 
     def _aggregates(self, query: Query) -> Executed:
-        smallest = settings.CCQA_SMALLEST_COUNT
-        result = query.aggregates(smallest)
+        protection = site_protection()
+        result = query.aggregates(protection)
         needed = ANSWERS in query.tables or access.visible_patients(self._actor).exists()
-        behind = query.people_behind() if needed else set()
-        backing = self._backing(query, behind if result.table.rows else set(), smallest, result.table)
-        if not result.table.rows:
-            # Even a count of none would tell a hidden result from an empty one.
-            backing = [
-                line | dict.fromkeys(("behind", "unverified", "needs_review", "mostly_unverified")) for line in backing
-            ]
-        return Executed(result.table, result.hidden, self._own_among(behind), True, backing, 0, self._unmatched(query))
+        behind = result.people() if needed else set()
+        count = partial(protection.count, asked=query.tree.sql())
+        backing = self._backing(query, behind if result.table.rows else set(), count)
+        noise = protection.noise if query.tables - PUBLIC_TABLES else 0
+        own = self._own_among(behind)
+        return Executed(result.table, result.hidden, own, True, backing, 0, self._unmatched(query), noise)
 
     def _rows(self, query: Query) -> Executed:
         permitted = None if self._actor.user is None else list(self._own)
@@ -89,17 +96,17 @@ class Executor:
             with suppress(Rejected):
                 behind = query.people_behind(permitted)
         patients = set(self._own.values()) if behind is None else self._own_among(behind)
-        backing, population = self._backing(query, behind, 1, table), sum(person >= 0 for person in self._own)
+        backing, population = self._backing(query, behind, len), sum(person >= 0 for person in self._own)
         return Executed(table, False, patients, behind is not None, backing, population, self._unmatched(query))
 
     def _unmatched(self, query: Query) -> bool:
         joined = query.tables & ABSTRACTED.keys() if query.tables - PUBLIC_TABLES - ABSTRACTED.keys() else ()
         return any(row["person_id"] < 0 for table in joined for row in self._rows_of(table))
 
-    def _backing(self, query: Query, behind: set[int] | None, smallest: int, result: Table) -> list[dict[str, Any]]:
+    def _backing(self, query: Query, behind: set[int] | None, count: Count) -> list[dict[str, Any]]:
         if ANSWERS not in query.tables:
             return []
-        return backing_of(self._rows_of(ANSWERS), query.questions_read(), behind, smallest, result.rows)
+        return backing_of(self._rows_of(ANSWERS), query.questions_read(), behind, count)
 
     def _own_among(self, persons: set[int]) -> set[int]:
         return {self._own[person] for person in persons if person in self._own}

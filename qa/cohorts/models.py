@@ -46,6 +46,8 @@ class Inquiry(Task):
     rows = models.JSONField(null=True)
     truncated = models.BooleanField(default=False)
     hidden = models.BooleanField(default=False)
+    # The standard deviation of a count's noise, in patients.
+    noise = models.FloatField(default=0)
     backing = models.JSONField(default=list)
     # The asker's patients whom the result rests on. Unless `traced`, all that it might rest on.
     patients = models.ManyToManyField(Patient, related_name="inquiries")

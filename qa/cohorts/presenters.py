@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from qa.answers.queue import jobs
 from qa.cohorts import charts
 from qa.cohorts.cdm.schema import EVENTS, LINES
+from qa.cohorts.guard.noise import Protection
 from qa.cohorts.models import Inquiry
 
 WORKER_GRACE = dt.timedelta(seconds=5)
@@ -52,19 +53,28 @@ def cells(inquiry: Inquiry, rows: list[list[Any]]) -> dict[str, Any]:
     return {"head": head, "body": body}
 
 
+def exactness(inquiry: Inquiry) -> str:
+    if not (inquiry.noise and inquiry.rows):
+        return ""
+    margin = Protection(settings.CCQA_SMALLEST_COUNT, inquiry.noise).margin
+    return _(
+        "Approximate, to protect the patients. A count of patients is within %(margin)s of the true one 19 times in "
+        "20. Other figures are off by what about as many patients add to them, and the two highest and lowest "
+        "patients count as the third. A group of up to %(largest)s may be hidden."
+    ) % {"margin": margin, "largest": settings.CCQA_SMALLEST_COUNT + margin - 1}
+
+
 def cautions(inquiry: Inquiry) -> list[str]:
     """What a reader of the result must know."""
     found = []
     figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": intcomma(len(inquiry.rows or ()))}
     if inquiry.hidden and inquiry.rows:
         found.append(
-            _("Rows of fewer than %(smallest)s patients are hidden, and at times the next smallest.") % figures
+            _("Any group of fewer than %(smallest)s patients is hidden, also from what is computed from the groups.")
+            % figures
         )
     elif inquiry.hidden:
-        found.append(
-            _("The result is hidden: it, or a part of it, rests on fewer than %(smallest)s patients.") % figures
-        )
-    if inquiry.hidden and not inquiry.rows:
+        found.append(_("The result is hidden: it, or a part of it, rests on too few patients."))
         found.append(_("That may be none. Try fewer conditions or wider groups, or ask someone who may read records."))
     if inquiry.truncated:
         found.append(_("The result is cut off after %(rows)s rows.") % figures)

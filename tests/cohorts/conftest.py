@@ -12,6 +12,12 @@ from qa.cohorts.guard.session import Limits, Session
 from tests import factories, omop
 
 
+@pytest.fixture(autouse=True)
+def _exact(settings):
+    """So that a figure can be compared with the data. The tests of the noise turn it on."""
+    settings.CCQA_COHORT_NOISE = False
+
+
 @pytest.fixture(scope="session")
 def _sessions():
     sessions = {}

@@ -1,5 +1,7 @@
 """Who gets which rows, what is audited, and how far the answers behind a count are verified."""
 
+from functools import partial
+
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
@@ -11,6 +13,7 @@ from patients.models import AuditEvent, Grant
 from qa.answers import sets
 from qa.answers.models import Answer, Job
 from qa.cohorts import abstracted, behind, doubts, inquiries, inquiry_queue
+from qa.cohorts.guard.noise import NOISE, Protection
 from qa.cohorts.verified_share import backing_of
 from qa.facts import set_jobs
 from qa.facts.models import Case, Verification
@@ -115,23 +118,15 @@ def test_a_count_says_how_many_of_its_answers_are_unverified(either_database, me
     inquiry = run(researcher, BOTH)
     assert inquiry.rows == [[11]]
     figures = [(line["key"], line["answered"], line["behind"], line["unverified"]) for line in inquiry.backing]
-    # Beside the 11, the 12 patients with an answer would tell of the one left over.
-    assert figures == [("CQ6", None, 11, 11), ("CQ12", None, 11, 6)]
+    assert figures == [("CQ6", 12, 11, 11), ("CQ12", 12, 11, 6)]
     verify(answers[-1], reviewer, "Yes")
     figures = [(line["key"], line["behind"], line["unverified"]) for line in run(researcher, BOTH).backing]
-    assert figures == [("CQ6", 12, None), ("CQ12", 12, 7)]
+    assert figures == [("CQ6", 12, 11), ("CQ12", 12, 7)]
     assert set(behind.patients_behind(researcher, inquiry)) == set(members[:3])
 
     own = run(researcher, BOTH, patient_level=True)
     assert own.rows == [[3]]
     assert [(line["key"], line["unverified"]) for line in own.backing] == [("CQ6", 3), ("CQ12", 0)]
-
-
-def test_the_answers_behind_a_result_do_not_give_back_a_group_that_it_leaves_out(omop_file, members, reader, analyst):
-    abstract(reader, members[:5], ["CQ12"], "Yes")
-    abstract(reader, members[5:7], ["CQ12"], "No")
-    inquiry = run(analyst, "SELECT value, count(*) FROM abstracted_answer GROUP BY 1 HAVING count(*) >= 5")
-    assert inquiry.rows == [["Yes", 5]] and 7 not in inquiry.backing[0].values()
 
 
 def test_the_table_holds_the_standing_answer_of_each_question(omop_file, members, reader, reviewer):
@@ -183,12 +178,12 @@ def test_a_patient_whom_the_database_lacks_is_counted_and_a_join_warns(omop_file
 
 @settings(max_examples=200, derandomize=True)
 @given(st.lists(st.sampled_from(["verified", "accepted", "needs_review"]), min_size=1, max_size=30), st.integers(0, 30))
-def test_no_figure_of_the_backing_and_no_difference_of_two_is_small(states, counted):
+def test_no_figure_of_the_backing_is_small_or_larger_than_what_it_is_a_part_of(states, counted):
     question = {"question_set": "s", "question_key": "K", "question_title": "T"}
     rows = [question | {"person_id": person, "review_state": state} for person, state in enumerate(states)]
-    (line,) = backing_of(rows, [("s", "K")], range(counted), 5)
-    shown = [0, *(figure for figure in line.values() if type(figure) is int)]
-    assert not any(0 < a - b < 5 for a in shown for b in shown)
+    (line,) = backing_of(rows, [("s", "K")], range(counted), partial(Protection(5, NOISE).count, asked=""))
+    shown = [line[name] for name in ("answered", "behind", "unverified", "needs_review") if line[name] is not None]
+    assert shown == sorted(shown, reverse=True) and all(figure >= 5 for figure in shown)
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ from qa.cohorts.guard.allowed import FUNCTIONS, MAX_SQL_LENGTH, SYNTAX, TYPES
 _MAX_NODES = 50_000
 # The guard adds columns and tables of its own, which a query's must not be taken for.
 _RESERVED = "ccqa_"
-_CTE_PREFIX = f"{_RESERVED}with_"
+CTE_PREFIX = f"{_RESERVED}with_"
 # PostgreSQL cuts a longer name short, and would then take one table for another.
 _MAX_ALIAS_BYTES = 63
 _READS_AN_AGE = (exp.Extract, exp.Year, exp.Anonymous, exp.Predicate, exp.Cast)
@@ -87,7 +87,7 @@ def _unresolved(column: exp.Column) -> str:
 
 
 def is_cte(table: exp.Table) -> bool:
-    return table.name.startswith(_CTE_PREFIX)
+    return table.name.startswith(CTE_PREFIX)
 
 
 def tables_of(tree: exp.Query) -> set[str]:
@@ -154,7 +154,7 @@ def _name_outputs(tree: exp.Expr, dialect: str) -> None:
 
 def _resolve_tables(tree: exp.Query, schema: Schema) -> None:
     ctes = list(tree.find_all(exp.CTE))
-    names = {id(cte): f"{_CTE_PREFIX}{number}" for number, cte in enumerate(ctes)}
+    names = {id(cte): f"{CTE_PREFIX}{number}" for number, cte in enumerate(ctes)}
     for table in tree.find_all(exp.Table):
         if not isinstance(table.this, exp.Identifier):
             raise Rejected("names", "Only tables can be read from, not functions.")

@@ -1,7 +1,7 @@
 """Proves whose data each row of a query holds.
 
 A relation is public, or else each of its rows comes from one patient and carries that patient's id. The only way from
-the second kind to the first is a release: an aggregate across patients, which `releases` then checks for small counts.
+the second kind to the first is a release: an aggregate across patients, which `releases` then protects.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """Takes a query through every stage: parse, names, privacy, plan, run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from sqlglot import exp
 from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard import checks, releases
+from qa.cohorts.guard.noise import Protection
 from qa.cohorts.guard.provenance import Provenance, Release, refuse
 from qa.cohorts.guard.rendering import PERMITTED, render
 from qa.cohorts.guard.session import HOUSEKEEPING, OverLimit, Session, Supplied, Table
@@ -20,7 +21,10 @@ RowsOf = Callable[[str], list[dict[str, Any]]]
 @dataclass(frozen=True)
 class Result:
     table: Table
-    hidden: bool = False
+    # Rows may be missing. Whether any are is not told, since one patient could decide that.
+    hidden: bool
+    # Everyone whom it was computed over.
+    people: Callable[[], set[int]]
 
 
 class Query:
@@ -47,27 +51,27 @@ class Query:
         return self._run(sql, supplied, discreet=permitted is not None)
 
     def verify_aggregate(self) -> list[Release]:
-        provenance = self._aggregate_provenance()
-        for release in provenance.releases:
-            releases.with_counts(release, 1)
-        return provenance.releases
+        found = self._aggregate_provenance(self.tree).releases
+        for release in found:
+            releases.verify(release)
+        return found
 
-    def aggregates(self, smallest: int) -> Result:
-        """Over everyone, if it is an aggregate, without what rests on fewer than `smallest` patients."""
-        found = self.verify_aggregate()
+    def aggregates(self, protection: Protection) -> Result:
+        """Over everyone, if it is an aggregate."""
+        self.verify_aggregate()
         self.plan()
-        if len(found) == 1 and found[0].select is self.tree and not self._rows_depend_on_each_other():
-            return Result(*releases.hide_small(self._run_tree(releases.with_counts(found[0], smallest)), smallest))
-        if any(self._run_tree(releases.shortfalls(release, smallest)).rows for release in found):
-            # Leaving a group out would falsify what is computed from it, and a total would give it back.
-            return Result(Table(self.tree.named_selects, []), hidden=True)
-        table = self._run_tree(self.tree)
-        return Result(table, hidden=bool(found) and not table.rows)
+        found = self._aggregate_provenance(tree := self.tree.copy()).releases
+        releases.protect(found, protection, self._schema.dialect, lambda probe: self._run_tree(probe).rows[0])
+        # What is computed from a hidden total would be empty or wrong.
+        whole = all(self._run_tree(total).rows for total in releases.inner_totals(tree))
+        table = self._run_tree(tree) if whole else Table(self.tree.named_selects, [])
+        hidden = bool(found) and (not table.rows or releases.is_grouped(tree))
+        return Result(table, hidden, lambda: self._people(releases.people_behind_protected(tree), None))
 
     def people_in(self, table: Table) -> set[int] | None:
         """Whose rows a result of `rows` holds, or None if that cannot be told."""
         try:
-            provenance = self._provenance(naming=True)
+            provenance = self._provenance(self.tree, naming=True)
         except Rejected:
             return None
         if provenance.releases:
@@ -79,9 +83,11 @@ class Query:
         return None if None in people else {person for person in people if person is not None}
 
     def people_behind(self, permitted: Collection[int] | None = None) -> set[int]:
-        """Everyone whom an aggregate was computed over."""
+        """Everyone whom an aggregate that `rows` gave was computed over."""
+        return self._people(map(releases.people_behind, self._aggregate_provenance(self.tree).releases), permitted)
+
+    def _people(self, trees: Iterable[exp.Select], permitted: Collection[int] | None) -> set[int]:
         limits = replace(HOUSEKEEPING, seconds=self._session.limits.seconds)
-        trees = (releases.people_behind(release) for release in self._aggregate_provenance().releases)
         queries = (render(tree, self._schema, permitted_only=permitted is not None) for tree in trees)
         tables = [self._run(sql, self._supplied_with(permitted), discreet=True, limits=limits) for sql in queries]
         return {person for table in tables for (person,) in table.rows if person is not None}
@@ -108,8 +114,8 @@ class Query:
     def _supplied_with(self, permitted: Collection[int] | None) -> Supplied:
         return {**self._supplied, PERMITTED: [{"person_id": person} for person in permitted or ()]}
 
-    def _aggregate_provenance(self) -> Provenance:
-        provenance = self._provenance(naming=False)
+    def _aggregate_provenance(self, tree: exp.Query) -> Provenance:
+        provenance = self._provenance(tree, naming=False)
         if provenance.result.personal:
             refuse("The result would have rows about single patients.")
         return provenance
@@ -118,15 +124,11 @@ class Query:
     def _supplied(self) -> Supplied:
         return {table: self._abstracted(table) for table in ABSTRACTED if table in self.tables}
 
-    def _provenance(self, naming: bool) -> Provenance:
+    def _provenance(self, tree: exp.Query, naming: bool) -> Provenance:
         try:
-            return Provenance(self.tree, self._schema, naming=naming)
+            return Provenance(tree, self._schema, naming=naming)
         except RecursionError:
             refuse("The query is nested too deeply to be verified.")
-
-    def _rows_depend_on_each_other(self) -> bool:
-        windows = (window for window in self.tree.find_all(exp.Window) if window.parent_select is self.tree)
-        return bool(self.tree.args.get("distinct") or any(windows))
 
     def _run_tree(self, tree: exp.Query) -> Table:
         return self._run(render(tree, self._schema), self._supplied, discreet=True)

@@ -13,7 +13,7 @@ from qa.cohorts.models import Inquiry
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--aggregates", action="store_true", help="only verified aggregates, with small counts hidden")
+    parser.add_argument("--aggregates", action="store_true", help="only aggregates, as an analyst gets them")
 
 
 def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
@@ -23,15 +23,16 @@ def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
     working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
     if inquiry.status == Inquiry.DECLINED:
         data: dict[str, Any] = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
+        data["readings"] = inquiry.working.get("readings", [])
         return Outcome(data, "", failure=f"Not answered. {inquiry.failure}")
     if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:
         raise Refusal(inquiry.failure or "The query was cancelled.")
     inquiries.discard_result(inquiry)  # no page will show it again
     data = {"sql": inquiry.sql, "columns": inquiry.columns, "rows": rows, "answers": inquiry.backing}
-    data |= {"truncated": inquiry.truncated, "hidden": inquiry.hidden} | working
+    data |= {"truncated": inquiry.truncated, "hidden": inquiry.hidden, "noise": inquiry.noise} | working
     before = [inquiry.working["reading"], inquiry.sql] if inquiry.model_id else []
-    after = [*presenters.cautions(inquiry), *map(_backing_line, inquiry.backing)]
-    return Outcome(data, "\n\n".join(filter(None, [*before, _table(inquiry.columns, rows), "\n".join(after)])))
+    after = [presenters.exactness(inquiry), *presenters.cautions(inquiry), *map(_backing_line, inquiry.backing)]
+    return Outcome(data, "\n\n".join(filter(None, [*before, _table(inquiry.columns, rows), "\n".join(after).strip()])))
 
 
 def _backing_line(line: dict[str, Any]) -> str:

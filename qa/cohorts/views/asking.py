@@ -29,6 +29,7 @@ def start(request: HttpRequest) -> HttpResponse:
     context = {
         "page": Paginator(history, 20).get_page(request.GET.get("page")),
         "doubts": doubts.open_doubts(actor),
+        "noisy": settings.CCQA_COHORT_NOISE,
         "is_set_up": database.is_set_up(),
     }
     return render(request, "cohorts/start.html", context | _form_context(actor))
@@ -79,6 +80,7 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
             "page": page,
             "table": presenters.cells(inquiry, list(page)),
             "chart": charts.chart_for(inquiry.columns, rows),
+            "exactness": presenters.exactness(inquiry),
             "cautions": presenters.cautions(inquiry),
             "own_behind": context["reads_records"] and behind.patients_behind(actor, inquiry).count(),
         }
@@ -112,9 +114,9 @@ def export(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
 
 
 def _file_name(inquiry: Inquiry) -> str:
-    """A file travels without its page, so its name says if rows are missing."""
-    partial = "-incomplete" if inquiry.hidden or inquiry.truncated else ""
-    return f"cohort-{inquiry.created_at:%Y-%m-%d}-{inquiry.public_id.hex[:8]}{partial}.csv"
+    """A file travels without its page, so its name says if figures are inexact or rows may be missing."""
+    marks = "-approximate" * bool(inquiry.noise) + "-incomplete" * (inquiry.hidden or inquiry.truncated)
+    return f"cohort-{inquiry.created_at:%Y-%m-%d}-{inquiry.public_id.hex[:8]}{marks}.csv"
 
 
 def _wants_patients(request: HttpRequest) -> bool:

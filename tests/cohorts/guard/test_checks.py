@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from qa.cohorts.errors import Rejected
 from qa.cohorts.guard.child import plain
+from qa.cohorts.guard.noise import Protection
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Table
 
@@ -244,7 +245,7 @@ _WORDS = """SELECT SELECT FROM FROM WHERE person person p . * , ( ) ( ) count ye
 @given(st.lists(st.sampled_from(_WORDS.split()), max_size=12))
 def test_any_jumble_is_either_run_or_refused_in_words(session, words):
     try:
-        table = Query("SELECT " + " ".join(words), session).aggregates(5).table
+        table = Query("SELECT " + " ".join(words), session).aggregates(Protection(5)).table
     except Rejected as refusal:
         assert str(refusal)
     else:

@@ -3,12 +3,12 @@
 import pytest
 
 from qa.cohorts.errors import Rejected
-from qa.cohorts.guard.releases import hide_small
+from qa.cohorts.guard.noise import Protection
 from qa.cohorts.guard.running import Query
-from qa.cohorts.guard.session import Table
 from tests.omop import PATIENTS
 
 SMALLEST = 5
+EXACT = Protection(SMALLEST)
 TREATED = "SELECT person_id FROM drug_exposure"
 
 AGGREGATES = [
@@ -55,6 +55,15 @@ AGGREGATES = [
     " AS long FROM drug_exposure GROUP BY 1) AS flags USING (person_id)",
     "SELECT * FROM (SELECT drug_concept_id, count(*) AS n FROM drug_exposure GROUP BY 1 ORDER BY n DESC, 1 LIMIT 2) t",
     "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY year_of_birth), round(var_pop(year_of_birth)) FROM person",
+    "SELECT stddev(days_supply), count(DISTINCT drug_concept_id), sum(days_supply) / count(*) FROM drug_exposure",
+    "SELECT percentile_disc(0.25) WITHIN GROUP (ORDER BY procedure_date DESC), "
+    "round(EXTRACT(EPOCH FROM avg(procedure_date - birth_datetime)) / 86400) FROM procedure_occurrence JOIN person "
+    "USING (person_id)",
+    "SELECT (SELECT c.concept_name FROM concept c WHERE c.concept_id = p.gender_concept_id), count(*), "
+    "(SELECT count(*) FROM concept), count(*) OVER () FROM person p GROUP BY p.gender_concept_id HAVING count(*) > 9",
+    "SELECT 'all', 1, count(*) FROM person WHERE year_of_birth > (SELECT avg(year_of_birth) FROM person) GROUP BY 1, 2",
+    "SELECT year_of_birth > (SELECT avg(year_of_birth) FROM person), count(*) FROM person GROUP BY 1",
+    "SELECT gender_concept_id FROM person GROUP BY 1",
 ]
 ONLY_DUCKDB = [
     "SELECT year_of_birth < 1960 AS older, 'all', count(*) FROM person GROUP BY ALL",
@@ -100,10 +109,12 @@ NOT_AGGREGATES = [
     "SELECT sum((person_id = 7)::int) FROM person",
     "SELECT sum(coalesce(CASE WHEN year_of_birth = 1950 THEN day_of_birth END, 1)) FROM person",
     "SELECT stddev(CASE WHEN year_of_birth = 1950 THEN day_of_birth ELSE 0 END) FROM person",
+    "SELECT sum(DISTINCT year_of_birth) FROM person",
+    "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY gender_source_value) FROM person",
     "SELECT percentile_disc(0.99) WITHIN GROUP (ORDER BY year_of_birth) FROM person",
 ]
 
-# Each rests on fewer than five patients, or leaves fewer than five over.
+# Each rests on fewer than five patients.
 ONE = "birth_datetime < DATE '1944-10-08'"
 HIDDEN = [
     f"SELECT count(*) FROM person WHERE {ONE}",
@@ -112,43 +123,35 @@ HIDDEN = [
     f"SELECT count(*) FROM person, concept WHERE {ONE}",
     f"SELECT avg(year_of_birth) FROM person WHERE {ONE}",
     f"SELECT count(*) FILTER (WHERE {ONE}), count(*) FROM person",
-    f"SELECT count(*) FILTER (WHERE NOT {ONE}), count(*) FROM person",
     f"SELECT sum(CASE WHEN {ONE} THEN 1 ELSE 0 END) FROM person",
-    f"SELECT avg(CASE WHEN {ONE} THEN 0 ELSE 100 END) FROM person",
-    f"SELECT avg(CASE WHEN {ONE} THEN 0 WHEN year_of_birth > 1960 THEN 1 END) FROM person",
     f"SELECT avg(CASE WHEN {ONE} THEN year_of_birth END) FROM person",
     f"SELECT sum(CASE WHEN {ONE} THEN year_of_birth ELSE 0 END) FROM person",
-    f"SELECT sum((NOT {ONE})::int) FROM person",
     f"SELECT avg(year_of_birth) FILTER (WHERE {ONE}) FROM person",
     f"SELECT (SELECT count(*) FROM person WHERE {ONE}) + (SELECT count(*) FROM person)",
     "SELECT birth_datetime, count(*) FROM person GROUP BY 1",
     "SELECT birth_datetime, count(*) FROM (SELECT birth_datetime, concept_id AS person_id FROM person, concept) AS x "
     "GROUP BY 1",
-    f"SELECT * FROM (SELECT {ONE} AS old, count(*) AS n FROM person GROUP BY 1 LIMIT 1) AS whichever",
-    f"SELECT * FROM (SELECT NOT {ONE} AS young, count(*) AS n FROM person GROUP BY 1 LIMIT 1) AS whichever",
-    "SELECT max(n) FROM (SELECT year_of_birth, count(*) AS n FROM person GROUP BY 1) AS years",
-    "SELECT year_of_birth, sum(count(*)) OVER (ORDER BY year_of_birth) FROM person GROUP BY 1",
 ]
 
 
-def test_aggregates_are_given_exactly(session):
+def test_without_noise_aggregates_are_given_exactly(session):
     differing = {}
     for sql in AGGREGATES + (ONLY_DUCKDB if session.database.dialect == "duckdb" else []):
         query = Query(sql, session)
         try:
-            result = query.aggregates(SMALLEST)
+            result = query.aggregates(EXACT)
         except Rejected as error:
             differing[sql] = str(error)
             continue
-        if result.hidden or sorted(result.table.rows) != sorted(query.rows().rows):
-            differing[sql] = result
+        if sorted(result.table.rows) != [pytest.approx(row) for row in sorted(query.rows().rows)]:
+            differing[sql] = result.table.rows, query.rows().rows
     assert differing == {}
 
 
 def test_what_only_looks_like_an_aggregate_is_refused(session):
     for sql in NOT_AGGREGATES:
         with pytest.raises(Rejected) as refusal:
-            Query(sql, session).aggregates(SMALLEST)
+            Query(sql, session).aggregates(EXACT)
             pytest.fail(f"Let through: {sql}")
         assert refusal.value.stage == "privacy", (sql, str(refusal.value))
 
@@ -156,23 +159,25 @@ def test_what_only_looks_like_an_aggregate_is_refused(session):
 def test_what_rests_on_a_few_patients_is_hidden(session):
     assert 0 < Query(f"SELECT count(*) FROM person WHERE {ONE}", session).rows().rows[0][0] < SMALLEST
     for sql in HIDDEN:
-        result = Query(sql, session).aggregates(SMALLEST)
+        result = Query(sql, session).aggregates(EXACT)
         assert (result.table.rows, result.hidden) == ([], True), sql
 
 
-def test_a_lone_small_group_takes_the_next_smallest_along(session):
-    bands = f"CASE WHEN {ONE} THEN 'few' WHEN year_of_birth < 1955 THEN 'some' ELSE 'most' END"
-    query = Query(f"SELECT {bands}, count(*) FROM person GROUP BY 1", session)
-    counts = dict(query.rows().rows)
-    assert counts["few"] < SMALLEST <= counts["some"] < counts["most"]
-    result = query.aggregates(SMALLEST)
-    assert (result.table.rows, result.hidden) == ([["most", counts["most"]]], True)
+def test_a_small_group_is_left_out_before_anything_is_computed_from_it(session):
+    groups = f"SELECT {ONE} AS old, count(*) AS n FROM person GROUP BY 1"
+    ((most,),) = Query(f"SELECT count(*) FROM person WHERE NOT {ONE}", session).rows().rows
+    for sql, rows in {
+        groups: [[False, most]],
+        f"SELECT min(n), count(*) FROM ({groups}) AS each": [[most, 1]],
+        f"SELECT sum(count(*)) OVER () FROM person GROUP BY {ONE}": [[most]],
+    }.items():
+        result = Query(sql, session).aggregates(EXACT)
+        assert (result.table.rows, result.hidden) == (rows, True), sql
 
 
-def test_hidden_groups_that_are_few_together_take_the_next_smallest_along():
-    rows = [[name, count, count >= SMALLEST] for name, count in {"a": 2, "b": 2, "c": 9, "d": 30}.items()]
-    table, hidden = hide_small(Table(["name", "patients", "enough"], rows), SMALLEST)
-    assert (table.rows, hidden) == ([["d"]], True)
+def test_a_result_does_not_tell_whether_it_has_a_hidden_group(session):
+    assert Query("SELECT gender_concept_id, count(*) FROM person GROUP BY 1", session).aggregates(EXACT).hidden
+    assert not Query("SELECT count(*) FROM person", session).aggregates(EXACT).hidden
 
 
 def test_a_subquery_in_an_aggregate_is_checked_once(session):
@@ -191,7 +196,7 @@ def test_the_questions_that_a_query_reads_are_those_that_it_does_not_rule_out(se
 
 def test_the_databases_message_is_withheld_where_it_could_quote_a_row(session):
     with pytest.raises(Rejected, match="withheld"):
-        Query("SELECT count(*) FROM person WHERE CAST(gender_source_value AS INT) = 1", session).aggregates(SMALLEST)
+        Query("SELECT count(*) FROM person WHERE CAST(gender_source_value AS INT) = 1", session).aggregates(EXACT)
 
 
 def test_with_rights_to_a_few_every_table_shrinks_to_them(session):
@@ -237,4 +242,5 @@ def test_the_people_behind_a_count_are_those_counted(session):
     query = Query(f"SELECT count(*) FROM person WHERE person_id IN ({TREATED})", session)
     treated = {person for (person,) in Query(TREATED, session).rows().rows}
     assert query.people_behind() == treated and SMALLEST < len(treated) < PATIENTS
+    assert query.aggregates(EXACT).people() == treated
     assert query.people_behind([1, 2, 3]) == treated & {1, 2, 3}

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from qa.cohorts.errors import CohortError, Rejected
+from qa.cohorts.guard.noise import Protection
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Database, Limits, OverLimit, Session
 from tests import omop
@@ -120,4 +121,4 @@ def test_a_reading_role_on_postgresql_has_the_tables_that_it_was_granted():
         connection.execute("GRANT SELECT ON cdm.person, cdm.staff_secret TO reader")
     with Session(replace(database, location=database.location.replace("postgres@", "reader@")), Limits()) as session:
         assert set(session.schema.tables) == {"person", "abstracted_answer", "abstracted_event", "abstracted_line"}
-        assert Query("SELECT count(*) FROM person", session).aggregates(5).table.rows == [[omop.PATIENTS]]
+        assert Query("SELECT count(*) FROM person", session).aggregates(Protection(5)).table.rows == [[omop.PATIENTS]]

@@ -1,0 +1,114 @@
+"""Differences and repeats of permitted figures do not give back one patient's value."""
+
+import statistics
+from itertools import pairwise
+
+import pytest
+
+from qa.cohorts.guard.noise import NOISE, Protection
+from qa.cohorts.guard.running import Query
+
+PROTECTION = Protection(5, NOISE, "seed")
+# Made-up patients, as abstracted answers: `tumour` numbers them, and each has a value of their own.
+VALUES = {number: 20 + number * 37 % 61 for number in range(1, 61)}
+ROWS = [{"person_id": n, "tumour": n, "value_as_number": value} for n, value in VALUES.items()]
+FIGURES = "count(*), sum(value_as_number), avg(value_as_number), var_pop(value_as_number), median(value_as_number)"
+# A row for each cut, of the patients from that one on. Two neighbouring rows differ by one patient.
+CUTS = f"(VALUES {', '.join(f'({number})' for number in range(1, 42))}) AS cuts(cut)"
+
+
+def figures(session, sql, protection=PROTECTION, rows=ROWS):
+    sql = sql.replace("median(", "percentile_cont(0.5) WITHIN GROUP (ORDER BY ")
+    return Query(sql, session, lambda table: rows).aggregates(protection).table.rows
+
+
+def given_back(session, protection):
+    """By each way of taking differences, for how many of 40 patients it comes within 1 of their value."""
+    sql = f"SELECT {FIGURES} FROM abstracted_answer, {CUTS} WHERE tumour >= cut GROUP BY cut ORDER BY cut"
+    rows = figures(session, sql, protection)
+    found = dict.fromkeys(("sum", "mean", "variance", "count"), 0)
+    for number, (more, less) in enumerate(pairwise(rows), 1):
+        # The sizes of the groups are taken to be known.
+        n = len(VALUES) - number + 1
+        squares = n * (more[3] + more[2] ** 2) - (n - 1) * (less[3] + less[2] ** 2)
+        guesses = {"sum": more[1] - less[1], "mean": n * more[2] - (n - 1) * less[2], "variance": abs(squares) ** 0.5}
+        for way, guess in guesses.items():
+            found[way] += abs(guess - VALUES[number]) < 1
+        found["count"] += more[0] - less[0] == 1
+    return found
+
+
+def test_a_difference_of_two_figures_does_not_give_the_patient_between_them(session):
+    assert set(given_back(session, Protection(5)).values()) == {40}
+    found = given_back(session, PROTECTION)
+    assert found.pop("count") < 16 and max(found.values()) < 4, found
+
+
+def test_a_repeat_gives_the_same_figures_and_another_site_gets_others(session):
+    sql = f"SELECT {FIGURES} FROM abstracted_answer"
+    assert figures(session, sql) == figures(session, sql) != figures(session, sql, Protection(5, NOISE, "other"))
+
+
+def test_rewordings_do_not_average_the_noise_away(session):
+    """Each of 16 wordings shifts, scales or turns the values, which the analyst then undoes."""
+    wordings = [(shift * 25 - 50, scale) for shift in range(4) for scale in (1, -1, 10, -10)]
+    means = ", ".join(f"avg(value_as_number * {scale} + {shift})" for shift, scale in wordings)
+    sql = f"SELECT {means} FROM abstracted_answer, {CUTS} WHERE tumour >= cut AND cut <= 21 GROUP BY cut ORDER BY cut"
+    totals = [
+        (len(VALUES) - index) * statistics.mean((mean - a) / b for mean, (a, b) in zip(row, wordings, strict=True))
+        for index, row in enumerate(figures(session, sql))
+    ]
+    errors = [abs(totals[index] - totals[index + 1] - VALUES[index + 1]) for index in range(20)]
+    assert statistics.median(errors) > statistics.pstdev(VALUES.values())
+
+
+def test_equal_figures_do_not_show_that_a_condition_took_in_no_one_more(session):
+    sql = "SELECT sum(value_as_number) FROM abstracted_answer WHERE tumour > 1"
+    assert figures(session, sql) != figures(session, f"{sql} OR (tumour = 1 AND value_as_number < 0)")
+
+
+def test_a_patient_with_an_extreme_value_or_many_rows_does_not_stand_out(session):
+    extreme = {"person_id": 99, "tumour": 99, "value_as_number": 10**6}
+    ((count, total, mean, variance, median),) = figures(
+        session, f"SELECT {FIGURES} FROM abstracted_answer", rows=ROWS + [extreme] * 500
+    )
+    assert count < 70 and total < 4000 and mean < 60 and variance < 1000 and median < 500
+
+
+def test_the_median_is_not_the_value_of_a_patient_who_is_alone_in_the_middle(session):
+    sql = (
+        f"SELECT cut, median(value_as_number) FROM abstracted_answer, {CUTS} "
+        "WHERE tumour = cut OR tumour > 100 GROUP BY cut"
+    )
+    ends = [{"person_id": n, "tumour": n, "value_as_number": 100 * (n % 2)} for n in range(101, 301)]
+    assert sum(abs(median - VALUES[cut]) < 1 for cut, median in figures(session, sql, rows=ROWS + ends)) < 4
+
+
+def test_the_size_at_which_a_group_shows_is_not_known(session):
+    groups = f"abstracted_answer, {CUTS}, (VALUES (4), (5), (8)) AS sizes(size) WHERE tumour - cut BETWEEN 1 AND size"
+    sizes = [size for (size,) in figures(session, f"SELECT size FROM {groups} GROUP BY cut, size")]
+    assert sizes.count(4) == 0 and 0 < sizes.count(5) < 21 and sizes.count(8) == 41
+
+
+def test_counts_are_as_exact_as_the_page_says(session):
+    groups = (
+        f"abstracted_answer, {CUTS}, (VALUES (12), (15), (19)) AS sizes(size) WHERE tumour - cut BETWEEN 1 AND size"
+    )
+    rows = figures(session, f"SELECT size, count(DISTINCT person_id) FROM {groups} GROUP BY cut, size")
+    errors = [count - size for size, count in rows]
+    assert sum(abs(error) <= PROTECTION.margin for error in errors) >= 0.95 * len(errors) == 0.95 * 123
+    assert abs(statistics.mean(errors)) < 0.5 and statistics.stdev(errors) == pytest.approx(NOISE, abs=0.3)
+
+
+def test_a_comparison_with_an_aggregate_sees_only_its_noisy_figure(session):
+    total = "(SELECT sum(value_as_number) FROM abstracted_answer)"
+    assert figures(session, f"SELECT {total} = {sum(VALUES.values())}") == [[False]]
+    having = f"SELECT 1 FROM abstracted_answer HAVING sum(value_as_number) = {sum(VALUES.values())}"
+    assert figures(session, having) == []
+    behind = f"SELECT count(*) FROM abstracted_answer WHERE {total} = {sum(VALUES.values())}"
+    assert Query(behind, session, lambda table: ROWS).aggregates(PROTECTION).table.rows == []
+
+
+def test_whole_numbers_stay_whole(session):
+    ((count, total),) = figures(session, "SELECT count(*), sum(year_of_birth) FROM person")
+    assert type(count) is type(total) is int
