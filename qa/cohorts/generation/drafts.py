@@ -34,6 +34,14 @@ class Attempt:
     error: str = ""
 
 
+@dataclass(frozen=True)
+class Reading:
+    """One of the things that a question can mean, for the analyst to choose."""
+
+    reading: str
+    sql: str
+
+
 @dataclass
 class Draft:
     """Either `sql` or `refusal` is filled. `reading` says in plain words what a composed query computes."""
@@ -42,6 +50,7 @@ class Draft:
     refusal: str = ""
     method: Method | None = None
     reading: str = ""
+    readings: list[Reading] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     unlinked: list[Unlinked] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)

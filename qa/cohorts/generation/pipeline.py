@@ -16,7 +16,7 @@ from qa.cohorts.generation.composing.gaps import require_data
 from qa.cohorts.generation.composing.parts import Plan
 from qa.cohorts.generation.composing.readings import readings
 from qa.cohorts.generation.composing.sql import write_sql
-from qa.cohorts.generation.drafts import Attempt, Draft, Example, Method
+from qa.cohorts.generation.drafts import Attempt, Draft, Example, Method, Reading
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.terms import LinkedQuestion, link_question
 from qa.cohorts.generation.writing import write_query
@@ -128,16 +128,13 @@ class _Run:
 
     def _compose(self, plans: list[Plan]) -> str:
         described = {describe(plan): plan for plan in plans}
+        for plan in plans:
+            require_data(plan, self._request.session)
         index = self._choose("What does it ask for?", list(described)) if len(described) > 1 else 0
         if index is None:
-            raise Declined(
-                Message(
-                    "The question has several readings. Word it as one of these: {readings}",
-                    readings=" Or: ".join(described),
-                )
-            )
+            self.draft.readings = [Reading(text, write_sql(plan)) for text, plan in described.items()]
+            raise Declined(Message("The question has several readings: {readings}", readings=" Or: ".join(described)))
         self.draft.reading, plan = list(described.items())[index]
-        require_data(plan, self._request.session)
         return self._checked("composed", write_sql(plan))
 
     def _suggest(self, question: LinkedQuestion) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from qa.cohorts.linking.units import symbol
 from qa.cohorts.linking.wording import WORD, normalise
 
 _YES_OR_NO = {"Yes", "No", "Unknown"}
@@ -27,20 +28,24 @@ class Answer:
     title: str
     values: tuple[str, ...] = ()
     bounds: tuple[tuple[str, float], ...] = ()
+    unit: str = ""
 
 
 def answers_in(text: str, rows: Iterable[Mapping[str, Any]]) -> dict[tuple[int, int], list[Answer]]:
     """By span of the normalised text. A span may fit several questions."""
     sets: dict[tuple[str, str], set[str]] = defaultdict(set)
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
+    units: dict[tuple[str, str], str] = {}
     for row in rows:
+        units[row["question_key"], row["question_title"]] = symbol(normalise(row.get("unit") or ""))
         sets[row["question_key"], row["question_title"]].add(row["question_set"])
         values[row["question_key"], row["question_title"]].add(row["value"])
     found: dict[tuple[int, int], list[Answer]] = defaultdict(list)
     for (key, title), names in sorted(sets.items()):
         sites = "|".join(re.escape(name.partition("-")[0]) for name in names)
         disease = rf"(?:[ -]sided)?(?: (?:(?:{sites}) )?(?:cancer|carcinoma|tumou?r|disease)s?)?"
-        for pattern, answer in _phrases(Answer(key, tuple(sorted(names)), title), values[key, title]):
+        question = Answer(key, tuple(sorted(names)), title, unit=units[key, title])
+        for pattern, answer in _phrases(question, values[key, title]):
             for match in re.finditer(rf"(?<!\w)(?:{pattern}){disease}(?!\w)", text):
                 if answer not in found[match.span()]:
                     found[match.span()].append(answer)

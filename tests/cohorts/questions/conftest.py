@@ -82,13 +82,15 @@ ABSTRACTED = {
     ("CQ16", "HER2 status"): {1: "Negative", 3: "Positive"},
     ("CQ8", "T class"): {1: "T1c", 2: "T1a", 3: "T2"},
     ("CQ15", "Ki-67"): {1: "10", 2: "30", 3: "Unknown"},
+    ("CQ9", "Largest invasive diameter"): {1: "15", 2: "25"},
 }
+UNITS = {"CQ15": "%", "CQ9": "mm"}
 
 
 def answers():
     return [
         {"person_id": person, "question_set": "breast", "question_key": key, "question_title": title, "value": value,
-         "value_as_number": float(value) if value.isdigit() else None}
+         "value_as_number": float(value) if value.isdigit() else None, "unit": UNITS.get(key)}
         for (key, title), values in ABSTRACTED.items() for person, value in values.items()
     ]  # fmt: skip
 

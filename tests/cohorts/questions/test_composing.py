@@ -79,6 +79,7 @@ ANSWERS = {
     "How many patients are HER2-positive?": 1,
     "How many patients have T1 tumours?": 2,
     "How many patients have a Ki-67 above 20 %?": 1,
+    "How many patients have a largest invasive diameter above 2 cm?": 1,
     "What is the mean Ki-67?": 20,
     "What percentage of patients are triple-negative?": 80,
 }
@@ -147,6 +148,7 @@ def test_patients_can_be_listed(asker):
         ("How many patients died?", "records no death"),
         ("How many Asian patients are there?", "records no race"),
         ("How many patients had a glucose level above 126 mg/dL?", "no measurement in mg/dl"),
+        ("How many patients have a Ki-67 above 20 mm?", "ki-67 above 20 mm"),
         ("Montako potilasta sai aspiriinia?", "montako"),
         ("'; DROP TABLE person; --", "drop table"),
         ("asthma", "Ask for a count"),

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from qa.cohorts.generation.composing.parts import Bounds, Period
+from qa.cohorts.linking.units import SPELT_UNITS, symbol
 
 DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
@@ -34,7 +35,7 @@ _AFTER_NUMBER = rf"\+| (?:or|and) (?:{_MORE}|{_LESS}|over|above|up|under|below)(
 _AGE = r"(?:at )?(?:the |an )?age[ds]?(?: of| is| was)?"
 _UNIT = (
     r"(?:years?|yrs?)[ -](?:old|of age)|y/?o|y\.o\.?|days?|weeks?|months?|years?|times?|occasions?|%|percent|per cent"
-    r"|mm|[a-zµμ]{1,4}/[a-z]{1,3}"
+    rf"|[a-zμ]{{1,4}}/[a-z]{{1,3}}2?|{SPELT_UNITS}"
 )
 AMOUNT = re.compile(
     rf"(?P<age>{_AGE} ?)?(?:(?:(?P<between>between|from)|(?P<sign>{'|'.join(_BEFORE_NUMBER.values())})) ?)?"
@@ -91,8 +92,8 @@ def amount(found: re.Match[str]) -> Amount | None:
         unit = "times"
     elif unit.removesuffix("s") in DAYS:
         unit = unit.removesuffix("s")
-    elif unit.startswith("per"):
-        unit = "%"
+    else:
+        unit = symbol(unit)
     if sign == "within" and unit not in DAYS:
         return None
     return Amount(bounds, unit, sign == "within", bare=bounds[0][0] == "=" and not sign)

@@ -26,6 +26,7 @@ from qa.cohorts.generation.composing.phrases import Fork, Window, at, past, time
 from qa.cohorts.generation.composing.timing import Timeline
 from qa.cohorts.generation.composing.tokens import Token, misplaced
 from qa.cohorts.linking.answers import Answer
+from qa.cohorts.linking.units import in_each_unit
 
 
 @dataclass
@@ -191,9 +192,10 @@ class Criteria:
         if not answer.values:
             self._index = past(self._tokens, self._index + 1, "VERB", "OF")
             figure = at(self._tokens, self._index)
-            if figure.kind != "AMOUNT" or figure.value.unit not in ("", "%", "mm"):
+            if figure.kind != "AMOUNT":
                 misplaced(token)
-            answer = replace(answer, bounds=figure.value.bounds)
+            converted = in_each_unit(figure.value.bounds, figure.value.unit or answer.unit)
+            answer = replace(answer, bounds=converted.get(answer.unit) or misplaced(token, figure))
         self._add(answer)
 
     def _event(self, token: Token) -> None:

@@ -112,7 +112,7 @@ def _who(criterion: Criterion) -> str:
         case Combined(operator, parts):
             return "(" + f" {operator} ".join(map(_who, parts)) + ")"
         case Answer(title=title, values=values, bounds=bounds):
-            value = " or ".join(values) or _bounds(bounds)
+            value = " or ".join(values) or (bounds and f"{_bounds(bounds)} {criterion.unit}".strip())
             return f"have an abstracted “{title}”" + (f" of {value}" if value else "")
     return f"have {_event(criterion)}"
 

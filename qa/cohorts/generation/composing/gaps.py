@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.parts import Event, Plan, Trait
-from qa.cohorts.generation.composing.sql import unit_test
+from qa.cohorts.generation.composing.sql import value_test
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session
 from qa.cohorts.linking.domains import EVENT_TABLES
@@ -31,6 +31,6 @@ def _needs(plan: Plan) -> Iterator[tuple[str, str, str]]:
             if part.value or (part is plan.focus and plan.quantity == "value_as_number"):
                 yield table.name, "t.value_as_number IS NOT NULL", f"numeric value of any {table.noun}"
             if part.unit:
-                yield table.name, unit_test("t", part.unit), f"{table.noun} in {part.unit}"
+                yield table.name, value_test("t", (), part.unit), f"{table.noun} in {part.unit}"
     if any(group.by == "state" for group in plan.groups):
         yield "location", "t.state IS NOT NULL", "state of residence"

@@ -26,6 +26,7 @@ from qa.cohorts.guard.session import literal
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import EVENT_TABLES
 from qa.cohorts.linking.links import Link
+from qa.cohorts.linking.units import in_each_unit, spellings_of
 
 _AGE_NOW = "EXTRACT(YEAR FROM CURRENT_DATE) - p.year_of_birth"
 _STATISTICS = {
@@ -258,13 +259,13 @@ class _Writer:
             tests += [f"{start} {s} DATE '{day}'" for s, day in ((">=", period.first), ("<=", period.last)) if day]
         figures = {
             _age_at(start): event.age,
-            f"{alias}.value_as_number": event.value,
+            f"{alias}.value_as_number": () if event.unit else event.value,
             f"{alias}.{table.end} - {start}": event.days,
         }
         tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
         if event.any_age:
             tests.append(f"({' OR '.join(_within(_age_at(start), years) for years in event.any_age)})")
-        tests += [unit_test(alias, event.unit)] if event.unit else []
+        tests += [value_test(alias, event.value, event.unit)] if event.unit else []
         return tests + ([self._anchored(event, alias, event.timing)] if event.timing else [])
 
     def _anchored(self, event: Event, alias: str, timing: Timing) -> str:
@@ -294,9 +295,20 @@ def window_days(timing: Timing) -> Bounds:
     return timing.days if has_floor else ((">=", 0), *timing.days) if timing.days else ((">", 0),)
 
 
-def unit_test(alias: str, unit: str) -> str:
-    coded = f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND LOWER(concept_code) = {literal(unit)}"
-    return f"(LOWER({alias}.unit_source_value) = {literal(unit)} OR {alias}.unit_concept_id IN ({coded}))"
+def value_test(alias: str, bounds: Bounds, unit: str) -> str:
+    """With no bounds, whether the record is in a unit that they could be converted to."""
+    tests = [
+        _unit_test(alias, each) + (f" AND {_within(f'{alias}.value_as_number', limits)}" if limits else "")
+        for each, limits in in_each_unit(bounds, unit).items()
+    ]
+    return f"({' OR '.join(tests)})"
+
+
+def _unit_test(alias: str, unit: str) -> str:
+    names = [*map(literal, spellings_of(unit))]
+    named = " OR ".join(_among(f"LOWER({column})", names) for column in ("concept_code", "concept_name"))
+    coded = f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND ({named})"
+    return f"({_among(f'LOWER({alias}.unit_source_value)', names)} OR {alias}.unit_concept_id IN ({coded}))"
 
 
 def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Timing) -> str:
