@@ -106,6 +106,7 @@ class _Writer:
         if self._statistic in _TOTALS:
             total = "MAX(x#)" if self._statistic == "patients" else "NULLIF(SUM(x#), 0)"
             columns = dict.fromkeys(("value", "least", "most"), total)
+            columns["weight"] = "COUNT(NULLIF(x#, 0))" if self._statistic == "sum" else total
         else:
             columns = {"value": "AVG(x#)", "least": "MIN(x#)", "most": "MAX(x#)", "spread": "VAR_POP(x#)"}
             columns["weight"] = "CAST(NULLIF(COUNT(x#), 0) AS DOUBLE PRECISION)"
@@ -134,19 +135,26 @@ class _Writer:
         if self._statistic == "share":
             low, high = f"LEAST({low}, 0)", f"GREATEST({high}, 0)"
         cap = [] if self._statistic in _TOTALS else [f"{nth('weight', 'DESC')} AS cap#"]
-        return [f"{low} AS low#", f"{high} AS high#", *cap]
+        columns = [f"{low} AS low#", f"{high} AS high#", *cap]
+        if self._statistic == "percentile":
+            upper, lower = (f"PERCENTILE_CONT({each}) WITHIN GROUP (ORDER BY value#)" for each in (0.75, 0.25))
+            columns.append(f"{upper} - {lower} AS middle#")
+        return columns
 
     def of_group(self) -> list[str]:
         """With no FILTER, for each of which DuckDB keeps a copy of every column."""
         value, weight = _if_given("LEAST(GREATEST(value#, low#), high#)"), _if_given("LEAST(weight#, cap#)")
         columns = {"members": f"SUM({_if_given('h')})", "low": "MAX(low#)", "high": "MAX(high#)"}
+        # Changes when one record is left out, and not when all are doubled. The fraction keeps it off a whole number.
+        records = _if_given("CAST(weight# AS DOUBLE PRECISION)")
+        columns["records"] = f"CAST(FLOOR(SUM(h * {records}) / SUM({records}) + 0.3183) AS BIGINT)"
         columns["lean"] = f"COVAR_POP(h, {value})"
         if self._statistic in _TOTALS:
             columns["total"] = f"SUM({value})"
         else:
             columns |= {"total": f"SUM({weight} * {value})", "weight": f"SUM({weight})", "cap": "MAX(cap#)"}
         if self._statistic == "percentile":
-            columns |= {"rows": "SUM(weight#)", "squares": "SUM(weight# * weight#)"}
+            columns |= {"part": "SUM(weight# * weight#) / POWER(SUM(weight#), 2)", "middle": "MAX(middle#)"}
         if self._statistic in ("variance", "deviation"):
             within = "LEAST(spread#, POWER(high# - low#, 2) / 4)"
             columns["squares"] = f"SUM({weight} * ({within} + POWER({value} - low#, 2)))"
@@ -163,7 +171,8 @@ class _Writer:
 
     def _noisy(self) -> str:
         # Its sign turns with that of the values.
-        across = f"{self._draw('across')} * CASE WHEN lean# < 0 THEN low# - high# ELSE high# - low# END"
+        turned = f"{self._draw('across')} * CASE WHEN lean# < 0 THEN -1 ELSE 1 END"
+        across = f"{turned} * (high# - low#)"
         if self._statistic in _TOTALS:
             total = f"total# + ({self._draw('level')} * (low# + high#) + {across}) / 2"
             floor = 1 if self._statistic == "distinct" else self._protection.smallest
@@ -174,7 +183,9 @@ class _Writer:
         if self._statistic == "percentile":
             # A patient with many rows, or alone in a gap between the others, decides more of a percentile.
             gap = f"{self._draw('gap')} * ABS(above# - below#) / 3"
-            return f"LEAST(GREATEST(at#, low#), high#) + {across} * squares# / POWER(rows#, 2) + {gap}"
+            # A long tail does not move a percentile, and noise as wide as the range would drown it.
+            width = "LEAST(high# - low#, 2 * middle# + (high# - low#) * part#)"
+            return f"LEAST(GREATEST(at#, low#), high#) + {turned} * {width} * part# + {gap}"
         squares = "squares# - weight# * POWER(total# / weight# - low#, 2)"
         noise = f"{self._draw('spread')} * cap# * POWER(high# - low#, 2) / 4"
         variance = f"ABS({squares} + {noise}) / NULLIF(weight# - {int(self._figure.of_sample)}, 0)"
@@ -183,7 +194,7 @@ class _Writer:
     def _draw(self, name: str) -> str:
         # The total too, so that a figure gets new noise when one of its values changes.
         asked = ", '/', ".join([f"'{self._figure.seed}'", *self._keys, "CAST(total# AS REAL)"])
-        return self._protection.draw_sql(name, "members#", asked, self._dialect)
+        return self._protection.draw_sql(name, "members#, '/', records#", asked, self._dialect)
 
     def _typed(self, number: str) -> str:
         figure = self._figure

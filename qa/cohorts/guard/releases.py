@@ -109,7 +109,7 @@ def _substitute(select: exp.Select, columns: dict[exp.Expr, exp.Column]) -> None
 
 def _is_anothers(node: exp.Expr, select: exp.Select) -> bool:
     """Whether it only looks like the select's own, being a subquery's aggregate, of its tables, or a window's."""
-    if isinstance(node.parent, exp.Window) and node.arg_key == "this":
+    if isinstance((whole := _whole(node)).parent, exp.Window) and whole.arg_key == "this":
         return True
     inner, tables = node.parent_select, {column.table for column in node.find_all(exp.Column)}
     while inner is not None and inner is not select:

@@ -62,6 +62,27 @@ def test_rewordings_do_not_average_the_noise_away(session):
     assert statistics.median(errors) > statistics.pstdev(VALUES.values())
 
 
+def test_rewordings_do_not_give_one_record_of_a_patient_who_has_others(session):
+    """Both sums are of the same patients. Each `k` is a wording with noise of its own."""
+    rows = ROWS + [row | {"tumour": 0, "value_as_number": 40} for row in ROWS]
+    wordings = f"(VALUES {', '.join(f'({k})' for k in range(100))}) AS wordings(k)"
+    sql = (
+        f"SELECT avg(total) FROM (SELECT cut, sum(value_as_number) AS total FROM abstracted_answer, {CUTS}, {wordings} "
+        "WHERE (tumour = 0 OR tumour >= cut) AND cut <= 13 GROUP BY cut, k) AS sums GROUP BY cut ORDER BY cut"
+    )
+    totals = [total for (total,) in figures(session, sql, rows=rows)]
+    errors = [abs(more - less - VALUES[number]) for number, (more, less) in enumerate(pairwise(totals), 1)]
+    assert statistics.median(errors) > 2 * statistics.pstdev(VALUES.values())
+
+
+def test_a_long_tail_does_not_drown_the_median(session):
+    rows = [row | {"value_as_number": 5000} if row["tumour"] > 54 else row for row in ROWS]
+    sql = f"SELECT median(value_as_number) FROM abstracted_answer, {CUTS} WHERE tumour <> cut GROUP BY cut"
+    true = statistics.median(row["value_as_number"] for row in rows)
+    errors = [abs(median - true) for (median,) in figures(session, sql, rows=rows)]
+    assert len(errors) == 41 and statistics.median(errors) < 6
+
+
 def test_equal_figures_do_not_show_that_a_condition_took_in_no_one_more(session):
     sql = "SELECT sum(value_as_number) FROM abstracted_answer WHERE tumour > 1"
     assert figures(session, sql) != figures(session, f"{sql} OR (tumour = 1 AND value_as_number < 0)")

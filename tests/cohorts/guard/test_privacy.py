@@ -64,6 +64,7 @@ AGGREGATES = [
     "SELECT 'all', 1, count(*) FROM person WHERE year_of_birth > (SELECT avg(year_of_birth) FROM person) GROUP BY 1, 2",
     "SELECT year_of_birth > (SELECT avg(year_of_birth) FROM person), count(*) FROM person GROUP BY 1",
     "SELECT gender_concept_id FROM person GROUP BY 1",
+    "SELECT count(*), count(*) FILTER (WHERE gender_concept_id > 0) OVER () FROM person GROUP BY gender_concept_id",
 ]
 ONLY_DUCKDB = [
     "SELECT year_of_birth < 1960 AS older, 'all', count(*) FROM person GROUP BY ALL",
