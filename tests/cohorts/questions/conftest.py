@@ -18,6 +18,7 @@ from tests.scripted import ScriptedReader
 
 ASTHMA, CHILDHOOD_ASTHMA, ANEMIA, RIB, HIP, STROKE = 11, 12, 13, 14, 15, 16
 ASPIRIN, TABLET, WARFARIN, GLUCOSE_DRUG, GLUCOSE = 21, 22, 23, 24, 31
+GIRTH, MILLIMETRE = 32, 61
 CONCEPTS = {
     "Condition": {
         ASTHMA: "Asthma", CHILDHOOD_ASTHMA: "Childhood asthma", ANEMIA: "Anemia", RIB: "Fracture of rib",
@@ -25,7 +26,8 @@ CONCEPTS = {
         18: "Fracture of spine without cord injury",
     },
     "Drug": {ASPIRIN: "Aspirin", TABLET: "Aspirin 81 MG Oral Tablet", WARFARIN: "Warfarin", GLUCOSE_DRUG: "Glucose"},
-    "Measurement": {GLUCOSE: "Glucose"},
+    "Measurement": {GLUCOSE: "Glucose", GIRTH: "Girth"},
+    "Unit": {MILLIMETRE: "millimeter"},
     "Procedure": {41: "Lung volume reduction surgery"},
     "Observation": {51: "Age", 52: "History of asthma"},
     "Visit": {9201: "Inpatient Visit"},
@@ -64,7 +66,11 @@ TABLES = {
     ),
     "measurement": (
         "person_id measurement_concept_id measurement_date value_as_number unit_concept_id unit_source_value",
-        [(1, GLUCOSE, "2010-01-01", 5, 0, "mmol/L"), (2, GLUCOSE, "2010-01-01", 9, 0, "mmol/L")],
+        [
+            (1, GLUCOSE, "2010-01-01", 5, 0, "mmol/L"), (2, GLUCOSE, "2010-01-01", 9, 0, "mmol/L"),
+            # The first was converted when it was loaded.
+            (1, GIRTH, "2010-01-01", 25, MILLIMETRE, "cm"), (2, GIRTH, "2010-01-01", 4, "", "cm"),
+        ],
     ),
     "visit_occurrence": (
         "person_id visit_concept_id visit_start_date visit_end_date",

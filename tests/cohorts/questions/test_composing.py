@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from qa.cohorts.generation.model import Model
+from qa.cohorts.guard.noise import Protection
 from qa.engine.reader import LlamaReader
 
 YEAR = dt.date.today().year
@@ -80,6 +81,8 @@ ANSWERS = {
     "How many patients have T1 tumours?": 2,
     "How many patients have a Ki-67 above 20 %?": 1,
     "How many patients have a largest invasive diameter above 2 cm?": 1,
+    "How many patients have a girth above 3 cm?": 1,
+    "How many patients have a girth above 20 mm?": 2,
     "What is the mean Ki-67?": 20,
     "What percentage of patients are triple-negative?": 80,
 }
@@ -110,6 +113,14 @@ def test_a_question_is_answered_in_a_form_that_an_analyst_may_run(asker, questio
     assert query.rows().rows == (TABLES.get(question) or [[ANSWERS[question]]])
     assert query.verify_aggregate()
     assert not asker.reader.readings
+
+
+def test_a_share_is_of_the_hidden_groups_too(asker):
+    for question, shown in {
+        "Percentage of patients by triple-negative": ["Yes", 4, 80],
+        "Among patients with asthma, what is the percentage by sex?": ["FEMALE", 2, pytest.approx(200 / 3)],
+    }.items():
+        assert asker.query(asker.draft(question).sql).aggregates(Protection(2)).table.rows == [shown]
 
 
 def test_the_reading_states_what_the_question_left_open(asker):

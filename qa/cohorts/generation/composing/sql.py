@@ -64,8 +64,9 @@ class _Writer:
         groups = [self._group(group) for group in plan.groups]
         outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
         self._conditions += self._all(plan.cohort)
-        lines = ["SELECT " + ", ".join(outputs), f"FROM {self._people()}", *self._joins]
-        lines += ["WHERE " + " AND ".join(self._conditions)] if self._conditions else []
+        if plan.measure in SHARES and plan.subject is None:
+            outputs.append(self._share_of_all(groups))
+        lines = ["SELECT " + ", ".join(outputs), *self._source()]
         if groups:
             lines.append("GROUP BY " + ", ".join(value for value, _ in groups))
             by_size = plan.measure in ("patients", "records") and plan.groups[0].by == "concept"
@@ -73,6 +74,10 @@ class _Writer:
         elif plan.measure == "list":
             lines.append("ORDER BY p.person_id")
         return "\n".join(lines + [f"LIMIT {plan.top}"] * (plan.top is not None))
+
+    def _source(self) -> list[str]:
+        people, conditions = self._people(), self._conditions
+        return [f"FROM {people}", *self._joins, *["WHERE " + " AND ".join(conditions)] * bool(conditions)]
 
     def _people(self) -> str:
         """A patient whose record was abstracted need not be in the OMOP database."""
@@ -116,12 +121,9 @@ class _Writer:
             name = _UNIT_NAMES[plan.days_a_unit] if plan.quantity in SPANS else name
             return [f"{_STATISTICS[each].format(value)} AS {each.replace(' ', '_')}_{name}" for each in plan.statistics]
         if plan.measure in SHARES:
-            scale, name = ("1.0", "proportion") if plan.measure == "proportion" else (f"{plan.per}.0", "percent")
-            name = name if plan.per == 100 else f"per_{plan.per}"
-            # A patient has a row of a joined answer for each tumour.
-            count = "COUNT(DISTINCT p.person_id)" if self._answers else "COUNT(*)"
+            count, scale, name = self._share()
             if plan.subject is None:
-                return [f"{count} AS patients", f"{scale} * {count} / SUM({count}) OVER () AS {name}"]
+                return [f"{count} AS patients"]
             if self._answers:
                 held = f"{count} FILTER (WHERE {self._holds(plan.subject)})"
                 return [f"{held} AS patients"] * plan.measure.startswith("count") + [
@@ -135,6 +137,23 @@ class _Writer:
             return [f"COUNT(DISTINCT {self._column('concept')}) AS concepts"]
         simple = {"patients": "COUNT(DISTINCT p.person_id) AS patients", "records": "COUNT(*) AS records"}
         return [simple.get(plan.measure, "p.person_id")]
+
+    def _share(self) -> tuple[str, str, str]:
+        """How its patients are counted, its scale and its name."""
+        plan = self._plan
+        scale, name = ("1.0", "proportion") if plan.measure == "proportion" else (f"{plan.per}.0", "percent")
+        # A patient has a row of a joined answer for each tumour.
+        count = "COUNT(DISTINCT p.person_id)" if self._answers else "COUNT(*)"
+        return count, scale, name if plan.per == 100 else f"per_{plan.per}"
+
+    def _share_of_all(self, groups: list[tuple[str, str]]) -> str:
+        """The sum of the groups would lack those that are hidden. With noise, a group can outnumber the whole."""
+        count, scale, name = self._share()
+        source = " ".join(self._source())
+        if self._answers:
+            placed = ", ".join(["p.person_id", *(f"{value} AS {label}" for value, label in groups)])
+            source = f"FROM (SELECT DISTINCT {placed} {source}) placed"
+        return f"{scale} * {count} / GREATEST({count}, (SELECT COUNT(*) {source})) AS {name}"
 
     def _column(self, role: str) -> str:
         assert self._plan.focus
@@ -297,18 +316,30 @@ def window_days(timing: Timing) -> Bounds:
 
 def value_test(alias: str, bounds: Bounds, unit: str) -> str:
     """With no bounds, whether the record is in a unit that they could be converted to."""
+    converted = in_each_unit(bounds, unit)
     tests = [
-        _unit_test(alias, each) + (f" AND {_within(f'{alias}.value_as_number', limits)}" if limits else "")
-        for each, limits in in_each_unit(bounds, unit).items()
+        _unit_test(alias, each, [other for other in converted if other != each])
+        + (f" AND {_within(f'{alias}.value_as_number', limits)}" if limits else "")
+        for each, limits in converted.items()
     ]
     return f"({' OR '.join(tests)})"
 
 
-def _unit_test(alias: str, unit: str) -> str:
-    names = [*map(literal, spellings_of(unit))]
-    named = " OR ".join(_among(f"LOWER({column})", names) for column in ("concept_code", "concept_name"))
-    coded = f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND ({named})"
-    return f"({_among(f'LOWER({alias}.unit_source_value)', names)} OR {alias}.unit_concept_id IN ({coded}))"
+def _unit_test(alias: str, unit: str, others: list[str]) -> str:
+    """A value that was converted on its way into the database is in its concept's unit, and not in its source's."""
+    written = _is_spelt(f"{alias}.unit_source_value", [unit])
+    if others:
+        written += f" AND COALESCE({alias}.unit_concept_id, 0) NOT IN ({_unit_concepts(others)})"
+    return f"({written} OR {alias}.unit_concept_id IN ({_unit_concepts([unit])}))"
+
+
+def _unit_concepts(units: list[str]) -> str:
+    named = " OR ".join(_is_spelt(column, units) for column in ("concept_code", "concept_name"))
+    return f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND ({named})"
+
+
+def _is_spelt(column: str, units: list[str]) -> str:
+    return _among(f"LOWER({column})", [literal(name) for unit in units for name in spellings_of(unit)])
 
 
 def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Timing) -> str:
