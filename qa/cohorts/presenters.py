@@ -70,7 +70,11 @@ def cautions(inquiry: Inquiry) -> list[str]:
     figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": intcomma(len(inquiry.rows or ()))}
     if inquiry.hidden and inquiry.rows:
         found.append(
-            _("Any group of fewer than %(smallest)s patients is hidden, also from what is computed from the groups.")
+            _(
+                "Groups may be missing. A group of any size is left out if one of its figures rests on fewer than "
+                "%(smallest)s patients, as a 0 does. A total, a share or a number that is computed from the groups "
+                "lacks those, and can be far off."
+            )
             % figures
         )
     elif inquiry.hidden:

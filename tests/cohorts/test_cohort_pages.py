@@ -76,7 +76,7 @@ def test_a_hidden_count_says_how_to_get_one(browse, researcher, analyst, members
 def test_hidden_rows_are_said_on_the_page_and_in_the_name_of_the_file(browse, analyst):
     sql = "SELECT drug_concept_id, count(*) FROM drug_exposure GROUP BY 1"
     inquiry, page = send(client := browse(analyst), "cohort-sql", sql=sql)
-    assert "fewer than 5 patients is hidden" in page
+    assert "rests on fewer than 5 patients, as a 0 does" in page
     assert "incomplete.csv" in client.get(reverse("inquiry-export", args=[inquiry.public_id]))["Content-Disposition"]
 
 

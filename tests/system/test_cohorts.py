@@ -36,7 +36,7 @@ def test_an_analyst_goes_from_a_question_to_a_chart_and_a_file(site, page):
     expect(chart.locator("span").first).to_have_text("Docetaxel")
     expect(chart.locator(".number").first).to_have_text(str(given("docetaxel")))
     assert chart.locator("rect").first.bounding_box()["width"] > chart.locator("rect").last.bounding_box()["width"] > 0
-    expect(page.locator("#result")).to_contain_text("fewer than 5 patients is hidden")
+    expect(page.locator("#result")).to_contain_text("rests on fewer than 5 patients, as a 0 does")
     expect(page.locator("#sources")).to_contain_text("drug_exposure")
     assert serious_findings(page) == []
     with page.expect_download() as download:
