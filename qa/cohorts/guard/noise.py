@@ -1,8 +1,8 @@
 """Noise that repeats cannot average away, after the method Diffix.
 
-It has two layers of equal size. One is fixed by the patients and their numbers of records, so rewording a query does not
-change it. The other is fixed by the query too, so two queries do not show, by giving equal figures, that they took in
-the same patients.
+It has two layers of equal size. One is fixed by the patients and their numbers of records, so rewording a query does
+not change it. The other is fixed by the query too, so two queries do not show, by giving equal figures, that they took
+in the same patients.
 """
 
 import hashlib
