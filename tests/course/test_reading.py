@@ -129,3 +129,40 @@ def test_pr_is_a_response_or_a_receptor_and_not_both():
 )
 def test_no_allergen_is_lost(text, allergens):
     assert {each.name.removeprefix("allergy: ") for each in events(f"2020-01-01|{text}")} == allergens
+
+
+def test_a_list_whose_lines_have_labels_keeps_its_heading():
+    (entry,) = record_of("2020-01-01|Allergies:\nPenicillin: rash\nSulfa: hives").entries
+    assert [each.shown for each in sources_of(entry, vocabulary(), None)][1] == "Allergies: Sulfa: hives"
+
+
+def test_a_drug_that_the_vocabulary_lacks_is_mentioned_and_never_given():
+    found = events("2020-01-01|Continues examplinib and Herceptin. Her mother had samplumab.")
+    assert {each.name: each.status for each in found} == {"examplinib": "unclear", "trastuzumab": "given"}
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "start"),
+    [
+        ("Continues, and has been on letrozole for 3 months.", "given", "2019-10"),
+        ("Continue letrozole for 5 years.", "given", ""),
+        ("Continues with letrozole from 20 Feb.", "planned", "2020-02-20"),
+        ("Continues letrozole, taken since February.", "given", ""),
+    ],
+)
+def test_a_start_is_counted_from_the_entry_only_where_the_words_allow(text, status, start):
+    assert brief(events(f"2020-01-15|{text}")) == [("letrozole", status, start, "")]
+
+
+def test_a_date_with_two_readings_goes_by_the_entry_that_has_one_of_them():
+    found = events("2009-09-02|Admitted.", "2009-12-01|Had a mastectomy on 9/2/09.")
+    assert found[0].start == "2009-09-02"
+
+
+def test_a_year_does_not_replace_the_month_of_an_operations_report():
+    found = events("2009-09-04|pathology|Left mastectomy: carcinoma.", "2009-12-01|Had a mastectomy in 2009.")
+    assert [each.start for each in found] == ["2009-09"]
+
+
+def test_chemotherapy_that_is_never_named_again_does_not_go_on_for_years():
+    assert [each.ongoing for each in events("2020-01-01|Docetaxel started.", "2023-01-01|Well.")] == [False]

@@ -113,4 +113,4 @@ SENTENCES = [
 @given(st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=5, unique=True))
 def test_a_note_that_only_copies_earlier_ones_changes_nothing(sentences):
     history = [f"202{year}-03-01|{text}" for year, text in enumerate(sentences)]
-    assert events(*history, f"2027-01-01|{' '.join(sentences)}") == events(*history)
+    assert events(*history, f"2027-01-01|{' '.join(sentences)}") == events(*history, "2027-01-01|Seen.")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from qa.catalog.partial_dates import MONTH, is_after, is_near
+from qa.catalog.partial_dates import MONTH, YEAR, is_after, is_near
 from qa.inference.course.events import ALONGSIDE, NO_DRUGS, TAKEN, Dose, Event, Says, Status, Told
-from qa.inference.course.joining import SAME_COURSE, SAME_OPERATION, SAME_START, add, new_event
+from qa.inference.course.joining import SAME_COURSE, SAME_OPERATION, SAME_START, SAME_TABLETS, add, new_event
 from qa.inference.course.matching import course_of, place_of
 from qa.inference.course.ordering import in_order
 
@@ -49,6 +49,13 @@ def undate_late_stops(courses: Sequence[Event]) -> None:
             course.end = ""
 
 
+def end_forgotten(courses: Sequence[Event], last_entry: str) -> None:
+    """Chemotherapy does not go on for over a year with no word of it."""
+    for course in courses:
+        if course.group == "chemotherapy" and is_after(last_entry, course.last_seen, SAME_TABLETS):
+            _give_way(course)
+
+
 def _begin(told: Told, courses: list[Event]) -> Event:
     course = new_event(told, Status.PRESCRIBED if told.mention.says == Says.PRESCRIBED else Status.GIVEN)
     at = place_of(told, courses)
@@ -59,7 +66,7 @@ def _begin(told: Told, courses: list[Event]) -> Event:
 
 
 def _give_way(course: Event) -> None:
-    """To a later course of the same drug."""
+    """It is over, and nobody has said when."""
     course.ongoing = course.may_be_over = False
     course.status = Status.GIVEN if course.status == Status.HELD else course.status
 
@@ -139,7 +146,8 @@ def _go_on(course: Event, told: Told, is_first: bool = False) -> None:
 
 
 def _date_start(course: Event, told: Told) -> None:
-    if is_after(told.began, course.end):
+    is_vaguer = len(told.began) == YEAR < len(course.start) and course.start.startswith(told.began)
+    if is_vaguer or is_after(told.began, course.end):
         return
     if told.began and (not course.start or course.start_inferred or is_after(course.start, told.began)):
         course.start, course.start_inferred = told.began, False

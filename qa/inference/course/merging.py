@@ -9,7 +9,7 @@ from patients.records.text import Record, RecordEntry
 from qa.catalog.partial_dates import is_after, is_near
 from qa.catalog.vocabulary import Vocabulary
 from qa.inference.course.classes import by_their_drugs, without_classes
-from qa.inference.course.courses import courses_of, undate_late_stops
+from qa.inference.course.courses import courses_of, end_forgotten, undate_late_stops
 from qa.inference.course.events import ALLERGY, SPREAD, SURE, TAKEN, Event, EventKind, Mention, Says, Status, Told
 from qa.inference.course.joining import add, new_event
 from qa.inference.course.reading import dates
@@ -32,6 +32,7 @@ def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabul
     courses = [course for (kind, _), own in named.items() if kind == EventKind.TREATMENT for course in courses_of(own)]
     treatments = without_classes(courses, vocabulary)
     undate_late_stops(treatments)
+    end_forgotten(treatments, max((str(entry.date) for entry in record.entries if entry.date), default=""))
     treated = [each.start or each.planned_on or "0001" for each in treatments if each.status in TAKEN]
     events = list(treatments)
     is_spread = any(_names_site(each.mention) for own in named.values() for each in own)
@@ -51,7 +52,7 @@ def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabul
 
 
 def _told(record: Record, readings: Mapping[int, Sequence[Mention]]) -> Iterator[Told]:
-    day_first = dates.day_comes_first(entry.text for entry in record.entries)
+    day_first = dates.day_comes_first(record.entries)
     firsts: dict[tuple[str, str, Says], Told] = {}
     for entry in record.entries:
         for mention in readings.get(entry.document_id, ()):

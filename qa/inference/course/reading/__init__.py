@@ -15,7 +15,7 @@ from qa.inference.course.reading.source import Source, sources_of
 from qa.inference.course.reading.treatments import treatments_in
 
 # Raise it with any change of code to what an entry is read as: stored readings are then made again.
-METHOD = 2
+METHOD = 3
 
 
 def read_entry(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> list[Mention]:

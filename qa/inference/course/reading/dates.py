@@ -2,11 +2,12 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from dateutil.relativedelta import relativedelta
 
 from patients.importers.dates import MONTHS
+from patients.records.text import RecordEntry
 from qa.catalog import partial_dates
 from qa.catalog.figures import dates_in, figures, has_date
 from qa.catalog.partial_dates import DAY, MONTH, YEAR
@@ -26,6 +27,7 @@ _YEARLESS = re.compile(
 )
 # What stands between the two ends of "March to June 2019" or "1.3.–15.6.2020".
 _UNTIL = re.compile(r" ?[-–] ?| \w{2,7} ")
+_SINCE = re.compile(r"\b(?:since|last|viime) $", re.I)
 _SLASHED = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(?:\d{4}|\d\d)(?![\d/])")
 _UNITS = {
     "days": (r"days?|päivää", DAY),
@@ -37,6 +39,8 @@ _UNIT = "|".join(f"(?P<{name}>{words})" for name, (words, _) in _UNITS.items())
 _RELATIVE = re.compile(
     rf"\b(?:(?P<last>last|viime)|(?P<next>next|ensi)|(?P<count>\w+)) (?:{_UNIT})\b(?P<ago> ago| sitten)?", re.I
 )
+# "Has been on it for 3 months" tells of a start, and "is to take it for 3 months" does not.
+_SO_FAR = re.compile(rf"\bbeen\b[^.;]{{1,60}}?(?P<words>for (?:the \wast )?(?P<count>\w+) (?:{_UNIT}))\b", re.I)
 _DAYS = {"today": 0, "tänään": 0, "yesterday": -1, "eilen": -1, "tomorrow": 1, "huomenna": 1}
 _NAMED_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS)})\b", re.I)
 
@@ -55,10 +59,13 @@ def proposed(text: str, on: dt.date | None, past: bool) -> dict[str, Readings]:
     return found | {words: (date, date) for words, date in told}
 
 
-def day_comes_first(texts: Iterable[str]) -> bool | None:
-    """If all of a record's dates such as 25/12/24 agree on that."""
-    pairs = [(int(found[1]), int(found[2])) for text in texts for found in _SLASHED.finditer(text)]
-    orders = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
+def day_comes_first(entries: Sequence[RecordEntry]) -> bool | None:
+    """If all of a record's dates such as 25/12/24 agree on that, or else all that are an entry's date one way."""
+    written = [(found, entry.date) for entry in entries for found in _SLASHED.finditer(entry.text)]
+    orders = {int(found[1]) > 12 for found, _ in written if (int(found[1]) > 12) != (int(found[2]) > 12)}
+    if not orders:
+        days, readings = {str(entry.date) for entry in entries}, (_whole(found[0], on) for found, on in written)
+        orders = {one in days for one, other in readings if (one in days) != (other in days)}
     return orders.pop() if len(orders) == 1 else None
 
 
@@ -94,7 +101,8 @@ def _yearless(text: str, on: dt.date | None, past: bool, whole: Mapping[int, str
         if until and len(end := whole.get(until.end(), "")) > YEAR:
             date = _nearest(month, day, end, past=True, longest_ago=366)
         else:
-            date = _nearest(month, day, str(on), past, LONGEST_AGO) if on and not is_old else ""
+            is_past = past or bool(_SINCE.search(text, max(0, found.start() - 8), found.start()))
+            date = _nearest(month, day, str(on), is_past, LONGEST_AGO) if on and not is_old else ""
         if date:
             yield found[0], date
 
@@ -111,11 +119,17 @@ def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:
     for found in _NAMED_DAY.finditer(text):
         yield found[0], (on + dt.timedelta(_DAYS.get(found[0].lower(), 0))).isoformat()
     for found in _RELATIVE.finditer(text):
-        unit = next(name for name in _UNITS if found[name])
         steps = -1 if found["last"] else 1 if found["next"] else -_count(found["count"]) if found["ago"] else 0
-        if 0 < abs(steps) < 100:
-            moved = on + relativedelta(**{unit: steps})
-            yield found[0], moved.isoformat()[: _UNITS[unit][1]]
+        if date := _moved(on, found, steps):
+            yield found[0], date
+    for found in _SO_FAR.finditer(text):
+        if date := _moved(on, found, -_count(found["count"])):
+            yield found["words"], date
+
+
+def _moved(on: dt.date, found: re.Match[str], steps: int) -> str:
+    unit = next(name for name in _UNITS if found[name])
+    return (on + relativedelta(**{unit: steps})).isoformat()[: _UNITS[unit][1]] if 0 < abs(steps) < 100 else ""
 
 
 def _count(word: str) -> int:

@@ -72,14 +72,21 @@ class Source:
 
 
 def sources_of(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> Iterator[Source]:
-    """A line such as "Family history:" says what the lines below it are, as far as a blank one or the next label."""
-    heading, last = "", 0
+    """A line such as "Family history:" says what the lines below it are, as far as a blank one or the next label.
+
+    A list whose first line has a label, as "Penicillin: rash" does, goes on past labels.
+    """
+    heading, has_labels, last = "", False, 0
     for start, end in sentence_spans(entry.text):
         first, *rest = entry.text[start:end].splitlines()
         gap = entry.text[last:start]
-        if gap.count("\n") > 1 or (first[0].isalpha() and ":" in first[:LONGEST_HEADING]):
+        if gap.count("\n") > 1 or (_is_labelled(first) and not has_labels):
             heading = ""
         yield Source(Passage(entry, start, end), vocabulary, checker, heading if "\n" in gap else "")
         if rest and first.rstrip().endswith(":") and len(first) <= LONGEST_HEADING:
-            heading = first.strip()
+            heading, has_labels = first.strip(), _is_labelled(rest[0].strip())
         last = end
+
+
+def _is_labelled(line: str) -> bool:
+    return line[:1].isalpha() and ":" in line[:LONGEST_HEADING]

@@ -27,6 +27,11 @@ UNEVEN = re.compile(
     r"|\b(?:d|days?|pv|päivinä) ?\d+ ?(?:[-–,+&]|and|to|ja) ?d?\d",
     re.I,
 )
+_STEMS = re.compile(
+    r"\b[a-z]{3,30}(?:mab|[ei]nib|ciclib|parib|lisib|rasib|zomib|clax|lutamide|leucel"
+    r"|(?P<cytotoxic>platin|taxel|rubicin|tecan|mustine|citabine))\b",
+    re.I,
+)
 GRAYS = re.compile(r"\d{1,4}(?:[.,]\d{1,2})? ?c?Gy\b")
 # "Ongoing" is what a model in doubt replies.
 ONGOING_WEIGHT = 0.5
@@ -51,13 +56,17 @@ _SPECIMEN, _HISTORY = "This specimen", "History"
 
 
 def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[Mention]:
-    named = [(source, match) for source in sources for match in named_treatments(source)]
+    named = [(source, match) for source in sources for match in (*named_treatments(source), *_unlisted(source))]
     operations = [each for each in named if each[1].term.group == "operation"]
     others = [each for each in named if each[1].term.group != "operation"]
     judged = [*_operations(operations, checker), *_others(others, checker)] if checker else [{}] * len(named)
     for (source, match), shares in zip([*operations, *others], judged, strict=True):
         says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
         if says is None:
+            continue
+        if not source.vocabulary.named(match.term.name):
+            # It may be given for another disease.
+            yield source.mention(EventKind.TREATMENT, match.term.name, match.term.group, Says.UNCLEAR, 0.0)
             continue
         told, subject = source.mention(EventKind.TREATMENT, "", "", says, chance), _subject(source, match)
         if says in _HAD.values():
@@ -90,6 +99,14 @@ def named_treatments(source: Source) -> list[Match]:
     named = list({each.term: each for each in reversed(source.of("drugs", "regimens", "procedures"))}.values())[::-1]
     drugs = [part.name for each in named for part in parts_of(source, each.term)]
     return [each for each in named if not any(source.vocabulary.is_of_class(drug, each.term.name) for drug in drugs)]
+
+
+def _unlisted(source: Source) -> Iterator[Match]:
+    """A drug that the vocabulary lacks is known by its ending, and is left to a person."""
+    for found in _STEMS.finditer(source.text):
+        if not any(each.span[0] < found.end() and found.start() < each.span[1] for each in source.matches):
+            group = "chemotherapy" if found["cytotoxic"] else "targeted"
+            yield Match(Term(found[0].lower(), "drugs", group), found.span())
 
 
 def parts_of(source: Source, term: Term) -> list[Term]:
@@ -135,7 +152,7 @@ def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
 
 def _dated(source: Source, subject: str, told: Mention) -> Mention:
     is_over = told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
-    began = source.date_of(f"When was {subject} started?", past=is_over or told.says == Says.ONGOING)
+    began = source.date_of(f"When was {subject} started?", past=is_over)
     ended = source.date_of(f"When did {subject} end?", past=True) if is_over else UNDATED
     if began != ended:
         return replace(told, began=began, ended=ended)
