@@ -112,3 +112,9 @@ def test_the_diseases_status_is_unsure_if_it_has_no_date_or_a_rival(later, sure)
 def test_a_cumulative_dose_needs_every_dose(history, total, as_planned):
     (dose,) = cumulative_doses(events(*history), {"epirubicin"})
     assert (dose.total, dose.as_planned) == (total, as_planned)
+
+
+def test_a_drug_that_may_be_going_on_leaves_a_doubt_for_as_long_as_it_is_named():
+    unlisted = "For her leukaemia she continues on examplinib."
+    now = therapy(f"2020-01-01|{unlisted}", f"2020-06-01|{unlisted} Letrozole started.")
+    assert ([each.name for each in now.events], now.sure) == (["letrozole"], False)

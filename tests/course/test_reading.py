@@ -3,6 +3,8 @@
 import pytest
 
 from qa.catalog.vocabulary import vocabulary
+from qa.inference.course.events import Mention
+from qa.inference.course.reading.doubts import IN_DOUBT, doubted
 from qa.inference.course.reading.source import sources_of
 from tests.course.helpers import brief, events, record_of
 
@@ -166,3 +168,24 @@ def test_a_year_does_not_replace_the_month_of_an_operations_report():
 
 def test_chemotherapy_that_is_never_named_again_does_not_go_on_for_years():
     assert [each.ongoing for each in events("2020-01-01|Docetaxel started.", "2023-01-01|Well.")] == [False]
+
+
+def test_what_is_told_beside_a_relative_is_never_sure():
+    found = events("2020-01-01|Her husband continues imatinib. Her sister has liver metastases.")
+    assert {(each.name, each.status, each.sure) for each in found} == {
+        ("imatinib", "unclear", False),
+        ("liver metastasis", "present", False),
+    }
+
+
+@pytest.mark.parametrize(("chance", "kept"), [(0.8, IN_DOUBT), (0.95, 0.95)])
+def test_a_start_beside_a_word_for_a_plan_needs_more(chance, kept):
+    start = Mention("treatment", "olaparib", "targeted", "now", chance, (0, 1))
+    assert doubted(start, "Consented to olaparib.").chance == kept
+    assert doubted(start, "First dose of olaparib.").chance == chance
+
+
+@pytest.mark.parametrize(("until", "end", "ongoing"), [("11/2019", "2019-11", False), ("11/2020", "", True)])
+def test_a_range_ends_a_treatment_once_its_end_has_come(until, end, ongoing):
+    (course,) = events(f"2020-01-15|Continued letrozole, May 2018 – {until}.")
+    assert (course.start, course.end, course.ongoing) == ("2018-05", end, ongoing)

@@ -20,6 +20,9 @@ def courses_of(told: Sequence[Told]) -> list[Event]:
     courses: list[Event] = []
     plan: Event | None = None
     for each in in_order(told):
+        if plan and plan.status == Status.UNCLEAR:
+            # What may be going on leaves its doubt for as long as notes name it.
+            plan.last_seen = max(plan.last_seen, each.on)
         if each.mention.says in _UNDONE:
             plan = _planned(plan, each, courses)
         elif course := course_of(each, courses):

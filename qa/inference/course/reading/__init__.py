@@ -9,13 +9,14 @@ from qa.catalog.vocabulary import Vocabulary
 from qa.inference.checks import Checker
 from qa.inference.course.events import Mention
 from qa.inference.course.reading.coded import coded_as, coded_results, coded_treatments
+from qa.inference.course.reading.doubts import doubted
 from qa.inference.course.reading.findings import findings_in
 from qa.inference.course.reading.results import results_in
 from qa.inference.course.reading.source import Source, sources_of
 from qa.inference.course.reading.treatments import treatments_in
 
 # Raise it with any change of code to what an entry is read as: stored readings are then made again.
-METHOD = 3
+METHOD = 1
 
 
 def read_entry(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> list[Mention]:
@@ -29,7 +30,8 @@ def read_entry(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | No
     sources = list(sources_of(entry, vocabulary, checker))
     found = [*treatments_in(sources, checker), *findings_in(sources, checker)]
     found += [each for source in sources for each in results_in(source)]
-    return _without_rivals(found, sources)
+    shown = {source.passage.start: source.shown for source in sources}
+    return [doubted(each, shown[each.span[0]]) for each in _without_rivals(found, sources)]
 
 
 def _without_rivals(found: list[Mention], sources: Sequence[Source]) -> list[Mention]:

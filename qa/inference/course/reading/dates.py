@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
 
 from dateutil.relativedelta import relativedelta
 
@@ -27,6 +28,7 @@ _YEARLESS = re.compile(
 )
 # What stands between the two ends of "March to June 2019" or "1.3.–15.6.2020".
 _UNTIL = re.compile(r" ?[-–] ?| \w{2,7} ")
+_TO = r"(?: ?[-–] ?| (?:to|until|till|through) )"
 _SINCE = re.compile(r"\b(?:since|last|viime) $", re.I)
 _SLASHED = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(?:\d{4}|\d\d)(?![\d/])")
 _UNITS = {
@@ -40,7 +42,7 @@ _RELATIVE = re.compile(
     rf"\b(?:(?P<last>last|viime)|(?P<next>next|ensi)|(?P<count>\w+)) (?:{_UNIT})\b(?P<ago> ago| sitten)?", re.I
 )
 # "Has been on it for 3 months" tells of a start, and "is to take it for 3 months" does not.
-_SO_FAR = re.compile(rf"\bbeen\b[^.;]{{1,60}}?(?P<words>for (?:the \wast )?(?P<count>\w+) (?:{_UNIT}))\b", re.I)
+_SO_FAR = re.compile(rf"\bbeen\b[^.;]{{1,60}}?for (?:the \wast )?(?P<length>(?P<count>\w+) (?:{_UNIT}))\b", re.I)
 _DAYS = {"today": 0, "tänään": 0, "yesterday": -1, "eilen": -1, "tomorrow": 1, "huomenna": 1}
 _NAMED_DAY = re.compile(rf"\b(?:{'|'.join(_DAYS)})\b", re.I)
 
@@ -57,6 +59,12 @@ def proposed(text: str, on: dt.date | None, past: bool) -> dict[str, Readings]:
         at += len(figure.text)
     told = [*_yearless(rest, on, past, whole), *(_relative(rest, on) if on else ())]
     return found | {words: (date, date) for words, date in told}
+
+
+def range_ends(text: str, found: Mapping[str, Readings]) -> dict[Readings, Readings]:
+    """For each date that opens a range, such as "May 2022 – 11/2023", the one that closes it."""
+    pairs = (pair for pair in permutations(found, 2) if partial_dates.is_after(found[pair[1]][0], found[pair[0]][0]))
+    return {found[a]: found[b] for a, b in pairs if re.search(f"{re.escape(a)}{_TO}{re.escape(b)}", text)}
 
 
 def day_comes_first(entries: Sequence[RecordEntry]) -> bool | None:
@@ -124,7 +132,7 @@ def _relative(text: str, on: dt.date) -> Iterator[tuple[str, str]]:
             yield found[0], date
     for found in _SO_FAR.finditer(text):
         if date := _moved(on, found, -_count(found["count"])):
-            yield found["words"], date
+            yield f"{found['length']} ago", date
 
 
 def _moved(on: dt.date, found: re.Match[str], steps: int) -> str:

@@ -70,6 +70,10 @@ class Source:
         found = dates.proposed(self.text, self.passage.entry.date, past)
         return found.get(self.choose(question, list(found)[:MOST_DATES], LIKELY)[0], UNDATED)
 
+    def end_of_range(self, start: Readings) -> Readings | None:
+        found = dates.proposed(self.text, self.passage.entry.date, past=False)
+        return dates.range_ends(self.text, dict(list(found.items())[:MOST_DATES])).get(start)
+
 
 def sources_of(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> Iterator[Source]:
     """A line such as "Family history:" says what the lines below it are, as far as a blank one or the next label.

@@ -153,6 +153,8 @@ def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
 def _dated(source: Source, subject: str, told: Mention) -> Mention:
     is_over = told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
     began = source.date_of(f"When was {subject} started?", past=is_over)
+    if (until := source.end_of_range(began)) and told.says in (Says.NOW, Says.ONGOING, Says.EARLIER):
+        return replace(told, says=Says.EARLIER, began=began, ended=until)
     ended = source.date_of(f"When did {subject} end?", past=True) if is_over else UNDATED
     if began != ended:
         return replace(told, began=began, ended=ended)
