@@ -1,6 +1,6 @@
 """Rewrites each aggregate across patients, so that the rest of the query sees only its protected figures."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import sqlglot
@@ -82,7 +82,7 @@ def _protect(release: Release, protection: Protection, asked: str, dialect: str,
         select.set(clause, None)
     select.set("where", exp.Where(this=having.this) if having else None)
     _substitute(select, {node: exp.column(name, alias) for node, name in names.items()})
-    select.set("from_", exp.From(this=source.subquery(alias, copy=False)))
+    select.set("from_", exp.From(this=exp.Subquery(this=source, alias=exp.TableAlias(this=exp.to_identifier(alias)))))
 
 
 def _keys(select: exp.Select) -> list[exp.Expr]:
@@ -184,7 +184,7 @@ def _types(
     return {number: (types[2 * place], types[2 * place + 1]) for place, number in enumerate(numbers)}
 
 
-def _rows_of(select: exp.Select, columns: list[exp.Expr]) -> exp.Select:
+def _rows_of(select: exp.Select, columns: Sequence[exp.Expr]) -> exp.Select:
     for clause in ("group", "having", "qualify", "order", "limit", "offset", "windows", "distinct"):
         select.set(clause, None)
     return select.select(*columns, append=False, copy=False)
