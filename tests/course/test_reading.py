@@ -189,3 +189,18 @@ def test_a_start_beside_a_word_for_a_plan_needs_more(chance, kept):
 def test_a_range_ends_a_treatment_once_its_end_has_come(until, end, ongoing):
     (course,) = events(f"2020-01-15|Continued letrozole, May 2018 – {until}.")
     assert (course.start, course.end, course.ongoing) == ("2018-05", end, ongoing)
+
+
+def test_going_on_beside_a_word_for_a_hold_does_not_lift_it():
+    history = ["2020-01-01|Olaparib started.", "2020-02-01|Olaparib held."]
+    (course,) = events(*history, "2020-02-10|The olaparib pause continues.")
+    assert (course.status, course.may_be_over) == ("held", True)
+    assert events(*history, "2020-02-10|Continues olaparib.")[0].status == "given"
+
+
+def test_a_site_is_sure_only_once_it_is_called_a_metastasis():
+    found = events("2020-01-01|Liver metastases. Recurrence in the skin.")
+    assert {each.name: each.sure for each in found if each.group == "site"} == {
+        "liver metastasis": True,
+        "skin metastasis": False,
+    }

@@ -84,7 +84,8 @@ def event_value(event: Event) -> str:
         return f"{VALUES[event.value]} ({event.figure})" if event.figure else str(VALUES[event.value])
     is_number = re.fullmatch(r"[<>]?\d+\.\d+", event.value)
     value = event.value.replace(".", get_format("DECIMAL_SEPARATOR")) if is_number else event.value
-    return f"{value} {event.figure}".strip()
+    term = site_vocabulary().named(event.name) if event.group == "score" and value[-1].isdigit() else None
+    return f"{value} {term.unit if term else event.figure}".strip()
 
 
 @register.filter

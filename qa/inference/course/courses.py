@@ -131,6 +131,8 @@ def _go_on(course: Event, told: Told, is_first: bool = False) -> None:
         course.status = Status.GIVEN
     if course.group == "operation" or (is_old_start and not is_first):
         return
+    # A doubtful passage lifts no hold, though it leaves one in doubt.
+    is_still_held = course.status == Status.HELD and says in (Says.NOW, Says.ONGOING) and told.mention.chance < BEGINS
     if says == Says.EARLIER:
         course.end = told.ended or course.end
         # A history that is retold does not end what went on later.
@@ -139,12 +141,12 @@ def _go_on(course: Event, told: Told, is_first: bool = False) -> None:
         # A stop that is first heard of with the drug itself, or long after its last cycle, may be long past.
         is_late = course.group == "chemotherapy" and is_after(told.on, seen, SAME_COURSE)
         _stop(course, told, "" if is_late or course.first_seen == told.on else seen)
-    elif says == Says.HELD:
+    elif says == Says.HELD or is_still_held:
         _hold(course, told)
     else:
         _give(course, told, told.began if is_old_start else told.on)
     is_history = is_old_start or says == Says.EARLIER or is_after(told.on, told.ended, SAME_COURSE)
-    is_doubted = is_history or told.mention.goes_on < GOES_ON
+    is_doubted = is_history or is_still_held or told.mention.goes_on < GOES_ON
     course.may_be_over = course.ongoing and is_doubted
 
 

@@ -13,6 +13,7 @@ from qa.inference.course.courses import courses_of, end_forgotten, undate_late_s
 from qa.inference.course.events import ALLERGY, SPREAD, SURE, TAKEN, Event, EventKind, Mention, Says, Status, Told
 from qa.inference.course.joining import add, new_event
 from qa.inference.course.reading import dates
+from qa.inference.course.reading.doubts import IN_DOUBT
 from qa.inference.passages import Passage
 
 # In days: a scan and the visit that discusses it are one progression, and a side effect lasts through its cycles.
@@ -41,7 +42,7 @@ def events_of(record: Record, readings: Mapping[int, Sequence[Mention]], vocabul
         if kind == EventKind.RESULT:
             events += _results(own)
         elif group in ("site", "spread", ALLERGY):
-            events += _lasting(own if is_spread or group != "site" else list(map(_as_suspected, own)))
+            events += _lasting(list(map(_as_lesion if is_spread or group != "site" else _as_suspected, own)))
         elif kind == EventKind.DISEASE:
             events += _episodes(own, SAME_FINDING)
         elif kind == EventKind.TOXICITY:
@@ -97,6 +98,11 @@ def _is_copy(passage: Passage, earlier: RecordEntry) -> bool:
 
 def _names_site(mention: Mention) -> bool:
     return mention.group == "site" and mention.says in (Says.NOW, Says.EARLIER) and not mention.only_lesion
+
+
+def _as_lesion(told: Told) -> Told:
+    """Beside known metastases, a lesion elsewhere may still be the primary, or its local recurrence."""
+    return told.saying(chance=min(told.mention.chance, IN_DOUBT)) if told.mention.only_lesion else told
 
 
 def _as_suspected(told: Told) -> Told:

@@ -15,6 +15,7 @@ _KIN = re.compile(
     r"|husband|family history|FHx?)s?\b|\b(?:äi[dt]i|isä|sisar|sisko|vel[ij]|tyt[tä]|pojal|tä[dt]i|puoliso|suvus)",
     re.I,
 )
+_HOLD = re.compile(r"\b(?:hold|held|withh[eo]ld|paus|interrupt|tauo[lt]|tauko)", re.I)
 _PLAN = re.compile(
     r"^for\b|\b(?:will|would|to (?:start|begin)|plan|recommend|consider|consent|option|schedul|suunnit|suosit|harki)",
     re.I,
@@ -23,6 +24,7 @@ _PLAN = re.compile(
 
 def doubted(mention: Mention, passage: str) -> Mention:
     is_given = mention.kind == EventKind.TREATMENT and mention.says in (Says.NOW, Says.ONGOING)
-    if _KIN.search(passage) or (is_given and mention.chance < DESPITE_PLAN and _PLAN.search(passage)):
+    may_be_plan = is_given and mention.chance < DESPITE_PLAN and _PLAN.search(passage)
+    if may_be_plan or _KIN.search(passage) or (is_given and mention.says == Says.ONGOING and _HOLD.search(passage)):
         return replace(mention, chance=min(mention.chance, IN_DOUBT))
     return mention
