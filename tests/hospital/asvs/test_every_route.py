@@ -23,7 +23,7 @@ _WRITE = re.compile(r'(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "?(\w+)')
 _ODD_VALUES = ("a\0b", "-1", "9" * 5000, "'\"{0}%s[(\\")
 # What reading leaves behind: the log, who was shown what, a used link, counters, and results kept for the next reader.
 _TRACES = {"patients_auditevent", "facts_shownanswer", "api_launch", "operations_tally", "answers_setversion"}
-_TRACES |= {"evaluation_computation", "evaluation_gradeditem"}
+_TRACES |= {"evaluation_computation", "evaluation_gradeditem", "chart_visit"}
 _visits = []
 
 

@@ -91,7 +91,7 @@ def test_the_pages_hold_every_patient_once(browse, clinician):
 def test_the_list_counts_only_what_is_in_the_record(browse, clinician, patient):
     factories.patient(text="Filed here by mistake.", date="2024-05-06")
     patient.documents.filter(date="2024-05-06").update(until_version=3)
-    ((_, entries, latest),) = browse(clinician).get("/patients/").context["rows"]
+    ((_, entries, latest, _),) = browse(clinician).get("/patients/").context["rows"]
     assert (entries, str(latest)) == (1, "2021-03-04")
 
 
