@@ -84,8 +84,8 @@ class Vocabulary:
             return False
         return not (kind.codes and drug.code) or drug.code.startswith(kind.codes)
 
-    def of_group(self, group: str) -> list[Term]:
-        return [term for term in self.terms if term.group == group]
+    def of_group(self, group: str) -> tuple[Term, ...]:
+        return self._by_group.get(group, ())
 
     def matches(self, text: str) -> list[Match]:
         """In the text's order. Of two that overlap the longer is kept, and both if they are the same words."""
@@ -101,6 +101,11 @@ class Vocabulary:
             if here and (not found or end > found[-1].span[1]):
                 found += dict.fromkeys(each for each in here if each.span[1] == end)
         return found
+
+    @cached_property
+    def _by_group(self) -> dict[str, tuple[Term, ...]]:
+        groups = {term.group for term in self.terms}
+        return {group: tuple(term for term in self.terms if term.group == group) for group in groups}
 
     @cached_property
     def _by_name(self) -> dict[str, Term]:

@@ -16,7 +16,7 @@ from qa.chart.overview.standard_facts import Details, StandardFact
 from qa.chart.presenters import page_language
 from qa.facts.course import Course
 from qa.facts.fact import Quote
-from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, Event, EventKind, Status
+from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, WORSE, Event, EventKind, Status
 from qa.inference.course.lines import Gap, Line, metastases
 from qa.inference.course.standing import Standing
 
@@ -46,7 +46,7 @@ def history(course: Course) -> Iterator[Sentence]:
     dated = [(line.place, _line(line, course.lines[:at])) for at, line in enumerate(course.lines)]
     reasons = {line.reason.number for line in course.lines if line.reason}
     local = [each for each in course.events if each.group in NO_DRUGS and each.status in TAKEN]
-    worse = [each for each in _found(course) if each.name in ("recurrence", "progression")]
+    worse = [each for each in _found(course) if each.name in WORSE]
     together = defaultdict(list)
     for event in (*local, *(each for each in worse if each.number not in reasons), *metastases(course.events)):
         together[event.by, event.kind, words.event_dates(event)].append(event)

@@ -12,7 +12,7 @@ from qa.catalog.partial_dates import first_day, last_day
 from qa.chart import timeline
 from qa.chart.overview.words import term_name
 from qa.facts.course import Course
-from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, Event, EventKind, Status
+from qa.inference.course.events import ALLERGY, ALONGSIDE, NO_DRUGS, TAKEN, Event, EventKind, Status
 
 _MARGIN = 2
 # A plot's height, and the room above and below its points for their labels, in pixels.
@@ -115,7 +115,7 @@ def _bar(course: Course, event: Event, axis: Axis) -> Mark:
     if not event.start or (event.group in NO_DRUGS and not event.end):
         return _point(event, axis)
     line = next((line for line in course.lines if any(drug.number == event.number for drug in line.drugs)), None)
-    end = event.end or (line.end if line and event.group not in ("suppression", "bone") else "")
+    end = event.end or (line.end if line and event.group not in ALONGSIDE else "")
     left = axis.middle(event.start)
     right = axis.middle(end or ((event.ongoing or line) and event.last_seen) or event.start)
     return Mark(event, _share(left), _share(max(right - left, 0.8)), open=not event.end)

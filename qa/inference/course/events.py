@@ -50,6 +50,7 @@ class Status(StrEnum):
 # These go beside any line, and begin none.
 ALONGSIDE = ("suppression", "bone")
 NO_DRUGS = ("operation", "radiotherapy", "other")
+WORSE = ("progression", "recurrence")
 TAKEN = (Status.GIVEN, Status.HELD, Status.STOPPED, Status.PRESCRIBED)
 ALLERGY, DIAGNOSIS, SPREAD = "allergy", "diagnosis", "distant metastasis"
 NODES = "distant lymph node metastasis"

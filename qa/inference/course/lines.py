@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from qa.catalog.partial_dates import YEAR, is_after, is_near
-from qa.inference.course.events import ALONGSIDE, NO_DRUGS, NODES, SPREAD, TAKEN, Event, EventKind, Status
+from qa.inference.course.events import ALONGSIDE, NO_DRUGS, NODES, SPREAD, TAKEN, WORSE, Event, EventKind, Status
 
 # In days. Drugs that start within the first are one regimen.
 SAME_LINE = 28
@@ -175,7 +175,7 @@ def _reason(line: Line, main: Sequence[Event], events: Sequence[Event]) -> Event
     for each in present:
         if each.kind == EventKind.TOXICITY and any(quote in said for quote in each.quotes):
             return each
-    grown = (each for each in present if each.name in ("progression", "recurrence") or each.group == "site")
+    grown = (each for each in present if each.name in WORSE or each.group == "site")
     timely = (each for each in grown if is_near(each.start, line.end, BEFORE_STOP) and is_after(each.start, line.start))
     return next((each for each in timely if not is_after(each.start, line.end, SAME_LINE)), None)
 

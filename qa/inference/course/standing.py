@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qa.catalog.partial_dates import is_after
-from qa.inference.course.events import ALLERGY, ALONGSIDE, NO_DRUGS, SPREAD, Event, EventKind, Status
+from qa.inference.course.events import ALLERGY, ALONGSIDE, NO_DRUGS, SPREAD, WORSE, Event, EventKind, Status
 from qa.inference.course.lines import SAME_LINE, Line, is_distant, metastases, taken_drugs
 
 # In days before the record's last entry. What was last told longer ago than this may have changed.
 RECENT, RECENT_FOR_TABLETS = 120, 400
 # Chemotherapy that its partner has been named without for so long may have given way to maintenance.
 TWO_CYCLES = 45
-_WORSE = ("progression", "recurrence")
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def disease_status(events: Sequence[Event]) -> Standing:
         return Standing([], "", False)
     others = [each for each in events if each.kind == EventKind.DISEASE and each is not latest]
     later = (each for each in others if is_after(each.by, latest.last_seen) or not each.by)
-    rivals = (each for each in told if each.start == latest.start and (each.name in _WORSE) != (latest.name in _WORSE))
+    rivals = (each for each in told if each.start == latest.start and (each.name in WORSE) != (latest.name in WORSE))
     is_told = latest.confirmed or (latest.sure and bool(latest.start) and not any(rivals))
     return Standing([latest], latest.last_seen, is_told and not any(map(_raises_doubt, later)))
 
@@ -106,4 +105,4 @@ def _may_change(event: Event, as_of: str, begun: str) -> bool:
 
 
 def _raises_doubt(event: Event) -> bool:
-    return event.status != Status.ABSENT and (event.group in ("site", "spread") or event.name in _WORSE)
+    return event.status != Status.ABSENT and (event.group in ("site", "spread") or event.name in WORSE)

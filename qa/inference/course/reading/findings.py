@@ -10,10 +10,10 @@ from qa.catalog.figures import figures
 from qa.catalog.partial_dates import is_after
 from qa.catalog.vocabulary import Match
 from qa.inference.checks import Checker
-from qa.inference.course.events import ALLERGY, SPREAD, EventKind, Mention, Says
+from qa.inference.course.events import ALLERGY, SPREAD, WORSE, EventKind, Mention, Says
 from qa.inference.course.reading import dates
 from qa.inference.course.reading.allergens import allergens_in
-from qa.inference.course.reading.source import LIKELY, Source
+from qa.inference.course.reading.source import Source, verdict
 
 # RECIST's limits for progression. They are meant for a sum of lesions, so one that passes them leaves a doubt.
 GROWTH, GROWTH_MM, ONE_LESION = Decimal("1.2"), 5, 0.5
@@ -47,7 +47,7 @@ def findings_in(sources: Sequence[Source], checker: Checker | None) -> Iterator[
         return
     verdicts = checker.told_of("finding", [(each.subject, source.shown) for source, each in proposed])
     for (source, proposal), shares in zip(proposed, verdicts, strict=True):
-        says, chance = _verdict(shares)
+        says, chance = verdict(shares, _HAS, _HAS_NOT, Says.SUSPECTED)
         # That there is no metastasis, or no allergy, is worth showing. Every note denies a dozen symptoms.
         if says is not None and (says != Says.ABSENT or proposal.name in (SPREAD, ALLERGY)):
             yield from _mentions(source, proposal, says, chance)
@@ -91,19 +91,11 @@ def _proposals(source: Source) -> list[_Proposal]:
     return list({each.name: each for each in every}.values())
 
 
-def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
-    has = sum(shares[reply] for reply in _HAS)
-    if has >= LIKELY:
-        return _HAS[max(_HAS, key=shares.__getitem__)], has
-    best = max((reply for reply in shares if reply not in _HAS), key=shares.__getitem__)
-    return (Says.SUSPECTED, has) if shares[best] < has else (_HAS_NOT.get(best), shares[best])
-
-
 def _metastases(source: Source) -> Iterator[_Proposal]:
     """A scan calls them lesions, and a note may only say where the disease has progressed."""
     sites, named = source.of("site"), _names_spread(source)
     hinted = any(term.is_within(source.text) for term in source.vocabulary.of_group("lesion")) or source.of("lesion")
-    if named or hinted or any(each.term.name in ("progression", "recurrence") for each in source.matches):
+    if named or hinted or any(each.term.name in WORSE for each in source.matches):
         for site in sites:
             name = f"{site.term.name} metastasis"
             yield _Proposal(EventKind.DISEASE, name, "site", f"metastasis in the {site.term.name}")
@@ -122,7 +114,7 @@ def _names_spread(source: Source) -> bool:
 def _has_grown(source: Source) -> bool:
     """A scan may give only the sizes: "14 mm (was 9 mm)"."""
     sizes = {each.text: each.millimetres for each in figures(source.text) if each.millimetres}
-    before = sizes.pop(source.choose("What was its earlier size?", list(sizes) * (len(sizes) == 2))[0], None)
+    before = sizes.pop(source.choose("What was its earlier size?", list(sizes) if len(sizes) == 2 else [])[0], None)
     return before is not None and max(sizes.values()) >= max(before * GROWTH, before + GROWTH_MM)
 
 

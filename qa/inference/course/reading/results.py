@@ -1,7 +1,7 @@
 """The receptors, genes, markers and scores that a passage gives."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from patients.importers.rows import Kind
@@ -60,10 +60,10 @@ def _receptor(source: Source, match: Match) -> tuple[str, str, float]:
     found = _figure(source, match)
     if not found:
         offered = ["Positive", "Negative", *["Equivocal", "Low"] * (name == "HER2")]
-        if not (source.checker and _worded(source, match)):
+        if not (source.checker and (worded := _worded(source, match))):
             return "", "", 0.0
         shares = source.shares(f"What is the {source.written(match)} status?", offered)
-        return _likeliest(source, match, {reply.lower(): share for reply, share in shares.items()})
+        return _likeliest(worded, {reply.lower(): share for reply, share in shares.items()})
     written, chance = found["figure"], 1.0
     if source.passage.entry.kind != Kind.PATHOLOGY:
         written, chance = source.choose(f"What is the result of {name}?", [written])
@@ -93,10 +93,10 @@ def _her2(source: Source, score: str) -> tuple[str, float]:
 
 
 def _gene(source: Source, match: Match) -> tuple[str, str, float]:
-    if not (source.checker and _worded(source, match)):
+    if not (source.checker and (worded := _worded(source, match))):
         return "", "", 0.0
     (shares,) = source.checker.told_of("gene", [(match.term.name, source.shown)])
-    return _likeliest(source, match, shares)
+    return _likeliest(worded, shares)
 
 
 def _worded(source: Source, match: Match) -> list[str]:
@@ -107,8 +107,8 @@ def _worded(source: Source, match: Match) -> list[str]:
     return [*found, "negative"] if _DENIAL.search(source.shown) else found
 
 
-def _likeliest(source: Source, match: Match, shares: Mapping[str, float]) -> tuple[str, str, float]:
-    worded = {result: shares[result] for result in _worded(source, match) if result in shares}
+def _likeliest(results: Sequence[str], shares: Mapping[str, float]) -> tuple[str, str, float]:
+    worded = {result: shares[result] for result in results if result in shares}
     best, neither = max(worded, key=worded.__getitem__, default=""), shares["silent"]
     if not best or worded[best] < max(neither, POSSIBLE):
         return "", "", 0.0

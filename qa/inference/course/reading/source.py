@@ -1,6 +1,6 @@
 """One passage with the vocabulary's words in it, and how the model is asked about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,6 +73,17 @@ class Source:
     def end_of_range(self, start: Readings) -> Readings | None:
         found = dates.proposed(self.text, self.passage.entry.date, past=False)
         return dates.range_ends(self.text, dict(list(found.items())[:MOST_DATES])).get(start)
+
+
+def verdict(
+    shares: Mapping[str, float], had: Mapping[str, Says], not_had: Mapping[str, Says], in_doubt: Says
+) -> tuple[Says | None, float]:
+    """Whether the patient had it is settled first, as several replies share that. None: not the patient's."""
+    chance = sum(shares[reply] for reply in had)
+    if chance >= LIKELY:
+        return had[max(had, key=shares.__getitem__)], chance
+    best = max((reply for reply in shares if reply not in had), key=shares.__getitem__)
+    return (in_doubt, chance) if shares[best] < chance else (not_had.get(best), shares[best])
 
 
 def sources_of(entry: RecordEntry, vocabulary: Vocabulary, checker: Checker | None) -> Iterator[Source]:

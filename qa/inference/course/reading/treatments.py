@@ -11,7 +11,7 @@ from qa.catalog.vocabulary import Match, Term
 from qa.inference.checks import Checker
 from qa.inference.checks import shares as normalised
 from qa.inference.course.events import NO_DRUGS, EventKind, Mention, Says
-from qa.inference.course.reading.source import LIKELY, UNDATED, Source
+from qa.inference.course.reading.source import UNDATED, Source, verdict
 
 DOSE = re.compile(r"\d{1,5}(?:[.,]\d{1,3})? ?(?:mg|g|units|IU|U)(?: ?/ ?(?:m[2²]|kg))?(?![\w/])", re.I)
 # "x4" and "4 cycles" are the whole course, and "C3" and "3 of 6 cycles" are how far it has come.
@@ -61,7 +61,7 @@ def treatments_in(sources: Sequence[Source], checker: Checker | None) -> Iterato
     others = [each for each in named if each[1].term.group != "operation"]
     judged = [*_operations(operations, checker), *_others(others, checker)] if checker else [{}] * len(named)
     for (source, match), shares in zip([*operations, *others], judged, strict=True):
-        says, chance = _verdict(shares) if shares else (Says.UNCLEAR, 0.0)
+        says, chance = verdict(shares, _HAD, _NOT_HAD, Says.UNCLEAR) if shares else (Says.UNCLEAR, 0.0)
         if says is None:
             continue
         if not source.vocabulary.named(match.term.name):
@@ -139,21 +139,10 @@ def _others(named: Sequence[tuple[Source, Match]], checker: Checker) -> list[dic
     return [normalised(each | {"ongoing": each["ongoing"] * ONGOING_WEIGHT}) for each in means]
 
 
-def _verdict(shares: dict[str, float]) -> tuple[Says | None, float]:
-    """Whether the patient had it is settled first, as five replies share that between them."""
-    had = sum(shares[reply] for reply in _HAD)
-    if had >= LIKELY:
-        return _HAD[max(_HAD, key=shares.__getitem__)], had
-    best = max((reply for reply in shares if reply not in _HAD), key=shares.__getitem__)
-    if shares[best] < had:
-        return Says.UNCLEAR, had
-    return _NOT_HAD.get(best), shares[best]
-
-
 def _dated(source: Source, subject: str, told: Mention) -> Mention:
     is_over = told.says in (Says.EARLIER, Says.STOPPED, Says.HELD)
     began = source.date_of(f"When was {subject} started?", past=is_over)
-    if (until := source.end_of_range(began)) and told.says in (Says.NOW, Says.ONGOING, Says.EARLIER):
+    if told.says in (Says.NOW, Says.ONGOING, Says.EARLIER) and (until := source.end_of_range(began)):
         return replace(told, says=Says.EARLIER, began=began, ended=until)
     ended = source.date_of(f"When did {subject} end?", past=True) if is_over else UNDATED
     if began != ended:
