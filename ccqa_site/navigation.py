@@ -27,6 +27,7 @@ from patients.roles import (
     Role,
 )
 from qa.answers.models import LanguageModel
+from qa.registry.screening.standings import news_for, screens_with_news
 from qa.review.review_queue import notices_for
 from qa.review.watch.overview import stopped_keys
 
@@ -44,6 +45,7 @@ SECTIONS = (
     Section(_("Search"), "search", READS_RECORDS),
     Section(_("Clinic lists"), "clinics", READS_RECORDS),
     Section(_("Registry"), "registry", READS_RECORDS),
+    Section(_("Screening"), "screening", READS_RECORDS),
     Section(_("Cohorts"), "cohorts", ASKS_COHORTS),
     Section(_("Review"), "review", REVIEWS),
     Section(_("Judging"), "judging", REVIEWS),
@@ -97,13 +99,18 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     # Callables, so that a fragment, which shows neither, pays for neither.
     return {
         "sections": lambda: _links(request),
-        "unread_notices": lambda: notices_for(Actor.of(request)).filter(read_at=None).count(),
+        "unread_notices": lambda: _unread(Actor.of(request)),
+        "screens_with_news": lambda: screens_with_news(Actor.of(request)),
         "emergency_in_force": lambda: emergency_views.in_force(request),
         "things_to_try": lambda: demo_start.things_to_try(Actor.of(request)),
         "model_in_use": lambda: LanguageModel.objects.filter(in_use=True).first(),
         "backup_key_needs_copy": lambda: _has_role(request, ADMINISTERS) and keys.needs_copy(),
         "stopped_questions": lambda: stopped_keys() if _has_role(request, EVALUATES) else [],
     }
+
+
+def _unread(actor: Actor) -> int:
+    return notices_for(actor).filter(read_at=None).count() + news_for(actor).count()
 
 
 def _has_role(request: HttpRequest, roles: frozenset[Role]) -> bool:

@@ -21,6 +21,7 @@ CHECKS = (
     "choose",
     "treatment",
     "finding",
+    "criterion",
 )
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
@@ -51,6 +52,8 @@ class ScriptedReader:
         self.chooses = None
         # What a passage tells of a treatment or a finding, likewise.
         self.treatment = self.finding = lambda prompt: "other"
+        # Whether a passage shows a criterion to be true, likewise: Yes, No or Unknown.
+        self.criterion = lambda prompt: "Unknown"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -108,7 +111,7 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes", "treatment", "finding"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding", "criterion"):
             return getattr(self, name)(prompt.question)
         if name == "choose":
             return self.chooses(prompt.question)

@@ -14,7 +14,8 @@ from qa.answers.queue.worker_names import worker_name
 from qa.cohorts import inquiry_queue
 from qa.evaluation import follow_ups
 from qa.pipeline import worker
-from qa.registry import scheduler
+from qa.registry import row_index, scheduler
+from qa.registry.screening.watching import watch_screens
 from qa.tuning import launcher
 
 # Work that tells of no steps, such as fitting a calibrator, may take so many times as long as a step.
@@ -39,12 +40,14 @@ def serve_once() -> bool:
         return True
     if standing_by := bool(jobs.left_to_others()):
         time.sleep(0.1)
-    return standing_by
+    return standing_by or row_index.work_once()
 
 
 def between_batches() -> None:
     """The work that waits on jobs."""
+    watch_screens()
     scheduler.feed_running_batches()
+    row_index.work_once()
     follow_ups.work_through()
     launcher.start_waiting_tuning()
 

@@ -16,6 +16,7 @@ from patients.models import Patient, RecordVersion, User
 from qa.answers.scope import Scope
 from qa.catalog import questions, recipes
 from qa.catalog.definitions import build_set
+from qa.catalog.fields import Field
 from qa.catalog.question_sets import QuestionSet
 from qa.catalog.sites import Primary
 from qa.inference.context import UNCHECKED
@@ -174,6 +175,8 @@ class Job(Task):
     set_digest = models.CharField(max_length=20, blank=True)
     key = models.CharField(max_length=20, blank=True)
     text = models.TextField()
+    # Of a free question that has a type of answer: its `Field`, and of a criterion also how it is computed.
+    expects = models.JSONField(default=dict)
     language = models.CharField(max_length=8, default="en")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     # The asker's question just before. It becomes `follows` if the model finds that this one leans on it.
@@ -211,7 +214,13 @@ class Job(Task):
 
     def label(self, value: str) -> str:
         """An answer to this question as its asker would read it."""
-        return stored_set(self.set_digest).label(self.key, value, self.language) if self.key else value
+        if self.key:
+            return stored_set(self.set_digest).label(self.key, value, self.language)
+        return questions.common_label(value, self.language) if self.expects else value
+
+    @property
+    def field(self) -> Field:
+        return Field.from_dict(self.expects)
 
     @property
     def asked_of(self) -> Scope:

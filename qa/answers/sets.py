@@ -1,6 +1,7 @@
 """Question sets as a site has them. Every change is a new version, and what was asked keeps its own."""
 
 import json
+from itertools import count
 from typing import Any
 
 from django.conf import settings
@@ -12,7 +13,7 @@ from ccqa_core.errors import Refusal
 from ccqa_core.stored_messages import localised
 from patients import access, audit
 from patients.audit import Actor
-from patients.roles import EVALUATES
+from patients.roles import ASKS_QUESTIONS, EVALUATES
 from qa.answers.models import Job, SetVersion, stored_set
 from qa.catalog import data
 from qa.catalog.data import CatalogError
@@ -80,6 +81,28 @@ def save_set(actor: Actor, name: str, definition: dict[str, Any], based_on: int 
     access.require_role(actor, EVALUATES, "change_question_set")
     build_set(name, definition)
     return _store(actor, name, {field: value for field, value in definition.items() if field != "format"}, based_on)
+
+
+def may_add_to(actor: Actor, name: str) -> bool:
+    """A curator adds to any set. Others add to one of which they have made every version."""
+    if actor.user is None or actor.user.has_role(EVALUATES):
+        return True
+    others = SetVersion.objects.filter(name=name).exclude(created_by=actor.user)
+    return actor.user.has_role(ASKS_QUESTIONS) and name not in builtin_names() and not others.exists()
+
+
+def add_question(actor: Actor, name: str, title: str, question: dict[str, Any]) -> tuple[SetVersion, str]:
+    """With the key that it is given, which no question of the set has ever had. `title` is for a new set."""
+    if not may_add_to(actor, name):
+        audit.record(actor, "change_question_set", subject=name, allowed=False)
+        raise Refusal(_("Only a curator can add to the set %(name)s.") % {"name": name})
+    latest = current_version(name) if name in set_names() else None
+    definition = latest.definition if latest else {"title": title, "questions": {}}
+    taken = {key for each in SetVersion.objects.filter(name=name) for key in each.definition["questions"]}
+    key = next(key for number in count(1) if (key := f"Q{number}") not in taken)
+    definition["questions"][key] = question
+    build_set(name, definition)
+    return _store(actor, name, definition, latest.number if latest else 0), key
 
 
 def export_set(version: SetVersion) -> str:

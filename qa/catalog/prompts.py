@@ -98,7 +98,12 @@ class Wording:
 
 
 def check(name: str) -> Check:
-    return Check(**(_stored()["apart"] | _stored("readings")["apart"] | _stored("course")["apart"])[name])
+    files = (_stored(), _stored("readings"), _stored("course"), screening())
+    return Check(**next(each["apart"][name] for each in files if name in each["apart"]))
+
+
+def screening() -> dict[str, Any]:
+    return _stored("screening")
 
 
 def record_question(name: str) -> RecordQuestion:

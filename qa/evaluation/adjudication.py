@@ -71,6 +71,7 @@ def sample_daily_use(actor: Actor, size: int, days: int) -> Adjudication:
     model = model_named()
     answers = Answer.objects.filter(
         job__purpose=Job.Purpose.CHART,
+        job__expects={},
         job__model=model,
         job__created_at__gte=timezone.now() - dt.timedelta(days=days),
         job__version__patient__in=access.visible_patients(actor),

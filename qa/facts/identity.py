@@ -18,6 +18,6 @@ def identity_of(job: Job, tumours: TumourList) -> Identity:
     asked = (
         (job.question_set, job.key, job.standard_question.meaning)
         if job.key
-        else (job.text.casefold().strip(" ?."), job.follows_id)
+        else (job.text.casefold().strip(" ?."), job.follows_id, job.field)
     )
     return Identity(job.version.patient_id, tumours.subject_of(job), asked)

@@ -154,7 +154,7 @@ def _update(row: Tumour, found: dict[str, Any], before: TumourList) -> None:
 
 
 def _drop_stale_jobs(version: RecordVersion, tumours: TumourList) -> None:
-    waiting = version.jobs.filter(purpose=Job.Purpose.CHART, listed=False, status__in=Job.PENDING)
+    waiting = version.jobs.filter(purpose=Job.Purpose.CHART, listed=False, status__in=Job.PENDING).exclude(key="")
     stale = [
         job.pk
         for job in waiting.exclude(priority=Job.Priority.WAITING_PERSON)

@@ -59,6 +59,10 @@ class Checker:
         """For each passage, the shares of Yes, No and Unknown."""
         return list(map(shares, self._chances("yes_no", [{"question": question, "passage": p} for p in passages])))
 
+    def true_of(self, criterion: str, passages: Sequence[str]) -> list[dict[str, float]]:
+        """For each passage, the shares of Yes, No and Unknown."""
+        return list(map(shares, self._chances("criterion", [{"criterion": criterion, "passage": p} for p in passages])))
+
     def support(self, question: str, answer: str, passage: str) -> dict[str, float]:
         """The shares of Yes, of No (it gives another answer) and of Unknown."""
         return shares(self._chances("support", [{"question": question, "answer": answer, "passage": passage}])[0])
@@ -116,6 +120,9 @@ class WordChecker(Checker):
         """Which of the two it says is left to the model's reading of the whole record."""
         halves = (0.5 * (share_found(question, passage) == 1) for passage in passages)
         return [{"Yes": half, "No": half, "Unknown": 1 - 2 * half} for half in halves]
+
+    def true_of(self, criterion: str, passages: Sequence[str]) -> list[dict[str, float]]:
+        return self.yes_or_no(criterion, passages)
 
     def support(self, question: str, answer: str, passage: str) -> dict[str, float]:
         return {"Yes": 0.5, "No": 0.0, "Unknown": 0.5}

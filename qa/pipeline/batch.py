@@ -22,7 +22,7 @@ from qa.engine.requests import Checkpoint, Prompt, Reader, Reading
 from qa.inference.context import Context
 from qa.inference.gathering import Gathering, Subject
 from qa.inference.parts import Room
-from qa.pipeline import course_search, free_answers, standard_answers, tumour_search
+from qa.pipeline import course_search, free_answers, standard_answers, tumour_search, typed_answers
 from qa.pipeline.repeats import repeated_answer
 
 Result = tuple[Job, Answer | RecordTooLong | Refusal]
@@ -95,7 +95,7 @@ def _example(context: Context, job: Job) -> Example:
 def _prepare(context: Context, group: list[Job], wanted: Wanted) -> tuple[list[Prompt], Iterator[Answer]]:
     if group[0].key:
         return standard_answers.prepare(context, group, wanted)
-    return free_answers.prepare(context, group[0])
+    return (typed_answers if group[0].expects else free_answers).prepare(context, group[0])
 
 
 def _answers(
@@ -108,7 +108,7 @@ def _answers(
     try:
         read = context.reader.read(reading, prompts, checkpoint, keep)
     except RecordTooLong:
-        subject = standard_answers.subject if group[0].key else free_answers.subject
+        subject = (standard_answers if group[0].key else typed_answers if group[0].expects else free_answers).subject
         subjects: dict[Hashable, Subject] = {job.public_id: subject(context, job) for job in group}
         gathering = Gathering(context, subjects, checkpoint, checkpoint.between_parts, keep)
         return _answers_from_parts(gathering, group, example, wanted)

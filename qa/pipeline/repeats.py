@@ -14,7 +14,8 @@ from qa.pipeline.standard_answers import name_answer
 
 def repeated_answer(job: Job) -> Answer | None:
     """Unsaved, and with the first one's timings. None where the model is needed."""
-    if job.follows_id or (job.key and job.standard_question.is_written) or not (earlier := _earlier(job)):
+    is_written = job.key and job.standard_question.is_written
+    if job.follows_id or job.expects or is_written or not (earlier := _earlier(job)):
         return None
     answer = earlier.repeated_for(job)
     answer.job = job
@@ -59,6 +60,7 @@ def _earlier(job: Job) -> Answer | None:
         language = question_language(job.text, job.language)
         alike = alike.filter(
             job__text=job.text,
+            job__expects={},
             job__insisted=job.insisted,
             language=language,
             method=engines.method_of(job.model, job.recipe),

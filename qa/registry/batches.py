@@ -1,4 +1,4 @@
-"""Making, finding, stopping and resuming tables and clinic lists. Each user sees only their own patients' rows."""
+"""Making, finding, stopping and resuming tables, clinic lists and screens. A user sees only their patients' rows."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ccqa_core.errors import Refusal
@@ -19,21 +19,34 @@ from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
 from qa.answers.sets import current_version
 from qa.registry import scheduler
-from qa.registry.models import Batch, Row, calibrator_is_withdrawn, record_is_newer, tumours_have_changed
+from qa.registry.models import Batch, Column, Row, calibrator_is_withdrawn, record_is_newer, tumours_have_changed
 
-MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500}
+MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500, Batch.Kind.SCREEN: 20_000}
 MAX_NAME_LENGTH = 100
 
 
-def start_table(actor: Actor, name: str, patients: Sequence[int], set_name: str, keys: Sequence[str] = ()) -> Batch:
-    """`patients` are primary keys, as `picking` gives them. With no keys, the whole set is asked."""
+def start_table(
+    actor: Actor,
+    name: str,
+    patients: Sequence[int],
+    set_name: str,
+    keys: Sequence[str] = (),
+    *,
+    columns: Sequence[Column] = (),
+    queues_doubts: bool = True,
+) -> Batch:
+    """`patients` are primary keys, as `picking` gives them. With no keys, the whole set is asked.
+
+    With no set, the table has only `columns`, which are unsaved, and those that are added later.
+    """
     access.require_role(actor, ASKS_QUESTIONS, "start_table")
-    version = current_version(set_name)
-    wanted = {version.question_set.question(key).key for key in keys}
-    in_order = [key for key in version.question_set.questions if not wanted or key in wanted]
-    if not in_order:
-        raise Refusal(_("That set has no questions yet."))
-    return _start(actor, Batch.Kind.TABLE, name, patients, set_version=version, keys=in_order)
+    version, in_order = current_version(set_name) if set_name else None, []
+    if version:
+        wanted = {version.question_set.question(key).key for key in keys}
+        if not (in_order := [key for key in version.question_set.questions if not wanted or key in wanted]):
+            raise Refusal(_("That set has no questions yet."))
+    fields = {"set_version": version, "keys": in_order, "queues_doubts": queues_doubts}
+    return _start(actor, Batch.Kind.TABLE, name, patients, columns, **fields)
 
 
 def start_clinic(actor: Actor, name: str, patients: Sequence[int], day: dt.date) -> Batch:
@@ -93,7 +106,7 @@ def unfinished(rows: QuerySet[Row]) -> QuerySet[Row]:
 
 def cancel(actor: Actor, batch: Batch) -> None:
     """What has been answered is kept."""
-    _require(actor, batch, f"cancel_{batch.kind}", may_change(actor, batch))
+    require_may_change(actor, batch, f"cancel_{batch.kind}")
     scheduler.settle(batch)
     with transaction.atomic():
         # These first: once none is waiting, no worker adds to the jobs that are read next.
@@ -103,7 +116,7 @@ def cancel(actor: Actor, batch: Batch) -> None:
 
 
 def resume(actor: Actor, batch: Batch, row: Row | None = None) -> None:
-    _require(actor, batch, f"resume_{batch.kind}", may_change(actor, batch))
+    require_may_change(actor, batch, f"resume_{batch.kind}")
     model_named()
     scheduler.settle(batch)
     rows = visible_rows(actor, batch).filter(**{"pk": row.pk} if row else {})
@@ -114,9 +127,9 @@ def resume(actor: Actor, batch: Batch, row: Row | None = None) -> None:
 
 
 def add_patients(actor: Actor, batch: Batch, patients: Sequence[int]) -> None:
-    _require(actor, batch, f"add_to_{batch.kind}", may_change(actor, batch))
+    require_may_change(actor, batch, f"add_to_{batch.kind}")
     present = set(batch.rows.values_list("patient", flat=True))
-    new = _checked(actor, batch.kind, patients, present)
+    new = checked_patients(actor, batch.kind, patients, present)
     with transaction.atomic():
         _take_over(actor, batch)
         Row.objects.bulk_create((Row(batch=batch, patient_id=each) for each in new), ignore_conflicts=True)
@@ -125,10 +138,12 @@ def add_patients(actor: Actor, batch: Batch, patients: Sequence[int]) -> None:
 
 def remove_patient(actor: Actor, batch: Batch, patient_id: UUID) -> None:
     action = f"remove_from_{batch.kind}"
-    _require(actor, batch, action, may_change(actor, batch))
+    require_may_change(actor, batch, action)
     row = open_row(actor, batch, patient_id, action)
     if row.sign_offs.filter(ended_at=None).exists():
         raise Refusal(_("This row has been signed off. Withdraw the sign-off first."))
+    if row.decisions.exists():
+        raise Refusal(_("A decision on this patient has been recorded, so they stay in the screen."))
     with transaction.atomic():
         _stop(Row.objects.filter(pk=row.pk))
         row.delete()
@@ -143,21 +158,59 @@ def delete(actor: Actor, batch: Batch) -> None:
     batch.delete()
 
 
-def _start(actor: Actor, kind: Batch.Kind, name: str, patients: Sequence[int], **fields: Any) -> Batch:
-    name = " ".join(name.replace("\0", " ").encode(errors="replace").decode().split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH:
+def ask_anew(actor: Actor, batch: Batch) -> None:
+    """Within the transaction that changes its questions. Answers to those that stay are used again."""
+    Batch.objects.filter(pk=batch.pk).update(revision=F("revision") + 1)
+    _take_over(actor, batch)
+    _stop(batch.rows.all())
+    batch.rows.update(state=Row.State.WAITING, failure="")
+
+
+def new_batch(actor: Actor, kind: Batch.Kind, name: str, **fields: Any) -> Batch:
+    """Unsaved."""
+    shared = {"created_by": actor.user, "run_by": actor.user, "run_from": actor.address}
+    return Batch(kind=kind, name=checked_name(name), **shared, **fields)
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name := one_line(name)) <= MAX_NAME_LENGTH:
         raise Refusal(_("Give a name of at most %(most)d characters.") % {"most": MAX_NAME_LENGTH})
-    batch = Batch(kind=kind, name=name, created_by=actor.user, run_by=actor.user, run_from=actor.address, **fields)
-    rows = [Row(batch=batch, patient_id=each) for each in _checked(actor, kind, patients, set())]
+    return name
+
+
+def one_line(text: str) -> str:
+    """What a person typed, as both databases can store it."""
+    return " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
+
+
+def require_may_change(actor: Actor, batch: Batch, action: str) -> None:
+    _require(actor, batch, action, may_change(actor, batch))
+
+
+def refuse_unless_may_change(actor: Actor, batch: Batch, action: str) -> None:
+    """For the page of a change. The change itself is logged when it is made."""
+    if not may_change(actor, batch):
+        _require(actor, batch, action, allowed=False)
+
+
+def _start(
+    actor: Actor, kind: Batch.Kind, name: str, patients: Sequence[int], columns: Sequence[Column] = (), **fields: Any
+) -> Batch:
+    batch = new_batch(actor, kind, name, **fields)
+    state = Row.State.WAITING if batch.set_version or batch.day or columns else Row.State.DONE
+    rows = [Row(batch=batch, patient_id=each, state=state) for each in checked_patients(actor, kind, patients, set())]
     with transaction.atomic():
         batch.save()
+        for column in columns:
+            column.batch, column.number = batch, Column.next_number(batch)
+            column.save()
         Row.objects.bulk_create(rows)
         audit.record(actor, f"start_{kind}", subject=batch.subject)
     scheduler.feed(batch)
     return batch
 
 
-def _checked(actor: Actor, kind: str, patients: Sequence[int], present: set[int]) -> list[int]:
+def checked_patients(actor: Actor, kind: str, patients: Sequence[int], present: set[int]) -> list[int]:
     model_named()
     if not patients:
         raise Refusal(_("No patient has been picked."))

@@ -18,8 +18,8 @@ from qa.answers.scope import kind_name
 from qa.answers.sets import set_choices
 from qa.registry.batches import MAX_NAME_LENGTH
 
-# No set can have this name.
-BY_TUMOURS = "by_tumours"
+# No set can have these names.
+BY_TUMOURS, NO_SET = "by_tumours", "no_set"
 
 
 def _day_input() -> forms.DateInput:
@@ -30,7 +30,17 @@ class TableForm(forms.Form):
     name = forms.CharField(label=_("Name of the table"), max_length=MAX_NAME_LENGTH)
     question_set = forms.ChoiceField(
         label=_("Question set"),
-        choices=lambda: [*set_choices(), (BY_TUMOURS, _("The one that the patients' tumours choose"))],
+        choices=lambda: [
+            *set_choices(),
+            (BY_TUMOURS, _("The one that the patients' tumours choose")),
+            (NO_SET, _("None: I will type my own questions")),
+        ],
+    )
+    settled_here = forms.BooleanField(
+        label=_("Settle unsure answers in the table"),
+        help_text=_("Otherwise each goes to the review queue. Those to your own questions never do."),
+        initial=True,
+        required=False,
     )
 
 

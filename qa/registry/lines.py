@@ -15,12 +15,15 @@ from patients.models import RecordVersion
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.scope import WHOLE_RECORD, Scope
 from qa.catalog import data
-from qa.catalog.questions import Question
+from qa.catalog.fields import in_english
+from qa.catalog.questions import Question, common_label
 from qa.facts.fact import Fact, Quote
 from qa.facts.models import Tumour
 from qa.facts.resolver import note_shown, resolve
 from qa.facts.tumours import TumourList, tumours_by_patient
-from qa.registry.models import Batch, Row, SignOff
+from qa.pipeline.typed_jobs import Typed
+from qa.registry.models import Batch, Column, Row, SignOff
+from qa.review.verifications import state_of
 
 CELL_STATES = {
     "waiting": gettext_lazy("Waiting"),
@@ -48,6 +51,14 @@ class Cell:
     row: Row
     job: Job | None
     fact: Fact | None
+    # Of a question that is the table's own.
+    column: Column | None = None
+
+    @classmethod
+    def of_column(cls, column: Column, row: Row, job: Job | None, fact: Fact | None) -> "Cell":
+        """A request for advice is declined, and that is no value."""
+        is_declined = fact and fact.answer.outcome == Answer.Outcome.DECLINED
+        return cls(column.question, row, job, None if is_declined else fact, column)
 
     @property
     def answer(self) -> Answer | None:
@@ -55,7 +66,7 @@ class Cell:
 
     @property
     def value(self) -> str:
-        return self.fact.value if self.fact else ""
+        return self.spelt(self.fact.value) if self.fact else ""
 
     @property
     def label(self) -> str:
@@ -67,7 +78,7 @@ class Cell:
 
     @property
     def model_label(self) -> str:
-        return self._label(self.answer.value) if self.answer else ""
+        return self._label(self.spelt(self.answer.value)) if self.answer else ""
 
     @cached_property
     def state(self) -> str:
@@ -87,17 +98,34 @@ class Cell:
 
     @property
     def failure(self) -> str:
-        return "" if self.fact else self.row.failure or (self.job.failure if self.job else "")
+        if self.fact or self.job is None:
+            return "" if self.fact else self.row.failure
+        return self.row.failure or self.job.failure or (self.job.answer.shown if hasattr(self.job, "answer") else "")
 
     @property
     def quotes(self) -> list[Quote]:
         return self.fact.quotes if self.fact else []
 
+    @property
+    def options(self) -> list[tuple[str, str]]:
+        """Each with its label."""
+        return [(each, self._label(each)) for each in self.question.options]
+
+    @property
+    def fingerprint(self) -> str:
+        """What stood when it was shown, which a person's word on it must bring along."""
+        return state_of(self.fact) if self.fact else ""
+
+    def spelt(self, value: str) -> str:
+        return in_english(value) if self.column else value
+
     def _label(self, value: str) -> str:
         """In the reader's language."""
-        if self.job is None:
-            return value
-        return stored_set(self.job.set_digest).label(self.job.key, value, (get_language() or "en")[:2])
+        language = (get_language() or "en")[:2]
+        if self.column:
+            has_unit = self.question.number_of(value) is not None
+            return f"{value} {self.question.unit}".rstrip() if has_unit else common_label(value, language)
+        return stored_set(self.job.set_digest).label(self.job.key, value, language) if self.job else value
 
 
 @dataclass(frozen=True)
@@ -133,7 +161,7 @@ class Line:
 
     @property
     def complete(self) -> bool:
-        return len(self.answers) == len(self.cells)
+        return 0 < len(self.answers) == len(self.cells)
 
     @property
     def recalibrated(self) -> bool:
@@ -158,7 +186,7 @@ class Line:
     @property
     def may_mix(self) -> bool:
         """Whether the line may hold answers about a tumour that has no line of its own."""
-        layout = self.table.asks.question_set.summary
+        layout = self.table.question_set.summary
         if self.number:
             return self.tumours_changed
         both_sides = any(self.values.get(key) == value for key, value in layout.both_sides.items())
@@ -181,7 +209,7 @@ class Line:
         changed = []
         for cell in self.cells:
             history = cell.fact.history if cell.fact else []
-            since = {each.value for each in history if each.created_at > signed.created_at}
+            since = {cell.spelt(each.value) for each in history if each.created_at > signed.created_at}
             if {cell.value, *since} != {signed.answers.get(cell.question.key)}:
                 changed.append(cell.question.key)
         return changed
@@ -217,7 +245,7 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
     found = Job.objects.filter(pk__in=links, purpose=Job.Purpose.CHART)
     jobs: dict[int, dict[tuple[Scope, str], Job]] = defaultdict(dict)
     for job in found.select_related("answer", "model", "version").defer("answer__scores"):
-        jobs[links[job.pk]][job.asked_of, job.key] = job
+        jobs[links[job.pk]][job.asked_of, job.key or Typed.of(job).key] = job
     answers = [job.answer for own in jobs.values() for job in own.values() if hasattr(job, "answer")]
     facts = {answer.job_id: fact for answer, fact in resolve(answers).items()}
 
@@ -226,7 +254,8 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
     current = defaultdict(int, versions)
     signed = SignOff.objects.filter(row__in=rows, ended_at=None).select_related("user", "version")
     sign_offs = {(each.row_id, each.tumour): each for each in signed}
-    tumours, questions = tumours_by_patient(patients), table.questions
+    tumours, questions = tumours_by_patient(patients), list(map(table.question_set.question, table.keys))
+    columns = table.running_columns
 
     def line(row: Row, number: int) -> Line:
         cells = []
@@ -235,6 +264,9 @@ def lines_of(table: Batch, rows: Sequence[Row]) -> list[Line]:
                 (WHOLE_RECORD, question.key)
             )
             cells.append(Cell(question, row, job, facts.get(job.pk) if job else None))
+        for column in columns:
+            job = jobs[row.pk].get((WHOLE_RECORD, column.typed.key))
+            cells.append(Cell.of_column(column, row, job, facts.get(job.pk) if job else None))
         signed = sign_offs.get((row.pk, number))
         return Line(table, row, cells, current[row.patient_id], signed, tumours[row.patient_id], number)
 

@@ -41,13 +41,19 @@ def sift(table: Batch, rows: QuerySet[Row]) -> dict[str, list[int]]:
     return {group: [pk for pk in states if pk in members[group]] for group in GROUPS}
 
 
+def is_settled_in_table(table: Batch) -> bool:
+    return not table.queues_doubts or table.columns.filter(draft=False).exists()
+
+
 def _in_review(table: Batch) -> set[int]:
     """A question has one case, which may stand on an answer that was asked for elsewhere."""
-    keys, of_tumour = table.asks.question_set.to_ask(table.keys), Q(answer__job__scope__has_key="tumour")
+    keys, of_tumour = table.question_set.to_ask(table.keys), Q(answer__job__scope__has_key="tumour")
     cases = Case.objects.filter(Q(answer__job__scope={}) | of_tumour, closed_at=None, answer__job__key__in=keys)
     cases = cases.exclude(flags=None)  # a random check of an accepted answer holds no row back
-    patients = cases.filter(answer__job__question_set=table.asks.name).values("answer__job__version__patient")
-    return set(table.rows.filter(patient__in=patients).values_list("pk", flat=True))
+    patients = cases.filter(answer__job__question_set=table.question_set.name).values("answer__job__version__patient")
+    # What is settled in the table has no case.
+    unqueued = Q(unsure=True) if is_settled_in_table(table) else Q(pk__in=[])
+    return set(table.rows.filter(Q(patient__in=patients) | unqueued).values_list("pk", flat=True))
 
 
 def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set[int]]:
@@ -78,10 +84,12 @@ def _signed_and_lapsed(table: Batch, in_review: set[int]) -> tuple[set[int], set
 
 def _touched_by_rules(table: Batch, sign_offs: QuerySet[SignOff]) -> set[int]:
     """Rows whose record has been asked more since, or may rule out a question that was signed as applying."""
-    answers = Answer.objects.filter(job__version=OuterRef("version"), job__question_set=table.asks.name)
+    answers = Answer.objects.filter(job__version=OuterRef("version"), job__question_set=table.question_set.name)
     asked_since = Exists(answers.filter(job__finished_at__gt=OuterRef("created_at")))
-    gates = [gate for key in table.keys for gate in table.asks.question_set.exclusions.get(key, ())]
-    asked = Answer.objects.filter(job__key__in={gate.question.key for gate in gates}, job__question_set=table.asks.name)
+    gates = [gate for key in table.keys for gate in table.question_set.exclusions.get(key, ())]
+    asked = Answer.objects.filter(
+        job__key__in={gate.question.key for gate in gates}, job__question_set=table.question_set.name
+    )
     given = {
         *asked.values_list("value", flat=True).distinct(),
         *asked.values_list("verifications__value", flat=True).distinct(),

@@ -19,11 +19,10 @@ from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job
 from qa.answers.queue import jobs
 from qa.catalog.data import CatalogError
-from qa.facts.course.proposals import request_course
 from qa.facts.resolver import for_resolving
 from qa.facts.set_choice import OfferedSets
-from qa.facts.set_jobs import ensure_answers, ensure_summaries
 from qa.facts.tumours import tumours_of
+from qa.registry.asking import ask_about
 from qa.registry.models import Batch, Row, record_is_newer, tumours_have_changed
 from qa.review.automatic_cases import update_cases
 
@@ -36,6 +35,7 @@ MAX_TURN = 20
 
 
 def feed(batch: Batch) -> None:
+    batch.refresh_from_db(fields=["revision"])
     settle(batch)
     room = AHEAD + jobs.live_workers().count() - batch.rows.filter(state=Row.State.ASKED).count()
     for row in batch.rows.filter(state=Row.State.WAITING).select_related("patient").order_by("pk")[:MAX_TURN]:
@@ -52,7 +52,7 @@ def settle(batch: Batch) -> None:
         if state == Row.State.DONE and _lacks_a_set(batch, row):
             state = Row.State.WAITING
         if state != row.state:
-            Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state)
+            Row.objects.filter(pk=row.pk, state=row.state, asked_at=row.asked_at).update(state=state, indexed_at=None)
 
 
 def queued_jobs(batch: Batch) -> QuerySet[Job]:
@@ -78,7 +78,7 @@ def _state_of(statuses: set[str]) -> Row.State:
 
 def _lacks_a_set(batch: Batch, row: Row) -> bool:
     """A clinic's patient is searched for tumours first, and then asked the sets that those choose."""
-    if batch.kind == Batch.Kind.TABLE:
+    if batch.kind != Batch.Kind.CLINIC:
         return False
     asked = set(row.jobs.values_list("question_set", flat=True))
     chosen = OfferedSets().for_patient(row.patient, tumours_of(row.patient_id))
@@ -89,34 +89,32 @@ def _ask(batch: Batch, row: Row) -> bool:
     """Whether the patient took a place in the queue. Asking twice is harmless, so workers need no claim on a row."""
     waiting = Row.objects.filter(pk=row.pk, state=Row.State.WAITING)
     try:
-        actor = Actor(batch.run_by, batch.run_from, Channel.WORKER)
-        if batch.kind == Batch.Kind.TABLE:
-            work = ensure_answers(actor, row.patient.public_id, batch.asks, batch.keys)
-            numbers = [each.number for each in work.tumours.apart(batch.asks.question_set.summary)]
-            course = []
-        else:
-            work, numbers = ensure_summaries(actor, row.patient.public_id), []
-            # Behind the summary's questions, so that a long or a failed course does not keep those from being asked.
-            course = [request_course(actor, row.patient.public_id, Job.Priority.BATCH)] if work.questions else []
+        work = ask_about(Actor(batch.run_by, batch.run_from, Channel.WORKER), batch, row.patient.public_id)
     except DatabaseError:
         raise
     except Exception as error:  # one patient must not hold up the rest
-        waiting.update(state=Row.State.FAILED, failure=_failure(row, error))
+        waiting.update(state=Row.State.FAILED, failure=_failure(row, error), indexed_at=None)
         return False
-    asked, version = [work.search, *work.questions, *course], work.search.version
-    state = _state_of({job.status for job in asked})
-    tumours = {"tumours": numbers, "tumours_revision": work.tumours.revision, "several_cancers": work.tumours.several}
+    state = _state_of({job.status for job in work.jobs}) if work.jobs else Row.State.DONE
+    fields = {
+        "version": work.version,
+        "tumours": work.numbers,
+        "tumours_revision": work.tumours.revision,
+        "several_cancers": work.tumours.several,
+    }
     with transaction.atomic():
-        lock_answers(version.pk)
+        lock_answers(work.version.pk)
         # A search that has just ended may have dropped some.
-        own = Job.objects.filter(pk__in=[job.pk for job in asked])
-        if waiting.update(state=state, failure="", version=version, asked_at=timezone.now(), **tumours):
+        own = Job.objects.filter(pk__in=[job.pk for job in work.jobs])
+        if not Batch.objects.select_for_update().filter(pk=batch.pk, revision=batch.revision).exists():
+            drop(own)  # its questions have changed meanwhile, and it is asked on the next turn
+        elif waiting.update(state=state, failure="", asked_at=timezone.now(), indexed_at=None, **fields):
             row.jobs.set(own)
             own.update(in_batch=True)
-            kept = (numbers or [0]) if row.tumours_revision == work.tumours.revision else []
+            kept = (work.numbers or [0]) if row.tumours_revision == work.tumours.revision else []
             row.sign_offs.filter(ended_at=None).exclude(tumour__in=kept).update(ended_at=timezone.now())
-            if batch.kind == Batch.Kind.TABLE:
-                _queue_doubtful_cells(work.questions)
+            if batch.kind == Batch.Kind.TABLE and batch.queues_doubts:
+                _queue_doubtful_cells([job for job in work.jobs if job.key])
         else:
             drop(own)  # cancelled meanwhile
     return state == Row.State.ASKED
@@ -139,16 +137,15 @@ def _failure(row: Row, error: Exception) -> str:
     return _("An unexpected error kept the patient from being asked about. It is in the log.")
 
 
-def _renew_coming_clinics() -> None:
-    """Records arrive overnight, after the list was made."""
-    coming = Batch.objects.filter(day__gte=timezone.localdate(), cancelled=False)
-    outdated = Row.objects.filter(record_is_newer() | tumours_have_changed(), batch__in=coming, state=Row.State.DONE)
+def ask_changed_again(rows: QuerySet[Row]) -> None:
+    outdated = rows.filter(record_is_newer() | tumours_have_changed(), state=Row.State.DONE)
     if found := list(outdated.values_list("pk", flat=True)):
         Row.objects.filter(pk__in=found, state=Row.State.DONE).update(state=Row.State.WAITING)
 
 
 def feed_running_batches() -> None:
-    _renew_coming_clinics()
+    # Records arrive overnight, after a clinic's list was made.
+    ask_changed_again(Row.objects.filter(batch__day__gte=timezone.localdate(), batch__cancelled=False))
     running = Row.objects.filter(state__in=Row.PENDING).values("batch")
     for batch in Batch.objects.filter(pk__in=running).select_related("run_by").order_by("kind", "pk"):
         if not jobs.person_waiting():

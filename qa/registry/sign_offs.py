@@ -102,15 +102,16 @@ def take_for_review(actor: Actor, table: Batch, patient_id: UUID, key: str = "",
     row = open_row(actor, table, patient_id, "review")
     # A withdrawn calibrator makes answers doubtful without filling the queue.
     line = line_numbered(lines_of(table, [row]), tumour)
-    facts = [cell.fact for cell in line.cells if cell.fact and key in ("", cell.question.key)]
+    of_set = [cell.fact for cell in line.cells if cell.fact and not cell.column]
+    facts = [fact for fact in of_set if key in ("", fact.job.key)]
     inputs = [each.answer for fact in facts for each in fact.inputs]
-    if answers := [*line.answers, *inputs]:
+    if answers := [*(fact.answer for fact in of_set), *inputs]:
         with transaction.atomic():
             lock_answers(answers[0].job.version_id)
             update_cases(row.patient_id, answers)
     cases = review_queue.queue_for(actor).filter(
         answer__job__version__patient=row.patient,
-        answer__job__question_set=table.asks.name,
+        answer__job__question_set=table.question_set.name,
         answer__job__key__in=[*(each for each in table.keys if key in ("", each)), *(each.job.key for each in inputs)],
     )
     cases = cases.exclude(flags=None)  # a random check, with no doubt behind it

@@ -1,9 +1,24 @@
 from django.urls import URLPattern, path
 
-from qa.registry.views import batches, clinics, picking, rows, tables
+from qa.registry.views import (
+    batches,
+    candidates,
+    clinics,
+    columns,
+    criteria,
+    own_questions,
+    picking,
+    rows,
+    screens,
+    tables,
+)
 
 _table = "registry/<uuid:batch_id>/"
 _row = _table + "patients/<uuid:patient_id>/"
+_column = _table + "columns/<str:key>/"
+_own = _table + "own/<int:column_number>/"
+_screen = "screening/<uuid:batch_id>/"
+_candidate = _screen + "patients/<uuid:patient_id>/"
 
 
 def _shared(kind: str, root: str) -> list[URLPattern]:
@@ -33,6 +48,24 @@ urlpatterns = [
     path(_row + "review/", rows.act, {"action": "review"}, name="review-row"),
     path(_row + "flag/", rows.act, {"action": "flag"}, name="flag-cell"),
     path(_row + "ask/", rows.act, {"action": "ask"}, name="ask-row"),
+    path(_row + "settle/", rows.act, {"action": "verify"}, name="settle-cell"),
+    path(_column, columns.column, name="column"),
+    path(_column + "filter/", columns.add_filter, name="filter-column"),
+    path(_column + "draw/", columns.draw, name="draw-cells"),
+    path(_table + "own/new/", own_questions.edit, name="new-column"),
+    path(_own, own_questions.edit, name="edit-column"),
+    path(_own + "remove/", own_questions.remove, name="remove-column"),
+    path(_own + "save/", own_questions.save_to_set, name="save-column"),
+    *_shared("screen", "screening/"),
+    path("screening/new/", criteria.new_screen, name="new-screen"),
+    path(_screen, screens.screen, name="screen"),
+    path(_screen + "criteria/", criteria.edit, name="screen-criteria"),
+    path(_screen + "seen/", screens.mark_seen, name="screen-seen"),
+    path(_screen + "export/", screens.export, name="export-screen"),
+    path(_candidate, candidates.candidate, name="screen-row"),
+    path(_candidate + "settle/", candidates.act, {"action": "verify"}, name="settle-criterion"),
+    path(_candidate + "decide/", candidates.act, {"action": "decide_candidate"}, name="decide-candidate"),
+    path(_candidate + "ask/", candidates.act, {"action": "resume_screen"}, name="screen-again"),
     *_shared("clinic", "clinics/"),
     path("clinics/new/", picking.new_clinic, name="new-clinic"),
     path("clinics/<uuid:batch_id>/", clinics.clinic, name="clinic"),

@@ -12,7 +12,7 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.models import User
-from patients.roles import VERIFIES
+from patients.roles import VERIFIES, Role
 from qa.answers.locks import lock_answers
 from qa.answers.models import Answer, Job, stored_set
 from qa.answers.queue.lookup import open_job
@@ -54,10 +54,10 @@ def open_to(actor: Actor, facts: Collection[Fact]) -> set[Job]:
         return set()
     if not access.may_read(actor, next(iter(facts)).job.version.patient):
         return set()
-    return {fact.job for fact in facts if not _obstacle(actor.user, fact)}
+    return {fact.job for fact in facts if not obstacle(actor.user, fact)}
 
 
-def _obstacle(user: User, fact: Fact) -> str:
+def obstacle(user: User, fact: Fact, anew: bool = False) -> str:
     """Why the answer cannot be verified on the spot, if it cannot."""
     if fact.answer.outcome == Answer.Outcome.DECLINED or fact.excluded_by:
         return _("There is no answer to confirm.")
@@ -67,24 +67,36 @@ def _obstacle(user: User, fact: Fact) -> str:
         return _("This is computed from other answers. Confirm or change those.")
     if fact.disputes:
         return _("This answer is disputed, so a reviewer decides it.")
-    if fact.settled and fact.verification and fact.verification.reviewer != user:
+    if fact.settled and fact.verification and fact.verification.reviewer != user and not anew:
         return _("Someone else has verified this. Flag it if it is wrong.")
     return ""
 
 
-def verify_on_the_spot(actor: Actor, patient_id: UUID, job_id: UUID, decision: Decision, *, confirms: bool) -> Job:
-    """With `confirms`, the value that was shown stands, and the decision's own is not read."""
-    access.require_role(actor, VERIFIES, "verify", patient_id)
+def verify_on_the_spot(
+    actor: Actor,
+    patient_id: UUID,
+    job_id: UUID,
+    decision: Decision,
+    *,
+    confirms: bool,
+    roles: Collection[Role] = VERIFIES,
+    anew: bool = False,
+) -> Job:
+    """With `confirms`, the value that was shown stands, and the decision's own is not read.
+
+    `anew` says that time has overtaken the last verification, which then stands in nobody's way.
+    """
+    access.require_role(actor, roles, "verify", patient_id)
     job = open_job(actor, patient_id, job_id, "verify")
     if job.status != Job.Status.DONE:
         raise Refusal(_("There is no answer to confirm."))
     with transaction.atomic():
         lock_answers(job.version_id)
         fact = fact_of(job.answer)
-        if reason := _obstacle(actor.person, fact):
+        if reason := obstacle(actor.person, fact, anew):
             raise Refusal(reason)
         fields = fields_of(fact, decision, (fact.value or None) if confirms else None)
-        if fact.settled and fields["value"] == fact.value:
+        if fact.settled and fields["value"] == fact.value and not anew:
             return job  # a form that was sent twice
         if decision.state != state_of(fact):
             raise Refusal(_("Nothing was saved: this answer has changed since it was shown. Read it again."))
@@ -134,7 +146,9 @@ def asked_alike(job: Job) -> list[Answer]:
 def _value_of(job: Job, typed: str) -> str:
     if not (typed := typed_text(typed, _("An answer takes at most %(most)s characters."))):
         raise Refusal(_("Give the right answer."))
-    return stored_set(job.set_digest).option_meant(job.key, typed) if job.key else typed
+    if job.key:
+        return stored_set(job.set_digest).option_meant(job.key, typed)
+    return job.field.meant(typed) if job.expects else typed
 
 
 def _tell(verification: Verification, case: Case | None, alike: list[Answer], shown: str) -> None:

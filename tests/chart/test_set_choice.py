@@ -122,7 +122,7 @@ def test_a_table_takes_the_set_of_most_of_its_patients(page, reader):
     for patient in patients:
         searched(page, patient)
     page.post(reverse("new-table"), fields)
-    assert Batch.objects.get().asks.name == "lung"
+    assert Batch.objects.get().question_set.name == "lung"
     Tumour.objects.filter(patient=patients[0]).update(site="prostate")
     assert OfferedSets().for_most([each.pk for each in patients]).name == "any-cancer"
 

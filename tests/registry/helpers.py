@@ -1,10 +1,15 @@
 import csv
 import io
+import json
+import re
+
+from django.core.management import call_command
 
 from ccqa_site.worker import serving
 from patients.audit import SYSTEM
 from patients.models import AuditEvent, Patient
 from qa.answers.models import Answer, Job
+from qa.engine.requests import Reply
 from qa.facts.models import Case
 from qa.pipeline import worker
 from qa.registry import batches, exports, sign_offs
@@ -82,3 +87,18 @@ def csv_rows(data):
 
 def logged(action, **fields):
     return list(AuditEvent.objects.filter(action=action, **fields).values_list("patient_id", flat=True))
+
+
+def writing_sizes(reader):
+    """It writes the size that stands in the record which it has last read."""
+
+    def write(*_arguments, **_options):
+        found = re.search(r"\d+ mm", reader.readings[-1].record)
+        return Reply(found[0] if found else "Not documented", (-0.1,), True)
+
+    reader.write = write
+
+
+def ccqa(*arguments):
+    call_command(*map(str, arguments), "--json", stdout=(out := io.StringIO()), stderr=io.StringIO())
+    return json.loads(out.getvalue())

@@ -64,7 +64,7 @@ def test_cancel_keeps_the_answers_and_resume_asks_the_rest(clinician):
 def test_cancel_spares_what_another_table_or_a_person_waits_for(clinician, colleague):
     shared, awaited, own = patients = many(3)
     table, other = start(clinician, patients), start(colleague, [shared])
-    ensure_answers(colleague, awaited.public_id, table.asks, KEYS, priority=Job.Priority.WAITING_PERSON)
+    ensure_answers(colleague, awaited.public_id, table.set_version, KEYS, priority=Job.Priority.WAITING_PERSON)
     batches.cancel(clinician, table)
     work()
     assert {job.version.patient for job in Job.objects.filter(status="cancelled")} == {own}

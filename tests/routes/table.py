@@ -49,6 +49,7 @@ UNIT, CHART = Needs.UNIT, Needs.CHART
 READERS, ASKERS = "clinician curator reviewer", "clinician curator"
 ANYONE = f"{READERS} annotator analyst privacy_officer administrator"
 _CLINIC = {"batch_id": "clinic_id"}
+_SCREEN = {"batch_id": "screen_id"}
 _REASON = {"reason": "The side is wrong."}
 
 # By the route's name. "POST name" gives that method a rule of its own.
@@ -114,6 +115,15 @@ PAGES = {
     **each("ask-row add-to-table remove-from-table cancel-table resume-table", Rule(ASKERS, UNIT)),
     **each("clinic clinic-sheets", Rule(READERS, UNIT, arguments=_CLINIC)),
     **each("add-to-clinic remove-from-clinic cancel-clinic resume-clinic", Rule(ASKERS, UNIT, arguments=_CLINIC)),
+    "settle-cell": Rule("clinician reviewer", UNIT, query="key=CQ3"),
+    **each("column filter-column", Rule(READERS, UNIT)),
+    **each("draw-cells new-column edit-column remove-column save-column", Rule(ASKERS, UNIT)),
+    "screening": Rule(READERS),
+    "new-screen": Rule(ASKERS),
+    **each("screen screen-row screen-seen export-screen settle-criterion", Rule(READERS, UNIT, arguments=_SCREEN)),
+    **each("screen-criteria decide-candidate screen-again", Rule(ASKERS, UNIT, arguments=_SCREEN)),
+    **each("add-to-screen remove-from-screen cancel-screen resume-screen", Rule(ASKERS, UNIT, arguments=_SCREEN)),
+    "delete-screen": Rule(only="clinician curator", arguments=_SCREEN),
     "delete-table": Rule(only="clinician curator"),
     "delete-clinic": Rule(only="clinician curator", arguments=_CLINIC),
     # Review, judging and annotation

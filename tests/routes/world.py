@@ -21,6 +21,9 @@ from qa.promotion import contests
 from qa.promotion.model_comparison import compare_models
 from qa.promotion.models import Switch
 from qa.registry import batches
+from qa.registry.columns import editing
+from qa.registry.screening import screens
+from qa.registry.screening.drafts import Draft
 from qa.review import claims, flags, review_queue
 from qa.review.models import Task
 from qa.review.projects import ProjectPlan, create_project
@@ -63,9 +66,16 @@ def make_arguments(actors, study, model):
         **_cohorts(actors, patient),
         **_administration(actors),
         # Last, so that their questions stay in the queue, which is quicker.
-        "batch_id": batches.start_table(actors["clinician"], "Audit", [patient.pk], "breast", ["CQ3"]).public_id,
+        **_table_and_screen(actors["clinician"], patient),
         "clinic_id": batches.start_clinic(actors["clinician"], "Monday", [patient.pk], timezone.localdate()).public_id,
     }
+
+
+def _table_and_screen(clinician, patient):
+    column = editing.new_column("Does she smoke?")
+    table = batches.start_table(clinician, "Audit", [patient.pk], "breast", ["CQ3"], columns=[column])
+    screen = screens.start(clinician, screens.Plan("Trial", [Draft("Breast cancer")]), [patient.pk])
+    return {"batch_id": table.public_id, "column_number": column.number, "screen_id": screen.public_id}
 
 
 def _parted_from(patient):

@@ -7,9 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from ccqa_core.errors import Refusal
 from patients import audit
 from patients.audit import Actor
+from qa.catalog.questions import Question
 from qa.registry.batches import visible_rows
 from qa.registry.lines import Cell, Line, lines_of, shown_lines
 from qa.registry.models import Batch
@@ -34,6 +37,10 @@ class Contents:
     signed_only: bool
 
     @cached_property
+    def questions(self) -> list[Question]:
+        return self.table.questions
+
+    @cached_property
     def tumour_columns(self) -> tuple[str, ...]:
         """They come last, and only where some patient has a line for a tumour."""
         return TUMOUR_COLUMNS if visible_rows(self.actor, self.table).exclude(tumours=[]).exists() else ()
@@ -41,7 +48,7 @@ class Contents:
     @cached_property
     def coded_keys(self) -> list[str]:
         """Their codes come after all other columns, so that none of those moves."""
-        return [question.key for question in self.table.questions if question.codes]
+        return [question.key for question in self.questions if question.codes]
 
     def lines(self) -> Iterator[Line]:
         audit.record(self.actor, "export_table", subject=self.table.subject)
@@ -52,6 +59,8 @@ class Contents:
                 # Sifted first, so that the log names only the patients who are in the file.
                 rows = list(dict.fromkeys(line.row for line in lines_of(self.table, rows) if line.valid_sign_off))
             for line in shown_lines(self.actor, self.table, rows, "export_table"):
+                if [cell.question for cell in line.cells] != self.questions:
+                    raise Refusal(_("The table's columns changed while it was being exported. Export it again."))
                 if line.valid_sign_off or not self.signed_only:
                     yield line
 
@@ -92,7 +101,7 @@ def answer_facts(cell: Cell) -> dict[str, Any]:
         "evidence_date": " | ".join(quote["date"] or "undated" for quote in quotes),
         "verified_by": verified and verified.reviewer.username,
         "verified_at": verified and moment(verified.created_at),
-        "model_answer": answer and answer.value,
+        "model_answer": answer and cell.spelt(answer.value),
         "model": answer and answer.job.model.name + (" (trial)" if answer.job.model.trial else ""),
         "notes": " ".join(_notes(cell)),
     }

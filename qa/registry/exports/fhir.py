@@ -31,10 +31,10 @@ def _questionnaire(table: Batch) -> Json:
     return {
         "resourceType": "Questionnaire",
         "id": str(table.public_id),
-        "extension": [extension("edition", "String", each) for each in table.asks.question_set.editions],
+        "extension": [extension("edition", "String", each) for each in table.question_set.editions],
         "url": table.public_id.urn,
-        "version": str(table.asks.number),
-        "title": table.asks.question_set.title,
+        "version": str(table.set_version.number if table.set_version else table.revision + 1),
+        "title": table.question_set.title or "Questions of a table",
         "status": "active",
         "subjectType": ["Patient"],
         "item": [
@@ -43,7 +43,7 @@ def _questionnaire(table: Batch) -> Json:
                 "text": _text(question),
                 # An integer item could not hold the answers that are not numbers, such as Unknown.
                 "type": "open-choice" if question.is_open else "choice",
-                "answerOption": [{"valueCoding": _coding(table, option)} for option in _options(question)],
+                "answerOption": [{"valueCoding": _coding(table, question, option)} for option in _options(question)],
             }
             for question in table.questions
         ],
@@ -81,7 +81,7 @@ def _response(table: Batch, line: Line) -> Json:
 def _item(table: Batch, cell: Cell) -> Json:
     facts = answer_facts(cell)
     coded = cell.value in _options(cell.question)
-    value = {"valueCoding": _coding(table, cell.value)} if coded else {"valueString": cell.value}
+    value = {"valueCoding": _coding(table, cell.question, cell.value)} if coded else {"valueString": cell.value}
     return {
         "extension": [
             extension("status", "Code", facts["status"]),
@@ -108,5 +108,6 @@ def _text(question: Question) -> str:
     return question.wordings[0] + (f" ({question.unit})" if question.unit else "")
 
 
-def _coding(table: Batch, option: str) -> Json:
-    return {"system": f"{BASE}/CodeSystem/{table.asks.name}", "code": " ".join(option.split()), "display": option}
+def _coding(table: Batch, question: Question, option: str) -> Json:
+    system = table.question_set.name if question.key in table.keys else table.public_id
+    return {"system": f"{BASE}/CodeSystem/{system}", "code": " ".join(option.split()), "display": option}

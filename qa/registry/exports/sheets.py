@@ -25,7 +25,8 @@ _BLOCK = 2**16
 
 
 def csv_by_patient(contents: Contents) -> Iterator[bytes]:
-    header = [key if name == "answer" else f"{key}_{name}" for key in contents.table.keys for name in ANSWER_COLUMNS]
+    keys = [question.key for question in contents.questions]
+    header = [key if name == "answer" else f"{key}_{name}" for key in keys for name in ANSWER_COLUMNS]
 
     def row(line: Line) -> list[object]:
         answers = (fact for cell in line.cells for fact in answer_facts(cell).values())
@@ -40,7 +41,7 @@ def csv_by_answer(contents: Contents) -> Iterator[bytes]:
 
 
 def excel(contents: Contents) -> Iterator[bytes]:
-    questions = contents.table.questions
+    questions = contents.questions
     titles = [f"{each.key} {each.title}" + (f" ({each.unit})" if each.unit else "") for each in questions]
     with tempfile.TemporaryFile(dir=settings.CCQA_HOME) as file:
         with workbook(file) as book:
@@ -98,12 +99,12 @@ def _about(contents: Contents) -> dict[str, object]:
     table = contents.table
     return {
         "Table": table.name,
-        "Question set": f"{table.asks.name}, version {table.asks.number}",
+        "Question set": f"{table.set_version.name}, version {table.set_version.number}" if table.set_version else "",
         "Rows": "Signed off only" if contents.signed_only else "All",
         "Exported by": contents.actor.name,
         "Exported at": moment(timezone.now()),
         "Not open to them": left_out(contents.actor, table),
         "Answers": "A language model's, unless verified_by names a person. The sheet Answers has the evidence.",
         "Confidence": "Blank where it is not calibrated, or a reviewer has corrected the answer.",
-        "Editions": ", ".join(table.asks.question_set.editions),
+        "Editions": ", ".join(table.question_set.editions),
     }

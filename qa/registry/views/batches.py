@@ -1,4 +1,4 @@
-"""What tables and clinic lists share: their lists, their progress, and the changes to them."""
+"""What tables, clinic lists and screens share: their lists, their progress, and the changes to them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ from qa.registry import batches, scheduler
 from qa.registry.models import Batch, Row
 
 PAGE_SIZE = 25
-HOMES = {"table": "registry", "clinic": "clinics"}
+HOMES = {"table": "registry", "clinic": "clinics", "screen": "screening"}
 CHANGES: dict[str, Callable[[Actor, Batch], None]] = {
     "cancel": batches.cancel,
     "resume": batches.resume,

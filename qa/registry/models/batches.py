@@ -1,4 +1,5 @@
 import uuid
+from typing import TYPE_CHECKING
 
 from django.db import models
 from django.urls import reverse
@@ -8,23 +9,34 @@ from ccqa_core.message_fields import MessageField
 from patients.models import Patient, RecordVersion, User
 from qa.answers.calibrators import acceptance_revoked
 from qa.answers.models import Calibrator, Job, SetVersion
+from qa.catalog.question_sets import QuestionSet
 from qa.catalog.questions import Question
 from qa.facts.models import Tumour
 
+if TYPE_CHECKING:
+    from qa.registry.models.columns import Column
+
+_NO_SET = QuestionSet("", 0, "", {})
+
 
 class Batch(models.Model):
-    """Patients whose answers are worked out ahead: a registry table, or a clinic's list."""
+    """Patients whose answers are worked out ahead: a registry table, a clinic's list, or a screen for a trial."""
 
     class Kind(models.TextChoices):
         TABLE = "table"
         CLINIC = "clinic"
+        SCREEN = "screen"
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.CharField(max_length=100)
-    # A table keeps the version of the set that it was made with. A clinic's list has neither of these.
+    # A table keeps the version of the set that it was made with. It may have only columns of its own.
     set_version = models.ForeignKey(SetVersion, models.PROTECT, null=True, related_name="+")
     keys = models.JSONField(default=list)
+    # Whether the set's doubtful answers go to the review queue. Those of a table's own columns never do.
+    queues_doubts = models.BooleanField(default=True)
+    # Raised when its columns or its criteria change, so that no patient is asked by the old ones after that.
+    revision = models.PositiveIntegerField(default=0)
     day = models.DateField(null=True)
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -42,14 +54,18 @@ class Batch(models.Model):
         return f"{self.kind} {self.pk}"
 
     @property
-    def asks(self) -> SetVersion:
-        if self.set_version is None:
-            raise TypeError("A clinic's list has no questions of its own.")
-        return self.set_version
+    def question_set(self) -> QuestionSet:
+        """With no set, an empty one."""
+        return self.set_version.question_set if self.set_version else _NO_SET
+
+    @property
+    def running_columns(self) -> list["Column"]:
+        return list(self.columns.filter(draft=False).order_by("number"))
 
     @property
     def questions(self) -> list[Question]:
-        return [self.asks.question_set.question(key) for key in self.keys]
+        """The set's, and then its own."""
+        return [*map(self.question_set.question, self.keys), *(each.question for each in self.running_columns)]
 
 
 class Row(models.Model):
@@ -75,10 +91,17 @@ class Row(models.Model):
     # Whether the record seemed to tell of more than one cancer when it was asked.
     several_cancers = models.BooleanField(default=False)
     asked_at = models.DateTimeField(null=True)
+    # Only to sort, filter and count by: see `row_index`. Whatever is shown comes from the resolver.
+    cells = models.JSONField(default=dict)
+    unsure = models.BooleanField(default=False)
+    indexed_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["batch", "patient"], name="one_row_a_patient")]
-        indexes = [models.Index(fields=["state", "batch", "id"])]
+        indexes = [
+            models.Index(fields=["state", "batch", "id"]),
+            models.Index(fields=["batch"], condition=models.Q(indexed_at=None), name="rows_to_index"),
+        ]
 
     @property
     def is_pending(self) -> bool:

@@ -1,0 +1,123 @@
+"""The model's reading of one criterion. Met and not met stand only on a passage: silence is "not documented"."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from qa.catalog.criteria.computations import Computation
+from qa.catalog.prompts import screening, wording
+from qa.catalog.questions import UNKNOWN
+from qa.catalog.vocabulary import Vocabulary
+from qa.engine.requests import Choice, Prompt
+from qa.inference import evidence, yes_no
+from qa.inference.checks import shares
+from qa.inference.context import Context
+from qa.inference.criteria import measured
+from qa.inference.criteria.computing import compute
+from qa.inference.criteria.measured import Measured
+from qa.inference.criteria.results import Facts, Result, combined
+from qa.inference.free import Draft
+from qa.inference.passages import Passage, newest_first
+from qa.inference.yes_no import PassageReading
+
+# Raise it with any change of code to how a criterion is read: stored answers are then not used again.
+METHOD = 1
+# Room in the prompt for what is computed of one test.
+_A_RESULT = "x " * 30
+
+
+@dataclass(frozen=True)
+class Judgement:
+    draft: Draft
+    figures: dict[Measured, Passage]
+    # Every share that the verdict came of, by which the limits can be tried again with no model.
+    shares: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """With `computed`, the model reads the criterion only if the record's figures leave the computation open."""
+
+    context: Context
+    criterion: str
+    computation: Computation
+    computed: bool
+    today: dt.date
+    vocabulary: Vocabulary
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        """The longest that may follow the record."""
+        longest = self._prompt(self._closest, [_A_RESULT] * len(self.computation.tests))
+        return [wording("en").copy_prompt(self.criterion), longest]
+
+    def judge(self) -> Judgement:
+        """The record must have been read."""
+        figures = measured.find(self.context, self.computation)
+        quoted = {each: passage.as_quote() for each, passage in figures.items()}
+        facts = Facts(self.today, self.vocabulary, self.context.record.birth_date, quoted)
+        results = compute(self.computation, facts)
+        if self.computed and combined(results, self.computation.any_of)[0] is not None:
+            return Judgement(Draft(), figures, {})
+        readings = self._read([*self._closest, *(each for each in figures.values() if each not in self._closest)])
+        overall = self._overall(
+            [each.passage for each in readings if each.says and each.passage in self._closest], results
+        )
+        has_view = max(overall, key=overall.__getitem__) != UNKNOWN
+        if has_view and not self._settling(overall, readings):
+            named = evidence.named_passages(self.context, self.criterion, "en")
+            readings += self._read([each for each in named if each not in self._closest])
+        stored = {"overall": overall, "passages": [each.shares for each in readings]}
+        if not (found := self._settling(overall, readings)):
+            return Judgement(Draft(score=overall[UNKNOWN], withheld=has_view), figures, stored)
+        joint = shares({option: overall[option] * found.shares[option] for option in overall})
+        draft = Draft([(found.says, found.passage)], joint[found.says], joint, yes_no.against(found, readings)[:1])
+        return Judgement(draft, figures, stored)
+
+    @cached_property
+    def _closest(self) -> list[Passage]:
+        """A later note may change the matter, so the newest of the nearby ones is among them."""
+        limits, closest = screening()["limits"], self.context.index.closest(self.criterion)
+        newest = newest_first(closest[: limits["newest_among"]])[:1]
+        return list(dict.fromkeys([*closest[: limits["closest"]], *newest]))
+
+    def _read(self, passages: Sequence[Passage]) -> list[PassageReading]:
+        found = self.context.checker.true_of(self.criterion, [each.flat for each in passages])
+        # A model that cannot judge passages gives a half to each verdict, where the passage has the very words.
+        needed = screening()["limits"]["passage"] if self.context.judges else yes_no.SURE_OF_ITS_WORDS
+        return [
+            PassageReading(passage, own, says)
+            for passage, own in zip(passages, found, strict=True)
+            for says in [option for option in ("Yes", "No") if own[option] >= needed] or [""]
+        ]
+
+    def _settling(self, overall: dict[str, float], readings: Sequence[PassageReading]) -> PassageReading | None:
+        least = screening()["limits"]["overall"]
+        settling = (each for each in readings if each.says and overall[each.says] >= least)
+        return max(settling, key=lambda each: overall[each.says] * each.shares[each.says], default=None)
+
+    def _overall(self, focus: Sequence[Passage], results: Sequence[Result]) -> dict[str, float]:
+        words = screening()["record"]
+        lines = [
+            words["results"][str(each.holds).lower()].format(written=each.account.rstrip("."), test=each.test)
+            for each in results
+            if each.holds is not None
+        ]
+        spellings = {option: tuple(f" {text}" for text in texts) for option, texts in words["spellings"].items()}
+        ((scores,),) = self.context.reader.score([Choice((self._prompt(focus, lines),), spellings, ending="clause")])
+        return shares({option: math.exp(score) for option, score in scores.options.items()})
+
+    def _prompt(self, focus: Sequence[Passage], results: Sequence[str]) -> Prompt:
+        """An extract is all focus, and is not repeated."""
+        words = screening()["record"]
+        lines = [each.dated for each in newest_first(set(focus))[::-1]] if self.context.extract is None else []
+        parts = [
+            words["today"].format(today=self.today),
+            words["passages"].format(passages="\n".join(lines)) if lines else "",
+            words["computed"].format(results="\n".join(results)) if results else "",
+            words["question"].format(criterion=self.criterion),
+        ]
+        return Prompt("".join(parts), words["stem"])

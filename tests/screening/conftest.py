@@ -1,0 +1,8 @@
+import pytest
+
+from tests.screening.helpers import reading
+
+
+@pytest.fixture
+def judge(reader):
+    return reading(reader)
