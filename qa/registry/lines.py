@@ -210,7 +210,8 @@ class Line:
         for cell in self.cells:
             history = cell.fact.history if cell.fact else []
             since = {cell.spelt(each.value) for each in history if each.created_at > signed.created_at}
-            if {cell.value, *since} != {signed.answers.get(cell.question.key)}:
+            is_another = cell.column and cell.column.since > signed.created_at
+            if is_another or {cell.value, *since} != {signed.answers.get(cell.question.key)}:
                 changed.append(cell.question.key)
         return changed
 

@@ -84,7 +84,7 @@ def verify_on_the_spot(
 ) -> Job:
     """With `confirms`, the value that was shown stands, and the decision's own is not read.
 
-    `anew` says that time has overtaken the last verification, which then stands in nobody's way.
+    With `anew`, the last verification stands in nobody's way, whoever made it.
     """
     access.require_role(actor, roles, "verify", patient_id)
     job = open_job(actor, patient_id, job_id, "verify")

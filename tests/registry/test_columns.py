@@ -10,12 +10,14 @@ from django.urls import reverse
 from ccqa_core.errors import Refusal
 from qa.answers.models import Job
 from qa.answers.sets import current_set
+from qa.catalog.data import CatalogError
 from qa.catalog.fields import Field
 from qa.facts.models import Case, Verification
 from qa.registry import batches, row_index, scheduler, sign_offs
 from qa.registry.columns import editing, samples, settling, trials
 from qa.registry.columns.editing import new_column
 from qa.registry.models import Batch
+from qa.review import flags, review_queue
 from qa.review.verifications import Decision
 from tests import factories
 from tests.registry.helpers import ccqa, csv_rows, exported, groups_of, line_of, logged, many, sign, work, writing_sizes
@@ -86,8 +88,13 @@ def test_a_number_is_read_only_where_it_is_what_was_asked(text, asked, value):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [((" ",), "Type a question"), (("Q?", "colour"), "one of choice"), (("Q?", "choice", ["A"]), "2 to 99"), (("Q?", "choice", ["A", "a"]), "given once")],
-)  # fmt: skip
+    [
+        ((" ",), "Type a question"),
+        (("Q?", "colour"), "one of choice"),
+        (("Q?", "choice", ["A"]), "2 to 99"),
+        (("Q?", "choice", ["A", "a"]), "given once"),
+    ],
+)
 def test_a_column_that_cannot_be_asked_is_refused(arguments, words):
     with pytest.raises(Refusal, match=words):
         new_column(*arguments)
@@ -229,3 +236,30 @@ def test_the_command_asks_only_the_typed_questions(patient, tmp_path):
     assert Job.objects.count() == 2
     with pytest.raises(CommandError, match="one for each"):
         ccqa(*run, *["--type", "date"] * 3)
+
+
+def test_a_sign_off_does_not_hold_for_another_question_with_the_same_answer(clinician, patient):
+    table = table_of(clinician, [patient], new_column(SIZE))
+    settle(clinician, table, patient)
+    sign(clinician, table, patient)
+    editing.run(clinician, table, new_column(SIZE, title="Size"), 1)
+    assert groups_of(table, patient) == {"signed"}
+    with pytest.raises(Refusal, match="has this question already"):
+        editing.run(clinician, table, new_column(SIZE))
+    editing.run(clinician, table, new_column("How large is the margin?"), 1)
+    work()
+    settle(clinician, table, patient)
+    assert line_of(table, patient).lapse == "answer_changed"
+
+
+def test_a_flagged_cell_is_reviewed_within_its_type_and_opens_in_the_chart(clinician, abstractor, patient, browse):
+    table = table_of(clinician, [patient], new_column(SIZE, "number", unit="mm"))
+    job = line_of(table, patient).cells[0].job
+    flags.flag_answer(clinician, patient.public_id, job.public_id, "Too small.")
+    case = review_queue.take_case(abstractor, Case.objects.get().public_id)
+    assert SIZE in browse(abstractor).get(reverse("case", args=[case.public_id])).text
+    with pytest.raises(CatalogError, match="not one that this question takes"):
+        review_queue.decide(abstractor, case.public_id, Decision("large", "significant"))
+    review_queue.decide(abstractor, case.public_id, Decision("2 cm", "significant"))
+    assert line_of(table, patient).cells[0].label == "20 mm"
+    assert SIZE in browse(clinician).get(reverse("chart", args=[patient.public_id]), {"question": job.public_id}).text

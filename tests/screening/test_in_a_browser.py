@@ -53,7 +53,7 @@ def test_from_pasted_criteria_to_a_recorded_decision(window, clinician):
 
     rows = window.locator(".ranking tbody tr")
     expect(rows.first).to_contain_text("Likely", timeout=60_000)
-    expect(rows).to_contain_text(["Missing: Chemotherapy within 4 weeks", "Against, unconfirmed", "Ruled out"])
+    expect(rows).to_contain_text(["Not documented: Chemotherapy within 4 weeks", "Against, unconfirmed", "Ruled out"])
     check(window)
     press(window, "Cora Clear", "link")
     window.locator("#criterion-E1 .quote").click()

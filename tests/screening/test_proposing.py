@@ -101,13 +101,19 @@ def test_parts_keep_their_opening_words():
         ("Creatinine ≤ 1.5 x ULN or eGFR ≥ 60 mL/min/1.73 m2", "creatinine ≤ 1.5 x ULN or eGFR ≥ 60 mL/min"),
         ("Neutrofiilit vähintään 1,5 E9/l", "neutrophils ≥ 1.5 10^9/L"),
         ("Left ventricular ejection fraction (LVEF) below 50%", "LVEF < 50 %"),
-        ("Chemotherapy or radiotherapy within 4 weeks before the first dose", "chemotherapy within 4 weeks or radiotherapy within 4 weeks"),
-        ("No prior Herceptin or taxanes in the past 12 months", "no trastuzumab within 12 months and no taxane within 12 months"),
+        (
+            "Chemotherapy or radiotherapy within 4 weeks before the first dose",
+            "chemotherapy within 4 weeks or radiotherapy within 4 weeks",
+        ),
+        (
+            "No prior Herceptin or taxanes in the past 12 months",
+            "no trastuzumab within 12 months and no taxane within 12 months",
+        ),
         ("At least 21 days since last chemotherapy", "no chemotherapy within 21 days"),
         ("Cancer diagnosed after 2020", "cancer diagnosis since 2021-01-01"),
         ("Progression on or after 1 March 2025", "progression since 2025-03-01"),
     ],
-)  # fmt: skip
+)
 def test_a_criterion_that_is_wholly_accounted_for(criterion, computation):
     proposal = propose(criterion, vocabulary())
     assert (str(proposal.computation) if proposal.whole else None) == computation
@@ -168,7 +174,37 @@ def test_a_computation_reads_back_as_itself(tests, any_of):
 
 
 @QUICK
-@given(st.lists(st.sampled_from(["age", "ECOG", "Hb", "no", "taxane", "within", "since", "between", "and", "or", "-", ",", "≥", "or more", "18", "2020", "0", "1.5", "years", "x ULN", "g/L", "ago"]), max_size=8))  # fmt: skip
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "age",
+                "ECOG",
+                "Hb",
+                "no",
+                "taxane",
+                "within",
+                "since",
+                "between",
+                "and",
+                "or",
+                "-",
+                ",",
+                "≥",
+                "or more",
+                "18",
+                "2020",
+                "0",
+                "1.5",
+                "years",
+                "x ULN",
+                "g/L",
+                "ago",
+            ]
+        ),
+        max_size=8,
+    )
+)
 def test_whatever_is_proposed_can_be_saved(words):
     computation = propose(" ".join(words), vocabulary()).computation
     assert computation_of(str(computation), vocabulary()) == computation

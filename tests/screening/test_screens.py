@@ -232,3 +232,24 @@ def test_a_record_too_long_to_read_at_once_is_screened(clinician, judge):
     screen = screen_of(clinician, [patient], "Histologically confirmed breast cancer\nHaemoglobin ≥ 9 g/dL")
     assert said(screen, patient) == {"I1": ("met", False), "I2": ("met", True)}
     assert verdict(screen, patient, "I1").fact.answer.parts > 1
+
+
+def test_a_colleague_changes_a_verdict_and_the_first_is_told(clinician, colleague, browse):
+    patient = person("A", BIOPSY, haemoglobin="120")
+    screen = screen_of(clinician, [patient])
+    settle(clinician, screen, patient, "I3", "not_met")
+    settle(colleague, screen, patient, "I3", "met")
+    found, client = verdict(screen, patient, "I3"), browse(clinician)
+    assert (found.value, len(found.fact.history)) == ("met", 2)
+    assert "Haemoglobin ≥ 9 g/dL" in client.get(reverse("notices")).text
+    chart = client.get(reverse("chart", args=[patient.public_id]), {"question": found.job.public_id})
+    assert "Haemoglobin ≥ 9 g/dL" in chart.text
+
+
+def test_a_patient_whom_the_model_fails_on_is_not_ranked_as_anything(clinician, judge, browse):
+    judge.while_reading = lambda: 1 / 0
+    patient = person("A", BIOPSY)
+    screen = screen_of(clinician, [patient], "Breast cancer")
+    page = browse(clinician).get(screen.get_absolute_url()).text
+    assert all(words in page for words in ("Not screened", "unexpected error", "Ask again"))
+    assert decide(clinician, screen, patient, "eligible", "Read by hand.").verdicts[0]["verdict"] == "unanswered"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
@@ -66,9 +67,13 @@ def run(actor: Actor, table: Batch, column: Column, number: int | None = None) -
     model_named()
     with transaction.atomic():
         before = table.columns.filter(number=number, draft=False).first()
+        if any(each.typed == column.typed and each.number != number for each in table.running_columns):
+            raise Refusal(_("The table has this question already."))
+        is_new = before is None or before.typed != column.typed
+        column.since = timezone.now() if before is None or is_new else before.since
         table.columns.filter(number=number, draft=True).delete()
         _put(table, column, number, draft=False)
-        if before is None or before.typed != column.typed:
+        if is_new:
             SampledCell.objects.filter(row__batch=table, key=column.key).delete()
             batches.ask_anew(actor, table)
     scheduler.feed(table)

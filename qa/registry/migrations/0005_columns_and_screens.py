@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
                 ("expects", models.JSONField(default=dict)),
                 ("draft", models.BooleanField(default=False)),
                 ("round", models.PositiveSmallIntegerField(default=0)),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(

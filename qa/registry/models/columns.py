@@ -2,6 +2,7 @@ from functools import cached_property
 from itertools import count
 
 from django.db import models
+from django.utils import timezone
 
 from qa.answers.models import Answer
 from qa.catalog.fields import Field
@@ -22,6 +23,8 @@ class Column(models.Model):
     draft = models.BooleanField(default=False)
     # How many times others have been asked for, in place of those few.
     round = models.PositiveSmallIntegerField(default=0)
+    # Since when it has been this question. An earlier sign-off is of another, whatever the answers.
+    since = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["batch", "number", "draft"], name="one_column_a_number")]

@@ -14,7 +14,7 @@ from qa.registry import batches
 from qa.registry.columns.settling import SETTLES_OWN
 from qa.registry.models import Batch, Decision, Row
 from qa.registry.screening.candidates import Candidate, Group, candidates_of
-from qa.registry.screening.verdicts import OPTIONS, Verdict
+from qa.registry.screening.verdicts import OPTIONS, PERSON, Verdict
 from qa.review import verifications
 from qa.review.flags import typed_text
 
@@ -22,26 +22,29 @@ Outcome = Decision.Outcome
 
 
 def may_settle(actor: Actor, verdict: Verdict) -> bool:
-    """What the calendar has overtaken is open to anyone again."""
+    """A team screens together, so one may change another's verdict. Both are kept, and the other is told."""
     if not (verdict.fact and actor.person.has_role(SETTLES_OWN)):
         return False
-    return not verifications.obstacle(actor.person, verdict.fact, anew=bool(verdict.earlier_word))
+    return not verifications.obstacle(actor.person, verdict.fact, anew=True)
 
 
 def settle(
     actor: Actor, screen: Batch, patient_id: UUID, criterion: int, value: str, state: str, note: str = ""
 ) -> None:
     """`criterion` is its id, and `state` is that of the answer which was shown."""
+    access.require_role(actor, SETTLES_OWN, "verify", patient_id)
     (candidate,) = candidates_of(screen, [batches.open_row(actor, screen, patient_id, "view_candidate")])
     verdict = next((each for each in candidate.verdicts if each.criterion.pk == criterion), None)
     if verdict is None or verdict.fact is None:
         raise Refusal(_("Nothing was saved: this answer has changed since it was shown. Read it again."))
     if value not in OPTIONS:
         raise Refusal(_("Give the right answer."))
+    if (verdict.source, verdict.value) == (PERSON, value):
+        return  # a form that was sent twice, or a colleague's same word
     # Any wrong verdict can change who is offered a trial.
     said = verifications.Decision(OPTIONS[value], Verification.Significance.SIGNIFICANT, comment=note, state=state)
-    job_id, anew = verdict.fact.job.public_id, bool(verdict.earlier_word)
-    verifications.verify_on_the_spot(actor, patient_id, job_id, said, confirms=False, roles=SETTLES_OWN, anew=anew)
+    job_id = verdict.fact.job.public_id
+    verifications.verify_on_the_spot(actor, patient_id, job_id, said, confirms=False, roles=SETTLES_OWN, anew=True)
 
 
 def obstacle(candidate: Candidate) -> str:

@@ -75,6 +75,10 @@ class Verdict:
         return self.source == PERSON
 
     @property
+    def rests_on_course(self) -> bool:
+        return bool(self.results) and needs_course(self.criterion.computation)
+
+    @property
     def against(self) -> bool:
         return self.value == (MET if self.criterion.exclusion else NOT_MET)
 

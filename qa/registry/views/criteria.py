@@ -89,6 +89,6 @@ def _editor(
 ) -> HttpResponse:
     """The places that its buttons name are those in the page, where the inclusions come first."""
     placed = list(enumerate(sorted(found, key=lambda each: each.exclusion)))
-    sections = [(exclusion, [pair for pair in placed if pair[1].exclusion == exclusion]) for exclusion in (False, True)]
-    context = {"batch": batch, "form": form, "sections": sections, "ways": Criterion.Way.choices} | more
+    by_kind = [(exclusion, [pair for pair in placed if pair[1].exclusion == exclusion]) for exclusion in (False, True)]
+    context = {"batch": batch, "form": form, "by_kind": by_kind, "ways": Criterion.Way.choices} | more
     return render(request, "registry/criteria.html", context, status=422 if more.get("message") else 200)

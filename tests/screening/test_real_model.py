@@ -1,0 +1,23 @@
+"""The prompts run on llama.cpp. SmolLM2-135M says nothing of how well a model judges."""
+
+import pytest
+
+from patients.audit import SYSTEM
+from qa.answers.language_models import engines, registry
+from qa.answers.models import LanguageModel
+from tests.screening.helpers import BIOPSY, candidate, person, screen_of
+
+
+@pytest.mark.django_db
+def test_a_criterion_is_scored_with_the_record_and_on_each_passage(model_file):
+    registry.add_model(SYSTEM, str(model_file), recipe="stem")
+    LanguageModel.objects.update(facts={})  # so that it is asked about passages, as a larger one is
+    patient = person("A", BIOPSY, haemoglobin="80")
+    try:
+        read, computed = candidate(screen_of(SYSTEM, [patient], "Breast cancer\nHb ≥ 9 g/dL"), patient).verdicts
+    finally:
+        engines.unload()
+    scores = read.fact.answer.scores
+    assert [sum(each.values()) for each in (scores["overall"], scores["passages"][0])] == pytest.approx([1, 1])
+    assert [each["text"] for each in read.quotes] == [BIOPSY] * (read.value != "not_documented")
+    assert (computed.value, computed.sure) == ("not_met", True)
