@@ -12,7 +12,7 @@ from qa.answers.models import Answer, Job
 from qa.engine.requests import Reply
 from qa.facts.models import Case
 from qa.pipeline import worker
-from qa.registry import batches, exports, sign_offs
+from qa.registry import batches, exports, row_index, sign_offs
 from qa.registry.lines import lines_of
 from qa.registry.row_filters import sift
 from qa.review import flags, review_queue
@@ -53,6 +53,7 @@ def line_of(table, patient):
 
 
 def groups_of(table, patient):
+    row_index.refresh(table)
     row = table.rows.get(patient=patient)
     return {name for name, rows in sift(table, table.rows.all()).items() if row.pk in rows} - {"all"}
 

@@ -7,7 +7,7 @@ from patients.audit import SYSTEM
 from patients.models import CareUnit, User
 from qa.answers.models import Answer, Job
 from qa.facts.set_jobs import ensure_answers
-from qa.registry import batches, scheduler
+from qa.registry import asking, batches, scheduler
 from qa.registry.models import Batch
 from tests import factories
 from tests.registry.helpers import KEYS, groups_of, line_of, logged, many, run_table, start, work
@@ -77,7 +77,7 @@ def test_a_cancel_that_comes_while_a_patient_is_being_asked_holds(clinician, pat
         batches.cancel(clinician, Batch.objects.get())
         return asked
 
-    monkeypatch.setattr(scheduler, "ensure_answers", ask_and_cancel)
+    monkeypatch.setattr(asking, "ensure_answers", ask_and_cancel)
     assert progress(start(clinician, [patient])).state == "cancelled"
     assert set(Job.objects.values_list("status", flat=True)) == {"cancelled"}
 

@@ -48,9 +48,12 @@ class _Clause:
 def propose(text: str, vocabulary: Vocabulary, exclusion: bool = False) -> Proposal:
     """Of tests that are only listed, an inclusion is taken to need all, and an exclusion any."""
     tokens = tokens_of(text, vocabulary)
+    # Of "Patients under 18 years" nothing else is left.
+    if re.fullmatch("CNT|NTP|NRNT", "".join(each.kind for each in tokens)) and _values(tokens, PERIOD) == ["years"]:
+        tokens.insert(0, Token(SUBJECT, AGE))
     letters = "".join(each.kind for each in tokens)
     tests: list[Test] = []
-    joiners: set[str] = set()
+    joiners, listed = set[str](), "or" if exclusion else "and"
     used, at, last_end = set[int](), 0, None
     while at < len(tokens):
         if not (found := _clause_at(tokens, letters, at, vocabulary)):
@@ -58,23 +61,21 @@ def propose(text: str, vocabulary: Vocabulary, exclusion: bool = False) -> Propo
             continue
         clause, end = found
         if last_end is not None and not letters[last_end:at].strip(_JOINERS):
-            joiners |= _joiners(tokens[last_end:at]) or {"comma"}
+            joiners |= _ways(_joiners(tokens[last_end:at]), listed)
             used.update(range(last_end, at))
         tests += clause.tests
-        joiners |= clause.joiners
+        joiners |= _ways(clause.joiners, listed) if clause.joiners else set()
         used.update(range(at, end))
         at = last_end = end
-    # "A, B or C" is one list, and a semicolon or a heading's comma adds nothing.
-    ways = joiners - {"comma"} or {"or" if exclusion else "and"}
     runs = groupby(enumerate(tokens), key=lambda pair: pair[0] in used)
     others = [[token for _, token in run] for is_used, run in runs if not is_used]
     left_out = [" ".join(each.written for each in run) for run in others if any(each.kind != "," for each in run)]
-    if len(ways) > 1:
+    if len(joiners) > 1:
         left_out.append("and, or")
     distinct = tuple(dict.fromkeys(tests))
     if len(distinct) > MOST_TESTS:
         return Proposal(Computation(), (text,))
-    return Proposal(Computation(distinct, len(distinct) > 1 and ways == {"or"}), tuple(left_out))
+    return Proposal(Computation(distinct, len(distinct) > 1 and joiners == {"or"}), tuple(left_out))
 
 
 def computation_of(text: str, vocabulary: Vocabulary) -> Computation:
@@ -92,6 +93,11 @@ def _clause_at(tokens: list[Token], letters: str, at: int, vocabulary: Vocabular
         if (found := pattern.match(letters, at)) and (clause := build(tokens[at : found.end()], vocabulary)):
             return clause, found.end()
     return None
+
+
+def _ways(joiners: frozenset[str], listed: str) -> set[str]:
+    """In "A, B or C ≤ 2" the comma is the word that follows it. Between two limits it is not: "A ≤ 1; B or C ≤ 2"."""
+    return set(joiners) - {"comma"} or {listed}
 
 
 def _joiners(tokens: Sequence[Token]) -> frozenset[str]:

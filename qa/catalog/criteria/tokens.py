@@ -71,11 +71,15 @@ def _names_in(text: str, vocabulary: Vocabulary) -> Iterator[tuple[phrases.Span,
     for match in vocabulary.matches(text):
         if match.term.group in _MEASURED or is_event(match.term):
             yield match.span, Token(SUBJECT if match.term.group in _MEASURED else EVENT, match.term.name)
-    for figure in (each for each in figures(text) if each.dates):
-        # One that can be read in two ways gives only what they share, and is then no day to count from.
-        if (dates := dates_in(figure.text)) and len(figure.dates) == 1:
-            for found in re.finditer(re.escape(figure.text), text):
-                yield found.span(), Token(DATE, dates[0])
+    for figure in figures(text):
+        # A date that can be read in two ways is no day to count from.
+        if len(figure.dates) == 1 and (dates := dates_in(figure.text)):
+            token = Token(DATE, dates[0])
+        elif figure.text.isalpha() and figure.number is not None and figure.number >= 0:
+            token = Token(NUMBER, str(figure.number))
+        else:
+            continue
+        yield from ((found.span(), token) for found in re.finditer(rf"\b{re.escape(figure.text)}\b", text))
 
 
 def _readings_at(text: str, at: int) -> Iterator[tuple[int, Token]]:
@@ -110,5 +114,8 @@ def _known_words() -> list[tuple[re.Pattern[str], Token]]:
 
 
 def _any_of(words: list[str]) -> re.Pattern[str]:
-    ended = (re.escape(each) + (r"(?![^\W_])" if each[-1].isalnum() else "") for each in sorted(words, key=len)[::-1])
+    """ "Or older than 65" is not "or older"."""
+    ended = (
+        re.escape(each) + (r"(?![^\W_]| than\b)" if each[-1].isalnum() else "") for each in sorted(words, key=len)[::-1]
+    )
     return re.compile("|".join(ended), re.I)
