@@ -3,11 +3,18 @@
 import datetime as dt
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
 AGE = "age"
 _SIGNS = {">=": "≥", "<=": "≤"}
+
+
+def length_of(count: int, period: str) -> relativedelta:
+    """`period` is days, weeks, months or years."""
+    lengths: dict[str, Any] = {period: count}
+    return relativedelta(**lengths)
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Timing:
 
     @property
     def length(self) -> relativedelta:
-        return relativedelta(**{self.period: self.count})  # type: ignore[arg-type]
+        return length_of(self.count, self.period)
 
     def boundary(self, today: dt.date) -> dt.date:
         return self.day or today - self.length

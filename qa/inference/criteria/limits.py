@@ -8,7 +8,7 @@ from dateutil.relativedelta import relativedelta
 
 from ccqa_core.messages import Message, joined
 from qa.catalog.criteria import laboratory
-from qa.catalog.criteria.computations import AGE, Limit
+from qa.catalog.criteria.computations import AGE, Limit, length_of
 from qa.catalog.criteria.laboratory import LOWER_NORMAL, UPPER_NORMAL, Analyte
 from qa.catalog.partial_dates import first_day
 from qa.inference.course.events import EventKind
@@ -36,7 +36,7 @@ def _age(limit: Limit, facts: Facts, noted: tuple[Measured, Quote] | None) -> Re
     elif noted:
         stated, quotes = noted[0], [noted[1]]
         day = dt.date.fromisoformat(noted[1]["date"]) if noted[1]["date"] else facts.today
-        latest, earliest = (day - relativedelta(**{stated.unit: int(stated.value) + more}) for more in (0, 1))  # type: ignore[arg-type]
+        latest, earliest = (day - length_of(int(stated.value) + more, stated.unit) for more in (0, 1))
         earliest, account = earliest + dt.timedelta(days=1), _stated(stated.written, noted[1]["date"])
     else:
         return Result(limit, None, "No date of birth or age was found.")

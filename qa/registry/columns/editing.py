@@ -47,8 +47,8 @@ def new_column(text: str, kind: str = ANY, options: Sequence[str] = (), unit: st
     return Column(title=title, text=text, expects=field.as_dict())
 
 
-def try_out(actor: Actor, table: Batch, column: Column, number: int | None = None, others: bool = False) -> Column:
-    """Saves it as the draft of that number, or of a new one, and asks about a few patients."""
+def try_out(actor: Actor, table: Batch, column: Column, number: int = 0, others: bool = False) -> Column:
+    """Saves it as the draft of that number, or with 0 of a new one, and asks about a few patients."""
     batches.require_may_change(actor, table, "try_column")
     model_named()
     with transaction.atomic():
@@ -61,7 +61,7 @@ def try_out(actor: Actor, table: Batch, column: Column, number: int | None = Non
     return column
 
 
-def run(actor: Actor, table: Batch, column: Column, number: int | None = None) -> Column:
+def run(actor: Actor, table: Batch, column: Column, number: int = 0) -> Column:
     """Over all the patients, in the place of any column of that number."""
     batches.require_may_change(actor, table, "run_column")
     model_named()
@@ -107,7 +107,7 @@ def save_to_set(actor: Actor, column: Column, set_name: str = "", new_title: str
     return sets.add_question(actor, set_name, title, column.field.definition(column.title or column.text, column.text))
 
 
-def _put(table: Batch, column: Column, number: int | None, *, draft: bool) -> None:
+def _put(table: Batch, column: Column, number: int, *, draft: bool) -> None:
     """Within a transaction."""
     Batch.objects.select_for_update().get(pk=table.pk)  # two people take turns
     table.columns.filter(number=number, draft=draft).delete()

@@ -49,7 +49,9 @@ def cells_of(actor: Actor, column: Column) -> list[Cell]:
     for row in rows:
         # How the table's own run stands is nothing to this one.
         row.state, row.failure = Row.State.DONE, ""
-    return [Cell.of_column(column, row, job := jobs.get(row.patient_id), job and facts.get(job)) for row in rows]
+    return [
+        Cell.of_column(column, row, job := jobs.get(row.patient_id), facts.get(job) if job else None) for row in rows
+    ]
 
 
 def note_seen(actor: Actor, column: Column, cells: list[Cell]) -> None:

@@ -15,11 +15,12 @@ from qa.registry.screening.candidates import Candidate
 Group, Outcome = Standing.Group, Decision.Outcome
 _CANDIDATES = (Group.LIKELY, Group.POSSIBLE)
 _RANK = ("group", "against", "missing_inclusions", "missing_exclusions")
+UNDECIDED = Q(decided=None)
 TABS = {
     "all": (_("All"), Q(pk__isnull=False)),
     "new": (_("New"), Q(standing__is_news=True)),
     **{
-        each.name.lower(): (each.label, Q(standing__group=each, decided=None))
+        each.name.lower(): (each.label, Q(standing__group=each) & UNDECIDED)
         for each in (*_CANDIDATES, Group.UNLIKELY, Group.RULED_OUT)
     },
     **{each.value: (each.label, Q(decided=each)) for each in Outcome},

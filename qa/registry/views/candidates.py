@@ -91,7 +91,7 @@ def _next_patient(request: HttpRequest, screen: Batch, row: Row) -> UUID | None:
     others = standings.ranked(batches.visible_rows(Actor.of(request), screen)).filter(
         standings.TABS[group_of(request)][1]
     )
-    undecided = others.filter(decided=None).exclude(state__in=Row.PENDING)
+    undecided = others.filter(standings.UNDECIDED).exclude(state__in=Row.PENDING)
     order = list(undecided.values_list("pk", "patient__public_id")[:LOOKED_AHEAD])
     places = [pk for pk, _ in order]
     later = order[places.index(row.pk) + 1 :] if row.pk in places else order

@@ -23,9 +23,9 @@ _LARGEST_NUMBER = 32_767
 
 
 @require_http_methods(["GET", "POST"])
-def edit(request: HttpRequest, batch_id: UUID, column_number: int | None = None) -> HttpResponse:
+def edit(request: HttpRequest, batch_id: UUID, column_number: int = 0) -> HttpResponse:
     actor, table = _opened(request, batch_id, "try_column")
-    saved = None if column_number is None else _numbered(table, column_number)
+    saved = _numbered(table, column_number) if column_number else None
     draft = saved if saved and saved.draft else None
     if "X-Shown" in request.headers:
         context = _trial(actor, draft, request.headers["X-Shown"])
