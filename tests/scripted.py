@@ -20,8 +20,12 @@ CHECKS = (
     "nodes",
     "choose",
     "treatment",
+    "masked_treatment",
     "finding",
     "criterion",
+    "operation",
+    "gene",
+    "detail",
 )
 YES_OR_NO = ("Is", "Does", "Did", "Was", "Has", "Onko")
 
@@ -54,6 +58,7 @@ class ScriptedReader:
         self.treatment = self.finding = lambda prompt: "other"
         # Whether a passage shows a criterion to be true, likewise: Yes, No or Unknown.
         self.criterion = lambda prompt: "Unknown"
+        self.gene = lambda prompt: "positive"
         self.checks = []
         self.mass = 1.0
         self.limit = 100_000
@@ -91,7 +96,7 @@ class ScriptedReader:
     def score_apart(self, reading, choices, pause):
         name = next(name for name in CHECKS if check(name).reading == reading)
         self.checks += [(name, choice.wordings[0].question) for choice in choices]
-        if name == "choose" and not self.chooses:
+        if name in ("choose", "detail") and not self.chooses:
             return [[self._leaning(choice)] for choice in choices]
         verdicts = [self._verdict(name, choice.wordings[0]) for choice in choices]
         return [
@@ -111,9 +116,14 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes", "treatment", "finding", "criterion"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene", "criterion"):
             return getattr(self, name)(prompt.question)
-        if name == "choose":
+        if name == "masked_treatment":
+            return self.treatment(prompt.question)
+        if name == "operation":
+            verdict = self.treatment(prompt.question)
+            return {"other": "never", "started": "completed", "ongoing": "completed"}.get(verdict, verdict)
+        if name in ("choose", "detail"):
             return self.chooses(prompt.question)
         if name == "whose":
             return "relative" if "Mother" in prompt.question else "patient"

@@ -43,7 +43,7 @@ def test_a_new_note_costs_only_itself_and_events_keep_their_numbers(history, rea
     factories.patient("P1", f"{STOP} Had epirubicin x4.", "2024-10-01")
     course = work_out(history)
     asked = {prompt.split("\n")[0] for name, prompt in reader.checks if name in ("treatment", "finding", "choose")}
-    assert asked == {"Passage: Olaparib is stopped for good.", "Passage: Eribulin started."}
+    assert asked == {"Olaparib is stopped for good.", "Eribulin started."}
     assert before.items() <= {each.name: each.number for each in course.events}.items()
     assert [each.name for each in course.therapy.events] == ["eribulin"]
 
@@ -105,6 +105,9 @@ def test_a_decision_on_an_event_that_has_changed_is_refused(history, browse, cli
         ({"start": "soon"}, "Give a date"),
         ({"start": "2024", "end": "2023"}, "ends before"),
         ({"name": "FOLFOX"}, "a regimen"),
+        ({"name": "letrozole + ribociclib"}, "a regimen"),
+        ({"kind": "disease", "status": "present", "name": "liver and bone metastases"}, "each site"),
+        ({"status": "planned", "start": "9999"}, "Give a date"),
         ({"status": "present"}, "status"),
     ],
 )
@@ -127,6 +130,17 @@ def test_the_overview_shows_what_is_new_since_the_last_visit_however_often_it_is
     for _opening in range(2):
         news = client.get(address).context["news"]
         assert ({event.name for _, event in news.events}, news.entry_count) == ({"olaparib", "eribulin"}, 1)
+
+
+def test_a_markers_results_are_one_piece_of_news(note, browse, clinician):
+    patient = note("Seen.", "2024-01-01")
+    client, address = browse(clinician), reverse("overview", args=[patient.public_id])
+    client.get(address)
+    Visit.objects.update(at=Visit.objects.get().at - dt.timedelta(days=30))
+    for month in (3, 2):
+        note(f"CA 15-3 {month}0.", f"2024-0{month}-01")
+    news = client.get(address).context["news"]
+    assert ([event.value for _, event in news.events], news.event_count) == (["30"], 2)
 
 
 def test_an_erased_patient_leaves_no_events(history):

@@ -1,6 +1,7 @@
 """The overview's timeline, its plots of markers and its table of receptors. Places are per cents of the width."""
 
 import datetime as dt
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,14 +12,14 @@ from qa.catalog.partial_dates import first_day, last_day
 from qa.chart import timeline
 from qa.chart.overview.words import term_name
 from qa.facts.course import Course
-from qa.inference.course.events import ALLERGY, TAKEN, Event, EventKind, Status
-from qa.inference.course.lines import NO_DRUGS
+from qa.inference.course.events import ALLERGY, NO_DRUGS, TAKEN, Event, EventKind, Status
 
 _MARGIN = 2
 # A plot's height, and the room above and below its points for their labels, in pixels.
 HEIGHT, _ROOM = 64, 14
 # Of more points than this only the first, the last and the extremes are labelled.
 MOST_LABELLED = 8
+_NUMBER = re.compile(r"[<>]?([0-9]{1,12}(?:\.[0-9]{1,12})?)")
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,11 @@ class Lane:
 
 
 def axis_of(course: Course) -> Axis | None:
-    dates = [each.by for each in course.events if each.by and each.status != Status.PLANNED]
-    if not dates:
+    dated = [each for each in course.events if each.by and each.status != Status.PLANNED]
+    if not dated:
         return None
-    ends = [first_day(date) for date in (*dates, course.last_entry, *(each.end for each in course.events)) if date]
-    return Axis(min(map(first_day, dates)), max(ends))
+    ends = (course.last_entry, *(date for each in dated for date in (each.by, each.end, each.last_seen)))
+    return Axis(min(first_day(each.by) for each in dated), max(first_day(date) for date in ends if date))
 
 
 def lanes_of(course: Course, axis: Axis) -> list[Lane]:
@@ -98,11 +99,11 @@ def specimens_of(events: Sequence[Event]) -> tuple[list[str], list[tuple[Event, 
     """The receptors' names, and for each entry its first result and those under each name."""
     results = [each for each in events if each.group == "receptor" or each.name == "Ki-67"]
     names = sorted({each.name for each in results}, key=lambda name: (name not in ("ER", "PR"), name))
-    by_date: dict[str, list[Event]] = defaultdict(list)
+    by_entry: dict[tuple[str, int], list[Event]] = defaultdict(list)
     for each in results:
-        by_date[each.by].append(each)
+        by_entry[each.by, each.quotes[0]["document"] if each.quotes else 0].append(each)
     return names, [
-        (own[0], [[each for each in own if each.name == name] for name in names]) for own in by_date.values()
+        (own[0], [[each for each in own if each.name == name] for name in names]) for own in by_entry.values()
     ]
 
 
@@ -116,7 +117,7 @@ def _bar(course: Course, event: Event, axis: Axis) -> Mark:
     line = next((line for line in course.lines if any(drug.number == event.number for drug in line.drugs)), None)
     end = event.end or (line.end if line and event.group not in ("suppression", "bone") else "")
     left = axis.middle(event.start)
-    right = axis.middle(end or (event.last_seen if event.ongoing or line else event.start))
+    right = axis.middle(end or ((event.ongoing or line) and event.last_seen) or event.start)
     return Mark(event, _share(left), _share(max(right - left, 0.8)), open=not event.end)
 
 
@@ -136,10 +137,7 @@ def _plotted(points: list[tuple[Event, float]], axis: Axis) -> list[Mark]:
 
 
 def _number(value: str) -> float | None:
-    try:
-        return float(value.lstrip("<>")) if value.lstrip("<>")[:1].isdigit() else None
-    except ValueError:
-        return None
+    return float(found[1]) if (found := _NUMBER.fullmatch(value)) else None
 
 
 def _share(place: float) -> str:
