@@ -22,6 +22,7 @@ CHECKS = (
     "treatment",
     "masked_treatment",
     "finding",
+    "criterion",
     "operation",
     "gene",
     "detail",
@@ -55,6 +56,8 @@ class ScriptedReader:
         self.chooses = None
         # What a passage tells of a treatment or a finding, likewise.
         self.treatment = self.finding = lambda prompt: "other"
+        # Whether a passage shows a criterion to be true, likewise: Yes, No or Unknown.
+        self.criterion = lambda prompt: "Unknown"
         self.gene = lambda prompt: "positive"
         self.checks = []
         self.mass = 1.0
@@ -113,7 +116,7 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene", "criterion"):
             return getattr(self, name)(prompt.question)
         if name == "masked_treatment":
             return self.treatment(prompt.question)
