@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,6 +17,10 @@ _MAX_TICKS = 10
 _LARGEST = 1e15
 # In the units of the SVG's view box.
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 760, 240, 56, 12, 10, 26
+_FRAME: dict[str, Any] = {"width": _WIDTH, "height": _HEIGHT, "left": _LEFT, "right": _WIDTH - _RIGHT}
+# The last columns of a time to an event. Any before them are its groups.
+_CURVE = ["months", "at_risk", "events", "percent_event_free", "low_95", "high_95"]
+MAX_CURVES = 6
 
 Rows = Sequence[Sequence[Any]]
 
@@ -37,6 +42,8 @@ def is_number(value: Any) -> bool:
 
 def chart_for(columns: Sequence[str], rows: Rows) -> dict[str, Any] | None:
     """Figures for one row, columns along years, ages or dates, and bars for categories. Patients' rows get none."""
+    if list(columns[-len(_CURVE) :]) == _CURVE and rows and all(_all_given(row[-len(_CURVE) :]) for row in rows):
+        return _curves(rows)
     measures = [i for i, name in enumerate(columns) if not _is_id(name) and _all_numbers([row[i] for row in rows])]
     if not measures or {"person_id", "subject_id"} & set(columns):
         return None
@@ -125,9 +132,47 @@ def _columns(places: list[float], points: list[tuple[str, Any]]) -> dict[str, An
         if x >= free_from:
             ticks.append((f"{x:.1f}", label))
             free_from = x + min(8 * len(label) + 12, _WIDTH / _MAX_TICKS)
-    frame = {"width": _WIDTH, "height": _HEIGHT, "left": _LEFT, "right": _WIDTH - _RIGHT}
     grid = [(f"{y(level):.1f}", shown(level)) for level in levels]
-    return {"kind": "columns", "bars": bars, "ticks": ticks, "grid": grid} | frame
+    return {"kind": "columns", "bars": bars, "ticks": ticks, "grid": grid} | _FRAME
+
+
+def _all_given(values: Sequence[Any]) -> bool:
+    return all(is_number(value) and 0 <= value < _LARGEST for value in values)
+
+
+def _curves(rows: Rows) -> dict[str, Any]:
+    """Steps down from 100 %, each within the band of its interval."""
+    by_group: dict[str, list[Sequence[Any]]] = defaultdict(list)
+    for row in rows:
+        by_group[" · ".join(map(shown, row[: -len(_CURVE)]))].append(row[-len(_CURVE) :])
+    longest = max(row[-len(_CURVE)] for row in rows)
+    step = next((n for n in (1, 3, 6, 12, 24) if longest <= n * _MAX_TICKS), 0) or 12 * _round_step(longest / 120, True)
+    end = max(math.ceil(longest / step), 1) * step
+
+    def x(months: float) -> str:
+        return f"{_LEFT + months / end * (_WIDTH - _LEFT - _RIGHT):.1f}"
+
+    def y(percent: float) -> str:
+        return f"{_HEIGHT - _BOTTOM - min(percent, 100) / 100 * (_HEIGHT - _TOP - _BOTTOM):.1f}"
+
+    def corners(points: list[Sequence[Any]], column: int) -> list[str]:
+        levels = pairwise([100, *(point[column] for point in points)])
+        steps = (f"{x(p[0])},{y(level)}" for p, both in zip(points, levels, strict=True) for level in both)
+        return [f"{x(0)},{y(100)}", *steps]
+
+    curves = []
+    for label, points in list(by_group.items())[:MAX_CURVES]:
+        points.sort(key=lambda point: point[0])
+        median = next((shown(point[0]) for point in points if point[3] <= 50), "")
+        band = " ".join([*corners(points, 4), *reversed(corners(points, 5))])
+        curves.append({"label": label, "line": " ".join(corners(points, 3)), "band": band, "median": median})
+    return _FRAME | {
+        "kind": "curves",
+        "curves": curves,
+        "left_out": max(len(by_group) - MAX_CURVES, 0),
+        "grid": [(y(percent), shown(percent)) for percent in range(0, 101, 25)],
+        "ticks": [(x(months), shown(months)) for months in range(0, int(end) + 1, int(step))],
+    }
 
 
 def _round_step(least: float, whole: bool) -> float:

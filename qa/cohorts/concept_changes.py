@@ -13,6 +13,7 @@ from qa.cohorts.linking.vocabulary import Vocabulary
 from qa.cohorts.models import Inquiry
 
 MAX_CONCEPTS = 400
+_SHOWN = 20
 
 
 def terms_of(inquiry: Inquiry) -> list[dict[str, Any]]:
@@ -21,9 +22,10 @@ def terms_of(inquiry: Inquiry) -> list[dict[str, Any]]:
     return [*inquiry.working.get("links", []), *unlinked]
 
 
-def search(text: str) -> list[Concept]:
+def search(text: str, domain: str = "") -> list[Concept]:
     with database.open_session() as session:
-        return Vocabulary(session).search(inquiries.clean_question(text))
+        found = Vocabulary(session).search(inquiries.clean_question(text), MAX_CONCEPTS)
+    return [concept for concept in found if domain in ("", concept.domain)][:_SHOWN]
 
 
 def relink(actor: Actor, inquiry: Inquiry, term: str, concept_ids: Collection[int], descendants: bool) -> Inquiry:

@@ -61,6 +61,8 @@ def _events(course: Course, is_current: bool) -> Iterator[Row]:
             "line_order": orders.get(event.number),
             "score": None if event.confirmed or event.tumour else event.chance,
             "review_state": VERIFIED if _holds(event, is_current) else NEEDS_REVIEW,
+            # Entries that have not been read would lengthen the follow-up, and could add no event to it.
+            "last_entry": course.last_entry[:10] if is_current else None,
         }
 
 

@@ -1,5 +1,6 @@
 """Asking about many patients, and finding what was asked again."""
 
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +21,8 @@ from qa.answers.queue import jobs
 from qa.cohorts import database
 from qa.cohorts.guard.allowed import MAX_SQL_LENGTH
 from qa.cohorts.models import Doubt, Inquiry
+from qa.cohorts.planning.building import build
+from qa.cohorts.planning.outline import Outline
 
 MAX_QUESTION_LENGTH = 600
 MAX_PENDING = 5
@@ -32,13 +35,26 @@ def ask(
     patient_level: bool = False,
     overrides: dict[str, Any] | None = None,
     model_name: str | None = None,
+    written: bool = False,
 ) -> Inquiry:
     require_rights(actor, patient_level, "cohort_query")
     if not (question := clean_question(question)):
         raise Refusal(_("Type a question first."))
     database.site_database()
     model = model_named(model_name)
-    return _enqueue(actor, question=question, model=model, overrides=overrides or {}, patient_level=patient_level)
+    if written and model.trial:
+        raise Refusal(_("A trial model does not write SQL."))
+    fields = {"overrides": overrides or {}, "way": Inquiry.WRITTEN * written}
+    return _enqueue(actor, question=question, model=model, patient_level=patient_level, **fields)
+
+
+def submit_plan(actor: Actor, outline: Outline, *, patient_level: bool = False, question: str = "") -> Inquiry:
+    require_rights(actor, patient_level, "cohort_query")
+    if build(outline).measure == "survival" and not (outline.step or patient_level):
+        raise Refusal(_("Over everyone, the few patients of a single day are hidden. Choose steps of a month or more."))
+    database.site_database()
+    working = {"plan": asdict(outline)}
+    return _enqueue(actor, question=question, way=Inquiry.PLAN, working=working, patient_level=patient_level)
 
 
 def submit_sql(actor: Actor, sql: str, *, patient_level: bool = False, question: str = "") -> Inquiry:
@@ -53,9 +69,12 @@ def submit_sql(actor: Actor, sql: str, *, patient_level: bool = False, question:
     return _enqueue(actor, question=question, sql=sql, patient_level=patient_level)
 
 
-def repeat(actor: Actor, inquiry: Inquiry, *, patient_level: bool) -> Inquiry:
+def repeat(actor: Actor, inquiry: Inquiry, *, patient_level: bool, written: bool = False) -> Inquiry:
+    if inquiry.way == Inquiry.PLAN:
+        outline = Outline.from_json(inquiry.working["plan"])
+        return submit_plan(actor, outline, patient_level=patient_level, question=inquiry.question)
     if inquiry.model_id:
-        return ask(actor, inquiry.question, patient_level=patient_level, overrides=inquiry.overrides)
+        return ask(actor, inquiry.question, patient_level=patient_level, overrides=inquiry.overrides, written=written)
     return submit_sql(actor, inquiry.sql, patient_level=patient_level, question=inquiry.question)
 
 

@@ -5,11 +5,19 @@ from typing import Any
 
 from patients.audit import Actor, Channel
 from qa.cohorts import database, examples, inquiries, site_pipeline
-from qa.cohorts.errors import Rejected
+from qa.cohorts.errors import Declined, Rejected
 from qa.cohorts.execution import Executed, Executor
+from qa.cohorts.generation.composing.describing import describe
+from qa.cohorts.generation.composing.gaps import require_data
+from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.pipeline import Request
 from qa.cohorts.linking.links import Override
+from qa.cohorts.linking.vocabulary import Vocabulary
 from qa.cohorts.models import Inquiry
+from qa.cohorts.planning.building import build
+from qa.cohorts.planning.outline import Outline
+
+_UNCONFIRMED = "The model wrote this query freely. Read the SQL, and run it if it says what you asked."
 
 
 def answer(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any]:
@@ -34,11 +42,20 @@ def answer(inquiry: Inquiry, progress: Callable[[str], None]) -> dict[str, Any]:
             }
             known = examples.in_dialect(session.database.dialect)
             request = Request(inquiry.question, session, run, overrides, known, executor.possible_answers, progress)
-            draft = site_pipeline.draft(request, inquiry.model)
+            draft = site_pipeline.draft(request, inquiry.model, writes=inquiry.way == Inquiry.WRITTEN)
             fields |= {"sql": draft.sql, "working": draft.as_json()}
             if not draft.sql:
                 stage = draft.attempts[-1].stage if draft.attempts else ""
                 return fields | {"status": Inquiry.DECLINED, "failure": draft.refusal, "failed_stage": stage}
+            if draft.method == "written":
+                return fields | {"status": Inquiry.DECLINED, "failure": _UNCONFIRMED}
+        if inquiry.way == Inquiry.PLAN:
+            try:
+                plan = build(Outline.from_json(inquiry.working["plan"]), Vocabulary(session))
+                require_data(plan, session)
+            except Declined as refusal:
+                return fields | {"status": Inquiry.DECLINED, "failure": str(refusal)}
+            fields |= {"sql": write_sql(plan), "working": inquiry.working | {"reading": describe(plan)}}
         try:
             executed = run(fields["sql"])
         except Rejected as error:

@@ -11,10 +11,12 @@ from qa.answers.models import LanguageModel
 
 
 class Inquiry(Task):
-    """One question, or one query typed as SQL, and what came of it. It never changes: an edit is a new inquiry."""
+    """One question, plan or query typed as SQL, and what came of it. It never changes: an edit is a new inquiry."""
 
     # It ended with no query.
     DECLINED = "declined"
+    # Ways to a query, besides a question and typed SQL: a plan from the form, and SQL that the model is to write.
+    PLAN, WRITTEN = "plan", "written"
     UNSTARTED = {"progress": ""}
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
@@ -24,6 +26,7 @@ class Inquiry(Task):
     patient_level = models.BooleanField(default=False)
     # The model that is to write the query. With none, a person wrote it.
     model = models.ForeignKey(LanguageModel, models.PROTECT, null=True)
+    way = models.CharField(max_length=10, blank=True)
     # By term, the concepts that the analyst chose for it.
     overrides = models.JSONField(default=dict)
 
@@ -37,7 +40,7 @@ class Inquiry(Task):
 
     sql = models.TextField(blank=True)
     dialect = models.CharField(max_length=10, blank=True)
-    # How the query came about: its reading in words, links, sources and attempts.
+    # How the query came about: its plan, its reading in words, links, sources and attempts.
     working = MessagesJSONField(default=dict)
     failed_stage = models.CharField(max_length=10, blank=True)
 

@@ -21,6 +21,7 @@ STEPS = {
     "retrieving": gettext_lazy("Finding examples and tables"),
     "composing": gettext_lazy("Composing the query"),
     "choosing": gettext_lazy("Choosing among queries"),
+    "planning": gettext_lazy("The model is filling the plan"),
     "writing": gettext_lazy("The model is writing the query"),
     "checking": gettext_lazy("Checking the query"),
     "running": gettext_lazy("Running the query"),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from qa.cohorts.views import asking, checking, concepts, members
+from qa.cohorts.views import asking, checking, concepts, members, planning
 
 _inquiry = "cohorts/<uuid:inquiry_id>/"
 
@@ -8,6 +8,10 @@ urlpatterns = [
     path("cohorts/", asking.start, name="cohorts"),
     path("cohorts/ask/", asking.ask, name="cohort-ask"),
     path("cohorts/sql/", asking.run_sql, name="cohort-sql"),
+    path("cohorts/plan/", planning.new, name="plan-new"),
+    path("cohorts/plan/edit/", planning.edit, name="plan-edit"),
+    path("cohorts/plan/rows/<int:number>/concepts/", planning.concepts, name="plan-concepts"),
+    path("cohorts/plan/run/", planning.run, name="plan-run"),
     path("cohorts/tables/", concepts.tables, name="cohort-tables"),
     path("cohorts/examples/", checking.list_examples, name="cohort-examples"),
     path("cohorts/examples/<int:example_id>/remove/", checking.remove_example, name="cohort-remove-example"),

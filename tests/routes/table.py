@@ -146,6 +146,7 @@ PAGES = {
     **each("cohorts cohort-ask cohort-sql cohort-tables cohort-examples cohort-remove-example", Rule("analyst")),
     **each("inquiry inquiry-poll inquiry-cancel inquiry-repeat inquiry-export inquiry-relink", Rule("analyst")),
     **each("inquiry-search inquiry-flag inquiry-settle inquiry-example", Rule("analyst")),
+    **each("plan-new plan-edit plan-concepts plan-run", Rule("analyst")),
     "inquiry-patients": Rule(only="researcher outside_expert"),
     "inquiry-passage": Rule(only="researcher"),
 }

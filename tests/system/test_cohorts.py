@@ -62,3 +62,33 @@ def test_a_link_is_changed_and_the_sql_is_edited(site, page):
     page.get_by_role("link", name="Ask and history").click()
     expect(page.get_by_role("link", name="given letrozole")).to_have_count(3)
     assert MARKER not in site.log.read_text()
+
+
+def test_a_declined_question_goes_through_the_form_to_a_chart(site, page):
+    site.sign_in(page, "analyst")
+    ask(page, "What is the survival after breast cancer?")
+    expect(page.locator("#planning")).to_contain_text("Check this plan")
+    expect(page.locator(".chart")).to_have_count(0)
+    expect(page.get_by_role("group", name="Row A").get_by_role("checkbox", name="Breast cancer")).to_be_checked()
+
+    page.get_by_role("button", name="Remove B").click()
+    expect(page.locator(".preview")).to_contain_text("needs an outcome")
+    page.get_by_role("button", name="Add a row").click()
+    outcome = page.get_by_role("group", name="Row B")
+    outcome.get_by_label("Role").select_option("Outcome")
+    outcome.get_by_label("Kind").select_option("Procedure")
+    expect(page.locator(".preview")).to_contain_text("to a procedure")
+    outcome.get_by_label("Find concepts").fill("radiotherapy")
+    outcome.get_by_role("checkbox", name="Radiotherapy").check()
+    page.get_by_label("Steps of the curve").select_option("1 month")
+    expect(page.locator(".preview")).to_contain_text("steps of 1 month")
+    expect(page.locator(".preview")).to_contain_text("to a procedure of Radiotherapy")
+    assert serious_findings(page) == []
+    page.get_by_label("Title of the result").fill("Time to radiotherapy")
+    page.get_by_role("button", name="Run the plan").click()
+
+    curve = page.get_by_role("img", name="Percent free of the outcome").locator("polyline")
+    expect(curve).to_be_visible()
+    assert curve.bounding_box()["height"] > 20 and serious_findings(page) == []
+    page.get_by_role("button", name="Edit the plan").click()
+    expect(outcome.get_by_role("checkbox", name="Radiotherapy")).to_be_checked()

@@ -43,6 +43,7 @@ _EVENT_COLUMNS = {
     "line_order": "BIGINT",
     "score": "DOUBLE PRECISION",
     "review_state": "TEXT",
+    "last_entry": "DATE",
 }
 _LINE_COLUMNS = {
     **dict.fromkeys(("person_id", "line_order", "line_number"), "BIGINT"),

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from qa.cohorts.linking.links import Link, Unlinked
+from qa.cohorts.planning.outline import Outline
 
 # Built from parts that account for every word; a checked example with this question's values; or the model's own SQL.
 Method = Literal["composed", "example", "written"]
@@ -44,13 +45,20 @@ class Reading:
 
 @dataclass
 class Draft:
-    """Either `sql` or `refusal` is filled. `reading` says in plain words what a composed query computes."""
+    """Either `sql` or `refusal` is filled. `reading` says in plain words what a composed query computes.
+
+    With a refusal, `plan` is a proposal that a person must confirm. `proposed_sql` is its query, if it is whole.
+    """
 
     sql: str = ""
     refusal: str = ""
     method: Method | None = None
     reading: str = ""
     readings: list[Reading] = field(default_factory=list)
+    plan: Outline | None = None
+    planned_by: Literal["", "code", "model"] = ""
+    left_out: list[str] = field(default_factory=list)
+    proposed_sql: str = ""
     links: list[Link] = field(default_factory=list)
     unlinked: list[Unlinked] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)

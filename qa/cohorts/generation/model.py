@@ -1,4 +1,4 @@
-"""The two things that the pipeline asks of a language model: to write, and to choose."""
+"""What the pipeline asks of a language model: to write, to choose, and to go on with one of some words."""
 
 from collections.abc import Callable, Sequence
 from string import ascii_uppercase
@@ -34,6 +34,13 @@ class Model:
             shares = np.exp(logs - np.logaddexp.reduce(logs))
             winners.add(order[int(shares.argmax())] if shares.max() >= SURE else None)
         return winners.pop() if len(winners) == 1 else None
+
+    def go_on(self, reading: Reading, written: str, options: Sequence[str]) -> str:
+        """Constrained decoding: the likeliest end of the line, where only the options can be written."""
+        prompt = Prompt("", written)
+        choice = Choice((prompt,), {option: (f" {option}",) for option in options}, "forced", "line")
+        ((scores,),) = self._having_read(reading, [prompt]).score([choice])
+        return max(options, key=scores.options.__getitem__)
 
     def _having_read(self, reading: Reading, prompts: Sequence[Prompt]) -> Reader:
         reader = self._reader()

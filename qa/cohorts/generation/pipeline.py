@@ -1,9 +1,11 @@
 """From a question to a checked query, or to a refusal.
 
-In order: an example that the site has checked, a query composed from parts, a built-in example, the model's own SQL.
+In order: an example that the site has checked, a query composed from parts, a built-in example. Failing those, a plan
+is proposed for the analyst to confirm, or the model writes SQL if that was asked for.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -13,9 +15,9 @@ from qa.cohorts.errors import Declined, Rejected
 from qa.cohorts.generation import filling, sources
 from qa.cohorts.generation.composing.describing import describe
 from qa.cohorts.generation.composing.gaps import require_data
+from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.composing.parts import Plan
 from qa.cohorts.generation.composing.readings import readings
-from qa.cohorts.generation.composing.sql import write_sql
 from qa.cohorts.generation.drafts import Attempt, Draft, Example, Method, Reading
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.terms import LinkedQuestion, link_question
@@ -23,6 +25,10 @@ from qa.cohorts.generation.writing import write_query
 from qa.cohorts.guard.session import Session
 from qa.cohorts.linking.links import Overrides, Unlinked
 from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.planning.building import build
+from qa.cohorts.planning.model_filling import fill_by_model, nearest_examples
+from qa.cohorts.planning.outlining import outline_of
+from qa.cohorts.planning.proposing import propose
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.cohorts.retrieval.library import BUILT_IN, SAVED, Library
 
@@ -43,13 +49,16 @@ class Request:
     progress: Callable[[str], None] = lambda step: None
 
 
-def draft_query(request: Request, library: Library, model: Model, *, writes: bool, composes: bool = True) -> Draft:
-    """Only a model that `writes` is let write SQL of its own. Evaluation turns `composes` off to measure the rest."""
+def draft_query(
+    request: Request, library: Library, model: Model, *, writes: bool, fills: bool = False, composes: bool = True
+) -> Draft:
+    """Whether the model `writes` SQL of its own, and `fills` plans. Evaluation turns `composes` off."""
     run = _Run(request, library, model)
     try:
         run.draft.sql = run.query(writes, composes)
     except Declined as refusal:
         run.draft.refusal, run.draft.method, run.draft.reading = str(refusal), None, ""
+        run.propose(fills)
     return run.draft
 
 
@@ -58,10 +67,13 @@ class _Run:
         self._request, self._library, self._model = request, library, model
         self._schema, self._vocabulary = request.session.schema, Vocabulary(request.session)
         self._answers = cache(request.answers)
+        self._question: LinkedQuestion | None = None
         self.draft = Draft()
 
     def query(self, writes: bool, composes: bool) -> str:
-        question = self._link()
+        question = self._question = self._link()
+        if not (composes or writes):
+            raise Declined("Only a plan was asked for.")
         examples = self._retrieve(question)
         self._request.progress("composing")
         if sql := self._fill(question, [each for each in examples if each.origin != BUILT_IN]):
@@ -81,6 +93,23 @@ class _Run:
         self._request.progress("writing")
         self.draft.method = "written"
         return write_query(question, self.draft.sources, self._schema, self._model, self._check, self.draft.attempts)
+
+    def propose(self, by_model: bool) -> None:
+        """Unless the question was read, and refused for another reason."""
+        draft, question = self.draft, self._question
+        if draft.plan or not question:
+            return
+        if by_model:
+            self._request.progress("planning")
+            examples = nearest_examples(question, self._library)
+            draft.sources = [*map(sources.as_source, examples), *draft.sources]
+        proposal = fill_by_model(question, examples, self._model) if by_model else propose(question)
+        draft.plan, draft.left_out = proposal.outline, proposal.left_out
+        draft.planned_by = "model" if by_model else "code"
+        with suppress(Declined):
+            plan = build(proposal.outline, self._vocabulary)
+            require_data(plan, self._request.session)
+            draft.reading, draft.proposed_sql = describe(plan), write_sql(plan)
 
     def _link(self) -> LinkedQuestion:
         request = self._request
@@ -128,6 +157,7 @@ class _Run:
 
     def _compose(self, plans: list[Plan]) -> str:
         described = {describe(plan): plan for plan in plans}
+        self.draft.plan = outline_of(plans[0])
         for plan in plans:
             require_data(plan, self._request.session)
         index = self._choose("What does it ask for?", list(described)) if len(described) > 1 else 0
@@ -135,6 +165,7 @@ class _Run:
             self.draft.readings = [Reading(text, write_sql(plan)) for text, plan in described.items()]
             raise Declined(Message("The question has several readings: {readings}", readings=" Or: ".join(described)))
         self.draft.reading, plan = list(described.items())[index]
+        self.draft.plan = outline_of(plan)
         return self._checked("composed", write_sql(plan))
 
     def _suggest(self, question: LinkedQuestion) -> None:

@@ -49,6 +49,7 @@ Sources = dict[str, Relation]
 
 _KEEPS_MEASURE = (
     *(exp.Add, exp.Sub, exp.Neg, exp.Round, exp.Floor, exp.Coalesce, exp.Min, exp.Max, exp.Avg, exp.Sum),
+    *(exp.Least, exp.Greatest),
     # The listed functions that sqlglot has no class for are all of dates, like age.
     *(exp.Extract, exp.Year, exp.DateDiff, exp.DateFromParts, exp.Anonymous),
 )
@@ -86,7 +87,7 @@ class Provenance:
         if isinstance(node, exp.Select):
             return self._select(node, outer)
         if isinstance(node, exp.Values) and not node.find(exp.Column, exp.Select):
-            return Relation(False, [(name, Kind.DERIVED) for name in node.alias_column_names])
+            return Relation(False, [(name, Kind.MEASURE) for name in node.alias_column_names])
         if not isinstance(node, exp.Subquery | exp.SetOperation):
             refuse("Only tables and subqueries can be verified.")
         relation = self._relation(node.this, outer)

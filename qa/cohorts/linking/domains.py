@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from qa.cohorts.cdm.schema import EVENTS, LINES
+
 
 @dataclass(frozen=True)
 class EventTable:
@@ -10,6 +12,10 @@ class EventTable:
     start: str
     end: str = ""
     noun: str = ""
+    # Tests of a row, with {0} for its alias: whether it is such an event, and whether one with no end goes on.
+    holds: str = ""
+    goes_on: str = ""
+    value: str = "value_as_number"
 
 
 def _spanning(name: str, prefix: str, dates: str, noun: str) -> EventTable:
@@ -26,10 +32,33 @@ DOMAINS = {
     "Visit": _spanning("visit_occurrence", "visit", "visit", "visit"),
 }
 
-# With the tables that no term links to.
-EVENT_TABLES = DOMAINS | {
-    "Drug era": _spanning("drug_era", "drug", "drug_era", "drug era"),
-    "Condition era": _spanning("condition_era", "condition", "condition_era", "condition era"),
-    "Death": EventTable("death", "cause_concept_id", "death_date", noun="death"),
-    "Period": _spanning("observation_period", "period_type", "observation_period", "observation period"),
+
+def _abstracted(noun: str, holds: str, concept: str = "name", end: str = "") -> EventTable:
+    """A month or a year stands for its first day as a start, and for its last as an end."""
+    return EventTable(EVENTS, concept, "start_earliest", end, f"abstracted {noun}", holds, "{0}.ongoing = 'Yes'")
+
+
+# These have names in place of concepts. What was only planned, suspected or ruled out is no event.
+ABSTRACTED_EVENTS = {
+    "Tumour": _abstracted("tumour", "{0}.name = 'diagnosis'", "value"),
+    "Treatment": _abstracted(
+        "treatment", "{0}.kind = 'treatment' AND {0}.status IN ('given', 'held', 'stopped')", end="end_latest"
+    ),
+    "Finding": _abstracted("finding", "{0}.kind = 'disease' AND {0}.name <> 'diagnosis' AND {0}.status = 'present'"),
+    "Toxicity": _abstracted("side effect", "{0}.kind = 'toxicity' AND {0}.status = 'present'"),
+    "Line": EventTable(
+        LINES, "drugs", "start_earliest", "end_latest", "abstracted line", "", "{0}.status <> 'ended'", "line_number"
+    ),
 }
+
+# With the tables that no term links to.
+EVENT_TABLES = (
+    DOMAINS
+    | ABSTRACTED_EVENTS
+    | {
+        "Drug era": _spanning("drug_era", "drug", "drug_era", "drug era"),
+        "Condition era": _spanning("condition_era", "condition", "condition_era", "condition era"),
+        "Death": EventTable("death", "cause_concept_id", "death_date", noun="death"),
+        "Period": _spanning("observation_period", "period_type", "observation_period", "observation period"),
+    }
+)

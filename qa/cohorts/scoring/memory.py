@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from qa.cohorts.generation.model import Model
@@ -24,9 +25,16 @@ class RememberingModel(Model):
                 self._replies[key] = Reply(text, (), finished)
 
     def write(self, reading: Reading, prompt: Prompt, max_tokens: int) -> Reply:
-        key = hashlib.sha256(repr((reading, prompt, max_tokens)).encode()).hexdigest()
+        return self._kept((reading, prompt, max_tokens), partial(super().write, reading, prompt, max_tokens))
+
+    def go_on(self, reading: Reading, written: str, options: Sequence[str]) -> str:
+        pick = partial(super().go_on, reading, written, options)
+        return self._kept((reading, written, tuple(options)), lambda: Reply(pick(), (), True)).text
+
+    def _kept(self, asked: tuple[object, ...], ask: Callable[[], Reply]) -> Reply:
+        key = hashlib.sha256(repr(asked).encode()).hexdigest()
         if key not in self._replies:
-            reply = self._replies[key] = super().write(reading, prompt, max_tokens)
+            reply = self._replies[key] = ask()
             with self._file.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps([key, reply.text, reply.finished]))
         return self._replies[key]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -28,6 +29,7 @@ def as_text(report: Mapping[str, Any]) -> str:
     lines = [f"{'':24}{'tasks':>6}" + "".join(f"{outcome + ' (95 % CI)':>24}" for outcome in OUTCOMES)]
     for name, mode in report["modes"].items():
         parts = {label: mode[key] for key, label in _PARTS.items()} | mode["tiers"]
+        parts |= {"declined, if confirmed": mode["proposals"]} if name == "full" else {}
         lines += [_line(name, mode), *(_line(f"  {label}", part) for label, part in parts.items() if part["n"])]
     lines += [
         f"{test['a']} against {test['b']}: {test['only_a']} and {test['only_b']} tasks right in one alone, "
@@ -43,6 +45,7 @@ def _mode(scored: Sequence[Scored]) -> dict[str, Any]:
         "single_value": _shares([each for each in scored if each.single_value]),
         "other": _shares([each for each in scored if not each.single_value]),
         "tiers": {tier: _shares([each for each in scored if each.task.tier == tier]) for tier in tiers},
+        "proposals": _shares([replace(s, outcome=s.proposal) for s in scored if s.outcome == "declined"]),
         "methods": dict(Counter(each.draft.method for each in scored if each.draft.method)),
     }
 
@@ -63,6 +66,7 @@ def _paired(a: str, b: str, by_mode: Mapping[str, Sequence[Scored]]) -> dict[str
 def _task(mode: str, scored: Scored) -> dict[str, Any]:
     task, draft = scored.task, scored.draft
     told = {"method": draft.method, "sql": draft.sql, "reading": draft.reading, "refusal": draft.refusal}
+    told |= {"proposed_sql": draft.proposed_sql, "proposal": scored.proposal}
     return {"id": task.id, "question": task.question, "uses_clock": task.uses_clock, "mode": mode,
             "outcome": scored.outcome, **told}  # fmt: skip
 

@@ -1,33 +1,42 @@
 """Puts tasks through the pipeline in each mode, and scores them by what their queries return."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from qa.cohorts.cdm.schema import ABSTRACTED, ANSWERS
-from qa.cohorts.errors import Rejected
+from qa.cohorts.errors import Declined, Rejected
 from qa.cohorts.generation import prompts
+from qa.cohorts.generation.composing.describing import describe
+from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.drafts import Draft
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.pipeline import Request, draft_query
 from qa.cohorts.guard.running import Query, RowsOf
 from qa.cohorts.guard.session import Session, Table
+from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.planning.building import build
 from qa.cohorts.retrieval.library import Library
 from qa.cohorts.scoring.results import same_rows
 from qa.cohorts.scoring.tasks import Task
 
-# What an analyst gets; the model alone with links, retrieved sources and repair; the model alone with the schema.
-MODES = ("full", "retrieval", "zero-shot")
+# What an analyst gets. Then each part alone: the parser, the model's plan, and the model's SQL with links, retrieved
+# sources and repair, or with only the schema. Last, the task's own plan, which shows what the form can express.
+MODES = ("full", "parser", "plan", "retrieval", "zero-shot", "form")
+Outcome = Literal["right", "wrong", "declined"]
 
 
 @dataclass(frozen=True)
 class Scored:
-    """A task is `declined` if no result would have been shown."""
+    """A task is `declined` if no result would have been shown. `proposal` is what confirming its plan would give."""
 
     task: Task
     single_value: bool
-    outcome: Literal["right", "wrong", "declined"]
+    outcome: Outcome
     draft: Draft
+    proposal: Outcome = "declined"
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,8 @@ class Bench:
     session: Session
     library: Library
     model: Model
-    writes: bool
+    # Whether the site would let the model fill a plan.
+    fills: bool
     abstracted: RowsOf = lambda table: []
 
     def gold(self, task: Task) -> Table:
@@ -45,29 +55,41 @@ class Bench:
         return self._rows(task.sql)
 
     def score(self, task: Task, gold: Table, mode: str) -> Scored:
-        results: dict[str, Table] = {}
+        rows, single = cache(self._rows), len(gold.rows) == len(gold.columns) == 1
 
-        def check(sql: str) -> None:
-            results[sql] = self._rows(sql)
+        def outcome(sql: str) -> Outcome:
+            with suppress(Rejected):
+                if sql:
+                    return "right" if not rows(sql).truncated and same_rows(gold.rows, rows(sql).rows) else "wrong"
+            return "declined"
 
         if mode == "zero-shot":
-            draft = self._zero_shot(task.question, check)
+            draft = self._zero_shot(task.question, rows)
+        elif mode == "form":
+            draft = self._own_plan(task)
         else:
-            request = Request(task.question, self.session, check, answers=lambda: self.abstracted(ANSWERS))
-            full = mode == "full"
-            draft = draft_query(request, self.library, self.model, writes=self.writes or not full, composes=full)
-        single = len(gold.rows) == len(gold.columns) == 1
-        if not draft.sql:
-            return Scored(task, single, "declined", draft)
-        result = results[draft.sql]
-        return Scored(
-            task, single, "right" if not result.truncated and same_rows(gold.rows, result.rows) else "wrong", draft
-        )
+            request = Request(task.question, self.session, rows, answers=lambda: self.abstracted(ANSWERS))
+            fills, composes = mode == "plan" or (mode == "full" and self.fills), mode in ("full", "parser")
+            draft = draft_query(
+                request, self.library, self.model, writes=mode == "retrieval", fills=fills, composes=composes
+            )
+        if mode == "plan":
+            return Scored(task, single, outcome(draft.proposed_sql), draft)
+        return Scored(task, single, outcome(draft.sql), draft, outcome(draft.proposed_sql * (mode == "full")))
+
+    def _own_plan(self, task: Task) -> Draft:
+        if not task.plan:
+            return Draft(refusal="The task has no plan.")
+        try:
+            plan = build(task.plan, Vocabulary(self.session))
+        except Declined as error:
+            return Draft(refusal=str(error))
+        return Draft(write_sql(plan), reading=describe(plan))
 
     def _rows(self, sql: str) -> Table:
         return Query(sql, self.session, self.abstracted).rows()
 
-    def _zero_shot(self, question: str, check: Callable[[str], None]) -> Draft:
+    def _zero_shot(self, question: str, check: Callable[[str], object]) -> Draft:
         reply = self.model.write(prompts.zero_shot(self.session.schema), prompts.asking(question), prompts.MAX_TOKENS)
         try:
             check(sql := prompts.query_in(reply.text))

@@ -15,6 +15,7 @@ from qa.cohorts.linking.domains import DOMAINS
 from qa.cohorts.linking.links import Concept
 from qa.cohorts.linking.slots import SLOT, fill_query, fill_question
 from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.planning.outline import Outline
 from qa.cohorts.tasks_bank.bank import TIERS, Template
 
 MAX_FILE_BYTES = 20 * 2**20
@@ -27,6 +28,7 @@ class Task:
     sql: str
     tier: str = ""
     uses_clock: bool = False
+    plan: Outline | None = None
 
 
 def family(template: Template) -> str:
@@ -72,7 +74,7 @@ def own_tasks(templates: Sequence[Template], session: Session) -> list[Task]:
 
 
 def read_tasks(path: Path) -> list[Task]:
-    """One JSON object a line, with `question` and `sql`, and optionally `id`, `tier` and `uses_clock`."""
+    """One JSON object a line, with `question` and `sql`, and optionally `id`, `tier`, `uses_clock` and `plan`."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise CohortError(f"{path.name} is larger than {MAX_FILE_BYTES // 2**20} MB.")
     tasks = []
@@ -91,7 +93,11 @@ def read_tasks(path: Path) -> list[Task]:
         if not isinstance(row, dict) or not all(isinstance(row.get(key), str) for key in ("question", "sql")):
             raise CohortError(f"Line {number} of {path.name} needs a question and its sql, both as text.")
         name, tier = str(row.get("id", number)), str(row.get("tier", ""))
-        tasks.append(Task(name, row["question"], row["sql"], tier, bool(row.get("uses_clock"))))
+        try:
+            plan = Outline.from_json(row["plan"]) if row.get("plan") else None
+        except (TypeError, AttributeError):
+            raise CohortError(f"The plan on line {number} of {path.name} has a field that a plan lacks.") from None
+        tasks.append(Task(name, row["question"], row["sql"], tier, bool(row.get("uses_clock")), plan))
     if not tasks:
         raise CohortError(f"{path.name} holds no task.")
     return tasks

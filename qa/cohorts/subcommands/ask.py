@@ -13,10 +13,17 @@ from qa.cohorts.subcommands import results
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("question")
     parser.add_argument("--model", help="instead of the model in use")
+    parser.add_argument("--write-sql", action="store_true", help="if it is declined, let the model propose SQL")
     results.add_arguments(parser)
 
 
 def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
     patient_level = not options["aggregates"]
-    inquiry = inquiries.ask(SYSTEM, options["question"], patient_level=patient_level, model_name=options["model"])
+    inquiry = inquiries.ask(
+        SYSTEM,
+        options["question"],
+        patient_level=patient_level,
+        model_name=options["model"],
+        written=options["write_sql"],
+    )
     return results.outcome(inquiry, say)

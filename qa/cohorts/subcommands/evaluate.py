@@ -25,17 +25,21 @@ from qa.cohorts.scoring.running import MODES, Bench, Scored, with_gold
 from qa.cohorts.scoring.tasks import own_tasks, read_tasks, split
 from qa.cohorts.tasks_bank.bank import templates
 
+_USUAL = ("full", "retrieval", "zero-shot")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("tasks", nargs="?", type=Path, metavar="TASKS.jsonl", help="scored whole, and never indexed")
     parser.add_argument("--model", help="instead of the model in use")
-    parser.add_argument("--modes", help=f"any of {','.join(MODES)}; by default all, or for a file the first")
+    parser.add_argument(
+        "--modes", help=f"any of {','.join(MODES)}; by default {','.join(_USUAL)}, or for a file the first"
+    )
     parser.add_argument("--fresh", action="store_true", help="forget what the model wrote in earlier runs")
 
 
 def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
     file, model = options["tasks"], model_named(options["model"])
-    modes = _modes(options["modes"]) if options["modes"] else MODES[:1] if file else MODES
+    modes = _modes(options["modes"]) if options["modes"] else MODES[:1] if file else _USUAL
     given = read_tasks(file) if file else None
     indexed, held_out = (list(templates()), []) if file else split(templates())
     memory = settings.CCQA_HOME / "cohort-evaluation" / f"{model.sha256}.jsonl"

@@ -24,7 +24,10 @@ def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
     if inquiry.status == Inquiry.DECLINED:
         data: dict[str, Any] = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
         data["readings"] = inquiry.working.get("readings", [])
-        return Outcome(data, "", failure=f"Not answered. {inquiry.failure}")
+        proposed = data["proposed_sql"] = inquiry.sql or inquiry.working.get("proposed_sql") or None
+        data |= {"plan": inquiry.working.get("plan"), "left_out": inquiry.working.get("left_out", [])}
+        proposal = ["A proposal, which has not been confirmed:", data.get("reading"), proposed] if proposed else []
+        return Outcome(data, "\n\n".join(filter(None, proposal)), failure=f"Not answered. {inquiry.failure}")
     if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:
         raise Refusal(inquiry.failure or "The query was cancelled.")
     inquiries.discard_result(inquiry)  # no page will show it again

@@ -1,6 +1,5 @@
 """The question, its progress and its result."""
 
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -13,10 +12,13 @@ from ccqa_core import tasks
 from ccqa_core.spreadsheets import csv_chunks
 from patients import access
 from patients.audit import Actor
-from patients.roles import ASKS_COHORTS, READS_RECORDS
+from patients.roles import ASKS_COHORTS
 from qa.cohorts import behind, charts, concept_changes, database, doubts, examples, inquiries, presenters
 from qa.cohorts.models import Inquiry
-from qa.cohorts.views.shared import go_to, shows_refusals
+from qa.cohorts.plan_forms import PlanForm
+from qa.cohorts.planning.outline import Outline
+from qa.cohorts.views.planning import plan_context
+from qa.cohorts.views.shared import form_context, go_to, shows_refusals, wants_patients
 
 PAGE_SIZE = 50
 
@@ -32,23 +34,21 @@ def start(request: HttpRequest) -> HttpResponse:
         "noisy": settings.CCQA_COHORT_NOISE,
         "is_set_up": database.is_set_up(),
     }
-    return render(request, "cohorts/start.html", context | _form_context(actor))
+    return render(request, "cohorts/start.html", context | form_context(actor))
 
 
 @require_POST
 @shows_refusals
 def ask(request: HttpRequest) -> HttpResponse:
     question = request.POST.get("question", "")
-    return go_to(inquiries.ask(Actor.of(request), question, patient_level=_wants_patients(request)))
+    return go_to(inquiries.ask(Actor.of(request), question, patient_level=wants_patients(request)))
 
 
 @require_POST
 @shows_refusals
 def run_sql(request: HttpRequest) -> HttpResponse:
     sql, question = request.POST.get("sql", ""), inquiries.clean_question(request.POST.get("question", ""))
-    return go_to(
-        inquiries.submit_sql(Actor.of(request), sql, patient_level=_wants_patients(request), question=question)
-    )
+    return go_to(inquiries.submit_sql(Actor.of(request), sql, patient_level=wants_patients(request), question=question))
 
 
 @require_POST
@@ -56,7 +56,9 @@ def run_sql(request: HttpRequest) -> HttpResponse:
 def repeat(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     earlier = inquiries.find(actor, inquiry_id, "cohort_query")
-    return go_to(inquiries.repeat(actor, earlier, patient_level=_wants_patients(request)))
+    return go_to(
+        inquiries.repeat(actor, earlier, patient_level=wants_patients(request), written="written" in request.POST)
+    )
 
 
 @require_GET
@@ -64,7 +66,7 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
     actor = Actor.of(request)
     inquiry = inquiries.find(actor, inquiry_id, "view_cohort_result")
     attempts = inquiry.working.get("attempts", [])
-    context = _form_context(actor) | {
+    context = form_context(actor) | {
         "inquiry": inquiry,
         "waiting": inquiry.is_pending and presenters.waiting_for(inquiry),
         "stage": presenters.STAGES.get(inquiry.failed_stage),
@@ -73,7 +75,10 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
         "failed_attempts": [(each, presenters.STAGES.get(each["stage"])) for each in attempts if each["stage"]],
         "doubts": inquiry.doubts.select_related("raised_by", "settled_by").order_by("pk"),
         "may_be_example": not examples.why_not(inquiry),
+        "over_own": inquiry.patient_level,
     }
+    if not inquiry.is_pending and (plan := inquiry.working.get("plan")):
+        context |= plan_context(PlanForm(Outline.from_json(plan)), inquiry.question, inquiry.patient_level)
     if (rows := inquiries.open_result(actor, inquiry, "view_cohort_result")) is not None:
         page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {
@@ -117,15 +122,3 @@ def _file_name(inquiry: Inquiry) -> str:
     """A file travels without its page, so its name says if figures are inexact or rows may be missing."""
     marks = "-approximate" * bool(inquiry.noise) + "-incomplete" * (inquiry.hidden or inquiry.truncated)
     return f"cohort-{inquiry.created_at:%Y-%m-%d}-{inquiry.public_id.hex[:8]}{marks}.csv"
-
-
-def _wants_patients(request: HttpRequest) -> bool:
-    return request.POST.get("over") == "own"
-
-
-def _form_context(actor: Actor) -> dict[str, Any]:
-    return {
-        "reads_records": actor.person.has_role(READS_RECORDS),
-        "smallest": settings.CCQA_SMALLEST_COUNT,
-        "max_length": inquiries.MAX_QUESTION_LENGTH,
-    }

@@ -2,12 +2,16 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from ccqa_core.errors import Refusal
+from patients.audit import Actor
+from patients.roles import READS_RECORDS
+from qa.cohorts import inquiries
 from qa.cohorts.errors import CohortError
 from qa.cohorts.models import Inquiry
 
@@ -29,3 +33,15 @@ def shows_refusals(view: View) -> View:
 
 def go_to(inquiry: Inquiry) -> HttpResponse:
     return HttpResponseClientRedirect(reverse("inquiry", args=[inquiry.public_id]))
+
+
+def wants_patients(request: HttpRequest) -> bool:
+    return request.POST.get("over") == "own"
+
+
+def form_context(actor: Actor) -> dict[str, Any]:
+    return {
+        "reads_records": actor.person.has_role(READS_RECORDS),
+        "smallest": settings.CCQA_SMALLEST_COUNT,
+        "max_length": inquiries.MAX_QUESTION_LENGTH,
+    }

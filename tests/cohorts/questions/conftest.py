@@ -119,9 +119,9 @@ class Asker:
     def query(self, sql):
         return Query(sql, self.session, lambda table: answers())
 
-    def draft(self, question, writes=False, **options):
+    def draft(self, question, writes=False, fills=False, **options):
         request = Request(question, self.session, lambda sql: self.query(sql).rows(), answers=answers, **options)
-        return draft_query(request, self.library, Model(lambda: self.reader), writes=writes)
+        return draft_query(request, self.library, Model(lambda: self.reader), writes=writes, fills=fills)
 
     def rows(self, question, **options):
         draft = self.draft(question, **options)

@@ -4,7 +4,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.model import Model
+from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.planning.building import build
 from qa.engine.reader import LlamaReader
 
 YEAR = dt.date.today().year
@@ -110,6 +113,8 @@ def test_a_question_is_answered_in_a_form_that_an_analyst_may_run(asker, questio
     assert query.rows().rows == (TABLES.get(question) or [[ANSWERS[question]]])
     assert query.verify_aggregate()
     assert not asker.reader.readings
+    if (through_the_form := write_sql(build(draft.plan, Vocabulary(asker.session)))) != draft.sql:
+        assert asker.query(through_the_form).rows().rows == query.rows().rows
 
 
 def test_the_reading_states_what_the_question_left_open(asker):

@@ -40,7 +40,7 @@ def test_every_task_runs_on_an_empty_database_of_the_specification(tmp_path):
 @pytest.mark.parametrize("dialect", omop.DIALECTS)
 def test_composed_queries_agree_with_the_tasks_own_on_the_demo(dialect):
     with Session(omop.database(dialect), Limits()) as session:
-        bench = Bench(session, Library(LocalStore(), None), Model(ScriptedReader), writes=False)
+        bench = Bench(session, Library(LocalStore(), None), Model(ScriptedReader), fills=False)
         golds = list(with_gold(own_tasks(templates(), session), bench, zero_is_empty=True))
         scored = [bench.score(task, gold, "full") for task, gold in golds if not isinstance(gold, str)]
 
@@ -58,7 +58,7 @@ def test_the_demos_own_question_is_answered(dialect):
         "AND p.gender_concept_id = 8532 AND EXTRACT(YEAR FROM d.drug_exposure_start_date) - p.year_of_birth > {}"
     )
     with Session(omop.database(dialect), Limits()) as session:
-        bench = Bench(session, Library(LocalStore(), None), Model(ScriptedReader), writes=False)
+        bench = Bench(session, Library(LocalStore(), None), Model(ScriptedReader), fills=False)
         tasks = [Task("", f"How many women over {age} were given tamoxifen?", own.format(age)) for age in (40, 60)]
 
         assert [bench.score(task, bench.gold(task), "full").outcome for task in tasks] == ["right", "right"]
@@ -137,6 +137,21 @@ def test_a_file_is_scored_by_execution_and_a_second_run_goes_on_from_the_first(e
     reader.prompts.clear()
     assert evaluate(TASKS, "--modes", "full,zero-shot") == report
     assert not [prompt for prompt in reader.prompts if "SELECT" in prompt.stem]
+
+
+def test_the_parser_the_models_plan_its_sql_and_a_given_plan_are_scored_side_by_side(evaluate, reader):
+    reader.reply = "COUNT(*) FROM person"
+    asthma = {"rows": [{"kind": "Condition", "concepts": [[11, "Asthma"]]}]}
+    tasks = [
+        {"question": "How many patients are there?", "sql": "SELECT 6"},
+        {"question": "How many patients are troubled by asthma?", "sql": "SELECT 3", "plan": asthma},
+    ]
+
+    report = evaluate("\n".join(map(json.dumps, tasks)), "--modes", "full,parser,plan,retrieval,form")
+
+    right = {mode: figures["right"] for mode, figures in report["modes"].items()}
+    assert right == {"full": 1, "parser": 1, "plan": 2, "retrieval": 1, "form": 1}
+    assert (report["declined"], report["proposals"]["right"]) == (1, 1)
 
 
 @pytest.mark.parametrize(

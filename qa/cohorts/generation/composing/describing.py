@@ -1,6 +1,7 @@
 """Says in plain words what a plan computes, with each convention that the question left open."""
 
 from qa.cohorts.generation.composing.parts import (
+    OVER_TIME,
     SHARES,
     AgeNow,
     Born,
@@ -10,19 +11,21 @@ from qa.cohorts.generation.composing.parts import (
     Event,
     Group,
     Not,
+    Period,
     Plan,
     Timing,
     Trait,
 )
 from qa.cohorts.generation.composing.sql import counted_times, window_days
 from qa.cohorts.linking.answers import Answer
-from qa.cohorts.linking.domains import EVENT_TABLES
+from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
 _SIGNS = {">": "over {}", ">=": "at least {}", "<": "under {}", "<=": "at most {}", "=": "exactly {}"}
 _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity",
     "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month",
 }  # fmt: skip
+_OF_YEARS = {"year": "calendar year", "age": "age in each year"}
 _RELATIONS = {
     "during": "during",
     "holding": "that takes in",
@@ -36,10 +39,43 @@ _UNITS = {1: "days", 7: "weeks", 30: "months of 30 days", 365.25: "years"}
 def describe(plan: Plan) -> str:
     text = _measure(plan)
     if plan.groups:
-        text += ", by " + " and ".join(_group(group) for group in plan.groups)
+        text += ", by " + " and ".join(_group(group, plan) for group in plan.groups)
     if plan.top:
         text += f", keeping the top {plan.top}"
-    return text[0].upper() + text[1:] + "."
+    notes = _following(plan) if plan.measure in OVER_TIME and plan.measure != "sequences" else []
+    notes += [
+        "Only patients whose course has been worked out count, and a month or a year starts on its first day"
+    ] * plan.uses_course
+    return ". ".join([text[0].upper() + text[1:], *notes]) + "."
+
+
+def _following(plan: Plan) -> list[str]:
+    study = plan.study
+    end = "the end of their observation" if study.follow_up == "observation" else "their record's last entry"
+    start = "that index event" if plan.focus else "the start of their observation"
+    limits = [f"once observed for {study.washout} days"] * bool(study.washout)
+    limits += _period(study.period)
+    notes = [", ".join([f"Patients are followed from {start} until death or {end}", *limits])]
+    notes += ["A patient whose record has entries that were not read is left out"] * (study.follow_up == "record")
+    if plan.measure == "prevalence":
+        when = "at any time up to the period's end" if study.cumulative else "in the period"
+        return [*notes, f"Of those followed on any day of a period, a case has the outcome recorded {when}"]
+    earlier = "are left out" if study.first_ever else "stay, and their next one counts"
+    notes.append(f"Those who had the outcome before {earlier}")
+    if any(isinstance(each, Event) and each.table in ABSTRACTED_EVENTS for each in plan.outcomes):
+        notes.append("A patient whose outcome has no date is left out")
+    if plan.measure == "survival":
+        steps = (
+            f"a life table in steps of {study.step} month{'s' * (study.step > 1)}"
+            if study.step
+            else "Kaplan and Meier's, by the day"
+        )
+        notes.append(f"The estimate is {steps}, for up to {study.horizon} years")
+    return notes
+
+
+def _period(period: Period | None) -> list[str]:
+    return [f"{word} {day}" for word, day in (("from", period.first), ("up to", period.last)) if day] if period else []
 
 
 def _measure(plan: Plan) -> str:
@@ -53,7 +89,18 @@ def _measure(plan: Plan) -> str:
     if plan.measure in SHARES:
         counted = f"who {_who(plan.subject)}" if plan.subject else "in each group"
         share = SHARES[plan.measure] if plan.per == 100 else f"number in {plan.per:,}"
-        return f"of all {patients}, the {share} {counted}"
+        whose = f"patients who have {focus}{among}" if focus else patients
+        return f"of all {whose}, the {share} {counted}"
+    if plan.measure in OVER_TIME:
+        outcome = " or ".join(_event(each) for each in plan.outcomes if isinstance(each, Event))
+        after = f", after {focus}" if focus else ""
+        return {
+            "incidence": f"the incidence of {outcome} in {plan.per:,} person-years{after}",
+            "prevalence": f"the prevalence of {outcome} in {plan.per:,} patients{after}",
+            "survival": f"the time from {focus}, to {outcome}",
+            "sequences": f"the number of patients by the first {plan.study.depth} steps in the order of records "
+            f"that are {focus}{'' if plan.focus and plan.focus.table == 'Line' else ', each at its first start'}",
+        }[plan.measure] + among
     if plan.measure == "statistics":
         return f"the {' and '.join(plan.statistics)} {_quantity(plan, focus)}{among}"
     return {
@@ -85,10 +132,9 @@ def _quantity(plan: Plan, focus: str) -> str:
     }.get(plan.quantity, f"{plan.quantity.replace('_', ' ')} of {focus}")
 
 
-def _group(group: Group) -> str:
-    name = (
-        f"the abstracted “{group.answer.title}”" if group.answer else _GROUPS.get(group.by, group.by.replace("_", " "))
-    )
+def _group(group: Group, plan: Plan) -> str:
+    names = _GROUPS | (_OF_YEARS if plan.measure in ("incidence", "prevalence") else {})
+    name = f"the abstracted “{group.answer.title}”" if group.answer else names.get(group.by, group.by.replace("_", " "))
     if group.bands:
         return f"{name} ({', '.join(map(_bounds, group.bands))})"
     return name + (f" in bands of {group.width} years" if group.width > 1 else "")
@@ -119,19 +165,19 @@ def _who(criterion: Criterion) -> str:
 
 def _event(event: Event) -> str:
     noun = EVENT_TABLES[event.table].noun
-    names = " or ".join(link.label for link in event.links)
+    names = " or ".join([*(link.label + " itself" * (not link.descendants) for link in event.links), *event.names])
     text = (
         f"{noun} {'to' if event.table == 'Drug' else 'of'} {names}"
         if names and event.table != "Visit"
         else names or noun
     )
+    figure = "number" if event.table == "Line" else "value"
     article = "their first" if event.first else "an" if text[0].lower() in "aeiou" else "a"
     parts = [f"{article} {text}", *(f"other than {link.label}" for link in event.excluding)]
-    if period := event.period:
-        parts += [f"{word} {day}" for word, day in (("from", period.first), ("up to", period.last)) if day]
+    parts += _period(event.period)
     parts += [f"at an age of {_bounds(event.age)}"] if event.age else []
     parts += [f"at an age of {' or '.join(map(_bounds, event.any_age))}"] if event.any_age else []
-    parts += [f"with a value of {_bounds(event.value)} {event.unit}".strip()] if event.value else []
+    parts += [f"with a {figure} of {_bounds(event.value)} {event.unit}".strip()] if event.value else []
     parts += [f"that lasts {_bounds(event.days)} days in one record"] if event.days else []
     parts += [_timing(event, event.timing)] if event.timing else []
     parts += [f"({_bounds(counted_times(event))} {_COUNTED[event.distinct]})"] if event.times else []

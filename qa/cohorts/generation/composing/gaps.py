@@ -7,7 +7,7 @@ from qa.cohorts.generation.composing.parts import Event, Plan, Trait
 from qa.cohorts.generation.composing.sql import value_test
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session
-from qa.cohorts.linking.domains import EVENT_TABLES
+from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
 
 def require_data(plan: Plan, session: Session) -> None:
@@ -25,12 +25,14 @@ def _needs(plan: Plan) -> Iterator[tuple[str, str, str]]:
     for part in plan.criteria():
         if isinstance(part, Trait):
             yield "person", f"t.{part.column} <> 0", part.column.removesuffix("_concept_id").replace("_", " ")
-        if isinstance(part, Event):
+        if isinstance(part, Event) and part.table not in ABSTRACTED_EVENTS:
             table = EVENT_TABLES[part.table]
             yield table.name, "TRUE", f"{table.noun} at all"
             if part.value or (part is plan.focus and plan.quantity == "value_as_number"):
                 yield table.name, "t.value_as_number IS NOT NULL", f"numeric value of any {table.noun}"
             if part.unit:
                 yield table.name, value_test("t", (), part.unit), f"{table.noun} in {part.unit}"
+    if plan.measure in ("incidence", "prevalence", "survival") and plan.study.follow_up == "observation":
+        yield "observation_period", "TRUE", "observation period at all"
     if any(group.by == "state" for group in plan.groups):
         yield "location", "t.state IS NOT NULL", "state of residence"

@@ -225,3 +225,5 @@ ENTRIES: list[tuple[str, str, Any]] = [
     (r"from|between", "FROM", None),
 ]
 # fmt: on
+
+TRAITS: list[Trait] = [value for _, kind, value in ENTRIES if kind == "TRAIT"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from qa.cohorts.linking.answers import Answer
+from qa.cohorts.linking.domains import ABSTRACTED_EVENTS
 from qa.cohorts.linking.links import Link
 
 # Comparisons that must all hold: ((">=", 18), ("<=", 40)).
@@ -15,6 +16,7 @@ OLDEST = 130
 # Quantities that are lengths of time: of a record, from one event to another, and between records of one event.
 SPANS = ("days", "interval", "gap")
 SHARES = {"percent": "percentage", "proportion": "proportion", "count and percent": "number and percentage"}
+OVER_TIME = ("incidence", "prevalence", "survival", "sequences")
 
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
 
@@ -50,6 +52,8 @@ class Event:
     table: str
     links: list[Link] = field(default_factory=list)
     excluding: list[Link] = field(default_factory=list)
+    # Of an abstracted event, in place of links.
+    names: tuple[str, ...] = ()
     first: bool = False
     period: Period | None = None
     age: Bounds = ()
@@ -61,6 +65,10 @@ class Event:
     # What `times` counts, if not records: "concept" or "start", for different concepts or days.
     distinct: str = ""
     timing: Timing | None = None
+
+    def is_same_as(self, other: "Event") -> bool:
+        """Whether one record could be both."""
+        return (self.table, self.links, self.names) == (other.table, other.links, other.names)
 
 
 @dataclass(frozen=True)
@@ -106,11 +114,30 @@ class Group:
     bands: tuple[Bounds, ...] = ()
 
 
+@dataclass(frozen=True)
+class Study:
+    """How patients are followed through time: until the end of their "observation", or of their "record"."""
+
+    period: Period | None = None
+    follow_up: str = "observation"
+    # Days of observation before a patient is followed.
+    washout: int = 0
+    # Whether those who had the outcome before are left out.
+    first_ever: bool = True
+    # Whether a case, once recorded, stays one.
+    cumulative: bool = False
+    # Months between a curve's points, or 0 for each day; and the years that it shows.
+    step: int = 6
+    horizon: int = 10
+    # The steps of a sequence.
+    depth: int = 3
+
+
 @dataclass
 class Plan:
     """`focus` is the event whose records are counted, measured, dated or grouped. `cohort` holds the other criteria.
 
-    `measure` is patients, records, concepts, list, one of SHARES, or statistics of `quantity`.
+    `measure` is patients, records, concepts, list, one of SHARES or OVER_TIME, or statistics of `quantity`.
     """
 
     measure: str
@@ -125,14 +152,28 @@ class Plan:
     per: int = 100
     groups: list[Group] = field(default_factory=list)
     top: int | None = None
+    study: Study = Study()
+
+    @property
+    def outcomes(self) -> tuple[Criterion, ...]:
+        """Any one of them ends a follow-up."""
+        if isinstance(self.subject, Combined) and self.subject.operator == "or":
+            return self.subject.parts
+        return (self.subject,) if self.subject else ()
 
     @property
     def once_a_patient(self) -> bool:
         """Whether only each patient's earliest record of the focus is taken."""
         by = {group.by for group in self.groups}
+        if self.measure in (*SHARES, *OVER_TIME):
+            return self.measure != "sequences"
         if self.quantity:
             return self.quantity in ("age", "interval")
         return self.measure == "patients" and "age" in by and not by & {"year", "month", "concept"}
+
+    @property
+    def uses_course(self) -> bool:
+        return any(isinstance(each, Event) and each.table in ABSTRACTED_EVENTS for each in self.criteria())
 
     @property
     def gap_from(self) -> str:

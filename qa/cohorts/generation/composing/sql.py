@@ -1,12 +1,11 @@
 """Writes a plan as SQL that runs on DuckDB and PostgreSQL alike, in the shapes that the guard can verify."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-import sqlglot
-
-from qa.cohorts.cdm.schema import ANSWERS
+from qa.cohorts.cdm.schema import ANSWERS, EVENTS
 from qa.cohorts.generation.composing.parts import (
     SHARES,
     SPANS,
@@ -24,11 +23,12 @@ from qa.cohorts.generation.composing.parts import (
 )
 from qa.cohorts.guard.session import literal
 from qa.cohorts.linking.answers import Answer
-from qa.cohorts.linking.domains import EVENT_TABLES
-from qa.cohorts.linking.links import Link
+from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 from qa.cohorts.linking.units import in_each_unit, spellings_of
+from qa.inference.course.events import SPREAD
 
 _AGE_NOW = "EXTRACT(YEAR FROM CURRENT_DATE) - p.year_of_birth"
+_OF_PATIENT = re.compile(r"\bp\.")
 _STATISTICS = {
     "mean": "AVG({})",
     "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
@@ -43,11 +43,7 @@ _UNIT_NAMES = {1: "days", 7: "weeks", 30: "months", 365.25: "years"}
 _TRAIT_NAMES = {"gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity"}
 
 
-def write_sql(plan: Plan) -> str:
-    return sqlglot.transpile(_Writer(plan).query(), read="postgres", pretty=True, max_text_width=110)[0]
-
-
-class _Writer:
+class Writer:
     """The patient is always `p`."""
 
     def __init__(self, plan: Plan) -> None:
@@ -64,27 +60,32 @@ class _Writer:
         groups = [self._group(group) for group in plan.groups]
         outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
         self._conditions += self._all(plan.cohort)
-        lines = ["SELECT " + ", ".join(outputs), f"FROM {self._people()}", *self._joins]
-        lines += ["WHERE " + " AND ".join(self._conditions)] if self._conditions else []
+        lines = ["SELECT " + ", ".join(outputs), *self._source()]
         if groups:
             lines.append("GROUP BY " + ", ".join(value for value, _ in groups))
-            by_size = plan.measure in ("patients", "records") and plan.groups[0].by == "concept"
+            by_size = plan.measure in ("patients", "records") and (plan.groups[0].by == "concept" or bool(plan.top))
             lines.append("ORDER BY " + ", ".join([f"{plan.measure} DESC"] * by_size + [name for _, name in groups]))
         elif plan.measure == "list":
             lines.append("ORDER BY p.person_id")
         return "\n".join(lines + [f"LIMIT {plan.top}"] * (plan.top is not None))
 
+    def _source(self) -> list[str]:
+        """Nothing is known of the events of a patient whose course has not been worked out."""
+        people, conditions = self._people(), self._conditions
+        if self._plan.uses_course and EVENTS not in people:
+            conditions = [*conditions, f"EXISTS (SELECT 1 FROM {EVENTS} known WHERE known.person_id = p.person_id)"]
+        return [f"FROM {people}", *self._joins, *["WHERE " + " AND ".join(conditions)] * bool(conditions)]
+
     def _people(self) -> str:
         """A patient whose record was abstracted need not be in the OMOP database."""
         plan = self._plan
-        only_answers = all(isinstance(each, Answer | Not | Combined) for each in plan.criteria())
-        answered = any(isinstance(each, Answer) for each in plan.criteria())
-        of_person = plan.quantity not in ("", "answer") or any(group.by != "answer" for group in plan.groups)
-        return (
-            f"(SELECT DISTINCT person_id FROM {ANSWERS}) p"
-            if answered and only_answers and not of_person
-            else "person p"
+        parts = [each for each in plan.criteria() if not isinstance(each, Not | Combined)]
+        of_person = plan.quantity in ("age", "age now", "year_of_birth") or any(
+            group.by not in ("answer", "year", "month", "concept") for group in plan.groups
         )
+        if of_person or not parts or not all(map(_is_abstracted, parts)):
+            return "person p"
+        return f"(SELECT DISTINCT person_id FROM {EVENTS if plan.uses_course else ANSWERS}) p"
 
     def _alias(self, table: str) -> str:
         letter = {"Procedure": "r", "Period": "op"}.get(table, table[0].lower())
@@ -96,7 +97,7 @@ class _Writer:
         tests = self._tests(event, alias)
         if self._plan.once_a_patient:
             inner = f"{table.name} {alias}" + (
-                f" JOIN person p ON p.person_id = {alias}.person_id" * any("p.year" in t for t in tests)
+                f" JOIN person p ON p.person_id = {alias}.person_id" * any(_OF_PATIENT.search(t) for t in tests)
             )
             where = " WHERE " + " AND ".join(tests) if tests else ""
             self._joins.append(
@@ -150,7 +151,7 @@ class _Writer:
             return self._tally(subject)
         if isinstance(subject, Event):
             alias, start = self._alias(subject.table), EVENT_TABLES[subject.table].start
-            same = plan.focus is not None and (subject.table, subject.links) == (plan.focus.table, plan.focus.links)
+            same = plan.focus is not None and subject.is_same_as(plan.focus)
             later = f"{alias}.{start} {'>' if same else '>='} {self._column('start')}"
             days = f"(SELECT MIN({alias}.{start}) {self._records(subject, alias, later)}) - {self._column('start')}"
         elif plan.quantity == "gap" and plan.focus:
@@ -174,8 +175,7 @@ class _Writer:
             )
             return f"COALESCE({name}_concept.concept_name, p.{group.by.replace('concept_id', 'source_value')})", name
         if group.by == "concept":
-            self._joins.append(f"JOIN concept named ON named.concept_id = {self._column('concept')}")
-            return "named.concept_name", "concept_name"
+            return self._concept_name(), "concept_name"
         if group.by == "state":
             self._joins.append("LEFT JOIN location home ON home.location_id = p.location_id")
             return "home.state", "state"
@@ -191,6 +191,12 @@ class _Writer:
         if group.width > 1:
             return f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from"
         return value, name
+
+    def _concept_name(self) -> str:
+        if self._plan.focus and self._plan.focus.table in ABSTRACTED_EVENTS:
+            return self._column("concept")
+        self._joins.append(f"JOIN concept named ON named.concept_id = {self._column('concept')}")
+        return "named.concept_name"
 
     def _join_answer(self, answer: Answer) -> str:
         alias = self._alias(ANSWERS)
@@ -247,11 +253,11 @@ class _Writer:
     def _tests(self, event: Event, alias: str) -> list[str]:
         table = EVENT_TABLES[event.table]
         start = f"{alias}.{table.start}"
-        tests = _linked(f"{alias}.{table.concept}", event.links)
+        tests = _is_such(event, alias)
         tests += [f"{alias}.{table.concept} NOT IN ({link.sql})" for link in event.excluding]
         if event.first:
             other = self._alias(event.table)
-            same = [f"{other}.person_id = {alias}.person_id", *_linked(f"{other}.{table.concept}", event.links)]
+            same = [f"{other}.person_id = {alias}.person_id", *_is_such(event, other)]
             tests.append(
                 f"{start} = (SELECT MIN({other}.{table.start}) FROM {table.name} {other} WHERE {' AND '.join(same)})"
             )
@@ -259,7 +265,7 @@ class _Writer:
             tests += [f"{start} {s} DATE '{day}'" for s, day in ((">=", period.first), ("<=", period.last)) if day]
         figures = {
             _age_at(start): event.age,
-            f"{alias}.value_as_number": () if event.unit else event.value,
+            f"{alias}.{table.value}": () if event.unit else event.value,
             f"{alias}.{table.end} - {start}": event.days,
         }
         tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
@@ -335,12 +341,30 @@ def _end(event: Event, alias: str) -> str:
     """A condition with no end goes on, as chronic ones do. Anything else with none lasted a day."""
     table = EVENT_TABLES[event.table]
     otherwise = "DATE '9999-12-31'" if event.table == "Condition" else f"{alias}.{table.start}"
+    if table.goes_on:
+        otherwise = f"CASE WHEN {table.goes_on.format(alias)} THEN DATE '9999-12-31' ELSE {otherwise} END"
     return f"COALESCE({alias}.{table.end}, {otherwise})"
 
 
-def _linked(column: str, links: list[Link]) -> list[str]:
-    tests = [f"{column} IN ({link.sql})" for link in links]
-    return tests if len(tests) < 2 else [f"({' OR '.join(tests)})"]
+def _is_such(event: Event, alias: str) -> list[str]:
+    table = EVENT_TABLES[event.table]
+    column = f"{alias}.{table.concept}"
+    tests = [f"{column} IN ({link.sql})" for link in event.links]
+    if event.table == "Tumour":  # which may begin with a side
+        tests += [f"' ' || LOWER({column}) LIKE {literal(f'% {name}')}" for name in event.names]
+    elif event.table == "Line":
+        tests += [f"' + ' || LOWER({column}) || ' + ' LIKE {literal(f'% + {name} + %')}" for name in event.names]
+    elif event.names:
+        groups = [*event.names, *["site"] * (SPREAD in event.names)]
+        tests += [_among(f"LOWER({column})", [*map(literal, event.names)])]
+        tests += [_among(f"LOWER({alias}.category)", [*map(literal, groups)])]
+    return [table.holds.format(alias)] * bool(table.holds) + (tests if len(tests) < 2 else [f"({' OR '.join(tests)})"])
+
+
+def _is_abstracted(criterion: Criterion) -> bool:
+    if isinstance(criterion, Event):
+        return criterion.table in ABSTRACTED_EVENTS and not (criterion.age or criterion.any_age)
+    return isinstance(criterion, Answer)
 
 
 def _is_of_answers(criterion: Criterion) -> bool:

@@ -1,0 +1,1 @@
+"""A plan as an analyst edits it, and as a model fills it. No Django."""
