@@ -56,7 +56,9 @@ class Draft:
     reading: str = ""
     readings: list[Reading] = field(default_factory=list)
     plan: Outline | None = None
-    planned_by: Literal["", "code", "model"] = ""
+    planned_by: Literal["", "parser", "code", "model"] = ""
+    # What the question left open, though the parser accounts for every word.
+    assumed: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     proposed_sql: str = ""
     links: list[Link] = field(default_factory=list)

@@ -9,6 +9,8 @@ from qa.engine.requests import Choice, Prompt, Reader, Reading, Reply
 
 # A small model favours a letter whatever it stands for, so a choice counts only if it wins like this in every order.
 SURE = 0.8
+# The odds by which a line's value must beat the one that the question's words suggest.
+OVERRULES = 4.0
 
 
 class Model:
@@ -36,11 +38,11 @@ class Model:
         return winners.pop() if len(winners) == 1 else None
 
     def go_on(self, reading: Reading, written: str, options: Sequence[str]) -> str:
-        """Constrained decoding: the likeliest end of the line, where only the options can be written."""
+        """Constrained decoding: the likeliest end of the line, of only these options. The first is favoured."""
         prompt = Prompt("", written)
         choice = Choice((prompt,), {option: (f" {option}",) for option in options}, "forced", "line")
         ((scores,),) = self._having_read(reading, [prompt]).score([choice])
-        return max(options, key=scores.options.__getitem__)
+        return max(options, key=lambda option: scores.options[option] + np.log(OVERRULES) * (option == options[0]))
 
     def _having_read(self, reading: Reading, prompts: Sequence[Prompt]) -> Reader:
         reader = self._reader()

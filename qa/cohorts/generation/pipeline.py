@@ -25,10 +25,11 @@ from qa.cohorts.generation.writing import write_query
 from qa.cohorts.guard.session import Session
 from qa.cohorts.linking.links import Overrides, Unlinked
 from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.planning.assumptions import assumptions
 from qa.cohorts.planning.building import build
-from qa.cohorts.planning.model_filling import fill_by_model, nearest_examples
+from qa.cohorts.planning.model_filling import model_pick, nearest_examples
 from qa.cohorts.planning.outlining import outline_of
-from qa.cohorts.planning.proposing import propose
+from qa.cohorts.planning.proposing import Pick, first_option, propose
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.cohorts.retrieval.library import BUILT_IN, SAVED, Library
 
@@ -57,8 +58,10 @@ def draft_query(
     try:
         run.draft.sql = run.query(writes, composes)
     except Declined as refusal:
-        run.draft.refusal, run.draft.method, run.draft.reading = str(refusal), None, ""
-        run.propose(fills)
+        run.draft.refusal, run.draft.method = str(refusal), None
+        if not run.draft.assumed:
+            run.draft.reading = ""
+            run.propose(fills, parses=composes)
     return run.draft
 
 
@@ -84,7 +87,7 @@ class _Run:
         except Declined as error:
             plans, refusal = [], error
         if plans:
-            return self._compose(plans)
+            return self._compose(question, plans)
         if sql := self._fill(question, [each for each in examples if each.origin == BUILT_IN]):
             return self._checked("example", sql)
         self._suggest(question)
@@ -94,16 +97,18 @@ class _Run:
         self.draft.method = "written"
         return write_query(question, self.draft.sources, self._schema, self._model, self._check, self.draft.attempts)
 
-    def propose(self, by_model: bool) -> None:
+    def propose(self, by_model: bool, parses: bool) -> None:
         """Unless the question was read, and refused for another reason."""
         draft, question = self.draft, self._question
         if draft.plan or not question:
             return
+        pick: Pick = first_option
         if by_model:
             self._request.progress("planning")
             examples = nearest_examples(question, self._library)
             draft.sources = [*map(sources.as_source, examples), *draft.sources]
-        proposal = fill_by_model(question, examples, self._model) if by_model else propose(question)
+            pick = model_pick(question, examples, self._model)
+        proposal = propose(question, pick, parses)
         draft.plan, draft.left_out = proposal.outline, proposal.left_out
         draft.planned_by = "model" if by_model else "code"
         with suppress(Declined):
@@ -155,7 +160,7 @@ class _Run:
             )
         return readings(question.tokens)
 
-    def _compose(self, plans: list[Plan]) -> str:
+    def _compose(self, question: LinkedQuestion, plans: list[Plan]) -> str:
         described = {describe(plan): plan for plan in plans}
         self.draft.plan = outline_of(plans[0])
         for plan in plans:
@@ -165,7 +170,10 @@ class _Run:
             self.draft.readings = [Reading(text, write_sql(plan)) for text, plan in described.items()]
             raise Declined(Message("The question has several readings: {readings}", readings=" Or: ".join(described)))
         self.draft.reading, plan = list(described.items())[index]
-        self.draft.plan = outline_of(plan)
+        self.draft.plan, self.draft.assumed = outline_of(plan), assumptions(question, plan)
+        if self.draft.assumed:
+            self.draft.planned_by, self.draft.proposed_sql = "parser", write_sql(plan)
+            raise Declined("The question leaves something open, so its plan needs confirming.")
         return self._checked("composed", write_sql(plan))
 
     def _suggest(self, question: LinkedQuestion) -> None:

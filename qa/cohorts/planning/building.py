@@ -11,6 +11,7 @@ from ccqa_core.messages import Message
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.lexicon import TRAITS
 from qa.cohorts.generation.composing.parts import (
+    OF_FOCUS,
     OLDEST,
     OVER_TIME,
     SHARES,
@@ -31,7 +32,7 @@ from qa.cohorts.generation.composing.parts import (
     walk,
 )
 from qa.cohorts.linking.answers import Answer
-from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
+from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, DOMAINS, EVENT_TABLES
 from qa.cohorts.linking.links import Concept, Link
 from qa.cohorts.linking.units import symbol
 from qa.cohorts.linking.vocabulary import Vocabulary
@@ -50,7 +51,6 @@ _ROLES = {
     **dict.fromkeys(("age now", "year_of_birth"), ("", "")),
     **dict.fromkeys(("tally", "tally if any", "answer"), ("outcome", "")),
 }
-_OF_INDEX = ("age", "year", "month", "concept")
 _WITH_VALUES = ("Measurement", "Observation", "Line")
 _YEARS_SHOWN, _MOST_YEARS = 20, 150
 
@@ -118,6 +118,7 @@ class _Builder:
             plan.per = outline.per
         if outline.measure in ("patients", "records", "sequences") and (plan.groups or plan.measure == "sequences"):
             plan.top = outline.top
+        plan.change = outline.change and plan.measure in ("patients", "records") and "year" in outline.groups
         if outline.measure == "statistics":
             self._statistics(plan)
         if outline.measure in OVER_TIME:
@@ -274,12 +275,18 @@ class _Builder:
             **dict.fromkeys(("incidence", "prevalence"), ("year", "age")),
             **dict.fromkeys(("survival", *SHARES), ("year", "month", "age") if plan.focus else ()),
             "sequences": (),
-        }.get(plan.measure, _OF_INDEX if plan.focus else ())
-        if by & set(_OF_INDEX) - set(dated):
+        }.get(plan.measure, OF_FOCUS if plan.focus else ())
+        if by & set(OF_FOCUS) - set(dated):
             problem = "This measure cannot be grouped so." if plan.focus else "Such groups need an index event."
             raise Declined(problem)
-        if "concept" in by and plan.once_a_patient:
+        if by & {"concept", "code", "days"} and plan.once_a_patient:
             raise Declined("This measure cannot be grouped so.")
+        if plan.focus and "days" in by and not EVENT_TABLES[plan.focus.table].end:
+            raise Declined("The index event has no such quantity.")
+        if {"concept", "code"} <= by or (plan.focus and "code" in by and plan.focus.table.split()[0] not in DOMAINS):
+            raise Declined("This measure cannot be grouped so.")
+        if plan.change and ("month" in by or plan.top):
+            raise Declined("A change from year to year needs whole years, and all the groups.")
         if plan.measure == "list" and by:
             raise Declined("This measure cannot be grouped so.")
 

@@ -1,12 +1,12 @@
 """Has a model pick each line of an outline, after the filled examples that are most like the question."""
 
 import tomllib
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.terms import LinkedQuestion
-from qa.cohorts.planning.proposing import Proposal, propose
+from qa.cohorts.planning.proposing import Pick
 from qa.cohorts.retrieval.chunks import Chunk
 from qa.cohorts.retrieval.library import Library
 from qa.engine.requests import Reading
@@ -31,8 +31,8 @@ def nearest_examples(question: LinkedQuestion, library: Library) -> list[Chunk]:
     return library.search(question.masked, ["plan"], "", EXAMPLES)
 
 
-def fill_by_model(question: LinkedQuestion, examples: list[Chunk], model: Model) -> Proposal:
+def model_pick(question: LinkedQuestion, examples: list[Chunk], model: Model) -> Pick:
     """The best example is the last turn before the question."""
     turns = tuple((f"Question: {each.title}", each.text) for each in reversed(examples))
     reading = Reading(_SYSTEM, f"Question: {question.masked}", turns)
-    return propose(question, lambda lines, options: model.go_on(reading, lines, options))
+    return partial(model.go_on, reading)

@@ -65,6 +65,7 @@ class Outline:
     groups: list[str] = field(default_factory=list)
     bands: str = ""
     top: int | None = None
+    change: bool = False
     since: str = ""
     until: str = ""
     follow_up: str = "observation"

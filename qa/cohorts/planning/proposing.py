@@ -5,18 +5,21 @@ still take. Whoever picks among them can therefore neither invent a concept or a
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.amounts import DAYS
-from qa.cohorts.generation.composing.parts import OVER_TIME, Bounds, Event
+from qa.cohorts.generation.composing.parts import OF_FOCUS, OVER_TIME, Bounds, Event
+from qa.cohorts.generation.composing.readings import readings
 from qa.cohorts.generation.composing.tokens import Token
 from qa.cohorts.generation.terms import LinkedQuestion
 from qa.cohorts.linking.domains import DOMAINS, EVENT_TABLES
 from qa.cohorts.planning.building import has_value, roles_of
 from qa.cohorts.planning.outline import AGE_NOW, ANSWER, BORN, MAX_GROUPS, MAX_ROWS, Outline, Row, letter, write_limits
-from qa.cohorts.planning.outlining import row_of
+from qa.cohorts.planning.outlining import outline_of, row_of
 
 # Given the lines so far, which end with a label, and the values for it: one of those. The likeliest comes first.
 Pick = Callable[[str, Sequence[str]], str]
@@ -52,8 +55,15 @@ def first_option(lines: str, options: Sequence[str]) -> str:
     return options[0]
 
 
-def propose(question: LinkedQuestion, pick: Pick = first_option) -> Proposal:
-    return _Filler(question, pick).proposal()
+def propose(question: LinkedQuestion, pick: Pick = first_option, parses: bool = False) -> Proposal:
+    """If it `parses`, the parser's reading of the words that it knows is taken, where that is of the same measure."""
+    return _Filler(question, pick).proposal(parses)
+
+
+def _known_part(question: LinkedQuestion) -> Outline | None:
+    with suppress(Declined):
+        return outline_of(readings([token for token in question.tokens if token.kind != "UNREAD"])[0])
+    return None
 
 
 class _Filler:
@@ -61,10 +71,14 @@ class _Filler:
         self._question, self._tokens, self._pick = question, question.tokens, pick
         self._outline, self._lines, self._left_out = Outline(), "", list(question.unread)
         self._labels: list[str] = []
+        # Where each candidate stands among the tokens.
+        self._places: dict[str, int] = {}
         self._ranking = False
 
-    def proposal(self) -> Proposal:
+    def proposal(self, parses: bool) -> Proposal:
         self._measure()
+        if parses and (parsed := _known_part(self._question)) and parsed.measure == self._outline.measure:
+            return Proposal(parsed, self._left_out, self._lines.strip())
         self._criteria()
         self._timings()
         for token in self._of("AMOUNT", "AGE", "PERIOD")[:_MOST_FIGURES]:
@@ -90,7 +104,8 @@ class _Filler:
         heads = {"TOP": "most common", "STAT": "statistic", "SHARE": "percentage", "COUNT_RECORDS": "records"}
         likely = [name for name in list(_MEASURES)[2:] if name in text]
         likely += [name for kind, name in heads.items() if self._of(kind)]
-        chosen = self._ask("measure", list(dict.fromkeys([*likely, *_MEASURES])))
+        offered = [name for name in _MEASURES if name != "list of patients" or not self._of("COUNT")]
+        chosen = self._ask("measure", list(dict.fromkeys([*likely, *offered])))
         outline.measure, self._ranking = _MEASURES[chosen], chosen == "most common"
         self._left_out = [words for words in self._left_out if words not in (chosen, f"{chosen}s")]
         outline.per = next((token.value for token in self._of("PER")), 1000 if chosen == "incidence" else 100)
@@ -105,7 +120,7 @@ class _Filler:
         """Each with its label, and whether it may go unused, as a noun that only says what a term is."""
         outline, slots, eras = self._outline, self._question.slots, bool(self._of("ERA"))
         found: dict[str, tuple[Row, bool]] = {}
-        for token in self._tokens:
+        for place, token in enumerate(self._tokens):
             if token.kind == "TERM":
                 era = " era" if eras and token.value.domain in ("Drug", "Condition") else ""
                 row = row_of(Event(token.value.domain + era, [token.value]), outline)
@@ -118,6 +133,7 @@ class _Filler:
                 table, linked = next(iter(token.value.tables), ""), {link.domain for link in slots.values()}
                 if table in DOMAINS and (self._ranking or table not in linked):
                     found[token.text] = Row(table, others=self._ranking), True
+            self._places = dict.fromkeys(found, place) | self._places
         if outline.measure == "survival" and not any(row.kind == "Death" for row, _ in found.values()):
             found["death"] = Row("Death"), True
         listed = [(label, row, spare) for label, (row, spare) in found.items()]
@@ -139,11 +155,30 @@ class _Filler:
             # The last events must fill the roles that the measure still lacks. A share may be of something else.
             if is_event and events_left <= len(missing):
                 is_share = self._outline.measure in ("percent", "proportion")
-                names = [*missing, *(name for name in names if is_share and name not in missing)]
+                is_open = is_share and (self._of("GROUP") or candidates[place + 1 :])
+                others = [name for name in names if is_open or (is_share and name == "absent outcome")]
+                names = list(dict.fromkeys([*missing, *others]))
             else:
                 names += ["alternative"] * bool(rows and (rows[-1].role != "index" or rows[-1].kind == row.kind))
                 names += ["group"] * (row.kind == ANSWER) + ["unused"] * spare
-            self._place(label, row, self._ask(label, names))
+            likely = self._likely_roles(label, spare, names[0])
+            self._place(label, row, self._ask(label, sorted(names, key=lambda name: name not in likely)))
+
+    def _lead(self, label: str) -> list[Token]:
+        """The words between it and the candidate before it."""
+        place = self._places.get(label, 0)
+        return self._tokens[max((each for each in self._places.values() if each < place), default=-1) + 1 : place]
+
+    def _likely_roles(self, label: str, spare: bool, otherwise: str) -> list[str]:
+        kinds = {token.kind for token in self._lead(label)}
+        later = (each for each, place in self._places.items() if place > self._places.get(label, 0))
+        # In "A, B or C", the comma is the word that ends the list.
+        ends = ({token.kind for token in self._lead(each)} - {"COMMA"} for each in later)
+        if kinds & {"OR", "NOR"} or (kinds == {"COMMA"} and "OR" in next(filter(None, ends), ())):
+            return ["alternative"]
+        if kinds & {"NOT", "WITHOUT"}:
+            return ["absent outcome" if otherwise == "outcome" else "excluded"]
+        return ["unused"] * spare
 
     def _place(self, label: str, row: Row, chosen: str) -> None:
         rows = self._outline.rows
@@ -179,8 +214,17 @@ class _Filler:
                 for word, relation in _RELATIONS.items():
                     if relation != "during" or EVENT_TABLES[anchor.kind].end:
                         options[f"{word} {other}"] = _setter(row, relation=relation, anchor=self._letter(other))
-            if len(options) > 1:
-                self._decide(f"{label} timing", options)
+            if len(options) > 1 and (self._question.unread or self._of("ORDER", "THEN", "AMOUNT", "FROM")):
+                likely = {name: options[name] for name in self._likely_timings(label) if name in options}
+                self._decide(f"{label} timing", likely | options)
+
+    def _likely_timings(self, label: str) -> list[str]:
+        """As in "A before B", and in "B and then A"."""
+        labels = [each for each, _ in self._events()]
+        at, words = labels.index(label), {relation: word for word, relation in _RELATIONS.items()}
+        ahead = [(t, other) for other in labels[at + 1 : at + 2] for t in self._lead(other) if t.kind == "ORDER"]
+        behind = [(t, other) for other in labels[:at][-1:] for t in self._lead(label) if t.kind == "THEN"]
+        return [f"{words.get(token.value)} {other}" for token, other in (*ahead, *behind)]
 
     def _letter(self, label: str) -> str:
         return letter(self._labels.index(label))
@@ -204,7 +248,8 @@ class _Filler:
         if not unit and self._ranking and token.value.bare:
             options["top"] = _setter(outline, top=max(int(bounds[0][1]), 1))
         if unit in ("age", "", "year"):
-            options |= {f"age at {label}": _setter(row, age=limits) for label, row in events if not row.age}
+            for label, row in events:
+                options[f"age at {label}"] = _setter(row, age=" or ".join(filter(None, [row.age, limits])))
             options["age now"] = partial(outline.rows.append, Row(AGE_NOW, value=limits))
             if any(each.value.by == "age" for each in self._of("GROUP")):
                 options["age band"] = _setter(outline, bands=", ".join(filter(None, [outline.bands, limits])))
@@ -229,9 +274,11 @@ class _Filler:
         for token in self._of("GROUP", "BY_YEAR")[:_MOST_FIGURES]:
             names = ["year"] if token.kind == "BY_YEAR" else token.value.by.split(" and ")
             follows_by = token.kind == "BY_YEAR" or any(t.start < token.start for t in self._of("BY", "SPREAD"))
+            if not follows_by and names == ["age"] and outline.measure == "statistics":
+                continue
             if self._ask(token.text, ["group", "no group"] if follows_by else ["no group", "group"]) != "group":
                 continue
-            undated = not dated and names[0] in ("age", "year", "month", "concept")
+            undated = not dated and names[0] in OF_FOCUS
             required = (row for _, row in self._events() if (row.role, row.logic) == ("cohort", "and"))
             if undated and "index" in roles_of(outline)[1] and (index := next(required, None)):
                 index.role, dated = "index", True

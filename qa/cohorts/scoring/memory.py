@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from qa.cohorts.generation.model import Model
+from qa.cohorts.generation.model import OVERRULES, Model
 from qa.engine.requests import Prompt, Reader, Reading, Reply
 
 
@@ -29,7 +29,7 @@ class RememberingModel(Model):
 
     def go_on(self, reading: Reading, written: str, options: Sequence[str]) -> str:
         pick = partial(super().go_on, reading, written, options)
-        return self._kept((reading, written, tuple(options)), lambda: Reply(pick(), (), True)).text
+        return self._kept((reading, written, tuple(options), OVERRULES), lambda: Reply(pick(), (), True)).text
 
     def _kept(self, asked: tuple[object, ...], ask: Callable[[], Reply]) -> Reply:
         key = hashlib.sha256(repr(asked).encode()).hexdigest()

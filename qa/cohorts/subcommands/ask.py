@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("question")
     parser.add_argument("--model", help="instead of the model in use")
     parser.add_argument("--write-sql", action="store_true", help="if it is declined, let the model propose SQL")
+    parser.add_argument("--assume", action="store_true", help="run its plan even if the question leaves something open")
     results.add_arguments(parser)
 
 
@@ -26,4 +27,11 @@ def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
         model_name=options["model"],
         written=options["write_sql"],
     )
-    return results.outcome(inquiry, say)
+    results.wait(inquiry, say)
+    if not (options["assume"] and inquiry.working.get("assumed")):
+        return results.outcome(inquiry)
+    confirmed = inquiries.submit_sql(
+        SYSTEM, inquiry.working["proposed_sql"], patient_level=patient_level, question=inquiry.question
+    )
+    results.wait(confirmed, say)
+    return results.outcome(confirmed, inquiry.working | {"method": "composed"})

@@ -16,24 +16,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--aggregates", action="store_true", help="only aggregates, as an analyst gets them")
 
 
-def outcome(inquiry: Inquiry, say: Callable[[str], None]) -> Outcome:
+def wait(inquiry: Inquiry, say: Callable[[str], None]) -> None:
     inquiry_queue.run_until_done(
         inquiry, lambda step: say(f"{presenters.STEPS.get(step, step)}.") if inquiry.model_id else None
     )
-    working = {name: inquiry.working.get(name) for name in ("reading", "method", "links")} if inquiry.model_id else {}
+
+
+def outcome(inquiry: Inquiry, drafted: dict[str, Any] | None = None) -> Outcome:
+    """`drafted` is the working of the question that the query was written for, if that was another inquiry."""
+    drafted = drafted or inquiry.working
+    working = {name: drafted.get(name) for name in ("reading", "method", "links", "assumed")} if drafted else {}
     if inquiry.status == Inquiry.DECLINED:
         data: dict[str, Any] = {"sql": None, "columns": [], "rows": [], "declined": inquiry.failure} | working
         data["readings"] = inquiry.working.get("readings", [])
         proposed = data["proposed_sql"] = inquiry.sql or inquiry.working.get("proposed_sql") or None
         data |= {"plan": inquiry.working.get("plan"), "left_out": inquiry.working.get("left_out", [])}
         proposal = ["A proposal, which has not been confirmed:", data.get("reading"), proposed] if proposed else []
+        proposal += [*assumed, "To run it so, add --assume."] if (assumed := data.get("assumed")) else []
         return Outcome(data, "\n\n".join(filter(None, proposal)), failure=f"Not answered. {inquiry.failure}")
     if (rows := inquiries.open_result(SYSTEM, inquiry, "view_cohort_result")) is None:
         raise Refusal(inquiry.failure or "The query was cancelled.")
     inquiries.discard_result(inquiry)  # no page will show it again
     data = {"sql": inquiry.sql, "columns": inquiry.columns, "rows": rows, "answers": inquiry.backing}
     data |= {"truncated": inquiry.truncated, "hidden": inquiry.hidden, "noise": inquiry.noise} | working
-    before = [inquiry.working["reading"], inquiry.sql] if inquiry.model_id else []
+    before = [drafted["reading"], inquiry.sql] if drafted else []
     after = [presenters.exactness(inquiry), *presenters.cautions(inquiry), *map(_backing_line, inquiry.backing)]
     return Outcome(data, "\n\n".join(filter(None, [*before, _table(inquiry.columns, rows), "\n".join(after).strip()])))
 

@@ -16,4 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any], say: Callable[[str], None]) -> Outcome:
-    return results.outcome(inquiries.submit_sql(SYSTEM, options["sql"], patient_level=not options["aggregates"]), say)
+    inquiry = inquiries.submit_sql(SYSTEM, options["sql"], patient_level=not options["aggregates"])
+    results.wait(inquiry, say)
+    return results.outcome(inquiry)

@@ -12,7 +12,7 @@ from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.terms import with_slots
 from qa.cohorts.planning.building import build
-from qa.cohorts.planning.model_filling import fill_by_model, plan_examples
+from qa.cohorts.planning.model_filling import model_pick, plan_examples
 from qa.cohorts.planning.outline import Outline, Row, read_limits, write_limits
 from qa.cohorts.planning.proposing import propose
 from qa.engine.reader import LlamaReader
@@ -122,7 +122,7 @@ def test_a_real_model_can_only_write_a_plan(model_file):
     try:
         question = with_slots("What is the incidence of condition_1?")
         examples = [each for each in plan_examples() if "incidence" in each.title]
-        proposal = fill_by_model(question, examples, Model(lambda: reader))
+        proposal = propose(question, model_pick(question, examples, Model(lambda: reader)))
     finally:
         reader.close()
     assert proposal.lines.startswith("measure: ") and proposal.outline.rows[0].concepts == [[0, "condition_1"]]

@@ -16,7 +16,7 @@ from qa.cohorts.generation.composing.parts import (
     Timing,
     Trait,
 )
-from qa.cohorts.generation.composing.sql import counted_times, window_days
+from qa.cohorts.generation.composing.predicates import counted_times, window_days
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
@@ -24,6 +24,8 @@ _SIGNS = {">": "over {}", ">=": "at least {}", "<": "under {}", "<=": "at most {
 _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity",
     "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month",
+    "code": "concept, with its id", "days": "the days from its start to its end",
+    "followed": "the whole years of observation after it",
 }  # fmt: skip
 _OF_YEARS = {"year": "calendar year", "age": "age in each year"}
 _RELATIONS = {
@@ -42,6 +44,8 @@ def describe(plan: Plan) -> str:
         text += ", by " + " and ".join(_group(group, plan) for group in plan.groups)
     if plan.top:
         text += f", keeping the top {plan.top}"
+    if plan.change:
+        text += ", with the change from the year before"
     notes = _following(plan) if plan.measure in OVER_TIME and plan.measure != "sequences" else []
     notes += [
         "Only patients whose course has been worked out count, and a month or a year starts on its first day"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.parts import Event, Plan, Trait
-from qa.cohorts.generation.composing.sql import value_test
+from qa.cohorts.generation.composing.predicates import value_test
 from qa.cohorts.guard.running import Query
 from qa.cohorts.guard.session import Session
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES

@@ -268,7 +268,7 @@ class Question:
                 _focus(plan, event)
             elif group.by == "age":
                 group = replace(group, by="age now")
-            elif group.by == "concept":
+            elif group.by in ("concept", "code"):
                 _focus(plan, self._event_of_concepts(plan))
             elif group.by in ("year", "month") and not plan.focus:
                 events = [dated.value] if dated else [each for each in plan.cohort if isinstance(each, Event)]

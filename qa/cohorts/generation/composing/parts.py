@@ -16,6 +16,8 @@ OLDEST = 130
 # Quantities that are lengths of time: of a record, from one event to another, and between records of one event.
 SPANS = ("days", "interval", "gap")
 SHARES = {"percent": "percentage", "proportion": "proportion", "count and percent": "number and percentage"}
+# What a group can be of a record. A "code" is a concept with its id, and "followed" the whole years observed after it.
+OF_FOCUS = ("age", "year", "month", "concept", "code", "days", "followed")
 OVER_TIME = ("incidence", "prevalence", "survival", "sequences")
 
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
@@ -106,7 +108,7 @@ Criterion = Event | Trait | Born | AgeNow | Answer | Not | Combined
 
 @dataclass(frozen=True)
 class Group:
-    """`by` is a column of person, "state", "age", "age now", "year", "month", "concept" or "answer"."""
+    """`by` is a column of person, "state", "age now", "answer", or one of OF_FOCUS."""
 
     by: str
     width: int = 1
@@ -152,6 +154,8 @@ class Plan:
     per: int = 100
     groups: list[Group] = field(default_factory=list)
     top: int | None = None
+    # Whether a count by year comes with its change from the year before.
+    change: bool = False
     study: Study = Study()
 
     @property
@@ -169,7 +173,8 @@ class Plan:
             return self.measure != "sequences"
         if self.quantity:
             return self.quantity in ("age", "interval")
-        return self.measure == "patients" and "age" in by and not by & {"year", "month", "concept"}
+        once = {"age", "followed"}
+        return self.measure == "patients" and bool(by & once) and not by & set(OF_FOCUS) - once
 
     @property
     def uses_course(self) -> bool:

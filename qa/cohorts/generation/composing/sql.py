@@ -21,11 +21,18 @@ from qa.cohorts.generation.composing.parts import (
     Timing,
     Trait,
 )
-from qa.cohorts.guard.session import literal
+from qa.cohorts.generation.composing.predicates import (
+    age_at,
+    among,
+    answer_tests,
+    counted_times,
+    is_such,
+    timed,
+    value_test,
+    within,
+)
 from qa.cohorts.linking.answers import Answer
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
-from qa.cohorts.linking.units import in_each_unit, spellings_of
-from qa.inference.course.events import SPREAD
 
 _AGE_NOW = "EXTRACT(YEAR FROM CURRENT_DATE) - p.year_of_birth"
 _OF_PATIENT = re.compile(r"\bp\.")
@@ -57,7 +64,7 @@ class Writer:
     def query(self) -> str:
         plan = self._plan
         self._focus = self._join_focus(plan.focus) if plan.focus else ""
-        groups = [self._group(group) for group in plan.groups]
+        groups = [column for group in plan.groups for column in self._columns(group)]
         outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
         self._conditions += self._all(plan.cohort)
         if plan.measure in SHARES and plan.subject is None:
@@ -65,7 +72,10 @@ class Writer:
         lines = ["SELECT " + ", ".join(outputs), *self._source()]
         if groups:
             lines.append("GROUP BY " + ", ".join(value for value, _ in groups))
-            by_size = plan.measure in ("patients", "records") and (plan.groups[0].by == "concept" or bool(plan.top))
+            if plan.change:
+                return _with_change("\n".join(lines), [name for _, name in groups], plan.measure)
+            ranked = plan.groups[0].by in ("concept", "code") or bool(plan.top)
+            by_size = plan.measure in ("patients", "records") and ranked
             lines.append("ORDER BY " + ", ".join([f"{plan.measure} DESC"] * by_size + [name for _, name in groups]))
         elif plan.measure == "list":
             lines.append("ORDER BY p.person_id")
@@ -83,7 +93,7 @@ class Writer:
         plan = self._plan
         parts = [each for each in plan.criteria() if not isinstance(each, Not | Combined)]
         of_person = plan.quantity in ("age", "age now", "year_of_birth") or any(
-            group.by not in ("answer", "year", "month", "concept") for group in plan.groups
+            group.by not in ("answer", "year", "month", "concept", "days") for group in plan.groups
         )
         if of_person or not parts or not all(map(_is_abstracted, parts)):
             return "person p"
@@ -180,6 +190,11 @@ class Writer:
             return f"{self._focus}.{plan.quantity}"
         return days if plan.days_a_unit == 1 else f"({days}) / {float(plan.days_a_unit)}"
 
+    def _columns(self, group: Group) -> list[tuple[str, str]]:
+        if group.by == "code":
+            return [(self._column("concept"), "concept_id"), (self._concept_name(), "concept_name")]
+        return [self._group(group)]
+
     def _group(self, group: Group) -> tuple[str, str]:
         """The value, and its name."""
         if group.answer:
@@ -197,12 +212,19 @@ class Writer:
             return "home.state", "state"
         if group.by in ("year", "month"):
             return f"EXTRACT({group.by.upper()} FROM {self._column('start')})", group.by
+        if group.by == "days":
+            return f"{self._column('end')} - {self._column('start')}", "days"
+        if group.by == "followed":
+            start, end = "watched.observation_period_start_date", "watched.observation_period_end_date"
+            self._joins.append("JOIN observation_period watched ON watched.person_id = p.person_id")
+            self._conditions.append(f"{self._column('start')} BETWEEN {start} AND {end}")
+            return f"FLOOR(({end} - {self._column('start')}) / 365.0)", "years_followed"
         if group.by == "age":
-            value, name = _age_at(self._column("start")), "age"
+            value, name = age_at(self._column("start")), "age"
         else:
             value, name = (_AGE_NOW, "age") if group.by == "age now" else (f"p.{group.by}", group.by)
         if group.bands:
-            branches = " ".join(f"WHEN {_within(value, band)} THEN '{_band(band)}'" for band in group.bands)
+            branches = " ".join(f"WHEN {within(value, band)} THEN '{_band(band)}'" for band in group.bands)
             return f"CASE {branches} ELSE 'other' END", "age_group"
         if group.width > 1:
             return f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from"
@@ -217,7 +239,7 @@ class Writer:
     def _join_answer(self, answer: Answer) -> str:
         alias = self._alias(ANSWERS)
         self._joins.append(f"JOIN {ANSWERS} {alias} ON {alias}.person_id = p.person_id")
-        self._conditions += _answer_tests(answer, alias, self._answers)
+        self._conditions += answer_tests(answer, alias, self._answers)
         self._answers.append(alias)
         return alias
 
@@ -227,10 +249,10 @@ class Writer:
         if first is None:
             return [self._holds(each) for each in criteria]
         alias = self._alias(ANSWERS)
-        tests = [f"{alias}.person_id = p.person_id", *_answer_tests(first, alias, self._answers)]
-        within = [each for each in criteria if each is not first and _is_of_answers(each)]
+        tests = [f"{alias}.person_id = p.person_id", *answer_tests(first, alias, self._answers)]
+        inner = [each for each in criteria if each is not first and _is_of_answers(each)]
         self._answers.append(alias)
-        tests += self._all(within)
+        tests += self._all(inner)
         self._answers.pop()
         others = [self._holds(each) for each in criteria if not _is_of_answers(each)]
         return [f"EXISTS (SELECT 1 FROM {ANSWERS} {alias} WHERE {' AND '.join(tests)})", *others]
@@ -238,11 +260,11 @@ class Writer:
     def _holds(self, criterion: Criterion) -> str:
         match criterion:
             case Trait(column, values):
-                return _among(f"p.{column}", [str(value) for value in values])
+                return among(f"p.{column}", [str(value) for value in values])
             case Born(years):
-                return _within("p.year_of_birth", years)
+                return within("p.year_of_birth", years)
             case AgeNow(years):
-                return _within(_AGE_NOW, years)
+                return within(_AGE_NOW, years)
             case Not(part):
                 return f"NOT {held}" if (held := self._holds(part)).startswith("EXISTS") else f"NOT ({held})"
             case Combined(operator, parts):
@@ -254,7 +276,7 @@ class Writer:
 
     def _occurs(self, event: Event) -> str:
         if event.times:
-            return _within(self._tally(event), counted_times(event))
+            return within(self._tally(event), counted_times(event))
         return f"EXISTS (SELECT 1 {self._records(event, self._alias(event.table))})"
 
     def _tally(self, event: Event) -> str:
@@ -269,24 +291,24 @@ class Writer:
     def _tests(self, event: Event, alias: str) -> list[str]:
         table = EVENT_TABLES[event.table]
         start = f"{alias}.{table.start}"
-        tests = _is_such(event, alias)
+        tests = is_such(event, alias)
         tests += [f"{alias}.{table.concept} NOT IN ({link.sql})" for link in event.excluding]
         if event.first:
             other = self._alias(event.table)
-            same = [f"{other}.person_id = {alias}.person_id", *_is_such(event, other)]
+            same = [f"{other}.person_id = {alias}.person_id", *is_such(event, other)]
             tests.append(
                 f"{start} = (SELECT MIN({other}.{table.start}) FROM {table.name} {other} WHERE {' AND '.join(same)})"
             )
         if period := event.period:
             tests += [f"{start} {s} DATE '{day}'" for s, day in ((">=", period.first), ("<=", period.last)) if day]
         figures = {
-            _age_at(start): event.age,
+            age_at(start): event.age,
             f"{alias}.{table.value}": () if event.unit else event.value,
             f"{alias}.{table.end} - {start}": event.days,
         }
-        tests += [_within(value, bounds) for value, bounds in figures.items() if bounds]
+        tests += [within(value, bounds) for value, bounds in figures.items() if bounds]
         if event.any_age:
-            tests.append(f"({' OR '.join(_within(_age_at(start), years) for years in event.any_age)})")
+            tests.append(f"({' OR '.join(within(age_at(start), years) for years in event.any_age)})")
         tests += [value_test(alias, event.value, event.unit)] if event.unit else []
         return tests + ([self._anchored(event, alias, event.timing)] if event.timing else [])
 
@@ -300,93 +322,20 @@ class Writer:
         )
         tests = [f"{first}.person_id = {alias}.person_id"]
         tests += [test for each, name in events[1:] for test in self._tests(each, name)]
-        tests += [_timed(*one, *other, timing) for one, other in combinations(events, 2)]
-        tests += [_within(self._tally(each), counted_times(each)) for each, _ in events[1:] if each.times]
+        tests += [timed(*one, *other, timing) for one, other in combinations(events, 2)]
+        tests += [within(self._tally(each), counted_times(each)) for each, _ in events[1:] if each.times]
         return f"EXISTS (SELECT 1 FROM {tables[1]}{joins} WHERE {' AND '.join(tests)})"
 
 
-def counted_times(event: Event) -> Bounds:
-    """Those who had it fewer than three times had it. Those with fewer than three visits may have had none."""
-    only_upper = all(sign in ("<", "<=") for sign, _ in event.times)
-    return ((">=", 1), *event.times) if only_upper and event.links else event.times
-
-
-def window_days(timing: Timing) -> Bounds:
-    """A window starts on the day itself, but "after" alone means on a later day."""
-    has_floor = any(sign in (">", ">=", "=") for sign, _ in timing.days)
-    return timing.days if has_floor else ((">=", 0), *timing.days) if timing.days else ((">", 0),)
-
-
-def value_test(alias: str, bounds: Bounds, unit: str) -> str:
-    """With no bounds, whether the record is in a unit that they could be converted to."""
-    converted = in_each_unit(bounds, unit)
-    tests = [
-        _unit_test(alias, each, [other for other in converted if other != each])
-        + (f" AND {_within(f'{alias}.value_as_number', limits)}" if limits else "")
-        for each, limits in converted.items()
-    ]
-    return f"({' OR '.join(tests)})"
-
-
-def _unit_test(alias: str, unit: str, others: list[str]) -> str:
-    """A value that was converted on its way into the database is in its concept's unit, and not in its source's."""
-    written = _is_spelt(f"{alias}.unit_source_value", [unit])
-    if others:
-        written += f" AND COALESCE({alias}.unit_concept_id, 0) NOT IN ({_unit_concepts(others)})"
-    return f"({written} OR {alias}.unit_concept_id IN ({_unit_concepts([unit])}))"
-
-
-def _unit_concepts(units: list[str]) -> str:
-    named = " OR ".join(_is_spelt(column, units) for column in ("concept_code", "concept_name"))
-    return f"SELECT concept_id FROM concept WHERE domain_id = 'Unit' AND ({named})"
-
-
-def _is_spelt(column: str, units: list[str]) -> str:
-    return _among(f"LOWER({column})", [literal(name) for unit in units for name in spellings_of(unit)])
-
-
-def _timed(event: Event, alias: str, anchor_event: Event, other: str, timing: Timing) -> str:
-    own, theirs = EVENT_TABLES[event.table], EVENT_TABLES[anchor_event.table]
-    start, anchor = f"{alias}.{own.start}", f"{other}.{theirs.start}"
-    until = _end(anchor_event, other)
-    if event.table == "Period":
-        reach = f"{alias}.{own.end} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}"
-        return f"{anchor} BETWEEN {start} AND {alias}.{own.end} AND {_within(reach, timing.days)}"
-    if timing.relation == "holding":
-        return f"{anchor} BETWEEN {start} AND {alias}.{own.end}"
-    if timing.relation == "same year":
-        return f"EXTRACT(YEAR FROM {start}) = EXTRACT(YEAR FROM {anchor})"
-    if timing.relation == "during":
-        return f"{start} BETWEEN {anchor} AND {until}"
-    if timing.relation == "overlapping":
-        return f"{start} <= {until} AND {anchor} <= {_end(event, alias)}"
-    if timing.relation == "around":
-        return _within(f"ABS({start} - {anchor})", timing.days)
-    return _within(f"{start} - {anchor}" if timing.relation == "after" else f"{anchor} - {start}", window_days(timing))
-
-
-def _end(event: Event, alias: str) -> str:
-    """A condition with no end goes on, as chronic ones do. Anything else with none lasted a day."""
-    table = EVENT_TABLES[event.table]
-    otherwise = "DATE '9999-12-31'" if event.table == "Condition" else f"{alias}.{table.start}"
-    if table.goes_on:
-        otherwise = f"CASE WHEN {table.goes_on.format(alias)} THEN DATE '9999-12-31' ELSE {otherwise} END"
-    return f"COALESCE({alias}.{table.end}, {otherwise})"
-
-
-def _is_such(event: Event, alias: str) -> list[str]:
-    table = EVENT_TABLES[event.table]
-    column = f"{alias}.{table.concept}"
-    tests = [f"{column} IN ({link.sql})" for link in event.links]
-    if event.table == "Tumour":  # which may begin with a side
-        tests += [f"' ' || LOWER({column}) LIKE {literal(f'% {name}')}" for name in event.names]
-    elif event.table == "Line":
-        tests += [f"' + ' || LOWER({column}) || ' + ' LIKE {literal(f'% + {name} + %')}" for name in event.names]
-    elif event.names:
-        groups = [*event.names, *["site"] * (SPREAD in event.names)]
-        tests += [_among(f"LOWER({column})", [*map(literal, event.names)])]
-        tests += [_among(f"LOWER({alias}.category)", [*map(literal, groups)])]
-    return [table.holds.format(alias)] * bool(table.holds) + (tests if len(tests) < 2 else [f"({' OR '.join(tests)})"])
+def _with_change(counted: str, names: list[str], count: str) -> str:
+    """After a year that is missing or hidden, there is none."""
+    others = ", ".join(name for name in names if name != "year")
+    window = f"OVER ({f'PARTITION BY {others} ' * bool(others)}ORDER BY year)"
+    before = f"LAG({count}) {window}"
+    change = f"CASE WHEN LAG(year) {window} = year - 1 THEN 100.0 * ({count} - {before}) / {before} END"
+    listed = ", ".join(names)
+    outputs = f"{listed}, {count}, {change} AS percent_change"
+    return f"WITH counted AS ({counted}) SELECT {outputs} FROM counted ORDER BY {listed}"
 
 
 def _is_abstracted(criterion: Criterion) -> bool:
@@ -404,31 +353,5 @@ def _is_of_answers(criterion: Criterion) -> bool:
     return isinstance(criterion, Answer)
 
 
-def _answer_tests(answer: Answer, alias: str, others: Sequence[str]) -> list[str]:
-    """An answer with no tumour is about the patient, and goes with any."""
-    tests = [
-        f"{alias}.question_key = {literal(answer.key)}",
-        _among(f"{alias}.question_set", [*map(literal, answer.sets)]),
-    ]
-    tests += [f"COALESCE({alias}.tumour = {other}.tumour, TRUE)" for other in others]
-    tests += [_among(f"{alias}.value", [*map(literal, answer.values)])] if answer.values else []
-    return tests + ([_within(f"{alias}.value_as_number", answer.bounds)] if answer.bounds else [])
-
-
 def _band(bounds: Bounds) -> str:
     return "-".join(str(number) for _, number in bounds) if len(bounds) > 1 else "{} {}".format(*bounds[0])
-
-
-def _among(column: str, values: list[str]) -> str:
-    return f"{column} = {values[0]}" if len(values) == 1 else f"{column} IN ({', '.join(values)})"
-
-
-def _age_at(date: str) -> str:
-    return f"EXTRACT(YEAR FROM {date}) - p.year_of_birth"
-
-
-def _within(value: str, bounds: Bounds) -> str:
-    if [sign for sign, _ in bounds] == [">=", "<="]:
-        return f"{value} BETWEEN {bounds[0][1]} AND {bounds[1][1]}"
-    tests = [f"{value} {sign} {number}" for sign, number in bounds]
-    return tests[0] if len(tests) == 1 else f"({' AND '.join(tests)})"
