@@ -53,8 +53,15 @@ def submit_plan(actor: Actor, outline: Outline, *, patient_level: bool = False, 
     if build(outline).measure == "survival" and not (outline.step or patient_level):
         raise Refusal(_("Over everyone, the few patients of a single day are hidden. Choose steps of a month or more."))
     database.site_database()
-    working = {"plan": asdict(outline)}
-    return _enqueue(actor, question=question, way=Inquiry.PLAN, working=working, patient_level=patient_level)
+    working, fields = (
+        {"plan": asdict(outline)},
+        {"question": question, "way": Inquiry.PLAN, "patient_level": patient_level},
+    )
+    # Sent twice, it is run once.
+    waiting = Inquiry.objects.filter(asked_by=actor.user, status__in=Inquiry.PENDING, **fields)
+    return next((each for each in waiting if each.working == working), None) or _enqueue(
+        actor, working=working, **fields
+    )
 
 
 def submit_sql(actor: Actor, sql: str, *, patient_level: bool = False, question: str = "") -> Inquiry:

@@ -1,5 +1,6 @@
 """The plan's form. It shows only the fields that its measure and each row's kind have a use for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from qa.catalog.sites import sites
 from qa.cohorts import plan_labels as labels
 from qa.cohorts.concept_changes import MAX_CONCEPTS
 from qa.cohorts.generation.composing.lexicon import TRAITS
-from qa.cohorts.generation.composing.parts import OVER_TIME, SHARES, SPANS
+from qa.cohorts.generation.composing.parts import SPANS
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, DOMAINS, EVENT_TABLES
 from qa.cohorts.linking.units import symbol
 from qa.cohorts.linking.wording import normalise
@@ -189,9 +190,13 @@ class PlanForm:
             if outline.quantity in SPANS:
                 fields["days_a_unit"] = _choice(_("Unit of time"), labels.TIME_UNITS, float)
         if measure in ("percent", "count and percent", "incidence", "prevalence"):
-            fields["per"] = _choice(_("Per"), [(n, f"{n:_}".replace("_", " ")) for n in (100, 1000, 10**4, 10**5)], int)
+            # A question may have asked for another.
+            given = str(data.get("plan-per", "") if data else outline.per)
+            scales = {100, 1000, 10**4, 10**5, *([int(given)] if re.fullmatch(r"[1-9][0-9]{0,8}", given) else [])}
+            fields["per"] = _choice(_("Per"), [(n, f"{n:_}".replace("_", " ")) for n in sorted(scales)], int)
         if measure in ("incidence", "prevalence", "survival"):
-            fields |= _dates(_("Study period from"), _("Study period until"))
+            since = _("Index events from") if measure == "survival" else _("Study period from")
+            fields |= _dates(since, _("Study period until"))
             fields["follow_up"] = _choice(_("Followed until"), labels.FOLLOW_UPS)
             fields["washout"] = _whole(_("Days of prior observation"), 0, 36_500)
         if measure in ("incidence", "survival"):
@@ -210,7 +215,7 @@ class PlanForm:
                 fields[name] = _choice(_("Then by") if number else _("Grouped by"), options, reshapes=True)
             if {"age", "age now", "year_of_birth"} & set(named):
                 fields["bands"] = _text(_("Bands: a width, or limits"), "0-17, 18-64, 65+")
-        if measure == "sequences" or (measure not in (*SHARES, *OVER_TIME) and "concept" in outline.groups):
+        if measure == "sequences" or (measure in ("patients", "records") and outline.groups):
             fields["top"] = _whole(_("Only the top"), 1, 10_000)
         return fields
 

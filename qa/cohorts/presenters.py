@@ -13,7 +13,9 @@ from qa.answers.queue import jobs
 from qa.cohorts import charts
 from qa.cohorts.cdm.schema import EVENTS, LINES
 from qa.cohorts.guard.noise import Protection
+from qa.cohorts.linking.domains import EVENT_TABLES
 from qa.cohorts.models import Inquiry
+from qa.cohorts.planning.outline import Outline, letter
 
 WORKER_GRACE = dt.timedelta(seconds=5)
 STEPS = {
@@ -65,11 +67,44 @@ def exactness(inquiry: Inquiry) -> str:
     ) % {"margin": margin, "largest": settings.CCQA_SMALLEST_COUNT + margin - 1}
 
 
+def biases(outline: Outline) -> list[str]:
+    """What makes a follow-up's figures mislead, though they are computed as planned."""
+    if outline.measure not in ("incidence", "survival"):
+        return []
+    rows, found = {letter(place): row for place, row in enumerate(outline.rows)}, []
+    index = next((name for name, row in rows.items() if row.role == "index"), "")
+    for name, row in rows.items():
+        is_past = row.anchor == index and row.relation in ("before", "holding")
+        if (
+            index
+            and row.kind in EVENT_TABLES
+            and (row.times if name == index else row.role == "cohort" and not is_past)
+        ):
+            found.append(
+                _(
+                    "Row %(row)s can depend on what happened after the index event. That picks patients by their "
+                    "future, and can bias the result, as immortal time does."
+                )
+                % {"row": name}
+            )
+        if row.role == "outcome" and row.kind == "Death" and outline.follow_up == "observation":
+            found.append(_("A death after the end of the patient's observation period is not counted."))
+    return found
+
+
 def cautions(inquiry: Inquiry) -> list[str]:
     """What a reader of the result must know."""
     found = []
     figures = {"smallest": settings.CCQA_SMALLEST_COUNT, "rows": intcomma(len(inquiry.rows or ()))}
-    if inquiry.hidden and inquiry.rows:
+    if inquiry.hidden and inquiry.rows and charts.is_curve(inquiry.columns):
+        found.append(
+            _(
+                "A step with few events is joined to the next, and the curve ends where few patients or events remain. "
+                "A group with fewer than %(smallest)s events has no curve. The interval does not include any noise."
+            )
+            % figures
+        )
+    elif inquiry.hidden and inquiry.rows:
         found.append(
             _(
                 "Groups may be missing. A group of any size is left out if one of its figures rests on fewer than "
@@ -81,6 +116,8 @@ def cautions(inquiry: Inquiry) -> list[str]:
     elif inquiry.hidden:
         found.append(_("The result is hidden: it, or a part of it, rests on too few patients."))
         found.append(_("That may be none. Try fewer conditions or wider groups, or ask someone who may read records."))
+    if inquiry.way == Inquiry.PLAN:
+        found += biases(Outline.from_json(inquiry.working["plan"]))
     if inquiry.truncated:
         found.append(_("The result is cut off after %(rows)s rows.") % figures)
     if inquiry.working.get("method") == "written":

@@ -1,12 +1,16 @@
 """From a question or from nothing, through the plan's form, to a result."""
 
 import json
+from urllib.parse import urlencode
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.http import QueryDict
 from django.urls import reverse
 
+from qa.cohorts.charts import chart_for
 from qa.cohorts.demo.vocabulary import concept_id
+from qa.cohorts.models import Inquiry
 from qa.cohorts.plan_forms import PlanForm
 from qa.cohorts.planning.outline import Outline
 from tests.cohorts.test_cohort_pages import send
@@ -90,6 +94,36 @@ def test_a_plan_that_is_wrong_is_refused_with_the_reason(browse, analyst):
     assert client.post(reverse("plan-run"), LETROZOLE | {"over": "own"}).status_code == 403
     assert "records no death" in send(client, "plan-run", **LETROZOLE, **survival)[1]
     assert "no such concept" in send(client, "plan-run", **LETROZOLE | {"row0-kind": "Condition"})[1]
+
+
+@pytest.mark.parametrize("outline", [Outline("incidence", per=10**6), Outline("patients", groups=["year"], top=3)])
+def test_the_form_gives_back_what_a_question_put_in_it(outline):
+    shown = {field.html_name: field.value() for field in PlanForm(outline).measure if field.value() is not None}
+    form = PlanForm.sent(QueryDict(urlencode(shown)))
+    assert (form.outline, form.problems) == (outline, [])
+
+
+def test_a_plan_sent_twice_is_run_once_and_is_named_by_its_reading(browse, analyst):
+    (client := browse(analyst)).post(reverse("plan-run"), LETROZOLE)
+    send(client, "plan-run", **LETROZOLE)
+    assert Inquiry.objects.count() == 1
+    assert "The number of patients who have a drug exposure to Letrozole" in client.get(reverse("cohorts")).text
+
+
+def test_a_cohort_that_is_picked_by_its_future_is_warned_of(browse, analyst):
+    fields = LETROZOLE | {"plan-measure": "incidence", "row1-kind": "Condition", "row1-role": "index"}
+    fields |= {"row2-kind": "Procedure", "row2-role": "outcome"}
+    client, warning = browse(analyst), "Row A can depend on what happened after the index"
+    assert warning in client.post(reverse("plan-edit"), fields).text
+    assert send(client, "plan-run", **fields)[1].count(warning) == 2  # above the result, and in its form
+    timed = client.post(reverse("plan-edit"), fields | {"row0-relation": "before", "row0-anchor": "B"}).text
+    assert "It will compute" in timed and "can depend" not in timed
+
+
+def test_groups_by_year_get_a_line_each_that_breaks_at_a_missing_year():
+    rows = [[year, sex, 9, 2.5] for year in (2018, 2019, 2020, 2021) for sex in "FM" if (year, sex) != (2020, "M")]
+    curves = chart_for(["year", "sex", "cases", "percent"], rows)["curves"]
+    assert [[len(line.split()) for line in curve["lines"]] for curve in curves] == [[4], [2, 1]]
 
 
 def test_a_plan_over_abstracted_events_is_drawn_as_a_curve(browse, researcher, treated):  # noqa: F811

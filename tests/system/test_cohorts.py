@@ -1,6 +1,7 @@
 """An analyst's steps, in Chromium, through the demo's real web server, worker and OMOP database."""
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from patients import synthetic
@@ -91,4 +92,22 @@ def test_a_declined_question_goes_through_the_form_to_a_chart(site, page):
     expect(curve).to_be_visible()
     assert curve.bounding_box()["height"] > 20 and serious_findings(page) == []
     page.get_by_role("button", name="Edit the plan").click()
+    expect(page.get_by_role("group", name="Row A").get_by_label("Role")).to_be_focused()
     expect(outcome.get_by_role("checkbox", name="Radiotherapy")).to_be_checked()
+
+
+def test_the_form_keeps_what_is_entered_while_it_changes_shape(site, page):
+    site.sign_in(page, "analyst")
+    page.goto(f"{site.url}{reverse('plan-new')}")
+    held = []
+    page.route(f"**{reverse('plan-edit')}", lambda route: held.append(route), times=1)
+    page.get_by_label("Kind").select_option("Measurement")
+    page.get_by_label("Title of the result").fill("Typed meanwhile")
+    held[0].continue_()
+    expect(page.get_by_label("Unit of the value")).to_be_visible()
+    expect(page.get_by_label("Title of the result")).to_have_value("Typed meanwhile")
+
+    page.get_by_role("button", name="Add a row").press("Enter")
+    expect(page.get_by_role("group", name="Row B").get_by_label("Role")).to_be_focused()
+    page.get_by_role("button", name="Remove A").dblclick(delay=300)
+    expect(page.locator(".preview")).to_contain_text("who have a diagnosis.")

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.paginator import Paginator
+from django.db.models.fields.json import KT
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
@@ -27,7 +28,7 @@ PAGE_SIZE = 50
 def start(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, ASKS_COHORTS, "view_cohorts")
-    history = inquiries.history(actor).prefetch_related("doubts")
+    history = inquiries.history(actor).annotate(reading=KT("working__reading")).prefetch_related("doubts")
     context = {
         "page": Paginator(history, 20).get_page(request.GET.get("page")),
         "doubts": doubts.open_doubts(actor),

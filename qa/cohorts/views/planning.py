@@ -10,7 +10,7 @@ from ccqa_core.errors import Refusal
 from patients import access
 from patients.audit import Actor
 from patients.roles import ASKS_COHORTS
-from qa.cohorts import concept_changes, inquiries
+from qa.cohorts import concept_changes, inquiries, presenters
 from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.describing import describe
 from qa.cohorts.plan_forms import PlanForm
@@ -22,7 +22,7 @@ from qa.cohorts.views.shared import form_context, go_to, shows_refusals, wants_p
 def plan_context(form: PlanForm, title: str, patient_level: bool) -> dict[str, Any]:
     context = {"plan": form, "plan_title": title, "over_own": patient_level}
     try:
-        return context | {"plan_reading": describe(build(form.outline))}
+        return context | {"plan_reading": describe(build(form.outline)), "biases": presenters.biases(form.outline)}
     except Declined as error:
         return context | {"plan_problem": str(error)}
 

@@ -1,12 +1,15 @@
 """Measures over time, against the same figures worked out from the rows, and as an analyst gets them."""
 
 import datetime as dt
+import re
+import statistics
 from collections import Counter, defaultdict
+from itertools import accumulate
 
 import pytest
 
 from qa.cohorts.demo.vocabulary import concept_id
-from qa.cohorts.generation.composing.over_time import write_sql
+from qa.cohorts.generation.composing.over_time import UNORDERED, write_sql
 from qa.cohorts.guard.noise import NOISE, Protection
 from qa.cohorts.guard.running import Query
 from qa.cohorts.linking.vocabulary import Vocabulary
@@ -39,6 +42,30 @@ def query(session, measure, rows, abstracted=events, **choices):
     return Query(write_sql(build(Outline(measure, rows, **choices), Vocabulary(session))), session, abstracted)
 
 
+def made_up(session, measure, rows, periods, findings=(), deaths=(), **choices):
+    """Periods and deaths, by their days, stand in for the database's. A finding is a patient, a name and a day."""
+    told = [(person, "other", 0) for person, _, _ in periods] + [*findings]
+    shared = {"kind": "disease", "status": "present", "last_entry": after(100)}
+    found = [
+        shared | {"person_id": person, "name": name} | ({} if day is None else {"start_earliest": after(day)})
+        for person, name, day in told
+    ]
+    tables = {
+        "observation_period": ("observation_period_start_date, observation_period_end_date", periods),
+        "death": ("death_date", deaths or [(0, 0)]),
+    }
+    sql = write_sql(build(Outline(measure, rows, **choices), Vocabulary(session)))
+    for name, (columns, listed) in tables.items():
+        values = ", ".join(f"({', '.join([str(n), *(f'DATE {after(d)!r}' for d in days)])})" for n, *days in listed)
+        own = f"FROM (SELECT * FROM (VALUES {values}) AS given(person_id, {columns}))"
+        sql = re.sub(rf"FROM {name}\b( AS \w+)?", lambda found, own=own: own + (found[1] or " AS own"), sql)
+    return Query(sql, session, lambda table: found).rows().rows
+
+
+def finding(name, role, **more):
+    return Row("Finding", role, values=[name], **more)
+
+
 def event(kind, key, role):
     return Row(kind, role, concepts=[[concept_id(key), key]])
 
@@ -66,6 +93,104 @@ def test_an_analysts_curve_never_rises_and_stays_near_the_true_one(session):
     for months, at_risk, _, percent, low, high in rows[:8]:
         true = kaplan_meier(months * 30.4375)
         assert low <= true <= high and abs(percent - true) <= 100 * 6 / at_risk  # six patients' worth
+
+
+def test_the_life_table_has_every_step_when_nothing_is_hidden(session):
+    rows = query(session, "survival", RECURRENCE, follow_up="record", step=3, horizon=5).rows().rows
+    free, expected = 100, []
+    for months in range(3, 61, 3):
+        present = [(day, day or last) for day, last in COURSES.values() if (day or last) > (months - 3) * 30.4375]
+        leaving = [day for day, until in present if until <= months * 30.4375]
+        cases, at_risk = sum(map(bool, leaving)), len(present) - leaving.count(None) / 2
+        expected += [months, at_risk, cases, free := free * (1 - cases / at_risk)]
+    assert [value for row in rows for value in row[:4]] == pytest.approx(expected, abs=0.01)
+
+
+def test_steps_with_few_events_are_joined_and_none_is_lost(session):
+    told = [row for row in events("") if row["person_id"] <= 40]
+    curve = query(session, "survival", RECURRENCE, lambda table: told, follow_up="record", step=3, horizon=3)
+    rows = curve.aggregates(Protection(5)).table.rows
+    assert len(rows) < 6 and rows[-1][0] == 36
+    assert [*accumulate(row[2] for row in rows)] == [
+        sum((COURSES[n][0] or 9999) <= row[0] * 30.4375 for n in range(1, 41)) for row in rows
+    ]
+
+
+def test_the_difference_of_two_curves_does_not_average_one_patients_outcome_out(session):
+    if session.schema.dialect != "duckdb":
+        pytest.skip("The noise is the same on both databases.")
+    others = [row for row in events("") if row["person_id"] != 17]
+    assert COURSES[17][0] < 60
+
+    def totals(told, key, **more):
+        curve = query(session, "survival", RECURRENCE, lambda table: told, follow_up="record", step=1, **more)
+        rows = curve.aggregates(Protection(5, NOISE, key)).table.rows
+        return dict(zip((row[0] for row in rows), accumulate(row[2] for row in rows), strict=True))
+
+    guesses = []
+    for key in "abcde":
+        everyone, rest = totals(events(""), key), totals(others, key, until="2030-01-01")
+        guesses.append(statistics.mean(everyone[months] - rest[months] for months in everyone.keys() & rest.keys()))
+    assert statistics.stdev(guesses) > 0.75, guesses
+
+
+def test_periods_that_overlap_or_touch_are_one_and_an_open_one_ends_today(session):
+    periods = [(1, 0, 99), (1, 0, 99), (1, 50, 199), (1, 60, 70), (1, 200, 299), (2, 0, 99), (2, 200, 299)]
+    findings, outcome = [(1, "start", 60), (1, "relapse", 249), (2, "start", 60)], finding("relapse", "outcome")
+    assert made_up(session, "incidence", [outcome], periods, findings)[0][:2] == pytest.approx([1, 450 / 365.25])
+    curve = made_up(session, "survival", [finding("start", "index"), outcome], periods, findings, step=0)
+    assert [row[1:] for row in curve] == [[2, 0, 100, 100, 100], [1, 1, 0, None, None]]
+    years = made_up(session, "incidence", [outcome], [(1, 0, 99_999)])[0][1]
+    assert years == pytest.approx((dt.date.today() - START).days / 365.25, abs=0.01)
+
+
+def test_a_patient_is_a_case_once_however_many_periods_they_have(session):
+    periods, findings = [(1, 10, 99), (1, 200, 299)], [(1, "relapse", day) for day in (5, 59, 250)]
+    rows = made_up(session, "incidence", [finding("relapse", "outcome")], periods, findings, earlier="kept")
+    assert rows[0][:2] == pytest.approx([1, 50 / 365.25])
+
+
+def test_a_death_after_the_records_last_entry_is_an_outcome(session):
+    rows, periods = [finding("other", "index"), Row("Death", "outcome")], [(1, 0, 0), (2, 0, 0)]
+    found = made_up(session, "incidence", rows, periods, deaths=[(1, 149)], follow_up="record")
+    assert found[0][:2] == pytest.approx([1, (150 + 101) / 365.25])
+
+
+def test_a_row_is_timed_by_the_record_that_is_followed_from(session):
+    rows = [
+        finding("start", "index"),
+        finding("relapse", "outcome"),
+        finding("pain", "cohort", relation="before", anchor="A"),
+    ]
+    findings = [(n, "start", day) for n in (1, 2) for day in (10, 50)] + [(1, "pain", 5), (2, "pain", 30)]
+    found = made_up(session, "incidence", rows, [(1, 0, 19), (2, 0, 99)], findings)
+    assert found[0][:2] == pytest.approx([0, 10 / 365.25])
+    assert query(session, "incidence", rows).verify_aggregate()
+
+
+def test_prevalence_leaves_out_a_patient_whose_outcome_has_no_date(session):
+    periods, findings = [(n, 0, 99) for n in (1, 2, 3)], [(1, "relapse", 5), (2, "relapse", None)]
+    rows = made_up(session, "prevalence", [finding("relapse", "outcome")], periods, findings, since=after(0))
+    assert rows == [[1, 2, 50]]
+
+
+def test_prevalence_counts_a_patient_once_in_an_age_group(session):
+    rows = [event("Procedure", "biopsy", "outcome")]
+    whole = query(session, "prevalence", rows, since="2008-01-01").rows().rows
+    grouped = query(session, "prevalence", rows, since="2008-01-01", groups=["age"], bands="0+")
+    assert (
+        [row[1:] for row in grouped.rows().rows]
+        == whole
+        == [r[1:] for r in grouped.aggregates(Protection(5)).table.rows]
+    )
+
+
+def test_a_sequence_is_not_told_without_its_undated_treatment(session):
+    given = {"kind": "treatment", "status": "given"}
+    told = [given | {"person_id": n, "name": "letrozole", "start_earliest": after(9)} for n in range(11)]
+    told += [given | {"person_id": n, "name": "docetaxel"} for n in range(5)]
+    paths = query(session, "sequences", [Row("Treatment", "index")], lambda table: told, depth=1)
+    assert paths.aggregates(Protection(5)).table.rows == [["letrozole", 6], [UNORDERED, 5]]
 
 
 def test_incidence_counts_first_cases_in_the_time_at_risk_and_its_years_add_up(session):

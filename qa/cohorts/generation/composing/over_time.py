@@ -3,10 +3,12 @@
 Each first makes a row for a patient, so that the guard can protect the counts. The rest is computed from those.
 """
 
+from dataclasses import replace
+
 import sqlglot
 
 from qa.cohorts.cdm.schema import EVENTS
-from qa.cohorts.generation.composing.parts import OVER_TIME, Event, Group, Plan
+from qa.cohorts.generation.composing.parts import OVER_TIME, Event, Group, Plan, Timing
 from qa.cohorts.generation.composing.sql import Writer
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
@@ -15,6 +17,18 @@ _INGREDIENTS = (
     "(SELECT a.descendant_concept_id, i.concept_name FROM concept_ancestor a JOIN concept i "
     "ON i.concept_id = a.ancestor_concept_id WHERE i.concept_class_id = 'Ingredient')"
 )
+# Periods that overlap or touch are one, or a patient would count twice. One that is open ends today.
+_PERIODS = (
+    "periods AS (SELECT person_id, observation_period_start_date AS opens, "
+    "LEAST(observation_period_end_date, CURRENT_DATE) AS closes FROM observation_period), "
+    "reaching AS (SELECT person_id, opens, closes, MAX(closes) OVER (PARTITION BY person_id ORDER BY opens "
+    "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reach FROM periods), "
+    "runs AS (SELECT person_id, opens, closes, COUNT(CASE WHEN opens - reach > 1 THEN 1 END) "
+    "OVER (PARTITION BY person_id ORDER BY opens) AS run FROM reaching), "
+    "observed AS (SELECT person_id, MIN(opens){washout} AS opens, MAX(closes) AS closes FROM runs "
+    "GROUP BY person_id, run), "
+)
+UNORDERED = "Order not known: a treatment has no date"
 
 
 def write_sql(plan: Plan) -> str:
@@ -28,6 +42,9 @@ class _FollowingWriter(Writer):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._study = plan.study
+        # The one record that a patient is followed from, where another is timed by it.
+        self._index_record = replace(plan.focus, times=()) if plan.focus and plan.once_a_patient else None
+        self._with = "WITH "
         self._focus = self._join_focus(plan.focus) if plan.focus else ""
         self._by_year = plan.measure in ("incidence", "prevalence") and any(
             g.by in ("year", "age") for g in plan.groups
@@ -42,13 +59,20 @@ class _FollowingWriter(Writer):
     def incidence(self) -> str:
         origin, ends = self._follow_up()
         first, last = self._window()
-        happened = self._happened(_greatest([origin, *first[:1]]))
+        since = _greatest([origin, *first[:1]])
+        if not self._focus:  # so that a case is not one again in a later observation period
+            opens = _greatest(["once.opens", *first[:1]])
+            since = (
+                f"(SELECT MIN({opens}) FROM observed once "
+                f"WHERE once.person_id = p.person_id AND {opens} <= once.closes)"
+            )
+        happened = self._happened(since)
         followed = self._patients(
             f"{_greatest([origin, *first])} AS entered, {_least([*ends, *last])} AS ended, {happened} AS happened"
         )
         cases, years = "COUNT(*) FILTER (WHERE happened <= ended)", "SUM(LEAST(happened, ended) - entered + 1) / 365.25"
         return (
-            f"WITH followed AS ({followed}) SELECT {self._by}{cases} AS cases, {years} AS person_years, "
+            f"{self._with}followed AS ({followed}) SELECT {self._by}{cases} AS cases, {years} AS person_years, "
             f"{self._plan.per}.0 * {cases} / ({years}) AS per_{self._plan.per}_person_years FROM followed "
             f"WHERE entered <= ended AND (happened IS NULL OR happened >= entered){self._grouping()}"
         )
@@ -64,11 +88,17 @@ class _FollowingWriter(Writer):
             start = f"{alias}.{EVENT_TABLES[event.table].start}"
             limits = [*(f"{start} >= {day}" for day in since), *(f"{start} <= {day}" for day in last)]
             found.append(f"EXISTS (SELECT 1 {self._records(event, alias, *limits)})")
-        observed = self._patients(f"CASE WHEN {' OR '.join(found)} THEN 1 ELSE 0 END AS affected")
+            if limits:
+                self._require_dates(event, alias)
+        followed = self._patients(f"CASE WHEN {' OR '.join(found)} THEN 1 ELSE 0 END AS affected")
         name = "percent" if self._plan.per == 100 else f"per_{self._plan.per}"
+        cases = "COUNT(*) FILTER (WHERE affected = 1)"
         return (
-            f"WITH observed AS ({observed}) SELECT {self._by}SUM(affected) AS cases, COUNT(*) AS patients, "
-            f"{self._plan.per}.0 * AVG(affected) AS {name} FROM observed{self._grouping()}"
+            # An age group holds several years of a patient.
+            f"{self._with}followed AS ({followed}), once AS (SELECT {self._by}person_id, MAX(affected) AS affected "
+            f"FROM followed GROUP BY {self._by}person_id) SELECT {self._by}{cases} AS cases, COUNT(*) AS patients, "
+            f"{self._plan.per}.0 * {cases} / NULLIF(GREATEST({cases}, COUNT(*)), 0) AS {name} "
+            f"FROM once{self._grouping()}"
         )
 
     def survival(self) -> str:
@@ -82,17 +112,17 @@ class _FollowingWriter(Writer):
         curve = (
             f"SELECT {self._by}months, at_risk, events, "
             f"EXP(SUM(LN(GREATEST(1 - 1.0 * events / at_risk, 0.000000001))) OVER {order}) AS free, "
-            # Greenwood's, of the logarithm.
-            f"LEAST(SQRT(SUM(1.0 * events / at_risk / GREATEST(at_risk - events, 0.001)) OVER {order}), 10) AS error "
-            f"FROM steps WHERE at_risk > 0 AND months <= {12 * self._study.horizon}"
+            # Greenwood's, of the logarithm. A curve that has reached 0 has none.
+            f"CASE WHEN events < at_risk THEN SQRT(SUM(1.0 * events / at_risk / NULLIF(at_risk - events, 0)) "
+            f"OVER {order}) END AS error FROM steps WHERE at_risk > 0 AND months <= {12 * self._study.horizon}"
         )
         shares = {
             "percent_event_free": "free",
             "low_95": "free * EXP(-1.96 * error)",
-            "high_95": "LEAST(free * EXP(1.96 * error), 1)",
+            "high_95": "CASE WHEN error IS NOT NULL THEN LEAST(free * EXP(1.96 * error), 1) END",
         }
         return (
-            f"WITH dates AS ({dates}), followed AS (SELECT person_id, {self._by}"
+            f"{self._with}dates AS ({dates}), followed AS (SELECT person_id, {self._by}"
             "LEAST(happened, ended) - entered AS days, COALESCE(happened <= ended, FALSE) AS reached FROM dates "
             "WHERE entered <= ended AND (happened IS NULL OR happened >= entered)), "
             f"{self._life_table(order) if self._study.step else self._each_day()}, curve AS ({curve}) "
@@ -108,7 +138,6 @@ class _FollowingWriter(Writer):
             label, order, apart = concept, f"{self._focus}.line_order", [f"{self._focus}.line_order"]
         else:
             label, order, apart = self._concept_name(), self._column("start"), []
-            self._conditions.append(f"{order} IS NOT NULL")
         if kind.startswith("Drug"):
             self._joins.append(f"LEFT JOIN {_INGREDIENTS} ingredient ON ingredient.descendant_concept_id = {concept}")
             label = f"COALESCE(ingredient.concept_name, {label})"
@@ -117,9 +146,10 @@ class _FollowingWriter(Writer):
         return (
             f"WITH starts AS ({starts} GROUP BY {', '.join(['p.person_id', *self._values, label, *apart])}), "
             f"steps AS (SELECT person_id, {self._by}STRING_AGG(treatment, ' + ' ORDER BY treatment) AS step, "
-            f"ROW_NUMBER() OVER (PARTITION BY {self._by}person_id ORDER BY began) AS place "
+            f"ROW_NUMBER() OVER (PARTITION BY {self._by}person_id ORDER BY began NULLS FIRST) AS place, began "
             f"FROM starts GROUP BY person_id, {self._by}began), "
-            f"paths AS (SELECT person_id, {self._by}STRING_AGG(step, ' → ' ORDER BY place) AS treatments FROM steps "
+            f"paths AS (SELECT person_id, {self._by}CASE WHEN COUNT(began) < COUNT(*) THEN '{UNORDERED}' "
+            "ELSE STRING_AGG(step, ' → ' ORDER BY place) END AS treatments FROM steps "
             f"WHERE place <= {self._study.depth} GROUP BY {self._by}person_id) "
             f"SELECT {self._by}treatments, COUNT(*) AS patients FROM paths GROUP BY {self._by}treatments "
             f"ORDER BY patients DESC, {self._by}treatments{top}"
@@ -133,42 +163,58 @@ class _FollowingWriter(Writer):
         )
 
     def _life_table(self, order: str) -> str:
-        """Its counts are running totals, so a step that is hidden passes its events on to the next."""
+        """Its totals are sums of blocks of 1, 2, 4… steps, as in a Fenwick tree, so a patient is in only a few figures.
+
+        Running totals would hold a patient in every step, and the difference of two curves would average their noise
+        away. A step is missing if one of its blocks is hidden, and its events are then in the next that is there.
+        """
 
         def before(total: str) -> str:
             return f"COALESCE(LAG({total}) OVER {order}, 0)"
 
-        step = self._study.step
-        cuts = ", ".join(f"({months})" for months in range(step, 12 * self._study.horizon + 1, step))
+        def past(months: str) -> str:
+            return f"({months} = 0 OR days > ({months}) * {_MONTH})"
+
+        step, last = self._study.step, 12 * self._study.horizon // self._study.step
+        # The last is one block, so that a figure such as five-year survival does not hang on the events of one step.
+        cuts = ", ".join(f"({n * step}, {(n & -n if n < last else n) * step})" for n in range(1, last + 1))
+        leaves = f"{past('months - width')} AND days <= months * {_MONTH}"
         return (
-            f"counted AS (SELECT {self._by}cuts.months, COUNT(*) AS patients, "
-            f"COUNT(*) FILTER (WHERE reached AND days <= cuts.months * {_MONTH}) AS so_far, "
-            f"COUNT(*) FILTER (WHERE days > cuts.months * {_MONTH}) AS remaining "
-            f"FROM followed CROSS JOIN (VALUES {cuts}) AS cuts(months) GROUP BY {self._by}cuts.months), "
-            # Noise must not make a total run backwards, of the events or of those who are lost.
-            f"steady AS (SELECT {self._by}months, remaining, MAX(so_far) OVER {order} AS so_far, "
-            f"ROUND(AVG(patients) OVER ({self._partition()})) AS patients FROM counted), "
-            f"totals AS (SELECT {self._by}months, patients, so_far, "
-            f"GREATEST(MAX(patients - so_far - remaining) OVER {order}, 0) AS lost FROM steady), "
-            f"steps AS (SELECT {self._by}months, so_far - {before('so_far')} AS events, "
+            f"cuts AS (SELECT months, width FROM (VALUES {cuts}) AS listed(months, width)), "
+            f"blocks AS (SELECT {self._by}months AS ends, width AS covers, COUNT(*) AS patients, "
+            f"COUNT(*) FILTER (WHERE reached AND {leaves}) AS events, COUNT(*) FILTER (WHERE {leaves}) AS leaving "
+            f"FROM followed CROSS JOIN cuts GROUP BY {self._by}months, width "
+            # It ends the curve where the guard finds too few patients left.
+            f"HAVING COUNT(*) FILTER (WHERE {past(f'months - {step}')}) > 0), "
+            f"counted AS (SELECT {self._by}months, MAX(patients) AS patients, SUM(events) AS so_far, "
+            "SUM(leaving - events) AS lost FROM cuts "
+            "JOIN blocks ON ends <= months AND months < ends + covers AND covers >= width "
+            f"GROUP BY {self._by}months HAVING SUM(covers) = months), "
+            # Noise must not make a total run backwards.
+            f"totals AS (SELECT {self._by}months, FIRST_VALUE(patients) OVER {order} AS patients, "
+            f"MAX(so_far) OVER {order} AS so_far, GREATEST(MAX(lost) OVER {order}, 0) AS lost FROM counted), "
+            f"noisy AS (SELECT {self._by}months, so_far - {before('so_far')} AS events, "
             # Those who are lost within a step are at risk for half of it.
-            f"patients - {before('so_far')} - (lost + {before('lost')}) / 2.0 AS at_risk "
-            "FROM totals WHERE so_far + lost <= patients)"
+            f"patients - {before('so_far')} - (lost + {before('lost')}) / 2.0 AS at_risk FROM totals), "
+            f"steps AS (SELECT {self._by}months, events, GREATEST(at_risk, events) AS at_risk FROM noisy "
+            "WHERE at_risk > 0)"
         )
 
     def _follow_up(self) -> tuple[str, list[str]]:
         """The first day on which a patient is followed, and the days that end it."""
-        ends = ["(SELECT MIN(died.death_date) FROM death died WHERE died.person_id = p.person_id)"]
+        died = "(SELECT MIN(died.death_date) FROM death died WHERE died.person_id = p.person_id)"
         index = super()._column("start") if self._focus else ""
         self._conditions += [f"{index} IS NOT NULL"] if index else []
         if self._study.follow_up == "record":
             last = f"(SELECT MAX(told.last_entry) FROM {EVENTS} told WHERE told.person_id = p.person_id)"
             self._conditions.append(f"{last} IS NOT NULL")
-            return index, [last, *ends]
-        self._joins.append("JOIN observation_period seen ON seen.person_id = p.person_id")
-        start = "seen.observation_period_start_date" + f" + {self._study.washout}" * bool(self._study.washout)
-        self._conditions += [f"{index} BETWEEN {start} AND seen.observation_period_end_date"] if index else []
-        return index or start, ["seen.observation_period_end_date", *ends]
+            # Nearly every death comes after the last entry, so stopping there would find none.
+            counts_deaths = any(each.table == "Death" for each in self._outcomes())
+            return index, [f"COALESCE({died}, {last})"] if counts_deaths else [last, died]
+        self._with += _PERIODS.format(washout=f" + {self._study.washout}" * bool(self._study.washout))
+        self._joins.append("JOIN observed seen ON seen.person_id = p.person_id")
+        self._conditions += [f"{index} BETWEEN seen.opens AND seen.closes"] if index else []
+        return index or "seen.opens", ["seen.closes", died]
 
     def _window(self) -> tuple[list[str], list[str]]:
         """The days that the study, and then a row's year, begin and end on."""
@@ -187,15 +233,29 @@ class _FollowingWriter(Writer):
         for event in self._outcomes():
             alias = self._alias(event.table)
             start = f"{alias}.{EVENT_TABLES[event.table].start}"
+            later = [] if self._study.first_ever else [f"{start} >= {origin}"]
             if focus and event.is_same_as(focus):
-                later = [f"{start} > {super()._column('start')}", f"{start} >= {origin}"]
-            else:
-                later = [] if self._study.first_ever else [f"{start} >= {origin}"]
+                later.append(f"{start} > {super()._column('start')}")
             dates.append(f"(SELECT MIN({start}) {self._records(event, alias, *later)})")
-            if event.table in ABSTRACTED_EVENTS:
-                undated = self._records(event, alias, f"{start} IS NULL")
-                self._conditions.append(f"NOT EXISTS (SELECT 1 {undated})")
+            self._require_dates(event, alias)
         return _least(dates)
+
+    def _require_dates(self, event: Event, alias: str) -> None:
+        if event.table in ABSTRACTED_EVENTS:
+            undated = self._records(event, alias, f"{alias}.{EVENT_TABLES[event.table].start} IS NULL")
+            self._conditions.append(f"NOT EXISTS (SELECT 1 {undated})")
+
+    def _anchored(self, event: Event, alias: str, timing: Timing) -> str:
+        """Before a later record of the index event could be after the index itself."""
+        if self._index_record and timing.anchor is self._plan.focus:
+            timing = replace(timing, anchor=self._index_record)
+        return super()._anchored(event, alias, timing)
+
+    def _tests(self, event: Event, alias: str) -> list[str]:
+        tests = super()._tests(event, alias)
+        if event is self._index_record:
+            tests.append(f"{alias}.{EVENT_TABLES[event.table].start} = {super()._column('start')}")
+        return tests
 
     def _outcomes(self) -> list[Event]:
         return [each for each in self._plan.outcomes if isinstance(each, Event)]
