@@ -57,7 +57,7 @@ def chart_for(columns: Sequence[str], rows: Rows) -> dict[str, Any] | None:
     measure = measures[-1]
     if not (labels := _label_columns(columns, rows, measure)):
         return None
-    titles = {"measure": columns[measure], "by": ", ".join(columns[i] for i in labels)}
+    titles = {"measure": columns[measure].replace("_", " "), "by": ", ".join(columns[i] for i in labels)}
     points = [(" · ".join(shown(row[i], columns[i]) for i in labels), row[measure]) for row in rows]
     places = [_place(row[labels[0]]) for row in rows] if len(labels) == 1 and not _is_id(titles["by"]) else []
     if _MIN_COLUMNS <= len(known := [p for p in places if p is not None]) == len(rows) <= MAX_COLUMNS:

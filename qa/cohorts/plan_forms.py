@@ -26,6 +26,8 @@ from qa.facts.course import site_vocabulary
 from qa.inference.course.events import SPREAD
 
 _GROUP_FIELDS = [f"group{number}" for number in range(MAX_GROUPS)]
+_GROUPING = (*_GROUP_FIELDS, "bands", "top")
+_FOLLOWING = ("since", "until", "follow_up", "washout", "earlier", "cases")
 _NARROWING = ("since", "until", "age", "days", "times", "distinct", "only_these", "others")
 
 
@@ -118,6 +120,15 @@ class PlanForm:
         initial = asdict(self.outline) | dict(zip(_GROUP_FIELDS, self.outline.groups, strict=False))
         initial["days_a_unit"] = f"{self.outline.days_a_unit:g}"
         return _form(self._measure_fields(self.outline), "plan", initial=initial)
+
+    @property
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        """The fields of `measure`, as they are laid out."""
+        found: dict[str, list[forms.BoundField]] = {"measure": [], "following": [], "grouping": []}
+        for field in self.measure:
+            name = "following" if field.name in _FOLLOWING else "grouping" if field.name in _GROUPING else "measure"
+            found[name].append(field)
+        return found
 
     @property
     def rows(self) -> Iterator[RowView]:

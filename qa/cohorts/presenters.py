@@ -73,20 +73,21 @@ def biases(outline: Outline) -> list[str]:
         return []
     rows, found = {letter(place): row for place, row in enumerate(outline.rows)}, []
     index = next((name for name, row in rows.items() if row.role == "index"), "")
+    if index:
+        warning = _(
+            "Row %(row)s can depend on what happened after the index event. That picks patients by their future, "
+            "and can bias the result, as immortal time does."
+        )
+    else:
+        warning = _(
+            "Row %(row)s can hold at any time, so the time before it counts too. To follow patients from it, make it "
+            "the index event."
+        )
     for name, row in rows.items():
-        is_past = row.anchor == index and row.relation in ("before", "holding")
-        if (
-            index
-            and row.kind in EVENT_TABLES
-            and (row.times if name == index else row.role == "cohort" and not is_past)
-        ):
-            found.append(
-                _(
-                    "Row %(row)s can depend on what happened after the index event. That picks patients by their "
-                    "future, and can bias the result, as immortal time does."
-                )
-                % {"row": name}
-            )
+        is_past = index and row.anchor == index and row.relation in ("before", "holding")
+        narrows = row.role == "cohort" and row.kind in EVENT_TABLES and (index or not row.logic.endswith("not"))
+        if (narrows and not is_past) or (name == index and row.times):
+            found.append(warning % {"row": name})
         if row.role == "outcome" and row.kind == "Death" and outline.follow_up == "observation":
             found.append(_("A death after the end of the patient's observation period is not counted."))
     return found
@@ -100,10 +101,12 @@ def cautions(inquiry: Inquiry) -> list[str]:
         found.append(
             _(
                 "A step with few events is joined to the next, and the curve ends where few patients or events remain. "
-                "A group with fewer than %(smallest)s events has no curve. The interval does not include any noise."
+                "A group with fewer than %(smallest)s events has no curve."
             )
             % figures
         )
+        if inquiry.noise:
+            found[-1] += " " + _("Its counts have more noise than a plain count, and the interval does not include it.")
     elif inquiry.hidden and inquiry.rows:
         found.append(
             _(

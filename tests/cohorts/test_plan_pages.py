@@ -118,6 +118,13 @@ def test_a_cohort_that_is_picked_by_its_future_is_warned_of(browse, analyst):
     assert send(client, "plan-run", **fields)[1].count(warning) == 2  # above the result, and in its form
     timed = client.post(reverse("plan-edit"), fields | {"row0-relation": "before", "row0-anchor": "B"}).text
     assert "It will compute" in timed and "can depend" not in timed
+    assert "Row A can hold at any time" in client.post(reverse("plan-edit"), fields | {"row1-role": "cohort"}).text
+
+
+def test_a_question_is_not_the_title_of_a_plan_that_leaves_out_a_part_of_it(browse, analyst, reader):
+    question = "What is the incidence of breast cancer in frail women?"
+    asked, page = send(browse(analyst), "cohort-ask", question=question)
+    assert asked.working["left_out"] and 'name="title" value=""' in page
 
 
 def test_groups_by_year_get_a_line_each_that_breaks_at_a_missing_year():

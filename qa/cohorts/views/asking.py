@@ -79,7 +79,9 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
         "over_own": inquiry.patient_level,
     }
     if not inquiry.is_pending and (plan := inquiry.working.get("plan")):
-        context |= plan_context(PlanForm(Outline.from_json(plan)), inquiry.question, inquiry.patient_level)
+        # The question must not head a figure that leaves out a part of it.
+        title = "" if inquiry.working.get("left_out") else inquiry.question
+        context |= plan_context(PlanForm(Outline.from_json(plan)), title, inquiry.patient_level)
     if (rows := inquiries.open_result(actor, inquiry, "view_cohort_result")) is not None:
         page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {

@@ -148,6 +148,8 @@ def test_a_patient_is_a_case_once_however_many_periods_they_have(session):
     periods, findings = [(1, 10, 99), (1, 200, 299)], [(1, "relapse", day) for day in (5, 59, 250)]
     rows = made_up(session, "incidence", [finding("relapse", "outcome")], periods, findings, earlier="kept")
     assert rows[0][:2] == pytest.approx([1, 50 / 365.25])
+    kept = query(session, "incidence", [event("Procedure", "biopsy", "outcome")], earlier="kept", since=after(0))
+    assert kept.aggregates(Protection(5)).table.rows[0] == pytest.approx(kept.rows().rows[0])
 
 
 def test_a_death_after_the_records_last_entry_is_an_outcome(session):
