@@ -170,7 +170,7 @@ def _lines(lines: dict[str, list[tuple[int, Any]]]) -> dict[str, Any]:
     axes = _Axes([year for year, _ in points], [(str(year), value) for year, value in points])
     curves = []
     for label, line in sorted(lines.items()):
-        dots = [
+        dots: list[dict[str, Any]] = [
             {"x": f"{axes.x(year):.1f}", "y": f"{axes.y(value):.1f}", "year": year, "value": shown(value)}
             for year, value in sorted(line)
         ]
