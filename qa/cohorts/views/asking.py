@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.paginator import Paginator
+from django.db.models.fields.json import KT
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
@@ -27,7 +28,7 @@ PAGE_SIZE = 50
 def start(request: HttpRequest) -> HttpResponse:
     actor = Actor.of(request)
     access.require_role(actor, ASKS_COHORTS, "view_cohorts")
-    history = inquiries.history(actor).prefetch_related("doubts")
+    history = inquiries.history(actor).annotate(reading=KT("working__reading")).prefetch_related("doubts")
     context = {
         "page": Paginator(history, 20).get_page(request.GET.get("page")),
         "doubts": doubts.open_doubts(actor),
@@ -78,7 +79,9 @@ def show(request: HttpRequest, inquiry_id: UUID) -> HttpResponse:
         "over_own": inquiry.patient_level,
     }
     if not inquiry.is_pending and (plan := inquiry.working.get("plan")):
-        context |= plan_context(PlanForm(Outline.from_json(plan)), inquiry.question, inquiry.patient_level)
+        # The question must not head a figure that leaves out a part of it.
+        title = "" if inquiry.working.get("left_out") else inquiry.question
+        context |= plan_context(PlanForm(Outline.from_json(plan)), title, inquiry.patient_level)
     if (rows := inquiries.open_result(actor, inquiry, "view_cohort_result")) is not None:
         page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {
