@@ -19,7 +19,15 @@ from qa.answers.language_models.registry import model_named
 from qa.answers.models import Job
 from qa.answers.sets import current_version
 from qa.registry import scheduler
-from qa.registry.models import Batch, Column, Row, calibrator_is_withdrawn, record_is_newer, tumours_have_changed
+from qa.registry.models import (
+    Batch,
+    Column,
+    Decision,
+    Row,
+    calibrator_is_withdrawn,
+    record_is_newer,
+    tumours_have_changed,
+)
 
 MAX_PATIENTS = {Batch.Kind.TABLE: 20_000, Batch.Kind.CLINIC: 500, Batch.Kind.SCREEN: 20_000}
 MAX_NAME_LENGTH = 100
@@ -144,6 +152,8 @@ def remove_patient(actor: Actor, batch: Batch, patient_id: UUID) -> None:
         raise Refusal(_("This row has been signed off. Withdraw the sign-off first."))
     if row.decisions.exists():
         raise Refusal(_("A decision on this patient has been recorded, so they stay in the screen."))
+    if batch.kind == Batch.Kind.SCREEN and batch.screen.adds_patients:
+        raise Refusal(_("This screen takes in all who match its filters. Record a decision on the patient instead."))
     with transaction.atomic():
         _stop(Row.objects.filter(pk=row.pk))
         row.delete()
@@ -152,10 +162,16 @@ def remove_patient(actor: Actor, batch: Batch, patient_id: UUID) -> None:
 def delete(actor: Actor, batch: Batch) -> None:
     """The answers and their reviews belong to the patients, and stay."""
     _require(actor, batch, f"delete_{batch.kind}", may_delete(actor, batch))
+    if has_decisions(batch):
+        raise Refusal(_("Decisions have been recorded in this screen, so it is kept."))
     cancel(actor, batch)
     while some := list(batch.rows.values_list("pk", flat=True)[:500]):
         Row.objects.filter(pk__in=some).delete()
     batch.delete()
+
+
+def has_decisions(batch: Batch) -> bool:
+    return Decision.objects.filter(row__batch=batch).exists()
 
 
 def ask_anew(actor: Actor, batch: Batch) -> None:

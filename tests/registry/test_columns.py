@@ -171,6 +171,11 @@ def test_a_table_is_sorted_and_filtered_by_what_people_have_corrected(clinician,
     assert ("MM" not in address, shown(address)) == (True, ["120"])
     assert "no longer fits" in client.get(table.get_absolute_url(), {"only": "Q1:between:x:", "sort": "Q9"}).text
     assert "Give a number" in client.post(reverse("filter-column", args=[table.public_id, "Q1"]), {"to": "big"}).text
+    export, wanted = reverse("export-table", args=[table.public_id]), {"format": "csv", "filtered": "on"}
+    file = client.get(export, wanted | {"only": "Q1:between:18:150"})
+    assert [row["patient_id"] for row in csv_rows(b"".join(file.streaming_content))] == ["S0", "S3"]
+    assert set(logged("export_table")) == {None, patients[0].public_id, patients[3].public_id}
+    assert client.get(export, wanted | {"only": "Q2:has:forgotten"}).status_code == 422
     page = client.get(reverse("table-row", args=[table.public_id, patients[3].public_id]), {"sort": "-Q1"})
     assert page.context["next_patient"] == patients[0].public_id
 

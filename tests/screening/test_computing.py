@@ -38,6 +38,11 @@ def test_an_age_is_in_completed_years_and_sure_only_from_a_date_of_birth():
     assert outcome("age ≥ 18", birth_date=dt.date(2008, 6, 15)) == (True, True)
     assert outcome("age ≥ 18", birth_date=dt.date(2008, 6, 16)) == (False, True)
     assert outcome("age ≤ 75", birth_date=dt.date(1950, 6, 16)) == (True, True)
+    assert [outcome("age > 18", birth_date=dt.date(year, 1, 1)) for year in (2007, 2008, 2009)] == [
+        (True, True),
+        (False, False),
+        (False, True),
+    ]
     noted = result("age", "74", "years", date="2025-01-01", coded=False)
     assert [outcome(f"age ≤ {most}", measured=noted) for most in (74, 75, 76)] == [
         (False, False),
@@ -56,6 +61,7 @@ def test_an_age_is_in_completed_years_and_sure_only_from_a_date_of_birth():
         ("Hb ≥ 9 g/dL", result("haemoglobin", "89", "g/l", date=None), (False, False)),
         ("Hb ≥ 9 g/dL", result("haemoglobin", "89", "g/l", coded=False), (False, False)),
         ("Hb ≥ 9 g/dL", result("haemoglobin", "89", "pints"), (None, False)),
+        ("Hb ≥ 9 g/dL", result("haemoglobin", "12.5", "g/l"), (False, False)),
         # With no unit, 8 may be g/dL or mmol/L, and those disagree.
         ("Hb ≥ 9 g/dL", result("haemoglobin", "8"), (None, False)),
         ("Hb ≥ 9 g/dL", result("haemoglobin", "10,2"), (True, True)),
@@ -96,7 +102,9 @@ def test_a_score_is_the_courses_latest():
 @pytest.mark.parametrize(
     ("event", "expected"),
     [
-        (treatment("docetaxel", start="2026-01-05", end="2026-05-18", confirmed=True), (True, True)),
+        (treatment("docetaxel", start="2026-01-05", end="2026-05-19", confirmed=True), (True, True)),
+        # Exactly four weeks ago, which protocols count either way.
+        (treatment("docetaxel", start="2026-01-05", end="2026-05-18", confirmed=True), (True, False)),
         (treatment("docetaxel", start="2026-01-05", end="2026-05-18"), (True, False)),
         # A later one may be missing from the record, so this is never sure.
         (treatment("docetaxel", start="2026-01-05", end="2026-05-17", confirmed=True), (False, False)),

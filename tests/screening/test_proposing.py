@@ -60,10 +60,53 @@ def test_a_registrys_layout_is_split_and_a_list_within_stays_whole():
         ("Sisäänottokriteerit:\n- Rintasyöpä\nPoissulkukriteerit:\n- Raskaus", ["I Rintasyöpä", "E Raskaus"]),
         ("One of the following criteria:\n- T3\n- N1", ["I One of the following criteria: T3; N1"]),
         ("1.5 cm or larger\n-2 SD or below", ["I 1.5 cm or larger", "I -2 SD or below"]),
+        (
+            "3.1 Eligibility Criteria\n3.1.1 Adults\n3.1.2 Fit\n3.2 Ineligibility Criteria\nGout",
+            ["I Adults", "I Fit", "E Gout"],
+        ),
+        ("Adults\nExclusion Criteria (any of the following):\nGout", ["I Adults", "E Gout"]),
+        ("Inclusion criteria (all must be met)\n- Adults\nNon-inclusion criteria\n- Gout", ["I Adults", "E Gout"]),
+        ("1.Adults\n2.Fit\nE.4 Principal exclusion criteria\n1.Gout", ["I Adults", "I Fit", "E Gout"]),
+        ("I1. Adults\nPatients will be excluded if they meet any of the following:\nE1. Gout", ["I Adults", "E Gout"]),
+        ("Exclusion criteria for Part A:\n1) Gout\n2) Flu", ["E for Part A: Gout", "E for Part A: Flu"]),
+        ("Exclusions\n1. Flu in the week before\ninclusion\n2. Gout", ["E Flu in the week before inclusion", "E Gout"]),
+        ("Inclusion\nPatients are not eligible if:\n- Gout", ["I Patients are not eligible if: Gout"]),
+        ("Exclusion\nPatients must not meet any of the following:\n- Gout\n- Flu", ["E Gout", "E Flu"]),
+        ("Inclusion: 1. Adults. 2. ECOG 0 to 3. Or so. 3. Fit", ["I Adults.", "I ECOG 0 to 3. Or so.", "I Fit"]),
+        ("1 Adults\n2 Fit\n\n18 Years", ["I Adults", "I Fit", "I 18 Years"]),
+        ("* T3, or\n* N1\n\nOR\n\n* M1\n* Fit", ["I T3, or N1 OR M1", "I Fit"]),
+        ("Exclusion\n- Gout; and\n- Flu AND\n- Fever", ["E Gout; and", "E Flu AND Fever"]),
+        ("* ALT ≤ ULN\n* NOTE: higher with metastases", ["I ALT ≤ ULN NOTE: higher with metastases"]),
+        ("Hb ≥ 9 g/dL\nunless transfused\nFit", ["I Hb ≥ 9 g/dL unless transfused", "I Fit"]),
+        ("Relapse in a patient with an\nECOG of 0\nFit", ["I Relapse in a patient with an ECOG of 0", "I Fit"]),
+        ("1. Adults\nCohort B only\n2. Age ≥ 70", ["I Adults", "I Cohort B only: Age ≥ 70"]),
+        ("• Organs\no ANC \uf0b3 1.5\no ALT \uf0a3 ULN", ["I Organs: ANC ≥ 1.5; ALT ≤ ULN"]),
     ],
 )
 def test_other_layouts(pasted, expected):
     assert texts(pasted) == expected
+
+
+def test_a_pdfs_wrapped_lines_footers_and_subheadings():
+    pasted = """5.1 Inclusion Criteria
+Participants are eligible to be included in the study only if all of the following criteria
+apply:
+Age
+1. Adults
+2. HER2-
+negative disease that is measurable by RECIST
+1.1. Irradiated lesions count.
+ABC-123 Amendment 2   Page 34 of 120
+3. Measurable by RECIST
+4. Fit"""
+    assert texts(pasted) == [
+        "I Adults",
+        "I HER2-negative disease that is measurable by RECIST 1.1. Irradiated lesions count.",
+        "I Measurable by RECIST",
+        "I Fit",
+    ]
+    assert [each[:12] for each in split(pasted).passed_over] == ["ABC-123 Amen", "Participants", "Age"]
+    assert not split(pasted).headed
 
 
 @QUICK
@@ -113,6 +156,11 @@ def test_parts_keep_their_opening_words():
             "no trastuzumab within 12 months and no taxane within 12 months",
         ),
         ("At least 21 days since last chemotherapy", "no chemotherapy within 21 days"),
+        (
+            "No chemotherapy within 4 weeks or radiotherapy within 2 weeks",
+            "no chemotherapy within 4 weeks and no radiotherapy within 2 weeks",
+        ),
+        ("ECOG PS 0/1; and", "ECOG ≤ 1"),
         ("Cancer diagnosed after 2020", "cancer diagnosis since 2021-01-01"),
         ("Progression on or after 1 March 2025", "progression since 2025-03-01"),
     ],
@@ -138,6 +186,15 @@ def test_a_criterion_that_is_wholly_accounted_for(criterion, computation):
         ("ALT < 40 U/L and AST < 40 U/L or ECOG ≤ 1", "and, or"),
         ("Platelets ≥ 100 x 10^9/L; creatinine < 1.5 mg/dL or eGFR ≥ 50", "and, or"),
         ("Progression since 03/04/2025", "Progression"),
+        ("ALT > 3 x ULN with bilirubin > 2 x ULN", "and, or"),
+        ("Creatinine ≤ 1.5 x ULN (creatinine clearance ≥ 50 mL/min)", "and, or"),
+        ("Creatinine ≤ 1.5 x ULN / CrCl ≥ 50 mL/min", "and, or"),
+        ("Must not have received chemotherapy within 4 weeks; radiotherapy within 2 weeks", "not"),
+        ("ANC ≥ 1.500/mm3", "ANC"),
+        ("WBC ≥ 3,000 x 10^9/L", "WBC"),
+        ("Haemoglobin ≥ 90 g/dL", "Haemoglobin"),
+        ("ECOG 0,1", "ECOG"),
+        ("Performance status ≥ 70", "Performance"),
         ("Life expectancy of at least 12 weeks", "Life expectancy"),
     ],
 )
@@ -149,14 +206,41 @@ def test_any_other_word_is_reported_and_cannot_be_saved_as_a_computation(criteri
         computation_of(criterion, vocabulary())
 
 
+@pytest.mark.parametrize(
+    ("criterion", "exclusion", "doubt"),
+    [
+        ("Any of the following: PSA > 20 ng/mL; Ki-67 ≥ 20%", False, "all of its parts"),
+        ("AST or ALT ≤ 2.5 x ULN", False, "all of its parts"),
+        ("Age ≥ 70, ECOG 0-2; age ≥ 18, ECOG 2", False, "all of its parts"),
+        ("Chemotherapy and radiotherapy within 4 weeks", True, "all of its parts"),
+        ("Patients younger than 18 years and patients older than 75 years", True, "all of its parts"),
+        ("No chemotherapy within 4 weeks", True, "as a requirement"),
+        ("Previous LVEF < 50%", True, "earlier time"),
+        ("Chemotherapy more than 12 months ago", False, "earlier time"),
+        ("AST/ALT < 2", False, "U/L is assumed"),
+        ("SBRT within 7 days", True, "narrower than radiotherapy"),
+        ("ECOG 2-4", True, ""),
+        ("AST or ALT > 3 x ULN prior to study entry", True, ""),
+        ("Prior radiation therapy, taxanes or Herceptin within 4 weeks", True, ""),
+        ("Bilirubin ≤ 1.5 x ULN; AST/ALT ≤ 3 x ULN; age 18-75", False, ""),
+    ],
+)
+def test_a_wording_with_two_readings_is_doubted(criterion, exclusion, doubt):
+    proposal = propose(criterion, vocabulary(), exclusion)
+    assert (proposal.whole, bool(proposal.doubt), doubt in proposal.doubt) == (True, bool(doubt), True)
+
+
 def test_listed_limits_of_an_exclusion_are_alternatives():
     assert propose("ALT > 3 x ULN; bilirubin > 2 x ULN", vocabulary(), exclusion=True).computation.any_of
 
 
 def _limits(analyte):
-    units = st.sampled_from([*analyte.units, laboratory.UPPER_NORMAL])
-    numbers = st.decimals("0.01", "200000", places=2)
-    return st.builds(Limit, st.just(analyte.name), st.sampled_from([">=", "<=", ">", "<", "="]), numbers, units)
+    def in_unit(unit):
+        numbers = st.decimals(*(end / analyte.units.get(unit, 1) for end in analyte.plausible), places=2)
+        signs = st.sampled_from([">=", "<=", ">", "<", "="])
+        return st.builds(Limit, st.just(analyte.name), signs, numbers, st.just(unit))
+
+    return st.sampled_from([*analyte.units, laboratory.UPPER_NORMAL]).flatmap(in_unit)
 
 
 _EVENTS = st.sampled_from([*laboratory.stored("words")["events"], "docetaxel", "mastectomy"])
@@ -173,6 +257,7 @@ _TESTS = st.one_of(
 @QUICK
 @given(st.lists(_TESTS, min_size=1, max_size=3, unique=True), st.booleans())
 def test_a_computation_reads_back_as_itself(tests, any_of):
+    tests.sort(key=lambda each: getattr(each, "none", False))
     computation = Computation(tuple(tests), any_of and len(tests) > 1)
     assert computation_of(str(computation), vocabulary()) == computation
 

@@ -1,6 +1,7 @@
 """From criteria to verdicts, the ranking, decisions, and a saved screen's news."""
 
 import datetime as dt
+import json
 
 import pytest
 from django.core.exceptions import PermissionDenied
@@ -8,14 +9,18 @@ from django.urls import reverse
 from django.utils import timezone
 
 from ccqa_core.errors import Refusal
+from patients.access import accounts
 from patients.audit import SYSTEM
+from patients.duplicates.merging import merge_patients
+from patients.importers.files import InputFile
+from patients.imports.runs import import_files
 from patients.privacy.erasure import erase_patient
 from patients.records import documents
 from patients.records.patient_picker import Filters
 from qa.answers.models import Job
 from qa.facts.models import Case, CourseEvent
 from qa.registry import batches, row_index
-from qa.registry.models import Criterion, Decision, Standing
+from qa.registry.models import Batch, Criterion, Decision, Standing
 from qa.registry.screening import decisions, log, screens, standings, watching
 from qa.registry.screening.drafts import Draft
 from tests import factories
@@ -119,7 +124,7 @@ def test_a_washout_ends_by_the_calendar_and_its_owner_is_told(clinician, monkeyp
 def test_a_saved_screen_follows_records_and_newcomers_and_tells_only_its_maker(clinician, colleague, browse):
     anaemic, fit = person("A", BIOPSY, haemoglobin="80"), person("B", BIOPSY, haemoglobin="120")
     screen = screen_of(clinician, [anaemic, fit])
-    watching.follow(screen, Filters(source="hospital"))
+    watching.follow(clinician, screen, Filters(source="hospital"))
     decide(clinician, screen, anaemic, "not_eligible")
     assert not standings.news_for(clinician).exists()
 
@@ -180,6 +185,10 @@ def test_a_decision_needs_a_reason_unless_the_answers_give_it_and_is_kept(clinic
     assert (row["standing"], row["decision"], row["reason"]) == ("ruled_out", "on_hold", "'=Ask the sponsor.")
     assert (row["E1 Known brain metastases"], row["E1_by"], row["E1_evidence"]) == ("met", "person", BRAIN)
 
+    with pytest.raises(Refusal, match="so it is kept"):
+        batches.delete(clinician, screen)
+    assert Decision.objects.count() == 2
+
     erase_patient(SYSTEM, patient.public_id, "Request 1")
     assert not (Decision.objects.exists() or Standing.objects.exists())
 
@@ -197,6 +206,7 @@ def test_an_edit_asks_only_what_changed_and_overwrites_nobody(clinician):
     assert Job.objects.count() == asked + 1
     assert [said(screen, patient)[key] for key in ("I1", "I2")] == [("met", True), ("not_met", True)]
     assert candidate(screen, patient).changed_since == "The criteria have changed since."
+    screens.change(clinician, screen, screens.Plan("TRIAL-1", edited), 0)  # sent twice
     with pytest.raises(Refusal, match="someone has changed"):
         screens.change(clinician, screen, screens.Plan("Mine", edited[:1]), 0)
 
@@ -211,8 +221,11 @@ def test_new_words_do_not_keep_the_old_computation_unseen(clinician, browse):
     assert all(words in post(text="Age ≥ 50").text for words in ("Not saved yet", "age ≥ 50 years"))
     assert "Not saved yet" in post(text="Women, age ≥ 18").text
     assert "This cannot be computed: unless fit" in post(text=old.text, formula="age < 80 unless fit").text
+    assert "cannot be computed: and, or" in post(text=old.text, formula="age < 18, ECOG ≥ 2").text
     assert not Criterion.objects.exists()
-    assert post(text=old.text).status_code == 302
+    assert post(text=old.text).url == post(text=old.text).url
+    assert "of this name already" in post(text=old.text, fresh_days=14).text
+    assert Criterion.objects.count() == 1
 
 
 @pytest.mark.parametrize(
@@ -253,3 +266,73 @@ def test_a_patient_whom_the_model_fails_on_is_not_ranked_as_anything(clinician, 
     page = browse(clinician).get(screen.get_absolute_url()).text
     assert all(words in page for words in ("Not screened", "unexpected error", "Ask again"))
     assert decide(clinician, screen, patient, "eligible", "Read by hand.").verdicts[0]["verdict"] == "unanswered"
+
+
+@pytest.mark.parametrize(
+    "criteria", ["Haemoglobin ≥ 90", "One of these:\nHaemoglobin ≥ 9 g/dL\nAge ≥ 18"], ids=["unit", "list"]
+)
+def test_a_computation_that_rests_on_a_guess_rules_nobody_out(clinician, criteria):
+    patient = person("A", haemoglobin="80")
+    assert candidate(screen_of(clinician, [patient], criteria), patient).group == Group.UNLIKELY
+
+
+def test_new_words_with_two_readings_do_not_keep_a_sure_way():
+    old = Draft.proposed("LVEF < 50 %", True)
+    assert Draft("Previous LVEF < 50 %", True, old.way, old.formula).refreshed(old.stamp).way == Criterion.Way.CHECKED
+
+
+def test_a_comment_on_a_verdict_that_stands_is_kept_once(clinician):
+    patient = person("A", BIOPSY)
+    screen = screen_of(clinician, [patient], "Breast cancer")
+    settle(clinician, screen, patient, "I1", "met")
+    shown = verdict(screen, patient, "I1")
+    for _ in range(2):
+        decisions.settle(clinician, screen, patient.public_id, shown.criterion.pk, "met", shown.state, "Slides seen.")
+    assert [each.comment for each in verdict(screen, patient, "I1").fact.history] == ["", "Slides seen."]
+
+
+def test_a_patient_who_has_died_is_no_candidate(clinician, browse):
+    dead, mourning = person("A", BIOPSY), person("B", BIOPSY, "Died: 2020, her mother.")
+    screen = screen_of(clinician, [dead, mourning], "Histologically confirmed breast cancer")
+    resource = {"resourceType": "Patient", "id": "A", "identifier": [{"value": "A"}], "deceasedDateTime": ago(1)}
+    content = json.dumps(resource).encode()
+    import_files(
+        SYSTEM, [InputFile("a.json", len(content), lambda: content)], "hospital", accounts.care_unit("General")
+    )
+    watch()
+    rows = csv_rows(b"".join(log.as_csv(clinician, screen)))
+    assert [(each["patient_id"], each["standing"]) for each in rows] == [("B", "likely"), ("A", "ruled_out")]
+    assert browse(clinician).get(screen.get_absolute_url()).text.count("Has died") == 1
+
+
+def test_a_merged_patient_goes_on_as_the_one_that_was_kept(clinician, browse):
+    kept, duplicate = person("A", BRAIN), person("B", BIOPSY, haemoglobin="120")
+    screen = screen_of(clinician, [duplicate])
+    decide(clinician, screen, duplicate, "eligible", "Seen.")
+    merge_patients(SYSTEM, kept.public_id, duplicate.public_id, "The same woman.")
+    watch()
+    assert [candidate(screen, each).group for each in (kept, duplicate)] == [Group.UNLIKELY, Group.UNANSWERED]
+    first, second = (
+        browse(clinician).get(reverse("screen-row", args=[screen.public_id, each.public_id])).text
+        for each in (kept, duplicate)
+    )
+    assert ("recorded on a duplicate" in first, "Seen." in second) == (True, True)
+
+
+def test_every_filter_is_followed_among_the_patients_of_whoever_picked_by_it(clinician, colleague):
+    first = person("A", BIOPSY, haemoglobin="80")
+    screen = screen_of(clinician, [first], "Histologically confirmed breast cancer")
+    for source in ("hospital", "clinic"):
+        watching.follow(clinician, screen, Filters(source=source))
+    accounts.care_unit("Elsewhere").members.add(colleague.user)
+    batches.resume(colleague, screen)
+    for identifier, own in {"B": {}, "C": {"source": "clinic"}, "D": {"unit": "Elsewhere"}}.items():
+        factories.load([{"patient_id": identifier, "text": BIOPSY}], **own)
+    watch()
+    assert sorted(screen.rows.values_list("patient__identifier", flat=True)) == ["A", "B", "C"]
+    with pytest.raises(Refusal, match="Record a decision"):
+        batches.remove_patient(clinician, Batch.objects.get(), first.public_id)
+
+    screens.change(clinician, screen, screens.Plan("TRIAL-1", [Draft("A breast cancer")]), 0)
+    work()
+    assert standings.screens_with_news(clinician) == [(screen, 2)]

@@ -34,7 +34,7 @@ class Analyte:
     plausible: tuple[Decimal, Decimal]
 
     def plausible_units(self, number: Decimal) -> list[str]:
-        """Those in which a figure with no unit may be meant."""
+        """Those in which the figure may be meant."""
         return [unit for unit, worth in self.units.items() if self.plausible[0] <= number * worth <= self.plausible[1]]
 
 

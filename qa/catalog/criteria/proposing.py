@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import groupby
 
@@ -11,6 +11,7 @@ from ccqa_core.messages import Message
 from qa.catalog import partial_dates
 from qa.catalog.criteria import laboratory
 from qa.catalog.criteria.computations import AGE, Computation, Limit, Test, Timing
+from qa.catalog.criteria.doubts import doubts_of
 from qa.catalog.criteria.tokens import AFTER, BEFORE, DATE, EVENT, NUMBER, PERIOD, SUBJECT, UNIT, Token, tokens_of
 from qa.catalog.data import CatalogError
 from qa.catalog.vocabulary import Vocabulary
@@ -21,16 +22,20 @@ LONGEST_PERIOD = 1000
 SAME_LIMIT = Decimal("0.05")
 
 # In the letters of `tokens`.
-_LIMIT = r"BN[UT]?&N[UT]?|B?N[UT]?RN[UT]?|C(?:N[UT]?(?:NU)?|U)|N[UT]?P[UT]?|N(?:,N)*,?ON|N"
+_LIMIT = r"BN[UT]?&N[UT]?|B?N[UT]?RN[UT]?|C(?:N[UT]?(?:NU)?|U)|N[UT]?P[UT]?|N(?:,N)*,?ON|N(?:,N)+|N"
 _LIMITS = rf"(?:{_LIMIT})(?:[&O](?=C)(?:{_LIMIT}))?"
 _JOINERS = "&O,"
 _EVENTS = r"E(?:[&O,]+E)*"
+# In the place of a joiner, where the words do not say whether all tests are meant or any.
+_UNSAID = "?"
 
 
 @dataclass(frozen=True)
 class Proposal:
     computation: Computation
     left_out: tuple[str, ...]
+    # Why it may not be what is meant, though it is whole.
+    doubt: str = ""
 
     @property
     def whole(self) -> bool:
@@ -39,7 +44,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class _Clause:
-    """`joiners` are the ways in which its tests are joined: "and", "or", or "comma" where that is not said."""
+    """`joiners` are the ways in which its tests are joined: "and", "or", or the mark that only lists them."""
 
     tests: Sequence[Test]
     joiners: frozenset[str] = frozenset()
@@ -47,22 +52,51 @@ class _Clause:
 
 def propose(text: str, vocabulary: Vocabulary, exclusion: bool = False) -> Proposal:
     """Of tests that are only listed, an inclusion is taken to need all, and an exclusion any."""
-    tokens = tokens_of(text, vocabulary)
+    tokens, listed = tokens_of(text, vocabulary), "or" if exclusion else "and"
+    # The last word may only lead on to the next criterion.
+    while tokens and tokens[-1].kind in _JOINERS and tokens[-1].value in (listed, "comma"):
+        tokens.pop()
+    proposal = _proposal(tokens, vocabulary, listed)
+    if not proposal.whole:
+        return proposal
+    return replace(proposal, doubt=next(doubts_of(text, tokens, proposal.computation, exclusion, vocabulary), ""))
+
+
+def computation_of(text: str, vocabulary: Vocabulary) -> Computation:
+    """What a person has confirmed or typed. All of it must be understood, and said."""
+    if not text.strip():
+        return Computation()
+    proposal = _proposal(tokens_of(text, vocabulary), vocabulary, _UNSAID)
+    if not proposal.whole:
+        raise CatalogError(Message("This cannot be computed: {words}.", words="; ".join(proposal.left_out) or text))
+    return proposal.computation
+
+
+def _proposal(tokens: list[Token], vocabulary: Vocabulary, listed: str) -> Proposal:
     # Of "Patients under 18 years" nothing else is left.
     if re.fullmatch("CNT|NTP|NRNT", "".join(each.kind for each in tokens)) and _values(tokens, PERIOD) == ["years"]:
-        tokens.insert(0, Token(SUBJECT, AGE))
+        tokens = [Token(SUBJECT, AGE), *tokens]
     letters = "".join(each.kind for each in tokens)
     tests: list[Test] = []
-    joiners, listed = set[str](), "or" if exclusion else "and"
-    used, at, last_end = set[int](), 0, None
+    joiners, used, at, last_end, denial = set[str](), set[int](), 0, None, None
     while at < len(tokens):
         if not (found := _clause_at(tokens, letters, at, vocabulary)):
             at += 1
             continue
         clause, end = found
-        if last_end is not None and not letters[last_end:at].strip(_JOINERS):
-            joiners |= _ways(_joiners(tokens[last_end:at]), listed)
-            used.update(range(last_end, at))
+        is_joined = last_end is not None and not letters[last_end:at].strip(_JOINERS)
+        # "A with B", "A (B)" and "A / B" may mean either.
+        between = _joiners(tokens[last_end:at]) - {"slash"} or frozenset({_UNSAID})
+        if letters[at] == "X":
+            denial = at
+        elif denial is not None:
+            if is_joined and "or" in between and (denied := _denied(clause)):
+                clause, between = denied, frozenset({"and"})
+            else:
+                used.discard(denial)  # it may reach this far, or not
+        if is_joined:
+            joiners |= _ways(between, listed)
+            used.update(range(last_end or 0, at))
         tests += clause.tests
         joiners |= _ways(clause.joiners, listed) if clause.joiners else set()
         used.update(range(at, end))
@@ -70,22 +104,20 @@ def propose(text: str, vocabulary: Vocabulary, exclusion: bool = False) -> Propo
     runs = groupby(enumerate(tokens), key=lambda pair: pair[0] in used)
     others = [[token for _, token in run] for is_used, run in runs if not is_used]
     left_out = [" ".join(each.written for each in run) for run in others if any(each.kind != "," for each in run)]
-    if len(joiners) > 1:
+    if len(joiners) > 1 or _UNSAID in joiners:
         left_out.append("and, or")
-    distinct = tuple(dict.fromkeys(tests))
+    # Those with "no" come last, so that none of them seems to reach over another test.
+    distinct = tuple(sorted(dict.fromkeys(tests), key=lambda each: isinstance(each, Timing) and each.none))
     if len(distinct) > MOST_TESTS:
-        return Proposal(Computation(), (text,))
-    return Proposal(Computation(distinct, len(distinct) > 1 and joiners == {"or"}), tuple(left_out))
+        return Proposal(Computation(), (" ".join(each.written for each in tokens),))
+    any_of = len(distinct) > 1 and joiners - {_UNSAID} == {"or"}
+    return Proposal(Computation(distinct, any_of), tuple(left_out))
 
 
-def computation_of(text: str, vocabulary: Vocabulary) -> Computation:
-    """What a person has confirmed or typed. All of it must be understood."""
-    if not text.strip():
-        return Computation()
-    proposal = propose(text, vocabulary)
-    if not proposal.whole:
-        raise CatalogError(Message("This cannot be computed: {words}.", words="; ".join(proposal.left_out) or text))
-    return proposal.computation
+def _denied(clause: _Clause) -> _Clause | None:
+    """After "No A within 4 weeks or", there must be no B either."""
+    timings = [replace(each, none=True) for each in clause.tests if isinstance(each, Timing) and not each.none]
+    return _Clause(timings, frozenset({"and"})) if timings else None
 
 
 def _clause_at(tokens: list[Token], letters: str, at: int, vocabulary: Vocabulary) -> tuple[_Clause, int] | None:
@@ -97,7 +129,7 @@ def _clause_at(tokens: list[Token], letters: str, at: int, vocabulary: Vocabular
 
 def _ways(joiners: frozenset[str], listed: str) -> set[str]:
     """In "A, B or C ≤ 2" the comma is the word that follows it. Between two limits it is not: "A ≤ 1; B or C ≤ 2"."""
-    return set(joiners) - {"comma"} or {listed}
+    return set(joiners) - {"comma", "slash"} or {listed}
 
 
 def _joiners(tokens: Sequence[Token]) -> frozenset[str]:
@@ -158,16 +190,22 @@ def _are_one(subject: str, numbers: list[Decimal], units: list[str]) -> bool:
 
 
 def _unit_for(subject: str, number: Decimal, unit: str, vocabulary: Vocabulary) -> str | None:
-    """None if the subject is not measured in it, or if it is not said and there are several that may be meant."""
+    """None if the figure cannot be the subject's in it, or if it is not said and there are several that may be."""
     if subject == AGE:
         return (unit or "years") if unit in ("", "years", "months") and number == int(number) else None
     if analyte := laboratory.analytes().get(subject):
-        if unit or "" in analyte.units:
-            return unit if unit in (*analyte.units, laboratory.UPPER_NORMAL, laboratory.LOWER_NORMAL) else None
+        if unit in (laboratory.UPPER_NORMAL, laboratory.LOWER_NORMAL):
+            return unit
+        # "1.500/mm3" is no one and a half.
         possible = analyte.plausible_units(number)
+        if unit:
+            return unit if unit in possible else None
         return possible[0] if len({analyte.units[each] for each in possible}) == 1 else None
     term = vocabulary.named(subject)
-    own = laboratory.unit_named(term.unit) if term else None
+    # "Performance status ≥ 70" is no ECOG, and "ECOG 0,1" no tenth.
+    if not term or number > (term.most or number) or (term.group == "performance" and number != int(number)):
+        return None
+    own = laboratory.unit_named(term.unit)
     return own if unit in ("", own) or (own, unit) == ("", "%") else None
 
 

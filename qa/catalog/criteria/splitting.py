@@ -4,37 +4,32 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_HEADING = re.compile(
-    r"[#*_\s]*+(?:\d+(?:\.\d+)*\.?\s++)?(?:(?:key|main|major|additional|general|patient|subject)\s++)?"
-    r"(?:(?P<exclusion>exclusions?|poissulku\w*)|inclusions?|sisäänotto\w*|mukaanotto\w*)"
-    r"(?:\s++criteri(?:a|on))?[*_\s]*+(?::[*_\s]*+(?P<rest>.*))?",
+from qa.catalog.criteria import layout
+from qa.catalog.criteria.layout import MARK
+from qa.catalog.criteria.sections import opens_the_list, sections_of
+
+# Those of the template that many sponsors' protocols share.
+_SUBHEADING = re.compile(
+    r"age|sex|weight|informed consent|type of (?:participant|subject) and disease characteristics|medical conditions"
+    r"|prior/concomitant therapy|prior/concurrent clinical study experience|diagnostic assessments",
     re.I,
 )
-_RUN_IN_HEADING = re.compile(r"(?<=[.;])[^\S\n]++(?=(?:key )?(?:in|ex)clusion criteria ?:)", re.I)
-_MARK = re.compile(
-    r"(?:(?P<bullet>[-–*•·◦▪●○\uf0b7])(?:\s++|(?=[^\W\d]))|(?P<number>\(?\d{1,2}(?:\.\d{1,2}){0,2}\\?[.)])\s++"
-    r"|(?P<letter>\(?(?:[a-z]|[ivx]{1,4})[.)])\s++)"
-)
-# As a registry's Markdown escapes them.
-_ESCAPED = re.compile(r"\\(?=[<>^\[\]*_~.])")
-# Such as "Patients must meet all of the following criteria:". It opens the whole list, and is no criterion.
-_LEAD_IN = re.compile(r"\b(?:eligible|included|excluded|following criteria)\b", re.I)
-# With these it says something of its own, or may ask for only one of the inclusions.
-_SAYS_MORE = re.compile(r"\b(?:adequate|laboratory|one|two|either)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Pasted:
     text: str
     exclusion: bool
+    # An earlier one opens a list whose end the layout does not show, so this may be only one of its alternatives.
+    after_opening: bool = False
 
 
 @dataclass(frozen=True)
 class Split:
     criteria: list[Pasted]
-    # Whether any heading said which are inclusions and which exclusions.
+    # Whether any heading said which are exclusions.
     headed: bool
-    # Lines that seem only to open a list, for a person to see.
+    # Lines that seem to be no criteria, for a person to see.
     passed_over: list[str]
 
 
@@ -54,20 +49,24 @@ class _Item:
 
 
 def split(text: str) -> Split:
-    sections: list[tuple[bool, list[str]]] = [(False, [])]
-    for line in _RUN_IN_HEADING.sub("\n", _ESCAPED.sub("", text)).expandtabs(4).splitlines():
-        if heading := _HEADING.fullmatch(line):
-            sections.append((bool(heading["exclusion"]), [heading["rest"] or ""]))
-        else:
-            sections[-1][1].append(line)
-    criteria, passed_over = [], []
-    for exclusion, lines in sections:
-        written = [each for each in lines if each.strip()]
-        if len(written) > 1 and _opens_the_list(written[0].strip(), exclusion):
-            passed_over.append(" ".join(written[0].split()))
-            lines.remove(written[0])
-        criteria += [Pasted(item.whole, exclusion) for item in _items(lines)]
-    return Split(criteria, len(sections) > 1, passed_over)
+    sections, passed_over = sections_of(layout.cleaned(text))
+    criteria = []
+    for section in sections:
+        is_marked = any(MARK.match(each.strip()) for each in section.lines)
+        subheadings = [each for each in section.lines if is_marked and _SUBHEADING.fullmatch(each.strip())]
+        lines = layout.mended([each for each in section.lines if each not in subheadings], section.exclusion)
+        first, *others = [each for each in lines if each.strip()] or [""]
+        if others and opens_the_list(first.strip(), section.exclusion) and not MARK.match(first.strip()):
+            passed_over.append(first)
+            lines.remove(first)
+        passed_over += subheadings
+        after_opening = False
+        for item in _items(lines):
+            words = f"{section.only}: {item.whole}" if section.only else item.whole
+            criteria.append(Pasted(words, section.exclusion, after_opening))
+            after_opening = after_opening or words.endswith(":")
+    headed = any(each.exclusion for each in sections)
+    return Split(criteria, headed, [" ".join(each.split()) for each in passed_over])
 
 
 def parts_of(criterion: str) -> list[str]:
@@ -77,14 +76,9 @@ def parts_of(criterion: str) -> list[str]:
     return [f"{opening}{colon}{each}" for each in (first, *others) if each]
 
 
-def _opens_the_list(line: str, exclusion: bool) -> bool:
-    says_more = not exclusion and (_SAYS_MORE.search(line) or " any " in line)
-    return line.endswith(":") and bool(_LEAD_IN.search(line)) and not (says_more or _MARK.match(line))
-
-
 def _items(lines: list[str]) -> Iterator[_Item]:
     """With marks, a line that has none goes on from the one before. With none, each line is an item."""
-    marked = any(_MARK.match(each.strip()) for each in lines)
+    marked = any(MARK.match(each.strip()) for each in lines)
     tops: list[_Item] = []
     path: list[_Item] = []
     after_blank = False
@@ -92,8 +86,8 @@ def _items(lines: list[str]) -> Iterator[_Item]:
         if not (text := " ".join(line.split())):
             after_blank = True
             continue
-        mark, indent = _MARK.match(text), len(line) - len(line.lstrip())
-        if path and not mark and _goes_on(text, indent, path[-1], marked, after_blank):
+        mark, indent = MARK.match(text), len(line) - len(line.lstrip())
+        if path and marked and not mark and _goes_on(text, indent, path[-1], after_blank):
             path[-1].text += f" {text}"
         elif own := text[mark.end() if mark else 0 :]:
             item = _Item(own, (indent, _style(mark)))
@@ -109,9 +103,7 @@ def _style(mark: re.Match[str] | None) -> str:
     return f"{mark.lastgroup}{len(re.findall(r'[0-9]+', mark[0]))}" if mark else ""
 
 
-def _goes_on(text: str, indent: int, last: _Item, marked: bool, after_blank: bool) -> bool:
-    if not marked:
-        return text[0].islower() and not after_blank and not last.text.endswith((".", ";", ":")) and len(last.text) > 60
+def _goes_on(text: str, indent: int, last: _Item, after_blank: bool) -> bool:
     is_opening = text.endswith(":") and indent <= last.level[0]
     return bool(last.level[1]) and not is_opening and (not after_blank or indent > last.level[0])
 

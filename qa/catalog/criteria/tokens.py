@@ -14,7 +14,7 @@ from qa.catalog.vocabulary import Term, Vocabulary
 SUBJECT, EVENT, NUMBER, UNIT, PERIOD, DATE, BEFORE, AFTER, OTHER = "SENUTDCPw"
 _FILLER = ""
 _MARKS = {
-    "between": "B", "to": "R", "and": "&", "or": "O", "comma": ",", "no": "X",
+    "between": "B", "to": "R", "and": "&", "or": "O", "comma": ",", "slash": ",", "no": "X",
     "within": "W", "since": "Z", "after": "F", "earlier": "L", "ago": "G",
 }  # fmt: skip
 _TABLES = {"before": BEFORE, "after": AFTER, "periods": PERIOD}

@@ -42,12 +42,17 @@ def _age(limit: Limit, facts: Facts, noted: tuple[Measured, Quote] | None) -> Re
         return Result(limit, None, "No date of birth or age was found.")
     ages = (relativedelta(facts.today, born) for born in (latest, earliest))
     least, most = (Decimal(age.years if limit.unit == "years" else age.years * 12 + age.months) for age in ages)
-    return Result(limit, limit.holds_for(least, most, limit.number), account, bool(facts.birth_date), quotes)
+    # Some protocols mean by "over 18" anyone who has turned 18.
+    is_open = limit.comparison == ">" and least == most == limit.number
+    account = joined(account, "Protocols differ on whether that is over the limit." if is_open else "")
+    sure = bool(facts.birth_date) and not is_open
+    return Result(limit, limit.holds_for(least, most, limit.number), account, sure, quotes)
 
 
 def _laboratory(limit: Limit, analyte: Analyte, facts: Facts, measured: Measured, quote: Quote) -> Result:
     account, ends = _stated(measured.written, quote["date"]), _ends(measured.value)
     assert ends
+    sure = measured.coded
     if limit.unit in (UPPER_NORMAL, LOWER_NORMAL):
         normal = laboratory.normal_range(measured.reference)[limit.unit == UPPER_NORMAL]
         if normal is None:
@@ -60,7 +65,9 @@ def _laboratory(limit: Limit, analyte: Analyte, facts: Facts, measured: Measured
         if not (worths := [analyte.units[str(each)] for each in units]):
             return Result(limit, None, joined(account, "Its unit cannot be compared."), quotes=[quote])
         holds = limit.holds_for(ends[0] * min(worths), ends[1] * max(worths), limit.number * analyte.units[limit.unit])
-    return _dated(Result(limit, holds, account, measured.coded, [quote]), quote["date"], facts)
+        if unit and unit not in analyte.plausible_units(_number(ends)):
+            account, sure = joined(account, "The figure or its unit may be wrong."), False
+    return _dated(Result(limit, holds, account, sure, [quote]), quote["date"], facts)
 
 
 def _score(limit: Limit, facts: Facts) -> Result:

@@ -86,7 +86,9 @@ def _last(event: Event, today: dt.date) -> tuple[dt.date, dt.date]:
 def _found(event: Event, timing: Timing, boundary: dt.date, today: dt.date) -> Result:
     earliest, latest = _last(event, today)
     is_stated = bool(event.end or event.ongoing) or not event.start_inferred
-    is_dated = timing.relation == "before" or (is_stated and earliest >= boundary)
+    # A period's last day is outside it by "at least 4 weeks since", and inside by "within 4 weeks".
+    first = boundary + _A_DAY if timing.relation == "within" else boundary
+    is_dated = timing.relation == "before" or (is_stated and earliest >= first)
     clears = ""
     if timing.relation == "within" and not event.ongoing:
         clears = Message("From {day} it is outside the period.", day=latest + timing.length + _A_DAY)

@@ -1,6 +1,6 @@
 """A table as a file. Rows are checked, audited and read a hundred at a time, as the file is written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from ccqa_core import spreadsheets
@@ -24,5 +24,8 @@ FORMATS = {
 }
 
 
-def export(actor: Actor, table: Batch, format_name: str, signed_only: bool = False) -> Iterator[bytes]:
-    return FORMATS[format_name].write(Contents(actor, table, signed_only))
+def export(
+    actor: Actor, table: Batch, format_name: str, signed_only: bool = False, only: Collection[int] | None = None
+) -> Iterator[bytes]:
+    """`only` are the primary keys of the rows that have passed a filter."""
+    return FORMATS[format_name].write(Contents(actor, table, signed_only, only))

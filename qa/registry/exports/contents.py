@@ -1,7 +1,7 @@
 """What every format says of a patient and of an answer, under the same names."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -35,6 +35,7 @@ class Contents:
     actor: Actor
     table: Batch
     signed_only: bool
+    only: Collection[int] | None
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -55,6 +56,7 @@ class Contents:
         last = 0
         while rows := list(visible_rows(self.actor, self.table).filter(pk__gt=last)[:CHUNK]):
             last = rows[-1].pk
+            rows = [row for row in rows if self.only is None or row.pk in self.only]
             if self.signed_only:
                 # Sifted first, so that the log names only the patients who are in the file.
                 rows = list(dict.fromkeys(line.row for line in lines_of(self.table, rows) if line.valid_sign_off))

@@ -95,12 +95,18 @@ def _typed(cell: Cell) -> str | float:
     return cell.value if number is None else int(number) if number.is_integer() else number
 
 
+def _which_rows(contents: Contents) -> str:
+    if contents.only is None:
+        return "Signed off only" if contents.signed_only else "All"
+    return "Filtered by answer" + ", and signed off only" * contents.signed_only
+
+
 def _about(contents: Contents) -> dict[str, object]:
     table = contents.table
     return {
         "Table": table.name,
         "Question set": f"{table.set_version.name}, version {table.set_version.number}" if table.set_version else "",
-        "Rows": "Signed off only" if contents.signed_only else "All",
+        "Rows": _which_rows(contents),
         "Exported by": contents.actor.name,
         "Exported at": moment(timezone.now()),
         "Not open to them": left_out(contents.actor, table),

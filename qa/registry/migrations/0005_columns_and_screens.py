@@ -86,7 +86,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("fresh_days", models.PositiveSmallIntegerField(default=30)),
                 ("watching", models.BooleanField(default=True)),
-                ("filters", models.JSONField(null=True)),
+                ("filters", models.JSONField(default=list)),
                 ("watched_at", models.DateTimeField(null=True)),
             ],
         ),

@@ -29,9 +29,13 @@ class Screen(models.Model):
     fresh_days = models.PositiveSmallIntegerField(default=FRESH_DAYS)
     # It runs again on changed records, and tells its maker of new candidates.
     watching = models.BooleanField(default=True)
-    # The picker's filters, where all who match them were picked. Those who match later are added.
-    filters = models.JSONField(null=True)
+    # The picker's filters and their `user`, each time that all who match were picked. Those who match later are added.
+    filters = models.JSONField(default=list)
     watched_at = models.DateTimeField(null=True)
+
+    @property
+    def adds_patients(self) -> bool:
+        return self.watching and bool(self.filters)
 
 
 class Criterion(models.Model):

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from patients import audit
 from patients.audit import Actor
-from patients.models import RecordVersion
+from patients.importers.rows import Kind
+from patients.models import Document, RecordVersion
 from qa.answers.models import Job
 from qa.catalog import data
 from qa.facts.resolver import note_shown
@@ -27,6 +28,8 @@ class Candidate:
     # The newest last.
     decisions: list[Decision]
     current_version: int
+    # By the hospital's own register, and not by any reading of a note.
+    died: bool
 
     @property
     def version(self) -> RecordVersion | None:
@@ -65,7 +68,11 @@ class Candidate:
 
     @property
     def group(self) -> Standing.Group:
-        """Only a sure verdict rules a patient out."""
+        """Only a sure verdict rules a patient out, or their death."""
+        if self.died:
+            return Group.RULED_OUT
+        if self.row.patient.merged_into_id:
+            return Group.UNANSWERED  # these answers are of a part of the record
         if not self.complete:
             return Group.UNANSWERED
         if self.against:
@@ -120,7 +127,13 @@ def candidates_of(screen: Batch, rows: Sequence[Row]) -> list[Candidate]:
     decisions = defaultdict(list)
     for each in Decision.objects.filter(row__in=rows).select_related("user", "version").order_by("pk"):
         decisions[each.row_id].append(each)
-    return [Candidate(row, verdicts[row.patient_id], decisions[row.pk], current[row.patient_id]) for row in rows]
+    # As the readers of FHIR and HL7 v2 write a death.
+    deaths = Document.objects.filter(kind=Kind.CODES, until_version=None, text__regex=r"^Died(: [0-9]|, on a date)")
+    dead = set(deaths.filter(patient__in=patients).values_list("patient", flat=True))
+    return [
+        Candidate(row, verdicts[row.patient_id], decisions[row.pk], current[row.patient_id], row.patient_id in dead)
+        for row in rows
+    ]
 
 
 def shown_candidates(actor: Actor, screen: Batch, rows: Sequence[Row], action: str = "") -> list[Candidate]:

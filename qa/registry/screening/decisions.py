@@ -39,7 +39,8 @@ def settle(
         raise Refusal(_("Nothing was saved: this answer has changed since it was shown. Read it again."))
     if value not in OPTIONS:
         raise Refusal(_("Give the right answer."))
-    if (verdict.source, verdict.value) == (PERSON, value):
+    said_before = verdict.fact.verification.comment if verdict.fact.verification else ""
+    if (verdict.source, verdict.value) == (PERSON, value) and note.split() in ([], said_before.split()):
         return  # a form that was sent twice, or a colleague's same word
     # Any wrong verdict can change who is offered a trial.
     said = verifications.Decision(OPTIONS[value], Verification.Significance.SIGNIFICANT, comment=note, state=state)

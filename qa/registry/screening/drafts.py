@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
@@ -17,6 +18,7 @@ from qa.registry.models import Criterion
 
 MAX_CRITERIA, MAX_LENGTH, MAX_PASTED = 100, 1500, 50_000
 Way = Criterion.Way
+_MOST_CAUTIOUS_FIRST = (Way.READ, Way.CHECKED, Way.COMPUTED)
 
 
 @dataclass(frozen=True)
@@ -28,28 +30,39 @@ class Draft:
 
     @classmethod
     def proposed(cls, text: str, exclusion: bool, way: str = Way.COMPUTED) -> "Draft":
-        """It is computed in that `way` only if the computation accounts for every word."""
-        proposal = cls(text, exclusion).proposal
-        return cls(
-            text,
-            exclusion,
-            way if proposal and proposal.whole else Way.READ,
-            str(proposal.computation if proposal else ""),
-        )
+        """It is computed in that `way` only if the computation accounts for every word, and they have one reading."""
+        if (proposal := cls(text, exclusion).proposal) is None:
+            return cls(text, exclusion)
+        way = Way.READ if not proposal.whole else Way.CHECKED if proposal.doubt else way
+        return cls(text, exclusion, way, str(proposal.computation))
 
     @classmethod
     def of(cls, criterion: Criterion) -> "Draft":
         return cls(criterion.text, criterion.exclusion, criterion.way, criterion.formula)
 
-    @property
+    @cached_property
     def proposal(self) -> Proposal | None:
         return propose(self.text, site_vocabulary(), self.exclusion) if len(self.text) <= MAX_LENGTH else None
 
     @property
     def left_out(self) -> str:
         """The words that the proposed computation does not account for."""
-        proposal = self.proposal if self.formula else None
-        return "; ".join(proposal.left_out) if proposal and str(proposal.computation) == self.formula else ""
+        return "; ".join(self._as_proposed.left_out) if self._as_proposed else ""
+
+    @property
+    def doubt(self) -> str:
+        return self._as_proposed.doubt if self._as_proposed else ""
+
+    @property
+    def only_opens(self) -> bool:
+        return self.text.endswith(":")
+
+    @property
+    def _as_proposed(self) -> Proposal | None:
+        """None once a person has typed a computation of their own."""
+        return (
+            self.proposal if self.formula and self.proposal and str(self.proposal.computation) == self.formula else None
+        )
 
     @property
     def may_be_parted(self) -> bool:
@@ -78,9 +91,9 @@ class Draft:
         if words == old_words or computation != old_computation:
             return self
         new = Draft.proposed(self.text, self.exclusion)
-        # A person has chosen the way for this very computation, so that stands unless words are left out.
-        keeps_way = new.formula == self.formula and (self.way == Way.READ or new.way != Way.READ)
-        return self if keeps_way else new
+        # A person has chosen the way for this very computation, so that stands unless the new words ask for more care.
+        own, proposed = (_MOST_CAUTIOUS_FIRST.index(Way(each.way)) for each in (self, new))
+        return self if new.formula == self.formula and own <= proposed else new
 
     def parts(self) -> list["Draft"]:
         return [Draft.proposed(each, self.exclusion) for each in splitting.parts_of(self.text)]
@@ -91,7 +104,8 @@ def from_pasted(text: str, way: str = Way.COMPUTED) -> tuple[list[Draft], splitt
         raise Refusal(_("The criteria take at most %(most)d characters in all.") % {"most": MAX_PASTED})
     split = splitting.split(text.replace("\0", " "))
     _check_count(len(split.criteria))
-    return [Draft.proposed(one_line(each.text), each.exclusion, way) for each in split.criteria], split
+    ways = ((each, Way.CHECKED if each.after_opening else way) for each in split.criteria)
+    return [Draft.proposed(one_line(each.text), each.exclusion, own) for each, own in ways], split
 
 
 def as_criteria(drafts: Sequence[Draft]) -> list[Criterion]:

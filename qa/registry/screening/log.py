@@ -15,7 +15,7 @@ from qa.registry.screening.verdicts import Verdict
 
 _OF_PATIENT = (
     "patient_id", "source", "synthetic", "standing", "against", "missing", "record_version", "record_changed",
-    "unread_documents", "failure", "decision", "reason", "decided_by", "decided_at", "changed_since",
+    "unread_documents", "failure", "decision", "reason", "decided_by", "decided_at", "changed_since", "died",
 )  # fmt: skip
 _OF_VERDICT = ("verdict", "sure", "by", "evidence", "computed")
 
@@ -60,6 +60,7 @@ def _patient(candidate: Candidate) -> dict[str, Any]:
         "decided_by": decision and decision.user.username,
         "decided_at": decision and moment(decision.created_at),
         "changed_since": bool(candidate.changed_since),
+        "died": candidate.died,
     }
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from ccqa_core.errors import Refusal
 from patients import access, audit
 from patients.audit import Actor
+from patients.models import User
 from patients.roles import ASKS_QUESTIONS
 from qa.answers.language_models.registry import model_named
 from qa.inference.criteria.results import FRESH_DAYS
@@ -48,22 +49,42 @@ def start(actor: Actor, plan: Plan, patients: Sequence[int] | None = None) -> Ba
     return batch
 
 
+@transaction.atomic
+def save_new(actor: Actor, plan: Plan) -> Batch:
+    """For the page, whose form may be sent again after Back. Two screens of one name would share out its decisions."""
+    User.objects.select_for_update().get(pk=actor.person.pk)  # two sendings take turns
+    own = Batch.objects.filter(kind=Batch.Kind.SCREEN, created_by=actor.person, name=batches.checked_name(plan.name))
+    if (earlier := own.last()) is None:
+        return start(actor, plan)
+    if not _is_saved(earlier, plan):
+        raise Refusal(_("You have a screen of this name already. Edit its criteria, or give this one another name."))
+    return earlier
+
+
 def change(actor: Actor, batch: Batch, plan: Plan, based_on: int) -> None:
     """`based_on` is the revision that was edited: another's change is never overwritten."""
     batches.require_may_change(actor, batch, "change_criteria")
     name, criteria = batches.checked_name(plan.name), as_criteria(plan.drafts)
     with transaction.atomic():
         if not Batch.objects.filter(pk=batch.pk, revision=based_on).update(name=name, revision=F("revision") + 1):
+            if _is_saved(Batch.objects.get(pk=batch.pk), plan):
+                return  # a form that was sent twice
             raise Refusal(_("Nothing was saved: someone has changed this screen meanwhile. Open it again."))
         Screen.objects.filter(batch=batch).update(fresh_days=plan.fresh_days, watching=plan.watching)
         if _replace(batch, criteria):
             model_named()
             batches.ask_anew(actor, batch)
-            # What other criteria bring is no news.
-            Standing.objects.filter(row__batch=batch).delete()
+            # What other criteria bring is no news. What was news stays so, if they are still a candidate.
+            Standing.objects.filter(row__batch=batch).update(group=Standing.Group.UNANSWERED, known=None)
         batch.rows.update(indexed_at=None)
     batch.refresh_from_db()
     scheduler.feed(batch)
+
+
+def _is_saved(batch: Batch, plan: Plan) -> bool:
+    wanted = sorted(as_criteria(plan.drafts), key=lambda each: each.exclusion)
+    stored = batch.name, batch.screen.fresh_days, batch.screen.watching, [c.meaning for c in Criterion.in_force(batch)]
+    return stored == (batches.checked_name(plan.name), plan.fresh_days, plan.watching, [c.meaning for c in wanted])
 
 
 def _replace(batch: Batch, criteria: list[Criterion]) -> bool:

@@ -75,6 +75,8 @@ def _standing(candidate: Candidate, before: Standing | None, watching: bool) -> 
         reached = group if candidate.meets_some else max(group, Group.UNLIKELY)
         has_risen = watching and known is not None and reached < known
         known, is_news = reached, reached in _CANDIDATES and (is_news or has_risen)
+    elif candidate.died or candidate.row.patient.merged_into_id:
+        is_news = False
     return Standing(
         row=candidate.row,
         group=group,

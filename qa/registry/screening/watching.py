@@ -1,14 +1,14 @@
 """A saved screen goes on by itself: changed records, patients who come to match its filters, and the calendar."""
 
 import datetime as dt
-from dataclasses import replace
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from patients.audit import Actor, Channel
-from patients.models import CareUnit
+from patients.models import CareUnit, Patient, User
 from patients.records import patient_picker
 from patients.records.patient_picker import Filters
 from patients.roles import ASKS_QUESTIONS
@@ -18,19 +18,22 @@ from qa.registry.models import Batch, Row, Screen, Standing
 EVERY = dt.timedelta(minutes=1)
 
 
-def follow(screen: Batch, filters: Filters) -> None:
+@transaction.atomic
+def follow(actor: Actor, screen: Batch, filters: Filters) -> None:
     """Not a search for a name or an identifier, which is of one patient and must not be kept."""
     if not filters.search:
         days = {name: day.isoformat() for name in ("since", "until") if (day := getattr(filters, name))}
         kept = {"unit": filters.unit and filters.unit.pk, "source": filters.source, "kind": filters.kind}
-        Screen.objects.filter(batch=screen).update(filters=kept | days)
+        own, new = Screen.objects.select_for_update().get(batch=screen), kept | days
+        new["user"] = actor.user and actor.user.pk
+        Screen.objects.filter(pk=own.pk).update(filters=[*(each for each in own.filters if each != new), new])
 
 
 def watch_screens() -> None:
     """For the worker. Rows that it sets waiting are asked as any batch's are."""
     now = timezone.now()
     due = Screen.objects.filter(Q(watched_at=None) | Q(watched_at__lt=now - EVERY), watching=True)
-    for screen in due.filter(batch__cancelled=False).select_related("batch__run_by"):
+    for screen in due.filter(batch__cancelled=False).select_related("batch"):
         if due.filter(pk=screen.pk).update(watched_at=now):  # or else another worker has it
             scheduler.ask_changed_again(screen.batch.rows.all())
             _add_newcomers(screen)
@@ -38,19 +41,26 @@ def watch_screens() -> None:
 
 
 def _add_newcomers(screen: Screen) -> None:
-    batch, stored = screen.batch, screen.filters
-    if stored is None or (batch.run_by and not batch.run_by.has_role(ASKS_QUESTIONS)):
-        return
-    days = {name: dt.date.fromisoformat(stored[name]) for name in ("since", "until") if name in stored}
-    filters = Filters(source=stored["source"], kind=stored["kind"], **days)  # type: ignore[arg-type]
-    if stored["unit"]:
-        filters = replace(filters, unit=CareUnit(pk=stored["unit"]))
-    matching = patient_picker.matching(Actor(batch.run_by, batch.run_from, Channel.WORKER), filters)
-    room = max(batches.MAX_PATIENTS[Batch.Kind.SCREEN] - batch.rows.count(), 0)
-    if new := list(matching.exclude(pk__in=batch.rows.values("patient")).values_list("pk", flat=True)[:room]):
-        with transaction.atomic():
-            Row.objects.bulk_create((Row(batch=batch, patient_id=each) for each in new), ignore_conflicts=True)
-            added = batch.rows.filter(patient__in=new, standing=None)
-            # Nobody has seen them, so any candidate among them is news.
-            unseen = (Standing(row=row, known=Standing.Group.UNANSWERED) for row in added)
-            Standing.objects.bulk_create(unseen, ignore_conflicts=True)
+    """A patient who has been merged into another goes on as that one."""
+    batch = screen.batch
+    kept = Patient.objects.filter(pk__in=batch.rows.values("patient__merged_into"))
+    for wanted in (kept, *map(_matching, screen.filters)):
+        room = max(batches.MAX_PATIENTS[Batch.Kind.SCREEN] - batch.rows.count(), 0)
+        if new := list(wanted.exclude(pk__in=batch.rows.values("patient")).values_list("pk", flat=True)[:room]):
+            with transaction.atomic():
+                Row.objects.bulk_create((Row(batch=batch, patient_id=each) for each in new), ignore_conflicts=True)
+                added = batch.rows.filter(patient__in=new, standing=None)
+                # Nobody has seen them, so any candidate among them is news.
+                unseen = (Standing(row=row, known=Standing.Group.UNANSWERED) for row in added)
+                Standing.objects.bulk_create(unseen, ignore_conflicts=True)
+
+
+def _matching(stored: dict[str, Any]) -> QuerySet[Patient]:
+    """Among the patients of whoever picked them: a colleague who asks again must not bring in their own units."""
+    user = User.objects.filter(pk=stored["user"]).first()
+    if stored["user"] and not (user and user.has_role(ASKS_QUESTIONS)):
+        return Patient.objects.none()
+    since, until = (dt.date.fromisoformat(stored[name]) if name in stored else None for name in ("since", "until"))
+    unit = CareUnit(pk=stored["unit"]) if stored["unit"] else None
+    filters = Filters("", unit, stored["source"], stored["kind"], since, until)
+    return patient_picker.matching(Actor(user, "", Channel.WORKER), filters)

@@ -86,7 +86,7 @@ def heading_context(actor: Actor, batch: Batch) -> dict[str, Any]:
     return {
         "left_out": batches.left_out(actor, batch),
         "may_change": batches.may_change(actor, batch),
-        "may_delete": batches.may_delete(actor, batch),
+        "may_delete": batches.may_delete(actor, batch) and not batches.has_decisions(batch),
         "unfinished": batches.unfinished(batches.visible_rows(actor, batch)).count(),
     }
 

@@ -78,6 +78,7 @@ def _page(request: HttpRequest, screen: Batch, patient_id: UUID, message: str = 
         "outcomes": Decision.Outcome.choices,
         "obstacle": decisions.obstacle(shown),
         "next_patient": following,
+        "decided_as": _decided_before_a_merge(actor, screen, row),
         "may_decide": actor.person.has_role(ASKS_QUESTIONS),
         "may_change": batches.may_change(actor, screen),
         "message": message,
@@ -86,12 +87,18 @@ def _page(request: HttpRequest, screen: Batch, patient_id: UUID, message: str = 
     return render(request, "registry/candidate.html", record | context, status=422 if message else 200)
 
 
+def _decided_before_a_merge(actor: Actor, screen: Batch, row: Row) -> UUID | None:
+    """A duplicate's decision stays in the duplicate's row."""
+    merged = batches.visible_rows(actor, screen).filter(patient__merged_into=row.patient, decisions__isnull=False)
+    return merged.values_list("patient__public_id", flat=True).last()
+
+
 def _next_patient(request: HttpRequest, screen: Batch, row: Row) -> UUID | None:
     """The next in the ranking who has no decision. After a decision, the first."""
     others = standings.ranked(batches.visible_rows(Actor.of(request), screen)).filter(
         standings.TABS[group_of(request)][1]
     )
-    undecided = others.filter(standings.UNDECIDED).exclude(state__in=Row.PENDING)
+    undecided = others.filter(standings.UNDECIDED).exclude(state__in=Row.PENDING).filter(patient__merged_into=None)
     order = list(undecided.values_list("pk", "patient__public_id")[:LOOKED_AHEAD])
     places = [pk for pk, _ in order]
     later = order[places.index(row.pk) + 1 :] if row.pk in places else order

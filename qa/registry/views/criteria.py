@@ -28,7 +28,7 @@ def new_screen(request: HttpRequest) -> HttpResponse:
     access.require_role(actor, ASKS_QUESTIONS, "start_screen")
     if "revision" in request.POST:
         return _edited(
-            request, None, lambda plan, _: reverse("add-to-screen", args=[screens.start(actor, plan).public_id])
+            request, None, lambda plan, _: reverse("add-to-screen", args=[screens.save_new(actor, plan).public_id])
         )
     form = PasteForm(request.POST or None)
     if form.is_valid():

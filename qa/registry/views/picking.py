@@ -67,7 +67,7 @@ def add_patients(request: HttpRequest, kind: str, batch_id: UUID) -> HttpRespons
     def add(pick: PickForm) -> Batch:
         batches.add_patients(actor, batch, pick.patients())
         if kind == Batch.Kind.SCREEN and pick.cleaned_data["way"] == "filter":
-            watching.follow(batch, pick.filter_form.filters())
+            watching.follow(actor, batch, pick.filter_form.filters())
         return batch
 
     first_way = "filter" if kind == Batch.Kind.SCREEN else "tick"

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 from django_htmx.http import retarget
 
+from ccqa_core.errors import Refusal
 from patients.audit import Actor
 from qa.catalog.questions import Question
 from qa.registry import batches, exports, row_index
@@ -17,7 +18,7 @@ from qa.registry.columns.arranging import Arrangement
 from qa.registry.lines import shown_lines
 from qa.registry.models import Batch
 from qa.registry.row_filters import GROUPS, is_settled_in_table, sift
-from qa.registry.views.batches import PAGE_SIZE, heading_context, progress_context, stamp_of
+from qa.registry.views.batches import PAGE_SIZE, heading_context, progress_context, refused, stamp_of
 
 # In the session: what text filters look for, by the names that stand for it in addresses.
 FILTER_WORDS = "filter_words"
@@ -29,7 +30,7 @@ def table(request: HttpRequest, batch_id: UUID) -> HttpResponse:
     batch = batches.open_batch(actor, Batch.Kind.TABLE, batch_id, "view_table")
     context = progress_context(actor, batch)
     visible, questions = batches.visible_rows(actor, batch), batch.questions
-    group = show if (show := request.GET.get("show", "")) in GROUPS else "all"
+    group = _group_of(request)
     arrangement, in_table = arrangement_of(request, questions), is_settled_in_table(batch)
     behind = row_index.refresh(batch) if arrangement or in_table else 0
     groups = sift(batch, visible)
@@ -69,16 +70,33 @@ def arrangement_of(request: HttpRequest, questions: Sequence[Question]) -> Arran
 
 
 @require_GET
-def export(request: HttpRequest, batch_id: UUID) -> StreamingHttpResponse:
+def export(request: HttpRequest, batch_id: UUID) -> HttpResponse | StreamingHttpResponse:
     actor = Actor.of(request)
     batch = batches.open_batch(actor, Batch.Kind.TABLE, batch_id, "export_table")
     if (name := request.GET.get("format", "")) not in exports.FORMATS:
         raise Http404
-    chosen = exports.FORMATS[name]
+    try:
+        chosen, only = exports.FORMATS[name], _filtered(request, batch) if "filtered" in request.GET else None
+    except Refusal as refusal:
+        return refused(request, batch, refusal)
     response = StreamingHttpResponse(
-        exports.export(actor, batch, name, "signed" in request.GET), content_type=chosen.media_type
+        exports.export(actor, batch, name, "signed" in request.GET, only), content_type=chosen.media_type
     )
     # Not the table's name, which may name a patient.
     file_name = f"ccqa-table-{batch.pk}-{timezone.localdate()}{chosen.suffix}"
     response["Content-Disposition"] = str(content_disposition_header(True, file_name))
     return response
+
+
+def _filtered(request: HttpRequest, table: Batch) -> set[int]:
+    """A file cannot say, as the page does, that a filter was left out or that some rows are behind."""
+    arrangement, visible = arrangement_of(request, table.questions), batches.visible_rows(Actor.of(request), table)
+    if arrangement.fault:
+        raise Refusal(arrangement.fault)
+    if row_index.refresh(table) or batches.progress_of(visible).pending:
+        raise Refusal(_("The filters have yet to reach every patient. Export again once the table has finished."))
+    return set(arrangement.arrange(visible, sift(table, visible)[_group_of(request)]))
+
+
+def _group_of(request: HttpRequest) -> str:
+    return show if (show := request.GET.get("show", "")) in GROUPS else "all"

@@ -61,7 +61,7 @@ class Command(ModelCommand):
         if not split.headed:
             self.say("No heading says which are exclusions, so all are taken as inclusions.")
         for line in split.passed_over:
-            self.say(f"Passed over, as it only opens a list: {line}")
+            self.say(f"Passed over, as no criterion: {line}")
         return found
 
     def _start(self, options: dict[str, Any]) -> Batch:
@@ -70,7 +70,7 @@ class Command(ModelCommand):
         name = options["name"] or options["criteria"].stem[: batches.MAX_NAME_LENGTH]
         batch = screens.start(SYSTEM, screens.Plan(name, found, watching=options["watch"]), patients)
         if options["all"]:
-            watching.follow(batch, Filters(source=options["source"]))
+            watching.follow(SYSTEM, batch, Filters(source=options["source"]))
         return batch
 
 
