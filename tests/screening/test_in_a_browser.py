@@ -40,7 +40,7 @@ def test_from_pasted_criteria_to_a_recorded_decision(window, clinician):
     window.get_by_label("Criteria").fill(CRITERIA + "3. Left ventricular ejection fraction < 50 % on an echocardiogram")
     press(window, "Split into criteria")
     expect(window.get_by_label("Computation I3")).to_have_value("haemoglobin ≥ 9 g/dL")
-    expect(window.get_by_role("group", name="E3")).to_contain_text("leaves out: on echocardiogram")
+    expect(window.get_by_role("group", name="E3")).to_contain_text("leaves out: on an echocardiogram")
     check(window)
     press(window, "Remove E3")
     window.get_by_label("Criterion I1").fill("Age 40 years or older")
@@ -53,7 +53,9 @@ def test_from_pasted_criteria_to_a_recorded_decision(window, clinician):
 
     rows = window.locator(".ranking tbody tr")
     expect(rows.first).to_contain_text("Likely", timeout=60_000)
-    expect(rows).to_contain_text(["Not documented: Chemotherapy within 4 weeks", "Against, unconfirmed", "Ruled out"])
+    expect(rows).to_contain_text(
+        ["Not documented: E2 Chemotherapy within 4 weeks", "Against, unconfirmed", "Ruled out"]
+    )
     check(window)
     press(window, "Cora Clear", "link")
     window.locator("#criterion-E1 .quote").click()

@@ -174,7 +174,7 @@ def test_a_criterion_that_is_wholly_accounted_for(criterion, computation):
     ("criterion", "left_out"),
     [
         ("Women aged 18 years or older", "Women"),
-        ("Bilirubin ≤ 1.5 x ULN, unless due to Gilbert's syndrome", "Gilbert"),
+        ("Bilirubin ≤ 1.5 x ULN, unless due to Gilbert's syndrome", "unless due to Gilbert's syndrome"),
         ("Patients must not have bilirubin > 2 mg/dL", "not"),
         ("Age at cancer diagnosis under 50", "cancer diagnosis"),
         ("Chemotherapy within 6 months before mastectomy", "mastectomy"),

@@ -336,3 +336,10 @@ def test_every_filter_is_followed_among_the_patients_of_whoever_picked_by_it(cli
     screens.change(clinician, screen, screens.Plan("TRIAL-1", [Draft("A breast cancer")]), 0)
     work()
     assert standings.screens_with_news(clinician) == [(screen, 2)]
+
+
+def test_the_ranking_names_the_result_that_is_against_and_those_that_are_missing(clinician, browse):
+    patients = person("A", haemoglobin="80"), person("B", haemoglobin="120")
+    screen = screen_of(clinician, patients, "Hb ≥ 9 g/dL; ANC ≥ 1500/mm3; platelets ≥ 100 x 10^9/L")
+    page = browse(clinician).get(screen.get_absolute_url()).text
+    assert all(f"I1</strong> {words}" in page for words in ("haemoglobin 80 g/l on", "neutrophils, platelets"))

@@ -11,6 +11,7 @@ MARK = re.compile(
 )
 # In characters: a line that is longer may have been broken by its page.
 WRAPPED = 60
+_LOOKED_BACK = 120
 
 # As a registry's Markdown escapes them.
 _ESCAPED = re.compile(r"\\(?=[<>^\[\]*_~.])")
@@ -39,14 +40,14 @@ def mended(lines: list[str], exclusion: bool) -> list[str]:
     for line in _dotted([part for each in lines for part in _run_in(each.rstrip())]):
         mark = MARK.match(text := line.strip())
         words = text[mark.end() if mark else 0 :]
-        before, is_next = "" if last is None else found[last], last == len(found) - 1
+        before, is_next = "" if last is None else found[last][-_LOOKED_BACK:], last == len(found) - 1
         numbers = [int(each) for each in re.findall(r"\d+", mark[0])] if mark else []
         is_cited = numbers and numbers[-1] not in expected and _CITES.search(before)
         is_linked = re.search(rf"(?<![\w/]){link}$", before) or re.match(rf"{link}\b", words)
         if last is not None and text and is_next and (is_cited if mark else _is_wrapped(before, text)):
             found[last] += text if re.search(r"\w-$", before) else f" {text}"
         elif last is not None and words and (is_linked or _QUALIFIES.match(words)):
-            found[last:] = [f"{before} {words}"]
+            found[last:] = [f"{found[last]} {words}"]
         else:
             last = len(found) if text else last
             expected = {each + 1 for each in numbers} or expected

@@ -56,7 +56,7 @@ def propose(text: str, vocabulary: Vocabulary, exclusion: bool = False) -> Propo
     # The last word may only lead on to the next criterion.
     while tokens and tokens[-1].kind in _JOINERS and tokens[-1].value in (listed, "comma"):
         tokens.pop()
-    proposal = _proposal(tokens, vocabulary, listed)
+    proposal = _proposal(text, tokens, vocabulary, listed)
     if not proposal.whole:
         return proposal
     return replace(proposal, doubt=next(doubts_of(text, tokens, proposal.computation, exclusion, vocabulary), ""))
@@ -66,13 +66,13 @@ def computation_of(text: str, vocabulary: Vocabulary) -> Computation:
     """What a person has confirmed or typed. All of it must be understood, and said."""
     if not text.strip():
         return Computation()
-    proposal = _proposal(tokens_of(text, vocabulary), vocabulary, _UNSAID)
+    proposal = _proposal(text, tokens_of(text, vocabulary), vocabulary, _UNSAID)
     if not proposal.whole:
         raise CatalogError(Message("This cannot be computed: {words}.", words="; ".join(proposal.left_out) or text))
     return proposal.computation
 
 
-def _proposal(tokens: list[Token], vocabulary: Vocabulary, listed: str) -> Proposal:
+def _proposal(text: str, tokens: list[Token], vocabulary: Vocabulary, listed: str) -> Proposal:
     # Of "Patients under 18 years" nothing else is left.
     if re.fullmatch("CNT|NTP|NRNT", "".join(each.kind for each in tokens)) and _values(tokens, PERIOD) == ["years"]:
         tokens = [Token(SUBJECT, AGE), *tokens]
@@ -102,14 +102,14 @@ def _proposal(tokens: list[Token], vocabulary: Vocabulary, listed: str) -> Propo
         used.update(range(at, end))
         at = last_end = end
     runs = groupby(enumerate(tokens), key=lambda pair: pair[0] in used)
-    others = [[token for _, token in run] for is_used, run in runs if not is_used]
-    left_out = [" ".join(each.written for each in run) for run in others if any(each.kind != "," for each in run)]
+    others = [[each.span for _, each in run if each.kind != ","] for is_used, run in runs if not is_used]
+    left_out = [laboratory.plain(text)[run[0][0] : run[-1][1]] for run in others if run]
     if len(joiners) > 1 or _UNSAID in joiners:
         left_out.append("and, or")
     # Those with "no" come last, so that none of them seems to reach over another test.
     distinct = tuple(sorted(dict.fromkeys(tests), key=lambda each: isinstance(each, Timing) and each.none))
     if len(distinct) > MOST_TESTS:
-        return Proposal(Computation(), (" ".join(each.written for each in tokens),))
+        return Proposal(Computation(), (text,))
     any_of = len(distinct) > 1 and joiners - {_UNSAID} == {"or"}
     return Proposal(Computation(distinct, any_of), tuple(left_out))
 

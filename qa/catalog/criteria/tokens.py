@@ -30,6 +30,8 @@ class Token:
     value: str
     written: str = ""
     of_age: bool = False
+    # In the text as `laboratory.plain` leaves it.
+    span: phrases.Span = (0, 0)
 
 
 def tokens_of(text: str, vocabulary: Vocabulary) -> list[Token]:
@@ -48,7 +50,7 @@ def tokens_of(text: str, vocabulary: Vocabulary) -> list[Token]:
         end, token = max(readings, key=lambda reading: reading[0])
         repeats = found and token.kind in (SUBJECT, EVENT, UNIT) and found[-1].value == token.value
         if token.kind != _FILLER and not repeats:
-            found.append(Token(token.kind, token.value, text[at:end].strip(), token.of_age))
+            found.append(Token(token.kind, token.value, text[at:end].strip(), token.of_age, (at, end)))
         at = end
     return found
 

@@ -87,6 +87,19 @@ class Verdict:
         return self.value == NOT_DOCUMENTED
 
     @property
+    def lacking(self) -> list[str]:
+        """Of a criterion with several tests, those that the record leaves open, if it settles others."""
+        subjects = [each.test.subject for each in self.results if each.holds is None]
+        is_computed = self.criterion.way != Criterion.Way.READ
+        return list(dict.fromkeys(subjects)) if is_computed and len(subjects) < len(self.results) else []
+
+    @property
+    def ground(self) -> str:
+        """The fact by which a computed verdict speaks against."""
+        results = self.results if self.source == COMPUTED else []
+        return next((each.account for each in results if each.holds is self.criterion.exclusion), "")
+
+    @property
     def tone(self) -> str:
         return self.value if self.value in (NOT_DOCUMENTED, UNANSWERED) else "against" if self.against else "favours"
 
