@@ -14,7 +14,7 @@ from qa.catalog.vocabulary import Term, Vocabulary
 SUBJECT, EVENT, NUMBER, UNIT, PERIOD, DATE, BEFORE, AFTER, OTHER = "SENUTDCPw"
 _FILLER = ""
 _MARKS = {
-    "between": "B", "to": "R", "and": "&", "or": "O", "comma": ",", "no": "X",
+    "between": "B", "to": "R", "and": "&", "or": "O", "comma": ",", "slash": ",", "no": "X",
     "within": "W", "since": "Z", "after": "F", "earlier": "L", "ago": "G",
 }  # fmt: skip
 _TABLES = {"before": BEFORE, "after": AFTER, "periods": PERIOD}
@@ -30,6 +30,8 @@ class Token:
     value: str
     written: str = ""
     of_age: bool = False
+    # In the text as `laboratory.plain` leaves it.
+    span: phrases.Span = (0, 0)
 
 
 def tokens_of(text: str, vocabulary: Vocabulary) -> list[Token]:
@@ -48,7 +50,7 @@ def tokens_of(text: str, vocabulary: Vocabulary) -> list[Token]:
         end, token = max(readings, key=lambda reading: reading[0])
         repeats = found and token.kind in (SUBJECT, EVENT, UNIT) and found[-1].value == token.value
         if token.kind != _FILLER and not repeats:
-            found.append(Token(token.kind, token.value, text[at:end].strip(), token.of_age))
+            found.append(Token(token.kind, token.value, text[at:end].strip(), token.of_age, (at, end)))
         at = end
     return found
 
