@@ -11,6 +11,7 @@ from qa.catalog.criteria.computations import Computation
 from qa.catalog.prompts import screening, wording
 from qa.catalog.questions import UNKNOWN
 from qa.catalog.vocabulary import Vocabulary
+from qa.catalog.words import content_words, share_found
 from qa.engine.requests import Choice, Prompt
 from qa.inference import evidence, yes_no
 from qa.inference.checks import shares
@@ -24,7 +25,7 @@ from qa.inference.passages import Passage, newest_first
 from qa.inference.yes_no import PassageReading
 
 # Raise it with any change of code to how a criterion is read: stored answers are then not used again.
-METHOD = 1
+METHOD = 2
 # Room in the prompt for what is computed of one test.
 _A_RESULT = "x " * 30
 
@@ -86,18 +87,33 @@ class Judge:
 
     def _read(self, passages: Sequence[Passage]) -> list[PassageReading]:
         found = self.context.checker.true_of(self.criterion, [each.flat for each in passages])
-        # A model that cannot judge passages gives a half to each verdict, where the passage has the very words.
-        needed = screening()["limits"]["passage"] if self.context.judges else yes_no.SURE_OF_ITS_WORDS
         return [
             PassageReading(passage, own, says)
             for passage, own in zip(passages, found, strict=True)
-            for says in [option for option in ("Yes", "No") if own[option] >= needed] or [""]
+            for says in [option for option in ("Yes", "No") if own[option] >= self._needed(passage, option, own)]
+            or [""]
         ]
+
+    def _needed(self, passage: Passage, verdict: str, own: dict[str, float]) -> float:
+        if not self.context.judges:  # It gives a half to each verdict, where the passage has the very words.
+            return yes_no.SURE_OF_ITS_WORDS
+        limits, words = screening()["limits"], share_found(self.criterion, passage.text)
+        is_heading = not words and len(content_words(passage.text)) < 2
+        if is_heading or own[verdict] <= own[UNKNOWN]:
+            return math.inf
+        needed: float = limits["passage"][verdict] + limits["farther"] * (passage not in self._closest[:1])
+        return needed - float(limits["with_words"]) * min(words / float(limits["enough_words"]), 1)
 
     def _settling(self, overall: dict[str, float], readings: Sequence[PassageReading]) -> PassageReading | None:
         least = screening()["limits"]["overall"]
         settling = (each for each in readings if each.says and overall[each.says] >= least)
-        return max(settling, key=lambda each: overall[each.says] * each.shares[each.says], default=None)
+
+        def strength(each: PassageReading) -> tuple[bool, float]:
+            # Where passages differ, as an old and a new one do, a firm view of the whole record decides.
+            beyond = each.shares[each.says] - self._needed(each.passage, each.says, each.shares)
+            return overall[each.says] >= screening()["limits"]["firm"], beyond
+
+        return max(settling, key=strength, default=None)
 
     def _overall(self, focus: Sequence[Passage], results: Sequence[Result]) -> dict[str, float]:
         words = screening()["record"]

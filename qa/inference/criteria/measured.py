@@ -1,5 +1,6 @@
 """Finds the figures that a criterion's limits are about. A coded result needs no model; of a note's, it decides."""
 
+import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,10 +47,17 @@ def find(context: Context, computation: Computation) -> dict[Measured, Passage]:
     found = []
     for subject in subjects:
         if analyte := laboratory.analytes().get(subject):
-            found.append(next(_coded(context, analyte), None) or _noted(context, analyte))
+            found.append(_latest(context, analyte))
         elif subject == AGE and not context.record.birth_date:
             found.append(_age(context))
     return dict(filter(None, found))
+
+
+def _latest(context: Context, analyte: Analyte) -> tuple[Measured, Passage] | None:
+    """A later note may hold a result from another laboratory. One that only repeats the coded figure adds nothing."""
+    coded = next(_coded(context, analyte), None)
+    noted = _noted(context, analyte, coded[1].entry.date if coded else None)
+    return coded if coded and (not noted or noted[0].value == coded[0].value) else noted
 
 
 def _coded(context: Context, analyte: Analyte) -> Iterator[tuple[Measured, Passage]]:
@@ -65,8 +73,9 @@ def _coded(context: Context, analyte: Analyte) -> Iterator[tuple[Measured, Passa
             yield Measured(analyte.name, value, result.unit, result.reference, coded=True), passage
 
 
-def _noted(context: Context, analyte: Analyte) -> tuple[Measured, Passage] | None:
+def _noted(context: Context, analyte: Analyte, after: dt.date | None) -> tuple[Measured, Passage] | None:
     written = (each for each in context.passages if not each.entry.results)
+    written = (each for each in written if not after or (each.entry.date or after) > after)
     proposed = ((each, dict(_figures_after(analyte, laboratory.plain(each.text)))) for each in written)
     return _decided(context, screening()["record"]["which_result"].format(name=analyte.name), proposed)
 
