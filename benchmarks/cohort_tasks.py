@@ -1,4 +1,4 @@
-"""Prints a file for `ccqa cohorts evaluate`, from the epidemiologists' tasks: with a plan each, or as their paraphrases.
+"""Prints the epidemiologists' tasks for `ccqa cohorts evaluate`: with a plan each, or as their paraphrases.
 
 The plans in cohort_plans.jsonl were written by a model, with each task's SQL in view.
 """

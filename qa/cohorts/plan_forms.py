@@ -26,8 +26,8 @@ from qa.facts.course import site_vocabulary
 from qa.inference.course.events import SPREAD
 
 _GROUP_FIELDS = [f"group{number}" for number in range(MAX_GROUPS)]
-_GROUPING = (*_GROUP_FIELDS, "bands", "top")
-_FOLLOWING = ("since", "until", "follow_up", "washout", "earlier", "cases")
+_GROUPING = (*_GROUP_FIELDS, "bands", "top", "change")
+_FOLLOWING = ("since", "until", "follow_up", "washout", "risk_from", "risk_until", "earlier", "cases")
 _NARROWING = ("since", "until", "age", "days", "times", "distinct", "only_these", "others")
 
 
@@ -211,6 +211,8 @@ class PlanForm:
             fields["follow_up"] = _choice(_("Followed until"), labels.FOLLOW_UPS)
             fields["washout"] = _whole(_("Days of prior observation"), 0, 36_500)
         if measure in ("incidence", "survival"):
+            fields["risk_from"] = _whole(_("At risk from day, after the index"), 0, 36_500)
+            fields["risk_until"] = _whole(_("At risk until day"), 0, 36_500)
             fields["earlier"] = _choice(_("Those who had the outcome before"), labels.EARLIER)
         if measure == "prevalence":
             fields["cases"] = _choice(_("A case has the outcome"), labels.CASES)
@@ -228,6 +230,8 @@ class PlanForm:
                 fields["bands"] = _text(_("Bands: a width, or limits"), "0-17, 18-64, 65+")
         if measure == "sequences" or (measure in ("patients", "records") and outline.groups):
             fields["top"] = _whole(_("Only the top"), 1, 10_000)
+        if measure in ("patients", "records") and "year" in outline.groups:
+            fields["change"] = forms.BooleanField(label=_("With the change from the year before"), required=False)
         return fields
 
     def _row_fields(self, row: Row, anchors: int | None = None) -> dict[str, forms.Field]:

@@ -37,7 +37,7 @@ def as_shown(inquiry):
 @pytest.mark.parametrize(
     "question",
     [
-        "How many women over 50 had radiotherapy within 200 days after breast cancer, by age group (0-59, 60+)?",
+        "How many women over 50 had radiotherapy within 200 days after breast cancer, by decade of birth?",
         "What is the median time in weeks from breast cancer to radiotherapy?",
     ],
 )
@@ -53,7 +53,7 @@ def test_a_declined_question_gives_no_number_until_its_plan_is_confirmed(browse,
     assert (asked.status, asked.rows) == ("declined", None) and "Check this plan" in page
     planned, page = send(client, "plan-run", **as_shown(asked))
     assert planned.columns == ["cases", "person_years", "per_1000_person_years"] and planned.rows
-    assert "Those who had the outcome before are left out" in page
+    assert "Those who had the outcome before the first day are left out" in page
 
 
 def test_sql_that_the_model_wrote_is_shown_and_not_run_for_a_result(browse, analyst, reader):
@@ -148,3 +148,13 @@ def test_the_command_gives_the_proposal_and_no_number(reader, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (printed["sql"], printed["plan"]["measure"]) == (None, "incidence")
     assert cohorts("sql", printed["proposed_sql"], "--json")["rows"][0][0] > 5
+
+
+def test_the_command_runs_what_was_assumed_only_when_told(reader, capsys):
+    question = "How many patients are there by age group?"
+    with pytest.raises(CommandError, match="leaves something open"):
+        call_command("cohorts", "ask", question)
+    assert "add --assume" in capsys.readouterr().out
+    printed = cohorts("ask", question, "--assume", "--json")
+    assert printed["columns"] == ["age_from", "patients"] and "bands of 10" in printed["reading"]
+    assert printed["assumed"] == ["It does not say how wide the age groups are."]

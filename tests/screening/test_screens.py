@@ -97,6 +97,26 @@ def test_figures_in_a_note_are_taken_on_the_models_word_and_are_not_sure(clinici
     assert verdict(screen_of(clinician, [other], "Haemoglobin ≥ 9 g/dL"), other, "I1").value == "not_documented"
 
 
+def test_a_later_figure_in_a_note_outdates_a_coded_result_unless_it_repeats_it(clinician):
+    transfused, same, earlier = (person(name, haemoglobin="80") for name in "ABC")
+    for name, days, text in (
+        ("A", 1, "Hb 112 g/l after transfusion."),
+        ("B", 1, "Hb 80 g/l."),
+        ("C", 4, "Hb 112 g/l."),
+    ):
+        factories.load([{"patient_id": name, "date": ago(days), "text": text}])
+    screen = screen_of(clinician, [transfused, same, earlier], "Haemoglobin ≥ 9 g/dL")
+    assert said(screen, transfused) == {"I1": ("met", False)}
+    assert said(screen, same) == said(screen, earlier) == {"I1": ("not_met", True)}
+
+
+def test_a_heading_settles_nothing(clinician, judge):
+    judge.criterion = lambda prompt: "Yes" if "Summary" in prompt else "Unknown"
+    judge.favours = lambda record, prompt: ["Yes"]
+    patient = person("A", "Summary\n\nShe feels well.")
+    assert said(screen_of(clinician, [patient], "Antiviral treatment"), patient) == {"I1": ("not_documented", False)}
+
+
 def test_a_criterion_with_an_exception_is_read_by_the_model_which_is_shown_the_arithmetic(clinician, judge):
     patient = person("A", haemoglobin="80")
     found = verdict(screen_of(clinician, [patient], "Haemoglobin ≥ 9 g/dL unless transfused"), patient, "I1")

@@ -115,6 +115,8 @@ class _Run:
             plan = build(proposal.outline, self._vocabulary)
             require_data(plan, self._request.session)
             draft.reading, draft.proposed_sql = describe(plan), write_sql(plan)
+            if question.unread and not draft.left_out:
+                draft.refusal, draft.unlinked = "Such a question is answered by a plan, which needs confirming.", []
 
     def _link(self) -> LinkedQuestion:
         request = self._request
@@ -173,6 +175,8 @@ class _Run:
         self.draft.plan, self.draft.assumed = outline_of(plan), assumptions(question, plan)
         if self.draft.assumed:
             self.draft.planned_by, self.draft.proposed_sql = "parser", write_sql(plan)
+            if not self.draft.plan:  # the form cannot hold it
+                self.draft.readings = [Reading(self.draft.reading, self.draft.proposed_sql)]
             raise Declined("The question leaves something open, so its plan needs confirming.")
         return self._checked("composed", write_sql(plan))
 

@@ -258,9 +258,14 @@ class _Builder:
             period = Period((period and period.first) or dt.date(max(last.year - _YEARS_SHOWN, 0) + 1, 1, 1), last)
             if not period.first or not 0 <= last.year - period.first.year <= _MOST_YEARS:
                 raise Declined(Message("Give a period of at most {most} years.", most=_MOST_YEARS))
+        at_risk = (outline.risk_from, outline.risk_until) if plan.measure in ("incidence", "survival") else (0, None)
+        if at_risk != (0, None) and not plan.focus:
+            raise Declined("A time at risk is counted from an index event. Give one row that role.")
+        if at_risk[1] is not None and at_risk[1] < at_risk[0]:
+            raise Declined("The period ends before it begins.")
         plan.study = Study(
-            period, outline.follow_up, outline.washout, outline.earlier == "excluded", outline.cases == "by then",
-            outline.step, outline.horizon, outline.depth,
+            period, outline.follow_up, outline.washout, *at_risk, outline.earlier == "excluded",
+            outline.cases == "by then", outline.step, outline.horizon, outline.depth,
         )  # fmt: skip
         if plan.measure == "sequences":
             return

@@ -70,6 +70,8 @@ class Outline:
     until: str = ""
     follow_up: str = "observation"
     washout: int = 0
+    risk_from: int = 0
+    risk_until: int | None = None
     earlier: str = "excluded"
     cases: str = "during"
     step: int = 6

@@ -101,10 +101,11 @@ class _Filler:
 
     def _measure(self) -> None:
         outline, text = self._outline, self._question.text
-        heads = {"TOP": "most common", "STAT": "statistic", "SHARE": "percentage", "COUNT_RECORDS": "records"}
+        heads = dict.fromkeys(("TOP", "COMORBIDITY"), "most common")
+        heads |= {"STAT": "statistic", "SHARE": "percentage", "COUNT_RECORDS": "records"}
         likely = [name for name in list(_MEASURES)[2:] if name in text]
         likely += [name for kind, name in heads.items() if self._of(kind)]
-        offered = [name for name in _MEASURES if name != "list of patients" or not self._of("COUNT")]
+        offered = [name for name in _MEASURES if name != "list of patients" or not (likely or self._of("COUNT"))]
         chosen = self._ask("measure", list(dict.fromkeys([*likely, *offered])))
         outline.measure, self._ranking = _MEASURES[chosen], chosen == "most common"
         self._left_out = [words for words in self._left_out if words not in (chosen, f"{chosen}s")]
@@ -114,7 +115,20 @@ class _Filler:
         if chosen == "statistic":
             outline.statistics = list(dict.fromkeys(token.value for token in self._of("STAT"))) or ["mean"]
             outline.days_a_unit = next((token.value for token in self._of("IN_UNIT")), 1)
-            outline.quantity = _QUANTITIES[self._ask("of", sorted(_QUANTITIES, key=lambda name: name not in text))]
+            outline.quantity = _QUANTITIES[
+                self._ask("of", [*dict.fromkeys([*self._likely_quantities(), *_QUANTITIES])])
+            ]
+
+    def _likely_quantities(self) -> list[str]:
+        domains = [link.domain for link in self._question.slots.values()]
+        span = "duration" if not self._of("FROM") else "time to outcome" if domains[1:] else "time between records"
+        hinted = {
+            "records for each patient": self._of("PER_PATIENT", "COUNT"),
+            span: self._of("LENGTH"),
+            "age at index": any(token.value.by == "age" for token in self._of("GROUP")),
+            "value": "Measurement" in domains,
+        }
+        return [name for name in _QUANTITIES if name in self._question.text] + [name for name in hinted if hinted[name]]
 
     def _candidates(self) -> list[tuple[str, Row, bool]]:
         """Each with its label, and whether it may go unused, as a noun that only says what a term is."""
@@ -161,24 +175,25 @@ class _Filler:
             else:
                 names += ["alternative"] * bool(rows and (rows[-1].role != "index" or rows[-1].kind == row.kind))
                 names += ["group"] * (row.kind == ANSWER) + ["unused"] * spare
-            likely = self._likely_roles(label, spare, names[0])
-            self._place(label, row, self._ask(label, sorted(names, key=lambda name: name not in likely)))
+            said = [name for name in names if name in self._roles_said(label)]
+            self._place(label, row, self._ask(label, said or sorted(names, key=lambda name: name != "unused")))
 
     def _lead(self, label: str) -> list[Token]:
         """The words between it and the candidate before it."""
         place = self._places.get(label, 0)
         return self._tokens[max((each for each in self._places.values() if each < place), default=-1) + 1 : place]
 
-    def _likely_roles(self, label: str, spare: bool, otherwise: str) -> list[str]:
+    def _roles_said(self, label: str) -> list[str]:
+        """A small model passes over an "or" or a "not", so after one it is offered nothing else."""
         kinds = {token.kind for token in self._lead(label)}
         later = (each for each, place in self._places.items() if place > self._places.get(label, 0))
         # In "A, B or C", the comma is the word that ends the list.
         ends = ({token.kind for token in self._lead(each)} - {"COMMA"} for each in later)
         if kinds & {"OR", "NOR"} or (kinds == {"COMMA"} and "OR" in next(filter(None, ends), ())):
             return ["alternative"]
-        if kinds & {"NOT", "WITHOUT"}:
-            return ["absent outcome" if otherwise == "outcome" else "excluded"]
-        return ["unused"] * spare
+        # To stay "free of" something is not to have had the outcome yet.
+        is_negated = kinds & {"NOT", "WITHOUT"} and self._outline.measure != "survival"
+        return ["excluded", "absent outcome"] if is_negated else []
 
     def _place(self, label: str, row: Row, chosen: str) -> None:
         rows = self._outline.rows
@@ -214,17 +229,24 @@ class _Filler:
                 for word, relation in _RELATIONS.items():
                     if relation != "during" or EVENT_TABLES[anchor.kind].end:
                         options[f"{word} {other}"] = _setter(row, relation=relation, anchor=self._letter(other))
-            if len(options) > 1 and (self._question.unread or self._of("ORDER", "THEN", "AMOUNT", "FROM")):
-                likely = {name: options[name] for name in self._likely_timings(label) if name in options}
-                self._decide(f"{label} timing", likely | options)
+            is_open = not any(self._timings_said(each) for each, _ in self._events())
+            if self._timings_said(label) or (len(options) > 1 and is_open and self._may_be_timed()):
+                said = {name: options[name] for name in self._timings_said(label) if name in options}
+                self._decide(f"{label} timing", said or options)
 
-    def _likely_timings(self, label: str) -> list[str]:
-        """As in "A before B", and in "B and then A"."""
+    def _may_be_timed(self) -> bool:
+        return bool(self._question.unread or self._of("ORDER", "THEN", "AMOUNT", "FROM"))
+
+    def _timings_said(self, label: str) -> list[str]:
+        """As in "A before B", in "B and then A", and in "of those with B, A before it"."""
         labels = [each for each, _ in self._events()]
         at, words = labels.index(label), {relation: word for word, relation in _RELATIONS.items()}
-        ahead = [(t, other) for other in labels[at + 1 : at + 2] for t in self._lead(other) if t.kind == "ORDER"]
-        behind = [(t, other) for other in labels[:at][-1:] for t in self._lead(label) if t.kind == "THEN"]
-        return [f"{words.get(token.value)} {other}" for token, other in (*ahead, *behind)]
+        earlier, later = labels[:at][-1:], labels[at + 1 : at + 2]
+        said = [(t, other) for other in later for t in self._lead(other) if t.kind == "ORDER"]
+        said += [(t, other) for other in earlier for t in self._lead(label) if t.kind == "THEN"]
+        rest = [] if later else self._tokens[self._places.get(label, len(self._tokens)) :]
+        said += [(t, other) for other in earlier for t in rest if t.kind in ("ORDER", "THEN")]
+        return [f"{words[token.value]} {other}" for token, other in said if token.value in words]
 
     def _letter(self, label: str) -> str:
         return letter(self._labels.index(label))

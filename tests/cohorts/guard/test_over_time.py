@@ -269,3 +269,13 @@ def test_a_measure_after_an_index_event_can_be_grouped_by_age(session, measure):
     rows = [event("Condition", "breast_cancer", "index"), event("Drug", "endocrine", "outcome")]
     grouped = query(session, measure, rows, groups=["age", "gender_concept_id"], bands="<55, 55+", earlier="kept")
     assert {row[0] for row in grouped.rows().rows} == {"< 55", ">= 55"} and grouped.verify_aggregate()
+
+
+def test_a_time_at_risk_bounds_the_cases_and_the_days(session):
+    periods = [(person, 0, 2000) for person in range(1, 5)]
+    found = [(person, "diagnosis", 10) for person in range(1, 5)]
+    found += [(1, "recurrence", 10), (2, "recurrence", 60), (3, "recurrence", 111)]
+    rows = [finding("diagnosis", "index"), finding("recurrence", "outcome")]
+    rows[0].kind, rows[0].values = "Tumour", []
+    ((cases, years, _),) = made_up(session, "incidence", rows, periods, found, risk_from=1, risk_until=100)
+    assert (cases, round(years * 365.25)) == (1, 50 + 100 + 100)

@@ -11,11 +11,13 @@ from qa.cohorts.generation.composing.describing import describe
 from qa.cohorts.generation.composing.over_time import write_sql
 from qa.cohorts.generation.model import Model
 from qa.cohorts.generation.terms import with_slots
+from qa.cohorts.linking.vocabulary import Vocabulary
 from qa.cohorts.planning.building import build
 from qa.cohorts.planning.model_filling import model_pick, plan_examples
 from qa.cohorts.planning.outline import Outline, Row, read_limits, write_limits
 from qa.cohorts.planning.proposing import propose
 from qa.engine.reader import LlamaReader
+from tests.cohorts.questions.conftest import ASTHMA
 
 
 @pytest.mark.parametrize(
@@ -126,3 +128,41 @@ def test_a_real_model_can_only_write_a_plan(model_file):
     finally:
         reader.close()
     assert proposal.lines.startswith("measure: ") and proposal.outline.rows[0].concepts == [[0, "condition_1"]]
+
+
+@pytest.mark.parametrize(
+    ("question", "lines"),
+    [
+        ("Enumerate those with condition_1, condition_2 or condition_3", ["condition_2: alternative"]),
+        ("Enumerate those with condition_1 and no drug_1", ["drug_1: excluded"]),
+        ("Enumerate those with condition_1 before drug_1", ["condition_1 timing: before drug_1"]),
+        ("Enumerate those with condition_1 who had drug_1 afterwards", ["drug_1 timing: after condition_1"]),
+    ],
+)
+def test_no_pick_can_pass_over_an_or_a_not_or_an_order(question, lines):
+    assert set(lines) <= set(propose(with_slots(question)).lines.split("\n"))
+    contrary = propose(with_slots(question), lambda said, options: "patients" if said == "measure:" else options[-1])
+    assert {line.partition(": ")[2] for line in lines} <= {
+        line.partition(": ")[2] for line in contrary.lines.split("\n")
+    }
+
+
+def asthma(**more):
+    return Row(role="index", concepts=[[ASTHMA, "Asthma"]], **more)
+
+
+@pytest.mark.parametrize(
+    ("outline", "rows"),
+    [
+        (Outline("records", [asthma(days=">= 0")], groups=["days"]), [[10, 1], [20, 1]]),
+        (Outline("patients", [asthma()], groups=["followed"]), [[9, 1], [10, 1]]),
+        (
+            Outline("records", [Row("Drug", "index")], groups=["year"], change=True),
+            [[2010, 2, None], [2011, 1, -50], [2013, 1, None], [2015, 1, None]],
+        ),
+        # The first patient's drugs came before her second diagnosis only.
+        (Outline("percent", [asthma(), Row("Drug", "outcome", relation="before", anchor="A")]), [[0]]),
+    ],
+)
+def test_a_plan_gives_what_its_rows_say(asker, outline, rows):
+    assert asker.query(write_sql(build(outline, Vocabulary(asker.session)))).rows().rows == rows

@@ -47,6 +47,9 @@ def describe(plan: Plan) -> str:
     if plan.change:
         text += ", with the change from the year before"
     notes = _following(plan) if plan.measure in OVER_TIME and plan.measure != "sequences" else []
+    timings = [each.timing for each in plan.criteria() if isinstance(each, Event) and each.timing]
+    if plan.focus and plan.once_a_patient and any(each.anchor is plan.focus for each in timings):
+        notes.append("What is timed by the index event is timed by that earliest record")
     notes += [
         "Only patients whose course has been worked out count, and a month or a year starts on its first day"
     ] * plan.uses_course
@@ -54,20 +57,36 @@ def describe(plan: Plan) -> str:
 
 
 def _following(plan: Plan) -> list[str]:
-    study = plan.study
-    end = "the end of their observation" if study.follow_up == "observation" else "their record's last entry"
+    study, outcomes = plan.study, [each for each in plan.outcomes if isinstance(each, Event)]
     start = "that index event" if plan.focus else "the start of their observation"
-    limits = [f"once observed for {study.washout} days"] * bool(study.washout)
-    limits += _period(study.period)
-    notes = [", ".join([f"Patients are followed from {start} until death or {end}", *limits])]
-    notes += ["A patient whose record has entries that were not read is left out"] * (study.follow_up == "record")
+    start = f"day {study.risk_from} after {start}" if study.risk_from else start
+    if study.follow_up == "observation":
+        end = " or the end of their observation"
+    else:
+        end = (", or else" if any(each.table == "Death" for each in outcomes) else " or") + " their record's last entry"
+    limits = [f"at most to day {study.risk_until} after the index"] * (study.risk_until is not None)
+    limits += [f"once observed for {study.washout} days"] * bool(study.washout)
+    for limit in _period(study.period):
+        limits.append(f"for index events {limit}" if plan.measure == "survival" and "from" in limit else limit)
+    notes = [", ".join([f"Patients are followed from {start} until death{end}", *limits])]
+    if study.follow_up == "record":
+        notes.append("A patient whose record has entries that were not read is left out")
+    elif plan.focus:
+        notes.append("The index event must lie in an observation period")
+    period = study.period
+    is_dated = (
+        plan.measure != "prevalence" or (period and period.last) or (not study.cumulative and (period or plan.focus))
+    )
+    if is_dated and any(each.table in ABSTRACTED_EVENTS for each in outcomes):
+        notes.append("A patient whose outcome has no date is left out")
     if plan.measure == "prevalence":
         when = "at any time up to the period's end" if study.cumulative else "in the period"
         return [*notes, f"Of those followed on any day of a period, a case has the outcome recorded {when}"]
-    earlier = "are left out" if study.first_ever else "stay, and their next one counts"
-    notes.append(f"Those who had the outcome before {earlier}")
-    if any(isinstance(each, Event) and each.table in ABSTRACTED_EVENTS for each in plan.outcomes):
-        notes.append("A patient whose outcome has no date is left out")
+    if plan.focus and all(each.is_same_as(plan.focus) for each in outcomes):
+        notes.append("The next record after the index counts")
+    else:
+        earlier = "are left out" if study.first_ever else "stay, and their next one counts"
+        notes.append(f"Those who had the outcome before the first day {earlier}")
     if plan.measure == "survival":
         steps = (
             f"a life table in steps of {study.step} month{'s' * (study.step > 1)}"

@@ -3,12 +3,10 @@
 Each first makes a row for a patient, so that the guard can protect the counts. The rest is computed from those.
 """
 
-from dataclasses import replace
-
 import sqlglot
 
 from qa.cohorts.cdm.schema import EVENTS
-from qa.cohorts.generation.composing.parts import OVER_TIME, Event, Group, Plan, Timing
+from qa.cohorts.generation.composing.parts import OVER_TIME, Event, Group, Plan
 from qa.cohorts.generation.composing.sql import Writer
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
@@ -42,10 +40,7 @@ class _FollowingWriter(Writer):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._study = plan.study
-        # The one record that a patient is followed from, where another is timed by it.
-        self._index_record = replace(plan.focus, times=()) if plan.focus and plan.once_a_patient else None
         self._with = "WITH "
-        self._focus = self._join_focus(plan.focus) if plan.focus else ""
         self._by_year = plan.measure in ("incidence", "prevalence") and any(
             g.by in ("year", "age") for g in plan.groups
         )
@@ -104,7 +99,7 @@ class _FollowingWriter(Writer):
     def survival(self) -> str:
         origin, ends = self._follow_up()
         first, last = self._window()
-        self._conditions += [f"{origin} >= {day}" for day in first]
+        self._conditions += [f"{self._column('start')} >= {day}" for day in first]
         dates = self._patients(
             f"{origin} AS entered, {_least([*ends, *last])} AS ended, {self._happened(origin)} AS happened"
         )
@@ -201,7 +196,12 @@ class _FollowingWriter(Writer):
         )
 
     def _follow_up(self) -> tuple[str, list[str]]:
-        """The first day on which a patient is followed, and the days that end it."""
+        """The first day on which a patient is at risk, and the days that end it."""
+        (origin, ends), study = self._observed(), self._study
+        ends += [f"{origin} + {study.risk_until}"] * (study.risk_until is not None)
+        return f"({origin} + {study.risk_from})" if study.risk_from else origin, ends
+
+    def _observed(self) -> tuple[str, list[str]]:
         died = "(SELECT MIN(died.death_date) FROM death died WHERE died.person_id = p.person_id)"
         index = super()._column("start") if self._focus else ""
         self._conditions += [f"{index} IS NOT NULL"] if index else []
@@ -244,18 +244,6 @@ class _FollowingWriter(Writer):
         if event.table in ABSTRACTED_EVENTS:
             undated = self._records(event, alias, f"{alias}.{EVENT_TABLES[event.table].start} IS NULL")
             self._conditions.append(f"NOT EXISTS (SELECT 1 {undated})")
-
-    def _anchored(self, event: Event, alias: str, timing: Timing) -> str:
-        """Before a later record of the index event could be after the index itself."""
-        if self._index_record and timing.anchor is self._plan.focus:
-            timing = replace(timing, anchor=self._index_record)
-        return super()._anchored(event, alias, timing)
-
-    def _tests(self, event: Event, alias: str) -> list[str]:
-        tests = super()._tests(event, alias)
-        if event is self._index_record:
-            tests.append(f"{alias}.{EVENT_TABLES[event.table].start} = {super()._column('start')}")
-        return tests
 
     def _outcomes(self) -> list[Event]:
         return [each for each in self._plan.outcomes if isinstance(each, Event)]

@@ -124,6 +124,9 @@ class Study:
     follow_up: str = "observation"
     # Days of observation before a patient is followed.
     washout: int = 0
+    # The days after the index on which the time at risk starts and ends.
+    risk_from: int = 0
+    risk_until: int | None = None
     # Whether those who had the outcome before are left out.
     first_ever: bool = True
     # Whether a case, once recorded, stays one.

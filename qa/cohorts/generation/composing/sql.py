@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from qa.cohorts.cdm.schema import ANSWERS, EVENTS
@@ -60,10 +61,12 @@ class Writer:
         self._conditions: list[str] = []
         # The aliases of the answers in scope. Any other that is read must be of their tumour.
         self._answers: list[str] = []
+        # The one record that a patient is followed from, where another is timed by it.
+        self._index_record = replace(plan.focus, times=()) if plan.focus and plan.once_a_patient else None
+        self._focus = self._join_focus(plan.focus) if plan.focus else ""
 
     def query(self) -> str:
         plan = self._plan
-        self._focus = self._join_focus(plan.focus) if plan.focus else ""
         groups = [column for group in plan.groups for column in self._columns(group)]
         outputs = [f"{value} AS {name}" for value, name in groups] + self._measures()
         self._conditions += self._all(plan.cohort)
@@ -299,6 +302,8 @@ class Writer:
             tests.append(
                 f"{start} = (SELECT MIN({other}.{table.start}) FROM {table.name} {other} WHERE {' AND '.join(same)})"
             )
+        if event is self._index_record:
+            tests.append(f"{start} = earliest.{table.start}")
         if period := event.period:
             tests += [f"{start} {s} DATE '{day}'" for s, day in ((">=", period.first), ("<=", period.last)) if day]
         figures = {
@@ -313,6 +318,9 @@ class Writer:
         return tests + ([self._anchored(event, alias, event.timing)] if event.timing else [])
 
     def _anchored(self, event: Event, alias: str, timing: Timing) -> str:
+        if self._index_record and timing.anchor is self._plan.focus:
+            # Before a later record of the index event could be after the index itself.
+            timing = replace(timing, anchor=self._index_record)
         events = [(event, alias), *((each, self._alias(each.table)) for each in (timing.anchor, *timing.others))]
         tables = [f"{EVENT_TABLES[each.table].name} {name}" for each, name in events]
         first = events[1][1]
