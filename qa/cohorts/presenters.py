@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from qa.answers.queue import jobs
 from qa.cohorts import charts
 from qa.cohorts.cdm.schema import EVENTS, LINES
-from qa.cohorts.guard.noise import Protection
+from qa.cohorts.guard.noise import FREE_GROUPS, Protection
 from qa.cohorts.linking.domains import EVENT_TABLES
 from qa.cohorts.models import Inquiry
 from qa.cohorts.planning.outline import Outline, letter
@@ -60,11 +60,18 @@ def exactness(inquiry: Inquiry) -> str:
     if not (inquiry.noise and inquiry.rows):
         return ""
     margin = Protection(settings.CCQA_SMALLEST_COUNT, inquiry.noise).margin
-    return _(
+    said = _(
         "Approximate, to protect the patients. A count of patients is within %(margin)s of the true one 19 times in "
         "20. Other figures are off by what about as many patients add to them, and the two highest and lowest "
         "patients count as the third. A group of up to %(largest)s may be hidden."
     ) % {"margin": margin, "largest": settings.CCQA_SMALLEST_COUNT + margin - 1}
+    if len(inquiry.rows) <= FREE_GROUPS:
+        return said
+    wider = _(
+        "Where the same patients count in more than %(free)s rows, as over years, the margin is wider: twice as wide "
+        "at %(twice)s rows."
+    ) % {"free": FREE_GROUPS, "twice": 4 * FREE_GROUPS}
+    return f"{said} {wider}"
 
 
 def biases(outline: Outline) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from qa.cohorts.guard.checks import CTE_PREFIX
-from qa.cohorts.guard.noise import Protection, hash_sql
+from qa.cohorts.guard.noise import FREE_GROUPS, Protection, hash_sql
 
 ROWS = "ccqa_rows"
 PERSON = "person"
@@ -57,10 +57,14 @@ def figures_sql(keys: int, figures: list[Figure], protection: Protection, dialec
         f"({rows}) AS numbers GROUP BY {each_patient}",
     )
     bounds = _select(["place"], [each.bounds() for each in writers], f"{_PATIENTS} GROUP BY place")
+    source = f"{_PATIENTS} JOIN ({bounds}) AS bounds USING (place)"
+    if names:
+        places = _select([f"{PERSON} AS who"], [["COUNT(value#) AS places#"]] * len(figures), f"{_PATIENTS} GROUP BY 1")
+        source += f" LEFT JOIN ({places}) AS spread ON who = {PERSON}"
     groups = _select(
         [*names, *everyone],
         [each.of_group() for each in writers],
-        f"{_PATIENTS} JOIN ({bounds}) AS bounds USING (place) GROUP BY {', '.join(['place', *names])}",
+        f"{source} GROUP BY {', '.join(['place', *names])}",
     )
     shown = _select(
         [*names, "TRUE AS shown"],
@@ -149,6 +153,8 @@ class _Writer:
         records = _if_given("CAST(weight# AS DOUBLE PRECISION)")
         columns["records"] = f"CAST(FLOOR(SUM(h * {records}) / SUM({records}) + 0.3183) AS BIGINT)"
         columns["lean"] = f"COVAR_POP(h, {value})"
+        if self._keys:
+            columns["places"] = f"MAX({_if_given('places#')})"
         if self._statistic in _TOTALS:
             columns["total"] = f"SUM({value})"
         else:
@@ -194,7 +200,12 @@ class _Writer:
     def _draw(self, name: str) -> str:
         # The total too, so that a figure gets new noise when one of its values changes.
         asked = ", '/', ".join([f"'{self._figure.seed}'", *self._keys, "CAST(total# AS REAL)"])
-        return self._protection.draw_sql(name, "members#, '/', records#", asked, self._dialect)
+        drawn = self._protection.draw_sql(name, "members#, '/', records#", asked, self._dialect)
+        if not self._keys:
+            return drawn
+        # A draw of its own, since the same one at two sizes could be solved for.
+        more = self._protection.draw_sql(f"more {name}", "members#, '/', places#", asked, self._dialect)
+        return f"({drawn} + SQRT(GREATEST(places# / {FREE_GROUPS}.0 - 1, 0)) * {more})"
 
     def _typed(self, number: str) -> str:
         figure = self._figure

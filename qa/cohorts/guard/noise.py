@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 
 # The standard deviation, in patients.
 NOISE = 1.5
+# Averaging a figure over all the groups that hold a patient must tell no more than averaging it over this many.
+FREE_GROUPS = 4
 _RANGE = 2**32
 
 

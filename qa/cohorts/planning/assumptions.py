@@ -27,8 +27,6 @@ def _of_groups(question: LinkedQuestion, plan: Plan) -> Iterator[str]:
         is_banded = group.by in ("age", "age now") and group.width > 1
         if is_banded and not any(width in said for width in (str(group.width), "five", "ten", "decade")):
             yield "It does not say how wide the age groups are."
-    if plan.top and plan.top > 1 and not any(t.kind == "AMOUNT" and t.value.bare for t in question.tokens):
-        yield "It does not say how many to list."
 
 
 def _of_events(question: LinkedQuestion, plan: Plan) -> Iterator[str]:

@@ -77,9 +77,10 @@ def test_rewordings_do_not_give_one_record_of_a_patient_who_has_others(session):
 
 def test_a_long_tail_does_not_drown_the_median(session):
     rows = [row | {"value_as_number": 5000} if row["tumour"] > 54 else row for row in ROWS]
-    sql = f"SELECT median(value_as_number) FROM abstracted_answer, {CUTS} WHERE tumour <> cut GROUP BY cut"
+    copies = [row | {"person_id": 100 * n + row["person_id"], "tumour": n} for n in range(41) for row in rows]
+    sql = "SELECT median(value_as_number) FROM abstracted_answer GROUP BY tumour"
     true = statistics.median(row["value_as_number"] for row in rows)
-    errors = [abs(median - true) for (median,) in figures(session, sql, rows=rows)]
+    errors = [abs(median - true) for (median,) in figures(session, sql, rows=copies)]
     assert len(errors) == 41 and statistics.median(errors) < 6
 
 
@@ -112,13 +113,12 @@ def test_the_size_at_which_a_group_shows_is_not_known(session):
 
 
 def test_counts_are_as_exact_as_the_page_says(session):
-    groups = (
-        f"abstracted_answer, {CUTS}, (VALUES (12), (15), (19)) AS sizes(size) WHERE tumour - cut BETWEEN 1 AND size"
-    )
-    rows = figures(session, f"SELECT size, count(DISTINCT person_id) FROM {groups} GROUP BY cut, size")
-    errors = [count - size for size, count in rows]
-    assert sum(abs(error) <= PROTECTION.margin for error in errors) >= 0.95 * len(errors) == 0.95 * 123
-    assert abs(statistics.mean(errors)) < 0.5 and statistics.stdev(errors) == pytest.approx(NOISE, abs=0.3)
+    sizes = dict(enumerate([12, 15, 19] * 200))
+    rows = [{"person_id": 100 * group + n, "tumour": group} for group, size in sizes.items() for n in range(size)]
+    sql = "SELECT tumour, count(DISTINCT person_id) FROM abstracted_answer GROUP BY tumour"
+    errors = [count - sizes[group] for group, count in figures(session, sql, rows=rows)]
+    assert sum(abs(error) <= PROTECTION.margin for error in errors) >= 0.95 * len(errors) == 0.95 * 600
+    assert abs(statistics.mean(errors)) < 0.2 and statistics.stdev(errors) == pytest.approx(NOISE, abs=0.15)
 
 
 def test_a_comparison_with_an_aggregate_sees_only_its_noisy_figure(session):
@@ -133,3 +133,23 @@ def test_a_comparison_with_an_aggregate_sees_only_its_noisy_figure(session):
 def test_whole_numbers_stay_whole(session):
     ((count, total),) = figures(session, "SELECT count(*), sum(year_of_birth) FROM person")
     assert type(count) is type(total) is int
+
+
+def test_a_difference_by_year_does_not_average_one_patient_out(session):
+    """Each year has other patients, so no layer of the noise is the same in two."""
+    years = f"(VALUES {', '.join(f'({year})' for year in range(1, 41))}) AS calendar(each_year)"
+    rows = [{"person_id": n, "tumour": n, "value_as_number": 1} for n in range(1, 101)]
+
+    def counts(first, key):
+        sql = (
+            f"SELECT each_year, count(DISTINCT person_id) FROM abstracted_answer, {years} "
+            f"WHERE tumour BETWEEN {first} AND 50 + each_year GROUP BY each_year"
+        )
+        return dict(figures(session, sql, Protection(5, NOISE, key), rows=rows))
+
+    guesses = []
+    for key in "abcdefgh":
+        more, less = counts(1, key), counts(2, key)
+        guesses.append(statistics.mean(more[year] - less[year] for year in more))
+    # Of the true 1. With 40 groups' noise left to average out, the spread would be a third of a patient.
+    assert statistics.stdev(guesses) > 0.6, guesses

@@ -12,7 +12,6 @@ from qa.cohorts.planning.building import build
     [
         ("How many patients have asthma, by age?", "at what time the age"),
         ("How many patients are there by age group?", "how wide"),
-        ("What are the most common drugs?", "how many to list"),
         ("How many patients started aspirin in 2015?", "start again"),
         ("How many patients had anemia while taking aspirin?", "how long after a prescription"),
         ("How many patients had a hip fracture?", "No concept is called “hip fracture”"),
