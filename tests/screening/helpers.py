@@ -30,8 +30,12 @@ def reading(reader):
     def verdict(passage, asked):
         return next((says for (words, text), says in _SAYS.items() if words in asked and text in passage), "Unknown")
 
+    def apart(passage, asked):
+        said = verdict(passage, asked)
+        return {"Yes": "No", "No": "Yes"}.get(said, said) if asked.startswith("No ") else said
+
     scripted(reader)
-    reader.criterion = lambda prompt: verdict(*prompt.split("\nStatement: "))
+    reader.criterion = lambda prompt: apart(*prompt.split("\nStatement: "))
     reader.favours = lambda record, prompt: [verdict(record, prompt.question.rpartition("Statement: ")[2])]
     return reader
 

@@ -20,6 +20,7 @@ def test_a_criterion_is_scored_with_the_record_and_on_each_passage(model_file):
     finally:
         engines.unload()
     scores = read.fact.answer.scores
-    assert [sum(each.values()) for each in (scores["overall"], scores["passages"][0])] == pytest.approx([1, 1])
+    assert sum(scores["overall"].values()) == pytest.approx(1)
+    assert all(0 < share < 1 for share in scores["passages"][0].values())
     assert [each["text"] for each in read.quotes] == [BIOPSY] * (read.value != "not_documented")
     assert (computed.value, computed.sure) == ("not_met", True)

@@ -19,6 +19,7 @@ from patients.records import documents
 from patients.records.patient_picker import Filters
 from qa.answers.models import Job
 from qa.facts.models import Case, CourseEvent
+from qa.inference.criteria.judging import opposite
 from qa.registry import batches, row_index
 from qa.registry.models import Batch, Criterion, Decision, Standing
 from qa.registry.screening import decisions, log, screens, standings, watching
@@ -110,8 +111,30 @@ def test_a_later_figure_in_a_note_outdates_a_coded_result_unless_it_repeats_it(c
     assert said(screen, same) == said(screen, earlier) == {"I1": ("not_met", True)}
 
 
+def test_a_yes_to_both_a_criterion_and_its_opposite_settles_nothing(clinician, judge):
+    judge.criterion = lambda prompt: "Yes"
+    judge.favours = lambda record, prompt: ["Yes"]
+    patient = person("A", "She denies any drug allergies.")
+    assert said(screen_of(clinician, [patient], "Drug allergies"), patient)["I1"][0] == "not_documented"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "other"),
+    [
+        ("Known brain metastases", "No known brain metastases"),
+        ("HER2-positive cancer", "No HER2-positive cancer"),
+        ("Patients with no prior chemotherapy", "Prior chemotherapy"),
+        ("Non-small cell lung cancer", "No non-small cell lung cancer"),
+        ("Normal liver function", "No normal liver function"),
+        ("No", "No no"),
+    ],
+)
+def test_the_opposite_of_a_criterion(criterion, other):
+    assert opposite(criterion) == other
+
+
 def test_a_heading_settles_nothing(clinician, judge):
-    judge.criterion = lambda prompt: "Yes" if "Summary" in prompt else "Unknown"
+    judge.criterion = lambda prompt: "Yes" if "Summary\nStatement: Antiviral" in prompt else "Unknown"
     judge.favours = lambda record, prompt: ["Yes"]
     patient = person("A", "Summary\n\nShe feels well.")
     assert said(screen_of(clinician, [patient], "Antiviral treatment"), patient) == {"I1": ("not_documented", False)}

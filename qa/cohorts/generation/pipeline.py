@@ -61,7 +61,7 @@ def draft_query(
         run.draft.refusal, run.draft.method = str(refusal), None
         if not run.draft.assumed:
             run.draft.reading = ""
-            run.propose(fills, parses=composes)
+            run.propose(fills)
     return run.draft
 
 
@@ -97,7 +97,7 @@ class _Run:
         self.draft.method = "written"
         return write_query(question, self.draft.sources, self._schema, self._model, self._check, self.draft.attempts)
 
-    def propose(self, by_model: bool, parses: bool) -> None:
+    def propose(self, by_model: bool) -> None:
         """Unless the question was read, and refused for another reason."""
         draft, question = self.draft, self._question
         if draft.plan or not question:
@@ -108,7 +108,7 @@ class _Run:
             examples = nearest_examples(question, self._library)
             draft.sources = [*map(sources.as_source, examples), *draft.sources]
             pick = model_pick(question, examples, self._model)
-        proposal = propose(question, pick, parses)
+        proposal = propose(question, pick)
         draft.plan, draft.left_out = proposal.outline, proposal.left_out
         draft.planned_by = "model" if by_model else "code"
         with suppress(Declined):

@@ -5,21 +5,18 @@ still take. Whoever picks among them can therefore neither invent a concept or a
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from qa.cohorts.errors import Declined
 from qa.cohorts.generation.composing.amounts import DAYS
 from qa.cohorts.generation.composing.parts import OF_FOCUS, OVER_TIME, Bounds, Event
-from qa.cohorts.generation.composing.readings import readings
 from qa.cohorts.generation.composing.tokens import Token
 from qa.cohorts.generation.terms import LinkedQuestion
 from qa.cohorts.linking.domains import DOMAINS, EVENT_TABLES
 from qa.cohorts.planning.building import has_value, roles_of
 from qa.cohorts.planning.outline import AGE_NOW, ANSWER, BORN, MAX_GROUPS, MAX_ROWS, Outline, Row, letter, write_limits
-from qa.cohorts.planning.outlining import outline_of, row_of
+from qa.cohorts.planning.outlining import row_of
 
 # Given the lines so far, which end with a label, and the values for it: one of those. The likeliest comes first.
 Pick = Callable[[str, Sequence[str]], str]
@@ -30,6 +27,10 @@ _MEASURES = {
     "list of patients": "list", "percentage": "percent", "proportion": "proportion", "statistic": "statistics",
     "incidence": "incidence", "prevalence": "prevalence", "survival": "survival", "sequence": "sequences",
 }  # fmt: skip
+_ALSO_CALLED = {
+    "survival": ("kaplan-meier", "kaplan meier", "time to event", "curve"),
+    "sequence": ("what order", "which order", "pathway"),
+}
 _QUANTITIES = {
     "age at index": "age", "age now": "age now", "year of birth": "year_of_birth", "value": "value_as_number",
     "duration": "days", "time to outcome": "interval", "time between records": "gap", "days supply": "days_supply",
@@ -55,15 +56,8 @@ def first_option(lines: str, options: Sequence[str]) -> str:
     return options[0]
 
 
-def propose(question: LinkedQuestion, pick: Pick = first_option, parses: bool = False) -> Proposal:
-    """If it `parses`, the parser's reading of the words that it knows is taken, where that is of the same measure."""
-    return _Filler(question, pick).proposal(parses)
-
-
-def _known_part(question: LinkedQuestion) -> Outline | None:
-    with suppress(Declined):
-        return outline_of(readings([token for token in question.tokens if token.kind != "UNREAD"])[0])
-    return None
+def propose(question: LinkedQuestion, pick: Pick = first_option) -> Proposal:
+    return _Filler(question, pick).proposal()
 
 
 class _Filler:
@@ -75,10 +69,8 @@ class _Filler:
         self._places: dict[str, int] = {}
         self._ranking = False
 
-    def proposal(self, parses: bool) -> Proposal:
+    def proposal(self) -> Proposal:
         self._measure()
-        if parses and (parsed := _known_part(self._question)) and parsed.measure == self._outline.measure:
-            return Proposal(parsed, self._left_out, self._lines.strip())
         self._criteria()
         self._timings()
         for token in self._of("AMOUNT", "AGE", "PERIOD")[:_MOST_FIGURES]:
@@ -103,12 +95,14 @@ class _Filler:
         outline, text = self._outline, self._question.text
         heads = dict.fromkeys(("TOP", "COMORBIDITY"), "most common")
         heads |= {"STAT": "statistic", "SHARE": "percentage", "COUNT_RECORDS": "records"}
-        likely = [name for name in list(_MEASURES)[2:] if name in text]
+        called = {name: [name, *_ALSO_CALLED.get(name, ())] for name in list(_MEASURES)[2:]}
+        likely = [name for name, names in called.items() if any(each in text for each in names)]
         likely += [name for kind, name in heads.items() if self._of(kind)]
         offered = [name for name in _MEASURES if name != "list of patients" or not (likely or self._of("COUNT"))]
         chosen = self._ask("measure", list(dict.fromkeys([*likely, *offered])))
         outline.measure, self._ranking = _MEASURES[chosen], chosen == "most common"
-        self._left_out = [words for words in self._left_out if words not in (chosen, f"{chosen}s")]
+        said = {word + ending for name in called.get(chosen, ()) for word in name.split() for ending in ("", "s")}
+        self._left_out = [words for words in self._left_out if not set(words.split()) <= said]
         outline.per = next((token.value for token in self._of("PER")), 1000 if chosen == "incidence" else 100)
         if self._ranking:
             outline.groups, outline.top = ["concept"], _TOP

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +26,8 @@ from qa.inference.passages import Passage, newest_first
 from qa.inference.yes_no import PassageReading
 
 # Raise it with any change of code to how a criterion is read: stored answers are then not used again.
-METHOD = 2
+METHOD = 3
+_VERDICTS = ("Yes", "No")
 # Room in the prompt for what is computed of one test.
 _A_RESULT = "x " * 30
 
@@ -86,23 +88,24 @@ class Judge:
         return list(dict.fromkeys([*closest[: limits["closest"]], *newest]))
 
     def _read(self, passages: Sequence[Passage]) -> list[PassageReading]:
-        found = self.context.checker.true_of(self.criterion, [each.flat for each in passages])
+        checker, texts = self.context.checker, [each.flat for each in passages]
+        found = checker.true_of(self.criterion, texts)
+        if self.context.judges:
+            found = list(map(_contrasted, found, checker.true_of(opposite(self.criterion), texts)))
         return [
             PassageReading(passage, own, says)
             for passage, own in zip(passages, found, strict=True)
-            for says in [option for option in ("Yes", "No") if own[option] >= self._needed(passage, option, own)]
-            or [""]
+            for says in [each for each in _VERDICTS if own[each] >= max(self._needed(passage), *own.values())] or [""]
         ]
 
-    def _needed(self, passage: Passage, verdict: str, own: dict[str, float]) -> float:
+    def _needed(self, passage: Passage) -> float:
         if not self.context.judges:  # It gives a half to each verdict, where the passage has the very words.
             return yes_no.SURE_OF_ITS_WORDS
         limits, words = screening()["limits"], share_found(self.criterion, passage.text)
-        is_heading = not words and len(content_words(passage.text)) < 2
-        if is_heading or own[verdict] <= own[UNKNOWN]:
+        if not words and len(content_words(passage.text)) < 2:  # a heading
             return math.inf
-        needed: float = limits["passage"][verdict] + limits["farther"] * (passage not in self._closest[:1])
-        return needed - float(limits["with_words"]) * min(words / float(limits["enough_words"]), 1)
+        needed = limits["passage"] + limits["farther"] * (passage not in self._closest[:1])
+        return float(needed - limits["with_words"] * min(words / limits["enough_words"], 1))
 
     def _settling(self, overall: dict[str, float], readings: Sequence[PassageReading]) -> PassageReading | None:
         least = screening()["limits"]["overall"]
@@ -110,7 +113,7 @@ class Judge:
 
         def strength(each: PassageReading) -> tuple[bool, float]:
             # Where passages differ, as an old and a new one do, a firm view of the whole record decides.
-            beyond = each.shares[each.says] - self._needed(each.passage, each.says, each.shares)
+            beyond = each.shares[each.says] - self._needed(each.passage)
             return overall[each.says] >= screening()["limits"]["firm"], beyond
 
         return max(settling, key=strength, default=None)
@@ -137,3 +140,21 @@ class Judge:
             words["question"].format(criterion=self.criterion),
         ]
         return Prompt("".join(parts), words["stem"])
+
+
+def opposite(criterion: str) -> str:
+    """Only ever asked beside the criterion itself."""
+    words = screening()["opposite"]
+    subjects, denials = "|".join(words["subjects"]), "|".join(words["denials"])
+    if opening := re.match(rf"(?:(?:{subjects}) )*(?:{denials}) +(?=\w)", criterion, re.I):
+        rest = criterion[opening.end() :]
+        return rest[0].upper() + rest[1:]
+    is_capitalised = criterion[1:2].islower()
+    return f"{words['no']} {criterion[0].lower() + criterion[1:] if is_capitalised else criterion}"
+
+
+def _contrasted(own: dict[str, float], of_opposite: dict[str, float]) -> dict[str, float]:
+    """A small model says Yes to what a passage denies in the same words, but more surely to the denial."""
+    if of_opposite["Yes"] >= own["Yes"] >= screening()["limits"]["contradiction"]:
+        return {"Yes": 0.0, "No": 0.0, UNKNOWN: 1.0}
+    return own | {"No": max(own["No"], of_opposite["Yes"])}
