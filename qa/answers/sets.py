@@ -97,7 +97,7 @@ def add_question(actor: Actor, name: str, title: str, question: dict[str, Any]) 
         audit.record(actor, "change_question_set", subject=name, allowed=False)
         raise Refusal(_("Only a curator can add to the set %(name)s.") % {"name": name})
     latest = current_version(name) if name in set_names() else None
-    definition = latest.definition if latest else {"title": title, "questions": {}}
+    definition: dict[str, Any] = latest.definition if latest else {"title": title, "questions": {}}
     taken = {key for each in SetVersion.objects.filter(name=name) for key in each.definition["questions"]}
     key = next(key for number in count(1) if (key := f"Q{number}") not in taken)
     definition["questions"][key] = question
