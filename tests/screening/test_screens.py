@@ -102,7 +102,7 @@ def test_a_later_figure_in_a_note_outdates_a_coded_result_unless_it_repeats_it(c
     transfused, same, earlier = (person(name, haemoglobin="80") for name in "ABC")
     for name, days, text in (
         ("A", 1, "Hb 112 g/l after transfusion."),
-        ("B", 1, "Hb 80 g/l."),
+        ("B", 1, "Hb 8,0 g/dL."),
         ("C", 4, "Hb 112 g/l."),
     ):
         factories.load([{"patient_id": name, "date": ago(days), "text": text}])
@@ -126,7 +126,8 @@ def test_a_yes_to_both_a_criterion_and_its_opposite_settles_nothing(clinician, j
         ("Patients with no prior chemotherapy", "Prior chemotherapy"),
         ("Non-small cell lung cancer", "No non-small cell lung cancer"),
         ("Normal liver function", "No normal liver function"),
-        ("No", "No no"),
+        ("Must not be pregnant", ""),
+        ("No", ""),
     ],
 )
 def test_the_opposite_of_a_criterion(criterion, other):

@@ -25,6 +25,7 @@ from qa.cohorts.generation.writing import write_query
 from qa.cohorts.guard.session import Session
 from qa.cohorts.linking.links import Overrides, Unlinked
 from qa.cohorts.linking.vocabulary import Vocabulary
+from qa.cohorts.linking.wording import normalise
 from qa.cohorts.planning.assumptions import assumptions
 from qa.cohorts.planning.building import build
 from qa.cohorts.planning.model_filling import model_pick, nearest_examples
@@ -140,6 +141,9 @@ class _Run:
         def link(text: str) -> LinkedQuestion:
             return link_question(text, self._vocabulary, lambda ask, options: None, {}, self._answers())
 
+        # A term that is linked only by its words has been checked only in an example that has it.
+        loose = [each.term for each in question.slots.values() if each.basis == "words"]
+        examples = [each for each in examples if all(term in normalise(each.title) for term in loose)]
         fits = {sql: each for each in examples if (sql := filling.filled(question, each, link))}
         if not fits:
             return None

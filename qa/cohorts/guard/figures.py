@@ -130,10 +130,7 @@ class _Writer:
         depth = "CASE WHEN COUNT(value#) >= 9 THEN 3 WHEN COUNT(value#) >= 5 THEN 2 ELSE 1 END"
 
         def nth(column: str, order: str) -> str:
-            first = f"ARRAY_AGG({column}# ORDER BY {column}# {order} NULLS LAST)"
-            if self._dialect == "duckdb":  # which need not sort them all
-                first = f"{'MIN' if order == 'ASC' else 'MAX'}({column}#, 3)"
-            return f"({first})[{depth if self._protection.noise else 1}]"
+            return f"({self._first_three(f'{column}#', order)})[{depth if self._protection.noise else 1}]"
 
         low, high = ("1", "1") if self._statistic == "patients" else (nth("least", "ASC"), nth("most", "DESC"))
         if self._statistic == "share":
@@ -145,6 +142,11 @@ class _Writer:
             columns.append(f"{upper} - {lower} AS middle#")
         return columns
 
+    def _first_three(self, value: str, order: str) -> str:
+        if self._dialect == "duckdb":  # which need not sort them all
+            return f"{'MIN' if order == 'ASC' else 'MAX'}({value}, 3)"
+        return f"ARRAY_AGG({value} ORDER BY {value} {order} NULLS LAST)"
+
     def of_group(self) -> list[str]:
         """With no FILTER, for each of which DuckDB keeps a copy of every column."""
         value, weight = _if_given("LEAST(GREATEST(value#, low#), high#)"), _if_given("LEAST(weight#, cap#)")
@@ -154,7 +156,8 @@ class _Writer:
         columns["records"] = f"CAST(FLOOR(SUM(h * {records}) / SUM({records}) + 0.3183) AS BIGINT)"
         columns["lean"] = f"COVAR_POP(h, {value})"
         if self._keys:
-            columns["places"] = f"MAX({_if_given('places#')})"
+            # Not the highest, or the size of the noise would tell of that one patient.
+            columns["places"] = f"({self._first_three(_if_given('places#'), 'DESC')})[3]"
         if self._statistic in _TOTALS:
             columns["total"] = f"SUM({value})"
         else:

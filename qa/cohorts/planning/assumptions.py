@@ -30,8 +30,9 @@ def _of_groups(question: LinkedQuestion, plan: Plan) -> Iterator[str]:
 
 
 def _of_events(question: LinkedQuestion, plan: Plan) -> Iterator[str]:
-    said_first = any(token.kind in ("FIRST", "FIRST_TIME") for token in question.tokens)
-    for event in (each for each in plan.criteria() if isinstance(each, Event)):
+    events = list(dict.fromkeys(each for each in plan.criteria() if isinstance(each, Event)))
+    said_first = sum(t.kind in ("FIRST", "FIRST_TIME") for t in question.tokens) >= sum(each.first for each in events)
+    for event in events:
         if event.first and event.period and not said_first:
             yield "It does not say whether those count who start again."
         if event.timing and event.timing.relation == "during" and event.timing.anchor.table == "Drug":

@@ -170,7 +170,13 @@ class _Filler:
                 names += ["alternative"] * bool(rows and (rows[-1].role != "index" or rows[-1].kind == row.kind))
                 names += ["group"] * (row.kind == ANSWER) + ["unused"] * spare
             said = [name for name in names if name in self._roles_said(label)]
-            self._place(label, row, self._ask(label, said or sorted(names, key=lambda name: name != "unused")))
+            logic = [token for token in self._lead(label) if token.kind in ("OR", "NOT", "WITHOUT")]
+            if (logic and not said and self._outline.measure != "survival") or len(logic) > 1:
+                self._left_out += [token.text for token in logic]
+            # "The incidence of A in patients with B" names its outcome first.
+            is_rate = self._outline.measure in ("incidence", "prevalence") and "outcome" in missing
+            likely = ["unused", *["outcome"] * is_rate]
+            self._place(label, row, self._ask(label, said or sorted(names, key=lambda name: name not in likely)))
 
     def _lead(self, label: str) -> list[Token]:
         """The words between it and the candidate before it."""

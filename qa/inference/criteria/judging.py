@@ -26,7 +26,7 @@ from qa.inference.passages import Passage, newest_first
 from qa.inference.yes_no import PassageReading
 
 # Raise it with any change of code to how a criterion is read: stored answers are then not used again.
-METHOD = 3
+METHOD = 4
 _VERDICTS = ("Yes", "No")
 # Room in the prompt for what is computed of one test.
 _A_RESULT = "x " * 30
@@ -90,8 +90,8 @@ class Judge:
     def _read(self, passages: Sequence[Passage]) -> list[PassageReading]:
         checker, texts = self.context.checker, [each.flat for each in passages]
         found = checker.true_of(self.criterion, texts)
-        if self.context.judges:
-            found = list(map(_contrasted, found, checker.true_of(opposite(self.criterion), texts)))
+        if self.context.judges and (other := opposite(self.criterion)):
+            found = list(map(_contrasted, found, checker.true_of(other, texts)))
         return [
             PassageReading(passage, own, says)
             for passage, own in zip(passages, found, strict=True)
@@ -143,12 +143,14 @@ class Judge:
 
 
 def opposite(criterion: str) -> str:
-    """Only ever asked beside the criterion itself."""
+    """Nothing, where it would be a double negative."""
     words = screening()["opposite"]
     subjects, denials = "|".join(words["subjects"]), "|".join(words["denials"])
     if opening := re.match(rf"(?:(?:{subjects}) )*(?:{denials}) +(?=\w)", criterion, re.I):
         rest = criterion[opening.end() :]
         return rest[0].upper() + rest[1:]
+    if re.search(rf"\b(?:{denials}|never)\b", criterion, re.I):
+        return ""
     is_capitalised = criterion[1:2].islower()
     return f"{words['no']} {criterion[0].lower() + criterion[1:] if is_capitalised else criterion}"
 

@@ -56,8 +56,18 @@ def find(context: Context, computation: Computation) -> dict[Measured, Passage]:
 def _latest(context: Context, analyte: Analyte) -> tuple[Measured, Passage] | None:
     """A later note may hold a result from another laboratory. One that only repeats the coded figure adds nothing."""
     coded = next(_coded(context, analyte), None)
-    noted = _noted(context, analyte, coded[1].entry.date if coded else None)
-    return coded if coded and (not noted or noted[0].value == coded[0].value) else noted
+    if not coded:
+        return _noted(context, analyte, None)
+    noted = _noted(context, analyte, day) if (day := coded[1].entry.date) else None
+    return noted if noted and not _repeats(noted[0], coded[0], analyte) else coded
+
+
+def _repeats(noted: Measured, coded: Measured, analyte: Analyte) -> bool:
+    """A figure with no unit may be in any."""
+    numbers = [laboratory.number_of(each.value.lstrip("<>= ")) for each in (noted, coded)]
+    own = analyte.units.get(laboratory.unit_named(coded.unit) or "")
+    worths = [analyte.units[noted.unit]] if noted.unit else analyte.units.values()
+    return numbers[0] == numbers[1] or any(own and numbers[0] * worth == numbers[1] * own for worth in worths)
 
 
 def _coded(context: Context, analyte: Analyte) -> Iterator[tuple[Measured, Passage]]:

@@ -153,3 +153,9 @@ def test_a_difference_by_year_does_not_average_one_patient_out(session):
         guesses.append(statistics.mean(more[year] - less[year] for year in more))
     # Of the true 1. With 40 groups' noise left to average out, the spread would be a third of a patient.
     assert statistics.stdev(guesses) > 0.6, guesses
+
+
+def test_one_patient_in_many_groups_does_not_widen_the_noise(session):
+    sql = f"SELECT count(DISTINCT person_id) FROM abstracted_answer, {CUTS} WHERE cut = 1 OR tumour = 7 GROUP BY cut"
+    counts = [figures(session, sql, Protection(5, NOISE, key))[0][0] for key in "abcdef"]
+    assert all(abs(count - len(VALUES)) <= 4 for count in counts), counts

@@ -279,3 +279,8 @@ def test_a_time_at_risk_bounds_the_cases_and_the_days(session):
     rows[0].kind, rows[0].values = "Tumour", []
     ((cases, years, _),) = made_up(session, "incidence", rows, periods, found, risk_from=1, risk_until=100)
     assert (cases, round(years * 365.25)) == (1, 50 + 100 + 100)
+
+
+def test_the_years_followed_are_of_periods_joined(session):
+    periods, found = [(1, 0, 400), (1, 0, 2000), (1, 2001, 3700)], [(1, "start", 10)]
+    assert made_up(session, "patients", [finding("start", "index")], periods, found, groups=["followed"]) == [[10, 1]]

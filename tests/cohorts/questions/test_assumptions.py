@@ -3,6 +3,7 @@
 import pytest
 
 from qa.cohorts.generation.composing.over_time import write_sql
+from qa.cohorts.generation.drafts import Example
 from qa.cohorts.linking.vocabulary import Vocabulary
 from qa.cohorts.planning.building import build
 
@@ -13,6 +14,7 @@ from qa.cohorts.planning.building import build
         ("How many patients have asthma, by age?", "at what time the age"),
         ("How many patients are there by age group?", "how wide"),
         ("How many patients started aspirin in 2015?", "start again"),
+        ("How many patients had a first asthma and started aspirin in 2010?", "start again"),
         ("How many patients had anemia while taking aspirin?", "how long after a prescription"),
         ("How many patients had a hip fracture?", "No concept is called “hip fracture”"),
     ],
@@ -38,3 +40,13 @@ def test_what_is_left_open_is_named_and_its_plan_is_whole(asker, question, left_
 )
 def test_a_question_that_says_it_is_answered_at_once(asker, question, rows):
     assert asker.rows(question) == rows
+
+
+def test_a_saved_example_vouches_only_for_its_own_loosely_linked_term(asker):
+    def saved(question):
+        draft = asker.draft(question)
+        return {"examples": [Example(question, draft.sql or draft.proposed_sql)]}
+
+    question = "How many patients had hip fracture?"
+    assert asker.draft(question, **saved("How many patients had anemia?")).assumed
+    assert asker.rows(question, **saved(question)) == [[1]]

@@ -166,3 +166,17 @@ def asthma(**more):
 )
 def test_a_plan_gives_what_its_rows_say(asker, outline, rows):
     assert asker.query(write_sql(build(outline, Vocabulary(asker.session)))).rows().rows == rows
+
+
+@pytest.mark.parametrize(
+    ("question", "lines", "left_out"),
+    [
+        ("Incidence of condition_1 or condition_2", ["condition_1: outcome", "condition_2: alternative"], []),
+        ("Incidence of condition_1 in patients without drug_1", ["condition_1: outcome", "drug_1: excluded"], []),
+        ("Incidence of condition_1 among patients with drug_1", ["condition_1: outcome", "drug_1: required"], []),
+        ("How many have condition_1 with or without drug_1?", ["condition_1: required"], ["or", "without"]),
+    ],
+)
+def test_the_first_values_keep_the_questions_logic_or_say_that_they_do_not(question, lines, left_out):
+    proposal = propose(with_slots(question))
+    assert set(lines) <= set(proposal.lines.split("\n")) and proposal.left_out == left_out

@@ -25,7 +25,7 @@ _GROUPS = {
     "gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity",
     "age now": "age this year", "age": "age at that time", "year": "its year", "month": "its month",
     "code": "concept, with its id", "days": "the days from its start to its end",
-    "followed": "the whole years of observation after it",
+    "followed": "the whole years of observation after it, if it lies in an observation period",
 }  # fmt: skip
 _OF_YEARS = {"year": "calendar year", "age": "age in each year"}
 _RELATIONS = {
@@ -82,7 +82,7 @@ def _following(plan: Plan) -> list[str]:
     if plan.measure == "prevalence":
         when = "at any time up to the period's end" if study.cumulative else "in the period"
         return [*notes, f"Of those followed on any day of a period, a case has the outcome recorded {when}"]
-    if plan.focus and all(each.is_same_as(plan.focus) for each in outcomes):
+    if plan.focus and not study.risk_from and all(each.is_same_as(plan.focus) for each in outcomes):
         notes.append("The next record after the index counts")
     else:
         earlier = "are left out" if study.first_ever else "stay, and their next one counts"

@@ -7,24 +7,13 @@ import sqlglot
 
 from qa.cohorts.cdm.schema import EVENTS
 from qa.cohorts.generation.composing.parts import OVER_TIME, Event, Group, Plan
-from qa.cohorts.generation.composing.sql import Writer
+from qa.cohorts.generation.composing.sql import PERIODS, Writer
 from qa.cohorts.linking.domains import ABSTRACTED_EVENTS, EVENT_TABLES
 
 _MONTH = 30.4375
 _INGREDIENTS = (
     "(SELECT a.descendant_concept_id, i.concept_name FROM concept_ancestor a JOIN concept i "
     "ON i.concept_id = a.ancestor_concept_id WHERE i.concept_class_id = 'Ingredient')"
-)
-# Periods that overlap or touch are one, or a patient would count twice. One that is open ends today.
-_PERIODS = (
-    "periods AS (SELECT person_id, observation_period_start_date AS opens, "
-    "LEAST(observation_period_end_date, CURRENT_DATE) AS closes FROM observation_period), "
-    "reaching AS (SELECT person_id, opens, closes, MAX(closes) OVER (PARTITION BY person_id ORDER BY opens "
-    "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reach FROM periods), "
-    "runs AS (SELECT person_id, opens, closes, COUNT(CASE WHEN opens - reach > 1 THEN 1 END) "
-    "OVER (PARTITION BY person_id ORDER BY opens) AS run FROM reaching), "
-    "observed AS (SELECT person_id, MIN(opens){washout} AS opens, MAX(closes) AS closes FROM runs "
-    "GROUP BY person_id, run), "
 )
 UNORDERED = "Order not known: a treatment has no date"
 
@@ -211,7 +200,7 @@ class _FollowingWriter(Writer):
             # Nearly every death comes after the last entry, so stopping there would find none.
             counts_deaths = any(each.table == "Death" for each in self._outcomes())
             return index, [f"COALESCE({died}, {last})"] if counts_deaths else [last, died]
-        self._with += _PERIODS.format(washout=f" + {self._study.washout}" * bool(self._study.washout))
+        self._with += PERIODS.format(washout=f" + {self._study.washout}" * bool(self._study.washout)) + ", "
         self._joins.append("JOIN observed seen ON seen.person_id = p.person_id")
         self._conditions += [f"{index} BETWEEN seen.opens AND seen.closes"] if index else []
         return index or "seen.opens", ["seen.closes", died]

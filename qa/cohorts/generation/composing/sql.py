@@ -48,6 +48,17 @@ _STATISTICS = {
 }
 _QUANTITY_NAMES = {"age now": "age", "value_as_number": "value", "answer": "value", "records": "a_patient"}
 _UNIT_NAMES = {1: "days", 7: "weeks", 30: "months", 365.25: "years"}
+# Periods that overlap or touch are one, or a patient would count twice. One that is open ends today.
+PERIODS = (
+    "periods AS (SELECT person_id, observation_period_start_date AS opens, "
+    "LEAST(observation_period_end_date, CURRENT_DATE) AS closes FROM observation_period), "
+    "reaching AS (SELECT person_id, opens, closes, MAX(closes) OVER (PARTITION BY person_id ORDER BY opens "
+    "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reach FROM periods), "
+    "runs AS (SELECT person_id, opens, closes, COUNT(CASE WHEN opens - reach > 1 THEN 1 END) "
+    "OVER (PARTITION BY person_id ORDER BY opens) AS run FROM reaching), "
+    "observed AS (SELECT person_id, MIN(opens){washout} AS opens, MAX(closes) AS closes FROM runs "
+    "GROUP BY person_id, run)"
+)
 _TRAIT_NAMES = {"gender_concept_id": "sex", "race_concept_id": "race", "ethnicity_concept_id": "ethnicity"}
 
 
@@ -73,6 +84,8 @@ class Writer:
         if plan.measure in SHARES and plan.subject is None:
             outputs.append(self._share_of_all(groups))
         lines = ["SELECT " + ", ".join(outputs), *self._source()]
+        if any(group.by == "followed" for group in plan.groups):
+            lines.insert(0, "WITH " + PERIODS.format(washout=""))
         if groups:
             lines.append("GROUP BY " + ", ".join(value for value, _ in groups))
             if plan.change:
@@ -218,17 +231,18 @@ class Writer:
         if group.by == "days":
             return f"{self._column('end')} - {self._column('start')}", "days"
         if group.by == "followed":
-            start, end = "watched.observation_period_start_date", "watched.observation_period_end_date"
-            self._joins.append("JOIN observation_period watched ON watched.person_id = p.person_id")
-            self._conditions.append(f"{self._column('start')} BETWEEN {start} AND {end}")
-            return f"FLOOR(({end} - {self._column('start')}) / 365.0)", "years_followed"
+            self._joins.append("JOIN observed seen ON seen.person_id = p.person_id")
+            self._conditions.append(f"{self._column('start')} BETWEEN seen.opens AND seen.closes")
+            return f"FLOOR((seen.closes - {self._column('start')}) / 365.0)", "years_followed"
+        has_both_ages = group.by == "age now" and any(each.by == "age" for each in self._plan.groups)
+        age = "age_now" if has_both_ages else "age"
         if group.by == "age":
-            value, name = age_at(self._column("start")), "age"
+            value, name = age_at(self._column("start")), age
         else:
-            value, name = (_AGE_NOW, "age") if group.by == "age now" else (f"p.{group.by}", group.by)
+            value, name = (_AGE_NOW, age) if group.by == "age now" else (f"p.{group.by}", group.by)
         if group.bands:
             branches = " ".join(f"WHEN {within(value, band)} THEN '{_band(band)}'" for band in group.bands)
-            return f"CASE {branches} ELSE 'other' END", "age_group"
+            return f"CASE {branches} ELSE 'other' END", f"{age}_group"
         if group.width > 1:
             return f"FLOOR(({value}) / {group.width}.0) * {group.width}", f"{name}_from"
         return value, name
