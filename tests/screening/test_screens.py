@@ -134,11 +134,23 @@ def test_the_opposite_of_a_criterion(criterion, other):
     assert opposite(criterion) == other
 
 
-def test_a_heading_settles_nothing(clinician, judge):
-    judge.criterion = lambda prompt: "Yes" if "Summary\nStatement: Antiviral" in prompt else "Unknown"
+@pytest.mark.parametrize(
+    ("criterion", "passage", "value"),
+    [
+        ("Cancer treatment", "Cancers", "met"),
+        ("Haemoglobin ≥ 9 g/dL", "Haemoglobin is normal.", "met"),
+        ("Haemoglobin ≥ 9 g/dL", "ER 9 %, platelets 9 g/dL.", "not_documented"),
+        ("Known brain metastases", "Cerebellar metastases.", "met"),
+        ("Known brain metastases", "Liver metastases.", "not_documented"),
+        ("Breast cancer", "Mother had breast cancer.", "not_documented"),
+        ("Breast cancer in a relative", "Mother had breast cancer.", "met"),
+    ],
+)
+def test_a_passage_about_something_else_settles_nothing(clinician, judge, criterion, passage, value):
+    judge.criterion = lambda prompt: "No" if "Statement: No " in prompt else "Yes"
     judge.favours = lambda record, prompt: ["Yes"]
-    patient = person("A", "Summary\n\nShe feels well.")
-    assert said(screen_of(clinician, [patient], "Antiviral treatment"), patient) == {"I1": ("not_documented", False)}
+    patient = person("A", passage, born="")
+    assert said(screen_of(clinician, [patient], criterion), patient) == {"I1": (value, False)}
 
 
 def test_a_criterion_with_an_exception_is_read_by_the_model_which_is_shown_the_arithmetic(clinician, judge):

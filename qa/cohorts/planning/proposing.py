@@ -28,7 +28,7 @@ _MEASURES = {
     "incidence": "incidence", "prevalence": "prevalence", "survival": "survival", "sequence": "sequences",
 }  # fmt: skip
 _ALSO_CALLED = {
-    "survival": ("kaplan-meier", "kaplan meier", "time to event", "curve"),
+    "survival": ("kaplan-meier", "kaplan meier", "time to event", "curve", "stay free", "remain free"),
     "sequence": ("what order", "which order", "pathway"),
 }
 _QUANTITIES = {
@@ -142,7 +142,9 @@ class _Filler:
                 if table in DOMAINS and (self._ranking or table not in linked):
                     found[token.text] = Row(table, others=self._ranking), True
             self._places = dict.fromkeys(found, place) | self._places
-        if outline.measure == "survival" and not any(row.kind == "Death" for row, _ in found.values()):
+        kinds = [row.kind for row, _ in found.values() if row.kind in EVENT_TABLES]
+        ends_in_death = "survival" in self._question.text or len(kinds) < 2
+        if outline.measure == "survival" and ends_in_death and "Death" not in kinds:
             found["death"] = Row("Death"), True
         listed = [(label, row, spare) for label, (row, spare) in found.items()]
         self._left_out += [label for label, _, _ in listed[MAX_ROWS - _MOST_FIGURES :]]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from qa.catalog.criteria.computations import Computation
+from qa.catalog.criteria import laboratory
+from qa.catalog.criteria.computations import AGE, Computation, Limit
 from qa.catalog.prompts import screening, wording
 from qa.catalog.questions import UNKNOWN
 from qa.catalog.vocabulary import Vocabulary
@@ -26,7 +27,7 @@ from qa.inference.passages import Passage, newest_first
 from qa.inference.yes_no import PassageReading
 
 # Raise it with any change of code to how a criterion is read: stored answers are then not used again.
-METHOD = 4
+METHOD = 5
 _VERDICTS = ("Yes", "No")
 # Room in the prompt for what is computed of one test.
 _A_RESULT = "x " * 30
@@ -88,6 +89,7 @@ class Judge:
         return list(dict.fromkeys([*closest[: limits["closest"]], *newest]))
 
     def _read(self, passages: Sequence[Passage]) -> list[PassageReading]:
+        passages = [each for each in passages if self._bears(each)]
         checker, texts = self.context.checker, [each.flat for each in passages]
         found = checker.true_of(self.criterion, texts)
         if self.context.judges and (other := opposite(self.criterion)):
@@ -98,12 +100,32 @@ class Judge:
             for says in [each for each in _VERDICTS if own[each] >= max(self._needed(passage), *own.values())] or [""]
         ]
 
+    def _bears(self, passage: Passage) -> bool:
+        """A small model finds a verdict in a heading, in another test, in another organ and in a relative's cancer."""
+        text, limits = passage.flat, [each for each in self.computation.tests if isinstance(each, Limit)]
+        if not share_found(self.criterion, text) and len(content_words(text)) < 2:
+            return False
+        if self.computed and limits and not any(self._names(each.subject, text) for each in limits):
+            return False
+        asked, told = self._terms(self.criterion, "site"), self._terms(text, "site")
+        if asked and told and not asked & told and self._terms(self.criterion, "spread"):
+            return False
+        if self.context.judges and _names_relative(text) and not _names_relative(self.criterion):
+            return self.context.checker.is_own(text) >= 0.5
+        return True
+
+    def _names(self, subject: str, text: str) -> bool:
+        if analyte := laboratory.analytes().get(subject):
+            return laboratory.is_named(analyte, laboratory.plain(text))
+        return subject == AGE or any(match.term.name == subject for match in self.vocabulary.matches(text))
+
+    def _terms(self, text: str, group: str) -> set[str]:
+        return {match.term.name for match in self.vocabulary.matches(text) if match.term.group == group}
+
     def _needed(self, passage: Passage) -> float:
         if not self.context.judges:  # It gives a half to each verdict, where the passage has the very words.
             return yes_no.SURE_OF_ITS_WORDS
         limits, words = screening()["limits"], share_found(self.criterion, passage.text)
-        if not words and len(content_words(passage.text)) < 2:  # a heading
-            return math.inf
         needed = limits["passage"] + limits["farther"] * (passage not in self._closest[:1])
         return float(needed - limits["with_words"] * min(words / limits["enough_words"], 1))
 
@@ -153,6 +175,10 @@ def opposite(criterion: str) -> str:
         return ""
     is_capitalised = criterion[1:2].islower()
     return f"{words['no']} {criterion[0].lower() + criterion[1:] if is_capitalised else criterion}"
+
+
+def _names_relative(text: str) -> bool:
+    return bool(re.search(rf"\b(?:{'|'.join(screening()['relatives'])})s?\b", text, re.I))
 
 
 def _contrasted(own: dict[str, float], of_opposite: dict[str, float]) -> dict[str, float]:

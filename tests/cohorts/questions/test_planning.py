@@ -174,6 +174,7 @@ def test_a_plan_gives_what_its_rows_say(asker, outline, rows):
         ("Incidence of condition_1 or condition_2", ["condition_1: outcome", "condition_2: alternative"], []),
         ("Incidence of condition_1 in patients without drug_1", ["condition_1: outcome", "drug_1: excluded"], []),
         ("Incidence of condition_1 among patients with drug_1", ["condition_1: outcome", "drug_1: required"], []),
+        ("Kaplan-Meier curve from drug_1 to condition_1", ["drug_1: index", "condition_1: outcome"], []),
         ("How many have condition_1 with or without drug_1?", ["condition_1: required"], ["or", "without"]),
     ],
 )
