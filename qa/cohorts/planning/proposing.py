@@ -28,7 +28,7 @@ _MEASURES = {
     "incidence": "incidence", "prevalence": "prevalence", "survival": "survival", "sequence": "sequences",
 }  # fmt: skip
 _ALSO_CALLED = {
-    "survival": ("kaplan-meier", "kaplan meier", "time to event", "curve", "stay free", "remain free"),
+    "survival": ("kaplan-meier", "kaplan meier", "time to event", "curve", "remain free"),
     "sequence": ("what order", "which order", "pathway"),
 }
 _QUANTITIES = {
