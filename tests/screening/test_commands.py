@@ -45,7 +45,7 @@ def test_the_measurement_asks_as_a_screen_does_and_only_once_for_the_same_prompt
     assert [each["where"] for each in report["rejected"]] == ["line 6"]
     assert json.loads((tmp_path / "each.jsonl").read_text().splitlines()[0])["overall"]["Yes"] > 0.5
     assert (ccqa(*command), Job.objects.count()) == (report, 5)
-    monkeypatch.setitem(prompts.screening()["limits"], "passage", 0.99)
+    monkeypatch.setitem(prompts.screening()["limits"], "passage", 2)
     assert (ccqa(*command)["withheld"], Job.objects.count()) == (3, 10)
 
 

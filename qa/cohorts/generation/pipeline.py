@@ -142,7 +142,7 @@ class _Run:
             return link_question(text, self._vocabulary, lambda ask, options: None, {}, self._answers())
 
         # A term that is linked only by its words has been checked only in an example that has it.
-        loose = [each.term for each in question.slots.values() if each.basis == "words"]
+        loose = [each.term for each in question.slots.values() if each.is_loose]
         examples = [each for each in examples if all(term in normalise(each.title) for term in loose)]
         fits = {sql: each for each in examples if (sql := filling.filled(question, each, link))}
         if not fits:

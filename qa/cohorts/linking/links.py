@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from qa.cohorts.linking.wording import stems
+
 # How a link was found: the concept's name or a synonym, its code, names that hold the term's words, or by hand.
 Basis = Literal["name", "code", "words", "analyst"]
 
@@ -41,6 +43,11 @@ class Link:
     @property
     def domain(self) -> str:
         return self.concepts[0].domain
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether its concepts have words that the term lacks, as Closed fracture of hip has for "hip fracture"."""
+        return self.basis == "words" and any(set(stems(each.name)) != set(stems(self.term)) for each in self.concepts)
 
     @property
     def label(self) -> str:

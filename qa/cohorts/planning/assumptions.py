@@ -14,7 +14,7 @@ def assumptions(question: LinkedQuestion, plan: Plan) -> list[str]:
 
 def _of_terms(question: LinkedQuestion) -> Iterator[str]:
     for link in question.slots.values():
-        if link.basis == "words":
+        if link.is_loose:
             yield Message("No concept is called “{term}”. It was taken for those with these words.", term=link.term)
 
 

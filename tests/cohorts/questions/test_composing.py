@@ -99,8 +99,8 @@ TABLES = {
         [">= 70", 1],
     ],
     "What is the most common comorbidity of patients with anemia?": [["Asthma", 1]],
-    "How many patients have asthma? Break it down by code.": [["Asthma", 2], ["Childhood asthma", 1]],
-    "What is the age distribution of patients with anemia?": [[55, 1], [70, 1]],
+    "How many patients have asthma? Break it down by concept.": [["Asthma", 2], ["Childhood asthma", 1]],
+    "What is the age distribution of patients at their first anemia?": [[55, 1], [70, 1]],
     "Count the patients by HER2 status": [["Negative", 1], ["Positive", 1]],
     "What is the number and percentage of men who have asthma?": [[1, pytest.approx(100 / 3)]],
 }
