@@ -45,7 +45,9 @@ from qa.evaluation.calibration import calibrate_run
 from qa.evaluation.models import Judgement, Pick
 from qa.facts.models import Case
 from qa.pipeline import submission
-from qa.registry.models import Batch, SignOff
+from qa.registry.models import Batch, SampledCell, SignOff
+from qa.registry.screening import screens
+from qa.registry.screening.drafts import Draft
 from qa.review import annotation, flags, projects, review_queue
 from qa.review.models import GoldLabel, Project
 from qa.review.verifications import Decision
@@ -53,6 +55,7 @@ from tests import factories
 from tests.api.helpers import Caller
 from tests.engine.tiny_model import write_tiny_model
 from tests.registry import helpers as registry
+from tests.screening import helpers as screening
 
 MARKER = "zqmarker"
 CODE, NAME = f"{MARKER}7001", f"Äijä{MARKER} {MARKER}nen"
@@ -101,6 +104,11 @@ def marked(study, model, clinician, curator, reviewer):
     SignOff.objects.create(
         row=table.rows.get(patient=patient), user=clinician.user, version=job.version, answers={"CQ3": MARKER}
     )
+    SampledCell.objects.create(row=table.rows.get(patient=patient), key="CQ3", answer=answer, among=2)
+    listed = [row.patient_id for row in table.rows.all()]
+    screen = screens.start(clinician, screens.Plan("Trial", [Draft(f"Known to {NAME}")]), listed)
+    registry.work()
+    screening.decide(clinician, screen, patient, "on_hold", f"Ask {MARKER}.")
     annotator = Actor(factories.user("annotator"))
     plan = projects.ProjectPlan(CODE, [patient.public_id, others[0]], [annotator.user], "repeat", keys=["CQ3"])
     projects.create_project(curator, plan)
@@ -181,7 +189,7 @@ def test_after_an_erasure_nothing_is_left_and_the_rest_still_opens(marked, brows
         reverse("calibrator", args=[calibrated.calibrators.get().pk]),
         reverse("project", args=[Project.objects.get().pk]),
         reverse("chart", args=[Patient.objects.get(identifier="S0").public_id]),
-        Batch.objects.get().get_absolute_url(),
+        *(each.get_absolute_url() for each in Batch.objects.all()),
     ]
     assert {page: client.get(page).status_code for page in pages} == dict.fromkeys(pages, 200)
 

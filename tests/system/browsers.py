@@ -12,3 +12,12 @@ def launched_browser():
         chromium = playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
         yield chromium
         chromium.close()
+
+
+def open_section(page, name):
+    """The bar puts those that do not fit under More."""
+    page.wait_for_load_state()
+    bar = page.get_by_role("navigation", name="Sections")
+    if not bar.get_by_role("link", name=name).is_visible():
+        bar.get_by_text("More", exact=True).click()
+    bar.get_by_role("link", name=name).click()

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.system.accessibility import serious_findings
+from tests.system.browsers import open_section
 from tests.system.installation import children_of, wait_until
 
 MARKER = "zebrafinch"
@@ -218,7 +219,7 @@ def test_a_curator_evaluates_calibrates_and_clicks_through(site, page):
     site.json("import_records", "reports.csv")
 
     site.sign_in(page, "curator")
-    page.get_by_role("link", name="Evaluation").click()
+    open_section(page, "Evaluation")
     page.get_by_role("link", name="Import labels").click()
     page.get_by_label("File").set_input_files(labels)
     page.get_by_role("button", name="Import").click()

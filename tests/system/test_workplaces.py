@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.system.browsers import open_section
+
 REPORTS = {
     "W-1": ("Wilma Example", "Wilma has an invasive carcinoma. Laterality: left breast. The margins are clear."),
     "W-2": ("Wanda Example", "Wanda has an invasive carcinoma. Laterality: right breast. The margins are clear."),
@@ -95,7 +97,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     page.keyboard.press("2")
     press_and_load(page, "Enter")
     page.get_by_role("button", name="Publish as gold (3 new)").click()
-    page.get_by_role("link", name="Evaluation").click()
+    open_section(page, "Evaluation")
     page.get_by_role("link", name="New run").click()
     page.get_by_label("Patients", exact=True).set_input_files(site.folder / "reports.csv")
     page.get_by_role("button", name="Start the run").click()
