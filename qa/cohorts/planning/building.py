@@ -253,7 +253,7 @@ class _Builder:
     def _study(self, plan: Plan) -> None:
         outline = self._outline
         period = _period(outline.since, outline.until) if plan.measure != "sequences" else None
-        if plan.measure in ("incidence", "prevalence") and any(group.by in ("year", "age") for group in plan.groups):
+        if plan.splits_years:
             last = (period and period.last) or dt.date(dt.date.today().year, 12, 31)
             period = Period((period and period.first) or dt.date(max(last.year - _YEARS_SHOWN, 0) + 1, 1, 1), last)
             if not period.first or not 0 <= last.year - period.first.year <= _MOST_YEARS:
@@ -284,11 +284,11 @@ class _Builder:
         if by & set(OF_FOCUS) - set(dated):
             problem = "This measure cannot be grouped so." if plan.focus else "Such groups need an index event."
             raise Declined(problem)
-        if by & {"concept", "code", "days"} and plan.once_a_patient:
+        if plan.has_clashing_groups:
             raise Declined("This measure cannot be grouped so.")
         if plan.focus and "days" in by and not EVENT_TABLES[plan.focus.table].end:
             raise Declined("The index event has no such quantity.")
-        if {"concept", "code"} <= by or (plan.focus and "code" in by and plan.focus.table.split()[0] not in DOMAINS):
+        if plan.focus and "code" in by and plan.focus.table.split()[0] not in DOMAINS:
             raise Declined("This measure cannot be grouped so.")
         if plan.change and ("month" in by or plan.top):
             raise Declined("A change from year to year needs whole years, and all the groups.")

@@ -171,7 +171,8 @@ class _Filler:
             else:
                 names += ["alternative"] * bool(rows and (rows[-1].role != "index" or rows[-1].kind == row.kind))
                 names += ["group"] * (row.kind == ANSWER) + ["unused"] * spare
-            said = [name for name in names if name in self._roles_said(label)]
+            worded = self._roles_said(label)
+            said = [name for name in names if name in worded]
             logic = [token for token in self._lead(label) if token.kind in ("OR", "NOT", "WITHOUT")]
             if (logic and not said and self._outline.measure != "survival") or len(logic) > 1:
                 self._left_out += [token.text for token in logic]
@@ -218,6 +219,8 @@ class _Filler:
     def _timings(self) -> None:
         said_first = self._of("FIRST", "FIRST_TIME") or any(token.value.first for token in self._of("VERB"))
         followed = self._outline.measure in OVER_TIME or self._outline.quantity == "interval"
+        worded = {label: self._timings_said(label) for label, _ in self._events()}
+        is_open = not any(worded.values()) and self._may_be_timed()
         for label, row in self._events():
             if said_first and row.concepts:
                 row.first = self._ask(f"{label} record", ["any", "first"]) == "first"
@@ -231,9 +234,8 @@ class _Filler:
                 for word, relation in _RELATIONS.items():
                     if relation != "during" or EVENT_TABLES[anchor.kind].end:
                         options[f"{word} {other}"] = _setter(row, relation=relation, anchor=self._letter(other))
-            is_open = not any(self._timings_said(each) for each, _ in self._events())
-            if self._timings_said(label) or (len(options) > 1 and is_open and self._may_be_timed()):
-                said = {name: options[name] for name in self._timings_said(label) if name in options}
+            if worded[label] or (len(options) > 1 and is_open):
+                said = {name: options[name] for name in worded[label] if name in options}
                 self._decide(f"{label} timing", said or options)
 
     def _may_be_timed(self) -> bool:

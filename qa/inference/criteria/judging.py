@@ -107,12 +107,16 @@ class Judge:
             return False
         if self.computed and limits and not any(self._names(each.subject, text) for each in limits):
             return False
-        asked, told = self._terms(self.criterion, "site"), self._terms(text, "site")
-        if asked and told and not asked & told and self._terms(self.criterion, "spread"):
+        if self._sites and (told := self._terms(text, "site")) and not self._sites & told:
             return False
         if self.context.judges and _names_relative(text) and not _names_relative(self.criterion):
             return self.context.checker.is_own(text) >= 0.5
         return True
+
+    @cached_property
+    def _sites(self) -> set[str]:
+        """Those of the metastases that the criterion asks about."""
+        return self._terms(self.criterion, "site") if self._terms(self.criterion, "spread") else set()
 
     def _names(self, subject: str, text: str) -> bool:
         if analyte := laboratory.analytes().get(subject):

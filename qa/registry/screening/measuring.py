@@ -19,11 +19,20 @@ from qa.inference.criteria.results import FRESH_DAYS
 from qa.registry.asking import ask_criteria
 from qa.registry.models import Criterion
 from qa.registry.screening.drafts import Draft
-from qa.registry.screening.verdicts import MET, NOT_DOCUMENTED, NOT_MET, OPTIONS, UNANSWERED, Verdict, verdicts_of
+from qa.registry.screening.verdicts import (
+    BY_OPTION,
+    COMPUTED,
+    MET,
+    NOT_DOCUMENTED,
+    NOT_MET,
+    OPTIONS,
+    UNANSWERED,
+    Verdict,
+    verdicts_of,
+)
 from qa.stats.intervals import clopper_pearson
 
 HALVES = ("tuning", "held-out")
-_VERDICTS = {option: value for value, option in OPTIONS.items()}
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Known:
         option = Field(CRITERION).read(answers[0]) if len(answers) == 1 else None
         if option is None:
             raise Refusal("Its answer is not Yes, No or Not documented.")
-        return cls(identifier, criterion, _VERDICTS[option], evidence)
+        return cls(identifier, criterion, BY_OPTION[option], evidence)
 
 
 @dataclass(frozen=True)
@@ -105,7 +114,7 @@ def report(items: Sequence[tuple[Known, Verdict]]) -> dict[str, Any]:
         "invented": pairs[NOT_DOCUMENTED, MET] + pairs[NOT_DOCUMENTED, NOT_MET],
         "withheld": pairs[MET, NOT_DOCUMENTED] + pairs[NOT_MET, NOT_DOCUMENTED],
         "failed": sum(pairs[each, UNANSWERED] for each in OPTIONS),
-        "computed": sum(verdict.source == "computed" for _, verdict in items),
+        "computed": sum(verdict.source == COMPUTED for _, verdict in items),
         "with_evidence": len(evidenced),
         "evidence_right": sum(any(grading.is_evidence(q["text"], k.evidence) for q in v.quotes) for k, v in evidenced),
         "confusion": {known: {given: pairs[known, given] for given in OPTIONS} for known in OPTIONS},

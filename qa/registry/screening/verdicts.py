@@ -25,7 +25,7 @@ MET, NOT_MET, NOT_DOCUMENTED, UNANSWERED = VERDICT_NAMES
 PERSON, COMPUTED, PERSON_EARLIER, MODEL = "person", "computed", "person_earlier", "model"
 # As a job's answer spells each.
 OPTIONS = {MET: "Yes", NOT_MET: "No", NOT_DOCUMENTED: "Unknown"}
-_BY_OPTION = {option: value for value, option in OPTIONS.items()}
+BY_OPTION = {option: value for value, option in OPTIONS.items()}
 _BY_HOLDING = {True: MET, False: NOT_MET, None: NOT_DOCUMENTED}
 
 
@@ -59,7 +59,7 @@ class Verdict:
             return UNANSWERED
         if self.source == COMPUTED:
             return _BY_HOLDING[self._computed[0]]
-        return _BY_OPTION.get(self.fact.value, NOT_DOCUMENTED)
+        return BY_OPTION.get(self.fact.value, NOT_DOCUMENTED)
 
     @property
     def name(self) -> str:
@@ -131,7 +131,7 @@ class Verdict:
         """What a person said that no longer holds."""
         if not (self.fact and self.fact.history) or self.source == PERSON:
             return ""
-        return str(VERDICT_NAMES[_BY_OPTION.get(self.fact.history[-1].value, NOT_DOCUMENTED)])
+        return str(VERDICT_NAMES[BY_OPTION.get(self.fact.history[-1].value, NOT_DOCUMENTED)])
 
     @cached_property
     def _computed(self) -> tuple[bool | None, bool]:

@@ -309,7 +309,7 @@ class Question:
             raise Declined(
                 "Such a figure can be grouped only by what describes the patient, such as sex or year of birth."
             )
-        if {"concept", "code"} <= by or (by & {"concept", "code"} and plan.once_a_patient):
+        if plan.has_clashing_groups:
             raise Declined("This measure cannot be grouped so.")
         columns = [criterion.column for criterion in plan.cohort if isinstance(criterion, Trait)]
         answers = [criterion.key for criterion in plan.cohort if isinstance(criterion, Answer) and criterion.values]

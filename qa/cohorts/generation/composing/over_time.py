@@ -30,9 +30,7 @@ class _FollowingWriter(Writer):
         super().__init__(plan)
         self._study = plan.study
         self._with = "WITH "
-        self._by_year = plan.measure in ("incidence", "prevalence") and any(
-            g.by in ("year", "age") for g in plan.groups
-        )
+        self._by_year = plan.splits_years
         groups = [self._group(group) for group in plan.groups]
         self._names = [name for _, name in groups]
         self._values = [value for value, _ in groups]

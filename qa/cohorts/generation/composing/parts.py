@@ -180,6 +180,17 @@ class Plan:
         return self.measure == "patients" and bool(by & once) and not by & set(OF_FOCUS) - once
 
     @property
+    def has_clashing_groups(self) -> bool:
+        """A concept is grouped by once, and only the date is kept of a patient's earliest record."""
+        by = {group.by for group in self.groups}
+        return {"concept", "code"} <= by or (bool(by & {"concept", "code", "days"}) and self.once_a_patient)
+
+    @property
+    def splits_years(self) -> bool:
+        """Whether each patient's time is cut into calendar years."""
+        return self.measure in ("incidence", "prevalence") and any(each.by in ("year", "age") for each in self.groups)
+
+    @property
     def uses_course(self) -> bool:
         return any(isinstance(each, Event) and each.table in ABSTRACTED_EVENTS for each in self.criteria())
 
