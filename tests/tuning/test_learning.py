@@ -129,15 +129,18 @@ def test_a_packed_token_sees_its_own_path_and_nothing_else(paths):
         assert [(packing.tokens[at], packing.depths[at]) for at in seen] == [(t, n) for n, t in enumerate(path)]
 
 
-@pytest.mark.parametrize("kept", [0, 10**6])
-def test_attention_has_the_gradient_of_pytorchs_own(kept, monkeypatch):
+@pytest.mark.parametrize(
+    ("attend", "kept"), [(attention.attend, 0), (attention.attend, 10**6), (attention.attend_fused, 0)]
+)
+def test_attention_has_the_gradient_of_pytorchs_own(attend, kept, monkeypatch):
     monkeypatch.setattr(attention, "KEPT_WEIGHTS", kept)
     torch.manual_seed(0)
     own = [torch.randn(heads, 3, 8, dtype=torch.float64, requires_grad=True) for heads in (4, 2, 2)]
     mask, weights = torch.full((3, 3), -torch.inf, dtype=torch.float64).triu(1), torch.randn(4, 3, 8)
     keys, values = (torch.cat([torch.randn(2, 5, 8), each], 1) for each in own[1:])
-    ours = attention.attend(own[0], keys, values, mask, 0.3)
-    theirs = attention.attend_fused(own[0], keys, values, mask, 0.3)
+    ours = attend(own[0], keys, values, mask, 0.3)
+    whole = torch.nn.functional.pad(mask, (5, 0))
+    theirs = torch.nn.functional.scaled_dot_product_attention(own[0], keys, values, whole, scale=0.3, enable_gqa=True)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(each, own, weights, retain_graph=True) for each in (ours, theirs)))
 

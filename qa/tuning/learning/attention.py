@@ -21,11 +21,17 @@ def attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: flo
 
 
 def attend_fused(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
-    whole = pad(mask, (keys.shape[1] - mask.shape[1], 0))
-    return scaled_dot_product_attention(query[None], keys[None], values[None], whole, scale=scale, enable_gqa=True)[0]
+    """With a mask and `enable_gqa`, a GPU without cuDNN's kernel would hold every attention weight at once."""
+    grouped = query.reshape(len(keys), -1, query.shape[-1])
+    whole = pad(mask, (keys.shape[1] - mask.shape[1], 0)).repeat(len(query) // len(keys), 1)
+    return scaled_dot_product_attention(grouped[None], keys[None], values[None], whole, scale=scale).reshape(
+        query.shape
+    )
 
 
 def attend_causally(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+    if query.device.type != "cpu" and query.dtype == torch.float32:  # no fused kernel there shares keys among heads
+        keys, values = (each.repeat_interleave(len(query) // len(each), 0) for each in (keys, values))
     # With no gradient to spare, only bfloat16 gains by plain products.
     if query.device.type != "cpu" or query.dtype == torch.float32:
         return scaled_dot_product_attention(

@@ -65,6 +65,7 @@ def _unpack(path: Path, dtype: torch.dtype) -> Any:
             config=config,
             dtype=dtype,
             attn_implementation="ccqa",
+            use_kernels=False,  # on a GPU, it would otherwise fetch code from the Hub
             quantization_config=transformers.GgufConfig(dequantize=True),
             **source,
         )
