@@ -6,10 +6,12 @@ LLAMA := $(shell grep -o '^llama-cpp-python==[0-9.]*' requirements.txt)
 PEER := .cache/llama-server
 
 # llama.cpp is compiled when it is installed. Where there is a CUDA compiler and a GPU, it is built for them.
-# On Apple silicon it is built for Metal unasked.
-ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi -L 2>/dev/null),)
-export CMAKE_ARGS ?= -DGGML_CUDA=on
-endif
+# On Apple silicon it is built for Metal unasked. NVIDIA's packages leave the compiler off the PATH.
+NVCC := $(firstword $(CUDACXX) $(shell command -v nvcc) $(wildcard $(addsuffix /bin/nvcc,$(CUDA_HOME) /usr/local/cuda)))
+NVIDIA := $(shell nvidia-smi -L 2>/dev/null | grep '^GPU')
+CUDA := PATH="$(dir $(NVCC)):$$PATH" CMAKE_ARGS="-DGGML_CUDA=on $(CMAKE_ARGS)"
+# Past pip's cache, which would hand back a wheel that was built for the CPU.
+COMPILE := $(PIP) --no-cache-dir --no-deps --no-binary llama-cpp-python $(LLAMA)
 
 .PHONY: demo install install-tune install-cuda install-metal test test-quick check browser bench bench-scale gpu-check
 .PHONY: services test-services faults load bundle docker-tools tesseract
@@ -55,17 +57,16 @@ bundle:
 	$(PYTHON) offline/bundle.py $(ARGS)
 
 install-cuda:
-	@command -v nvcc >/dev/null || { echo "nvcc is not on the PATH. Install the CUDA toolkit first." >&2; exit 1; }
-	$(call build_for,-DGGML_CUDA=on)
+	@test -n "$(NVCC)" || { echo "nvcc was not found. Install the CUDA toolkit, or set CUDA_HOME." >&2; exit 1; }
+	$(call build_for,$(CUDA))
 
 install-metal:
 	@test "$$(uname -s)" = Darwin || { echo "Metal needs macOS." >&2; exit 1; }
-	$(call build_for,-DGGML_METAL=on)
+	$(call build_for,CMAKE_ARGS="-DGGML_METAL=on $(CMAKE_ARGS)")
 
-# Past pip's cache, which would hand back the wheel that was built for the CPU.
 define build_for
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	CMAKE_ARGS="$(1) $(CMAKE_ARGS)" $(PIP) --force-reinstall --no-cache-dir --no-deps --no-binary llama-cpp-python $(LLAMA)
+	$(1) $(COMPILE) --force-reinstall
 	$(MAKE) install
 	$(BIN)/ccqa doctor --gpu
 endef
@@ -92,6 +93,13 @@ browser: .venv/.installed-dev
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "CCQA needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing. The first time, llama.cpp is compiled, which can take ten minutes."
+ifneq ($(NVIDIA),)
+ifneq ($(NVCC),)
+	$(CUDA) $(COMPILE) --quiet
+else
+	@echo "This machine has a GPU but no nvcc, so the model will run on the CPU. With the CUDA toolkit: make install-cuda" >&2
+endif
+endif
 	$(PIP) --quiet -r requirements.txt
 	$(PIP) --quiet --no-deps --editable .
 	touch $@

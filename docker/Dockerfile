@@ -7,8 +7,10 @@ FROM python:3.11-slim-bookworm AS cpu-build
 FROM python:3.11-slim-bookworm AS cpu-run
 
 FROM nvidia/cuda:12.8.1-devel-ubuntu24.04 AS cuda-build
+# Machine code from T4 to RTX 50. For T4, A100 and H100, llama.cpp's own list has only PTX, which an older driver refuses.
+ARG CUDA_ARCHITECTURES="61-virtual;70-real;75-real;80-real;86-real;89-real;90;120-real"
 # The driver's library is there only when a container runs.
-ENV FLAVOUR_ARGS="-DGGML_CUDA=on -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined"
+ENV FLAVOUR_ARGS="-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=${CUDA_ARCHITECTURES} -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined"
 FROM nvidia/cuda:12.8.1-runtime-ubuntu24.04 AS cuda-run
 
 

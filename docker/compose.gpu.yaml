@@ -1,4 +1,4 @@
-# Runs the worker on the host's first NVIDIA GPU. It needs the NVIDIA Container Toolkit.
+# Runs the worker and the commands on the host's first NVIDIA GPU. It needs the NVIDIA Container Toolkit.
 services:
   worker:
     image: ccqa:cuda
@@ -8,10 +8,15 @@ services:
       args:
         FLAVOUR: cuda
         TUNE: ${CCQA_TUNE:-false}
-    deploy:
+    deploy: &gpu
       resources:
         reservations:
           devices:
             - driver: nvidia
               device_ids: ["0"]
               capabilities: [gpu]
+
+  # So that `models add` tests, and `doctor` checks, what the worker runs on.
+  ccqa:
+    image: ccqa:cuda
+    deploy: *gpu

@@ -73,9 +73,10 @@ def test_the_services_run_commands_that_exist(compose):
 def test_compose_accepts_the_files(folder):
     (folder / "secrets" / "oidc_client_secret").write_text("secret")
     files = [f"--file=compose{part}.yaml" for part in ("", ".gpu", ".sso")]
-    command = [program("docker-compose"), *files, "config", "--format", "json"]
+    command = [program("docker-compose"), *files, "--profile=commands", "config", "--format", "json"]
     services = json.loads(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)["services"]
     assert (services["worker"]["image"], services["web"]["image"]) == ("ccqa:cuda", "ccqa:cpu")
+    assert all(services["ccqa"][key] == services["worker"][key] for key in ("image", "deploy"))
     assert set(services["web"]["networks"]) == {"front", "back", "outside"}
     assert services["web"]["environment"]["CCQA_ALLOWED_HOSTS"] == "localhost"
 
