@@ -5,8 +5,14 @@ It is in memory that both share, and so needs neither the database nor the broke
 
 import ctypes
 import mmap
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkstemp
+
+_FILE_VARIABLE = "CCQA_SIGNS_FILE"
+_LAST_WORDS_BYTES = 200
 
 
 class Signs(ctypes.Structure):
@@ -18,6 +24,10 @@ class Signs(ctypes.Structure):
     # How many times the usual patience the current step deserves. With 0, no steps are awaited.
     weight: float
     stalled: bool
+    # The parent's word to the child.
+    stopping: bool
+    # Why the child is about to die, for the one that takes its place.
+    last_words: bytes
 
     _fields_ = [
         ("pid", ctypes.c_int64),
@@ -25,10 +35,33 @@ class Signs(ctypes.Structure):
         ("pulses", ctypes.c_uint64),
         ("weight", ctypes.c_double),
         ("stalled", ctypes.c_bool),
+        ("stopping", ctypes.c_bool),
+        ("last_words", ctypes.c_char * _LAST_WORDS_BYTES),
     ]
 
 
 signs = Signs.from_buffer(mmap.mmap(-1, ctypes.sizeof(Signs)))
+
+
+def share_by_file() -> str:
+    """For a parent whose children are spawned, and so inherit no memory. Returns the file, for it to remove."""
+    descriptor, path = mkstemp(prefix="ccqa-signs-")
+    os.ftruncate(descriptor, ctypes.sizeof(Signs))
+    os.close(descriptor)
+    os.environ[_FILE_VARIABLE] = path
+    join_parent()
+    return path
+
+
+def join_parent() -> None:
+    global signs
+    if path := os.environ.get(_FILE_VARIABLE):
+        with Path(path).open("r+b") as file:
+            signs = Signs.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+def leave_last_words(reason: str) -> None:
+    signs.last_words = reason.encode()[:_LAST_WORDS_BYTES]
 
 
 def advance() -> None:

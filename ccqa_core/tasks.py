@@ -168,7 +168,7 @@ def sweep(model: type[T]) -> list[T]:
 
 
 def requeue(tasks: QuerySet[T], **changes: Any) -> None:
-    tasks.update(status=Task.Status.QUEUED, claim=None, **tasks.model.UNSTARTED, **changes)
+    tasks.update(status=Task.Status.QUEUED, claim=None, **tasks.model.UNSTARTED | changes)
 
 
 def resume(tasks: QuerySet[T]) -> None:
@@ -178,8 +178,9 @@ def resume(tasks: QuerySet[T]) -> None:
 
 
 def give_up(tasks: QuerySet[T]) -> None:
-    failure = tasks.model.KEPT_CRASHING
-    tasks.update(status=Task.Status.FAILED, failure=failure, crashes=F("crashes") + 1, finished_at=Now())
+    """One whose worker told why it died has its failure already."""
+    tasks.filter(failure="").update(failure=tasks.model.KEPT_CRASHING)
+    tasks.update(status=Task.Status.FAILED, crashes=F("crashes") + 1, finished_at=Now())
 
 
 def cancel(tasks: QuerySet[T]) -> int:

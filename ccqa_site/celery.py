@@ -26,11 +26,11 @@ class Sweep(bootsteps.StartStopStep):
     def _ring(self) -> None:
         from celery.worker import state
 
-        from ccqa_site.worker.tasks import OWN_QUEUE
+        from ccqa_site.worker.tasks import own_queue
         from qa.answers.queue.jobs import wake_queue
 
         if not state.reserved_requests:
-            wake_queue(OWN_QUEUE)
+            wake_queue(own_queue())
 
 
 app.steps["worker"].add(Sweep)

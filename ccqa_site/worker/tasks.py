@@ -1,5 +1,6 @@
 """What a Celery worker does: it serves the queue when it is woken, and polls it while the broker is silent."""
 
+import atexit
 import logging
 import os
 import threading
@@ -9,15 +10,15 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
+import billiard
 from celery import shared_task, signals
 from django.conf import settings
 from django.db import Error, connection
 from django.db.backends.signals import connection_created
 from django.db.models.functions import Now
 
-from ccqa_core import tasks
+from ccqa_core import progress, tasks
 from ccqa_core.outages import is_outage
-from ccqa_core.progress import signs
 from ccqa_site.operations.removals import recording
 from ccqa_site.worker import importer, serving, watchdog
 from qa.answers.language_models import engines
@@ -28,13 +29,17 @@ from qa.pipeline import worker
 
 logger = logging.getLogger(__name__)
 
-# Named when the worker starts, so that a child which takes another's place listens to the same one.
-OWN_QUEUE = f"worker-{uuid.uuid4().hex}"
+_QUEUE_VARIABLE = "CCQA_OWN_QUEUE"
 # A worker that freezes inside a transaction loses its locks after this many leases.
 IDLE_LEASES = 3
 
 _serving = threading.Lock()
 _rung_at = 0.0
+
+
+def own_queue() -> str:
+    """The parent names it, and listens to it. Each child learns it from the environment, be it forked or spawned."""
+    return os.environ.get(_QUEUE_VARIABLE, "")
 
 
 @shared_task
@@ -50,7 +55,7 @@ def _serve() -> None:
     try:
         jobs.release_all(worker_names.worker_name())  # what an outage kept it from giving back
         _warm_up()
-        serving.serve_queue(OWN_QUEUE)
+        serving.serve_queue(own_queue())
         recording.update_list()  # so that the loss of another host loses no removal
     except Exception as error:  # Celery would log the exception's text
         if is_outage(error):
@@ -78,7 +83,7 @@ def _warm_up() -> None:
     Worker.objects.filter(seen_at__lt=Now() - tasks.LEASE).delete()
     if Job.objects.filter(status=Job.Status.QUEUED).exists():
         return  # loading for a job counts against it if it kills the worker
-    with tasks.staying_alive(partial(serving.announce, OWN_QUEUE)), suppress(Exception):
+    with tasks.staying_alive(partial(serving.announce, own_queue())), suppress(Exception):
         record_language("")
         if model := LanguageModel.objects.filter(in_use=True).first():
             engines.reader_for(model)
@@ -92,29 +97,35 @@ def _limit_idle_transactions(connection: Any, **_: Any) -> None:
 
 @signals.celeryd_after_setup.connect
 def _listen_to_own_queue(instance: Any, **_: Any) -> None:
-    instance.app.amqp.queues.select_add(jobs.own_queue(OWN_QUEUE))
+    instance.app.amqp.queues.select_add(jobs.own_queue(own_queue()))
 
 
 @signals.worker_init.connect
-def _watch_children(**_: Any) -> None:
+def _start_parent(**_: Any) -> None:
+    os.environ[_QUEUE_VARIABLE] = f"worker-{uuid.uuid4().hex}"
+    if billiard.get_start_method() != "fork":
+        atexit.register(os.unlink, progress.share_by_file())
     threading.Thread(target=watchdog.keep_watch, daemon=True).start()
 
 
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
     connection_created.connect(_limit_idle_transactions)
+    progress.join_parent()
+    signs = progress.signs
     if signs.pid:
         cause = WorkerCrash.Cause.HUNG if signs.stalled else WorkerCrash.Cause.DIED
-        # Celery gives this function four seconds, and the database may take longer.
-        threading.Thread(target=_note_crash, args=(cause, signs.pid), daemon=True).start()
+        reason = signs.last_words.decode(errors="replace")
+        # Celery gives this function little time, and the database may take longer.
+        threading.Thread(target=_note_crash, args=(cause, signs.pid, reason), daemon=True).start()
     signs.pulses += 1
-    signs.weight, signs.pid, signs.stalled = 0, os.getpid(), False
+    signs.weight, signs.pid, signs.stalled, signs.last_words = 0, os.getpid(), False, b""
     for task in (watchdog.keep_pulsing, _serve_unrung, importer.watch):
         threading.Thread(target=task, daemon=True).start()
 
 
-def _note_crash(cause: WorkerCrash.Cause, pid: int) -> None:
-    crashes.note(cause, pid)
+def _note_crash(cause: WorkerCrash.Cause, pid: int, reason: str) -> None:
+    crashes.note(cause, pid, reason)
     connection.close()
 
 
@@ -127,7 +138,7 @@ def _stop_soon(**_: Any) -> None:
 @signals.worker_process_shutdown.connect
 def _sign_off(**_: Any) -> None:
     if worker.stopping():
-        signs.pid = 0
+        progress.signs.pid = 0
     with suppress(Error):
         jobs.release_all(worker_names.worker_name())
         Worker.objects.filter(name=worker_names.worker_name()).delete()

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from ccqa_core.progress import Signs, signs
+from ccqa_core import progress
+from ccqa_core.progress import Signs
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ def keep_watch() -> None:
     watch = Watch(settings.CCQA_STALL_SECONDS / LOOK_SECONDS)
     while True:
         time.sleep(LOOK_SECONDS)
+        signs = progress.signs
         pid = signs.pid
         with suppress(OSError):
             # The id of a child that has died may be another process's by now.
@@ -61,5 +63,5 @@ def keep_watch() -> None:
 def keep_pulsing() -> None:
     """For a thread of the child."""
     while True:
-        signs.pulses += 1
+        progress.signs.pulses += 1
         time.sleep(LOOK_SECONDS / 2)

@@ -162,7 +162,7 @@ class Job(Task):
         WAITING_PERSON = 10
 
     KEPT_CRASHING = "The worker stopped twice while answering this. The model may need more memory than there is."
-    UNSTARTED = {"tokens_read": 0, "tokens_total": 0, "paused": False}
+    UNSTARTED = {"tokens_read": 0, "tokens_total": 0, "paused": False, "failure": ""}
     BLAMELESS = models.Q(paused=True)
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import mmap
 import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -38,21 +37,18 @@ _Rivals = Callable[[QuerySet[Job]], list[int]]
 # At jobs that could not pass. A checkpoint comes with each token that is written, and must stay cheap.
 LOOK_AGAIN_SECONDS = 1
 
-# Shared across the fork: the parent gets the signal to stop, and the child does the work.
-_stopping = mmap.mmap(-1, 1)
-
 
 class _Interrupted(Exception):
     """Everything claimed was cancelled, something more urgent is waiting, or the worker is stopping."""
 
 
 def stop() -> None:
-    """What is being answered goes back to the queue, within one decode."""
-    _stopping[0] = 1
+    """What is being answered goes back to the queue, within one decode. The parent is told, and the child stops."""
+    progress.signs.stopping = True
 
 
 def stopping() -> bool:
-    return bool(_stopping[0])
+    return progress.signs.stopping
 
 
 def run_until_done(own: QuerySet[Job], report: Callable[[], object] = lambda: None, pause: float = 0.05) -> None:
@@ -145,7 +141,7 @@ class _Batch:
     def _give_way(self, record_open: bool = False) -> None:
         while True:
             progress.advance()
-            if _stopping[0] or not self._claim.held().exists():
+            if stopping() or not self._claim.held().exists():
                 raise _Interrupted
             if not self._let_one_pass(self._shorter(), record_open):
                 break
@@ -201,7 +197,7 @@ def read_ahead_once(other_work: OtherWork) -> bool:
         progress.advance()
         note_reading(read, total)
         opened_since = read_ahead.wanted().filter(wanted_at__gt=state.wanted_at).exclude(pk=state.pk)
-        if _stopping[0] or jobs.person_waiting() or other_work() or opened_since.exists():
+        if stopping() or jobs.person_waiting() or other_work() or opened_since.exists():
             raise _Interrupted
 
     try:

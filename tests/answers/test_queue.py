@@ -6,14 +6,14 @@ from django.db import OperationalError, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from ccqa_core import outages, tasks
+from ccqa_core import outages, progress, tasks
 from ccqa_core.errors import Refusal
 from ccqa_site.worker import serving
 from ccqa_site.worker.tasks import work
 from patients.audit import SYSTEM
 from qa.answers.language_models import engines, registry
-from qa.answers.models import Answer, Job, ReadState, Worker
-from qa.answers.queue import jobs, worker_names
+from qa.answers.models import Answer, Job, ReadState, Worker, WorkerCrash
+from qa.answers.queue import crashes, jobs, worker_names
 from qa.pipeline import submission, worker
 from tests import factories
 from tests.engine.tiny_model import write_tiny_model
@@ -84,6 +84,19 @@ def test_a_dead_workers_job_is_tried_once_more_and_then_fails(model, patient):
         jobs.sweep()
         assert state(job).status == expected
     assert state(job).failure == Job.KEPT_CRASHING
+
+
+def test_a_job_that_is_given_up_says_why_llama_cpp_ended_its_worker(model, patient):
+    job = ask(patient)
+    for reason, shown in (("CUDA error: out of memory", ""), ("CUDA error: unspecified launch failure", "launch")):
+        serving.announce()
+        jobs.claim_next(Job.objects.all())
+        crashes.note(WorkerCrash.Cause.DIED, os.getpid(), reason)
+        expire()
+        jobs.sweep()
+        assert shown in state(job).failure
+        assert "memory" not in state(job).failure
+    assert state(job).status == "failed"
 
 
 def test_only_the_current_attempt_may_save(reader, patient):
@@ -210,7 +223,7 @@ def test_a_host_without_the_model_file_leaves_the_job_to_one_that_has_it(model, 
 
 
 def test_a_worker_that_is_told_to_stop_gives_its_job_back(reader, patient, monkeypatch):
-    monkeypatch.setattr(worker, "_stopping", bytearray(1))
+    monkeypatch.setattr(progress, "signs", progress.Signs())
     reader.while_reading = worker.stop
     job = ask(patient)
     serving.serve_queue()

@@ -8,6 +8,7 @@ from django.db import Error
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 
+from ccqa_core.messages import Message
 from qa.answers.models import Job, Worker, WorkerCrash
 from qa.answers.queue.worker_names import local_pid
 
@@ -16,13 +17,19 @@ TOO_MANY = 3
 WINDOW = dt.timedelta(minutes=15)
 
 
-def note(cause: WorkerCrash.Cause, pid: int = 0) -> None:
-    """Of this host. The jobs of the process `pid` need not wait for their leases to run out."""
+def note(cause: WorkerCrash.Cause, pid: int = 0, reason: str = "") -> None:
+    """Of this host. The jobs of the process `pid` need not wait for their leases to run out.
+
+    They carry llama.cpp's `reason` to the sweep, which keeps it for those that it gives up.
+    """
+    failure = reason and Message(
+        "The worker stopped twice while answering this. llama.cpp says: {reason}", reason=reason
+    )
     with suppress(Error):  # a database that is away shows by itself
         WorkerCrash.objects.filter(at__lt=Now() - WINDOW).delete()
         WorkerCrash.objects.create(host=socket.gethostname(), cause=cause, at=Now())
         names = [name for name in Worker.objects.values_list("name", flat=True) if local_pid(name) == pid]
-        Job.objects.filter(status=Job.Status.RUNNING, worker__in=names).update(lease_until=Now())
+        Job.objects.filter(status=Job.Status.RUNNING, worker__in=names).update(lease_until=Now(), failure=failure)
         Worker.objects.filter(name__in=names).delete()
 
 

@@ -5,7 +5,7 @@ import logging
 import time
 
 from celery import current_app
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet, prefetch_related_objects
 from django.db.models.functions import Now
 from kombu import Queue
@@ -124,11 +124,13 @@ def _give_up_on_record(job: Job) -> None:
     """
     same_reading = Job.objects.filter(version=job.version_id, model=job.model_id, scope=job.scope)
     unread = Q(tokens_total=0) | Q(tokens_read__lt=F("tokens_total"))
-    died = set(
-        same_reading.filter(unread, status=Job.Status.FAILED, failure=Job.KEPT_CRASHING).values_list("text", flat=True)
-    )
+    given_up = same_reading.filter(unread, status=Job.Status.FAILED, crashes__gte=Job.MAX_CRASHES)
+    died = set(given_up.values_list("text", flat=True))
     if job.text in died and len(died) > 1:
-        tasks.give_up(same_reading.filter(status=Job.Status.QUEUED, crashes__gt=0))
+        with transaction.atomic():
+            fallen = same_reading.filter(status=Job.Status.QUEUED, crashes__gt=0)
+            fallen.update(failure=job.failure)
+            tasks.give_up(fallen)
 
 
 def release_all(worker: str) -> None:
