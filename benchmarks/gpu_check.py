@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
 
 from benchmarks.speed import run
 from qa.engine.requests import Choice, Prompt, Reading
@@ -78,16 +79,38 @@ def compare_scores(folder: Path, on_gpu: bool) -> bool:
         with closing(LlamaReader(path, **options | {"gpu_layers": 0})) as cpu:
             expected, extended = fresh(cpu, RECORD), fresh(cpu, LONGER)
             control = _gap(expected, fresh(cpu, OTHER))
-        for layers in (-1, shape.layers // 2) if on_gpu else (0,):
-            with closing(LlamaReader(path, **options | {"gpu_layers": layers})) as reader:
+        for name, opened in _placed(path, options, shape.layers, on_gpu, mixture="moe" in architecture):
+            with closing(opened) as reader:
                 found = [fresh(reader, RECORD), *_from_states(reader)]
                 offloaded = reader.model.layers_offloaded
             gaps = [_gap(*pair) for pair in zip(found, [expected] * 3 + [extended], strict=True)]
             good = max(gaps) <= TOLERANCE < control and bool(offloaded) == on_gpu
-            cells = [family, f"{offloaded} of {shape.layers + 1}", *(f"{gap:.5f}" for gap in [*gaps, control])]
+            cells = [family, f"{offloaded} of {shape.layers + 1}{name}", *(f"{gap:.5f}" for gap in [*gaps, control])]
             print(f"| {' | '.join(cells)} | {'ok' if good else 'FAILED'} |", flush=True)
             agree &= good
     return agree
+
+
+def _placed(
+    path: Path, options: dict[str, Any], layers: int, on_gpu: bool, mixture: bool
+) -> Iterator[tuple[str, "LlamaReader"]]:
+    """The model in each of the ways that a card may have room for it."""
+    from qa.engine.bindings.model import Model
+    from qa.engine.reader import LlamaReader
+
+    def changed(**changes: int) -> LlamaReader:
+        def load(path: Path, placement: Any = None, **how: bool) -> Model:
+            return Model(path, placement and replace(placement, **changes), **how)
+
+        with patch("qa.engine.loading.Model", load):
+            return LlamaReader(path, **options | {"gpu_layers": -1})
+
+    for count in (-1, layers // 2) if on_gpu else (0,):
+        yield "", LlamaReader(path, **options | {"gpu_layers": count})
+    if on_gpu:
+        yield ", cache on the host", changed(cache_cells=0)
+    if on_gpu and mixture:
+        yield ", experts on the host", changed(host_experts=layers - 1)
 
 
 def benchmark(folder: Path, on_gpu: bool, arguments: Sequence[str]) -> bool:

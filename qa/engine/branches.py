@@ -52,17 +52,20 @@ class Branches:
 
     def _decode(self, nodes: Sequence[tuple[Tokens, Sequence[int]]], wanted: set[Tokens]) -> Results:
         """Each node is a path whose last token is to be decoded, with the sequences that pass through it."""
-        size = self._context.batch
-        for offset in range(0, len(nodes), size):
-            batch = nodes[offset : offset + size]
+        while nodes:
+            batch = nodes[: self._context.batch]
+            outputs = [index for index, (path, _) in enumerate(batch) if path in wanted]
+            if len(outputs) > (most := self._context.outputs):
+                batch, outputs = batch[: outputs[most]], outputs[:most]
+            nodes = nodes[len(batch) :]
             self.pause()
             self._context.decode(
                 [Slot(path[-1], self._start + len(path) - 1, ids, path in wanted) for path, ids in batch]
             )
-            for index, (path, _) in enumerate(batch):
-                if path in wanted:
+            for index, following in zip(outputs, self._context.distributions(outputs), strict=True):
+                if (path := batch[index][0]) in wanted:
                     wanted.remove(path)
-                    yield path, self._context.distribution(index)
+                    yield path, following
 
 
 def unwanted_length(path: Tokens, wanted: set[Tokens]) -> int:

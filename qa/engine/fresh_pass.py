@@ -21,7 +21,8 @@ def fresh_logprobs(reader: LlamaReader, tokens: Tokens, last: int) -> list[NDArr
         for start in range(0, len(slots), plan.batch):
             batch = slots[start : start + plan.batch]
             context.decode(batch)
-            rows += [context.distribution(index).whole() for index, slot in enumerate(batch) if slot.wanted]
+            wanted = [index for index, slot in enumerate(batch) if slot.wanted]
+            rows += [each.whole() for each in context.distributions(wanted)]
     return rows
 
 

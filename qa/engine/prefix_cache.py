@@ -1,6 +1,7 @@
 """The record that a model has open, and those that it has put aside. Nothing is read twice that need not be."""
 
 import copy
+from contextlib import suppress
 from enum import IntEnum
 
 from ccqa_core.messages import Message
@@ -25,6 +26,10 @@ CONTEXT_STEP = 2048
 SHORT_READING = 255
 # A new note changes no more than this of a reading's end: the words that close the record.
 CLOSING_TOKENS = 32
+
+
+def rounded_cells(cells: int) -> int:
+    return -(-cells // CONTEXT_STEP) * CONTEXT_STEP
 
 
 class Keep(IntEnum):
@@ -105,7 +110,7 @@ class PrefixCache:
         if self.context and self.context.failed:
             self.close()
         context = self.context
-        suits = context is not None and context.cells >= cells
+        suits = context is not None and context.cells >= cells and not self._needlessly_slow(context, tokens, cells)
         if context and suits and tokens == self.tokens:
             return context
         if self._branches:
@@ -118,7 +123,7 @@ class PrefixCache:
         self._keep = Keep.NO
         if context is None or not suits:
             self.close()
-            context = self.context = self._new_context(-(-cells // CONTEXT_STEP) * CONTEXT_STEP)
+            context = self.context = self._new_context(rounded_cells(cells))
         live = self._reusable(self.tokens, tokens)
         if best := self.kept.best_for(tokens, lambda held: self._reusable(held, tokens), live):
             self.tokens = best[0] if context.restore(RECORD_SEQUENCE, best[1].state) else ()
@@ -129,6 +134,11 @@ class PrefixCache:
             context.truncate(RECORD_SEQUENCE, reused)
         self.tokens = tokens[:reused]
         return context
+
+    def _needlessly_slow(self, context: Context, tokens: Tokens, cells: int) -> bool:
+        """The record before had its cache in the host's memory, and this one's may fit on the GPU."""
+        fits = cells <= self._model.placement.cache_cells
+        return context.cache_on_host and fits and not self._reusable(self.tokens, tokens)
 
     def _reusable(self, held: Tokens, tokens: Tokens) -> int:
         """How much of `tokens` need not be read, given a state that holds `held`."""
@@ -150,12 +160,18 @@ class PrefixCache:
             self.kept.put(self.tokens, Kept(context.save(RECORD_SEQUENCE), once))
 
     def _new_context(self, cells: int) -> Context:
+        if cells <= self._model.placement.cache_cells:
+            with suppress(OutOfMemory):  # another context, or another process, has taken the room
+                return self._make_context(cells, cache_on_host=False)
+        return self._make_context(cells, cache_on_host=self._model.workload.on_gpu)
+
+    def _make_context(self, cells: int, *, cache_on_host: bool) -> Context:
         plan = self.settings_for(0)
         # The system would promise the memory, and kill the worker when it came to be used.
-        on_cpu = 1 - min(self._model.layers_offloaded / max(self._model.layers, 1), 1)
+        on_cpu = 1 if cache_on_host else 1 - min(self._model.layers_offloaded / max(self._model.layers, 1), 1)
         if not self._free_memory(round(on_cpu * self._model.workload.cache_bytes(cells, plan.cache_type))):
             raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
-        return Context(self._model, cells, plan)
+        return Context(self._model, cells, plan, cache_on_host=cache_on_host)
 
     def _free_memory(self, size: int) -> bool:
         """Gives up kept states, if that is what it takes."""

@@ -39,7 +39,7 @@ class LlamaReader:
         keep_bytes: int = 0,
     ) -> None:
         overrides = overrides or Overrides()
-        self.model = load_model(path, gpu_layers, gpus, max_context, overrides.cache_type or "f16")
+        self.model = load_model(path, gpu_layers, gpus, max_context, overrides)
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
         self.cache = PrefixCache(self.model, self.limit, overrides, keep_bytes)
         self._apart = PrefixCache(self.model, self.model.trained_context, overrides, APART_KEEP_BYTES, APART_CELLS // 4)
@@ -68,10 +68,12 @@ class LlamaReader:
     def facts(self) -> dict[str, Any]:
         """Makes no call into llama.cpp, so another thread may ask."""
         model, contexts = self.model, (self.cache.context, self._apart.context)
+        shares = model.placement.shares
         return {
             "layers": model.layers + 1,
             "layers_offloaded": model.layers_offloaded,
-            "gpus": [{"name": gpu.description, "layers": count, "bytes": gpu.total} for gpu, count in model.placement],
+            "gpus": [{"name": gpu.description, "layers": count, "bytes": gpu.total} for gpu, count in shares],
+            "host_experts": model.placement.host_experts,
             "gpu_bytes": model.gpu_bytes + sum(context.gpu_bytes for context in contexts if context),
             "plan": str(self.cache.settings_for(len(self.cache.tokens))),
             "kept_records": len(self.cache.kept),

@@ -67,7 +67,7 @@ def choose_settings(fixed: Overrides, work: Workload, length: int) -> DecodeSett
     attention = fixed.attention or _attention(work, threads, cache_type)
     if work.on_gpu:
         return DecodeSettings(
-            threads, fixed.batch or GPU_BATCH, "auto" if attention == "blas" else attention, cache_type
+            threads, fixed.batch or GPU_BATCH, "flash" if attention == "blas" else attention, cache_type
         )
     short = (size for size in CPU_BATCHES if decode_weight(work, size, length, threads) <= 1)
     batch = fixed.batch or next(short, CPU_BATCHES[-1])
@@ -86,8 +86,9 @@ def default_threads() -> int:
 
 
 def _attention(work: Workload, threads: int, cache_type: CacheType) -> AttentionKind:
+    # With a layer on the CPU, `auto` would turn flash attention off, and a long record then needs gigabytes more.
     if work.on_gpu:
-        return "auto"
+        return "flash"
     if cache_type == "bf16":  # llama.cpp has a fast product for it, but no tiles
         return "plain"
     measured = platform.machine().lower() in ("x86_64", "amd64") and threads <= MOST_BLAS_THREADS

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from ccqa_core import progress
 from ccqa_core.messages import Message, joined
-from qa.engine.bindings import log
+from qa.engine.bindings import ggml, log
 from qa.engine.bindings.attention_hook import AttentionHook
 from qa.engine.bindings.model import Model
-from qa.engine.distribution import Distribution
+from qa.engine.distribution import Distribution, Normalisers
 from qa.engine.errors import EngineError, OutOfMemory
 from qa.engine.runtime_settings import ATTENTION_TILE, DecodeSettings, decode_weight
 
@@ -24,6 +24,10 @@ State = NDArray[np.uint8]
 SEQUENCES = 256
 # Each sequence of a recurrent model holds a whole state.
 RECURRENT_SEQUENCES = 10
+# A GPU holds the scores of the whole vocabulary for so many tokens of a batch. There must be one for each sequence.
+GPU_OUTPUTS = SEQUENCES
+# CUDA takes more memory as it decodes, and llama.cpp ends the process if there is none. So a context must leave this.
+LEAST_FREE_BYTES = 2**28
 
 CACHE_TYPES = {"f32": 0, "f16": 1, "q8_0": 8, "bf16": 30}
 _FLASH = {"blas": 1, "flash": 1, "plain": 0, "auto": -1}
@@ -39,44 +43,50 @@ class Slot(NamedTuple):
     wanted: bool
 
 
+class Need(NamedTuple):
+    """In bytes: the cache of all layers, and the working memory of the GPU that needs most."""
+
+    cache: int
+    working: int
+
+
+def dry_run(model: Model, cells: int, plan: DecodeSettings, *, cache_on_host: bool) -> Need:
+    """What a context would take, as llama.cpp's own fitting learns it. The model must be a dry one."""
+    lib.llama_free(_open(model, cells, plan, _parameters(model, cells, plan, cache_on_host)))
+    return Need(log.cache_bytes(), log.working_bytes())
+
+
 class Context:
-    def __init__(self, model: Model, cells: int, plan: DecodeSettings) -> None:
-        log.forget()
-        sequences = RECURRENT_SEQUENCES if model.is_recurrent else SEQUENCES
-        params = lib.llama_context_default_params()
-        # llama.cpp aborts unless the context and the nominal batch have room for a token of each sequence.
-        params.n_ctx = max(cells + ATTENTION_TILE, sequences)
-        params.n_batch, params.n_ubatch = max(plan.batch, sequences), plan.batch
-        params.n_seq_max = sequences
-        params.n_threads = params.n_threads_batch = plan.threads
-        params.flash_attn_type = _FLASH[plan.attention]
-        params.type_k = params.type_v = CACHE_TYPES[plan.cache_type]
-        params.kv_unified = True  # a fork then shares the record's cells instead of copying them
-        params.swa_full = True  # a sliding window must still hold the record after a branch is dropped
-        params.no_perf = True
+    def __init__(self, model: Model, cells: int, plan: DecodeSettings, *, cache_on_host: bool = False) -> None:
+        params = _parameters(model, cells, plan, cache_on_host)
         self.hook = AttentionHook(plan.threads) if plan.attention == "blas" else None
         if self.hook:
             params.cb_eval = self.hook.callback
         with progress.watched(), self.hook.making_context() if self.hook else nullcontext():
-            handle = lib.llama_init_from_model(model.handle, params)
-        if not handle and log.ran_out_of_memory():
+            handle = _open(model, cells, plan, params)
+        if any(ggml.memory(gpu.handle)[0] < LEAST_FREE_BYTES for gpu, _ in model.placement.shares):
+            lib.llama_free(handle)
             raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
-        if not handle:
-            raise EngineError(joined(f"The model cannot run with these settings ({plan}).", log.cause()))
-        self.model, self.cells, self.plan = model, cells, plan
+        self.model, self.cells, self.plan, self.cache_on_host = model, cells, plan, cache_on_host
         self.batch = plan.batch  # may be lowered
-        self.sequences = sequences - 1  # the last is for filler
+        self.outputs: int = params.n_outputs_max or params.n_batch
+        self.sequences: int = params.n_seq_max - 1  # the last is for filler
         self.gpu_bytes = log.bytes_on_gpus()
         self.failed = False
         self.decoded_tokens = 0
         self._handle = handle
         self._memory: Any = lib.llama_get_memory(handle)
-        self._batch = _Batch(plan.batch, sequences)
+        self._batch = _Batch(plan.batch, params.n_seq_max)
+        # On a GPU, normalising takes as long as decoding, and the host's cores have nothing else to do.
+        threaded = model.workload.on_gpu and plan.threads > 1
+        self._normalisers = Normalisers(plan.threads, self.outputs, model.vocabulary_size) if threaded else None
 
     def close(self) -> None:
         lib.llama_free(self._handle)
         if self.hook:
             self.hook.close()
+        if self._normalisers:
+            self._normalisers.close()
 
     def decode(self, slots: Sequence[Slot]) -> None:
         if self.failed:
@@ -122,11 +132,15 @@ class Context:
         on_cpu = 1 - min(self.model.layers_offloaded / max(self.model.layers, 1), 1)
         return progress.watched(on_cpu * decode_weight(self.model.workload, self.batch, self.cells, self.plan.threads))
 
-    def distribution(self, index: int) -> Distribution:
-        """Of the token that follows slot `index` of the last batch."""
+    def distributions(self, indices: Sequence[int]) -> Iterator[Distribution]:
+        """Of the tokens that follow those slots of the last batch."""
+        logits = map(self._logits, indices)
+        return self._normalisers.of(list(logits)) if self._normalisers else map(Distribution, logits)
+
+    def _logits(self, index: int) -> NDArray[np.float32]:
         address = ctypes.addressof(lib.llama_get_logits_ith(self._handle, index).contents)
         logits: Any = (ctypes.c_float * self.model.vocabulary_size).from_address(address)
-        return Distribution(np.frombuffer(logits, np.float32))
+        return np.frombuffer(logits, np.float32)
 
     def fork(self, source: int, target: int, start: int, end: int) -> None:
         """A recurrent model forks only at the end of `source`."""
@@ -157,6 +171,34 @@ class Context:
         if not lib.llama_memory_seq_rm(self._memory, sequence, length, -1):
             self.failed = True
             raise EngineError("The model refused to drop part of what it had read.")
+
+
+def _parameters(model: Model, cells: int, plan: DecodeSettings, cache_on_host: bool) -> Any:
+    sequences = RECURRENT_SEQUENCES if model.is_recurrent else SEQUENCES
+    params = lib.llama_context_default_params()
+    # llama.cpp aborts unless the context and the nominal batch have room for a token of each sequence.
+    params.n_ctx = max(cells + ATTENTION_TILE, sequences)
+    params.n_batch, params.n_ubatch = max(plan.batch, sequences), plan.batch
+    params.n_seq_max = sequences
+    if model.workload.on_gpu:
+        params.n_outputs_max = GPU_OUTPUTS
+    params.n_threads = params.n_threads_batch = plan.threads
+    params.flash_attn_type = _FLASH[plan.attention]
+    params.type_k = params.type_v = CACHE_TYPES[plan.cache_type]
+    params.offload_kqv = not cache_on_host
+    params.kv_unified = True  # a fork then shares the record's cells instead of copying them
+    params.swa_full = True  # a sliding window must still hold the record after a branch is dropped
+    params.no_perf = True
+    return params
+
+
+def _open(model: Model, cells: int, plan: DecodeSettings, params: Any) -> Any:
+    log.forget()
+    if handle := lib.llama_init_from_model(model.handle, params):
+        return handle
+    if log.ran_out_of_memory():
+        raise OutOfMemory(Message("hold {count:,} tokens", count=cells))
+    raise EngineError(joined(f"The model cannot run with these settings ({plan}).", log.cause()))
 
 
 class _Batch:

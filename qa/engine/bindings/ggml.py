@@ -1,6 +1,7 @@
 """What llama-cpp-python does not wrap: ggml's list of devices, and the sizes of a file's tensors."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,10 @@ _GPU, _INTEGRATED_GPU = 1, 2
 
 class _OpenOptions(ctypes.Structure):
     _fields_ = [("no_alloc", c_bool), ("context", c_void_p)]
+
+
+class _Override(ctypes.Structure):
+    _fields_ = [("pattern", c_char_p), ("buffer_type", c_void_p)]
 
 
 def function(name: str, result: Any, *arguments: Any) -> Any:
@@ -38,13 +43,24 @@ def devices(kind: int) -> list[Gpu]:
         handle = function("ggml_backend_dev_get", c_void_p, c_size_t)(index)
         if function("ggml_backend_dev_type", c_int, c_void_p)(handle) != kind:
             continue
-        free, total = c_size_t(), c_size_t()
-        memory = function("ggml_backend_dev_memory", None, c_void_p, c_void_p, c_void_p)
-        memory(handle, ctypes.byref(free), ctypes.byref(total))
         name = function("ggml_backend_dev_name", c_char_p, c_void_p)(handle).decode()
         description = function("ggml_backend_dev_description", c_char_p, c_void_p)(handle).decode()
-        found.append(Gpu(name, description.strip(), free.value, total.value, handle))
+        found.append(Gpu(name, description.strip(), *memory(handle), handle))
     return found
+
+
+def memory(device: int) -> tuple[int, int]:
+    """What is free at this moment, and the total."""
+    free, total = c_size_t(), c_size_t()
+    ask = function("ggml_backend_dev_memory", None, c_void_p, c_void_p, c_void_p)
+    ask(device, ctypes.byref(free), ctypes.byref(total))
+    return free.value, total.value
+
+
+def kept_on_host(patterns: Sequence[str]) -> Any:
+    """llama.cpp's list of the tensors that stay with the CPU, whichever device has their layer."""
+    host = function("ggml_backend_cpu_buffer_type", c_void_p)()
+    return (_Override * (len(patterns) + 1))(*(_Override(pattern.encode(), host) for pattern in patterns))
 
 
 def tensor_sizes(path: Path) -> dict[str, int]:

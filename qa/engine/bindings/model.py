@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccqa_core.messages import Message, joined
-from qa.engine.bindings import log
+from qa.engine.bindings import ggml, log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
-from qa.engine.offload import Placement
+from qa.engine.offload import EXPERTS, Placement
 from qa.engine.requests import Tokens
 from qa.engine.runtime_settings import Workload
 
@@ -26,16 +26,25 @@ def quantise(source: Path, target: Path, quant: str) -> None:
 
 
 class Model:
-    def __init__(self, path: Path, placement: Placement = (), *, weights: bool = True) -> None:
+    def __init__(
+        self, path: Path, placement: Placement | None = None, *, weights: bool = True, dry: bool = False
+    ) -> None:
+        """A `dry` one takes no memory, and serves only to learn how much its contexts would."""
         log.forget()
-        params = lib.llama_model_default_params()
-        # Both lists must outlive the model. With no device named, nothing at all runs on a GPU.
-        self._devices = (ctypes.c_void_p * (len(placement) + 1))(*(gpu.handle for gpu, _ in placement))
-        self._shares = (ctypes.c_float * lib.llama_max_devices())(*(layers for _, layers in placement))
+        placement = placement or Placement()
+        shares, params = placement.shares, lib.llama_model_default_params()
+        # The lists must outlive the model. With no device named, nothing at all runs on a GPU.
+        self._devices = (ctypes.c_void_p * (len(shares) + 1))(*(gpu.handle for gpu, _ in shares))
+        self._shares = (ctypes.c_float * lib.llama_max_devices())(*(layers for _, layers in shares))
         params.devices = ctypes.cast(self._devices, ctypes.c_void_p)
         params.tensor_split = self._shares
-        params.n_gpu_layers = sum(layers for _, layers in placement)
+        params.n_gpu_layers = placement.layers
+        if placement.host_experts:
+            self._on_host = ggml.kept_on_host([rf"blk\.{layer}{EXPERTS}" for layer in range(placement.host_experts)])
+            params.tensor_buft_overrides = ctypes.cast(self._on_host, ctypes.c_void_p)
         params.vocab_only = not weights
+        if dry:
+            params.no_alloc, params.load_mode = True, lib.LLAMA_LOAD_MODE_NONE
         handle = lib.llama_model_load_from_file(bytes(path), params)
         if not handle and log.ran_out_of_memory():
             raise OutOfMemory(Message("load {file}", file=path.name))
@@ -47,7 +56,7 @@ class Model:
         self._adapters: dict[Path, Any] = {}
         self.placement = placement
         self.gpu_bytes = log.bytes_on_gpus()
-        self.layers_offloaded = log.layers_offloaded() if placement else 0
+        self.layers_offloaded = log.layers_offloaded() if shares else 0
         self._vocab: Any = lib.llama_model_get_vocab(handle)
         self.vocabulary_size: int = lib.llama_vocab_n_tokens(self._vocab)
         self.parameters: int = lib.llama_model_n_params(handle)
