@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 
@@ -73,17 +74,18 @@ Say = Callable[[str], None]
 
 
 def ensure_model(wanted: str | None, say: Say) -> LanguageModel:
+    add = partial(registry.add_model, SYSTEM, say=say, apart=True)
     if wanted:
         known = LanguageModel.objects.filter(name=wanted).first()
-        return registry.use_model(SYSTEM, (known or registry.add_model(SYSTEM, wanted, say=say)).name)
+        return registry.use_model(SYSTEM, (known or add(wanted)).name)
     if model := LanguageModel.objects.filter(in_use=True).first():
         return model
     say(f"Fetching the model {DEFAULT_MODEL} (4.3 GB).")
     try:
-        return registry.add_model(SYSTEM, DEFAULT_MODEL, say=say)
+        return add(DEFAULT_MODEL)
     except ModelUnavailable as error:
         say(f"{error}\nThe demo uses the small trial model {TRIAL_MODEL} instead.")
-        return registry.add_model(SYSTEM, TRIAL_MODEL, say=say)
+        return add(TRIAL_MODEL)
 
 
 def ensure_history() -> UUID | None:

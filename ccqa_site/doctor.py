@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from django.conf import settings
@@ -19,7 +20,8 @@ from qa.answers.models import LanguageModel, WorkerCrash
 from qa.answers.queue import crashes, jobs, worker_names
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
-from qa.engine.offload import chosen_gpus
+from qa.engine.machine import size_in_words
+from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL
 
 
@@ -62,28 +64,16 @@ def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
         return
     yield Finding("llama.cpp", "ok", ggml.build_description())
     yield Finding("processor", "ok", f"{machine.processor()}, {machine.cores()} cores.")
-    found, cards = ggml.gpus(), hardware.cards()
+    yield Finding("gpu", *hardware.gpu_use(settings.CCQA_GPU_LAYERS, settings.CCQA_GPUS, require_gpu))
+
+
+def where_the_model_runs() -> str:
+    """For a process that goes on to serve pages, and so must not start CUDA itself."""
     try:
-        chosen = chosen_gpus(found, settings.CCQA_GPUS)
-    except EngineError as error:
-        yield Finding("gpu", "problem", str(error))
-        return
-    if not settings.CCQA_GPU_LAYERS and not require_gpu:
-        yield Finding("gpu", "warning" if found or cards else "ok", "CCQA_GPU_LAYERS is 0, so no GPU is used.")
-    elif found:
-        names = [f"{gpu.description} ({_gb(gpu.free)} of {_gb(gpu.total)} free)" for gpu in chosen]
-        unused = f" {len(found) - len(chosen)} more not used: see CCQA_GPUS." if len(found) > len(chosen) else ""
-        yield Finding("gpu", "ok", f"Using {', '.join(names)}.{unused}")
-    elif cards and ggml.built_for(cards[0].backend):
-        cause = "Check the driver, and CUDA_VISIBLE_DEVICES."
-        yield Finding("gpu", "problem", f"llama.cpp is built for the {cards[0].name}, but does not see it. {cause}")
-    elif cards:
-        cure = f"Build it again: make install-{cards[0].backend}"
-        yield Finding(
-            "gpu", "problem", f"This machine has a GPU ({cards[0].name}), but llama.cpp is a CPU build. {cure}"
-        )
-    else:
-        yield Finding("gpu", "problem" if require_gpu else "ok", "None was found, so the model runs on the CPU.")
+        _, message = in_own_process(partial(hardware.gpu_use, settings.CCQA_GPU_LAYERS, settings.CCQA_GPUS))
+    except (EngineError, ImportError, OSError, RuntimeError):
+        return "llama.cpp cannot be loaded, so nothing can be answered. To see why: ccqa doctor"
+    return f"GPU: {message}"
 
 
 def own_worker() -> Finding:
@@ -111,7 +101,9 @@ def _home() -> Finding:
     if home.stat().st_mode & 0o007:
         return Finding("home", "warning", f"Every user of this machine can open {home}. Run: chmod o-rwx {home}")
     free = shutil.disk_usage(home).free
-    return Finding("home", "ok" if free > health.LOW_DISK_BYTES else "warning", f"{home}, with {_gb(free)} free.")
+    return Finding(
+        "home", "ok" if free > health.LOW_DISK_BYTES else "warning", f"{home}, with {size_in_words(free)} free."
+    )
 
 
 def _database() -> Finding:
@@ -174,15 +166,12 @@ def _memory(needed: int, tokens: int) -> Finding:
     from qa.engine.bindings import ggml
 
     kept = settings.CCQA_KEEP_MB * 2**20
-    message = f"A record of {tokens:,} tokens takes about {_gb(needed)}, and kept records up to {_gb(kept)}."
+    message = f"A record of {tokens:,} tokens takes about {size_in_words(needed)}, "
+    message += f"and kept records up to {size_in_words(kept)}."
     if (available := machine.available_bytes()) is None:
         return Finding("memory", "ok", message)
     available += sum(gpu.free for gpu in ggml.gpus()) if settings.CCQA_GPU_LAYERS else 0
     # A running worker has taken its share already.
     short = needed + kept > available and not jobs.live_workers().exists()
     advice = " Lower CCQA_MAX_CONTEXT or CCQA_KEEP_MB." if short else ""
-    return Finding("memory", "warning" if short else "ok", f"{message} {_gb(available)} is free.{advice}")
-
-
-def _gb(size: int) -> str:
-    return f"{size / 2**30:.1f} GB" if size >= 2**30 else f"{size / 2**20:.0f} MB"
+    return Finding("memory", "warning" if short else "ok", f"{message} {size_in_words(available)} is free.{advice}")

@@ -2,15 +2,14 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from qa.engine import machine
 from qa.engine.errors import EngineError
+from qa.engine.own_process import in_own_process
 from qa.engine.requests import Choice, Prompt, Reading
 
 STEP = 512
@@ -51,11 +50,10 @@ def lengths_up_to(longest: int, step: int | None = None) -> list[int]:
 def profile(path: Path, options: Mapping[str, Any], lengths: Sequence[int]) -> Iterator[Point]:
     """`options` are those of LlamaReader. It ends at the first length that fails."""
     for length in lengths:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            try:
-                point = pool.submit(_measure, path, options, length).result()
-            except BrokenProcessPool:
-                point = Point(length, failure="The process was ended, most likely for lack of memory.")
+        try:
+            point = in_own_process(partial(_measure, path, options, length))
+        except EngineError as error:
+            point = Point(length, failure=str(error))
         yield point
         if point.failure:
             return
@@ -74,18 +72,15 @@ def longest_within(points: Sequence[Point], budget_bytes: int) -> int | None:
 def _measure(path: Path, options: Mapping[str, Any], length: int) -> Point:
     from qa.engine.reader import LlamaReader, carry_on
 
-    try:
-        reader = LlamaReader(path, **options)
-        reader.warm_up()
-        record = reader.chat.text(_SENTENCE * (length // 8 + 1))[:length]
-        reading = Reading("Answer from the record.", reader.chat.decode(record))
-        started = time.perf_counter()
-        reader.read(reading, _QUESTION.wordings, carry_on)
-        read = time.perf_counter()
-        reader.score([_QUESTION])
-        answered = time.perf_counter()
-    except EngineError as error:
-        return Point(length, failure=str(error))
+    reader = LlamaReader(path, **options)
+    reader.warm_up()
+    record = reader.chat.text(_SENTENCE * (length // 8 + 1))[:length]
+    reading = Reading("Answer from the record.", reader.chat.decode(record))
+    started = time.perf_counter()
+    reader.read(reading, _QUESTION.wordings, carry_on)
+    read = time.perf_counter()
+    reader.score([_QUESTION])
+    answered = time.perf_counter()
     facts = reader.facts()
     return Point(
         length,

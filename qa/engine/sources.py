@@ -1,5 +1,6 @@
 """Where model files come from: a known name, a Hugging Face repository, or a file on this machine."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from qa.engine.errors import ModelUnavailable
 from qa.engine.gguf_file import part_names
+from qa.engine.pins import PINS
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,17 @@ def _find_file(repository: str, quant: str) -> str:
 def download(repository: str, name: str, folder: Path | None) -> Path:
     from huggingface_hub import hf_hub_download
 
+    pin = PINS.get(repository)
     with _explained(repository):
-        return Path(hf_hub_download(repository, name, local_dir=folder))
+        path = Path(hf_hub_download(repository, name, local_dir=folder, revision=pin.revision if pin else None))
+    if pin:
+        with path.open("rb") as file:
+            genuine = hashlib.file_digest(file, "sha256").hexdigest() == pin.hashes[name]
+        if not genuine:
+            path.resolve().unlink()  # in the hub's cache, the file is a link
+            path.unlink(missing_ok=True)
+            raise ModelUnavailable(f"{name} of {repository} came with the wrong SHA-256, and has been deleted.")
+    return path
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, Worker
 from qa.engine import hardware
 from qa.engine.bindings import ggml
+from qa.engine.errors import EngineError
 from qa.engine.sources import Source, fetch
 from qa.pipeline import submission
 from tests import factories
@@ -57,6 +58,14 @@ def test_a_split_model_is_added_whole_with_its_self_test(added, tmp_path, browse
     assert all(words in page for words in (added.sha256, "in 2 parts", "Passed", "4,096 tokens", "not been evaluated"))
 
 
+def test_a_model_tried_in_another_process_gets_the_same_findings_and_a_bad_file_its_message(added, tmp_path):
+    again = registry.add_model(SYSTEM, str(added.path), name="again", recipe=added.recipe, apart=True)
+    assert again.facts["self_test"]["forked_difference"] == added.facts["self_test"]["forked_difference"]
+    (tmp_path / "bad.gguf").write_bytes(b"GGUF")
+    with pytest.raises(EngineError, match=r"bad\.gguf could not be loaded"):
+        registry.add_model(SYSTEM, str(tmp_path / "bad.gguf"), apart=True)
+
+
 def test_a_damaged_part_fails_the_test_and_the_page_and_the_doctor_say_so(added, tmp_path, browse, administrator):
     with (tmp_path / "Tiny-00002-of-00002.gguf").open("r+b") as file:
         file.seek(-64, 2)
@@ -70,7 +79,7 @@ def test_every_part_of_a_split_model_is_fetched(tmp_path, monkeypatch):
     write_tiny_model(tmp_path / "Big-Q4_K_M.gguf", tensors_a_part=12)
     names = [f"Q4_K_M/{path.name}" for path in sorted(tmp_path.glob("Big-*"))]
 
-    def download(repository, name, local_dir):
+    def download(repository, name, local_dir, revision):
         (local_dir / name).parent.mkdir(parents=True, exist_ok=True)
         return shutil.copy(tmp_path / name.partition("/")[2], local_dir / name)
 
@@ -110,9 +119,10 @@ def test_the_status_page_shows_where_a_workers_model_runs(added, browse, adminis
     facts = Worker.objects.get().engine
     assert ("The CPU only" in client.get("/status/").text) == (not facts["gpus"])
     gpus = [{"name": "Card", "layers": 2, "bytes": 2**33}]
-    Worker.objects.update(engine=facts | {"layers_offloaded": 2, "gpus": gpus, "gpu_bytes": 2**30})
+    Worker.objects.update(engine=facts | {"layers_offloaded": 2, "gpus": gpus, "gpu_bytes": 2**30, "host_experts": 1})
     page = client.get("/status/").text
     assert "2 of 3 layers on the GPU" in page
+    assert "Experts on the CPU" in page
     assert "The rest on the CPU" in page
 
 

@@ -81,7 +81,8 @@ def test_the_migrations_match_the_models(db):
 
 
 def test_the_demo_says_when_it_falls_back_on_the_trial_model(db, monkeypatch):
-    def add_model(_, name, say):
+    def add_model(_, name, say, apart):
+        assert apart
         if name == "qwen3-4b":
             raise ModelUnavailable("It could not be fetched.")
         return factories.model(name)

@@ -12,7 +12,7 @@ import pytest
 
 from qa.answers.queue import crashes
 from qa.answers.queue.worker_names import local_pid
-from tests.system.installation import wait_until
+from tests.system.installation import Installation, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -76,3 +76,25 @@ def test_a_frozen_child_is_replaced_and_a_worker_that_keeps_crashing_shows(serve
     assert not checks(served)["worker"]
     report = served.run("doctor", "--worker", "--json")
     assert (report.returncode, "crashed 3 times" in json.loads(report.stdout)["checks"][0]["message"]) == (1, True)
+
+
+def test_a_spawned_child_announces_its_parents_queue_and_is_watched(tmp_path):
+    """As on macOS, where nothing is inherited."""
+    site, startup = Installation(tmp_path), tmp_path / "startup"
+    startup.mkdir()
+    as_on_macos = "import billiard.context as c\nc._default_context._default_context = c._concrete_contexts['spawn']"
+    (startup / "sitecustomize.py").write_text(as_on_macos)
+    site.environment |= {"CELERY_BROKER_URL": "", "TMPDIR": str(tmp_path)}
+    site.json("init")
+    site.environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(startup), os.environ.get("PYTHONPATH")]))
+    site.start("serve")
+    try:
+        child, queues = child_of(site), site.rows("SELECT queue FROM answers_worker")
+        os.kill(child, signal.SIGKILL)
+        child_of(site, other_than=child)
+        wait_until(lambda: site.rows("SELECT cause FROM answers_workercrash") == [("died",)])
+        assert site.rows("SELECT DISTINCT queue FROM answers_worker") == queues != [("",)]
+        assert list(tmp_path.glob("ccqa-signs-*"))
+        assert "GPU: " in site.log.read_text()
+    finally:
+        site.stop()

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.urls import reverse
 
-from ccqa_site import demo, home, supervisor
+from ccqa_site import demo, doctor, home, supervisor
 from ccqa_site.management.commands.serve import add_address_arguments
 from qa.answers.commands import ModelCommand
 from qa.cohorts import library
@@ -24,6 +24,7 @@ class Command(ModelCommand):
     def run(self, **options: Any) -> None:
         listener = supervisor.listen(options["host"], options["port"])
         home.create_or_upgrade()
+        self.say(doctor.where_the_model_runs())
         model = demo.ensure_model(options["model"], self.say)
         history = demo.ensure_history()
         patients = demo.ensure_patients()

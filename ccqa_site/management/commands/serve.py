@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from ccqa_site import supervisor
+from ccqa_site import doctor, supervisor
 from patients.commands import SiteCommand
 from patients.models import User
 from qa.answers.models import LanguageModel
@@ -23,6 +23,8 @@ class Command(SiteCommand):
 
     def run(self, **options: Any) -> None:
         listener = supervisor.listen(options["host"], options["port"])
+        if not options["no_worker"]:
+            self.say(doctor.where_the_model_runs())
         if not LanguageModel.objects.exists():
             self.say(f"No model has been added, so nothing can be asked yet: ccqa models add {DEFAULT_MODEL}")
         if not User.objects.exists():

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -22,11 +22,9 @@ from qa.catalog import recipes
 from qa.engine import embedding, machine, profile
 from qa.engine.errors import EngineError, ModelUnavailable
 from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
+from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
-from qa.inference.model_check import check_model, judges_passages
-
-if TYPE_CHECKING:
-    from qa.engine.self_test import ModelFacts
+from qa.inference.model_trial import Findings, try_model
 
 Say = Callable[[str], None]
 
@@ -55,8 +53,12 @@ def add_model(
     name: str | None = None,
     recipe: str | None = None,
     say: Say = lambda _: None,
+    apart: bool = False,
 ) -> LanguageModel:
-    """`wanted` is a known name, a Hugging Face repository or a file. Adding the same file again is harmless."""
+    """`wanted` is a known name, a Hugging Face repository or a file. Adding the same file again is harmless.
+
+    A process that lives on must have the model tried `apart`, in another, or it would keep part of the GPU.
+    """
     if recipe:
         recipes.recipe(recipe)
     path, default_name = _obtain(wanted, quant.upper() if quant else None, say)
@@ -67,7 +69,7 @@ def add_model(
         raise Refusal(f"{path.name} is an adapter, not a whole model. Those that `ccqa tune` makes are listed already.")
     digest = sha256_of(path)
     own_recipe = recipe or _named(name, digest).recipe
-    facts, results = _try(path, own_recipe, say, only_own=bool(recipe))
+    facts, results = _try(path, own_recipe, say, only_own=bool(recipe), apart=apart)
     with transaction.atomic():
         model = _named(name, digest)
         inside = path.is_relative_to(settings.CCQA_MODELS)
@@ -169,24 +171,14 @@ def _named(name: str, digest: str) -> LanguageModel:
 
 
 def _try(
-    path: Path, own_recipe: str, say: Say, adapter: Path | None = None, *, only_own: bool = False
-) -> tuple["ModelFacts", dict[str, Any]]:
-    """The self-test, and then the check. An adapter knows only a site's questions, so an evaluation must judge it."""
-    from qa.engine.reader import LlamaReader
-    from qa.engine.self_test import KEEP_BYTES, self_test
-
+    path: Path, recipe: str, say: Say, adapter: Path | None = None, *, only_own: bool = False, apart: bool = False
+) -> Findings:
     # A site's limit on the context could leave no room for the few words of these records and their replies.
     options: dict[str, Any] = engines.reader_options() | {"max_context": max(settings.CCQA_MAX_CONTEXT, 2048)}
-    with closing(LlamaReader(path, keep_bytes=KEEP_BYTES, **options)) as reader:
-        facts = self_test(reader, adapter)
-        if adapter:
-            return facts, {"recipes": []}
+    if not adapter:
         say("Checking the model on records with known answers. On a CPU this can take some minutes.")
-        judges = judges_passages(reader)
-        others = [] if only_own else [*recipes.CHECKED_RECIPES, "" if judges else recipes.PLAINEST_RECIPE]
-        results = check_model(reader, list(dict.fromkeys(filter(None, [*others, own_recipe]))), own_recipe)
-    listed = [asdict(each) | {"passed": each.passed and judges} for each in results]
-    return facts, {"recipes": listed, "judges_passages": judges}
+    trial = partial(try_model, path, options, recipe, adapter, only_own)
+    return in_own_process(trial) if apart else trial()
 
 
 def _has_passed(model: LanguageModel) -> bool:
