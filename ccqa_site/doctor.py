@@ -20,6 +20,7 @@ from qa.answers.models import LanguageModel, WorkerCrash
 from qa.answers.queue import crashes, jobs, worker_names
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
+from qa.engine.kept import budget_beside
 from qa.engine.machine import size_in_words
 from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL
@@ -165,7 +166,7 @@ def _model() -> Iterator[Finding]:
 def _memory(needed: int, tokens: int) -> Finding:
     from qa.engine.bindings import ggml
 
-    kept = settings.CCQA_KEEP_MB * 2**20
+    kept = budget_beside(needed) if (fixed := engines.keep_bytes()) is None else fixed
     message = f"A record of {tokens:,} tokens takes about {size_in_words(needed)}, "
     message += f"and kept records up to {size_in_words(kept)}."
     if (available := machine.available_bytes()) is None:

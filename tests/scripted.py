@@ -73,13 +73,16 @@ class ScriptedReader:
     def holds(self, reading):
         return reading in self.readings
 
-    def can_keep(self, tokens):
+    def can_keep(self, tokens, locker=None):
         return True
+
+    def store(self):
+        pass
 
     def set_aside(self):
         return nullcontext()
 
-    def read(self, reading, prompts, checkpoint, keep=False):
+    def read(self, reading, prompts, checkpoint, keep=False, locker=None):
         tokens = len(reading.record) // 4
         if tokens > self.limit:
             raise RecordTooLong(tokens, self.limit)

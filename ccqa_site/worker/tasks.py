@@ -56,6 +56,8 @@ def _serve() -> None:
         jobs.release_all(worker_names.worker_name())  # what an outage kept it from giving back
         _warm_up()
         serving.serve_queue(own_queue())
+        if worker.stopping():
+            engines.store()
         recording.update_list()  # so that the loss of another host loses no removal
     except Exception as error:  # Celery would log the exception's text
         if is_outage(error):
@@ -142,3 +144,4 @@ def _sign_off(**_: Any) -> None:
     with suppress(Error):
         jobs.release_all(worker_names.worker_name())
         Worker.objects.filter(name=worker_names.worker_name()).delete()
+    engines.finish_writing()

@@ -343,9 +343,13 @@ class WorkerCrash(models.Model):
 
 
 class ReadState(models.Model):
-    """That a patient's record is to be read ahead, or which worker has read it. The state itself is in its memory."""
+    """That a patient's record is to be read ahead, or which worker has read it. The state itself is with the worker."""
 
     patient = models.OneToOneField(Patient, models.CASCADE, related_name="read_state")
     wanted_at = models.DateTimeField(null=True, db_index=True)
     worker = models.CharField(max_length=300, blank=True)
     read_seconds = models.FloatField(default=0)
+    # Without it, the states on every host's disk cannot be read. It is in no backup.
+    key = models.CharField(max_length=64, blank=True, default="")
+    # Till then, what is read of the record goes to the disk.
+    keep_until = models.DateTimeField(null=True)

@@ -7,7 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from patients.models import Patient
 from patients.privacy.register import PersonalData, register, register_typed, register_unexported
-from patients.signals import patient_erasing
+from patients.signals import erased_wiping, patient_erasing, record_changed
+from qa.answers.language_models import lockers
 from qa.answers.models import Calibrator, Job, LanguageModel, ReadState
 from qa.answers.queue.erased_records import wake_workers
 
@@ -31,7 +32,7 @@ register(
         {"languagemodel__name": _("Model")},
     ),
 )
-register_unexported(ReadState, "It only tells which worker has read the record.")
+register_unexported(ReadState, "It only tells which worker has read the record, and holds the key of what it kept.")
 register_typed(Job, "text")
 
 
@@ -39,3 +40,13 @@ register_typed(Job, "text")
 def _forget(patient: Patient, **kwargs: Any) -> None:
     LanguageModel.objects.filter(learnt_from=patient).update(erased_patients=F("erased_patients") + 1)
     transaction.on_commit(wake_workers, robust=True)
+
+
+@receiver(erased_wiping)
+def _delete_kept_states(**kwargs: Any) -> None:
+    lockers.sweep()
+
+
+@receiver(record_changed)
+def _forget_withdrawn(patient: Patient, **kwargs: Any) -> None:
+    lockers.forget_withdrawn(patient)

@@ -54,6 +54,7 @@ class Recipe:
     system: str
     record: str
     glossary: bool
+    condensed: bool
     question: str
     stem: str
     scorer: Scorer

@@ -39,10 +39,6 @@ class Branches:
         for sequence in list(self._held):
             self._release(sequence)
 
-    def close(self) -> None:
-        """Leaves the record alone in the context."""
-        self.clear()
-
     def _explore(self, leaves: list[Tokens], wanted: set[Tokens]) -> Results:
         raise NotImplementedError
 
@@ -78,31 +74,25 @@ class TreeBranches(Branches):
 
     def __init__(self, context: Context, record_length: int, limit: int) -> None:
         super().__init__(context, record_length, limit)
-        # Joining the record takes a step for each of its tokens, so a sequence stays joined between uses.
-        self._joined: set[int] = set()
         self._cells_used = 0
 
     def clear(self) -> None:
         super().clear()
         self._cells_used = 0
 
-    def close(self) -> None:
-        self.clear()
-        while self._joined:
-            self._context.truncate(self._joined.pop(), 0)
-
     def _release(self, sequence: int) -> None:
         del self._held[sequence]
-        self._context.truncate(sequence, self._start if sequence in self._joined else 0)
+        self._context.truncate(sequence, self._context.joined.get(sequence, 0))
 
     def _fork(self, source: int, sequence: int, kept: int) -> None:
         # In a sliding window, a long branch lets go of the record, so it cannot stay joined.
         if self._context.model.window:
             self._context.fork(source, sequence, 0, self._start + kept)
             return
-        if sequence not in self._joined:
-            self._context.fork(RECORD_SEQUENCE, sequence, 0, self._start)
-            self._joined.add(sequence)
+        # Joining the record takes a step for each of its tokens, so a sequence stays joined between uses.
+        if (joined := self._context.joined.get(sequence, 0)) < self._start:
+            self._context.fork(RECORD_SEQUENCE, sequence, joined, self._start)
+            self._context.joined[sequence] = self._start
         if kept:
             self._context.fork(source, sequence, self._start, self._start + kept)
 

@@ -1,4 +1,4 @@
-"""Records that were read earlier, as saved states. They are patient data, and never leave memory."""
+"""Records that were read earlier, as saved states in memory."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qa.engine import machine
 from qa.engine.requests import Tokens
+
+MOST_UNASKED_BYTES = 32 * 2**30
+
+
+def budget_beside(needed: float) -> int:
+    """Half of the memory that the model's own need leaves. The rest is for the database, the site and other workers."""
+    return round(min(max((machine.available_bytes() or machine.total_bytes() / 2) - needed, 0) / 2, MOST_UNASKED_BYTES))
 
 
 class Kept(NamedTuple):
@@ -30,12 +38,9 @@ class KeptStates:
     def __contains__(self, tokens: Tokens) -> bool:
         return tokens in self._states
 
-    def make_room(self, size: int) -> bool:
+    def make_room(self, size: int) -> None:
         """Called before a state is saved, so that the budget holds at every moment."""
-        if size > self.budget:
-            return False
         self.shrink_to(self.budget - size)
-        return True
 
     def shrink_to(self, size: int) -> None:
         while self._states and self.bytes > size:

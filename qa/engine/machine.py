@@ -37,6 +37,10 @@ def available_bytes() -> int | None:
     return min(available, int(limit) - int(used[1])) if limit.isdecimal() and used else available
 
 
+def total_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def peak_bytes() -> int:
     # Linux carries ru_maxrss over from the parent process, and VmHWM not.
     if match := re.search(r"^VmHWM:\s+(\d+) kB", _text("/proc/self/status"), re.M):

@@ -5,15 +5,19 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from qa.engine.bindings import ggml
 from qa.engine.branches import Branches
 from qa.engine.chat import Chat
 from qa.engine.errors import EngineError, RecordTooLong
 from qa.engine.generation import write_reply
+from qa.engine.gguf_file import parts_of
+from qa.engine.kept import budget_beside
 from qa.engine.loading import load_model
-from qa.engine.prefix_cache import APART_CELLS, PrefixCache
+from qa.engine.prefix_cache import APART_CELLS, BRANCH_CELLS, PrefixCache
 from qa.engine.requests import Checkpoint, Choice, Prompt, Reading, ReadResult, Reply, Scores, Tokens
-from qa.engine.runtime_settings import Overrides
+from qa.engine.runtime_settings import Overrides, choose_settings
 from qa.engine.scoring import Search, run_searches
+from qa.engine.stored import Locker
 
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
@@ -36,11 +40,21 @@ class LlamaReader:
         overrides: Overrides | None = None,
         gpu_layers: int = -1,
         gpus: Sequence[str] = (),
-        keep_bytes: int = 0,
+        keep_bytes: int | None = 0,
+        sha256: str = "",
+        instructions: Locker | None = None,
     ) -> None:
+        """`keep_bytes` of None is sized from the machine. States on disk are told apart by the file's `sha256`."""
         overrides = overrides or Overrides()
         self.model = load_model(path, gpu_layers, gpus, max_context, overrides)
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
+        if keep_bytes is None:
+            cells = self.limit + BRANCH_CELLS + APART_CELLS
+            cache = self.model.workload.cache_bytes(cells, overrides.cache_type or "f16")
+            keep_bytes = budget_beside(self.model.on_host * (sum(p.stat().st_size for p in parts_of(path)) + cache))
+        plan = choose_settings(overrides, self.model.workload, 0)
+        self._kind = f"{sha256 or path} {ggml.VERSION} {plan.attention} {plan.cache_type}"
+        self._instructions = instructions and instructions.of_kind(self._kind)
         self.cache = PrefixCache(self.model, self.limit, overrides, keep_bytes)
         self._apart = PrefixCache(self.model, self.model.trained_context, overrides, APART_KEEP_BYTES, APART_CELLS // 4)
         self._apart_in_use = False
@@ -57,9 +71,14 @@ class LlamaReader:
 
     def close(self) -> None:
         self._branches = None
+        self.finish_writing()
         self.cache.close()
         self._apart.close()
         self.model.close()
+
+    def finish_writing(self) -> None:
+        self.cache.writer.wait()
+        self._apart.writer.wait()
 
     def warm_up(self) -> None:
         """Spares the first question the pass over the vocabulary."""
@@ -88,8 +107,15 @@ class LlamaReader:
     def holds(self, reading: Reading) -> bool:
         return self.cache.holds(self.chat.prefix(reading))
 
-    def can_keep(self, tokens: int) -> bool:
-        return self.model.workload.cache_bytes(tokens, self.cache.settings_for(0).cache_type) <= self.cache.kept.budget
+    def can_keep(self, tokens: int, locker: Locker | None = None) -> bool:
+        size = self.model.workload.cache_bytes(tokens, self.cache.settings_for(0).cache_type)
+        # One record must leave room on the disk for the others of the day.
+        return size <= self.cache.kept.budget or bool(locker and size <= locker.folder.budget() // 2)
+
+    def store(self) -> None:
+        self.cache.store()
+        if not self._apart_in_use:
+            self._apart.store()
 
     @contextmanager
     def set_aside(self) -> Iterator[None]:
@@ -107,18 +133,25 @@ class LlamaReader:
             self.cache, self._apart, self._apart_in_use, self._branches, self._searches = before
 
     def read(
-        self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
+        self,
+        reading: Reading,
+        prompts: Sequence[Prompt],
+        checkpoint: Checkpoint,
+        keep: bool = False,
+        locker: Locker | None = None,
     ) -> ReadResult:
         """Reads whatever of `reading` is not already held, leaving room for the longest of `prompts`.
 
         With `keep`, or if work on it is interrupted, the reading is saved when another takes its place.
+        The `locker` must be that of the one patient whom the reading is about.
         """
         tokens = self.chat.prefix(reading)
         needed = self.limit - self.spare(reading, prompts)
         if needed > self.limit:
             raise RecordTooLong(needed, self.limit)
         self._branches = None
-        self._branches, reused = self.cache.open(tokens, needed + REPLY_ROOM, checkpoint, keep)
+        locker = locker and locker.of_kind(self._kind)
+        self._branches, reused = self.cache.open(tokens, needed + REPLY_ROOM, checkpoint, keep, locker)
         self._searches = []
 
         def pause() -> None:
@@ -147,7 +180,7 @@ class LlamaReader:
             raise RecordTooLong(needed, self.model.trained_context)
         self._apart_in_use = True
         try:
-            branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), keep=True)
+            branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), True, self._instructions)
             branches.clear()
             branches.pause = pause
             run_searches(branches, searches)

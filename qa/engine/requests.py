@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from qa.engine.stored import Locker
 
 Tokens = tuple[int, ...]
 Scorer = Literal["mean", "sum", "forced"]
@@ -86,15 +89,23 @@ class Reader(Protocol):
     def holds(self, reading: Reading) -> bool:
         """Whether all of it is live or kept, so that reading it costs no decode."""
 
-    def can_keep(self, tokens: int) -> bool:
-        """Whether readings of so many tokens in all can be kept at once."""
+    def can_keep(self, tokens: int, locker: "Locker | None" = None) -> bool:
+        """Whether readings of so many tokens in all can be kept at once, in memory or in the locker."""
 
     def set_aside(self) -> AbstractContextManager[None]:
         """For a checkpoint: within it other records can be read, and afterwards the work goes on undisturbed."""
 
     def read(
-        self, reading: Reading, prompts: Sequence[Prompt], checkpoint: Checkpoint, keep: bool = False
+        self,
+        reading: Reading,
+        prompts: Sequence[Prompt],
+        checkpoint: Checkpoint,
+        keep: bool = False,
+        locker: "Locker | None" = None,
     ) -> ReadResult: ...
+
+    def store(self) -> None:
+        """Sends what has been read last to its locker. It takes a moment, so it is called once the answers are out."""
 
     def score(self, choices: Sequence[Choice], adapter: Path | None = None) -> list[list[Scores]]:
         """An adapter acts on these questions and their options, and never on the record."""

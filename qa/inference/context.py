@@ -12,8 +12,10 @@ from qa.catalog.recipes import Recipe
 from qa.catalog.sites import Primary
 from qa.engine.embedding import Embedder
 from qa.engine.requests import Reader, Reading
+from qa.engine.stored import Locker
 from qa.inference import sections
 from qa.inference.checks import Checker, Verdicts, WordChecker
+from qa.inference.condensing import condensed
 from qa.inference.passages import Passage, Pick, details_of, passages_of
 from qa.inference.retrieval import Index
 
@@ -43,6 +45,8 @@ class Context:
     # Of a patient with several tumours, the number of the one that is asked about, and all of them.
     tumour: int = 0
     tumours: tuple[Primary, ...] = ()
+    # Where this patient's readings are kept on disk.
+    locker: Locker | None = None
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -81,7 +85,8 @@ class Context:
 
     def reading_of(self, record: Record, example: tuple[str, str] | None = None) -> Reading:
         """The model reads every entry. What seems to be about its tumour is then repeated."""
-        text, own = record.text, [passage for passage, is_own in self._bearing.items() if is_own]
+        text = condensed(record) if self.recipe.condensed else record.text
+        own = [passage for passage, is_own in self._bearing.items() if is_own]
         if self._primary and own and record is self.record:
             reports = [each for each in own if each.entry.kind == Kind.PATHOLOGY] or own
             text += prompts.wording("en").about(self._primary, [each.dated for each in reports[:REPEATED_PASSAGES]])
@@ -98,5 +103,5 @@ class Context:
 
 def method_signature(recipe: Recipe, with_vectors: bool, judges: bool) -> str:
     """Changes with anything that changes a free answer, or the evidence for any answer."""
-    frame = [recipe.system, recipe.record, recipe.glossary]
+    frame = [recipe.system, recipe.record, recipe.glossary, recipe.condensed]
     return data.fingerprint([METHOD, frame, prompts.fingerprint(), with_vectors]) + ("" if judges else UNCHECKED)

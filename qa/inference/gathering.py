@@ -57,7 +57,7 @@ class Gathering:
         self.parts = self._room.split(self._passages)
         self.tokens = sum(part.tokens for part in self.parts)
         # Parts that cannot all be kept would only push out each other, and everyone else's records.
-        self.keep = self.keep and self.context.reader.can_keep(self.tokens)
+        self.keep = self.keep and self.context.reader.can_keep(self.tokens, self.context.locker)
 
     def read_parts(self) -> None:
         done = 0
@@ -65,7 +65,8 @@ class Gathering:
             if waiting := [key for key in self.subjects if number not in self._own_picks[key]]:
                 self.between_parts()
                 report = partial(self._report, done, part)
-                self.reused += self.context.reader.read(part.reading, self._prompts, report, self.keep).reused
+                locker = self.context.locker if self.keep else None
+                self.reused += self.context.reader.read(part.reading, self._prompts, report, self.keep, locker).reused
                 for key in waiting:
                     subject = self.subjects[key]
                     named = named_passages(self.context, subject.question, subject.language, part.passages)

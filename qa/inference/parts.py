@@ -17,6 +17,8 @@ DOCUMENTS_BETWEEN_PAUSES = 64
 GAP = " […] "
 NO_ROOM = "The model's context leaves no room for the record beside the question. Raise CCQA_MAX_CONTEXT."
 
+Piece = tuple[list[Passage], int]
+
 
 @dataclass(frozen=True)
 class Part:
@@ -33,6 +35,10 @@ def excerpt(record: Record, passages: Iterable[Passage]) -> Record:
     """The record with these passages alone, which must be in order, under their own headings."""
     entries = [_shortened(entry, list(own)) for entry, own in groupby(passages, key=lambda passage: passage.entry)]
     return replace(record, entries=tuple(entries))
+
+
+def _passages(pieces: Iterable[Piece]) -> list[Passage]:
+    return [each for piece, _ in pieces for each in piece]
 
 
 def _shortened(entry: RecordEntry, passages: list[Passage]) -> RecordEntry:
@@ -66,19 +72,30 @@ class Room:
         parts: list[Part] = []
         pieces = list(self._pieces(passages))
         while pieces:
-            self.context.pause()
-            count, estimate = 1, pieces[0][1]
-            while count < len(pieces) and (estimate := estimate + pieces[count][1]) <= self.tokens:
-                count += 1
-            # Pieces can take a few more tokens together than apart.
-            while (cost := self.cost(taken := [each for piece, _ in pieces[:count] for each in piece])) > self.tokens:
-                if not (count := count - 1):
-                    raise Refusal(NO_ROOM)
+            count, cost = self._fitting(pieces)
+            taken = _passages(pieces[:count])
             parts.append(Part(taken, self.reading(taken), cost))
             del pieces[:count]
         return parts
 
-    def _pieces(self, passages: list[Passage]) -> Iterator[tuple[list[Passage], int]]:
+    def _fitting(self, pieces: list[Piece]) -> tuple[int, int]:
+        """How many of the first pieces make a part, and its tokens."""
+        count = cost = 0
+        # Copied text takes less room together than apart, so what it leaves is filled again.
+        while count < len(pieces) and (not count or cost + pieces[count][1] <= self.tokens):
+            self.context.pause()
+            count, estimate = count + 1, cost + pieces[count][1]
+            while count < len(pieces) and (estimate := estimate + pieces[count][1]) <= self.tokens:
+                count += 1
+            cost = self.cost(_passages(pieces[:count]))
+        # Other pieces can take a few more tokens together than apart.
+        while cost > self.tokens:
+            if not (count := count - 1):
+                raise Refusal(NO_ROOM)
+            cost = self.cost(_passages(pieces[:count]))
+        return count, cost
+
+    def _pieces(self, passages: list[Passage]) -> Iterator[Piece]:
         """Whole documents where they fit, and else their passages, each with the tokens that it adds."""
         for number, (entry, group) in enumerate(groupby(passages, key=lambda passage: passage.entry)):
             if number % DOCUMENTS_BETWEEN_PAUSES == 0:

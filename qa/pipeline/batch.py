@@ -12,7 +12,7 @@ from django.conf import settings
 
 from ccqa_core.errors import Refusal
 from patients.records.versions import load_record
-from qa.answers.language_models import engines
+from qa.answers.language_models import engines, lockers
 from qa.answers.models import Answer, Job
 from qa.answers.scope import Scope
 from qa.catalog.recipes import recipe
@@ -54,6 +54,9 @@ def answer_jobs(
     record, prompts = load_record(jobs[0].version), recipe(jobs[0].recipe)
     progress = _Pausable(checkpoint, between_parts)
     whole = Context(record, prompts, reader, engines.embedder(), "", progress.pause, jobs[0].model.judges_passages)
+    if jobs[0].priority > Job.Priority.BATCH:
+        lockers.keep_for_a_while(jobs[0].version.patient_id)
+    whole = replace(whole, locker=lockers.for_patient(jobs[0].version.patient_id))
 
     @cache
     def context_of(scope: Scope, tumours: tuple[Primary, ...]) -> Context:
@@ -103,10 +106,11 @@ def _answers(
 ) -> Iterator[Answer]:
     prompts, answers = _prepare(context, group, wanted)
     reading: Reading = context.reading_of(context.record, example)
+    # A worked example is another patient's record, and only evaluations have one.
     keep = group[0].purpose == Job.Purpose.CHART
     started = time.perf_counter()
     try:
-        read = context.reader.read(reading, prompts, checkpoint, keep)
+        read = context.reader.read(reading, prompts, checkpoint, keep, context.locker if keep else None)
     except RecordTooLong:
         subject = (standard_answers if group[0].key else typed_answers if group[0].expects else free_answers).subject
         subjects: dict[Hashable, Subject] = {job.public_id: subject(context, job) for job in group}

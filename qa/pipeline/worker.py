@@ -117,6 +117,7 @@ class _Batch:
                 save_answer(result, claim.held())
             else:
                 claim.held().filter(pk=job.pk).update(status=Job.Status.FAILED, failure=str(result), finished_at=Now())
+        self._reader.store()
 
     def _fail(self, error: Exception) -> None:
         if not self._rivals:  # the longer work still needs the model

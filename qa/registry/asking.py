@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from django.db import transaction
+
 from patients import access
 from patients.audit import Actor
 from patients.models import Patient, RecordVersion
 from patients.roles import ASKS_QUESTIONS
+from qa.answers.language_models import lockers
 from qa.answers.models import Job
 from qa.facts.course.proposals import ensure_course, request_course
 from qa.facts.set_jobs import ensure_answers, ensure_summaries
@@ -28,7 +31,9 @@ class Work:
 
 def ask_about(actor: Actor, batch: Batch, patient_id: UUID) -> Work:
     if batch.kind == Batch.Kind.CLINIC:
-        work = ensure_summaries(actor, patient_id)
+        with transaction.atomic():
+            work = ensure_summaries(actor, patient_id)
+            lockers.keep_for_a_while(work.search.version.patient_id)
         # Behind the summary's questions, so that a long or a failed course does not keep those from being asked.
         course = [request_course(actor, patient_id, Job.Priority.BATCH)] if work.questions else []
         return Work([work.search, *work.questions, *course], work.search.version, work.tumours)

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from ccqa_core import progress
 from ccqa_core.messages import Message
+from qa.answers.language_models import lockers
 from qa.answers.models import LanguageModel
 from qa.catalog.recipes import recipe
 from qa.engine import embedding
@@ -42,6 +43,11 @@ def reader_options() -> dict[str, Any]:
     }
 
 
+def keep_bytes() -> int | None:
+    """None leaves it to the machine's memory."""
+    return None if settings.CCQA_KEEP_MB is None else settings.CCQA_KEEP_MB * 2**20
+
+
 def reader_for(model: LanguageModel) -> Reader:
     # Loaded on first use: a model loaded before Celery forks would break CUDA.
     from qa.engine.reader import LlamaReader
@@ -51,7 +57,8 @@ def reader_for(model: LanguageModel) -> Reader:
     if model.sha256 not in _loaded:
         unload()
         with progress.watched(model.size / BYTES_A_STEP):
-            reader = LlamaReader(model.path, keep_bytes=settings.CCQA_KEEP_MB * 2**20, **reader_options())
+            keeping = {"keep_bytes": keep_bytes(), "sha256": model.sha256, "instructions": lockers.for_instructions()}
+            reader = LlamaReader(model.path, **keeping | reader_options())
             _loaded[model.sha256] = reader
             reader.warm_up()
     return _loaded[model.sha256]
@@ -78,6 +85,18 @@ def loaded_facts() -> dict[str, Any]:
         adapters = sorted(f"{path.parent.name}/{path.name}" for path in settings.CCQA_MODELS.glob("tuned/*.gguf"))
         return {"sha256": sha256, "adapters": adapters, **reader.facts()}
     return {}
+
+
+def store() -> None:
+    """For a worker that is stopped, so that the next goes on with the reading where this one was."""
+    for reader in _loaded.values():
+        reader.store()
+
+
+def finish_writing() -> None:
+    """A worker's child ends without waiting for its threads."""
+    for reader in _loaded.values():
+        reader.finish_writing()
 
 
 def unload() -> None:

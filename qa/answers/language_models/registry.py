@@ -22,6 +22,7 @@ from qa.catalog import recipes
 from qa.engine import embedding, machine, profile
 from qa.engine.errors import EngineError, ModelUnavailable
 from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
+from qa.engine.kept import budget_beside
 from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
 from qa.inference.model_trial import Findings, try_model
@@ -145,13 +146,14 @@ def profile_model(
         say(f"Length {point.tokens:,}: {point.failure or f'read in {point.read_seconds} s'}")
         points.append(point)
     budget = round(budget_gb * 2**30) if budget_gb else points[0].gpu_total_bytes or machine.available_bytes()
+    kept = engines.keep_bytes()
     found = {
         "model": model.name,
         "machine": points[0].machine or machine.processor(),
         "points": [asdict(point) for point in points],
         "budget_bytes": budget,
         "fits_tokens": profile.longest_within(points, budget) if budget else None,
-        "keep_bytes": settings.CCQA_KEEP_MB * 2**20,
+        "keep_bytes": budget_beside(max(point.peak_bytes for point in points)) if kept is None else kept,
     }
     _store(model, "profile", found)
     return found

@@ -74,6 +74,8 @@ class Context:
         self.gpu_bytes = log.bytes_on_gpus()
         self.failed = False
         self.decoded_tokens = 0
+        # By sequence, how much of the record it has been joined to.
+        self.joined: dict[int, int] = {}
         self._handle = handle
         self._memory: Any = lib.llama_get_memory(handle)
         self._batch = _Batch(plan.batch, params.n_seq_max)
@@ -129,8 +131,8 @@ class Context:
             lib.llama_synchronize(self._handle)
 
     def _watched(self) -> AbstractContextManager[None]:
-        on_cpu = 1 - min(self.model.layers_offloaded / max(self.model.layers, 1), 1)
-        return progress.watched(on_cpu * decode_weight(self.model.workload, self.batch, self.cells, self.plan.threads))
+        weight = decode_weight(self.model.workload, self.batch, self.cells, self.plan.threads)
+        return progress.watched(self.model.on_host * weight)
 
     def distributions(self, indices: Sequence[int]) -> Iterator[Distribution]:
         """Of the tokens that follow those slots of the last batch."""
@@ -166,6 +168,12 @@ class Context:
 
     def clear(self) -> None:
         lib.llama_memory_clear(self._memory, False)
+        self.joined.clear()
+
+    def rewind(self, length: int) -> None:
+        """In all sequences."""
+        self.truncate(-1, length)
+        self.joined = {sequence: min(joined, length) for sequence, joined in self.joined.items()}
 
     def truncate(self, sequence: int, length: int) -> None:
         if not lib.llama_memory_seq_rm(self._memory, sequence, length, -1):

@@ -13,6 +13,8 @@ from qa.engine.bindings import log
 from qa.engine.errors import BadModelFile
 from qa.engine.offload import Gpu
 
+VERSION: str = lib.__version__
+
 _GPU, _INTEGRATED_GPU = 1, 2
 
 
@@ -29,7 +31,7 @@ def function(name: str, result: Any, *arguments: Any) -> Any:
 
 
 def build_description() -> str:
-    return f"llama-cpp-python {lib.__version__}; {lib.llama_print_system_info().decode().strip(' |')}"
+    return f"llama-cpp-python {VERSION}; {lib.llama_print_system_info().decode().strip(' |')}"
 
 
 def gpus() -> list[Gpu]:

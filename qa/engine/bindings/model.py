@@ -86,6 +86,11 @@ class Model:
         return self._adapters[path]
 
     @property
+    def on_host(self) -> float:
+        """The share of its layers that no GPU holds."""
+        return 1 - min(self.layers_offloaded / max(self.layers, 1), 1)
+
+    @property
     def can_rewind(self) -> bool:
         """A recurrent state has no past, and a sliding window lets go of it."""
         return not (self.is_recurrent or self.window)
