@@ -5,6 +5,7 @@ time. Here all the heads that share a key meet a block of the record in one call
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from numpy.lib.introspect import opt_func_info
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
-Widen = Callable[[NDArray[Any]], Floats]
+# Writes half-precision values into an array of the same shape.
+Widen = Callable[[Floats, NDArray[np.float16]], None]
 # Runs of cells, each with whether the mask matters there.
 Blocks = Sequence[tuple[slice, bool]]
 
-# The scores in hand stay in a core's own cache.
-BLOCK_SCORES = 200_000
+# The scores in hand, and the keys and values of a block, stay in the processor's cache.
+BLOCK_SCORES = BLOCK_KEYS = 500_000
 SMALLEST_BLOCK, LARGEST_BLOCK = 64, 512
 # Under this many scores, waking another thread costs more than it saves.
 SCORES_A_THREAD = 30_000
@@ -37,8 +39,14 @@ def has_avx512() -> bool:
     return current.startswith(("AVX512", "X86_V4"))
 
 
-def widen(values: NDArray[Any]) -> Floats:
-    return values.astype(np.float32, copy=False)
+class _Scratch(threading.local):
+    """A thread's arrays, used again for each block. Fresh memory would cost more than a short decode's products."""
+
+    def array(self, name: str, shape: tuple[int, ...]) -> Floats:
+        size, held = math.prod(shape), vars(self).get(name)
+        if held is None or len(held) < size:
+            held = vars(self)[name] = np.empty(size, np.float32)
+        return held[:size].reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,8 @@ class _Work:
 
 
 class Attention:
-    def __init__(self, threads: int, widen: Widen = widen, avx512: bool | None = None) -> None:
-        self._threads, self._widen = threads, widen
+    def __init__(self, threads: int, widen: Widen = np.copyto, avx512: bool | None = None) -> None:
+        self._threads, self._widen, self._scratch = threads, widen, _Scratch()
         self._avx512 = has_avx512() if avx512 is None else avx512
         self._pool = ThreadPoolExecutor(max(threads - 1, 1), "attention")
 
@@ -99,7 +107,7 @@ class Attention:
         key_heads, tiles, width, rows = work.queries.shape
         threads = max(min(self._threads, key_heads * tiles * rows * len(seen) // SCORES_A_THREAD), 1)
         size = UNCOPIED_PRODUCT // (width * rows) if self._avx512 else BLOCK_SCORES // rows
-        size = min(max(size, SMALLEST_BLOCK), LARGEST_BLOCK)
+        size = min(max(min(size, BLOCK_KEYS // (key_heads * width)), SMALLEST_BLOCK), LARGEST_BLOCK)
         blocks = []
         # Dropped branches leave gaps, and a wide one is not worth crossing.
         for run in filter(len, np.split(seen, np.flatnonzero(np.diff(seen) > SMALLEST_BLOCK) + 1)):
@@ -130,7 +138,7 @@ class Attention:
         weighted, sums = work.per_row(0, work.values.shape[2]), work.per_row(0)
         with np.errstate(over="ignore", under="ignore", invalid="ignore"):
             for block, masked in blocks:
-                values = self._widen(work.values[block]).transpose(1, 0, 2)[:, None]
+                values = self._floats("values", work.values[block]).transpose(1, 0, 2)[:, None]
                 ones = np.ones(values.shape[2], np.float32)
                 # exp2 is slow where its result is zero.
                 in_bits = self._avx512 and not masked and shift is None
@@ -139,8 +147,16 @@ class Attention:
                         scores -= shift[heads, :, None]
                     (np.exp2 if in_bits else np.exp)(scores, out=scores)
                     sums[heads] += ones @ scores
-                    weighted[heads] += scores.mT @ values[heads]
+                    own = weighted[heads]
+                    own += np.matmul(scores.mT, values[heads], out=self._scratch.array("weighted", own.shape))
         return weighted, sums
+
+    def _floats(self, name: str, values: NDArray[Any]) -> Floats:
+        if values.dtype == np.float32:
+            return values
+        floats = self._scratch.array(name, values.shape)
+        self._widen(floats, values)
+        return floats
 
     def _peaks(self, work: _Work, blocks: Blocks) -> Floats:
         peaks = work.per_row(-np.inf)
@@ -151,14 +167,15 @@ class Attention:
 
     def _scores(self, work: _Work, block: slice, masked: bool, in_bits: bool) -> Iterator[tuple[slice, Floats]]:
         """By key head, tile, cell and row, for as many heads as stay in the cache. Each is good until the next."""
-        keys = self._widen(work.keys[block]).transpose(1, 0, 2)[:, None]
+        keys = self._floats("keys", work.keys[block])
         if self._avx512 and not in_bits:
-            keys = keys * np.float32(math.log(2))
-        mask = self._widen(np.ascontiguousarray(work.mask[:, block][work.tokens].mT)) if masked else None
+            keys = np.multiply(keys, np.float32(math.log(2)), out=self._scratch.array("keys", keys.shape))
+        keys = keys.transpose(1, 0, 2)[:, None]
+        mask = self._floats("mask", work.mask[:, block][work.tokens].mT) if masked else None
         key_heads, tiles, _, rows = work.queries.shape
         cells = keys.shape[2]
         step = min(max(BLOCK_SCORES // (tiles * cells * rows), 1), key_heads)
-        buffer = np.empty((step, tiles, cells, rows), np.float32)
+        buffer = self._scratch.array("scores", (step, tiles, cells, rows))
         for first in range(0, key_heads, step):
             heads = slice(first, first + step)
             scores = np.matmul(keys[heads], work.queries[heads], out=buffer[: min(step, key_heads - first)])

@@ -10,6 +10,8 @@ from qa.engine.requests import Tokens
 from qa.engine.trie import shared_length
 
 RECORD_SEQUENCE = 0
+# Joining so many cells takes a fifth of a second. Past that, a branch of few tokens is rather given up.
+JOINED_CELLS, FEW_TOKENS = 1_000_000, 5
 
 Results = Iterator[tuple[Tokens, Distribution]]
 
@@ -122,18 +124,28 @@ class TreeBranches(Branches):
             return self._grow(wave, wanted)
         self._cells_used += len(new)
 
-        sources = {source for source, _ in forks}
-        spare = [sequence for sequence in self._held if sequence not in sources]
-        free = [sequence for sequence in range(1, self._context.sequences) if sequence not in self._held] + spare
+        free = iter(self._free({source for source, _ in forks}))
         nodes: dict[Tokens, list[int]] = {}
-        for leaf, (source, kept), sequence in zip(wave, forks, free, strict=False):
-            if sequence in self._held:
-                self._release(sequence)
-            self._fork(source, sequence, kept)
+        for leaf, (source, kept) in zip(wave, forks, strict=True):
+            # The first leaf to go on from a branch's end takes that sequence over, and so needs none joined.
+            sequence = source if self._held.get(source) == leaf[:kept] else next(free)
+            if sequence != source:
+                if sequence in self._held:
+                    self._release(sequence)
+                self._fork(source, sequence, kept)
+            self._held.pop(sequence, None)
             self._held[sequence] = leaf
             for length in range(kept + 1, len(leaf) + 1):
                 nodes.setdefault(leaf[:length], []).append(sequence)
         return nodes
+
+    def _free(self, needed: set[int]) -> list[int]:
+        """The cheapest first. One that is given up loses what it does not share, and a new one must be joined."""
+        paths = sorted((path, sequence) for sequence, path in self._held.items())
+        lost = {later: len(b) - shared_length(a, b) for (a, _), (b, later) in pairwise([((), 0), *paths])}
+        few = JOINED_CELLS // self._start
+        unused = {each: 0 if each <= few else FEW_TOKENS for each in range(1, self._context.sequences)}
+        return sorted(unused.keys() - needed, key=lambda each: (lost.get(each, unused[each]), each))
 
     def _best_fork(self, leaf: Tokens, wanted: set[Tokens]) -> tuple[int, int]:
         """The held sequence that shares most of a leaf, and how much."""

@@ -1,4 +1,4 @@
-"""Scores options as a token tree: small sets whole, in one decode, and large ones best first."""
+"""Scores options as a token tree: small ones whole, in one decode, and of larger ones the branches that matter."""
 
 import math
 from collections import defaultdict
@@ -14,10 +14,15 @@ from qa.engine.distribution import Distribution
 from qa.engine.requests import Choice, Scores, Tokens
 from qa.engine.trie import Node, build_trie
 
-# Best-first search stops once the unexplored probability is this small a share of what was found.
-UNEXPLORED_SHARE = 0.02
-ROUNDS = 10
-NODES_A_ROUND = 6
+# A tree of no more nodes than this costs less than a second decode would.
+SMALL_TREE = 8
+# A branch is left if it could add no more than this share to its option's chance.
+SMALL_SHARE = 0.05
+# So is one that stays this far under the options that were found, in log-probability: a thousandth.
+FAR_UNDER = 7.0
+# Of options that are too many to score, those are looked for that could come first: for so many rounds, and then
+# only where the model is not just guessing.
+ROUNDS, NODES_A_ROUND, LIKELY = 4, 4, 0.1
 
 
 class Continuations(Protocol):
@@ -47,6 +52,11 @@ class Search:
         self._ending = None if choice.ending == "any" else getattr(chat, f"ends_{choice.ending}")
         spelled = [(option, text) for option, texts in choice.spellings.items() for text in dict.fromkeys(texts)]
         self._options = [option for option, _ in spelled]
+        # Of the options that are sure to have a score.
+        self._spellings_of: dict[str, set[int]] = defaultdict(set)
+        for index, option in enumerate(self._options):
+            if choice.certain is None or option in choice.certain:
+                self._spellings_of[option].add(index)
         self._root = build_trie(chat.spell(text) for _, text in spelled)
         self._expanded: set[Node] = set()
         self._awaited: dict[tuple[int, Node], None] = {}
@@ -58,7 +68,7 @@ class Search:
 
     def next_steps(self) -> list[tuple[int, Node]]:
         while not (self._awaited or self._done):
-            nodes = self._certain_nodes(self._root) if self._rounds == 0 else self._likeliest_nodes()
+            nodes = self._first_nodes() if self._rounds == 0 else self._next_nodes()
             self._rounds += 1
             self._done = not nodes
             self._expanded.update(nodes)
@@ -80,10 +90,15 @@ class Search:
 
     def scores(self) -> list[Scores]:
         found, frontier = self._survey()
+        # An option that is sure to have a score, and was left as far under the others, gets the most that it could.
+        for option, nodes in self._ways_to_certain(frontier).items():
+            found[option] = found[option] or [frontier[node] for node in nodes]
         combine = np.maximum if self._mean else np.logaddexp
         totals = {option: combine.reduce(found[option]) for option in self.choice.spellings if option in found}
-        rest = np.logaddexp.reduce(list(frontier.values())) if frontier else None
-        mass = np.ones(len(self.suffixes)) if self._mean else self._mass(self._root)
+        rest = np.logaddexp.reduce([*frontier.values()]) if frontier and self.choice.certain is not None else None
+        # A branch of numbers that was left is taken to end as one.
+        chances = np.exp([*totals.values(), *([] if rest is None else [rest])])
+        mass = np.ones(len(self.suffixes)) if self._mean else chances.sum(axis=0)
         return [
             Scores(
                 {option: float(total[wording]) for option, total in totals.items()},
@@ -93,34 +108,40 @@ class Search:
             for wording in range(len(self.suffixes))
         ]
 
-    def _mass(self, node: Node) -> np.ndarray:
-        """The chance that a reply which has come to this node ends as an option. An unexpanded one is taken to."""
-        if node not in self._expanded:
-            return np.ones(len(self.suffixes))
-        onward = (np.exp(self._step[child]) * self._mass(child) for child in node.children.values())
-        return sum(onward, np.exp(self._stop[node]) * bool(node.ends))
+    def _first_nodes(self) -> list[Node]:
+        every = self._root.subtree()
+        if self.choice.certain is None and (self._mean or self._forced or len(every) <= SMALL_TREE):
+            return [node for node in every if node.children or not self._mean]
+        # Such as the space before a number, which would only take a round of its own.
+        return [node for node in every if 2 * len(node.below) > len(self._options)]
 
-    def _certain_nodes(self, node: Node) -> list[Node]:
-        certain = self.choice.certain
-        if node.path and certain is not None and not any(self._options[i] in certain for i in node.below):
-            return []
-        if self._mean and not node.children:
-            return []
-        return [node, *(below for child in node.children.values() for below in self._certain_nodes(child))]
-
-    def _likeliest_nodes(self) -> list[Node]:
+    def _next_nodes(self) -> list[Node]:
         found, frontier = self._survey()
         if not frontier:
             return []
-        weight = dict(frontier)
-        if found:
-            known = np.logaddexp.reduce([score for scores in found.values() for score in scores])
-            rest = np.logaddexp.reduce(list(frontier.values()))
-            if self._rounds > ROUNDS or (rest - known).max() < math.log(UNEXPLORED_SHARE):
-                return []
-            weight = {node: reach - np.logaddexp(known, rest) for node, reach in frontier.items()}
-        best = sorted(weight, key=lambda node: -weight[node].max())[:NODES_A_ROUND]
-        return [below for node in best for below in _unbranched(node)]
+        totals = {option: np.logaddexp.reduce(scores) for option, scores in found.items()}
+        # Until something has been found, the open branches stand for it. The next round sees whether that held.
+        floor = np.logaddexp.reduce([*totals.values()] or [*frontier.values()]) - FAR_UNDER
+        nodes: list[Node] = []
+        for option, ways in self._ways_to_certain(frontier).items():
+            best = totals.get(option, np.maximum.reduce([frontier[node] for node in ways]))
+            least = np.maximum(best + math.log(SMALL_SHARE), floor)
+            for node in (node for node in ways if (frontier[node] >= least).any()):
+                nodes += node.subtree(towards=self._spellings_of[option])
+        if self.choice.certain is not None:
+            if self._rounds > ROUNDS and (totals or self._spellings_of):
+                floor = np.maximum(floor, math.log(LIKELY))
+            nodes += _contenders(frontier, np.maximum.reduce([*totals.values(), floor]))
+        return list(dict.fromkeys(nodes))
+
+    def _ways_to_certain(self, frontier: Iterable[Node]) -> dict[str, list[Node]]:
+        """For each option that is sure to have a score, the unexpanded nodes that lead to it."""
+        ways = defaultdict(list)
+        for node in frontier:
+            for option in dict.fromkeys(self._options[index] for index in node.below):
+                if option in self._spellings_of:
+                    ways[option].append(node)
+        return ways
 
     def _survey(self) -> tuple[dict[str, list[np.ndarray]], dict[Node, np.ndarray]]:
         """The score of each spelling reached so far, and the log-probability of each unexpanded node."""
@@ -136,6 +157,13 @@ class Search:
                 found[option].append(reach / len(node.path) if self._mean else reach + self._stop[node])
             pending += [(child, reach + self._step[child]) for child in node.children.values()]
         return found, frontier
+
+
+def _contenders(frontier: dict[Node, np.ndarray], best: np.ndarray) -> list[Node]:
+    """The likeliest of the branches that could still hold the first option, in either wording."""
+    lead = {node: (reach - best).max() for node, reach in frontier.items()}
+    first = sorted((node for node in lead if lead[node] > 0), key=lambda node: -lead[node])[:NODES_A_ROUND]
+    return [below for node in first for below in _unbranched(node)]
 
 
 def _unbranched(node: Node) -> list[Node]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 
 from qa.engine.requests import Tokens
@@ -17,6 +17,13 @@ class Node:
     def parts(self) -> bool:
         """Whether there is more than one way on, an ending included."""
         return len(self.children) + bool(self.ends) > 1
+
+    def subtree(self, towards: Set[int] | None = None) -> list["Node"]:
+        """Parents first. With `towards`, only the nodes on the way of those sequences."""
+        nodes = [self]
+        for node in nodes:
+            nodes += [each for each in node.children.values() if towards is None or not towards.isdisjoint(each.below)]
+        return nodes
 
 
 def build_trie(sequences: Iterable[Tokens]) -> Node:

@@ -22,10 +22,21 @@ def tiny(tmp_path):
     """Opens models of random weights in full precision, whose scores can be compared closely."""
     opened = []
 
-    def open_tiny(family=None, *, keep_bytes=0, max_context=None, overrides=EXACT, path=None, **vocabulary):
+    def open_tiny(
+        family=None, *, keep_bytes=0, max_context=None, overrides=EXACT, path=None, instructions=None, **vocabulary
+    ):
         architecture, own = FAMILIES[family] if family else ("llama", Vocabulary())
         path = path or write_random_model(tmp_path / f"{len(opened)}.gguf", architecture, replace(own, **vocabulary))
-        opened.append(LlamaReader(path, overrides=overrides, keep_bytes=keep_bytes, max_context=max_context))
+        opened.append(
+            LlamaReader(
+                path,
+                overrides=overrides,
+                keep_bytes=keep_bytes,
+                max_context=max_context,
+                sha256=family or "llama",
+                instructions=instructions,
+            )
+        )
         return opened[-1]
 
     yield open_tiny

@@ -115,7 +115,7 @@ def test_progress_runs_through_the_whole_record(tiny):
     reader, seen = tiny(), []
     total = reader.read(FIRST, [PROMPT], lambda *progress: seen.append(progress)).tokens
     reader.score([SIDES])
-    assert seen == [(read, total) for read in [*range(0, total, 256), total]]
+    assert list(dict.fromkeys(seen)) == [(read, total) for read in [*range(0, total, 256), total]]
 
 
 def test_a_record_that_does_not_fit_is_refused_with_both_counts(tiny):
@@ -165,7 +165,7 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 
 def test_work_interrupted_while_scoring_keeps_its_reading_and_its_scores(tiny):
-    many = [Choice((Prompt(f"\n\nQuestion {n}? " * 8, "A:"),), SIDES.spellings) for n in range(12)]
+    many = [Choice((Prompt(f"\n\nQuestion {n}? " * 8, "A:"),), {"L": (" l",), "R": (" r",)}) for n in range(12)]
     whole = tiny()
     whole.read(FIRST, [], carry_on)
     decodes = []

@@ -1,9 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from qa.engine.distribution import Distribution, TokenGroup
 from qa.engine.fresh_pass import fresh_score
 from qa.engine.reader import carry_on
 from qa.engine.requests import Choice, Prompt, Reading
+from qa.engine.scoring import Search, run_searches
 
 READING = Reading("Answer from the record.", "Left breast: invasive carcinoma, 18 mm, pT1c N0. ER 90 %. " * 6)
 WORDINGS = (Prompt("\n\nWhich T class?", "Stage:"), Prompt("\n\nWhat is the T category?", "pT:"))
@@ -78,3 +84,58 @@ def test_a_real_model_finds_a_stated_number(smol):
     smol.read(Reading("Answer from the record.", "ER: 90%. Ki-67: 37%."), [prompt], carry_on)
     ((scores,),) = smol.score([Choice((prompt,), {str(n): (f" {n}%",) for n in range(101)}, certain=())])
     assert max(scores.options, key=scores.options.get) == "37"
+
+
+class Peaked:
+    """A model whose every next token has seeded odds, most of them small."""
+
+    def __init__(self, seed):
+        self.seed, self.asked = seed, 0
+
+    def following(self, path):
+        return Distribution(np.random.default_rng([self.seed, *path]).normal(0, 5, 12).astype(np.float32))
+
+    def after(self, paths):
+        self.asked += len(paths)
+        return ((path, self.following(path)) for path in list(paths))
+
+    def exact(self, text):
+        path = (11, *map(int, text))
+        return (
+            sum(self.following(path[:at]).of([path[at]])[0] for at in range(1, len(path)))
+            + self.following(path).of([10])[0]
+        )
+
+
+DIGITS = SimpleNamespace(
+    suffix=lambda _: (11,), spell=lambda text: tuple(map(int, text)), ends_word=TokenGroup(np.arange(12) == 10)
+)
+SPELLINGS = st.lists(st.text("0123", min_size=1, max_size=4), min_size=4, max_size=30, unique=True)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(texts=SPELLINGS, options=st.integers(2, 4), seed=st.integers(0, 999))
+def test_branches_are_left_only_where_that_hardly_changes_a_share(texts, options, seed):
+    model, spellings = Peaked(seed), {str(n): tuple(texts[n::options]) for n in range(options)}
+    search = Search(DIGITS, Choice(WORDINGS[:1], spellings))
+    run_searches(model, [search])
+    (scores,) = search.scores()
+    exact = np.array([np.logaddexp.reduce([model.exact(text) for text in own]) for own in spellings.values()])
+    found = np.array([scores.options[option] for option in spellings])
+    assert np.exp(found - np.logaddexp.reduce(found)) == pytest.approx(
+        np.exp(exact - np.logaddexp.reduce(exact)), abs=0.03
+    )
+    assert scores.mass == pytest.approx(np.exp(exact).sum(), rel=0.1)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(seed=st.integers(0, 999), stated=st.integers(0, 999))
+def test_a_number_that_the_model_is_sure_of_is_found_and_the_rest_is_accounted_for(seed, stated):
+    model, numbers = Peaked(seed), {str(n): (str(n),) for n in range(1000)}
+    search = Search(DIGITS, Choice(WORDINGS[:1], numbers, certain=(str(stated),)))
+    run_searches(model, [search])
+    (scores,) = search.scores()
+    likely = [text for text in numbers if len(text) < 3 and model.exact(text) > np.log(0.3)]
+    assert {str(stated), *likely[:1] * (len(likely) == 1)} <= set(scores.options)
+    assert scores.options[str(stated)] >= model.exact(str(stated)) - 1e-4
+    assert model.asked < 40

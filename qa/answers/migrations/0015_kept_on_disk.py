@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('answers', '0014_job_expects'),
+        ("answers", "0014_job_expects"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='readstate',
-            name='keep_until',
+            model_name="readstate",
+            name="keep_until",
             field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
-            model_name='readstate',
-            name='key',
-            field=models.CharField(blank=True, default='', max_length=64),
+            model_name="readstate",
+            name="key",
+            field=models.CharField(blank=True, default="", max_length=64),
         ),
     ]

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qa.engine.attention import Attention, Floats
+from qa.engine.bindings import backends
 from qa.engine.bindings.ggml import function
 from qa.engine.errors import EngineError
 
@@ -49,16 +50,13 @@ _DTYPES = {_F32: np.float32, _F16: np.float16}
 _op_name = function("ggml_op_name", c_char_p, c_int)
 _NO_OP = 0
 _ATTENTION = next(op for op in range(128) if _op_name(op) == b"FLASH_ATTN_EXT")
-_halves_to_floats = function("ggml_cpu_fp16_to_fp32", None, c_void_p, c_void_p, c_int64)
+_halves_to_floats = function("ggml_cpu_fp16_to_fp32", None, c_void_p, c_void_p, c_int64, library=backends.CPU)
 
 
-def _widen(values: NDArray[Any]) -> Floats:
+def _widen(floats: Floats, values: NDArray[np.float16]) -> None:
     """NumPy converts half precision one number at a time."""
-    if values.dtype == np.float32:
-        return values
-    halves, floats = np.ascontiguousarray(values), np.empty(values.shape, np.float32)
+    halves = np.ascontiguousarray(values)
     _halves_to_floats(halves.ctypes.data, floats.ctypes.data, halves.size)
-    return floats
 
 
 class AttentionHook:

@@ -9,7 +9,7 @@ from typing import Any
 import llama_cpp as lib
 
 from ccqa_core.messages import Message, joined
-from qa.engine.bindings import log
+from qa.engine.bindings import backends, log
 from qa.engine.errors import BadModelFile
 from qa.engine.offload import Gpu
 
@@ -26,8 +26,8 @@ class _Override(ctypes.Structure):
     _fields_ = [("pattern", c_char_p), ("buffer_type", c_void_p)]
 
 
-def function(name: str, result: Any, *arguments: Any) -> Any:
-    return ctypes.CFUNCTYPE(result, *arguments)((name, lib.llama_cpp._lib))
+def function(name: str, result: Any, *arguments: Any, library: ctypes.CDLL = backends.LLAMA) -> Any:
+    return ctypes.CFUNCTYPE(result, *arguments)((name, library))
 
 
 def build_description() -> str:
@@ -80,4 +80,4 @@ def tensor_sizes(path: Path) -> dict[str, int]:
 
 def built_for(backend: str) -> bool:
     """Even where its driver finds no device."""
-    return any(Path(lib.llama_cpp._lib._name).parent.glob(f"*ggml-{backend}*"))
+    return any(backends.FOLDER.glob(f"*ggml-{backend}*"))

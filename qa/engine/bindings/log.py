@@ -8,6 +8,7 @@ from collections import deque
 import llama_cpp as lib
 
 from ccqa_core import progress
+from qa.engine.bindings import backends
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,8 @@ def _before_abort(message: bytes) -> None:
 
 
 lib.llama_log_set(_listen, ctypes.c_void_p(0))
-ctypes.CFUNCTYPE(ctypes.c_void_p, _AbortCallback)(("ggml_set_abort_callback", lib.llama_cpp._lib))(_before_abort)
+ctypes.CFUNCTYPE(ctypes.c_void_p, _AbortCallback)(("ggml_set_abort_callback", backends.LLAMA))(_before_abort)
+backends.load()
 lib.llama_backend_init()
 
 
