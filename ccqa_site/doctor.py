@@ -15,7 +15,7 @@ from django.db import DatabaseError, connection
 from ccqa_site.operations import health
 from ccqa_site.operations.backup import findings as backup_findings
 from patients.importers.documents import ocr
-from qa.answers.language_models import engines
+from qa.answers.language_models import engines, lockers
 from qa.answers.models import LanguageModel, WorkerCrash
 from qa.answers.queue import crashes, jobs, worker_names
 from qa.engine import hardware, machine
@@ -161,6 +161,19 @@ def _model() -> Iterator[Finding]:
     if not engines.has_embedder():
         yield Finding("vectors", "warning", "Passages are proposed by their words alone. Run: ccqa models vectors")
     yield _memory(needed, tokens)
+    yield _kept_on_disk()
+
+
+def _kept_on_disk() -> Finding:
+    folder = lockers.folder()
+    if folder.limit == 0:
+        return Finding("kept records", "ok", "None go to the disk, as CCQA_KEEP_DISK_GB is 0.")
+    if not os.access(folder.nearest, os.W_OK) or not folder.nearest.is_dir():
+        return Finding("kept records", "warning", f"{folder.path} cannot be written to. Set CCQA_KEEP_FOLDER.")
+    used, budget = size_in_words(folder.used()), folder.budget()
+    return Finding(
+        "kept records", "ok" if budget else "warning", f"{used} of {size_in_words(budget)}, in {folder.path}."
+    )
 
 
 def _memory(needed: int, tokens: int) -> Finding:

@@ -4,6 +4,8 @@
 ARG FLAVOUR=cpu
 
 FROM python:3.11-slim-bookworm AS cpu-build
+# A library for each kind of processor, of which the best is loaded. They go to BINDIR, which must be beside the others.
+ENV X86_ARGS="-DGGML_BACKEND_DL=on -DGGML_CPU_ALL_VARIANTS=on -DCMAKE_INSTALL_BINDIR=llama_cpp/lib"
 FROM python:3.11-slim-bookworm AS cpu-run
 
 FROM nvidia/cuda:12.8.1-devel-ubuntu24.04 AS cuda-build
@@ -23,10 +25,11 @@ RUN apt-get update \
 RUN python3 -m venv /opt/ccqa
 WORKDIR /src
 
-# Not for the builder's own processor: on x86 this needs AVX2, and nothing newer.
+# Not for the builder's own processor. On x86 the CUDA image needs AVX2, and nothing newer.
 ARG LLAMA_ARGS="-DGGML_NATIVE=off -DGGML_AVX=on -DGGML_AVX2=on -DGGML_FMA=on -DGGML_F16C=on"
 COPY requirements*.txt ./
-RUN CMAKE_ARGS="${LLAMA_ARGS} ${FLAVOUR_ARGS:-}" /opt/ccqa/bin/pip install -r requirements.txt
+RUN if [ "$(uname -m)" != x86_64 ]; then X86_ARGS=; fi \
+    && CMAKE_ARGS="${LLAMA_ARGS} ${X86_ARGS:-} ${FLAVOUR_ARGS:-}" /opt/ccqa/bin/pip install -r requirements.txt
 # With "true", the image can tune models. It grows by PyTorch.
 ARG TUNE=false
 RUN if [ "${TUNE}" = true ]; then /opt/ccqa/bin/pip install -r requirements-tune.txt; fi

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from django.conf import settings
-
+from benchmarks.speed import copied
 from benchmarks.speed.workload import Ask, Workload
 from ccqa_site import home
 from patients import synthetic
@@ -25,15 +24,16 @@ from patients.records.versions import load_record
 from qa.answers import sets
 from qa.answers.language_models import engines, registry
 from qa.answers.models import Answer, Job, LanguageModel
-from qa.catalog.mentions import numbers_stated
-from qa.catalog.recipes import Variant, recipe
+from qa.catalog.recipes import Recipe, Variant, recipe
 from qa.engine.reader import LlamaReader
 from qa.inference import standard
+from qa.inference.context import Context
 from qa.pipeline import submission, worker
 
 SOURCE = "benchmark"
 PATIENT = "BENCH-1"
 LONG_CASE = "long_history"
+COPIED_SEED = 20
 
 
 def create(model: str, recipe_name: str | None) -> LanguageModel:
@@ -56,22 +56,41 @@ def record_of(identifier: str) -> Record:
 
 
 def workload(model: LanguageModel, tokens: int, questions: int) -> Workload:
-    prompts, options = recipe(model.recipe), engines.reader_options()
-    with closing(LlamaReader(model.path, **options)) as reader:
-        chat = reader.chat
-        _add_patient(long_record(), lambda text: len(chat.prefix(prompts.reading(text))) >= tokens)
-        record = record_of(PATIENT)
-        reading, choices, asks = prompts.reading(record.text, record.glossary), {}, []
-        for key, question in list(sets.current_set().questions.items())[:questions]:
-            choice = prompts.choice(question, Variant())
-            if choice.certain is not None:
-                choice = replace(choice, certain=(*choice.certain, *numbers_stated(question, record.body)))
-            choices[key] = choice
-            longest = max(len(chat.spell(text)) for texts in choice.spellings.values() for text in texts)
-            asks += [Ask(each.question, each.stem, chat.suffix(each), longest + 1) for each in choice.wordings]
-        options["keep_bytes"] = settings.CCQA_KEEP_MB * 2**20
-        threads, layers = reader.cache.settings_for(tokens).threads, reader.model.layers_offloaded
-        return Workload(Path(model.path), options, threads, layers, reading, chat.prefix(reading), choices, asks)
+    with closing(LlamaReader(model.path, **engines.reader_options())) as reader:
+        prompts = recipe(model.recipe)
+        _add_patient(long_record(), lambda record: _tokens(reader, prompts, record) >= tokens)
+        return _workload(reader, model, prompts, record_of(PATIENT), questions)
+
+
+def copied_workloads(
+    model: LanguageModel, tokens: int, questions: int, number: int
+) -> tuple[Workload, Workload, dict[str, Any]]:
+    """As we read it, and with every word. Then what is true of it."""
+    patient = synthetic.generate(number + 1, seed=COPIED_SEED, language="en")[number]
+    add_records(synthetic.export_csv([patient]))
+    prompts = recipe(model.recipe)
+    whole = replace(prompts, condensed=False)
+    with closing(LlamaReader(model.path, **engines.reader_options())) as reader:
+        own, notes = record_of(patient.identifier), min(copied.NOTES, tokens // 100)
+        record = copied.copied_forward(own, lambda each: _tokens(reader, whole, each) >= tokens, notes)
+        ours, theirs = (_workload(reader, model, each, record, questions) for each in (prompts, whole))
+    truth = {key: answer for key in ours.choices if (answer := patient.truth.get(key))}
+    return ours, theirs, {"truth": truth, "notes": len(record.entries), "share": copied.copied_share(record)}
+
+
+def _tokens(reader: LlamaReader, prompts: Recipe, record: Record) -> int:
+    return len(reader.chat.prefix(Context(record, prompts, reader).reading_of(record)))
+
+
+def _workload(reader: LlamaReader, model: LanguageModel, prompts: Recipe, record: Record, count: int) -> Workload:
+    chat, reading, asks = reader.chat, Context(record, prompts, reader).reading_of(record), []
+    questions = dict(list(sets.current_set().questions.items())[:count])
+    choices = {key: standard.choice_for(prompts, each, Variant(), record.body) for key, each in questions.items()}
+    for choice in choices.values():
+        longest = max(len(chat.spell(text)) for texts in choice.spellings.values() for text in texts)
+        asks += [Ask(each.question, each.stem, chat.suffix(each), longest + 1) for each in choice.wordings]
+    threads, layers = reader.cache.settings_for(0).threads, reader.model.layers_offloaded
+    return Workload(Path(model.path), threads, layers, reading, chat.prefix(reading), questions, choices, asks)
 
 
 def quotes(keys: list[str]) -> dict[str, Any]:
@@ -95,10 +114,10 @@ def quotes(keys: list[str]) -> dict[str, Any]:
     return {"seconds": sum(times), "searches": len(times), "answers": len(asked), "quoted": quoted}
 
 
-def _add_patient(source: Record, long_enough: Callable[[str], bool]) -> None:
+def _add_patient(source: Record, long_enough: Callable[[Record], bool]) -> None:
     """The entries of `source` from the oldest on, as plain notes."""
     entries = [replace(entry, sources=(), time=None) for entry in source.entries]
-    ends = (n for n in range(1, len(entries)) if long_enough(Record(tuple(entries[:n])).text))
+    ends = (n for n in range(1, len(entries)) if long_enough(Record(tuple(entries[:n]))))
     table = io.StringIO()
     rows = [(PATIENT, entry.date or "", entry.text) for entry in entries[: next(ends, len(entries))]]
     csv.writer(table).writerows([("patient_id", "date", "text"), *rows])

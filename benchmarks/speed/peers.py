@@ -44,13 +44,8 @@ def chat_completion(work: Workload, setting: Setting) -> dict[str, Any]:
         llama.eval(work.prefix)
         llama_cpp.llama_synchronize(llama.ctx)
         read = time.perf_counter() - started
-        usages = [_complete(llama, work, ask) for ask in work.asks]
-        return {
-            "seconds": time.perf_counter() - started,
-            "read": read,
-            "prompt_tokens": sum(usage["prompt_tokens"] for usage in usages),
-            "written_tokens": sum(usage["completion_tokens"] for usage in usages),
-        }
+        replies = [_complete(llama, work, ask) for ask in work.asks]
+        return _found(work, time.perf_counter() - started, read, replies)
 
 
 def reading_again(work: Workload, setting: Setting, count: int) -> dict[str, Any]:
@@ -65,8 +60,8 @@ def reading_again(work: Workload, setting: Setting, count: int) -> dict[str, Any
     return {"seconds": sum(times) / len(times) * len(work.asks), "timed": len(times), "settings": str(setting)}
 
 
-def server(work: Workload, setting: Setting, program: str, patience: float | None) -> dict[str, Any]:
-    """It is sent the very tokens that our engine reads, and stopped if one request outlasts `patience`."""
+def server(work: Workload, setting: Setting, program: str) -> dict[str, Any]:
+    """It is sent the very tokens that the other peer reads."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = {
@@ -82,23 +77,20 @@ def server(work: Workload, setting: Setting, program: str, patience: float | Non
                 log.seek(0)
                 raise RuntimeError(f"llama-server did not start: {log.read().decode(errors='replace')[-300:]}")
             started = time.perf_counter()
-            timings = [_request(port, work, ask, patience)["timings"] for ask in work.asks]
+            replies = [_request(port, work, ask) for ask in work.asks or [Ask("", "", (), 1)]]
             seconds = time.perf_counter() - started
-        except TimeoutError:
-            return {"stopped_after": patience}
         finally:
             process.kill()
-    return {
-        "seconds": seconds,
-        "read": timings[0]["prompt_ms"] / 1000,
-        "decoded_prompt_tokens": sum(each["prompt_n"] for each in timings),
-        "written_tokens": sum(each["predicted_n"] for each in timings),
-    }
+    return _found(work, seconds, replies[0]["timings"]["prompt_ms"] / 1000, [each["content"] for each in replies])
 
 
 def server_version(program: str) -> str:
     said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stderr
     return next((line for line in said.splitlines() if line.startswith("version")), "unknown version")
+
+
+def _found(work: Workload, seconds: float, read: float, replies: list[str]) -> dict[str, Any]:
+    return {"seconds": seconds, "read": read, "answers": work.answers_in(replies) if work.asks else {}}
 
 
 def _stops(ask: Ask) -> list[str]:
@@ -117,10 +109,10 @@ def _is_up(process: subprocess.Popen[bytes], port: int) -> bool:
     return False
 
 
-def _request(port: int, work: Workload, ask: Ask, patience: float | None) -> dict[str, Any]:
+def _request(port: int, work: Workload, ask: Ask) -> dict[str, Any]:
     body = {"prompt": work.prefix + ask.tokens, "n_predict": ask.max_tokens, "stop": _stops(ask), "cache_prompt": True}
     body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1, "response_fields": ["content", "timings"]}
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=patience)) as connection:
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("POST", "/completion", json.dumps(body), {"Content-Type": "application/json"})
         response = connection.getresponse()
         if response.status != 200:
@@ -155,10 +147,10 @@ def _load(work: Workload, setting: Setting) -> llama_cpp.Llama:
     return llama
 
 
-def _complete(llama: llama_cpp.Llama, work: Workload, ask: Ask) -> dict[str, int]:
+def _complete(llama: llama_cpp.Llama, work: Workload, ask: Ask) -> str:
     messages: list[Any] = [
         {"role": "system", "content": work.reading.system},
         {"role": "user", "content": work.reading.record + ask.question, "stem": ask.stem},
     ]
     reply: Any = llama.create_chat_completion(messages, temperature=0, max_tokens=ask.max_tokens, stop=_stops(ask))
-    return reply["usage"]
+    return str(reply["choices"][0]["message"]["content"])

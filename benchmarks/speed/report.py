@@ -4,17 +4,14 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
+from qa.stats.comparison import mcnemar_exact
+
 Results = dict[str, Any]
 Row = tuple[str, str, str, bool | None]
 
 # Memory is flat if its peak in the last quarter is no more than this above its peak in the second.
 FLAT_SHARE = 0.05
 FEWEST_PATIENTS = 100
-
-
-def best(tries: dict[str, Any], figure: str = "seconds") -> tuple[str, float] | None:
-    times = {setting: found[figure] for setting, found in tries.items() if figure in found}
-    return min(times.items(), key=lambda item: item[1], default=None)
 
 
 def table(results: Results) -> str:
@@ -27,7 +24,7 @@ def table(results: Results) -> str:
         "| --- | --- | --- | --- |",
     ]
     verdicts = {True: "yes", False: "NO", None: "–"}
-    for rows in (_study, _peers, _first, _next, _click, _memory, _quotes):
+    for rows in (_peers, _copied, _first, _next, _restart, _study, _click, _memory, _quotes):
         lines += [f"| {name} | {goal} | {found} | {verdicts[met]} |" for name, goal, found, met in rows(results)]
     if notes := [*_notes(results)]:
         lines += ["", *(f"- {note}" for note in notes)]
@@ -35,46 +32,68 @@ def table(results: Results) -> str:
 
 
 def _study(results: Results) -> Iterator[Row]:
-    if (study := results.get("study")) and (ours := results.get("ours")):
-        ratio, prompts = study["seconds"] / ours["seconds"], results["about"]["prompts"]
+    if (study := results.get("study")) and (ours := _of_rounds(results, "ours", "seconds")):
+        ratio, prompts = study["seconds"] / median(ours), results["about"]["prompts"]
         scaled = f", scaled from {study['timed']} of the {prompts} prompts" if study["timed"] < prompts else ""
-        found = f"{ratio:.1f} times: {ours['seconds']:.1f} s against {study['seconds']:.0f} s{scaled}"
+        found = f"{ratio:.1f} times: {median(ours):.1f} s against {study['seconds']:.0f} s{scaled}"
         yield "Reading the record again for each question", "20 times faster", found, ratio >= 20
 
 
 def _peers(results: Results) -> Iterator[Row]:
-    times = {
-        name: won[1] for name in ("llama-server", "create_chat_completion") if (won := best(results.get(name, {})))
-    }
-    if times and (ours := results.get("ours")):
-        ratio = min(times.values()) / ours["seconds"]
-        theirs = " and ".join(f"{seconds:.1f} s ({name})" for name, seconds in times.items())
-        found = f"{ratio:.2f} times: {ours['seconds']:.1f} s against {theirs}"
-        outlasted = any("stopped_after" in each for each in results.get("llama-server", {}).values())
-        met = ratio >= 1.3 if len(times) == 2 or outlasted or ratio < 1.3 else None
-        yield "The faster of llama-server and `create_chat_completion`", "1.3 times faster", found, met
+    rounds = [each for each in results["rounds"] if each.get("ours") and each["peers"]]
+    if pairs := [(each["ours"]["seconds"], _least(each["peers"], "seconds")) for each in rounds]:
+        ratio, found = _compared(pairs)
+        yield (
+            "The faster of llama-server and `create_chat_completion`",
+            "1.5 times faster",
+            found,
+            _met(results, ratio >= 1.5),
+        )
+
+
+def _copied(results: Results) -> Iterator[Row]:
+    if not (rounds := _copied_rounds(results)):
+        return
+    ratio, found = _compared([(each["ours"]["seconds"], each["peer"]["seconds"]) for each in rounds])
+    yield "The same peer, on notes that are half copied forward", "2.5 times faster", found, _met(results, ratio >= 2.5)
+    ours = _right(rounds, "ours")
+    for side, name in (("peer", "that peer"), ("whole", "our reading of every word")):
+        theirs = _right(rounds, side)
+        gained, lost = (sum(pair == wanted for pair in zip(ours, theirs, strict=True)) for wanted in ((1, 0), (0, 1)))
+        chance = mcnemar_exact(gained, lost)
+        found = f"{sum(ours)} against {sum(theirs)} of {len(ours)}: {gained} gained, {lost} lost, p = {chance:.2f}"
+        yield f"Right answers there, against {name}", "not shown worse", found, gained >= lost or chance >= 0.05
 
 
 def _first(results: Results) -> Iterator[Row]:
-    bare = [
-        won[1] for name in ("llama-server", "create_chat_completion") if (won := best(results.get(name, {}), "read"))
-    ]
-    if bare and (ours := results.get("one_by_one")):
-        ratio = ours["first"] / min(bare)
-        found = f"{ratio:.2f} times: {ours['first']:.1f} s against {min(bare):.1f} s"
-        yield "Our first answer, against llama.cpp's bare reading", "within 1.15 times", found, ratio <= 1.15
+    rounds = [each for each in results["rounds"] if each.get("ours") and each["peers"]]
+    if pairs := [(each["ours"]["first"], _least(each["peers"], "read")) for each in rounds]:
+        ratio, found = _compared(pairs, faster=False)
+        yield "Our first answer with its evidence, against the bare reading", "within 1.15 times", found, ratio <= 1.15
 
 
 def _next(results: Results) -> Iterator[Row]:
-    if ours := results.get("one_by_one"):
-        times = list(ours["later"].values())
-        middle, slowest = ((ours["read"] + seconds) / seconds for seconds in (median(times), max(times)))
-        meeting = sum((ours["read"] + seconds) / seconds >= 20 for seconds in times)
-        found = (
-            f"{middle:.0f} times for the median question ({median(times):.2f} s), {slowest:.0f} for the slowest "
-            f"({max(times):.2f} s); {meeting} of {len(times)} reach 20"
-        )
-        yield "A question on a record already read, against the first", "20 times faster", found, middle >= 20
+    for ours in (each["ours"] for each in results["rounds"] if "later" in each.get("ours", {})):
+        for kind, name in (("later", "standard"), ("free", "free")):
+            if times := list(ours[kind].values()):
+                meeting = sum(ours["first"] / seconds >= 20 for seconds in times)
+                found = (
+                    f"{meeting} of {len(times)} are: {ours['first'] / median(times):.0f} times at the median, and "
+                    f"{ours['first'] / max(times):.0f} for the slowest; {_spread(times)} s"
+                )
+                yield (
+                    f"Any {name} question on a read record, against the first",
+                    "20 times faster",
+                    found,
+                    meeting == len(times),
+                )
+
+
+def _restart(results: Results) -> Iterator[Row]:
+    rounds = [each for each in results["rounds"] if each.get("ours") and each.get("restart")]
+    if pairs := [(each["restart"]["seconds"], each["ours"]["first"]) for each in rounds]:
+        ratio, found = _compared(pairs)
+        yield "The first question after a restart, against the first", "20 times faster", found, ratio >= 20
 
 
 def _click(results: Results) -> Iterator[Row]:
@@ -103,14 +122,50 @@ def _quotes(results: Results) -> Iterator[Row]:
 
 
 def _notes(results: Results) -> Iterator[str]:
-    if ours := results.get("ours"):
-        yield f"CCQA: {ours['settings']}. Reading took {ours['read']:.1f} s, and scoring {ours['scoring']:.1f} s."
-    if restoring := results.get("one_by_one", {}).get("restoring"):
-        yield f"After another patient's question, the record was restored in {restoring:.2f} s."
-    for name in ("llama-server", "create_chat_completion"):
-        for setting, found in results.get(name, {}).items():
-            if "seconds" in found:
-                yield f"{name}, {setting}: {found['seconds']:.1f} s, of which reading {found['read']:.1f} s."
-            elif "stopped_after" in found:
-                yield f"{name}, {setting}: stopped, as one prompt took over {found['stopped_after']:.0f} s."
+    if reading := _of_rounds(results, "ours", "read"):
+        settings, scoring = _of_rounds(results, "ours", "settings")[0], _of_rounds(results, "ours", "scoring")
+        yield f"CCQA, {settings}: reading {_spread(reading)} s, and scoring {_spread(scoring)} s."
+    for name, trial in results["trials"].items():
+        if runs := [each["peers"][name] for each in results["rounds"] if name in each["peers"]]:
+            whole, reading = ([each[figure] for each in runs] for figure in ("seconds", "read"))
+            yield f"{name}: {_spread(whole)} s, of which reading {_spread(reading)} s."
+        else:
+            yield f"{name}: only the trial, in {trial['read']:.1f} s against {_least(results['trials'], 'read'):.1f} s."
+    if rounds := _copied_rounds(results):
+        read, whole = (median(each[side]["tokens"] for each in rounds) for side in ("ours", "whole"))
+        share = median(each["share"] for each in rounds)
+        yield f"Of {rounds[0]['notes']} notes {share:.0%} was copied, and we read {read:,.0f} of {whole:,.0f} tokens."
     yield from (f"Not measured, {name}: {reason}" for name, reason in results["not_measured"].items())
+
+
+def _compared(pairs: list[tuple[float, float]], faster: bool = True) -> tuple[float, str]:
+    """Each pair is our time and the other's in one round, when the machine was about as fast for both."""
+    ratios = [theirs / ours if faster else ours / theirs for ours, theirs in pairs]
+    ours, theirs = (median(side) for side in zip(*pairs, strict=True))
+    return median(ratios), f"{_spread(ratios, 2)} times: {ours:.1f} s against {theirs:.1f} s"
+
+
+def _spread(values: list[float], digits: int = 1) -> str:
+    ends = f" ({min(values):.{digits}f}–{max(values):.{digits}f})" if len(values) > 1 else ""
+    return f"{median(values):.{digits}f}{ends}"
+
+
+def _met(results: Results, against_those_run: bool) -> bool | None:
+    both_tried = len({name.partition(",")[0] for name in results["trials"]}) == 2
+    return against_those_run if both_tried or not against_those_run else None
+
+
+def _least(tries: dict[str, Any], figure: str) -> float:
+    return min(each[figure] for each in tries.values())
+
+
+def _of_rounds(results: Results, side: str, figure: str) -> list[Any]:
+    return [each[side][figure] for each in results["rounds"] if side in each]
+
+
+def _copied_rounds(results: Results) -> list[Results]:
+    return [each["copied"] for each in results["rounds"] if {"ours", "peer", "whole"} <= each.get("copied", {}).keys()]
+
+
+def _right(rounds: list[Results], side: str) -> list[bool]:
+    return [each[side]["answers"][key] == answer for each in rounds for key, answer in each["truth"].items()]

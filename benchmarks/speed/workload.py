@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from qa.catalog.questions import Question
 from qa.engine.requests import Choice, Reading, Tokens
 
 
@@ -20,14 +20,25 @@ class Ask:
 @dataclass(frozen=True)
 class Workload:
     model: Path
-    options: dict[str, Any]  # of LlamaReader
     threads: int
     gpu_layers: int
     reading: Reading
     prefix: Tokens
+    questions: dict[str, Question]
     choices: dict[str, Choice]
     asks: list[Ask]
 
     @property
     def context(self) -> int:
-        return len(self.prefix) + max(len(ask.tokens) + ask.max_tokens for ask in self.asks) + 64
+        return len(self.prefix) + max((len(ask.tokens) + ask.max_tokens for ask in self.asks), default=0) + 64
+
+    def answers_in(self, replies: list[str]) -> dict[str, str]:
+        """By question, the option with which the reply to its first wording begins."""
+        answers, first = {}, 0
+        for key, choice in self.choices.items():
+            reply = f"{replies[first].strip().casefold()} "
+            spelled = {text.strip().casefold(): option for option, texts in choice.spellings.items() for text in texts}
+            begun = [text for text in spelled if reply.startswith(text) and not reply[len(text)].isdigit()]
+            answers[key] = spelled[max(begun, key=len)] if begun else ""
+            first += len(choice.wordings)
+        return answers

@@ -24,7 +24,6 @@ from ccqa_site.worker import importer, serving, watchdog
 from qa.answers.language_models import engines
 from qa.answers.models import Job, LanguageModel, Worker, WorkerCrash
 from qa.answers.queue import crashes, jobs, worker_names
-from qa.catalog.language import record_language
 from qa.pipeline import worker
 
 logger = logging.getLogger(__name__)
@@ -86,9 +85,8 @@ def _warm_up() -> None:
     if Job.objects.filter(status=Job.Status.QUEUED).exists():
         return  # loading for a job counts against it if it kills the worker
     with tasks.staying_alive(partial(serving.announce, own_queue())), suppress(Exception):
-        record_language("")
         if model := LanguageModel.objects.filter(in_use=True).first():
-            engines.reader_for(model)
+            engines.warm_up(model)
 
 
 def _limit_idle_transactions(connection: Any, **_: Any) -> None:

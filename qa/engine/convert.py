@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from qa.engine.bindings.model import quantise
 
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-QUANTS = ("F16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_0", "Q4_K_M", "Q4_0")
+QUANTS = ("F16", "BF16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_0", "Q4_K_M", "Q4_0")
 
 
 def convert_checkpoint(folder: Path, target: Path, quant: str) -> None:

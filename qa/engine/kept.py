@@ -13,8 +13,8 @@ MOST_UNASKED_BYTES = 32 * 2**30
 
 
 def budget_beside(needed: float) -> int:
-    """Half of the memory that the model's own need leaves. The rest is for the database, the site and other workers."""
-    return round(min(max((machine.available_bytes() or machine.total_bytes() / 2) - needed, 0) / 2, MOST_UNASKED_BYTES))
+    """A third of the memory that the model leaves. The rest is for the database, the site and other workers."""
+    return round(min(max((machine.available_bytes() or machine.total_bytes() / 2) - needed, 0) / 3, MOST_UNASKED_BYTES))
 
 
 class Kept(NamedTuple):

@@ -48,9 +48,13 @@ class StateFolder:
     def locker(self, key: bytes, writes: bool = True) -> "Locker":
         return Locker(self, self.path / _name(key), key, writes)
 
+    @property
+    def nearest(self) -> Path:
+        """The folder is made when it is first written to."""
+        return next(each for each in (self.path, *self.path.parents) if os.access(each, os.F_OK))
+
     def budget(self) -> int:
-        nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
-        room = shutil.disk_usage(nearest).free + self.used()
+        room = shutil.disk_usage(self.nearest).free + self.used()
         wanted = min(room // 4, MOST_UNASKED_BYTES) if self.limit is None else self.limit
         return max(min(wanted, room - LEAST_FREE_BYTES), 0)
 

@@ -1,29 +1,54 @@
 from benchmarks.speed.report import table
 
 ABOUT = {"model": "m.gguf", "recipe": "stem", "tokens": 6000, "prompts": 42, "machine": "a machine"}
-OURS = {"seconds": 10, "read": 7, "scoring": 3, "settings": ""}
+OURS = {"seconds": 10, "read": 7, "scoring": 3, "first": 8, "settings": ""}
+BOTH = {"llama-server, a setting": {"read": 1}, "create_chat_completion, a setting": {"read": 1}}
 
 
-def rows(**results):
-    lines = table({"about": ABOUT, "not_measured": {}, **results}).splitlines()
+def rows(*rounds, trials=BOTH, **results):
+    every = [{"peers": {}, **each} for each in rounds]
+    lines = table({"about": ABOUT, "not_measured": {}, "trials": trials, "rounds": every, **results}).splitlines()
     return [line.strip("| ").split(" | ")[2:] for line in lines if line.startswith("|")][2:]
 
 
-def tries(*seconds):
-    return {f"setting {n}": {"seconds": each, "read": each / 2} for n, each in enumerate(seconds)}
+def against(*seconds):
+    return {"ours": OURS, "peers": {f"peer {n}": {"seconds": each, "read": each / 2} for n, each in enumerate(seconds)}}
 
 
-def test_we_are_held_to_the_best_setting_of_the_faster_peer():
-    ((found, met),) = rows(**{"ours": OURS, "llama-server": tries(30, 20), "create_chat_completion": tries(40, 12)})
-    assert (found[:10], met) == ("1.20 times", "NO")
+def test_we_are_held_to_the_fastest_peer_in_the_median_round():
+    (found, met), first = rows(against(30, 12, 40), against(14), against(20))
+    assert (found, met) == ("1.40 (1.20–2.00) times: 10.0 s against 14.0 s", "NO")
+    assert first == ["1.14 (0.80–1.33) times: 8.0 s against 7.0 s", "yes"]
 
 
 def test_the_goal_is_not_called_met_while_a_peer_is_missing():
-    assert rows(ours=OURS, create_chat_completion=tries(20))[0][1] == "–"
+    assert rows(against(20), trials={"create_chat_completion, a setting": {"read": 1}})[0][1] == "–"
+
+
+def test_one_slow_question_misses_the_goal():
+    ours = OURS | {"later": {"CQ2": 0.1, "CQ3": 0.1, "CQ4": 1}, "free": {"When?": 0.2}}
+    assert [met for _, met in rows({"ours": ours})] == ["NO", "yes"]
+
+
+def test_fewer_right_answers_count_as_worse_once_that_is_shown():
+    truth = dict.fromkeys("abcdefgh", "Yes")
+
+    def side(wrong):
+        return {"seconds": 1, "tokens": 1, "answers": truth | dict.fromkeys(wrong, "No")}
+
+    copied = {
+        "truth": truth,
+        "notes": 40,
+        "share": 0.5,
+        "ours": side("abcdef"),
+        "peer": side(""),
+        "whole": side("abcde"),
+    }
+    assert [met for _, met in rows({"copied": copied})] == ["NO", "NO", "yes"]
 
 
 def test_a_scaled_figure_says_so():
-    ((found, met),) = rows(ours=OURS, study={"seconds": 300, "timed": 3})
+    ((found, met),) = rows({"ours": OURS}, study={"seconds": 300, "timed": 3})
     assert (found.endswith("scaled from 3 of the 42 prompts"), met) == (True, "yes")
 
 

@@ -181,7 +181,7 @@ def test_a_sweep_leaves_only_recent_states_of_known_owners(folder):
     assert sorted(folder.path.iterdir()) == [folder.path / "notes.txt", known.path]
 
 
-@pytest.mark.parametrize(("available", "kept"), [(30, 10), (8, 0), (500, 32)])
+@pytest.mark.parametrize(("available", "kept"), [(40, 10), (8, 0), (500, 32)])
 def test_memory_for_kept_records_is_sized_from_the_machine(monkeypatch, available, kept):
     monkeypatch.setattr("qa.engine.machine.available_bytes", lambda: available * 2**30)
     assert budget_beside(10 * 2**30) == kept * 2**30

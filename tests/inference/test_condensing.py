@@ -150,8 +150,8 @@ def test_results_are_rows_and_a_range_is_given_when_it_changes():
         sample(1, hb),
         sample(
             1,
-            LabResult("K", "5.9", "mmol/L", "3.3-4.9", "high"),
-            text="K: 5.9 mmol/L (high; reference 3.3-4.9)\nHaemolysed",
+            LabResult("K", "5.9", "", "3.3-4.9", "high"),
+            text="K: 5.9 (high; reference 3.3-4.9)\nHaemolysed",
         ),
         sample(2, LabResult("Hb", "98", "g/L", "117-155", "low"), LabResult("K", "4.0", "mmol/L", "3.5-5.0")),
         RecordEntry(9, dt.date(2021, 3, 3), None, "note", (), "Transfused."),
@@ -160,7 +160,7 @@ def test_results_are_rows_and_a_range_is_given_when_it_changes():
     )
     assert condensed(Record(entries, dt.date(1960, 1, 2))) == (
         "Date of birth: 1960-01-02\n\n"
-        "[2021-03-01 | Laboratory] Hb: 132 g/L (reference 117-155) | K: 5.9 mmol/L (high; reference 3.3-4.9); Haemolysed\n"
+        "[2021-03-01 | Laboratory] Hb: 132 g/L (reference 117-155) | K: 5.9 (high; reference 3.3-4.9); Haemolysed\n"
         "[2021-03-02 | Laboratory] Hb: 98 g/L (low) | K: 4.0 mmol/L (reference 3.5-5.0)\n\n"
         "[2021-03-03 | Note]\nTransfused.\n\n"
         "[2021-03-04 | Laboratory] Hb: 132 g/L; interpretation: N\n"

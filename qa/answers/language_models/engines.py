@@ -9,6 +9,7 @@ from ccqa_core import progress
 from ccqa_core.messages import Message
 from qa.answers.language_models import lockers
 from qa.answers.models import LanguageModel
+from qa.catalog.language import record_language
 from qa.catalog.recipes import recipe
 from qa.engine import embedding
 from qa.engine.errors import BadModelFile
@@ -62,6 +63,14 @@ def reader_for(model: LanguageModel) -> Reader:
             _loaded[model.sha256] = reader
             reader.warm_up()
     return _loaded[model.sha256]
+
+
+def warm_up(model: LanguageModel) -> None:
+    """Spares the first question the loading."""
+    record_language("")
+    reader_for(model)
+    if vectors := embedder():
+        vectors.embed([""])
 
 
 def embedder() -> embedding.Embedder | None:
