@@ -12,6 +12,7 @@ from qa.inference.passages import sentence_spans
 NOTES = 40
 # So often, a note's author adds a line to the history.
 EDITED_EVERY = 6
+_OWN = "\nToday: "
 # None of it bears on a standard question.
 _VISIT = (
     "Weight is {a} kg, and blood pressure 1{a}/{b}.",
@@ -44,18 +45,12 @@ def _with_visits(own: Record, notes: int, sentences: int) -> Record:
     day = max(each.date for each in entries if each.date)
     for number, visit in enumerate(visits, 1):
         history += [f"Seen by the physiotherapist {number} times."] * (number % EDITED_EVERY == 0)
-        text = f"History: {' '.join(history)}\nToday: {visit}"
+        text = f"History: {' '.join(history)}{_OWN}{visit}"
         entries.append(RecordEntry(-number, day + dt.timedelta(30 * number), None, "note", (), text))
     return replace(own, entries=tuple(entries))
 
 
 def copied_share(record: Record) -> float:
-    """Of the characters of its sentences, those that stood in an earlier note."""
-    seen: set[str] = set()
-    copied = total = 0
-    for entry in record.entries:
-        sentences = [entry.text[start:end] for start, end in sentence_spans(entry.text)]
-        copied += sum(len(each) for each in sentences if each in seen)
-        total += sum(map(len, sentences))
-        seen.update(sentences)
-    return copied / total
+    """Of the characters of its notes."""
+    pasted = (entry.text.partition(_OWN)[0] for entry in record.entries if _OWN in entry.text)
+    return sum(map(len, pasted)) / sum(len(entry.text) for entry in record.entries)

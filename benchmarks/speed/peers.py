@@ -34,7 +34,7 @@ def settings_for(work: Workload) -> list[Setting]:
     """Which is the best depends on the machine and the build, so each is run, and the fastest counts."""
     if work.gpu_layers:
         return [Setting(True, "f16", 512), Setting(True, "f16", 2048), Setting(False, "f16", 512)]
-    return [Setting(False, "bf16", 128), Setting(True, "f16", 512), Setting(False, "f16", 128)]
+    return [Setting(False, "bf16", 128), Setting(False, "f16", 128), Setting(True, "f16", 512)]
 
 
 def chat_completion(work: Workload, setting: Setting) -> dict[str, Any]:

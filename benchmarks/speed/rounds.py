@@ -72,7 +72,7 @@ class Rounds:
             self._step(found["peers"], name, partial(_apart, peer, self.work, peer=True))
         if fastest := min(found["peers"], key=lambda name: found["peers"][name]["seconds"], default=None):
             self._peers = {fastest: self._peers[fastest]}
-        if self._wants("copied") and self._peers:
+        if self._wants("copied") and self._peers and number < self.options.charts:
             self._copied(number, found)
 
     def _copied(self, number: int, into: dict[str, Any]) -> None:

@@ -20,8 +20,26 @@ ROOT = Path(__file__).parent.parent.parent
 MODELS = ("smollm2-135m", "smollm2-1.7b")
 ROWS = ("peers", "copied", "first", "next", "restart", "click", "quotes", "study", "memory")
 SIZES = {
-    "full": {"tokens": 6000, "questions": 21, "rereads": 3, "clicks": 21, "patients": 200, "settings": 3, "rounds": 3},
-    "small": {"tokens": 500, "questions": 3, "rereads": 1, "clicks": 3, "patients": 4, "settings": 1, "rounds": 1},
+    "full": {
+        "tokens": 6000,
+        "questions": 21,
+        "rereads": 3,
+        "clicks": 21,
+        "patients": 200,
+        "settings": 3,
+        "rounds": 3,
+        "charts": 3,
+    },
+    "small": {
+        "tokens": 500,
+        "questions": 3,
+        "rereads": 1,
+        "clicks": 3,
+        "patients": 4,
+        "settings": 1,
+        "rounds": 1,
+        "charts": 1,
+    },
 }
 HELP = {
     "tokens": "the record's length",
@@ -31,6 +49,7 @@ HELP = {
     "patients": "for the worker's memory",
     "settings": "how many of the peers' candidate settings to try",
     "rounds": "how often the sides take turns",
+    "charts": "in how many of the rounds a copied-forward record is read too",
 }
 # What `ccqa` sets for itself. The peers run without, as they would for anyone else.
 OUR_ENVIRONMENT = {"GOMP_SPINCOUNT": "5000", "OPENBLAS_NUM_THREADS": "1"}

@@ -22,8 +22,8 @@ Widen = Callable[[Floats, NDArray[np.float16]], None]
 Blocks = Sequence[tuple[slice, bool]]
 
 # The scores in hand, and the keys and values of a block, stay in the processor's cache.
-BLOCK_SCORES = BLOCK_KEYS = 500_000
-SMALLEST_BLOCK, LARGEST_BLOCK = 64, 512
+BLOCK_SCORES, BLOCK_KEYS = 200_000, 500_000
+SMALLEST_BLOCK, LARGEST_BLOCK = 64, 2048
 # Under this many scores, waking another thread costs more than it saves.
 SCORES_A_THREAD = 30_000
 # With AVX-512, OpenBLAS does a product of up to a million multiplications without first copying its factors.

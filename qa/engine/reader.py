@@ -189,7 +189,9 @@ class LlamaReader:
         return [search.scores() for search in searches]
 
     def write(self, prompt: Prompt, max_tokens: int, stop: str = "") -> Reply:
-        return write_reply(self.chat, self._fresh_branches(), prompt, max_tokens, stop)
+        # A wrong guess must be taken back.
+        record = self.cache.tokens if self.model.can_rewind else ()
+        return write_reply(self.chat, self._fresh_branches(), prompt, max_tokens, stop, record)
 
     def _search(self, choice: Choice, adapter: Path | None) -> Search:
         unfinished = self._unfinished.get(self.cache.tokens, [])

@@ -124,7 +124,7 @@ class Search:
         floor = np.logaddexp.reduce([*totals.values()] or [*frontier.values()]) - FAR_UNDER
         nodes: list[Node] = []
         for option, ways in self._ways_to_certain(frontier).items():
-            best = totals.get(option, np.maximum.reduce([frontier[node] for node in ways]))
+            best = totals[option] if option in totals else np.maximum.reduce([frontier[node] for node in ways])
             least = np.maximum(best + math.log(SMALL_SHARE), floor)
             for node in (node for node in ways if (frontier[node] >= least).any()):
                 nodes += node.subtree(towards=self._spellings_of[option])

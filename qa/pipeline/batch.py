@@ -51,16 +51,20 @@ def answer_jobs(
 
     `between_parts` is called where the reader holds nothing that is still needed, and so may read something else.
     """
-    record, prompts = load_record(jobs[0].version), recipe(jobs[0].recipe)
-    progress = _Pausable(checkpoint, between_parts)
-    whole = Context(record, prompts, reader, engines.embedder(), "", progress.pause, jobs[0].model.judges_passages)
-    if jobs[0].priority > Job.Priority.BATCH:
-        lockers.keep_for_a_while(jobs[0].version.patient_id)
-    whole = replace(whole, locker=lockers.for_patient(jobs[0].version.patient_id))
+    first, progress = jobs[0], _Pausable(checkpoint, between_parts)
+    if first.priority > Job.Priority.BATCH:
+        lockers.keep_for_a_while(first.version.patient_id)
+    record, locker = load_record(first.version), lockers.for_patient(first.version.patient_id)
+    with engines.embedder_for(locker) as embedder:
+        judges = first.model.judges_passages
+        whole = Context(record, recipe(first.recipe), reader, embedder, "", progress.pause, judges, locker=locker)
+        yield from _results(whole, jobs, progress, wanted)
 
+
+def _results(whole: Context, jobs: Sequence[Job], progress: _Pausable, wanted: Wanted) -> Iterator[Result]:
     @cache
     def context_of(scope: Scope, tumours: tuple[Primary, ...]) -> Context:
-        return replace(whole, record=scope.of(record), side=scope.side, tumour=scope.tumour, tumours=tumours)
+        return replace(whole, record=scope.of(whole.record), side=scope.side, tumour=scope.tumour, tumours=tumours)
 
     # Standard questions are scored together. A written reply goes alone, as it may follow up the one before.
     groups: dict[tuple[Scope, tuple[Primary, ...], Example, int], list[Job]] = defaultdict(list)

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from patients.models import Patient
 from patients.records.versions import load_record
-from qa.answers.language_models import lockers
+from qa.answers.language_models import engines, lockers
 from qa.answers.models import LanguageModel, ReadState
 from qa.answers.queue import jobs
 from qa.catalog.recipes import recipe
@@ -45,16 +45,16 @@ def put_back(state: ReadState) -> None:
 
 
 def read(reader: Reader, model: LanguageModel, patient: Patient, checkpoint: Checkpoint) -> None:
-    context = Context(
-        load_record(patient.current_version()), recipe(model.recipe), reader, pause=lambda: checkpoint(0, 0)
-    )
     lockers.keep_for_a_while(patient.pk)
-    locker = lockers.for_patient(patient.pk)
-    try:
-        reader.read(context.reading_of(context.record), [], checkpoint, True, locker)
-    except RecordTooLong:
-        parts = Room(context, []).split(in_order(context.record))
-        # Where the later parts would push out the first, a question would find nothing read.
-        for part in parts if reader.can_keep(sum(part.tokens for part in parts), locker) else parts[:1]:
-            reader.read(part.reading, [], checkpoint, True, locker)
-    reader.store()
+    record, locker = load_record(patient.current_version()), lockers.for_patient(patient.pk)
+    with engines.embedder_for(locker) as embedder:
+        context = Context(record, recipe(model.recipe), reader, embedder, pause=lambda: checkpoint(0, 0))
+        try:
+            reader.read(context.reading_of(record), [], checkpoint, True, locker)
+        except RecordTooLong:
+            parts = Room(context, []).split(in_order(record))
+            # Where the later parts would push out the first, a question would find nothing read.
+            for part in parts if reader.can_keep(sum(part.tokens for part in parts), locker) else parts[:1]:
+                reader.read(part.reading, [], checkpoint, True, locker)
+        reader.store()
+        _ = context.index.vectors

@@ -106,7 +106,7 @@ def test_what_may_be_someone_elses_does_not_stay_in_a_state(how):
     if how == "unmerged":
         merge(patient, other)
     reused_after_restart(patient)
-    stored("P1", "A new note changes no key.")
+    factories.patient("P1", "A new note changes no key.")
     lockers.sweep()
     assert len(owners()) == 1
     withdraw(patient, "Misfiled.") if how == "withdrawn" else part(patient, other, moved=[])

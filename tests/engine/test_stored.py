@@ -14,6 +14,7 @@ from qa.engine.random_models.families import FAMILIES
 from qa.engine.reader import carry_on
 from qa.engine.requests import Reading
 from qa.engine.stored import StateFolder
+from qa.engine.stored_vectors import StoredVectors
 from tests.engine.conftest import EXACT
 from tests.engine.test_reading import FIRST, PROMPT, SECOND, SIDES, Stop, scores_of, stop_after
 
@@ -185,3 +186,23 @@ def test_a_sweep_leaves_only_recent_states_of_known_owners(folder):
 def test_memory_for_kept_records_is_sized_from_the_machine(monkeypatch, available, kept):
     monkeypatch.setattr("qa.engine.machine.available_bytes", lambda: available * 2**30)
     assert budget_beside(10 * 2**30) == kept * 2**30
+
+
+class Counting:
+    def __init__(self):
+        self.texts = []
+
+    def embed(self, texts):
+        self.texts += texts
+        return np.array([np.random.default_rng(list(text.encode())).random(384, np.float32) for text in texts])
+
+
+def test_vectors_are_made_once_and_kept_beside_the_states(tiny, folder):
+    read_and_store(tiny(), FIRST, folder.locker(KEY))
+    sentences, made = [f"Sentence {number}." for number in range(60)], []
+    for count in (20, 20, 21, 60, 60):
+        vectors = StoredVectors(embedder := Counting(), folder.locker(KEY).of_kind("vectors"))
+        assert (vectors.embed(sentences[:count]) == Counting().embed(sentences[:count])).all()
+        vectors.store()
+        made.append(len(embedder.texts))
+    assert (made, len(files(folder))) == ([20, 0, 1, 40, 0], 2)

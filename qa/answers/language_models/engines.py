@@ -1,5 +1,7 @@
 """The one model that this process has loaded. The web process never calls this."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,6 +18,8 @@ from qa.engine.errors import BadModelFile
 from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
 from qa.engine.requests import Reader
 from qa.engine.runtime_settings import AttentionKind, CacheType, Overrides
+from qa.engine.stored import Locker
+from qa.engine.stored_vectors import StoredVectors
 from qa.inference.context import method_signature
 
 if TYPE_CHECKING:
@@ -58,8 +62,13 @@ def reader_for(model: LanguageModel) -> Reader:
     if model.sha256 not in _loaded:
         unload()
         with progress.watched(model.size / BYTES_A_STEP):
-            keeping = {"keep_bytes": keep_bytes(), "sha256": model.sha256, "instructions": lockers.for_instructions()}
-            reader = LlamaReader(model.path, **keeping | reader_options())
+            reader = LlamaReader(
+                model.path,
+                keep_bytes=keep_bytes(),
+                sha256=model.sha256,
+                instructions=lockers.for_instructions(),
+                **reader_options(),
+            )
             _loaded[model.sha256] = reader
             reader.warm_up()
     return _loaded[model.sha256]
@@ -77,6 +86,17 @@ def embedder() -> embedding.Embedder | None:
     """None until it has been fetched. Passages are then proposed by their words alone."""
     installed = embedding.MULTILINGUAL.installed(settings.CCQA_MODELS)
     return installed and embedding.RememberingEmbedder(installed, _vectors)
+
+
+@contextmanager
+def embedder_for(locker: Locker | None) -> Iterator[embedding.Embedder | None]:
+    """One that takes a patient's vectors from their locker, and leaves the new ones there."""
+    if not (plain := embedder()) or not locker:
+        yield plain
+        return
+    vectors = StoredVectors(plain, locker.of_kind(embedding.MULTILINGUAL.repository))
+    yield vectors
+    vectors.store()
 
 
 def has_embedder() -> bool:

@@ -36,7 +36,7 @@ def keep_for_a_while(patient: int) -> None:
 
 def for_patient(patient: int) -> Locker | None:
     state = ReadState.objects.filter(patient=patient).exclude(key="").first()
-    return state and _locker(state.key, writes=bool(state.keep_until and state.keep_until > timezone.now()))
+    return _locker(state.key, bool(state.keep_until and state.keep_until > timezone.now())) if state else None
 
 
 def for_instructions() -> Locker | None:

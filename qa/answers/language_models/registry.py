@@ -153,7 +153,7 @@ def profile_model(
         "points": [asdict(point) for point in points],
         "budget_bytes": budget,
         "fits_tokens": profile.longest_within(points, budget) if budget else None,
-        "keep_bytes": budget_beside(max(point.peak_bytes for point in points)) if kept is None else kept,
+        "keep_bytes": budget_beside(max(point.peak_bytes or 0 for point in points)) if kept is None else kept,
     }
     _store(model, "profile", found)
     return found
