@@ -122,7 +122,8 @@ def benchmark(folder: Path, on_gpu: bool, arguments: Sequence[str]) -> bool:
     path = folder / f"random-qwen3-{'4b' if on_gpu else 'reduced'}.gguf"
     print(f"\nThe benchmark, on {path.name}. Random weights rarely end a reply, so the peers write all they may.\n")
     write_random_model(path, "qwen3", Vocabulary(words=_words()), shape, quantised=True)
-    rows = [row for row in run.ROWS if row != "click" or _has_browser()]
+    # The study's recipe reads copied text as it stands.
+    rows = [row for row in run.ROWS if row != "copied" and (row != "click" or _has_browser())]
     if "click" not in rows:
         print("The click is not measured: that needs Playwright and Chromium, which make test installs.\n")
     defaults = ["--model", str(path), "--recipe", "study", "--rows", ",".join(rows)]

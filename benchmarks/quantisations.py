@@ -51,7 +51,11 @@ def measure(options: argparse.Namespace) -> dict[str, list[dict[str, Any]]]:
                 read = reader.read(prompts.reading(text), [p for each in choices for p in each.wordings], carry_on)
                 reading = time.perf_counter() - started
                 scores = reader.score(choices)
-                row = {"tokens": read.tokens, "reading": reading, "scoring": time.perf_counter() - started - reading}
+                row = {
+                    "tokens": read.tokens - read.reused,
+                    "reading": reading,
+                    "scoring": time.perf_counter() - started - reading,
+                }
                 seen = zip(labels, choices, scores, strict=True)
                 shares = {key: standard.observe(questions[key], *own, text).shares for key, *own in seen}
                 right = [questions[key].agrees(_first(shares[key]), label) for key, label in labels.items()]

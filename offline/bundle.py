@@ -18,7 +18,6 @@ ROOT = Path(__file__).resolve().parent.parent
 # Not for this machine's own processor. The images are built alike, and docker/Dockerfile gives the reasons.
 PORTABLE = "-DGGML_NATIVE=off -DGGML_AVX=on -DGGML_AVX2=on -DGGML_FMA=on -DGGML_F16C=on"
 ALL_PROCESSORS = "-DGGML_BACKEND_DL=on -DGGML_CPU_ALL_VARIANTS=on -DCMAKE_INSTALL_BINDIR=llama_cpp/lib"
-CUDA = "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=61-virtual;70-real;75-real;80-real;86-real;89-real;90;120-real"
 LIST_MODELS = """
 from qa.answers.models import LanguageModel
 import json
@@ -64,7 +63,8 @@ def add_wheels(bundle: Path, python: Path, options: argparse.Namespace, wanted: 
         # Past pip's cache, which may hold a build for this processor alone.
         anew = ("--no-cache-dir", "--no-deps", "--no-binary", "llama-cpp-python", "llama-cpp-python")
         on_x86 = (sys.platform, platform.machine()) == ("linux", "x86_64")
-        flags = f"{PORTABLE} {CUDA if options.cuda else ALL_PROCESSORS * on_x86} {os.environ.get('CMAKE_ARGS', '')}"
+        flavour = "-DGGML_CUDA=on" if options.cuda else ALL_PROCESSORS * on_x86
+        flags = f"{PORTABLE} {flavour} {os.environ.get('CMAKE_ARGS', '')}"
         run("Compiling llama.cpp", *build, *anew, CMAKE_ARGS=flags)
     more_pins = ("--constraint", ROOT / "requirements-tune.txt") if options.tune else ()
     llama = next(wheels.iterdir())

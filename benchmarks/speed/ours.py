@@ -16,7 +16,6 @@ from qa.answers.language_models import engines, registry
 from qa.answers.models import Job, ReadState
 from qa.catalog.prompts import check
 from qa.engine.reader import LlamaReader, carry_on
-from qa.inference import standard
 from qa.pipeline import submission, worker
 
 # The instructions of these are read once on a site's first day, and come from the disk ever after.
@@ -91,7 +90,7 @@ def _scored(reader: LlamaReader, work: Workload) -> tuple[float, float, dict[str
     read = time.perf_counter()
     scores = reader.score(choices)
     scoring, answers = time.perf_counter() - read, {}
-    for (key, choice), own in zip(work.choices.items(), scores, strict=True):
-        shares = standard.observe(work.questions[key], choice, own, "").shares
-        answers[key] = max(shares, key=shares.__getitem__)
+    for key, own in zip(work.choices, scores, strict=True):
+        # The peers are judged by the first wording too.
+        answers[key] = max(own[0].options, key=own[0].options.__getitem__)
     return read - started, scoring, answers

@@ -95,7 +95,7 @@ def evidence_reasons(answer: Answer) -> Reasons:
 
 def assess(observation: Observation, calibrator: Calibrator | Uncovered) -> Assessment:
     reasons, given = [], all_clears.given_by_record(observation)
-    if observation.mass < LEAST_MASS:
+    if observation.scored_mass < LEAST_MASS:
         reasons.append(review_reason("outside_options", "The model would rather have given none of the options."))
     # Here, so that it also holds where no passages are looked for, as in a run.
     if observation.readings_differ:

@@ -353,3 +353,5 @@ class ReadState(models.Model):
     key = models.CharField(max_length=64, blank=True, default="")
     # Till then, what is read of the record goes to the disk.
     keep_until = models.DateTimeField(null=True)
+    # A clinic's list has the patient, and no question left that would have the record read.
+    for_clinic = models.BooleanField(default=False, db_index=True)

@@ -16,6 +16,8 @@ from qa.engine.requests import Choice, Ending, Prompt, Reading, Scorer
 CHECKED_RECIPES = ("listed", "opened")
 # Also checked for a model too weak to judge passages, which follows no instruction on how to reply either.
 PLAINEST_RECIPE = "stem"
+# Raise it with any change to how a record is condensed or options are searched: old calibrators then step aside.
+SCORING = 1
 SILENT_SPELLINGS = ("Unknown", "Not documented", "Not stated", "Not specified")
 _PATHOLOGICAL = re.compile(r"[Pp]atholog|\bp[TN]\b")
 
@@ -112,6 +114,10 @@ class Recipe:
 
     def signature(self, question: Question, variant: Variant, with_example: bool = False) -> str:
         """Changes with anything that changes the question's scores, and with nothing else in the recipe."""
+        return data.fingerprint([SCORING, self.condensed, self.prompt_signature(question, variant, with_example)])
+
+    def prompt_signature(self, question: Question, variant: Variant, with_example: bool = False) -> str:
+        """Of the question's prompts and options alone, which is all that an adapter acts on."""
         frame: list[Any] = [self.system, self.record, self.glossary, variant.free_text, with_example]
         if self.codes_note and question.type == "code":
             frame += [self.codes_note, question.mentions, *filter(None, [question.synonyms])]

@@ -219,7 +219,9 @@ class PrefixCache:
         return [
             stored
             for held, stored in locker.contents().items()
-            if len(held) < longest and shared_length(held, self.tokens) >= len(held) - CLOSING_TOKENS
+            if locker.replaces
+            and len(held) < longest
+            and shared_length(held, self.tokens) >= len(held) - CLOSING_TOKENS
         ]
 
     def _new_context(self, cells: int) -> Context:
@@ -237,7 +239,9 @@ class PrefixCache:
         return Context(self._model, cells, plan, cache_on_host=cache_on_host)
 
     def _free_memory(self, size: int) -> bool:
-        """Gives up kept states, if that is what it takes."""
+        """Waits for a state to be written, and gives up kept ones, if that is what it takes."""
+        if size > (machine.available_bytes() or size):
+            self.writer.wait()
         available = machine.available_bytes()
         if available is None or size <= available:
             return True

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -16,9 +17,9 @@ from qa.engine.trie import Node, build_trie
 
 # A tree of no more nodes than this costs less than a second decode would.
 SMALL_TREE = 8
-# A branch is left if it could add no more than this share to its option's chance.
+# Branches are left that together could add no more than this share to their option's chance.
 SMALL_SHARE = 0.05
-# So is one that stays this far under the options that were found, in log-probability: a thousandth.
+# So are those that stay this far under the options that were found, in log-probability: a thousandth.
 FAR_UNDER = 7.0
 # Of options that are too many to score, those are looked for that could come first: for so many rounds, and then
 # only where the model is not just guessing.
@@ -125,13 +126,16 @@ class Search:
         nodes: list[Node] = []
         for option, ways in self._ways_to_certain(frontier).items():
             best = totals[option] if option in totals else np.maximum.reduce([frontier[node] for node in ways])
-            least = np.maximum(best + math.log(SMALL_SHARE), floor)
-            for node in (node for node in ways if (frontier[node] >= least).any()):
+            ways.sort(key={node: (frontier[node] - best).max() for node in ways}.__getitem__)
+            together = np.logaddexp.accumulate([frontier[node] for node in ways])
+            matters = (together >= np.maximum(best + math.log(SMALL_SHARE), floor)).any(axis=1)
+            for node in compress(ways, matters):
                 nodes += node.subtree(towards=self._spellings_of[option])
         if self.choice.certain is not None:
-            if self._rounds > ROUNDS and (totals or self._spellings_of):
-                floor = np.maximum(floor, math.log(LIKELY))
-            nodes += _contenders(frontier, np.maximum.reduce([*totals.values(), floor]))
+            # With half the best chance in one wording, an option can come first in the mean of both.
+            least = np.minimum(np.maximum.reduce([*totals.values(), floor]) - math.log(2), math.log(LIKELY))
+            is_late = self._rounds > ROUNDS and (totals or self._spellings_of)
+            nodes += _contenders(frontier, math.log(LIKELY) if is_late else least)
         return list(dict.fromkeys(nodes))
 
     def _ways_to_certain(self, frontier: Iterable[Node]) -> dict[str, list[Node]]:
@@ -159,9 +163,9 @@ class Search:
         return found, frontier
 
 
-def _contenders(frontier: dict[Node, np.ndarray], best: np.ndarray) -> list[Node]:
-    """The likeliest of the branches that could still hold the first option, in either wording."""
-    lead = {node: (reach - best).max() for node, reach in frontier.items()}
+def _contenders(frontier: dict[Node, np.ndarray], least: np.ndarray | float) -> list[Node]:
+    """The likeliest of the branches that pass `least` in either wording."""
+    lead = {node: (reach - least).max() for node, reach in frontier.items()}
     first = sorted((node for node in lead if lead[node] > 0), key=lambda node: -lead[node])[:NODES_A_ROUND]
     return [below for node in first for below in _unbranched(node)]
 

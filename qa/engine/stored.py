@@ -11,7 +11,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 # Longer than the weeks between two visits in the course of a treatment.
 UNUSED_SECONDS = 35 * 24 * 3600
+AHEAD_SECONDS = 3 * 24 * 3600
 # The database may be on the same disk.
 LEAST_FREE_BYTES = 2 * 2**30
 MOST_UNASKED_BYTES = 256 * 2**30
@@ -45,8 +45,8 @@ class StateFolder:
     path: Path
     limit: int | None = None
 
-    def locker(self, key: bytes, writes: bool = True) -> "Locker":
-        return Locker(self, self.path / _name(key), key, writes)
+    def locker(self, key: bytes, writes: bool = True, ahead: bool = False) -> "Locker":
+        return Locker(self, self.path / _name(key), key, writes, ahead)
 
     @property
     def nearest(self) -> Path:
@@ -54,7 +54,9 @@ class StateFolder:
         return next(each for each in (self.path, *self.path.parents) if os.access(each, os.F_OK))
 
     def budget(self) -> int:
-        room = shutil.disk_usage(self.nearest).free + self.used()
+        room = 0
+        with _forgiving():
+            room = shutil.disk_usage(self.nearest).free + self.used()
         wanted = min(room // 4, MOST_UNASKED_BYTES) if self.limit is None else self.limit
         return max(min(wanted, room - LEAST_FREE_BYTES), 0)
 
@@ -106,6 +108,10 @@ class Locker:
     path: Path
     key: bytes = field(repr=False)
     writes: bool = True
+    # What is read ahead for tomorrow must outlast what is used meanwhile, or one miss would push out the next patient.
+    ahead: bool = False
+    # Whether a reading takes the place of those that it goes on from.
+    replaces: bool = True
     kind: str = ""
 
     def of_kind(self, description: str) -> "Locker":
@@ -114,10 +120,11 @@ class Locker:
 
     def contents(self) -> dict[Tokens, Stored]:
         found = {}
-        for path in self.path.glob(f"{self.kind}-*{_STATE}"):
-            with _forgiving(path), path.open("rb") as file:
-                _, tokens, size = self._open(file)
-                found[tokens] = Stored(path, size)
+        with _forgiving():
+            for path in self.path.glob(f"{self.kind}-*{_STATE}"):
+                with _forgiving(path), path.open("rb") as file:
+                    _, tokens, size = self._open(file)
+                    found[tokens] = Stored(path, size)
         return found
 
     def load(self, stored: Stored) -> NDArray[np.uint8] | None:
@@ -135,7 +142,7 @@ class Locker:
 
     def touch(self, stored: Stored) -> None:
         with suppress(OSError):
-            os.utime(stored.path)
+            os.utime(stored.path, (time.time() + AHEAD_SECONDS * self.ahead,) * 2)
 
     def write(self, tokens: Tokens, state: NDArray[np.uint8], in_place_of: Collection[Stored] = ()) -> None:
         head, cipher = _HEAD.pack(os.urandom(8), len(tokens), len(state)), AESGCM(self.key)
@@ -147,12 +154,15 @@ class Locker:
                 return
             self.folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.mkdir(mode=0o700, exist_ok=True)
-            with NamedTemporaryFile(dir=self.path, suffix=_DRAFT) as draft:
-                draft.write(head + cipher.encrypt(_nonce(head, 0), listed, head))
-                for number, chunk in _chunks(state):
-                    draft.write(cipher.encrypt(_nonce(head, number), chunk, head))
-                draft.flush()
-                os.link(draft.name, self.path / f"{self.kind}-{head[:8].hex()}{_STATE}")
+            draft = self.path / f"{self.kind}-{head[:8].hex()}{_DRAFT}"
+            try:
+                draft.touch(mode=0o600)
+                with draft.open("wb") as file:
+                    file.write(head + cipher.encrypt(_nonce(head, 0), listed, head))
+                    file.writelines(cipher.encrypt(_nonce(head, n), chunk, head) for n, chunk in _chunks(state))
+                self.touch(Stored(draft.replace(draft.with_suffix(_STATE)), len(state)))
+            finally:
+                draft.unlink(missing_ok=True)
 
     def _open(self, file: BinaryIO) -> tuple[bytes, Tokens, int]:
         head = file.read(_HEAD.size)

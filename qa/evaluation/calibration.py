@@ -184,7 +184,7 @@ def _outcome(evidence: Evidence, answer: Answer, observation: Observation, predi
     standing = (DOUBTFUL_READING, *(_OF_THE_EVIDENCE if value == answer.value else ()))
     guards = (
         prediction.guarded,
-        observation.mass < LEAST_MASS,
+        observation.scored_mass < LEAST_MASS,
         observation.readings_differ,
         answer.unread,
         answer.conflicts and value == answer.value,

@@ -1,5 +1,6 @@
 """Finds the passage that an answer rests on, and one that says otherwise. Code proposes, and the model decides."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,8 @@ RELEVANT, SURELY_RELEVANT = 0.5, 0.9
 # How sure the model must be of a passage. The less of the answer stands in it word for word, the surer.
 SUPPORTS_ITS_WORDS, SUPPORTS_OTHER_WORDS, SUPPORTS_OTHER_FIGURES = 0.5, 0.9, 0.95
 SAYS_OTHERWISE = 0.6
+# A row of laboratory results is several passages.
+_HEADING_OR_BAR = re.compile(r"\[[^\[\]|]+\|[^\[\]]+\]| \| ")
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ def named_passages(
     """The model copies from the record that it has open. Only the record's own passages come of it."""
     reply = context.reader.write(wording(language).copy_prompt(question), COPY_TOKENS, stop="\n\n").text
     among = context.index.passages if among is None else among
-    copied = (reply[start:end] for start, end in sentence_spans(reply))
+    copied = (piece[start:end] for piece in _HEADING_OR_BAR.split(reply) for start, end in sentence_spans(piece))
     return list(dict.fromkeys(each for text in copied if not is_silent(text) for each in _original(text, among)))
 
 

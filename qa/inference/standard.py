@@ -75,8 +75,7 @@ def raw_probabilities(observation: Observation) -> dict[str, float]:
 
     So two readings that agree add up, and of two that differ the stated one comes first and loses to the other.
     """
-    total = observation.mass * (1 - observation.unexplored)
-    chances = {option: share * total for option, share in observation.shares.items()}
+    chances = {option: share * observation.scored_mass for option, share in observation.shares.items()}
     named, derived = observation.named, next(iter(observation.derived), "")
     readings = [
         (named if named in observation.derived else derived, observation.derived_chance),

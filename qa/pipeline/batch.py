@@ -52,9 +52,9 @@ def answer_jobs(
     `between_parts` is called where the reader holds nothing that is still needed, and so may read something else.
     """
     first, progress = jobs[0], _Pausable(checkpoint, between_parts)
-    if first.priority > Job.Priority.BATCH:
+    if not (is_batch := first.priority == Job.Priority.BATCH):
         lockers.keep_for_a_while(first.version.patient_id)
-    record, locker = load_record(first.version), lockers.for_patient(first.version.patient_id)
+    record, locker = load_record(first.version), lockers.for_record(first.version, ahead=is_batch)
     with engines.embedder_for(locker) as embedder:
         judges = first.model.judges_passages
         whole = Context(record, recipe(first.recipe), reader, embedder, "", progress.pause, judges, locker=locker)
@@ -64,7 +64,10 @@ def answer_jobs(
 def _results(whole: Context, jobs: Sequence[Job], progress: _Pausable, wanted: Wanted) -> Iterator[Result]:
     @cache
     def context_of(scope: Scope, tumours: tuple[Primary, ...]) -> Context:
-        return replace(whole, record=scope.of(whole.record), side=scope.side, tumour=scope.tumour, tumours=tumours)
+        # A tumour's reading goes on from the whole record's, which is still needed.
+        locker = whole.locker and replace(whole.locker, replaces=not scope.tumour)
+        record = scope.of(whole.record)
+        return replace(whole, record=record, side=scope.side, tumour=scope.tumour, tumours=tumours, locker=locker)
 
     # Standard questions are scored together. A written reply goes alone, as it may follow up the one before.
     groups: dict[tuple[Scope, tuple[Primary, ...], Example, int], list[Job]] = defaultdict(list)

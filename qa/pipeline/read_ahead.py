@@ -1,4 +1,4 @@
-"""Reading a record when its chart is opened, so that the first question finds it read."""
+"""Reading a record when its chart is opened or a clinic's list has it, so that the first question finds it read."""
 
 import datetime as dt
 
@@ -27,6 +27,11 @@ def request(patient: Patient) -> None:
         jobs.wake_worker(patient=patient)
 
 
+def request_for_clinic(patient: int) -> None:
+    if settings.CCQA_KEEP_DISK_GB != 0:
+        ReadState.objects.filter(patient=patient).update(for_clinic=True)
+
+
 def wanted() -> QuerySet[ReadState]:
     """The latest first, less those that another worker has read before."""
     recent = ReadState.objects.filter(wanted_at__gt=Now() - STILL_WANTED)
@@ -35,18 +40,30 @@ def wanted() -> QuerySet[ReadState]:
 
 def take() -> ReadState | None:
     """It is taken off the list before it is read, so a record that kills the worker is not tried again."""
-    state = wanted().select_related("patient").first()
-    taken = state and ReadState.objects.filter(pk=state.pk, wanted_at=state.wanted_at).update(wanted_at=None)
-    return state if taken else None
+    if state := wanted().select_related("patient").first():
+        taken = ReadState.objects.filter(pk=state.pk, wanted_at=state.wanted_at).update(wanted_at=None)
+    elif state := ReadState.objects.filter(for_clinic=True, keep_until__gt=Now()).select_related("patient").first():
+        state.wanted_at = None
+        taken = ReadState.objects.filter(pk=state.pk, for_clinic=True).update(for_clinic=False)
+    return state if state and taken else None
+
+
+def opened_since(state: ReadState) -> bool:
+    later = wanted().filter(wanted_at__gt=state.wanted_at) if state.wanted_at else wanted()
+    return later.exclude(pk=state.pk).exists()
 
 
 def put_back(state: ReadState) -> None:
-    ReadState.objects.filter(pk=state.pk, wanted_at=None).update(wanted_at=state.wanted_at)
+    if state.wanted_at:
+        ReadState.objects.filter(pk=state.pk, wanted_at=None).update(wanted_at=state.wanted_at)
+    else:
+        request_for_clinic(state.patient_id)
 
 
-def read(reader: Reader, model: LanguageModel, patient: Patient, checkpoint: Checkpoint) -> None:
-    lockers.keep_for_a_while(patient.pk)
-    record, locker = load_record(patient.current_version()), lockers.for_patient(patient.pk)
+def read(reader: Reader, model: LanguageModel, state: ReadState, checkpoint: Checkpoint) -> None:
+    lockers.keep_for_a_while(state.patient_id)
+    version = state.patient.current_version()
+    record, locker = load_record(version), lockers.for_record(version, ahead=not state.wanted_at)
     with engines.embedder_for(locker) as embedder:
         context = Context(record, recipe(model.recipe), reader, embedder, pause=lambda: checkpoint(0, 0))
         try:

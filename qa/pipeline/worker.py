@@ -197,15 +197,14 @@ def read_ahead_once(other_work: OtherWork) -> bool:
     def checkpoint(read: int, total: int) -> None:
         progress.advance()
         note_reading(read, total)
-        opened_since = read_ahead.wanted().filter(wanted_at__gt=state.wanted_at).exclude(pk=state.pk)
-        if stopping() or jobs.person_waiting() or other_work() or opened_since.exists():
+        if stopping() or jobs.person_waiting() or other_work() or read_ahead.opened_since(state):
             raise _Interrupted
 
     try:
         note_reading = _holding(state.patient)
         if model := LanguageModel.objects.filter(in_use=True).first():
             with progress.watched():
-                read_ahead.read(engines.reader_for(model), model, state.patient, checkpoint)
+                read_ahead.read(engines.reader_for(model), model, state, checkpoint)
     except _Interrupted:
         read_ahead.put_back(state)
     except (EngineError, CatalogError, Refusal):

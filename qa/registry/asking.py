@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db import transaction
-
 from patients import access
 from patients.audit import Actor
 from patients.models import Patient, RecordVersion
@@ -16,6 +14,7 @@ from qa.facts.course.proposals import ensure_course, request_course
 from qa.facts.set_jobs import ensure_answers, ensure_summaries
 from qa.facts.tumours import TumourList, tumours_of
 from qa.inference.criteria.computing import needs_course
+from qa.pipeline import read_ahead
 from qa.pipeline.typed_jobs import ensure_typed
 from qa.registry.models import Batch, Criterion
 
@@ -31,9 +30,10 @@ class Work:
 
 def ask_about(actor: Actor, batch: Batch, patient_id: UUID) -> Work:
     if batch.kind == Batch.Kind.CLINIC:
-        with transaction.atomic():
-            work = ensure_summaries(actor, patient_id)
-            lockers.keep_for_a_while(work.search.version.patient_id)
+        work = ensure_summaries(actor, patient_id)
+        lockers.keep_for_a_while(work.search.version.patient_id)
+        if work.questions and not any(job.is_pending for job in work.questions):
+            read_ahead.request_for_clinic(work.search.version.patient_id)
         # Behind the summary's questions, so that a long or a failed course does not keep those from being asked.
         course = [request_course(actor, patient_id, Job.Priority.BATCH)] if work.questions else []
         return Work([work.search, *work.questions, *course], work.search.version, work.tumours)

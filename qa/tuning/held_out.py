@@ -10,7 +10,7 @@ from qa.answers.language_models.adapters import taught_prompts
 from qa.answers.models import Answer, Job, LanguageModel
 from qa.answers.sets import current_set
 from qa.catalog.language import record_language
-from qa.catalog.recipes import recipe
+from qa.catalog.recipes import Variant, recipe
 from qa.evaluation.evidence import Evidence
 from qa.evaluation.models import Item
 from qa.inference.clues import with_clues
@@ -28,14 +28,14 @@ def evidence_in(rows: QuerySet[Taught], model: LanguageModel) -> list[Evidence]:
     for taught in rows.select_related("tuning", "label__version__patient").order_by("pk"):
         tuning, label = taught.tuning, taught.label
         question = questions_of(tuning.question_set).questions.get(label.key)
-        if not question or (prompts := taught_prompts(recipe(tuning.recipe), question)) != model.tuned_for[label.key]:
+        if not question or taught_prompts(recipe(tuning.recipe), question) != model.tuned_for[label.key]:
             continue
         record = record_of(label.version)
         job = Job(version=label.version, key=label.key, set_digest=tuning.set_digest, model=model, recipe=tuning.recipe)
         answer = Answer(
             job=job,
             model_sha256=model.sha256,
-            recipe_signature=prompts["signature"],
+            recipe_signature=recipe(tuning.recipe).signature(question, Variant()),
             question_version=question.version,
             record_language=record_language(record.body),
             record_characters=len(record.text),

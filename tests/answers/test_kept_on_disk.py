@@ -1,6 +1,7 @@
 """Whose readings reach the disk, and when they leave it. The model is llama.cpp with random weights."""
 
 import datetime as dt
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -48,8 +49,13 @@ def owners():
     return {path.parent for path in lockers.folder().path.glob("*/*")} - {lockers.for_instructions().path}
 
 
-def test_a_clinics_list_read_overnight_answers_at_once_after_a_restart(clinician, monkeypatch):
+@pytest.mark.parametrize("in_a_table_before", [False, True])
+def test_a_clinics_list_read_overnight_answers_at_once_after_a_restart(clinician, monkeypatch, in_a_table_before):
     patient = factories.patient(text=NOTE)
+    if in_a_table_before:
+        one_question(clinician, patient.public_id)
+        serving.serve_queue()
+        assert owners() == set()
     monkeypatch.setattr("qa.registry.asking.ensure_summaries", one_question)
     batches.start_clinic(clinician, "Clinic", [patient.pk], timezone.localdate() + dt.timedelta(days=1))
     serving.serve_queue()
@@ -66,7 +72,7 @@ def test_a_table_of_many_writes_nothing_but_takes_what_is_there():
     assert reused_after_restart(asked) == 0
     ReadState.objects.update(keep_until=timezone.now())
     assert [reused_after_restart(each, "CQ4", Job.Priority.BATCH) for each in (asked, only_in_table)] == [1, 0]
-    assert owners() == {lockers.for_patient(asked.pk).path}
+    assert owners() == {lockers.for_record(asked.current_version()).path}
 
 
 def test_the_parts_of_a_long_record_are_kept_too(settings):
@@ -74,7 +80,11 @@ def test_the_parts_of_a_long_record_are_kept_too(settings):
     patient = stored("P1", *(f"Note {number}. {NOTE * 4}" for number in range(6)))
     assert reused_after_restart(patient) == 0
     assert reused_after_restart(patient, "CQ4") >= 1
-    assert Job.objects.latest("pk").answer.parts == len(list(lockers.for_patient(patient.pk).path.iterdir())) > 1
+    assert (
+        Job.objects.latest("pk").answer.parts
+        == len(list(lockers.for_record(patient.current_version()).path.iterdir()))
+        > 1
+    )
 
 
 def test_nothing_is_written_with_no_room_given(settings):
@@ -93,10 +103,10 @@ def test_an_erasure_takes_the_patients_states_here_at_once_and_on_another_host_b
     assert len(owners()) == 2
 
     assert erase_patient(SYSTEM, erased.public_id, "Case 12").wiped
-    assert owners() == {lockers.for_patient(other.pk).path}
+    assert owners() == {lockers.for_record(other.current_version()).path}
     settings.CCQA_KEEP_FOLDER = tmp_path / "here"
     erased_records.forget_erased()
-    assert owners() == {lockers.for_patient(other.pk).path}
+    assert owners() == {lockers.for_record(other.current_version()).path}
 
 
 @pytest.mark.parametrize("how", ["withdrawn", "unmerged"])
@@ -112,3 +122,25 @@ def test_what_may_be_someone_elses_does_not_stay_in_a_state(how):
     withdraw(patient, "Misfiled.") if how == "withdrawn" else part(patient, other, moved=[])
     lockers.sweep()
     assert owners() == set()
+
+
+def test_a_question_that_waited_while_a_document_was_withdrawn_stores_nothing():
+    patient = stored("P1", NOTE, "Misfiled.")
+    (job,) = submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])
+    withdraw(patient, "Misfiled.")
+    answered(job)
+    engines.finish_writing()
+    assert owners() == set()
+
+
+def test_a_disk_that_fails_stops_no_worker_and_no_question(monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    patient = factories.patient(text=NOTE)
+    (job,) = submission.ask_standard(SYSTEM, patient.public_id, ["CQ3"])
+    monkeypatch.setattr(erased_records, "_erasures_seen", None)
+    glob = Path.glob
+    monkeypatch.setattr(Path, "glob", lambda path, pattern: (refuse if "kept" in path.parts else glob)(path, pattern))
+    serving.serve_queue()
+    assert Job.objects.get(pk=job.pk).status == Job.Status.DONE

@@ -206,3 +206,21 @@ def test_vectors_are_made_once_and_kept_beside_the_states(tiny, folder):
         vectors.store()
         made.append(len(embedder.texts))
     assert (made, len(files(folder))) == ([20, 0, 1, 40, 0], 2)
+
+
+def test_a_list_that_is_longer_than_the_disk_keeps_most_of_its_patients_through_the_morning(tmp_path):
+    folder, keys, hits = StateFolder(tmp_path, 5500), [bytes([number]) * 32 for number in range(7)], 0
+    for key in keys:
+        folder.locker(key, ahead=True).write((1,), np.zeros(1000, np.uint8))
+    for locker in map(folder.locker, keys):
+        if found := locker.contents().get((1,)):
+            hits += locker.load(found) is not None
+        else:
+            locker.write((1,), np.zeros(1000, np.uint8))
+    assert hits == 4
+
+
+def test_a_reading_about_one_tumour_leaves_the_whole_records(tiny, folder):
+    first, _ = read_and_store(tiny("gemma3"), FIRST, folder.locker(KEY))
+    read_and_store(tiny("gemma3"), LONGER, replace(folder.locker(KEY), replaces=False))
+    assert scores_of(tiny("gemma3"), FIRST, locker=folder.locker(KEY))[0].reused == first.tokens

@@ -1,5 +1,6 @@
 import datetime as dt
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from qa.catalog.recipes import recipe
 from qa.inference.condensing import condensed
 from qa.inference.condensing.copies import sentences_of
 from qa.inference.context import Context
+from qa.inference.evidence import named_passages
 from qa.inference.parts import Room, in_order
 from tests.scripted import ScriptedReader
 
@@ -20,7 +22,7 @@ REST = (
     "There were no metastases in the liver, the lungs or the bones at staging. Radiotherapy followed."
 )
 HISTORY = f"{FIRST} {REST}"
-DRUGS = [f"{name} is taken each morning, as prescribed." for name in ("Letrozole", "Calcium", "Ramipril", "Metformin")]
+DRUGS = [f"Drug {number} is taken each morning, as prescribed." for number in range(16)]
 
 
 def record(*texts, kind="note"):
@@ -32,37 +34,56 @@ def last(*texts, **options):
     return re.split(r"\[2021-[^\]]*\]\n", condensed(record(*texts, **options)))[-1]
 
 
+PROSE = " ".join(f"In month {number} she felt well, and the scan showed nothing new." for number in range(11))
+PLAN = "Plan: continue as before, with blood tests every third week and a scan in three months."
+BENIGN = HISTORY.replace("Invasive ductal carcinoma", "A fibroadenoma").replace("She had a", "She refused a")
+
+
 @pytest.mark.parametrize(
     ("texts", "read"),
     [
         ([HISTORY, f"{HISTORY} Now a cough."], "[Same text as in the previous entry] Now a cough."),
         ([HISTORY, "Phoned.", HISTORY.replace(". ", ".  ")], "[Same text as on 2021-03-01]"),
         (
-            [
-                f"History: {HISTORY}\nAllergies: none.\nPlan: CT.",
-                f"Well.\nHistory: {HISTORY}\nAllergies: none.\nPlan: MRI.",
-            ],
-            "Well.\n[History, Allergies: as in the previous entry]\nPlan: MRI.",
+            [f"History: {HISTORY}\n{PLAN}\nNow: pain.", f"Well.\nHistory: {HISTORY}\n{PLAN}\nNow: none."],
+            "Well.\n[History, Plan: as in the previous entry]\nNow: none.",
         ),
         (
-            [f"History: {HISTORY} On tamoxifen.", f"History: {HISTORY} Tamoxifen was stopped."],
-            f"History: {FIRST} [Next 3 sentences as in the previous entry] Tamoxifen was stopped.",
+            [f"{FIRST} {PROSE} On tamoxifen.", f"{FIRST} {PROSE} Tamoxifen was stopped."],
+            f"{FIRST} [Next 11 sentences as in the previous entry] Tamoxifen was stopped.",
+        ),
+        (
+            [f"Findings: {HISTORY}\nFindings: {BENIGN}", f"Findings: {HISTORY}"],
+            f"Findings: {FIRST} [Next 3 sentences as in the previous entry]",
+        ),
+        (
+            [
+                f"History: {HISTORY}\nLiver metastases: none.\nNow: pain.",
+                f"History: {HISTORY}\nLiver metastases: none.",
+            ],
+            f"History: {FIRST} [Next 4 sentences as in the previous entry]",
         ),
     ],
-    ids=["a whole note", "an earlier one", "sections", "a section that ends otherwise"],
+    ids=["a whole note", "an earlier one", "sections", "long prose", "a label that stands twice", "a denied finding"],
 )
 def test_copied_text_is_read_once(texts, read):
     assert last(*texts) == read
 
 
+def test_no_marker_names_a_day_that_has_several_entries():
+    entries = record(HISTORY, BENIGN, "Phoned.", HISTORY).entries
+    assert condensed(Record((entries[0], replace(entries[1], date=entries[0].date), *entries[2:]))).endswith(HISTORY)
+
+
 @pytest.mark.parametrize(
     "texts",
     [
-        [HISTORY, HISTORY.replace("no metastases", "metastases").replace("left", "right")],
+        [HISTORY, HISTORY.replace("no metastases", "metastases")],
+        ["Medications:\n" + "\n".join(DRUGS), "Medications:\n" + "\n".join(DRUGS[:-1])],
         ["Medications:\n" + "\n".join(DRUGS), "Medications:\n" + "\n".join([DRUGS[0], *DRUGS[2:]])],
         ["No change. Continue.", "No change. Continue."],
     ],
-    ids=["a word differs", "a drug has left the list", "short"],
+    ids=["a word differs", "the last drug has left the list", "another has", "short"],
 )
 def test_what_differs_or_is_short_is_read_whole(texts):
     assert last(*texts) == texts[-1]
@@ -125,7 +146,7 @@ def expanded(text, earlier):
             start = [each.words for each in source].index(words[-1]) + 1
             source = source[start : start + (1 if what == "Next sentence" else int(what.split()[1]))]
         elif what != "Same text":
-            opened = [next(each for each in source[place::-1] if each.opens) for place in range(len(source))]
+            opened = [next(each for each in source[place::-1] if each.opens_section) for place in range(len(source))]
             source = [each for each, by in zip(source, opened, strict=True) if by.label in what[:-1].split(", ")]
         words += [each.words for each in source]
     return words
@@ -166,3 +187,21 @@ def test_results_are_rows_and_a_range_is_given_when_it_changes():
         "[2021-03-04 | Laboratory] Hb: 132 g/L; interpretation: N\n"
         "[2021-03-05 | Laboratory] Hb: 8.2 mmol/L (reference 117-155)"
     )
+
+
+def test_a_panels_remark_stays_with_its_sample():
+    hb, k, na = LabResult("Hb", "132"), LabResult("K", "4.0"), LabResult("Na", "140")
+    panels = sample(1, hb, k, text="Hb: 132\nK: 4.0\nClotted"), sample(1, na)
+    assert condensed(Record(panels)).splitlines() == [
+        "[2021-03-01 | Laboratory] Hb: 132 | K: 4.0 | Clotted",
+        "[2021-03-01 | Laboratory] Na: 140",
+    ]
+
+
+def test_a_row_that_the_model_copies_leads_to_each_results_own_entry():
+    names = ("Haemoglobin", "Leukocytes", "Platelets", "Creatinine")
+    entries = [replace(sample(1, LabResult(name, f"{n}1", "U")), document_id=n) for n, name in enumerate(names, 1)]
+    reader, results = ScriptedReader(), Record(tuple(entries))
+    reader.copies = condensed(results)
+    named = named_passages(Context(results, recipe("stem"), reader), "Blood counts?", "en")
+    assert [each.entry.document_id for each in named] == [1, 2, 3, 4]

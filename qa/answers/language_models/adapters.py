@@ -18,7 +18,7 @@ def as_taught(choice: Choice) -> Choice:
 
 
 def taught_prompts(recipe: Recipe, question: Question) -> dict[str, str]:
-    return {"signature": recipe.signature(question, Variant())}
+    return {"signature": recipe.prompt_signature(question, Variant())}
 
 
 def adapter_for(job: Job, recipe: Recipe) -> Path | None:

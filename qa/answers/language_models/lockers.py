@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from patients.models import Patient
+from patients.models import Patient, RecordVersion
 from patients.records.documents import withdrawn_ids
 from qa.answers.models import ReadState
 from qa.engine.stored import Locker, StateFolder
@@ -34,9 +34,13 @@ def keep_for_a_while(patient: int) -> None:
         own.update(keep_until=now + WHILE)
 
 
-def for_patient(patient: int) -> Locker | None:
-    state = ReadState.objects.filter(patient=patient).exclude(key="").first()
-    return _locker(state.key, bool(state.keep_until and state.keep_until > timezone.now())) if state else None
+def for_record(version: RecordVersion, ahead: bool = False) -> Locker | None:
+    """An earlier version is not written: it may hold a document that was withdrawn before this key was made."""
+    if not (state := ReadState.objects.filter(patient=version.patient_id).exclude(key="").first()):
+        return None
+    outdated = RecordVersion.objects.filter(patient=version.patient_id, number__gt=version.number)
+    wanted = state.keep_until is not None and state.keep_until > timezone.now()
+    return _locker(state.key, writes=wanted and not outdated.exists(), ahead=ahead)
 
 
 def for_instructions() -> Locker | None:
@@ -57,8 +61,8 @@ def sweep() -> None:
     folder().sweep(map(_key, chain([_INSTRUCTIONS], in_use)))
 
 
-def _locker(secret: str, writes: bool) -> Locker | None:
-    return None if settings.CCQA_KEEP_DISK_GB == 0 else folder().locker(_key(secret), writes)
+def _locker(secret: str, writes: bool, ahead: bool = False) -> Locker | None:
+    return None if settings.CCQA_KEEP_DISK_GB == 0 else folder().locker(_key(secret), writes, ahead)
 
 
 def _key(secret: str) -> bytes:

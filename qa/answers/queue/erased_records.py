@@ -1,11 +1,14 @@
 """A worker holds the records that it has read. After an erasure it empties its memory, and sweeps its disk."""
 
+import logging
 import math
 import time
 
 from patients.privacy.erased import erasures
 from qa.answers.language_models import engines, lockers
 from qa.answers.queue import jobs
+
+logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 600
 
@@ -20,7 +23,10 @@ def forget_erased() -> None:
     if _erasures_seen not in (None, count):
         engines.unload()
     if count != _erasures_seen or time.monotonic() > _swept_at + SWEEP_SECONDS:
-        lockers.sweep()
+        try:
+            lockers.sweep()
+        except OSError as error:
+            logger.warning("The records that are kept on disk could not be swept: %s.", error.strerror)
         _swept_at = time.monotonic()
     _erasures_seen = count
 

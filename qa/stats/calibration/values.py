@@ -65,6 +65,11 @@ class Observation:
         return {option: chance / sum(chances) for option, chance in zip(self.options, chances, strict=True)}
 
     @property
+    def scored_mass(self) -> float:
+        """The model's chance of replying with one of the options that have a score."""
+        return self.mass * (1 - self.unexplored)
+
+    @property
     def readings_differ(self) -> bool:
         return bool(self.named and self.derived) and self.named not in self.derived
 
