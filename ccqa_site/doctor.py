@@ -20,7 +20,7 @@ from qa.answers.models import LanguageModel, WorkerCrash
 from qa.answers.queue import crashes, jobs, worker_names
 from qa.engine import hardware, machine
 from qa.engine.errors import EngineError
-from qa.engine.kept import budget_beside
+from qa.engine.kept.memory import budget_beside
 from qa.engine.machine import size_in_words
 from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL

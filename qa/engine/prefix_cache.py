@@ -10,11 +10,11 @@ from qa.engine.bindings.context import Context, Slot
 from qa.engine.bindings.model import Model
 from qa.engine.branches import RECORD_SEQUENCE, Branches, TreeBranches
 from qa.engine.errors import OutOfMemory
-from qa.engine.kept import Kept, KeptStates
+from qa.engine.kept.disk import Locker, Stored, Writer
+from qa.engine.kept.memory import Kept, KeptStates
 from qa.engine.recurrent import RecurrentBranches
 from qa.engine.requests import Checkpoint, Tokens
 from qa.engine.runtime_settings import DecodeSettings, Overrides, choose_settings
-from qa.engine.stored import Locker, Stored, Writer
 from qa.engine.trie import shared_length
 
 # Cells beyond one question's needs, so that many branches can be decoded together.

@@ -11,13 +11,13 @@ from qa.engine.chat import Chat
 from qa.engine.errors import EngineError, RecordTooLong
 from qa.engine.generation import write_reply
 from qa.engine.gguf_file import parts_of
-from qa.engine.kept import budget_beside
+from qa.engine.kept.disk import Locker
+from qa.engine.kept.memory import budget_beside
 from qa.engine.loading import load_model
 from qa.engine.prefix_cache import APART_CELLS, BRANCH_CELLS, PrefixCache
 from qa.engine.requests import Checkpoint, Choice, Prompt, Reading, ReadResult, Reply, Scores, Tokens
 from qa.engine.runtime_settings import Overrides, choose_settings
 from qa.engine.scoring import Search, run_searches
-from qa.engine.stored import Locker
 
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384

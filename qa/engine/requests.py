@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
-    from qa.engine.stored import Locker
+    from qa.engine.kept.disk import Locker
 
 Tokens = tuple[int, ...]
 Scorer = Literal["mean", "sum", "forced"]

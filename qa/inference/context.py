@@ -11,8 +11,8 @@ from qa.catalog.language import record_language
 from qa.catalog.recipes import Recipe
 from qa.catalog.sites import Primary
 from qa.engine.embedding import Embedder
+from qa.engine.kept.disk import Locker
 from qa.engine.requests import Reader, Reading
-from qa.engine.stored import Locker
 from qa.inference import sections
 from qa.inference.checks import Checker, Verdicts, WordChecker
 from qa.inference.condensing import condensed

@@ -16,10 +16,10 @@ from qa.catalog.recipes import recipe
 from qa.engine import embedding
 from qa.engine.errors import BadModelFile
 from qa.engine.gguf_file import check_gguf, sha256_of, size_and_stamp
+from qa.engine.kept.disk import Locker
+from qa.engine.kept.vectors import StoredVectors
 from qa.engine.requests import Reader
 from qa.engine.runtime_settings import AttentionKind, CacheType, Overrides
-from qa.engine.stored import Locker
-from qa.engine.stored_vectors import StoredVectors
 from qa.inference.context import method_signature
 
 if TYPE_CHECKING:

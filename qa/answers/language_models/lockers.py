@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 from patients.models import Patient, RecordVersion
 from patients.records.documents import withdrawn_ids
 from qa.answers.models import ReadState
-from qa.engine.stored import Locker, StateFolder
+from qa.engine.kept.disk import Locker, StateFolder
 
 # A clinic's list may be read over a weekend.
 WHILE = dt.timedelta(days=3)

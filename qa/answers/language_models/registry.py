@@ -22,7 +22,7 @@ from qa.catalog import recipes
 from qa.engine import embedding, machine, profile
 from qa.engine.errors import EngineError, ModelUnavailable
 from qa.engine.gguf_file import SPLIT_NAME, check_gguf, parts_of, sha256_of, size_and_stamp
-from qa.engine.kept import budget_beside
+from qa.engine.kept.memory import budget_beside
 from qa.engine.own_process import in_own_process
 from qa.engine.sources import DEFAULT_MODEL, KNOWN_MODELS, Source, fetch
 from qa.inference.model_trial import Findings, try_model

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 
 from qa.engine.embedding import DIMENSIONS, Embedder, Vectors
+from qa.engine.kept.disk import Locker
 from qa.engine.requests import Tokens
-from qa.engine.stored import Locker
 
 # A question's own few vectors are not worth writing all of them again.
 FEWEST_NEW = 16

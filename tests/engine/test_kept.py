@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa.engine import stored
-from qa.engine.kept import budget_beside
+from qa.engine.kept import disk
+from qa.engine.kept.disk import StateFolder
+from qa.engine.kept.memory import budget_beside
+from qa.engine.kept.vectors import StoredVectors
 from qa.engine.random_models.families import FAMILIES
 from qa.engine.reader import carry_on
 from qa.engine.requests import Reading
-from qa.engine.stored import StateFolder
-from qa.engine.stored_vectors import StoredVectors
 from tests.engine.conftest import EXACT
 from tests.engine.test_reading import FIRST, PROMPT, SECOND, SIDES, Stop, scores_of, stop_after
 
@@ -132,7 +132,7 @@ def test_a_state_comes_back_whole_or_not_at_all(tmp_path_factory, size, at, cut)
     locker = StateFolder(tmp_path_factory.mktemp("kept"), 2**20).locker(KEY)
     state = np.random.default_rng(size).integers(0, 256, size, np.uint8)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stored, "_CHUNK_BYTES", 64)
+        patch.setattr(disk, "_CHUNK_BYTES", 64)
         locker.write((1, 2, 3), state)
         found = locker.contents()[1, 2, 3]
         assert (locker.load(found) == state).all()
@@ -175,7 +175,7 @@ def test_a_sweep_leaves_only_recent_states_of_known_owners(folder):
     known, unknown = folder.locker(KEY), folder.locker(OTHER_KEY)
     for locker, tokens in ((known, (1,)), (known, (2,)), (unknown, (1,))):
         locker.write(tokens, np.zeros(10, np.uint8))
-    os.utime(known.contents()[2,].path, (time.time() - stored.UNUSED_SECONDS - 1,) * 2)
+    os.utime(known.contents()[2,].path, (time.time() - disk.UNUSED_SECONDS - 1,) * 2)
     (folder.path / "notes.txt").write_text("Not ours.")
     folder.sweep([KEY])
     assert list(known.contents()) == [(1,)]
