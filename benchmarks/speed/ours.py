@@ -3,10 +3,11 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any, cast
+from unittest.mock import patch
 
 from django.conf import settings
-from django.utils import timezone
 
 from benchmarks.speed.home import PATIENT
 from benchmarks.speed.workload import Workload
@@ -17,6 +18,7 @@ from qa.answers.models import Job, ReadState
 from qa.catalog.prompts import check
 from qa.engine.reader import LlamaReader, carry_on
 from qa.pipeline import submission, worker
+from qa.pipeline.storage import save_answer
 
 # The instructions of these are read once on a site's first day, and come from the disk ever after.
 CHECKS = ("form", "relevance", "yes_no", "support", "choose", "length", "nodes")
@@ -61,7 +63,9 @@ def after_restart(work: Workload) -> dict[str, Any]:
 
 
 def all_prompts(work: Workload) -> dict[str, Any]:
-    read, scoring, answers = _scored(_loaded(), work)
+    with closing(LlamaReader(work.model, **engines.reader_options())) as reader:
+        reader.warm_up()
+        read, scoring, answers = _scored(reader, work)
     return {"seconds": read + scoring, "read": read, "tokens": len(work.prefix), "answers": answers}
 
 
@@ -76,12 +80,19 @@ def _answered(key: str = "", text: str = "") -> tuple[float, Job]:
     patient = Patient.objects.get(identifier=PATIENT).public_id
     asked: Sequence[Job]
     asked = submission.ask_standard(SYSTEM, patient, [key]) if key else [submission.ask_free(SYSTEM, patient, text)]
-    jobs, started = Job.objects.filter(pk=asked[0].pk), timezone.now()
-    worker.run_until_done(jobs)
+    jobs, saved_at = Job.objects.filter(pk=asked[0].pk), []
+
+    def save(*arguments: Any) -> None:
+        save_answer(*arguments)
+        saved_at.append(time.perf_counter())
+
+    started = time.perf_counter()
+    with patch.object(worker, "save_answer", save):
+        worker.run_until_done(jobs)
     engines.finish_writing()
-    if (job := jobs.get()).status != Job.Status.DONE or not job.finished_at:
+    if (job := jobs.get()).status != Job.Status.DONE:
         raise RuntimeError(job.failure)
-    return (job.finished_at - started).total_seconds(), job
+    return saved_at[0] - started, job
 
 
 def _scored(reader: LlamaReader, work: Workload) -> tuple[float, float, dict[str, str]]:

@@ -77,11 +77,13 @@ def server(work: Workload, setting: Setting, program: str) -> dict[str, Any]:
                 log.seek(0)
                 raise RuntimeError(f"llama-server did not start: {log.read().decode(errors='replace')[-300:]}")
             started = time.perf_counter()
-            replies = [_request(port, work, ask) for ask in work.asks or [Ask("", "", (), 1)]]
+            _request(port, work, Ask("", "", (), 1))
+            read = time.perf_counter() - started
+            replies = [_request(port, work, ask)["content"] for ask in work.asks]
             seconds = time.perf_counter() - started
         finally:
             process.kill()
-    return _found(work, seconds, replies[0]["timings"]["prompt_ms"] / 1000, [each["content"] for each in replies])
+    return _found(work, seconds, read, replies)
 
 
 def server_version(program: str) -> str:
@@ -111,7 +113,7 @@ def _is_up(process: subprocess.Popen[bytes], port: int) -> bool:
 
 def _request(port: int, work: Workload, ask: Ask) -> dict[str, Any]:
     body = {"prompt": work.prefix + ask.tokens, "n_predict": ask.max_tokens, "stop": _stops(ask), "cache_prompt": True}
-    body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1, "response_fields": ["content", "timings"]}
+    body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1, "response_fields": ["content"]}
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("POST", "/completion", json.dumps(body), {"Content-Type": "application/json"})
         response = connection.getresponse()
