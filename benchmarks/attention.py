@@ -10,12 +10,15 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from benchmarks.speed.run import temporary_home
-from benchmarks.speed.workload import Workload
 from qa.engine.runtime_settings import Overrides
+
+if TYPE_CHECKING:
+    from benchmarks.speed.workload import Workload
 
 KINDS = {
     "blas": Overrides(attention="blas"),
@@ -36,7 +39,7 @@ def _until(end: int, read: int, total: int) -> None:
         raise _TurnOver
 
 
-def measure(work: Workload, kinds: list[str]) -> dict[str, dict[str, list[float]]]:
+def measure(work: "Workload", kinds: list[str]) -> dict[str, dict[str, list[float]]]:
     """By kind, the seconds of each turn at reading and at scoring."""
     from qa.engine.reader import LlamaReader
 

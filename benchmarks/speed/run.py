@@ -14,8 +14,6 @@ from pathlib import Path
 
 import django
 
-from benchmarks.speed import report
-
 ROOT = Path(__file__).parent.parent.parent
 MODELS = ("smollm2-135m", "smollm2-1.7b")
 ROWS = ("peers", "copied", "first", "next", "restart", "click", "quotes", "study", "memory")
@@ -96,6 +94,8 @@ def _in_own_home(options: argparse.Namespace) -> int:
 
 @contextmanager
 def temporary_home() -> Iterator[Path]:
+    if "numpy" in sys.modules:
+        raise RuntimeError("NumPy is imported already, and its BLAS would have threads that `ccqa` does not give it.")
     with tempfile.TemporaryDirectory(prefix="ccqa-bench-") as folder:
         for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
             os.environ.pop(name, None)
@@ -107,7 +107,7 @@ def temporary_home() -> Iterator[Path]:
 
 def measure(options: argparse.Namespace) -> int:
     """Returns 1 if something that was tried failed. A goal that is missed is a result, and no failure."""
-    from benchmarks.speed import home
+    from benchmarks.speed import home, report
     from benchmarks.speed.rounds import Rounds
     from ccqa_core.errors import Refusal
     from qa.catalog.data import CatalogError
