@@ -63,8 +63,10 @@ def test_a_signature_follows_the_prompt_and_nothing_else():
 
 
 @pytest.mark.parametrize(("name", "released"), [("stem", "c1dd315dd7e5"), ("study", "37f72dee35b3")])
-def test_stored_calibrators_and_adapters_still_fit_their_recipe(name, released):
-    assert fingerprint([recipe(name).signature(BREAST.question(key), Variant()) for key in STUDY_KEYS]) == released
+def test_released_adapters_still_fit_their_recipe_and_released_calibrators_step_aside(name, released):
+    own, questions = recipe(name), [BREAST.question(key) for key in STUDY_KEYS]
+    assert fingerprint([own.prompt_signature(each, Variant()) for each in questions]) == released
+    assert all(own.signature(each, Variant()) != own.prompt_signature(each, Variant()) for each in questions)
 
 
 @pytest.mark.parametrize(

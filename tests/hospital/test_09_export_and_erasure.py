@@ -121,7 +121,7 @@ def marked(study, model, clinician, curator, reviewer):
     emergency = {"patient_public_id": patient.public_id, "reason": MARKER, "review_note": MARKER}
     EmergencyAccess.objects.create(user=clinician.user, patient=patient, ends_at=timezone.now(), **emergency)
     launch_links.create(clinician, CODE)
-    ReadState.objects.create(patient=patient)
+    ReadState.objects.get_or_create(patient=patient)
     submission.ask_free(clinician, others[0], f"Is her sister {NAME.upper()} affected?")
     submission.ask_free(clinician, patient.public_id, f"Still waiting, {MARKER}?")
     runs.start_run(SYSTEM, runs.RunOptions(with_example=True))
@@ -324,7 +324,7 @@ def test_a_worker_lets_go_of_what_it_has_read(tmp_path):
     for patient in patients:
         ReadState.objects.create(patient=patient, wanted_at=timezone.now())
         serving.serve_queue()
-    assert engines.loaded_facts()["kept_records"] == 1
+    assert engines.loaded_facts()["kept_records"] == 2
     erase_patient(SYSTEM, patients[0].public_id, "Case 12")
     serving.serve_queue()
     assert engines.loaded_facts() == {}

@@ -105,7 +105,7 @@ def assert_same(found, expected):
     """But for what a restore adds, and what it leaves out."""
     added = {"patients.AuditEvent": "restore", "operations.Backup": None, "operations.Removal": None}
     for label, rows_then in expected.items():
-        if label in ("sessions.Session", "signin.SignIn"):
+        if label in ("sessions.Session", "signin.SignIn", "answers.ReadState"):
             assert found[label] == []
         elif label == "operations.BackupKey":  # made by the backup
             assert len(found[label]) == 1

@@ -20,8 +20,12 @@ CCQA = str(Path(sys.executable).parent / "ccqa")
 
 
 def children_of(pid):
-    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
-    return [int(child) for child, parent in map(str.split, listing.splitlines()) if int(parent) == pid]
+    """But for the helper that Python keeps once it has spawned a process."""
+    listing = subprocess.run(
+        ["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True
+    ).stdout
+    rows = [line.split() for line in listing.splitlines() if "resource_tracker" not in line]
+    return [int(row[0]) for row in rows if int(row[1]) == pid]
 
 
 class Installation:
