@@ -25,7 +25,7 @@ class Branches:
         self._context = context
         self._start = record_length
         self._limit = limit
-        self._room = context.cells - record_length
+        self.room = context.cells - record_length
         self._held: dict[int, Tokens] = {}
 
     def after(self, paths: Iterable[Tokens]) -> Results:
@@ -110,7 +110,7 @@ class TreeBranches(Branches):
         # Half, so that a wave can fork from every branch of the wave before it.
         for previous, leaf in pairwise(leaves[: (self._context.sequences - 1) // 2]):
             cells += len(leaf) - shared_length(previous, leaf)
-            if cells > self._room:
+            if cells > self.room:
                 break
             wave.append(leaf)
         return wave
@@ -119,7 +119,7 @@ class TreeBranches(Branches):
         """Forks a sequence for each leaf. Returns the paths still to decode, parents first, with theirs."""
         forks = [self._best_fork(leaf, wanted) for leaf in wave]
         new = {leaf[: n + 1] for leaf, (_, kept) in zip(wave, forks, strict=True) for n in range(kept, len(leaf))}
-        if self._cells_used + len(new) > self._room and self._held:
+        if self._cells_used + len(new) > self.room and self._held:
             self.clear()
             return self._grow(wave, wanted)
         self._cells_used += len(new)

@@ -17,7 +17,7 @@ from qa.engine.loading import load_model
 from qa.engine.prefix_cache import APART_CELLS, BRANCH_CELLS, PrefixCache
 from qa.engine.requests import Checkpoint, Choice, Prompt, Reading, ReadResult, Reply, Scores, Tokens
 from qa.engine.runtime_settings import Overrides, choose_settings
-from qa.engine.scoring import Search, run_searches
+from qa.engine.scoring import Search, in_groups, run_searches
 
 # Positions kept free after the longest question, for the reply and for the prompts that quote and check it.
 REPLY_ROOM = 384
@@ -29,6 +29,12 @@ UNFINISHED_READINGS, UNFINISHED_SEARCHES = 4, 200
 
 def carry_on(read: int, total: int) -> None:
     """The checkpoint of work that nothing interrupts."""
+
+
+def _run(branches: Branches, searches: Sequence[Search]) -> None:
+    for group in in_groups(searches, branches.room):
+        branches.clear()
+        run_searches(branches, group)
 
 
 class LlamaReader:
@@ -169,7 +175,7 @@ class LlamaReader:
         self._searches += searches
         branches = self._fresh_branches()
         with branches.adapted(adapter) if adapter else nullcontext():
-            run_searches(branches, searches)
+            _run(branches, searches)
         return [search.scores() for search in searches]
 
     def score_apart(self, reading: Reading, choices: Sequence[Choice], pause: Callable[[], None]) -> list[list[Scores]]:
@@ -181,9 +187,8 @@ class LlamaReader:
         self._apart_in_use = True
         try:
             branches, _ = self._apart.open(tokens, needed, lambda *_: pause(), True, self._instructions)
-            branches.clear()
             branches.pause = pause
-            run_searches(branches, searches)
+            _run(branches, searches)
         finally:
             self._apart_in_use = False
         return [search.scores() for search in searches]

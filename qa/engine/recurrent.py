@@ -23,13 +23,13 @@ class RecurrentBranches(Branches):
         wave = stops[:1]
         for stop in stops[1:]:
             if stop[: len(wave[-1])] != wave[-1]:
-                if len(wave) == (self._context.sequences - 1) // 2 or sum(map(len, [*wave, stop])) > self._room:
+                if len(wave) == (self._context.sequences - 1) // 2 or sum(map(len, [*wave, stop])) > self.room:
                     break
                 wave.append(stop)
         return wave
 
     def _grow(self, wave: list[Tokens], wanted: set[Tokens]) -> list[tuple[Tokens, tuple[int]]]:
-        if sum(map(len, [*self._held.values(), *wave])) > self._room:
+        if sum(map(len, [*self._held.values(), *wave])) > self.room:
             self.clear()
         sources = [self._best_source(stop, wanted) for stop in wave]
         for source in filter(self._held.__contains__, sources):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +15,7 @@ from qa.engine.distribution import Distribution
 from qa.engine.requests import Choice, Scores, Tokens
 from qa.engine.trie import Node, build_trie
 
+PROMPTS_SHARE = 0.6
 # A tree of no more nodes than this costs less than a second decode would.
 SMALL_TREE = 8
 # Branches are left that together could add no more than this share to their option's chance.
@@ -42,6 +43,20 @@ def run_searches(branches: Continuations, searches: Sequence["Search"]) -> None:
         for path, following in branches.after(listeners):
             for search, wording, node in listeners[path]:
                 search.observe(wording, node, following)
+
+
+def in_groups(searches: Iterable["Search"], room: int) -> Iterator[list["Search"]]:
+    """Whose prompts leave room for their options. More at once would have the prompts decoded again in each round."""
+    group: list[Search] = []
+    cells = 0
+    for search in searches:
+        own = sum(map(len, search.suffixes))
+        if group and cells + own > room * PROMPTS_SHARE:
+            yield group
+            group, cells = [], 0
+        group.append(search)
+        cells += own
+    yield group
 
 
 class Search:

@@ -139,3 +139,16 @@ def test_a_number_that_the_model_is_sure_of_is_found_and_the_rest_is_accounted_f
     assert {str(stated), *likely[:1] * (len(likely) == 1)} <= set(scores.options)
     assert scores.options[str(stated)] >= model.exact(str(stated)) - 1e-4
     assert model.asked < 40
+
+
+def test_prompts_that_do_not_fit_together_are_still_decoded_only_once(tiny):
+    reader = tiny()
+    choices = [
+        Choice((Prompt(f"{n} A long question, with its guidance. " * 6),), STAGES | {"X": (" not stated",)})
+        for n in range(24)
+    ]
+    reader.read(READING, choices[0].wordings, carry_on)
+    before = reader.cache.context.decoded_tokens
+    reader.score(choices)
+    prompts = sum(len(reader.chat.suffix(each.wordings[0])) for each in choices)
+    assert reader.cache.context.cells < prompts < reader.cache.context.decoded_tokens - before < 1.1 * prompts
