@@ -201,7 +201,7 @@ class PrefixCache:
         if to_memory:
             self.kept.put(self.tokens, Kept(state, once))
         if locker:
-            self.writer.write(locker, self.tokens, state, self._outdated(locker))
+            self.writer.write(locker, self.tokens, state, self._outdated(locker) if locker.replaces else [])
             self._in_locker = self.tokens
 
     def _locker_lacking_record(self) -> Locker | None:
@@ -219,9 +219,7 @@ class PrefixCache:
         return [
             stored
             for held, stored in locker.contents().items()
-            if locker.replaces
-            and len(held) < longest
-            and shared_length(held, self.tokens) >= len(held) - CLOSING_TOKENS
+            if len(held) < longest and shared_length(held, self.tokens) >= len(held) - CLOSING_TOKENS
         ]
 
     def _new_context(self, cells: int) -> Context:

@@ -10,7 +10,7 @@ from qa.engine.branches import Branches
 from qa.engine.chat import Chat
 from qa.engine.errors import EngineError, RecordTooLong
 from qa.engine.generation import write_reply
-from qa.engine.gguf_file import parts_of
+from qa.engine.gguf_file import size_and_stamp
 from qa.engine.kept.disk import Locker
 from qa.engine.kept.memory import budget_beside
 from qa.engine.loading import load_model
@@ -54,11 +54,10 @@ class LlamaReader:
         overrides = overrides or Overrides()
         self.model = load_model(path, gpu_layers, gpus, max_context, overrides)
         self.limit = min(self.model.trained_context, max_context or self.model.trained_context)
-        if keep_bytes is None:
-            cells = self.limit + BRANCH_CELLS + APART_CELLS
-            cache = self.model.workload.cache_bytes(cells, overrides.cache_type or "f16")
-            keep_bytes = budget_beside(self.model.on_host * (sum(p.stat().st_size for p in parts_of(path)) + cache))
         plan = choose_settings(overrides, self.model.workload, 0)
+        if keep_bytes is None:
+            cache = self.model.workload.cache_bytes(self.limit + BRANCH_CELLS + APART_CELLS, plan.cache_type)
+            keep_bytes = budget_beside(self.model.on_host * (size_and_stamp(path)[0] + cache))
         self._kind = f"{sha256 or path} {ggml.VERSION} {plan.attention} {plan.cache_type}"
         self._instructions = instructions and instructions.of_kind(self._kind)
         self.cache = PrefixCache(self.model, self.limit, overrides, keep_bytes)

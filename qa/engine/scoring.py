@@ -15,6 +15,7 @@ from qa.engine.distribution import Distribution
 from qa.engine.requests import Choice, Scores, Tokens
 from qa.engine.trie import Node, build_trie
 
+# Of the cells beside the record. The rest is for the options.
 PROMPTS_SHARE = 0.6
 # A tree of no more nodes than this costs less than a second decode would.
 SMALL_TREE = 8

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 from patients.importers.rows import Kind
@@ -82,11 +83,13 @@ class Source:
 
 def with_copies_marked(entries: Sequence[RecordEntry]) -> Iterator[str]:
     """Each entry's text. Only notes are shortened: two reports in the same words may be about two specimens."""
-    sources: list[Source] = []
+    sentences = [[] if entry.results else sentences_of(entry.text) for entry in entries]
+    # Most entries are never copied from.
+    source_at = cache(lambda number: Source(sentences[number]))
     last_in: dict[str, int] = {}
     times: Counter[str] = Counter()
-    for number, entry in enumerate(entries):
-        own, shared = [] if entry.results else sentences_of(entry.text), Counter[int]()
+    for number, (entry, own) in enumerate(zip(entries, sentences, strict=True)):
+        shared: Counter[int] = Counter()
         for words in dict.fromkeys(each.words for each in own):
             if words in last_in:
                 shared[last_in[words]] += len(words)
@@ -96,8 +99,7 @@ def with_copies_marked(entries: Sequence[RecordEntry]) -> Iterator[str]:
         name = ""
         if source is not None and entry.kind == Kind.NOTE:
             name = "in the previous entry" if source == number - 1 else _name(entries[source], times)
-        yield _marked(entry.text, own, sources[source], name) if source is not None and name else entry.text
-        sources.append(Source(own))
+        yield _marked(entry.text, own, source_at(source), name) if name else entry.text
         times.update({entry.when, str(entry.date)} if not entry.results else ())
 
 
