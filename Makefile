@@ -89,7 +89,7 @@ tesseract: install
 browser: .venv/.installed-dev
 	@.ci/install-browser
 
-.venv/.installed: requirements.txt pyproject.toml
+.venv/.installed: requirements.txt pyproject.toml hatch_build.py $(wildcard qa/engine/kernels/*.[ch])
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "CCQA needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing. The first time, llama.cpp is compiled, which can take ten minutes."

@@ -59,12 +59,16 @@ def findings() -> Iterator[Finding]:
 
 def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
     try:
-        from qa.engine.bindings import ggml
+        from qa.engine.bindings import ggml, kernels
     except (ImportError, OSError, RuntimeError) as error:
         yield Finding("llama.cpp", "problem", f"It cannot be loaded: {error}. Install it again: make install")
         return
     yield Finding("llama.cpp", "ok", ggml.build_description())
     yield Finding("processor", "ok", f"{machine.processor()}, {machine.cores()} cores.")
+    if kernels.best():
+        yield Finding("kernels", "ok", f"For {kernels.best()}.")
+    elif kernels.suited():
+        yield Finding("kernels", "warning", "They have not been compiled, so the CPU reads slowly. Run: make install")
     yield Finding("gpu", *hardware.gpu_use(settings.CCQA_GPU_LAYERS, settings.CCQA_GPUS, require_gpu))
 
 

@@ -11,7 +11,7 @@ from qa.engine.chat import Chat
 from qa.engine.requests import Prompt, Reply, Tokens
 
 # By how many of the reply's last tokens stand in the source, how many are tried. Eight cost about as much as two alone.
-GUESSES = {4: 7, 2: 3}
+GUESSES = {8: 15, 4: 7, 2: 3}
 
 
 def write_reply(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: int, stop: str, record: Tokens) -> Reply:

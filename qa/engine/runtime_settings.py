@@ -1,12 +1,11 @@
 """How llama.cpp is run for a record of some length on this machine. A site's settings come first."""
 
-import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from qa.engine import machine
 
-# `blas` is qa.engine.attention. The rest are llama.cpp's; `auto` is flash attention wherever the device has it.
+# `blas` is our own kernels. The rest are llama.cpp's; `auto` is flash attention wherever the device has it.
 AttentionKind = Literal["blas", "flash", "plain", "auto"]
 CacheType = Literal["f32", "f16", "bf16", "q8_0"]
 CACHE_BYTES: dict[CacheType, float] = {"f32": 4, "f16": 2, "bf16": 2, "q8_0": 34 / 32}
@@ -15,12 +14,12 @@ CACHE_BYTES: dict[CacheType, float] = {"f32": 4, "f16": 2, "bf16": 2, "q8_0": 34
 ATTENTION_TILE = 64
 # From so many tokens on, a whole tile is the faster.
 WORTH_A_TILE = 32
-# Beyond this, the threads of `blas` would queue for Python's lock.
-MOST_BLAS_THREADS = 8
 CPU_BATCHES = (256, 128, 64)
 GPU_BATCH = 1024
 # About a second and a half of one core: the longest that an urgent question should wait behind a decode.
 OPERATIONS_A_THREAD = 130e9
+# So many times as many, where our kernels multiply the weights too.
+QUICK_PRODUCTS, QUICK_ATTENTION = 5, 1.5
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,9 @@ class Workload:
     attention_values: int  # multiplied with each earlier token
     recurrent: bool = False
     on_gpu: bool = False
+    # Whether our kernels run on this machine, and whether they multiply this model's weights.
+    has_kernels: bool = False
+    quick_products: bool = False
 
     def cache_bytes(self, tokens: int, cache_type: CacheType) -> int:
         return round(self.cache_values * tokens * CACHE_BYTES[cache_type])
@@ -64,11 +66,16 @@ class Workload:
 def choose_settings(fixed: Overrides, work: Workload, length: int) -> DecodeSettings:
     """Only the batch varies with the length, and it never grows: so any saved state can be restored."""
     threads, cache_type = fixed.threads or default_threads(), fixed.cache_type or "f16"
-    attention = fixed.attention or _attention(work, threads, cache_type)
+    attention = fixed.attention or _attention(work, cache_type)
     if work.on_gpu:
         return DecodeSettings(
             threads, fixed.batch or GPU_BATCH, "flash" if attention == "blas" else attention, cache_type
         )
+    if attention == "blas" and not work.has_kernels:
+        attention = "auto"
+    if attention == "blas" and work.quick_products:
+        weights, attended = work.parameters / QUICK_PRODUCTS, work.attention_values / QUICK_ATTENTION
+        work = replace(work, parameters=round(weights), attention_values=round(attended))
     short = (size for size in CPU_BATCHES if decode_weight(work, size, length, threads) <= 1)
     batch = fixed.batch or next(short, CPU_BATCHES[-1])
     tiled = attention in ("flash", "auto") and cache_type in ("f16", "f32") and batch >= ATTENTION_TILE
@@ -85,11 +92,10 @@ def default_threads() -> int:
     return min(machine.cores(), 16)
 
 
-def _attention(work: Workload, threads: int, cache_type: CacheType) -> AttentionKind:
+def _attention(work: Workload, cache_type: CacheType) -> AttentionKind:
     # With a layer on the CPU, `auto` would turn flash attention off, and a long record then needs gigabytes more.
     if work.on_gpu:
         return "flash"
     if cache_type == "bf16":  # llama.cpp has a fast product for it, but no tiles
         return "plain"
-    measured = platform.machine().lower() in ("x86_64", "amd64") and threads <= MOST_BLAS_THREADS
-    return "blas" if measured and cache_type != "q8_0" else "auto"
+    return "auto" if cache_type == "q8_0" else "blas"

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from ccqa_core import progress
 from ccqa_core.messages import Message, joined
-from qa.engine.bindings import ggml, log
-from qa.engine.bindings.attention_hook import AttentionHook
+from qa.engine.bindings import ggml, kernels, log
 from qa.engine.bindings.model import Model
 from qa.engine.distribution import Distribution, Normalisers
 from qa.engine.errors import EngineError, OutOfMemory
@@ -59,10 +58,10 @@ def dry_run(model: Model, cells: int, plan: DecodeSettings, *, cache_on_host: bo
 class Context:
     def __init__(self, model: Model, cells: int, plan: DecodeSettings, *, cache_on_host: bool = False) -> None:
         params = _parameters(model, cells, plan, cache_on_host)
-        self.hook = AttentionHook(plan.threads) if plan.attention == "blas" else None
-        if self.hook:
-            params.cb_eval = self.hook.callback
-        with progress.watched(), self.hook.making_context() if self.hook else nullcontext():
+        self.kernels = kernels.Kernels(plan.threads, kernels.best()) if plan.attention == "blas" else None
+        if self.kernels:
+            params.cb_eval, params.cb_eval_user_data = self.kernels.callback, self.kernels.handle
+        with progress.watched(), kernels.whole_masks() if self.kernels else nullcontext():
             handle = _open(model, cells, plan, params)
         if any(ggml.memory(gpu.handle)[0] < LEAST_FREE_BYTES for gpu, _ in model.placement.shares):
             lib.llama_free(handle)
@@ -85,8 +84,8 @@ class Context:
 
     def close(self) -> None:
         lib.llama_free(self._handle)
-        if self.hook:
-            self.hook.close()
+        if self.kernels:
+            self.kernels.close()
         if self._normalisers:
             self._normalisers.close()
 
@@ -99,10 +98,9 @@ class Context:
             slots = [*slots, *(Slot(slots[0].token, at, (self.sequences,), False) for at in range(filler))]
         log.forget()
         self.failed = True
-        try:
-            with self._watched(), self.hook.decoding() if self.hook else nullcontext():
-                status = lib.llama_decode(self._handle, self._batch.filled(slots))
-        except MemoryError:
+        with self._watched():
+            status = lib.llama_decode(self._handle, self._batch.filled(slots))
+        if self.kernels and self.kernels.ran_out_of_memory:
             status = _ALLOCATION_FAILED
         self.failed = status != 0
         if self.failed:

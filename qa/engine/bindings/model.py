@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccqa_core.messages import Message, joined
-from qa.engine.bindings import ggml, log
+from qa.engine.bindings import ggml, kernels, log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
 from qa.engine.offload import EXPERTS, Placement
 from qa.engine.requests import Tokens
@@ -111,12 +111,16 @@ class Model:
         attending = self.layers // interval if interval else 0
         # Nearly all the weights of a mixture are in its experts, of which a token meets few.
         active = (self.number("expert_used_count") or 1) / (self.number("expert_count") or 1)
+        is_q8_0 = self.file_type == str(lib.LLAMA_FTYPE_MOSTLY_Q8_0)
         return Workload(
             parameters=round(self.parameters * active),
             cache_values=attending * kv_heads * widths,
             attention_values=attending * heads * widths,
             recurrent=self.is_recurrent,
             on_gpu=self.layers_offloaded > 0,
+            has_kernels=bool(kernels.best()),
+            quick_products=kernels.best() == kernels.WITH_PRODUCTS
+            and is_q8_0,
         )
 
     def _metadata(self, key: str) -> str:
