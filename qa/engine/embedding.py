@@ -1,5 +1,6 @@
 """Sentence vectors, from a small English model and a larger one that reads Finnish too."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -27,9 +28,10 @@ class Embedder(Protocol):
 
 class OnnxEmbedder:
     def __init__(self, tokenizer: Path, weights: Path) -> None:
+        # Or its import would report this machine to its maker, before any call could stop it.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         # Its threads would spin beside those of llama.cpp.
         options.intra_op_num_threads = 1

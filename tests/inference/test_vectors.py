@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -37,3 +40,13 @@ def test_the_vectors_are_those_of_transformers(embedder, vector_folder):
         with torch.no_grad():
             mean = model(torch.tensor([embedding._tokenizer(tokenizer)(text)])).last_hidden_state[0].mean(0).numpy()
         assert own == pytest.approx(mean / np.linalg.norm(mean), abs=1e-4)
+
+
+def test_onnx_runtime_starts_no_telemetry(vector_folder, tmp_path):
+    """With it on, an identifier and a queue of events to upload appear in the home folder. `CI` would hide that."""
+    script = (
+        "import sys, pathlib; from qa.engine.embedding import ENGLISH;"
+        "print(ENGLISH.installed(pathlib.Path(sys.argv[1])).embed(['breast cancer']).shape)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script, vector_folder], env={"HOME": tmp_path}, capture_output=True)
+    assert (ran.stdout, list(tmp_path.iterdir())) == (b"(1, 384)\n", [])
