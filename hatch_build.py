@@ -2,31 +2,40 @@
 
 import os
 import platform
+import runpy
 import shlex
+import shutil
 import subprocess
 import sysconfig
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 KERNELS = Path("qa/engine/kernels")
-AVX2 = "-mavx2 -mfma -mf16c"
-VARIANTS = {"avx2": AVX2, "avx512": f"{AVX2} -mavx512f", "avx512_vnni": f"{AVX2} -mavx512f -mavx512vnni"}
 FLAGS = "-std=gnu11 -O3 -Wall -Wextra -shared -fPIC -fvisibility=hidden"
 
 
 class Kernels(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if platform.machine() != "x86_64":
-            return
-        folder = Path(self.root, KERNELS)
-        for name, features in VARIANTS.items():
-            # A running worker has the old file mapped, so that is replaced and not written over.
-            part = folder / f"{name}.part"
-            compiler = shlex.split(f"{os.environ.get('CC', 'cc')} {FLAGS} {features}")
-            subprocess.run([*compiler, "-o", part, *sorted(folder.glob("*.c"))], check=True)
-            part.replace(folder / f"{name}.so")
-            build_data["artifacts"].append(f"/{KERNELS}/{name}.so")
+        self._scratch = tempfile.TemporaryDirectory()
+        compiler, folder = shlex.split(os.environ.get("CC") or "cc"), Path(self.root, KERNELS)
+        if platform.machine() != "x86_64" or not shutil.which(compiler[0]):
+            return  # llama.cpp then does all, and `ccqa doctor` says so where that is a loss
+        package = runpy.run_path(str(folder / "__init__.py"))
+        # Unlinked and not written over, as a running worker has one mapped.
+        for earlier in folder.glob("*.so") if version == "editable" else ():
+            earlier.unlink()
+        for variant, features in package["VARIANTS"].items():
+            name = package["library"](variant).name
+            built = folder / name if version == "editable" else Path(self._scratch.name, name)
+            flags = [*FLAGS.split(), *(f"-m{feature.replace('_', '')}" for feature in features)]
+            subprocess.run([*compiler, *flags, "-o", built, *sorted(folder.glob("*.c"))], check=True)
+            if version != "editable":
+                build_data["force_include"][str(built)] = str(KERNELS / name)
         system = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"py3-none-{system}")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()

@@ -68,7 +68,8 @@ def engine_findings(require_gpu: bool = False) -> Iterator[Finding]:
     if kernels.best():
         yield Finding("kernels", "ok", f"For {kernels.best()}.")
     elif kernels.suited():
-        yield Finding("kernels", "warning", "They have not been compiled, so the CPU reads slowly. Run: make install")
+        advice = "With a C compiler on the PATH, run: make --always-make install"
+        yield Finding("kernels", "warning", f"They have not been compiled, so the CPU reads slowly. {advice}")
     yield Finding("gpu", *hardware.gpu_use(settings.CCQA_GPU_LAYERS, settings.CCQA_GPUS, require_gpu))
 
 

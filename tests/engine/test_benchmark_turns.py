@@ -24,7 +24,7 @@ def environment(monkeypatch):
 
 def test_a_stopped_sides_clock_stands_still():
     results = take_turns({name: Side(partial(working, 0.5), is_peer=True) for name in "ab"}, turn=0.1)
-    first, second = (each.result() for each in results.values())
+    first, second = sorted(each.result() for each in results.values())
     assert first[0][0] < second[0][0] < first[-1][0]
     assert second[-1][1] - first[0][0] > 0.9
 

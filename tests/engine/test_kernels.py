@@ -9,14 +9,16 @@ from hypothesis import strategies as st
 
 from ccqa_site import doctor
 from qa.engine.bindings import kernels
-from qa.engine.errors import OutOfMemory
+from qa.engine.bindings.context import Context
+from qa.engine.errors import BadModelFile, OutOfMemory
+from qa.engine.kernels import WITH_PRODUCTS
 from qa.engine.reader import carry_on
 from tests.engine.conftest import EXACT
 from tests.engine.ggml_steps import Steps
 from tests.engine.test_reading import FIRST, PROMPT, scores_of
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64" or not kernels.suited(), reason="needs AVX2")
-with_products = pytest.mark.skipif(kernels.WITH_PRODUCTS not in kernels.suited(), reason="needs AVX-512 VNNI")
+with_products = pytest.mark.skipif(WITH_PRODUCTS not in kernels.suited(), reason="needs AVX-512 VNNI")
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
 
@@ -81,7 +83,7 @@ def test_a_product_is_that_of_the_rounded_factors(tokens, rows, blocks, threads,
     inputs, steps_of = whole + random.uniform(-0.45, 0.45, whole.shape), size * random.random((tokens, blocks, 1))
     whole[..., 5] = inputs[..., 5] = random.choice([-127, 127], (tokens, blocks))
     steps_of[0, 0] = 0
-    with Steps(kernels.WITH_PRODUCTS, threads) as steps:
+    with Steps(WITH_PRODUCTS, threads) as steps:
         found = steps.product(weights, (inputs * steps_of).reshape(tokens, -1).astype(np.float32))
     expected = (whole * steps_of).reshape(tokens, -1) @ gguf.dequantize(weights, Q8_0).T
     np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
@@ -93,7 +95,7 @@ def test_a_product_is_that_of_the_rounded_factors(tokens, rows, blocks, threads,
     [(np.ones((32, 32), np.float16), 8), (np.zeros((8, 34), np.uint8), 8), (np.zeros((32, 34), np.uint8), 1)],
 )
 def test_other_products_are_left_to_llama_cpp(weights, tokens):
-    with Steps(kernels.WITH_PRODUCTS, 1) as steps:
+    with Steps(WITH_PRODUCTS, 1) as steps:
         assert steps.product(weights, np.ones((tokens, 32), np.float32)) is None
 
 
@@ -132,3 +134,34 @@ def test_where_they_were_not_compiled_llama_cpp_does_all_and_the_doctor_says_so(
     assert scores_of(reader, FIRST)[1] == pytest.approx(expected, abs=0.02)
     assert reader.cache.context.kernels is None
     assert [each.state for each in doctor.engine_findings() if each.check == "kernels"] == ["warning"]
+
+
+@pytest.mark.parametrize("variant", kernels.suited())
+def test_an_overflow_in_the_cache_spoils_whole_rows(variant):
+    queries, keys = np.ones((2, 1, 16), np.float32), np.ones((64, 1, 16), np.float16)
+    values = keys.copy()
+    values[9, 0, 3] = np.inf
+    with Steps(variant, 1) as steps:
+        assert np.isnan(steps.attention(queries, keys, values, np.zeros((2, 64), np.float16), 1)).all()
+
+
+@with_products
+@pytest.mark.parametrize("broken", [np.nan, np.inf])
+def test_a_product_never_makes_a_number_of_what_is_none(broken):
+    inputs = np.where(np.eye(33, 32), broken, 1).astype(np.float32)
+    with Steps(WITH_PRODUCTS, 2) as steps:
+        found = steps.product(gguf.quantize(np.ones((16, 32), np.float32), Q8_0), inputs)
+    assert np.isfinite(found).any(axis=1).tolist() == [False] * 32 + [True]
+
+
+def test_a_context_that_gave_no_numbers_is_not_used_again(tiny, monkeypatch):
+    reader = tiny()
+    monkeypatch.setattr(Context, "_logits", lambda *_: np.full(reader.model.vocabulary_size, np.nan, np.float32))
+    with pytest.raises(BadModelFile):
+        scores_of(reader, FIRST)
+    assert not reader.holds(FIRST)
+
+
+def test_beside_a_blas_backend_the_products_are_left_to_it(monkeypatch):
+    monkeypatch.setattr(kernels, "devices", lambda kind: ["BLAS"])
+    assert kernels.best.__wrapped__() == next(name for name in kernels.suited() if name != WITH_PRODUCTS)

@@ -15,7 +15,7 @@ from ccqa_core.messages import Message, joined
 from qa.engine.bindings import ggml, kernels, log
 from qa.engine.bindings.model import Model
 from qa.engine.distribution import Distribution, Normalisers
-from qa.engine.errors import EngineError, OutOfMemory
+from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
 from qa.engine.runtime_settings import ATTENTION_TILE, DecodeSettings, decode_weight
 
 State = NDArray[np.uint8]
@@ -135,7 +135,11 @@ class Context:
     def distributions(self, indices: Sequence[int]) -> Iterator[Distribution]:
         """Of the tokens that follow those slots of the last batch."""
         logits = map(self._logits, indices)
-        return self._normalisers.of(list(logits)) if self._normalisers else map(Distribution, logits)
+        try:
+            yield from self._normalisers.of(list(logits)) if self._normalisers else map(Distribution, logits)
+        except BadModelFile:
+            self.failed = True  # what overflowed stays in the cache, and would spoil the next record too
+            raise
 
     def _logits(self, index: int) -> NDArray[np.float32]:
         address = ctypes.addressof(lib.llama_get_logits_ith(self._handle, index).contents)

@@ -6,27 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import llama_cpp as lib
 
 from qa.engine.bindings import backends
-from qa.engine.bindings.ggml import function
+from qa.engine.bindings.ggml import devices, function
 from qa.engine.errors import EngineError
+from qa.engine.kernels import VARIANTS, WITH_PRODUCTS, library
 
-FOLDER = Path(__file__).parent.parent / "kernels"
-# The best first, each with what it needs of the processor, in ggml's words.
-VARIANTS = {"avx512_vnni": ("avx512", "avx512_vnni"), "avx512": ("avx512",), "avx2": ("avx2", "fma", "f16c")}
-WITH_PRODUCTS = "avx512_vnni"
 _OBJECT_HEADER = 32
+_ACCELERATOR = 3
 
 
 def suited() -> list[str]:
     """The variants that this processor runs, and that llama.cpp was built for too."""
 
     def has(feature: str) -> bool:
-        return bool(function(f"ggml_cpu_has_{feature}", c_int, library=backends.CPU)())
+        return bool(function(f"ggml_cpu_has_{feature.removesuffix('f')}", c_int, library=backends.CPU)())
 
     return [name for name, features in VARIANTS.items() if all(map(has, features))]
 
@@ -34,12 +31,14 @@ def suited() -> list[str]:
 @cache
 def best() -> str:
     """Empty if none suits, or has been compiled."""
-    return next((name for name in suited() if (FOLDER / f"{name}.so").is_file()), "")
+    # A build with BLAS gives the products to that backend, which aborts on a custom step.
+    allowed = (name for name in suited() if name != WITH_PRODUCTS or not devices(_ACCELERATOR))
+    return next((name for name in allowed if library(name).is_file()), "")
 
 
 class Kernels:
     def __init__(self, threads: int, variant: str) -> None:
-        self._library = ctypes.CDLL(str(FOLDER / f"{variant}.so"))
+        self._library = ctypes.CDLL(str(library(variant)))
         size = function("tensor_size", c_size_t, library=self._library)()
         if function("ggml_tensor_overhead", c_size_t)() != size + _OBJECT_HEADER:
             raise EngineError("This llama.cpp is not the release that CCQA pins. Set CCQA_ATTENTION=flash.")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ccqa_core.messages import Message, joined
 from qa.engine.bindings import ggml, kernels, log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
+from qa.engine.kernels import WITH_PRODUCTS
 from qa.engine.offload import EXPERTS, Placement
 from qa.engine.requests import Tokens
 from qa.engine.runtime_settings import Workload
@@ -111,7 +112,8 @@ class Model:
         attending = self.layers // interval if interval else 0
         # Nearly all the weights of a mixture are in its experts, of which a token meets few.
         active = (self.number("expert_used_count") or 1) / (self.number("expert_count") or 1)
-        is_q8_0 = self.file_type == str(lib.LLAMA_FTYPE_MOSTLY_Q8_0)
+        # The products of experts are another step, which the kernels leave to llama.cpp.
+        is_dense_q8_0 = self.file_type == str(lib.LLAMA_FTYPE_MOSTLY_Q8_0) and not self.number("expert_count")
         return Workload(
             parameters=round(self.parameters * active),
             cache_values=attending * kv_heads * widths,
@@ -119,8 +121,7 @@ class Model:
             recurrent=self.is_recurrent,
             on_gpu=self.layers_offloaded > 0,
             has_kernels=bool(kernels.best()),
-            quick_products=kernels.best() == kernels.WITH_PRODUCTS
-            and is_q8_0,
+            quick_products=kernels.best() == WITH_PRODUCTS and is_dense_q8_0,
         )
 
     def _metadata(self, key: str) -> str:

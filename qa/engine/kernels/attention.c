@@ -129,7 +129,8 @@ static void widen(float *out, const Tensor *cache, int64_t head, int64_t start) 
 }
 
 // The place of a tile's row, in a tensor whose tokens and heads are so many bytes apart.
-static float *row_in(const Tensor *tensor, size_t by_token, size_t by_head, const Tile *tile, int64_t row, int64_t group) {
+static float *row_in(const Tensor *tensor, size_t by_token, size_t by_head, const Tile *tile, int64_t row,
+                     int64_t group) {
     row += tile->first_row;
     return (float *)(tensor->data + row / group * by_token + (tile->head * group + row % group) * by_head);
 }
@@ -169,7 +170,8 @@ void attend(Tensor *step, int thread, int threads, Hook *hook) {
 
     // The heads of a cell lie side by side in the cache, so all tiles meet a block before the next is begun.
     for (int64_t start = 0; start < keys->ne[1]; start += CELLS) {
-        Coming coming[] = {coming_in(keys, start + CELLS, tiles, count), coming_in(values, start + CELLS, tiles, count)};
+        const int64_t next = start + CELLS;
+        Coming coming[] = {coming_in(keys, next, tiles, count), coming_in(values, next, tiles, count)};
         int64_t widened = -1;
         for (Tile *tile = tiles; tile < tiles + count; tile++) {
             if (!masked(scores, tile, mask, group, start)) continue;
@@ -185,9 +187,12 @@ void attend(Tensor *step, int thread, int threads, Hook *hook) {
 
     for (Tile *tile = tiles; tile < tiles + count; tile++)
         for (int64_t row = 0; row < tile->rows; row++) {
-            const float sum = ((float *)tile->sum)[row], factor = sum ? 1 / sum : 0;
-            float *out = row_in(step, step->nb[2], step->nb[1], tile, row, group);
+            const float sum = ((float *)tile->sum)[row], *weighted = (float *)tile->weighted + row;
+            // An overflow in the cache spoils the whole row, as llama.cpp's next product would round a lone NaN away.
+            float factor = sum ? 1 / sum : 0;
             for (int64_t i = 0; i < value_width; i++)
-                out[i] = ((float *)tile->weighted)[i * tile->vectors * LANES + row] * factor;
+                if (!isfinite(weighted[i * tile->vectors * LANES])) factor = NAN;
+            float *out = row_in(step, step->nb[2], step->nb[1], tile, row, group);
+            for (int64_t i = 0; i < value_width; i++) out[i] = weighted[i * tile->vectors * LANES] * factor;
         }
 }

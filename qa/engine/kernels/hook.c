@@ -1,4 +1,4 @@
-// llama.cpp shows each step of its graph to a callback before running it. One that a kernel can do becomes a custom step.
+// llama.cpp shows each step of its graph to a callback before running it. One that we can do becomes a custom step.
 
 #include <stdlib.h>
 #include <string.h>

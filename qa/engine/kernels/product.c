@@ -1,5 +1,7 @@
-// Q8_0 weights times a batch, with AVX-512 VNNI. The arithmetic is llama.cpp's: both sides in blocks of 32 bytes, each
-// with a scale. But here each lane of a vector is another row of the weights, so that no sum is taken across lanes.
+// Q8_0 weights times a batch, with AVX-512 VNNI. As in llama.cpp, both sides are in blocks of 32 bytes, each with a
+// scale. But here each lane of a vector is another row of the weights, so that no sum is taken across lanes.
+
+#include <math.h>
 
 #include "kernels.h"
 
@@ -42,7 +44,8 @@ INLINE void quantise(Input *out, const float *values) {
     _mm_storeu_si128((__m128i *)out->fours, _mm512_cvtsepi32_epi8(first));
     _mm_storeu_si128((__m128i *)out->fours + 1, _mm512_cvtsepi32_epi8(second));
     out->offset = -128 * _mm512_reduce_add_epi32(_mm512_add_epi32(first, second));
-    out->scale = largest / 127;
+    // A NaN would otherwise be rounded to a number, and a broken model would seem to answer.
+    out->scale = _mm512_cmp_ps_mask(low, high, _CMP_UNORD_Q) ? NAN : largest / 127;
 }
 
 // The file is left as it is, mapped and shared between workers, so rows are laid out anew for each batch.
