@@ -14,6 +14,7 @@ CHECKS = (
     "yes_no",
     "support",
     "topic",
+    "ended",
     "cancer",
     "whose",
     "length",
@@ -58,6 +59,8 @@ class ScriptedReader:
         self.treatment = self.finding = lambda prompt: "other"
         # Whether a passage shows a criterion to be true, likewise: Yes, No or Unknown.
         self.criterion = lambda prompt: "Unknown"
+        # Whether a passage ends something, likewise.
+        self.ended = lambda prompt: "continues"
         self.gene = lambda prompt: "positive"
         self.checks = []
         self.mass = 1.0
@@ -119,7 +122,7 @@ class ScriptedReader:
     def _verdict(self, name, prompt):
         if name == "form":
             return self.form or ("yes_no" if prompt.question.split()[0] in YES_OR_NO else "fact")
-        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene", "criterion"):
+        if name in ("cancer", "length", "nodes", "treatment", "finding", "gene", "criterion", "ended"):
             return getattr(self, name)(prompt.question)
         if name == "masked_treatment":
             return self.treatment(prompt.question)

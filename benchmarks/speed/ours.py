@@ -21,7 +21,7 @@ from qa.pipeline import submission, worker
 from qa.pipeline.storage import save_answer
 
 # The instructions of these are read once on a site's first day, and come from the disk ever after.
-CHECKS = ("form", "relevance", "yes_no", "support", "choose", "length", "nodes")
+CHECKS = ("form", "relevance", "yes_no", "support", "choose", "length", "nodes", "ended")
 FREE_QUESTIONS = ("Does she smoke?", "What is her occupation?", "When was her last visit?", "Which allergies has she?")
 
 

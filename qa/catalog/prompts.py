@@ -65,6 +65,7 @@ class Wording:
     tumour_passages: str
     copy: str
     copy_stem: str
+    instead_stem: str
     instructions: dict[str, str]
 
     def prompt(

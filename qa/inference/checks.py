@@ -67,6 +67,9 @@ class Checker:
         """The shares of Yes, of No (it gives another answer) and of Unknown."""
         return shares(self._chances("support", [{"question": question, "answer": answer, "passage": passage}])[0])
 
+    def has_ended(self, subject: str, passage: str) -> float:
+        return shares(self._chances("ended", [{"subject": subject, "passage": passage}])[0])["ended"]
+
     def cancer_in(self, organ: str, passage: str) -> dict[str, float]:
         """The shares of what the passage may tell of that organ: a `primary` cancer, an `earlier` one, and others."""
         return shares(self._chances("cancer", [{"organ": organ, "passage": passage}])[0])
@@ -126,6 +129,9 @@ class WordChecker(Checker):
 
     def support(self, question: str, answer: str, passage: str) -> dict[str, float]:
         return {"Yes": 0.5, "No": 0.0, "Unknown": 0.5}
+
+    def has_ended(self, subject: str, passage: str) -> float:
+        return 0.0
 
 
 def shares(chances: dict[str, float]) -> dict[str, float]:

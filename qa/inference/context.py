@@ -20,7 +20,7 @@ from qa.inference.passages import Passage, Pick, details_of, passages_of
 from qa.inference.retrieval import Index
 
 # Raise it with any change of code that alters free answers or evidence: calibrators of the old ones then step aside.
-METHOD = 1
+METHOD = 2
 UNCHECKED = "-words"
 REPEATED_PASSAGES = 24
 

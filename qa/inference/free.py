@@ -13,7 +13,7 @@ from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN
 from qa.catalog.words import share_found
 from qa.engine.requests import Prompt, Reply
-from qa.inference import evidence, yes_no
+from qa.inference import evidence, present, yes_no
 from qa.inference.checks import Form, shares
 from qa.inference.context import Context
 from qa.inference.evidence import Claim, Support
@@ -42,6 +42,10 @@ class FreeQuestion:
     def with_context(self) -> str:
         """A follow-up such as "When?" cannot be searched for, or checked, on its own."""
         return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
+
+    @property
+    def is_about_now(self) -> bool:
+        return present.is_asked(self.text)
 
     def claim(self, answer: str) -> Claim:
         return Claim(self.with_context, answer, self.text)
@@ -105,16 +109,48 @@ class Drafter:
         if not (found := yes_no.settle(overall, readings)):
             doubt = max((1 - each.shares[UNKNOWN] for each in readings), default=0.0) * (1 - overall[UNKNOWN])
             return Draft(score=1 - doubt, withheld=has_view, features={"share": overall[UNKNOWN]})
+        if self.question.is_about_now and (since := yes_no.overtaking(self.context, asked, found)):
+            features = {"share": overall[since.says], "support": (chance := since.shares[since.says])}
+            return Draft([(since.says, since.passage)], chance, since.shares, [found.passage], features=features)
         joint = shares({option: overall[option] * found.shares[option] for option in overall})
         features = {"share": overall[found.says], "support": found.shares[found.says]}
         conflicts = yes_no.against(found, readings)[:1]
         return Draft([(found.says, found.passage)], joint[found.says], joint, conflicts, features=features)
 
     def _fact(self) -> Draft:
-        relevant = self._relevant()
-        reply = self._write(list(relevant), stop="\n")
+        draft = self._written(list(self._relevant()))
+        return (
+            self._as_of_now(draft) if self.question.is_about_now and draft.statements and not draft.options else draft
+        )
+
+    def _as_of_now(self, draft: Draft) -> Draft:
+        """Where a later passage has overtaken the answer, the model is asked again, with that to guide it."""
+        ((text, passage),) = draft.statements
+        ended = self._ending(text, passage)
+        since = ended.passage if ended else next((each for each in draft.conflicts if each.place > passage.place), None)
+        if since is None:
+            return draft
+        if ended and _VERDICT.match(text):
+            return self._as_yes_or_no()
+        later = [since, *(each for each in self.candidates if each.place > since.place)]
+        again = self._written(later, ended=text if ended else "")
+        for said, own in again.statements:
+            is_other = share_found(text, said) < 1 or missing(figures(text), figures(said))
+            if is_other and own.place >= since.place and not self._ending(said, own):
+                return replace(again, conflicts=[passage])
+        return replace(draft, score=draft.score * (1 - ended.chance), conflicts=[since]) if ended else draft
+
+    def _as_yes_or_no(self) -> Draft:
+        return replace(self, question=replace(self.question, form=Form.YES_NO)).draft()
+
+    def _ending(self, text: str, passage: Passage) -> present.Change | None:
+        return present.ending(self.context, present.subject_of(text, passage), passage)
+
+    def _written(self, focus: Sequence[Passage], ended: str = "") -> Draft:
+        relevant = {passage: chance for passage, chance in self._relevant().items() if passage in focus}
+        reply = self._write(focus, "\n", ended)
         if _is_only_yes_or_no(reply.text, self.question.text):
-            return replace(self, question=replace(self.question, form=Form.YES_NO)).draft()
+            return self._as_yes_or_no()
         claim, silent = self.question.claim(reply.text), evidence.is_silent(reply.text)
         features = _fluency(reply) | {"relevance": max(relevant.values(), default=0.0)}
         found = None if silent else evidence.find_support(self.context, claim, self.question.language, list(relevant))
@@ -136,7 +172,9 @@ class Drafter:
             if support and (not is_list or self._relevance([support.passage])[0] >= evidence.RELEVANT):
                 found[claim] = support
         draft = self._supported(reply, found, {}, _fluency(reply)) if found else Draft(score=self._silence())
-        return replace(draft, withheld=len(claims) - len(found))
+        endings = (self._ending(*each) for each in draft.statements if is_list and self.question.is_about_now)
+        conflicts = dict.fromkeys([*(each.passage for each in endings if each), *draft.conflicts])
+        return replace(draft, conflicts=list(conflicts), withheld=len(claims) - len(found))
 
     def _supported(
         self, reply: Reply, found: dict[Claim, Support], relevant: dict[Passage, float], features: dict[str, float]
@@ -166,8 +204,11 @@ class Drafter:
     def _named(self) -> list[Passage]:
         return evidence.named_passages(self.context, self.question.with_context, self.question.language)
 
-    def _write(self, focus: Sequence[Passage], stop: str) -> Reply:
-        return self.context.reader.write(self._prompt(focus), REPLY_TOKENS[self.question.form], stop)
+    def _write(self, focus: Sequence[Passage], stop: str, ended: str = "") -> Reply:
+        prompt = self._prompt(focus)
+        if ended:
+            prompt = replace(prompt, stem=wording(self.question.language).instead_stem.format(ended=ended.rstrip(".")))
+        return self.context.reader.write(prompt, REPLY_TOKENS[self.question.form], stop)
 
     def _prompt(self, focus: Sequence[Passage]) -> Prompt:
         """An extract is all focus, and is not repeated."""

@@ -1,0 +1,104 @@
+import datetime as dt
+
+import pytest
+
+from patients.records.text import Record, RecordEntry
+from qa.catalog.recipes import recipe
+from qa.engine.requests import Reply
+from qa.inference import present
+from qa.inference.checks import Form
+from qa.inference.context import Context
+from qa.inference.free import Drafter, FreeQuestion
+from tests.scripted import ScriptedReader
+
+ON, OFF = "She is on letrozole.", "Letrozole is stopped."
+LIST = "Medications: warfarin, metoprolol, pantoprazole and paracetamol."
+
+
+@pytest.mark.parametrize(
+    ("question", "is_asked"),
+    [
+        ("Is she on letrozole?", True),
+        ("Which opioid does he take?", True),
+        ("Current therapy?", True),
+        ("Has she still got a port?", True),
+        ("Käyttääkö hän varfariinia?", True),
+        ("Onko hänellä nyt kipuja?", True),
+        ("Has she ever had letrozole?", False),
+        ("Has she had letrozole?", False),
+        ("Was he still on steroids?", False),
+        ("Is there a history of thrombosis?", False),
+        ("What is the first drug that she was given?", False),
+        ("Does the record mention letrozole?", False),
+        ("Onko hän saanut letrotsolia?", False),
+        ("Letrozole?", False),
+    ],
+)
+def test_which_questions_are_about_the_present(question, is_asked):
+    assert present.is_asked(question) == is_asked
+
+
+@pytest.fixture
+def model():
+    """It sees an end in the word "stopped", and otherwise says yes to any passage with the drug's name."""
+    reader = ScriptedReader()
+    reader.favours = ["Yes"]
+    reader.ended = lambda prompt: "ended" if "stopped" in prompt or "no new" in prompt else "continues"
+    reader.quotes = lambda prompt: "No" if "stopped" in prompt else True
+    return reader
+
+
+def drafted(model, notes, question, form=Form.YES_NO, judges=True):
+    entries = (RecordEntry(n, dt.date(2024, n, 1), None, "note", (), text) for n, text in enumerate(notes, 1))
+    context = Context(Record(tuple(entries)), recipe("opened"), model, judges=judges)
+    draft = Drafter(context, FreeQuestion(question, "en", dt.date(2025, 1, 1), form)).draft()
+    said = [(text, passage.text) for text, passage in draft.statements]
+    return said, [each.text for each in draft.conflicts], draft.score
+
+
+def test_a_stopped_drug_is_not_current_though_the_model_says_yes_of_the_whole_record(model):
+    assert drafted(model, [ON, OFF], "Is she on letrozole now?")[:2] == ([("No", OFF)], [ON])
+
+
+def test_it_has_still_been_had(model):
+    assert drafted(model, [ON, OFF], "Has she had letrozole?")[0] == [("Yes", ON)]
+
+
+def test_the_last_word_counts(model):
+    ((answer, _),), *_ = drafted(model, [ON, OFF, "Letrozole is resumed."], "Is she on letrozole?")
+    assert answer == "Yes"
+
+
+def test_what_was_denied_and_has_come_since_is_there(model):
+    notes = ["No effusion.", "CT shows an effusion."]
+    model.favours, model.quotes = ["No"], lambda prompt: "No" if "No effusion" in prompt else "Yes"
+    assert drafted(model, notes, "Is there an effusion?")[:2] == ([("Yes", notes[1])], notes[:1])
+
+
+def test_no_new_metastases_do_not_end_the_old_ones(model):
+    notes = ["She has bone metastases.", "The scan shows no new bone metastases."]
+    model.quotes = lambda prompt: "No" if "no new" in prompt else True
+    assert drafted(model, notes, "Does she have bone metastases?")[0] == [("Yes", notes[0])]
+
+
+@pytest.mark.parametrize(("drug", "answer"), [("warfarin", "No"), ("metoprolol", "Yes")])
+def test_a_drug_that_is_left_off_a_list_is_doubted(model, drug, answer):
+    model.quotes = lambda prompt: prompt.count(drug) == 2
+    ((said, _),), conflicts, score = drafted(model, [LIST, LIST.replace("warfarin", "apixaban")], f"Is he on {drug}?")
+    assert (said, conflicts, score <= 0.5) == (answer, [LIST] * (answer == "No"), answer == "No")
+
+
+def test_a_written_answer_that_has_ended_is_asked_for_again(model):
+    notes = ["Her therapy is letrozole.", OFF, "Her therapy is capecitabine."]
+    model.write = lambda prompt, *_, **__: Reply(
+        "capecitabine" if "No longer letrozole" in prompt.stem else "letrozole", (-0.1,), True
+    )
+    assert drafted(model, notes, "What is her therapy?", Form.FACT)[:2] == ([("capecitabine", notes[2])], notes[:1])
+
+
+@pytest.mark.parametrize("form", [Form.FACT, Form.LIST])
+def test_if_nothing_takes_its_place_the_end_is_shown_against_it(model, form):
+    model.reply = "letrozole"
+    _, conflicts, score = drafted(model, ["Her therapy is letrozole.", OFF], "What is her therapy?", form)
+    assert conflicts == [OFF]
+    assert form == Form.LIST or score < 0.1
