@@ -23,8 +23,8 @@ def content_words(text: str) -> list[str]:
     return [word for word in map(fold, _WORD.findall(text)) if word not in _EMPTY_WORDS]
 
 
-def stems(text: str) -> list[str]:
-    return [_ENDING.sub("", word)[:STEM_LENGTH] for word in content_words(text)]
+def stems(text: str, length: int = STEM_LENGTH) -> list[str]:
+    return [_ENDING.sub("", word)[:length] for word in content_words(text)]
 
 
 def share_found(text: str, within: str) -> float:

@@ -16,7 +16,7 @@ from qa.engine.requests import Reader, Reading
 from qa.inference import sections
 from qa.inference.checks import Checker, Verdicts, WordChecker
 from qa.inference.condensing import condensed
-from qa.inference.passages import Passage, Pick, details_of, passages_of
+from qa.inference.passages import Passage, Pick, details_of, newest_first, passages_of
 from qa.inference.retrieval import Index
 
 # Raise it with any change of code that alters free answers or evidence: calibrators of the old ones then step aside.
@@ -51,8 +51,19 @@ class Context:
     @cached_property
     def passages(self) -> list[Passage]:
         """Those that may be quoted, the newest first."""
-        every = passages_of(self.record) if self.extract is None else [*self.extract, *details_of(self.record)]
-        return [each for each in every if not each.entry.unread and self._bearing.get(each, True)]
+        if self.extract is None:
+            return self.whole_passages
+        return self._quotable([*self.extract, *details_of(self.record)])
+
+    @cached_property
+    def whole_passages(self) -> list[Passage]:
+        """Likewise, and with those that an extract leaves out."""
+        return self._quotable(passages_of(self.record))
+
+    @cached_property
+    def first_written(self) -> dict[str, Passage]:
+        """By its words, the oldest copy of each passage."""
+        return {each.flat: each for each in newest_first(self.whole_passages)}
 
     @cached_property
     def body(self) -> str:
@@ -91,6 +102,9 @@ class Context:
             reports = [each for each in own if each.entry.kind == Kind.PATHOLOGY] or own
             text += prompts.wording("en").about(self._primary, [each.dated for each in reports[:REPEATED_PASSAGES]])
         return self.recipe.reading(text, record.glossary, example)
+
+    def _quotable(self, passages: list[Passage]) -> list[Passage]:
+        return [each for each in passages if not each.entry.unread and self._bearing.get(each, True)]
 
     @property
     def _primary(self) -> Primary | None:

@@ -11,6 +11,7 @@ from statistics import fmean
 from qa.catalog.figures import figures, has_date, missing
 from qa.catalog.prompts import wording
 from qa.catalog.questions import UNKNOWN
+from qa.catalog.tense import Tense, tense_of
 from qa.catalog.words import share_found
 from qa.engine.requests import Prompt, Reply
 from qa.inference import evidence, present, yes_no
@@ -30,13 +31,14 @@ _VERDICT = re.compile(r"(?:yes|no|kyllä|ei)(?:[.,!]|$)", re.I)
 
 @dataclass(frozen=True)
 class FreeQuestion:
-    """`earlier` holds the questions and answers that it follows up."""
+    """`earlier` holds the questions and answers that it follows up. `text` ends with the `focus`, if there is one."""
 
     text: str
     language: str
     today: dt.date
     form: Form
     earlier: Sequence[tuple[str, str]] = ()
+    focus: str = ""
 
     @property
     def with_context(self) -> str:
@@ -44,8 +46,14 @@ class FreeQuestion:
         return " ".join([*(f"{question} {answer}." for question, answer in self.earlier[-1:]), self.text])
 
     @property
-    def is_about_now(self) -> bool:
-        return present.is_asked(self.text)
+    def tense(self) -> Tense:
+        """A follow-up with no verb has that of the question before."""
+        tenses = map(tense_of, [self.own_words, *(question for question, _ in reversed(self.earlier))])
+        return next((each for each in tenses if each != Tense.UNTOLD), Tense.UNTOLD)
+
+    @property
+    def own_words(self) -> str:
+        return self.text.removesuffix(self.focus)
 
     def claim(self, answer: str) -> Claim:
         return Claim(self.with_context, answer, self.text)
@@ -109,21 +117,31 @@ class Drafter:
         if not (found := yes_no.settle(overall, readings)):
             doubt = max((1 - each.shares[UNKNOWN] for each in readings), default=0.0) * (1 - overall[UNKNOWN])
             return Draft(score=1 - doubt, withheld=has_view, features={"share": overall[UNKNOWN]})
-        if self.question.is_about_now and (since := yes_no.overtaking(self.context, asked, found)):
-            features = {"share": overall[since.says], "support": (chance := since.shares[since.says])}
-            return Draft([(since.says, since.passage)], chance, since.shares, [found.passage], features=features)
         joint = shares({option: overall[option] * found.shares[option] for option in overall})
         features = {"share": overall[found.says], "support": found.shares[found.says]}
         conflicts = yes_no.against(found, readings)[:1]
-        return Draft([(found.says, found.passage)], joint[found.says], joint, conflicts, features=features)
+        draft = Draft([(found.says, found.passage)], joint[found.says], joint, conflicts, features=features)
+        return self.yes_or_no_now(draft)
+
+    def yes_or_no_now(self, draft: Draft) -> Draft:
+        ((says, passage),), asked = draft.statements, self.question
+        if asked.tense != Tense.NOW:
+            return draft
+        if not (change := present.against(self.context, asked.with_context, asked.own_words, says, passage)):
+            return draft
+        if not change.sure:
+            return _doubted(draft, [change.passage])
+        other = "No" if says == "Yes" else "Yes"
+        options = {says: 1 - change.chance, other: change.chance, UNKNOWN: 0.0}
+        features = {"share": 1 - draft.features.get("share", 1), "support": change.chance}
+        return Draft([(other, change.passage)], change.chance, options, [passage], features=features)
 
     def _fact(self) -> Draft:
         draft = self._written(list(self._relevant()))
-        return (
-            self._as_of_now(draft) if self.question.is_about_now and draft.statements and not draft.options else draft
-        )
+        is_timely = self.question.tense in (Tense.NOW, Tense.LATEST)
+        return self._fact_now(draft) if is_timely and draft.statements and not draft.options else draft
 
-    def _as_of_now(self, draft: Draft) -> Draft:
+    def _fact_now(self, draft: Draft) -> Draft:
         """Where a later passage has overtaken the answer, the model is asked again, with that to guide it."""
         ((text, passage),) = draft.statements
         ended = self._ending(text, passage)
@@ -133,18 +151,27 @@ class Drafter:
         if ended and _VERDICT.match(text):
             return self._as_yes_or_no()
         later = [since, *(each for each in self.candidates if each.place > since.place)]
-        again = self._written(later, ended=text if ended else "")
+        again = Draft() if ended and not ended.sure else self._written(later, ended=text if ended else "")
         for said, own in again.statements:
             is_other = share_found(text, said) < 1 or missing(figures(text), figures(said))
             if is_other and own.place >= since.place and not self._ending(said, own):
                 return replace(again, conflicts=[passage])
-        return replace(draft, score=draft.score * (1 - ended.chance), conflicts=[since]) if ended else draft
+        return _doubted(draft, [since]) if ended else draft
 
     def _as_yes_or_no(self) -> Draft:
         return replace(self, question=replace(self.question, form=Form.YES_NO)).draft()
 
     def _ending(self, text: str, passage: Passage) -> present.Change | None:
-        return present.ending(self.context, present.subject_of(text, passage), passage)
+        asked, checker = self.question, self.context.checker
+        if asked.tense != Tense.NOW:
+            return None
+
+        def affirms(each: Passage) -> bool:
+            return checker.support(asked.with_context, text, each.flat)["Yes"] >= evidence.SUPPORTS_OTHER_WORDS
+
+        # A dose ends with its drug.
+        subject = present.subject_of(text, passage) or present.subject_of(asked.own_words, passage)
+        return present.ending(self.context, subject, passage, affirms)
 
     def _written(self, focus: Sequence[Passage], ended: str = "") -> Draft:
         relevant = {passage: chance for passage, chance in self._relevant().items() if passage in focus}
@@ -172,9 +199,8 @@ class Drafter:
             if support and (not is_list or self._relevance([support.passage])[0] >= evidence.RELEVANT):
                 found[claim] = support
         draft = self._supported(reply, found, {}, _fluency(reply)) if found else Draft(score=self._silence())
-        endings = (self._ending(*each) for each in draft.statements if is_list and self.question.is_about_now)
-        conflicts = dict.fromkeys([*(each.passage for each in endings if each), *draft.conflicts])
-        return replace(draft, conflicts=list(conflicts), withheld=len(claims) - len(found))
+        endings = [change.passage for each in draft.statements if is_list and (change := self._ending(*each))]
+        return replace(_doubted(draft, endings) if endings else draft, withheld=len(claims) - len(found))
 
     def _supported(
         self, reply: Reply, found: dict[Claim, Support], relevant: dict[Passage, float], features: dict[str, float]
@@ -221,6 +247,12 @@ class Drafter:
         copies = self.context.index.copies(passage)
         dates = dict.fromkeys(str(each.entry.date) for each in (copies[-1], copies[0]) if each.entry.date)
         return f"[{', '.join(dates)}] {passage.flat}" if dates and not has_date(passage.text) else passage.flat
+
+
+def _doubted(draft: Draft, by: Sequence[Passage]) -> Draft:
+    options = {option: 0.0 if option == UNKNOWN else present.DOUBTED for option in draft.options}
+    conflicts = list(dict.fromkeys([*by, *draft.conflicts]))
+    return replace(draft, score=min(draft.score, present.DOUBTED), options=options, conflicts=conflicts)
 
 
 def _is_only_yes_or_no(reply: str, question: str) -> bool:

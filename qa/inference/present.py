@@ -4,96 +4,125 @@ The surest passage is often the oldest: "on letrozole" reads as a plainer yes th
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from qa.catalog.words import content_words, share_found, stems
+from qa.catalog.figures import without_figures
+from qa.catalog.tense import NOW_WORDS
+from qa.catalog.words import content_words, stems
+from qa.inference import yes_no
 from qa.inference.context import Context
 from qa.inference.passages import Passage, newest_first
 
 # How sure the model must be of an end, from a passage that names the subject, and from one that is only close to it.
-ENDED, SURELY_ENDED = 0.6, 0.9
-CLOSEST = 4
-# A later list is the same one, edited, if it has this share of the other words.
-SAME_LIST = 0.4
-# What is left off a list has ended, or has been forgotten. No model can tell which.
-LEFT_OFF = 0.5
+MAY_HAVE_ENDED, ENDED, SURELY_ENDED = 0.4, 0.6, 0.9
+MOST_CHECKED, CLOSEST = 3, 4
+# The score of an answer on which the record is divided.
+DOUBTED = 0.5
+# Letters of a word that count. With fewer, hydrocortisone would be hydrochlorothiazide.
+NAME_LENGTH = 9
 
-_NOW = re.compile(
-    r"\b(?:now|still|current\w*|present(?:ly)?$|at present|at the moment|any ?more|latest|these days"
-    r"|nyt|nykyi\w+|tällä hetkellä|edelleen|yhä|vielä|enää|viimeisi\w+|uusi[nm]\w*)\b",
-    re.I,
+_NO_SUBJECT = frozenset(
+    stems("take taking receive receiving use using getting need daily day week twice once dose mg mcg g kg ml iu")
 )
-_EARLIER = re.compile(
-    r"\b(?:ever|history|previous\w*|prior|past|former\w*|earlier|first|initial\w*|original\w*|before|when|(?:19|20)\d\d"
-    r"|mention\w*|document\w*|record\w*|koskaan|aie\w+|aikaisem\w+|ennen|ensimmäi\w+|milloin)\b"
-    r"|\bonko\b.*\w{2}(?:[nlrs][uy]t|t[uy])\b",  # the Finnish perfect
-    re.I,
-)
-_VERB = re.compile(
-    r"\b(?:(?P<present>is|are|does|do|onko|ovatko|käyttää\w*|saa(?:ko)?|tupakoiko)|was|were|did|has|have|had|oli\w*|sai\w*)\b",
-    re.I,
-)
-_NO_SUBJECT = frozenset(stems("take takes taking receive receiving use uses using getting need needs daily day"))
 # "No new metastases" says nothing of the old ones.
-_NO_MORE = re.compile(
-    r"\b(?:no|without|ei)\b[^,;]{0,20}\b(?:new|further|other|additional|uu[st]i?[ait]\w*|muita)\b[^,;]*", re.I
+_NOTHING_NEW = re.compile(
+    r"\b(?:no|without|ei)\b[^,;]{0,20}\b(?:new|uusia|uutta)\b(?:(?!\b(?:and|but|ja)\b)[^,;])*", re.I
 )
-_ITEMS = re.compile(r"[,;]\s")
+_MEDICATION = re.compile(r"(?:\w+ )?(?:medications?|medicines|meds|drugs|lääkitys|lääkkeet)\s*:", re.I)
 
 
 @dataclass(frozen=True)
 class Change:
+    """One that is not `sure` is only shown against the answer."""
+
     passage: Passage
     chance: float
+    sure: bool
     left_off: bool = False
-
-
-def is_asked(question: str) -> bool:
-    """By its words for now, or else by the tense of its first verb."""
-    verb = _VERB.search(question)
-    if verb and not verb["present"]:
-        return verb[0].lower() in ("has", "have") and bool(_NOW.search(question)) and not _EARLIER.search(question)
-    return bool(verb or _NOW.search(question)) and not _EARLIER.search(question)
 
 
 def subject_of(text: str, passage: Passage) -> str:
     """The words of a question or an answer for which the passage was taken."""
-    own = set(stems(passage.text)) - _NO_SUBJECT
-    return " ".join(dict.fromkeys(word for word in content_words(_NOW.sub("", text)) if stems(word)[0] in own))
+    words, own = content_words(NOW_WORDS.sub("", without_figures(text))), _names(passage.text)
+    return " ".join(dict.fromkeys(word for word in words if _names(word) & own))
 
 
-def last_mention(context: Context, subject: str, passage: Passage) -> Passage | None:
-    later = (each for each in context.index.passages if subject and each.place > passage.place)
-    return max((each for each in later if share_found(subject, _told(each)) == 1), key=lambda p: p.place, default=None)
-
-
-def ending(context: Context, subject: str, passage: Passage, least: float = ENDED) -> Change | None:
-    """The later passage by which the subject has ended, if that is the last word on it."""
-    if not subject:
+def ending(
+    context: Context, subject: str, passage: Passage, affirms: Callable[[Passage], bool], least: float = ENDED
+) -> Change | None:
+    """The later passage by which the subject has ended, unless one since `affirms` it."""
+    if not (subject and context.judges):
         return None
-    last, checker = last_mention(context, subject, passage) or passage, context.checker
-    near = (each for each in context.index.closest(subject)[:CLOSEST] if each.place > last.place)
+    later, wanted = _written_after(context, passage), _names(subject)
+    named = [each for each in later if wanted <= _names(_told(each))][:MOST_CHECKED]
     # It may be told in other words, as "gave up cigarettes" is.
-    words = set(stems(passage.text)) - _NO_SUBJECT
-    akin = next((each for each in newest_first(near) if words.intersection(stems(_told(each)))), passage)
-    for each, needed in ((akin, SURELY_ENDED), (last, least)):
-        if each != passage and (chance := checker.has_ended(subject, each.flat)) >= needed:
+    near, words = {each.flat for each in context.index.closest(subject)[:CLOSEST]}, _names(passage.text)
+    akin = next((each for each in later if each.flat in near and words & _names(_told(each))), None)
+    for each in (each for each in later if each in named or each == akin):
+        chance = context.checker.has_ended(subject, each.flat)
+        if chance >= (least if each in named else SURELY_ENDED):
             # Of "is she off it?", the passage tells of the end itself.
-            return Change(each, chance) if checker.has_ended(subject, passage.flat) < ENDED else None
-    return _left_off(context, subject, last)
+            if context.checker.has_ended(subject, passage.flat) >= ENDED:
+                return None
+            since = [other for other in later[: later.index(each)] if wanted & _names(other.text)][:MOST_CHECKED]
+            return Change(each, chance, _is_later(context, each, passage) and not any(map(affirms, since)))
+        if each in named and affirms(each):
+            break
+    return _left_off(context, subject, newest_first([passage, *named])[0])
+
+
+def against(context: Context, question: str, own_words: str, says: str, passage: Passage) -> Change | None:
+    """For a yes or no, the later passage by which the opposite holds. `question` may hold earlier turns."""
+    subject = subject_of(own_words, passage)
+
+    def affirms(each: Passage) -> bool:
+        return any(reading.says == "Yes" for reading in yes_no.read_passages(context, question, [each]))
+
+    if says == "No":
+        named = (each for each in _written_after(context, passage) if _names(subject) <= _names(_told(each)))
+        last = next(named, None) if subject and context.judges else None
+        if not (last and affirms(last)) or context.checker.has_ended(subject, last.flat) >= ENDED:
+            return None
+        return Change(
+            last, context.checker.yes_or_no(question, [last.flat])[0]["Yes"], _is_later(context, last, passage)
+        )
+    change = ending(context, subject, passage, affirms, MAY_HAVE_ENDED)
+    if change is None or change.left_off:
+        return change
+    # The two checks err in different places: one takes "a rash from it" for an end, the other "it has shrunk".
+    (alone,) = context.checker.yes_or_no(question, [change.passage.flat])
+    chance = (change.chance + alone["No"]) / 2
+    if chance >= ENDED and alone["No"] > alone["Yes"]:
+        return replace(change, chance=chance)
+    return replace(change, sure=False) if change.chance >= ENDED else None
+
+
+def _written_after(context: Context, passage: Passage) -> list[Passage]:
+    """The newest first, of the whole record. Text that is copied forward counts where it was first written."""
+    first = context.first_written
+    start = first.get(passage.flat, passage).place
+    return newest_first(each for each in first.values() if each.place > start)
+
+
+def _is_later(context: Context, one: Passage, other: Passage) -> bool:
+    """Than every copy of the other, and beyond doubt: the order within a day may be only that of an import."""
+    days = [each.entry.date for each in (one, other, *context.index.copies(other))]
+    return all(days) and all(str(days[0]) > str(day) for day in days[1:])
 
 
 def _left_off(context: Context, subject: str, last: Passage) -> Change | None:
-    others = set(stems(last.text)) - set(stems(subject))
-    lists = (each for each in context.index.passages if each.entry.when > last.entry.when and _is_list(each))
-    edited = (each for each in lists if len(others & set(stems(each.text))) >= max(SAME_LIST * len(others), 2))
-    newest = next(iter(newest_first(edited)), None) if _is_list(last) else None
-    return Change(newest, LEFT_OFF, left_off=True) if newest and not share_found(subject, newest.text) else None
+    """A drug that the newest list of medicines lacks has been ended, forgotten, or called by another name."""
+    lists = (each for each in context.whole_passages if _MEDICATION.match(each.text))
+    newest = next(iter(newest_first(lists)), last) if _MEDICATION.match(last.text) else last
+    if _names(subject) & _names(newest.text) or len(_names(last.text) & _names(newest.text)) < 2:
+        return None
+    return Change(newest, DOUBTED, _is_later(context, newest, last), left_off=True)
+
+
+def _names(text: str) -> set[str]:
+    return set(stems(text, NAME_LENGTH)) - _NO_SUBJECT
 
 
 def _told(passage: Passage) -> str:
-    return _NO_MORE.sub("", passage.text)
-
-
-def _is_list(passage: Passage) -> bool:
-    return len(_ITEMS.findall(passage.text)) >= 2
+    return _NOTHING_NEW.sub("", passage.text)

@@ -47,7 +47,10 @@ class TypedDrafter:
         found, conflict = standard.find_evidence(self.context, self._question, best)
         if found is None:
             return UNKNOWN, Draft(score=chances.get(UNKNOWN, 0.0), withheld=best != UNKNOWN)
-        return best, Draft([(best, found)], chances[best], conflicts=[conflict] if conflict else [])
+        draft = Draft([(best, found)], chances[best], conflicts=[conflict] if conflict else [])
+        if best in ("Yes", "No"):
+            draft = self._writer.yes_or_no_now(draft)
+        return draft.statements[0][0], draft
 
     @cached_property
     def _question(self) -> Question:

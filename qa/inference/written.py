@@ -17,7 +17,7 @@ _RULED_OUT = math.log(1e-6)
 
 def drafter_for(context: Context, question: Question, today: dt.date) -> Drafter:
     form = Form.LIST if question.type == "list" else Form.FACT
-    return Drafter(context, FreeQuestion(context.focused(question.wordings[0]), "en", today, form))
+    return Drafter(context, FreeQuestion(context.focused(question.wordings[0]), "en", today, form, (), context.focus()))
 
 
 def read_draft(question: Question, draft: Draft) -> tuple[str, Draft]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qa.catalog.words import share_found
-from qa.inference import present
 from qa.inference.context import Context
 from qa.inference.passages import Passage, newest_first
 
@@ -12,7 +11,6 @@ from qa.inference.passages import Passage, newest_first
 SURE_OF_ITS_WORDS, SURE_OF_OTHER_WORDS = 0.5, 0.9
 # No passage carries an answer to which the model, having read everything, gave less than this.
 LEAST_OVERALL = 0.05
-MAY_HAVE_ENDED = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,22 +41,3 @@ def against(found: PassageReading, readings: Sequence[PassageReading]) -> list[P
     """The newest first. Within the same entry only what comes later counts, as an addendum does."""
     others = (each.passage for each in readings if each.says and each.shares[each.says] > each.shares[found.says])
     return newest_first(p for p in others if p.entry is not found.passage.entry or p.place > found.passage.place)
-
-
-def overtaking(context: Context, question: str, found: PassageReading) -> PassageReading | None:
-    """For a question about the present: a later passage by which the opposite holds."""
-    subject = present.subject_of(question, found.passage)
-    if found.says == "No":
-        last = present.last_mention(context, subject, found.passage)
-        begun = (each for each in read_passages(context, question, [last] if last else []) if each.says == "Yes")
-        return next((each for each in begun if context.checker.has_ended(subject, each.passage.flat) < 0.5), None)
-    if not (change := present.ending(context, subject, found.passage, MAY_HAVE_ENDED)):
-        return None
-    chance = change.chance
-    if not change.left_off:
-        # The two checks err in different places: one takes "a rash from it" for an end, the other "it has shrunk".
-        (alone,) = context.checker.yes_or_no(question, [change.passage.flat])
-        chance = max((chance + alone["No"] / (alone["No"] + alone["Yes"])) / 2, 0.5)
-        if chance < present.ENDED and change.chance < present.SURELY_ENDED:
-            return None
-    return PassageReading(change.passage, {"Yes": 1 - chance, "No": chance, "Unknown": 0.0}, "No")

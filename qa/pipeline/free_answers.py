@@ -61,6 +61,7 @@ def _asked(context: Context, job: Job) -> FreeQuestion:
         context.checker.form(job.text, may_be_advice=not job.insisted),
         # As they stand, so that a follow-up does not build on an error that has been corrected.
         [(each.job.text, " ".join(fact_of(each).shown.split())) for each in earlier],
+        context.focus(language),
     )
 
 

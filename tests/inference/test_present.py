@@ -4,8 +4,8 @@ import pytest
 
 from patients.records.text import Record, RecordEntry
 from qa.catalog.recipes import recipe
+from qa.catalog.tense import Tense, tense_of
 from qa.engine.requests import Reply
-from qa.inference import present
 from qa.inference.checks import Form
 from qa.inference.context import Context
 from qa.inference.free import Drafter, FreeQuestion
@@ -24,6 +24,13 @@ LIST = "Medications: warfarin, metoprolol, pantoprazole and paracetamol."
         ("Has she still got a port?", True),
         ("Käyttääkö hän varfariinia?", True),
         ("Onko hänellä nyt kipuja?", True),
+        ("Is she still on first-line letrozole?", True),
+        ("Does she have a port?", True),
+        ("Mikä on potilaan lääkitys?", True),
+        ("Sairastaako hän nyt diabetesta?", True),
+        ("What is the latest chemotherapy?", False),
+        ("Is it true that she had a thrombosis?", False),
+        ("Ovatko imusolmukkeet olleet suurentuneet?", False),
         ("Has she ever had letrozole?", False),
         ("Has she had letrozole?", False),
         ("Was he still on steroids?", False),
@@ -35,7 +42,7 @@ LIST = "Medications: warfarin, metoprolol, pantoprazole and paracetamol."
     ],
 )
 def test_which_questions_are_about_the_present(question, is_asked):
-    assert present.is_asked(question) == is_asked
+    assert (tense_of(question) == Tense.NOW) == is_asked
 
 
 @pytest.fixture
@@ -48,10 +55,12 @@ def model():
     return reader
 
 
-def drafted(model, notes, question, form=Form.YES_NO, judges=True):
-    entries = (RecordEntry(n, dt.date(2024, n, 1), None, "note", (), text) for n, text in enumerate(notes, 1))
+def drafted(model, notes, question, form=Form.YES_NO, judges=True, one_day=False, **more):
+    entries = (
+        RecordEntry(n, dt.date(2024, 1 if one_day else n, 1), None, "note", (), text) for n, text in enumerate(notes, 1)
+    )
     context = Context(Record(tuple(entries)), recipe("opened"), model, judges=judges)
-    draft = Drafter(context, FreeQuestion(question, "en", dt.date(2025, 1, 1), form)).draft()
+    draft = Drafter(context, FreeQuestion(question, "en", dt.date(2025, 1, 1), form, **more)).draft()
     said = [(text, passage.text) for text, passage in draft.statements]
     return said, [each.text for each in draft.conflicts], draft.score
 
@@ -101,4 +110,79 @@ def test_if_nothing_takes_its_place_the_end_is_shown_against_it(model, form):
     model.reply = "letrozole"
     _, conflicts, score = drafted(model, ["Her therapy is letrozole.", OFF], "What is her therapy?", form)
     assert conflicts == [OFF]
-    assert form == Form.LIST or score < 0.1
+    assert score <= 0.5
+
+
+def test_a_dose_ends_with_its_drug(model):
+    model.reply = "20 mg"
+    notes = ["Tamoxifen 20 mg.", "Tamoxifen is stopped."]
+    _, conflicts, score = drafted(model, notes, "What is her tamoxifen dose?", Form.FACT)
+    assert (conflicts, score) == (notes[1:], 0.5)
+
+
+def test_text_that_is_copied_forward_undoes_no_stop(model):
+    model.favours = ["No"]
+    model.quotes = lambda prompt: "No" if "stopped" in prompt else "Yes"
+    assert drafted(model, [ON, OFF, ON], "Is she on letrozole?")[0] == [("No", OFF)]
+
+
+@pytest.mark.parametrize(
+    ("notes", "question", "options"),
+    [
+        ([ON, OFF, ON], "Is she on letrozole?", {}),
+        ([ON, OFF], "Is she on letrozole?", {"one_day": True}),
+        (
+            ["She is on letrozole therapy.", "Letrozole therapy is stopped.", "Letrozole is resumed."],
+            "Is she on letrozole therapy?",
+            {},
+        ),
+    ],
+)
+def test_an_end_that_may_not_be_the_last_word_only_casts_doubt(model, notes, question, options):
+    ((answer, _),), conflicts, score = drafted(model, notes, question, **options)
+    assert (answer, conflicts[0], score) == ("Yes", notes[1], 0.5)
+
+
+def test_a_mere_mention_does_not_hide_the_end(model):
+    model.quotes = lambda prompt: "No" if "stopped" in prompt else "Unknown" if "pain" in prompt else True
+    notes = [ON, OFF, "Her pain was put down to letrozole."]
+    assert drafted(model, notes, "Is she on letrozole?")[0] == [("No", OFF)]
+
+
+def test_an_end_that_reads_as_a_yes_turns_no_answer(model):
+    model.quotes = True
+    assert drafted(model, [ON, OFF], "Is she on letrozole?")[0][0][0] == "Yes"
+
+
+@pytest.mark.parametrize(
+    ("notes", "question"),
+    [
+        (
+            ["Allergies: penicillin, codeine, latex.", "Avoid codeine, latex, and contrast."],
+            "Is penicillin an allergy?",
+        ),
+        (["She takes hydrocortisone.", "Hydrochlorothiazide is stopped."], "Is she on hydrocortisone?"),
+    ],
+)
+def test_other_things_end_nothing(model, notes, question):
+    model.quotes = lambda prompt: notes[0] in prompt
+    assert drafted(model, notes, question)[:2] == ([("Yes", notes[0])], [])
+
+
+def test_a_model_that_cannot_judge_passages_turns_no_answer(model):
+    model.favours = ["No"]
+    notes = ["There is no effusion.", "There is still no effusion."]
+    assert drafted(model, notes, "Is there an effusion?", judges=False)[0][0][0] == "No"
+
+
+def test_a_follow_up_has_its_own_subject_and_may_borrow_the_tense(model):
+    notes = ["She is on letrozole and zoledronate.", OFF]
+    model.ended = lambda prompt: "ended" if "stopped" in prompt and "of letrozole" in prompt else "continues"
+    earlier = [("Has she had letrozole?", "Yes")]
+    assert drafted(model, notes, "Is she on zoledronate too?", earlier=earlier)[0] == [("Yes", notes[0])]
+    assert drafted(model, notes, "And letrozole?", earlier=[("Is she on zoledronate?", "Yes")])[0] == [("No", OFF)]
+
+
+def test_the_year_of_the_tumour_in_focus_does_not_make_it_a_question_about_the_past(model):
+    focus = "Answer only about the cancer of the left breast (2021)."
+    assert drafted(model, [ON, OFF], f"Is she on letrozole? {focus}", focus=focus)[0] == [("No", OFF)]
