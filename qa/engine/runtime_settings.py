@@ -18,8 +18,8 @@ CPU_BATCHES = (256, 128, 64)
 GPU_BATCH = 1024
 # About a second and a half of one core: the longest that an urgent question should wait behind a decode.
 OPERATIONS_A_THREAD = 130e9
-# So many times as many, where our kernels multiply the weights too.
-QUICK_PRODUCTS, QUICK_ATTENTION = 5, 1.5
+# So many times as many, where our kernels attend.
+ATTENTION_GAIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class Workload:
     attention_values: int  # multiplied with each earlier token
     recurrent: bool = False
     on_gpu: bool = False
-    # Whether our kernels run on this machine, and whether they multiply this model's weights.
+    # Whether our kernels run on this machine, and how many times as fast they multiply this model's weights.
     has_kernels: bool = False
-    quick_products: bool = False
+    product_gain: float = 1
 
     def cache_bytes(self, tokens: int, cache_type: CacheType) -> int:
         return round(self.cache_values * tokens * CACHE_BYTES[cache_type])
@@ -73,8 +73,8 @@ def choose_settings(fixed: Overrides, work: Workload, length: int) -> DecodeSett
         )
     if attention == "blas" and not work.has_kernels:
         attention = "auto"
-    if attention == "blas" and work.quick_products:
-        weights, attended = work.parameters / QUICK_PRODUCTS, work.attention_values / QUICK_ATTENTION
+    if attention == "blas":
+        weights, attended = work.parameters / work.product_gain, work.attention_values / ATTENTION_GAIN
         work = replace(work, parameters=round(weights), attention_values=round(attended))
     short = (size for size in CPU_BATCHES if decode_weight(work, size, length, threads) <= 1)
     batch = fixed.batch or next(short, CPU_BATCHES[-1])

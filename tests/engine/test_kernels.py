@@ -11,14 +11,12 @@ from ccqa_site import doctor
 from qa.engine.bindings import kernels
 from qa.engine.bindings.context import Context
 from qa.engine.errors import BadModelFile, OutOfMemory
-from qa.engine.kernels import WITH_PRODUCTS
 from qa.engine.reader import carry_on
 from tests.engine.conftest import EXACT
 from tests.engine.ggml_steps import Steps
 from tests.engine.test_reading import FIRST, PROMPT, scores_of
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64" or not kernels.suited(), reason="needs AVX2")
-with_products = pytest.mark.skipif(WITH_PRODUCTS not in kernels.suited(), reason="needs AVX-512 VNNI")
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
 
@@ -64,7 +62,7 @@ def test_attention_of_another_kind_is_left_to_llama_cpp(width, cells, cap):
         assert steps.attention(queries, cache, cache, np.zeros((2, cells), np.float16), 1, cap) is None
 
 
-@with_products
+@pytest.mark.parametrize("variant", kernels.suited())
 @settings(derandomize=True, max_examples=120, deadline=None)
 @given(
     tokens=st.integers(2, 70),
@@ -74,28 +72,28 @@ def test_attention_of_another_kind_is_left_to_llama_cpp(width, cells, cap):
     size=st.sampled_from([1e-6, 1, 1e6]),
     seed=st.integers(0, 99),
 )
-def test_a_product_is_that_of_the_rounded_factors(tokens, rows, blocks, threads, size, seed):
+def test_a_product_is_that_of_the_rounded_factors(variant, tokens, rows, blocks, threads, size, seed):
     random = np.random.default_rng(seed)
     weights = gguf.quantize(random.standard_t(2, (rows, 32 * blocks)).astype(np.float32), Q8_0)
     weights[0, 2:4] = 127, 128  # the largest byte and the smallest
     # Off whole steps by less than half a step, so that the rounding is known. The first block is empty.
-    whole = random.integers(-126, 127, (tokens, blocks, 32)).astype(float)
+    largest = 2**7 - 1 if "vnni" in variant else 2**15 - 1
+    whole = random.integers(1 - largest, largest, (tokens, blocks, 32)).astype(float)
     inputs, steps_of = whole + random.uniform(-0.45, 0.45, whole.shape), size * random.random((tokens, blocks, 1))
-    whole[..., 5] = inputs[..., 5] = random.choice([-127, 127], (tokens, blocks))
+    whole[..., 5] = inputs[..., 5] = random.choice([-largest, largest], (tokens, blocks))
     steps_of[0, 0] = 0
-    with Steps(WITH_PRODUCTS, threads) as steps:
+    with Steps(variant, threads) as steps:
         found = steps.product(weights, (inputs * steps_of).reshape(tokens, -1).astype(np.float32))
     expected = (whole * steps_of).reshape(tokens, -1) @ gguf.dequantize(weights, Q8_0).T
     np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
 
 
-@with_products
 @pytest.mark.parametrize(
     ("weights", "tokens"),
-    [(np.ones((32, 32), np.float16), 8), (np.zeros((8, 34), np.uint8), 8), (np.zeros((32, 34), np.uint8), 1)],
+    [(np.ones((32, 32), np.float16), 8), (np.zeros((7, 34), np.uint8), 8), (np.zeros((32, 34), np.uint8), 1)],
 )
 def test_other_products_are_left_to_llama_cpp(weights, tokens):
-    with Steps(WITH_PRODUCTS, 1) as steps:
+    with Steps(kernels.best(), 1) as steps:
         assert steps.product(weights, np.ones((tokens, 32), np.float32)) is None
 
 
@@ -109,7 +107,6 @@ def test_in_a_model_they_take_the_steps_that_they_know_and_agree_with_llama_cpp(
     assert bool(ours.cache.context.kernels.taken[0]) == taken
 
 
-@with_products
 @pytest.mark.slow
 def test_the_weights_of_a_real_model_are_multiplied_by_them(smol):
     smol.read(FIRST, [PROMPT], carry_on)
@@ -145,11 +142,11 @@ def test_an_overflow_in_the_cache_spoils_whole_rows(variant):
         assert np.isnan(steps.attention(queries, keys, values, np.zeros((2, 64), np.float16), 1)).all()
 
 
-@with_products
-@pytest.mark.parametrize("broken", [np.nan, np.inf])
-def test_a_product_never_makes_a_number_of_what_is_none(broken):
+@pytest.mark.parametrize("variant", kernels.suited())
+@pytest.mark.parametrize("broken", [np.nan, -np.nan, np.inf, -np.inf])
+def test_a_product_never_makes_a_number_of_what_is_none(variant, broken):
     inputs = np.where(np.eye(33, 32), broken, 1).astype(np.float32)
-    with Steps(WITH_PRODUCTS, 2) as steps:
+    with Steps(variant, 2) as steps:
         found = steps.product(gguf.quantize(np.ones((16, 32), np.float32), Q8_0), inputs)
     assert np.isfinite(found).any(axis=1).tolist() == [False] * 32 + [True]
 
@@ -164,4 +161,6 @@ def test_a_context_that_gave_no_numbers_is_not_used_again(tiny, monkeypatch):
 
 def test_beside_a_blas_backend_the_products_are_left_to_it(monkeypatch):
     monkeypatch.setattr(kernels, "devices", lambda kind: ["BLAS"])
-    assert kernels.best.__wrapped__() == next(name for name in kernels.suited() if name != WITH_PRODUCTS)
+    with Steps(kernels.best(), 1) as steps:
+        assert steps.product(np.zeros((32, 34), np.uint8), np.ones((8, 32), np.float32)) is None
+    assert kernels.product_gain() == 1

@@ -223,7 +223,7 @@ def test_batches_shrink_as_decodes_grow_slow_and_a_sites_settings_win():
     two = Overrides(threads=2)
     assert [choose_settings(two, SMOLLM2, length).batch for length in (1000, 6000, 30_000)] == [256, 256, 64]
     assert choose_settings(two, QWEN3_4B, 1000).batch == 64
-    assert choose_settings(two, replace(QWEN3_4B, has_kernels=True, quick_products=True), 1000).batch == 128
+    assert choose_settings(two, replace(QWEN3_4B, has_kernels=True, product_gain=5), 1000).batch == 128
     on_gpu = choose_settings(two, replace(QWEN3_4B, on_gpu=True), 30_000)
     assert (on_gpu.batch, on_gpu.attention) == (1024, "flash")
     fixed = choose_settings(Overrides(3, 512, "plain", "bf16"), QWEN3_4B, 6000)

@@ -3,12 +3,14 @@ import datetime as dt
 import pytest
 
 from patients.records.text import Record, RecordEntry
+from qa.catalog.fields import Field
 from qa.catalog.recipes import recipe
 from qa.catalog.tense import Tense, tense_of
 from qa.engine.requests import Reply
 from qa.inference.checks import Form
 from qa.inference.context import Context
 from qa.inference.free import Drafter, FreeQuestion
+from qa.inference.typed import TypedDrafter
 from tests.scripted import ScriptedReader
 
 ON, OFF = "She is on letrozole.", "Letrozole is stopped."
@@ -55,11 +57,15 @@ def model():
     return reader
 
 
-def drafted(model, notes, question, form=Form.YES_NO, judges=True, one_day=False, **more):
+def context_of(model, notes, judges=True, one_day=False):
     entries = (
         RecordEntry(n, dt.date(2024, 1 if one_day else n, 1), None, "note", (), text) for n, text in enumerate(notes, 1)
     )
-    context = Context(Record(tuple(entries)), recipe("opened"), model, judges=judges)
+    return Context(Record(tuple(entries)), recipe("opened"), model, judges=judges)
+
+
+def drafted(model, notes, question, form=Form.YES_NO, judges=True, one_day=False, **more):
+    context = context_of(model, notes, judges, one_day)
     draft = Drafter(context, FreeQuestion(question, "en", dt.date(2025, 1, 1), form, **more)).draft()
     said = [(text, passage.text) for text, passage in draft.statements]
     return said, [each.text for each in draft.conflicts], draft.score
@@ -67,6 +73,13 @@ def drafted(model, notes, question, form=Form.YES_NO, judges=True, one_day=False
 
 def test_a_stopped_drug_is_not_current_though_the_model_says_yes_of_the_whole_record(model):
     assert drafted(model, [ON, OFF], "Is she on letrozole now?")[:2] == ([("No", OFF)], [ON])
+
+
+@pytest.mark.parametrize("field", [Field("yes_no"), Field("choice", ("Yes", "No"))])
+def test_nor_is_it_in_a_column_of_a_table(model, field):
+    drafter = TypedDrafter(context_of(model, [ON, OFF]), field, "Is she on letrozole?", "en", dt.date(2025, 1, 1))
+    value, draft = drafter.draft()
+    assert (value, draft.statements[0][1].text) == ("No", OFF)
 
 
 def test_it_has_still_been_had(model):

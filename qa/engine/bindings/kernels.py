@@ -13,7 +13,7 @@ import llama_cpp as lib
 from qa.engine.bindings import backends
 from qa.engine.bindings.ggml import devices, function
 from qa.engine.errors import EngineError
-from qa.engine.kernels import VARIANTS, WITH_PRODUCTS, library
+from qa.engine.kernels import PRODUCT_GAINS, VARIANTS, library
 
 _OBJECT_HEADER = 32
 _ACCELERATOR = 3
@@ -31,9 +31,11 @@ def suited() -> list[str]:
 @cache
 def best() -> str:
     """Empty if none suits, or has been compiled."""
-    # A build with BLAS gives the products to that backend, which aborts on a custom step.
-    allowed = (name for name in suited() if name != WITH_PRODUCTS or not devices(_ACCELERATOR))
-    return next((name for name in allowed if library(name).is_file()), "")
+    return next((name for name in suited() if library(name).is_file()), "")
+
+
+def product_gain() -> float:
+    return 1 if devices(_ACCELERATOR) else PRODUCT_GAINS.get(best(), 1)
 
 
 class Kernels:
@@ -43,7 +45,9 @@ class Kernels:
         if function("ggml_tensor_overhead", c_size_t)() != size + _OBJECT_HEADER:
             raise EngineError("This llama.cpp is not the release that CCQA pins. Set CCQA_ATTENTION=flash.")
         opening = function("open_hook", c_void_p, c_int, c_int, c_int, c_int, c_void_p, library=self._library)
-        steps = map(_operation, (b"MUL_MAT", b"FLASH_ATTN_EXT", b"CUSTOM"))
+        # A build with BLAS gives the products to that backend, which aborts on a custom step.
+        product = -1 if devices(_ACCELERATOR) else _operation(b"MUL_MAT")
+        steps = product, _operation(b"FLASH_ATTN_EXT"), _operation(b"CUSTOM")
         self.handle = opening(*steps, threads, function("ggml_backend_buffer_is_host", c_bool, c_void_p))
         if not self.handle:
             raise MemoryError

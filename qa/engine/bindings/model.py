@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from ccqa_core.messages import Message, joined
 from qa.engine.bindings import ggml, kernels, log
 from qa.engine.errors import BadModelFile, EngineError, OutOfMemory
-from qa.engine.kernels import WITH_PRODUCTS
 from qa.engine.offload import EXPERTS, Placement
 from qa.engine.requests import Tokens
 from qa.engine.runtime_settings import Workload
@@ -121,7 +120,7 @@ class Model:
             recurrent=self.is_recurrent,
             on_gpu=self.layers_offloaded > 0,
             has_kernels=bool(kernels.best()),
-            quick_products=kernels.best() == WITH_PRODUCTS and is_dense_q8_0,
+            product_gain=kernels.product_gain() if is_dense_q8_0 else 1,
         )
 
     def _metadata(self, key: str) -> str:

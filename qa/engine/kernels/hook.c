@@ -44,13 +44,11 @@ EXPORTED bool take_over(Tensor *step, bool asking, Hook *hook) {
         memcpy(&custom.scale, step->op_params, sizeof custom.scale);
         hook->attentions++;
     }
-#ifdef __AVX512VNNI__
     // Weights that llama.cpp has laid out for kernels of its own, such as AMX's, are not in a host buffer.
     if (step->op == hook->product_op && can_multiply(step) && hook->is_host(step->src[0]->buffer)) {
         custom.kernel = multiply;
         hook->products++;
     }
-#endif
     if (custom.kernel) {
         step->op = hook->custom_op;
         memcpy(step->op_params, &custom, sizeof custom);

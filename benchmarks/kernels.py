@@ -1,6 +1,6 @@
-"""What attention by BLAS gains over each of llama.cpp's own kinds, on the speed benchmark's record and prompts.
+"""What our kernels gain over llama.cpp with each of its kinds of attention, on the speed benchmark's record and prompts.
 
-python -m benchmarks.attention [--model smollm2-1.7b] [--recipe opened]
+python -m benchmarks.kernels [--model smollm2-1.7b] [--recipe opened]
 """
 
 import argparse
