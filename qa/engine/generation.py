@@ -12,6 +12,8 @@ from qa.engine.requests import Prompt, Reply, Tokens
 
 # By how many of the reply's last tokens stand in the source, how many are tried. Eight cost about as much as two alone.
 GUESSES = {8: 15, 4: 7, 2: 3}
+# A reply that has said the same so many times running, in so many tokens or more, would go on to its limit.
+ROUNDS, LOOP_TOKENS = 3, 24
 
 
 def write_reply(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: int, stop: str, record: Tokens) -> Reply:
@@ -26,9 +28,14 @@ def write_reply(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: int,
             text = chat.decode(tokens).replace("\0", "").lstrip()
             if finished := bool(stop and stop in text):
                 text = text.partition(stop)[0]
-        if finished:
+        if finished or is_looping(tokens):
             break
     return Reply(text.strip(), tuple(logprobs), finished)
+
+
+def is_looping(tokens: Tokens) -> bool:
+    periods = range(LOOP_TOKENS // ROUNDS, len(tokens) // ROUNDS + 1)
+    return any(tokens[-ROUNDS * period :] == tokens[-period:] * ROUNDS for period in periods)
 
 
 def _likeliest(branches: Branches, suffix: Tokens, record: Tokens, most: int) -> Iterator[tuple[int, float]]:

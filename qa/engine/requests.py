@@ -114,6 +114,6 @@ class Reader(Protocol):
         """After a short reading of their own, with no record in sight. The record stays read. `pause` may raise."""
 
     def write(self, prompt: Prompt, max_tokens: int, stop: str = "") -> Reply:
-        """Greedy. The reply ends with the model's turn, or before `stop`."""
+        """Greedy. The reply ends with the model's turn, or before `stop`. One that loops is cut short."""
 
     def close(self) -> None: ...

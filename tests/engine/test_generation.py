@@ -45,3 +45,16 @@ def test_a_copied_sentence_takes_few_decodes():
     model = Saying(sentence)
     reply = write_reply(CHAT, model, Prompt(""), 64, "", (4, 4, *sentence, 4, 4))
     assert (reply.text, reply.finished, model.decodes) == (CHAT.decode(sentence), True, 5)
+
+
+@settings(derandomize=True, deadline=None)
+@given(opening=TOKENS, loop=st.lists(st.integers(0, 6), min_size=1, max_size=30).map(tuple))
+def test_a_reply_that_loops_is_cut_short(opening, loop):
+    reply = write_reply(CHAT, Saying(opening + loop * 400), Prompt(""), 320, "", ())
+    assert not reply.finished
+    assert len(reply.text) <= len(opening) + 3 * (len(loop) + 7)
+
+
+def test_what_is_said_twice_is_no_loop():
+    said = (0, 1, 2, 3, 4, 5, 6, 0, 2, 4, 6, 1, 3, 5) * 2 + (1, 1, 1, 1)
+    assert write_reply(CHAT, Saying(said), Prompt(""), 64, "", ()).finished
