@@ -1,4 +1,4 @@
-"""What our kernels gain over llama.cpp with each of its kinds of attention, on the speed benchmark's record and prompts.
+"""What our kernels gain over llama.cpp, with each kind of its attention, on the speed benchmark's record and prompts.
 
 python -m benchmarks.kernels [--model smollm2-1.7b] [--recipe opened]
 """

@@ -9,6 +9,7 @@ from qa.answers import all_clears
 from qa.answers.calibrators import Uncovered
 from qa.answers.models import Answer, Calibrator
 from qa.inference.free import Draft
+from qa.inference.present import DOUBTED
 from qa.inference.standard import raw_probabilities
 from qa.stats.calibration import FreeCalibrator, Observation, OptionCalibrator, like_this
 from qa.stats.certificate import Certificate
@@ -124,6 +125,9 @@ def assess_free(
     if isinstance(calibrator, Uncovered):
         return Assessment(value, raw, probabilities, None, calibrator.reason, uncalibrated_reasons())
     confidence = FreeCalibrator.from_dict(calibrator.parameters).predict(features)
+    # The features tell how well its own passage bears it out, which says nothing of a later one.
+    if features.get("conflict") and raw <= DOUBTED:
+        confidence = min(confidence, DOUBTED)
     scale = min(1.0, (1 - confidence) / max(1 - raw, 1e-9))
     rescaled = {text: confidence if text == value else share * scale for text, share in probabilities.items()}
     note = _track_record(calibrator, "", confidence)

@@ -36,12 +36,14 @@ _FINNISH_AUXILIARY = _any_of(r"onko ovatko (?:mikä|mitkä|missä)\son")
 
 
 def tense_of(question: str) -> Tense:
+    # In "Is she still on the drug that was begun at her last visit?", what comes first decides.
+    opening, *past = _PAST_VERB.split(question, maxsplit=1)
+    if NOW_WORDS.search(opening) and (not past or _PRESENT_VERB.search(opening)):
+        return Tense.NOW
     if _LATEST.search(question) and not _EARLIER.search(question):
         return Tense.LATEST
-    if _PAST_VERB.search(question):
+    if past:
         return Tense.OTHER
-    if NOW_WORDS.search(question):
-        return Tense.NOW
     is_perfect = _PERFECT.match(question) or (
         _FINNISH_AUXILIARY.search(question) and _FINNISH_PARTICIPLE.search(question)
     )

@@ -123,13 +123,13 @@ class Drafter:
         draft = Draft([(found.says, found.passage)], joint[found.says], joint, conflicts, features=features)
         return self.yes_or_no_now(draft)
 
-    def yes_or_no_now(self, draft: Draft) -> Draft:
+    def yes_or_no_now(self, draft: Draft, may_turn: bool = True) -> Draft:
         ((says, passage),), asked = draft.statements, self.question
         if asked.tense != Tense.NOW:
             return draft
         if not (change := present.against(self.context, asked.with_context, asked.own_words, says, passage)):
             return draft
-        if not change.sure:
+        if not (change.sure and may_turn):
             return _doubted(draft, [change.passage])
         other = "No" if says == "Yes" else "Yes"
         options = {says: 1 - change.chance, other: change.chance, UNKNOWN: 0.0}

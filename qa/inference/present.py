@@ -16,11 +16,13 @@ from qa.inference.passages import Passage, newest_first
 
 # How sure the model must be of an end, from a passage that names the subject, and from one that is only close to it.
 MAY_HAVE_ENDED, ENDED, SURELY_ENDED = 0.4, 0.6, 0.9
-MOST_CHECKED, CLOSEST = 3, 4
+CLOSEST = 4
 # The score of an answer on which the record is divided.
 DOUBTED = 0.5
 # Letters of a word that count. With fewer, hydrocortisone would be hydrochlorothiazide.
 NAME_LENGTH = 9
+# A word of so many letters is also meant with a case ending, as Marevan is by "Marevania".
+INFLECTED_LENGTH = 6
 
 _NO_SUBJECT = frozenset(
     stems("take taking receive receiving use using getting need daily day week twice once dose mg mcg g kg ml iu")
@@ -29,7 +31,11 @@ _NO_SUBJECT = frozenset(
 _NOTHING_NEW = re.compile(
     r"\b(?:no|without|ei)\b[^,;]{0,20}\b(?:new|uusia|uutta)\b(?:(?!\b(?:and|but|ja)\b)[^,;])*", re.I
 )
-_MEDICATION = re.compile(r"(?:\w+ )?(?:medications?|medicines|meds|drugs|lääkitys|lääkkeet)\s*:", re.I)
+_MEDICATION = re.compile(
+    r"(?:(?:current|active|home|regular|discharge|nykyinen|nykyiset|säännöllinen) )?"
+    r"(?:medications?|medicines|meds|drugs|lääkitys|lääkkeet)\s*:",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,11 @@ class Change:
 
 def subject_of(text: str, passage: Passage) -> str:
     """The words of a question or an answer for which the passage was taken."""
-    words, own = content_words(NOW_WORDS.sub("", without_figures(text))), _names(passage.text)
+    own, bases = _names(passage.text), [each for each in content_words(passage.text) if len(each) >= INFLECTED_LENGTH]
+    words = (
+        word if _names(word) & own else next(filter(word.startswith, bases), word)
+        for word in content_words(NOW_WORDS.sub("", without_figures(text)))
+    )
     return " ".join(dict.fromkeys(word for word in words if _names(word) & own))
 
 
@@ -55,21 +65,23 @@ def ending(
     if not (subject and context.judges):
         return None
     later, wanted = _written_after(context, passage), _names(subject)
-    named = [each for each in later if wanted <= _names(_told(each))][:MOST_CHECKED]
+    named = [each for each in later if wanted <= _names(_told(each))]
     # It may be told in other words, as "gave up cigarettes" is.
     near, words = {each.flat for each in context.index.closest(subject)[:CLOSEST]}, _names(passage.text)
     akin = next((each for each in later if each.flat in near and words & _names(_told(each))), None)
+    last_word = passage
     for each in (each for each in later if each in named or each == akin):
         chance = context.checker.has_ended(subject, each.flat)
         if chance >= (least if each in named else SURELY_ENDED):
             # Of "is she off it?", the passage tells of the end itself.
             if context.checker.has_ended(subject, passage.flat) >= ENDED:
                 return None
-            since = [other for other in later[: later.index(each)] if wanted & _names(other.text)][:MOST_CHECKED]
+            since = [other for other in later[: later.index(each)] if wanted & _names(other.text)]
             return Change(each, chance, _is_later(context, each, passage) and not any(map(affirms, since)))
         if each in named and affirms(each):
+            last_word = each
             break
-    return _left_off(context, subject, newest_first([passage, *named])[0])
+    return _ended_again(context, subject, last_word) or _left_off(context, subject, newest_first([passage, *named])[0])
 
 
 def against(context: Context, question: str, own_words: str, says: str, passage: Passage) -> Change | None:
@@ -80,13 +92,7 @@ def against(context: Context, question: str, own_words: str, says: str, passage:
         return any(reading.says == "Yes" for reading in yes_no.read_passages(context, question, [each]))
 
     if says == "No":
-        named = (each for each in _written_after(context, passage) if _names(subject) <= _names(_told(each)))
-        last = next(named, None) if subject and context.judges else None
-        if not (last and affirms(last)) or context.checker.has_ended(subject, last.flat) >= ENDED:
-            return None
-        return Change(
-            last, context.checker.yes_or_no(question, [last.flat])[0]["Yes"], _is_later(context, last, passage)
-        )
+        return _beginning(context, question, subject, passage) if subject and context.judges else None
     change = ending(context, subject, passage, affirms, MAY_HAVE_ENDED)
     if change is None or change.left_off:
         return change
@@ -96,6 +102,29 @@ def against(context: Context, question: str, own_words: str, says: str, passage:
     if chance >= ENDED and alone["No"] > alone["Yes"]:
         return replace(change, chance=chance)
     return replace(change, sure=False) if change.chance >= ENDED else None
+
+
+def _beginning(context: Context, question: str, subject: str, denial: Passage) -> Change | None:
+    """The newest passage on the subject that is more than a mention, if it affirms."""
+    for each in (each for each in _written_after(context, denial) if _names(subject) <= _names(_told(each))):
+        readings = yes_no.read_passages(context, question, [each])
+        if readings[0].says == "No" or context.checker.has_ended(subject, each.flat) >= ENDED:
+            return None
+        if readings[0].says == "Yes":
+            return Change(each, readings[0].shares["Yes"], _is_later(context, each, denial))
+    return None
+
+
+def _ended_again(context: Context, subject: str, last_word: Passage) -> Change | None:
+    """An end in words that were used before may be a copy, or a second end."""
+    copies = (each for each in context.whole_passages if context.first_written[each.flat] != each)
+    for each in newest_first(each for each in copies if _names(subject) <= _names(_told(each))):
+        if not _is_later(context, each, last_word):
+            break
+        if (chance := context.checker.has_ended(subject, each.flat)) >= ENDED:
+            is_of_the_end = context.checker.has_ended(subject, last_word.flat) >= ENDED
+            return None if is_of_the_end else Change(each, chance, sure=False)
+    return None
 
 
 def _written_after(context: Context, passage: Passage) -> list[Passage]:

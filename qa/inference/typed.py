@@ -49,7 +49,7 @@ class TypedDrafter:
             return UNKNOWN, Draft(score=chances.get(UNKNOWN, 0.0), withheld=best != UNKNOWN)
         draft = Draft([(best, found)], chances[best], conflicts=[conflict] if conflict else [])
         if best in ("Yes", "No"):
-            draft = self._writer.yes_or_no_now(draft)
+            draft = self._writer.yes_or_no_now(draft, may_turn={"Yes", "No"} <= chances.keys())
         return draft.statements[0][0], draft
 
     @cached_property

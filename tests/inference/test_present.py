@@ -1,8 +1,10 @@
 import datetime as dt
+from unittest.mock import Mock
 
 import pytest
 
 from patients.records.text import Record, RecordEntry
+from qa.answers import assessment
 from qa.catalog.fields import Field
 from qa.catalog.recipes import recipe
 from qa.catalog.tense import Tense, tense_of
@@ -14,6 +16,7 @@ from qa.inference.typed import TypedDrafter
 from tests.scripted import ScriptedReader
 
 ON, OFF = "She is on letrozole.", "Letrozole is stopped."
+MENTIONS = [f"Her {part} pain was put down to letrozole." for part in ("hand", "knee", "hip", "back", "neck")]
 LIST = "Medications: warfarin, metoprolol, pantoprazole and paracetamol."
 
 
@@ -30,6 +33,9 @@ LIST = "Medications: warfarin, metoprolol, pantoprazole and paracetamol."
         ("Does she have a port?", True),
         ("Mikä on potilaan lääkitys?", True),
         ("Sairastaako hän nyt diabetesta?", True),
+        ("Is she still on letrozole since the last visit?", True),
+        ("Is she still on the letrozole that was started in March?", True),
+        ("What was her current therapy?", False),
         ("What is the latest chemotherapy?", False),
         ("Is it true that she had a thrombosis?", False),
         ("Ovatko imusolmukkeet olleet suurentuneet?", False),
@@ -156,10 +162,43 @@ def test_an_end_that_may_not_be_the_last_word_only_casts_doubt(model, notes, que
     assert (answer, conflicts[0], score) == ("Yes", notes[1], 0.5)
 
 
-def test_a_mere_mention_does_not_hide_the_end(model):
+@pytest.mark.parametrize("count", [1, 5])
+def test_mere_mentions_do_not_hide_the_end(model, count):
     model.quotes = lambda prompt: "No" if "stopped" in prompt else "Unknown" if "pain" in prompt else True
-    notes = [ON, OFF, "Her pain was put down to letrozole."]
+    notes = [ON, OFF, *MENTIONS[:count]]
     assert drafted(model, notes, "Is she on letrozole?")[0] == [("No", OFF)]
+
+
+def test_nor_the_start(model):
+    model.favours = ["No"]
+    model.quotes = lambda prompt: "No" if "not on" in prompt else "Unknown" if "pain" in prompt else "Yes"
+    assert drafted(model, ["She is not on letrozole.", ON, *MENTIONS], "Is she on letrozole?")[0] == [("Yes", ON)]
+
+
+def test_a_second_end_in_the_words_of_the_first_casts_doubt(model):
+    model.quotes = lambda prompt: "No" if "stopped" in prompt else "Unknown" if "pain" in prompt else True
+    notes = [ON, OFF, "Letrozole is resumed.", OFF, MENTIONS[0]]
+    ((answer, _),), conflicts, score = drafted(model, notes, "Is she on letrozole?")
+    assert (answer, conflicts[0], score) == ("Yes", OFF, 0.5)
+
+
+def test_a_name_with_a_case_ending_is_the_same_name(model):
+    notes = ["Marevan on käytössä.", "Marevan stopped."]
+    assert drafted(model, notes, "Käyttääkö hän nyt Marevania?")[0] == [("No", notes[1])]
+
+
+def test_a_column_gets_no_value_that_it_does_not_offer(model):
+    field = Field("choice", ("Yes", "Previously", "Never"))
+    drafter = TypedDrafter(context_of(model, [ON, OFF]), field, "Is she on letrozole?", "en", dt.date(2025, 1, 1))
+    value, draft = drafter.draft()
+    assert (value, draft.conflicts[0].text, draft.score) == ("Yes", OFF, 0.5)
+
+
+@pytest.mark.parametrize(("raw", "conflict", "shown"), [(0.5, 1, 0.5), (0.5, 0, 0.9), (0.8, 1, 0.9)])
+def test_a_calibrator_does_not_lift_the_doubt(monkeypatch, raw, conflict, shown):
+    monkeypatch.setattr(assessment.FreeCalibrator, "from_dict", lambda _: Mock(predict=lambda _: 0.9))
+    monkeypatch.setattr(assessment, "_track_record", lambda *_: "")
+    assert assessment.assess_free({"Yes": raw}, "Yes", {"conflict": conflict}, Mock()).confidence == shown
 
 
 def test_an_end_that_reads_as_a_yes_turns_no_answer(model):
@@ -174,6 +213,7 @@ def test_an_end_that_reads_as_a_yes_turns_no_answer(model):
             ["Allergies: penicillin, codeine, latex.", "Avoid codeine, latex, and contrast."],
             "Is penicillin an allergy?",
         ),
+        ([LIST, "Discontinued medications: metoprolol."], "Is he on warfarin?"),
         (["She takes hydrocortisone.", "Hydrochlorothiazide is stopped."], "Is she on hydrocortisone?"),
     ],
 )

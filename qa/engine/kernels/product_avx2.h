@@ -46,8 +46,8 @@ INLINE void lay_out(Weights *out, const char *block, size_t row_bytes) {
     UNROLLED (int half = 0; half < 2; half++) {
         __m256i now[4], next[4];
         UNROLLED (int row = 0; row < 4; row++)
-            now[row] = _mm256_loadu2_m128i((const __m128i *)rows[row + 4]->values + half,
-                                           (const __m128i *)rows[row]->values + half);
+            now[row] = _mm256_set_m128i(_mm_loadu_si128((const __m128i *)rows[row + 4]->values + half),
+                                        _mm_loadu_si128((const __m128i *)rows[row]->values + half));
         // Two perfect shuffles transpose four by four, in each half of the vectors.
         UNROLLED (int round = 0; round < 2; round++) {
             UNROLLED (int i = 0; i < 2; i++) {
