@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Pin:
-    """A commit of a repository, and the SHA-256 of files in it."""
+    """A commit of a repository, and the SHA-256 of files in it. Other files are fetched at that commit too."""
 
     revision: str
     hashes: Mapping[str, str]
@@ -22,6 +22,17 @@ def _smollm2(revision: str, config: str, weights: str) -> Pin:
 
 # By repository. Any other is fetched as it stands that day.
 PINS = {
+    "unsloth/Qwen3-4B-Instruct-2507-GGUF": Pin(
+        "a06e946bb6b655725eafa393f4a9745d460374c9",
+        {
+            "Qwen3-4B-Instruct-2507-Q8_0.gguf": "391c1e410fd9f4cf2de2b510273b56a84c19ce18f4fa3bfb3774031dac4ef068",
+            "Qwen3-4B-Instruct-2507-Q4_K_M.gguf": "3605803b982cb64aead44f6c1b2ae36e3acdb41d8e46c8a94c6533bc4c67e597",
+        },
+    ),
+    "unsloth/Qwen3-30B-A3B-Instruct-2507-GGUF": Pin(
+        "eea7b2be5805a5f151f8847ede8e5f9a9284bf77",
+        {"Qwen3-30B-A3B-Instruct-2507-Q4_K_M.gguf": "6c997b8af17debdfb01d890214400ccbab00db6acc0ba8da5de1cc906c4774d0"},
+    ),
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": _smollm2(
         "31b70e2e869a7173562077fd711b654946d38674",
         config="994f50b16abb4ae00880baefe03c10260b5bd608d2bf586f7056ca05a534feea",

@@ -67,8 +67,10 @@ def _fetch_checkpoint(repository: str, quant: str, folder: Path) -> Path:
 def _find_file(repository: str, quant: str) -> str:
     from huggingface_hub import list_repo_files
 
+    pin = PINS.get(repository)
     with _explained(repository):
-        files = [name for name in list_repo_files(repository) if name.endswith(".gguf")]
+        listed = list_repo_files(repository, revision=pin.revision if pin else None)
+    files = [name for name in listed if name.endswith(".gguf")]
     pattern = re.compile(rf"[-_.]{re.escape(quant)}(-00001-of-\d{{5}})?\.gguf$", re.IGNORECASE)
     if matches := [name for name in files if pattern.search(name) and "mmproj" not in name]:
         return min(matches, key=len)
@@ -81,7 +83,7 @@ def download(repository: str, name: str, folder: Path | None) -> Path:
     pin = PINS.get(repository)
     with _explained(repository):
         path = Path(hf_hub_download(repository, name, local_dir=folder, revision=pin.revision if pin else None))
-    if pin:
+    if pin and name in pin.hashes:
         with path.open("rb") as file:
             genuine = hashlib.file_digest(file, "sha256").hexdigest() == pin.hashes[name]
         if not genuine:

@@ -83,7 +83,7 @@ def test_every_part_of_a_split_model_is_fetched(tmp_path, monkeypatch):
         (local_dir / name).parent.mkdir(parents=True, exist_ok=True)
         return shutil.copy(tmp_path / name.partition("/")[2], local_dir / name)
 
-    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _: [*names, "Big-Q8_0.gguf"])
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _, revision: [*names, "Big-Q8_0.gguf"])
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     first = fetch(Source("owner/Big"), "Q4_K_M", tmp_path / "models")
     assert [f"Q4_K_M/{path.name}" for path in sorted(first.parent.iterdir())] == names

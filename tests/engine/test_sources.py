@@ -41,6 +41,23 @@ def test_a_pinned_file_is_fetched_at_its_revision_and_deleted_if_it_is_another(t
     with pytest.raises(ModelUnavailable, match="wrong SHA-256"):
         sources.download("owner/Small", "file", tmp_path)
     assert not (tmp_path / "file").exists()
+    assert sources.download("owner/Small", "another quantisation", tmp_path).read_bytes() == b"others"
+
+
+@pytest.mark.parametrize("name", ["qwen3-4b", "qwen3-30b"])
+def test_a_known_gguf_is_checked_against_its_hash(name, tmp_path, monkeypatch):
+    source = sources.KNOWN_MODELS[name]
+    pin = PINS[source.repository]
+
+    def download(repository, file, local_dir, revision):
+        assert revision == pin.revision
+        (tmp_path / file).write_bytes(b"others")
+        return tmp_path / file
+
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _, revision: {pin.revision: pin.hashes}[revision])
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(ModelUnavailable, match="wrong SHA-256"):
+        sources.fetch(source, source.quant, tmp_path)
 
 
 def test_every_file_of_a_checkpoint_or_an_embedder_has_a_hash():
