@@ -60,6 +60,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--recipe", help="default: the model's own")
     parser.add_argument("--rows", default=",".join(ROWS), help="any of %(default)s")
+    parser.add_argument("--peer", default="", help='only the peers with this in their names, such as "cache bf16"')
     parser.add_argument("--small", action="store_true", help="only to see that it works")
     parser.add_argument("--out", type=Path, default=ROOT / ".cache" / "bench.json", help="the table goes beside it")
     for name, words in HELP.items():
