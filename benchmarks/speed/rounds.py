@@ -52,7 +52,7 @@ class Rounds:
             self.results["not_measured"]["llama-server"] = "it is not on the PATH."
         short, trials = replace(work, prefix=work.prefix[:TRIAL_TOKENS], asks=[]), self.results["trials"]
         for name, peer in found.items():
-            if self.options.peer in name:
+            if self.options.peers.search(name):
                 self._compare(trials, {name: Side(partial(peer, short), is_peer=True)})
         fastest = min((each["read"] for each in trials.values()), default=0)
         self._peers = {name: found[name] for name, each in trials.items() if each["read"] <= FAR_BEHIND * fastest}

@@ -4,6 +4,7 @@ import argparse
 import datetime as dt
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -60,7 +61,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--recipe", help="default: the model's own")
     parser.add_argument("--rows", default=",".join(ROWS), help="any of %(default)s")
-    parser.add_argument("--peer", default="", help='only the peers with this in their names, such as "cache bf16"')
+    parser.add_argument("--peers", default="", type=re.compile, help="only those whose names match, such as bf16")
     parser.add_argument("--small", action="store_true", help="only to see that it works")
     parser.add_argument("--out", type=Path, default=ROOT / ".cache" / "bench.json", help="the table goes beside it")
     for name, words in HELP.items():
