@@ -70,7 +70,7 @@ def test_paging_by_keyboard_and_coming_back(visit):
     expect(note(window, 89)).to_be_in_viewport()
     assert serious_findings(window) == []
 
-    with window.expect_navigation():
+    with window.expect_event("load"):
         note(window, 70).get_by_role("link", name="Document").click()
     window.go_back()
     expect(number).to_have_value("2")
@@ -241,7 +241,8 @@ def test_an_annotator_marks_a_passage_on_another_page_and_finds_it_again(visit, 
     expect(number).to_have_value("3")
     expect(marked).to_have_text(OLDEST)
     assert serious_findings(window) == []
-    with window.expect_navigation():
+    # Not any navigation: the record's pane notes its place in the history, which Playwright counts as one.
+    with window.expect_event("load"):
         window.keyboard.press("Control+Enter")
     task.refresh_from_db()
     assert (task.value, task.quote["text"]) == ("Left", OLDEST)

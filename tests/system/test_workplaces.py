@@ -26,7 +26,7 @@ def switch_to(site, page, name):
 
 
 def press_and_load(page, key):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press(key)
 
 
@@ -82,7 +82,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     for name, keys in (("annotator", "121"), ("annotator2", "111")):
         switch_to(site, page, name)
         expect(page.get_by_role("row", name="Demonstration")).to_contain_text("Label the next")
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.get_by_role("row", name="Sides").get_by_role("link").click()
         for key in keys:
             page.keyboard.press(key)
@@ -92,7 +92,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
     switch_to(site, page, "curator")
     page.goto(project)
     expect(page.get_by_role("row", name="CQ3 Side")).to_contain_text("66.7")
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("link", name="W-2").click()
     page.keyboard.press("2")
     press_and_load(page, "Enter")
@@ -107,7 +107,7 @@ def test_two_annotators_lead_through_gold_and_judging_to_the_safety_table(site, 
 
     switch_to(site, page, "reviewer")
     page.get_by_role("link", name="Judging").click()
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.get_by_role("button", name="Judge the next").click()
     while page.locator("#work").count():
         text = page.locator("main").inner_text()
