@@ -28,12 +28,12 @@ def write_reply(chat: Chat, branches: Branches, prompt: Prompt, max_tokens: int,
             text = chat.decode(tokens).replace("\0", "").lstrip()
             if finished := bool(stop and stop in text):
                 text = text.partition(stop)[0]
-        if finished or is_looping(tokens):
+        if finished or _is_looping(tokens):
             break
     return Reply(text.strip(), tuple(logprobs), finished)
 
 
-def is_looping(tokens: Tokens) -> bool:
+def _is_looping(tokens: Tokens) -> bool:
     periods = range(LOOP_TOKENS // ROUNDS, len(tokens) // ROUNDS + 1)
     return any(tokens[-ROUNDS * period :] == tokens[-period:] * ROUNDS for period in periods)
 

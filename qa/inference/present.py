@@ -4,7 +4,7 @@ The surest passage is often the oldest: "on letrozole" reads as a plainer yes th
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from qa.catalog.figures import without_figures
@@ -65,7 +65,7 @@ def ending(
     if not (subject and context.judges):
         return None
     later, wanted = _written_after(context, passage), _names(subject)
-    named = [each for each in later if wanted <= _names(_told(each))]
+    named = _naming(subject, later)
     # It may be told in other words, as "gave up cigarettes" is.
     near, words = {each.flat for each in context.index.closest(subject)[:CLOSEST]}, _names(passage.text)
     akin = next((each for each in later if each.flat in near and words & _names(_told(each))), None)
@@ -106,7 +106,7 @@ def against(context: Context, question: str, own_words: str, says: str, passage:
 
 def _beginning(context: Context, question: str, subject: str, denial: Passage) -> Change | None:
     """The newest passage on the subject that is more than a mention, if it affirms."""
-    for each in (each for each in _written_after(context, denial) if _names(subject) <= _names(_told(each))):
+    for each in _naming(subject, _written_after(context, denial)):
         readings = yes_no.read_passages(context, question, [each])
         if readings[0].says == "No" or context.checker.has_ended(subject, each.flat) >= ENDED:
             return None
@@ -118,7 +118,7 @@ def _beginning(context: Context, question: str, subject: str, denial: Passage) -
 def _ended_again(context: Context, subject: str, last_word: Passage) -> Change | None:
     """An end in words that were used before may be a copy, or a second end."""
     copies = (each for each in context.whole_passages if context.first_written[each.flat] != each)
-    for each in newest_first(each for each in copies if _names(subject) <= _names(_told(each))):
+    for each in newest_first(_naming(subject, copies)):
         if not _is_later(context, each, last_word):
             break
         if (chance := context.checker.has_ended(subject, each.flat)) >= ENDED:
@@ -147,6 +147,11 @@ def _left_off(context: Context, subject: str, last: Passage) -> Change | None:
     if _names(subject) & _names(newest.text) or len(_names(last.text) & _names(newest.text)) < 2:
         return None
     return Change(newest, DOUBTED, _is_later(context, newest, last), left_off=True)
+
+
+def _naming(subject: str, passages: Iterable[Passage]) -> list[Passage]:
+    wanted = _names(subject)
+    return [each for each in passages if wanted <= _names(_told(each))]
 
 
 def _names(text: str) -> set[str]:
